@@ -1,0 +1,1 @@
+"""Frozen records, the hop loop and its backends."""

@@ -1,0 +1,60 @@
+"""Every error is a `SamplingError` and also the built-in that fits it."""
+
+import importlib
+from collections.abc import Collection
+from difflib import get_close_matches
+from itertools import islice
+from types import ModuleType
+
+_MOST_LISTED = 30
+
+
+class SamplingError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class InvalidValueError(SamplingError, ValueError):
+    pass
+
+
+class InvalidTypeError(SamplingError, TypeError):
+    pass
+
+
+class TooLargeError(SamplingError, MemoryError):
+    pass
+
+
+class DeviceError(SamplingError, RuntimeError):
+    pass
+
+
+class MissingExtraError(SamplingError, ImportError):
+    pass
+
+
+class UnknownNameError(SamplingError, KeyError, ValueError):
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would quote the message
+
+
+def listing(names: Collection[object]) -> str:
+    shown = ", ".join(map(repr, islice(names, _MOST_LISTED))) or "none"
+    hidden = len(names) - _MOST_LISTED
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
+
+
+def unknown_name(kind: str, name: object, known: Collection[object]) -> UnknownNameError:
+    close = get_close_matches(repr(name), map(repr, known), n=1, cutoff=0.75)
+    hint = f" Did you mean {close[0]}?" if close else ""
+    return UnknownNameError(f"Unknown {kind} {name!r}.{hint} Choose from: {listing(known)}.")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"This needs {module}, which is not installed. Install the `{extra}` extra: "
+            f'pip install ".[{extra}]" in a checkout of cugraph-sampling.'
+        ) from error
