@@ -1,0 +1,38 @@
+"""Errors about files, and the wording that they share."""
+
+from pathlib import Path
+
+from ..engine.errors import SamplingError
+
+_LONGEST_SHOWN = 120
+
+
+class FileFormatError(SamplingError, ValueError):
+    """A file's content is wrong, or can be read in more than one way."""
+
+
+class UnreadableFileError(SamplingError, OSError):
+    """The system refused to read a file."""
+
+
+class MissingFileError(UnreadableFileError, FileNotFoundError):
+    """Nothing lies at a path."""
+
+
+def line_error(path: Path, line: int, problem: str) -> FileFormatError:
+    return FileFormatError(f"{path}, line {line}: {problem}")
+
+
+def excerpt(value: object) -> str:
+    shown = repr(value)
+    return shown if len(shown) <= _LONGEST_SHOWN else f"{shown[:_LONGEST_SHOWN]}..."
+
+
+def option(name: str, value: object) -> str:
+    """Spell an option for both kinds of reader: at a shell and in Python."""
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        typed = f"--{flag}" if value else f"--no-{flag}"
+    else:
+        typed = f"--{flag} {','.join(value) if isinstance(value, list) else repr(value)}"
+    return f"{typed} ({name}={value!r} in Python)"

@@ -1,0 +1,112 @@
+"""Tells the delimiter and the header from the first lines of a file."""
+
+import csv
+import re
+from collections.abc import Iterable
+from statistics import mode
+
+from .errors import option
+from .lines import Lines
+from .options import FileOptions
+from .roles import ATTRIBUTES, ENDS, Vocabulary
+
+SAMPLED_LINES = 100
+_DELIMITERS = "\t;,"  # the rarer that a sign is inside a label, the earlier
+_LONGEST_LINE = 100_000  # under the csv module's limit on a field
+_NUMBER = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")  # or a date
+
+Cells = list[list[str]]
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    line = line[:_LONGEST_LINE].replace("\n", " ").strip(" ")
+    if delimiter == " ":
+        line = line.replace("\t", " ").strip()
+    quote = None if delimiter == "\t" and line.count('"') % 2 else '"'
+    cells = next(csv.reader([line], delimiter=delimiter, quotechar=quote, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def split_all(lines: Iterable[str], delimiter: str) -> Cells:
+    return [split(line, delimiter) for line in lines]
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def find_delimiter(sample: Lines, vocabulary: Vocabulary) -> str:
+    tables = {delimiter: split_all(sample, delimiter) for delimiter in _DELIMITERS}
+    for delimiter, rows in tables.items():
+        if any(map(vocabulary.is_header, rows)):
+            return delimiter
+    spaced = split_all(sample, " ")
+    if any(vocabulary.is_header(row) and all(vocabulary.roles(row)) for row in spaced):
+        return " "
+    unsplit = {sign: sum(len(row) < 2 for row in rows) for sign, rows in tables.items()}
+    best = min(unsplit, key=unsplit.__getitem__)
+    # Labels often hold spaces, so a space separates only where nothing else does.
+    if 2 * unsplit[best] > len(sample):
+        return " "
+    only_numbers = all(is_number(cell) for row in spaced for cell in row)
+    mixes_tabs_and_spaces = best == "\t" and unsplit[best] > 0 and only_numbers
+    return " " if mixes_tabs_and_spaces else best
+
+
+def find_header(
+    sample: Lines, delimiter: str, vocabulary: Vocabulary, options: FileOptions
+) -> int | None:
+    """The header's index, if there is a header. Whatever lies above it is a title."""
+    if options.header is False:
+        return None
+    rows = split_all(sample, delimiter)
+    width = mode(map(len, reversed(rows)))
+    known = [index for index, row in enumerate(rows) if vocabulary.is_header(row)]
+    fitting = [index for index in known if len(rows[index]) == width]
+    if delimiter != " ":  # split at spaces, a title can hold "from" and "to"
+        fitting = fitting or known
+    if fitting:
+        index = fitting[0]
+        above = (len(row) == len(rows[index]) and all(row) for row in rows[:index])
+        if any(above):
+            raise sample.error(
+                index,
+                "looks like a header, but has rows above it. Put '# ' before each line above "
+                f"that is not a row. If this one is a row, also pass {option('header', False)}.",
+            )
+        return index
+    if options.header:
+        return next((i for i, row in enumerate(rows) if _could_name(row, width)), 0)
+    return _unknown_header(sample, rows, width, vocabulary, options)
+
+
+def _could_name(row: list[str], width: int) -> bool:
+    return len(row) == width and sum(map(bool, row)) >= 2
+
+
+def _unknown_header(
+    sample: Lines, rows: Cells, width: int, vocabulary: Vocabulary, options: FileOptions
+) -> int | None:
+    """Judge a first row that does not name both ends by the rows below it."""
+    index = next((i for i, row in enumerate(rows) if _could_name(row, width)), None)
+    if index is None or any(map(is_number, rows[index])):
+        return None
+    first, below = rows[index], [row for row in rows[index + 1 :] if len(row) == width]
+    if options.columns is None and any(first[2:]):  # unusable either way; the caller says why
+        return index if any(vocabulary.roles(first)) else None
+    named, over_numbers = set(), set()
+    for position, role in enumerate((options.columns or ENDS)[:width]):
+        column = [row[position] for row in below]
+        if role and vocabulary.role(first[position]) == role and first[position] not in column:
+            named.add(role)
+        if role and column and first[position] and all(map(is_number, column)):
+            over_numbers.add(role)
+    if named & set(ATTRIBUTES) or (over_numbers >= set(ENDS) and len(below) > 1):
+        return index
+    if named or (over_numbers and len(below) > 1):
+        raise sample.error(
+            index,
+            f"may be a header or an edge. Pass {option('header', True)} if it names the columns, "
+            f"or {option('header', False)}.",
+        )
+    return None
