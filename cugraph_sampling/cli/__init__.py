@@ -1,0 +1,5 @@
+"""The `cugraph-sampling` command. Each command imports the engine only when it runs."""
+
+from .app import main
+
+__all__ = ["main"]

@@ -1,0 +1,24 @@
+import re
+import subprocess
+import sys
+
+from typer.testing import CliRunner
+
+from cugraph_sampling.cli.app import app
+from cugraph_sampling.engine.devices import gpu_available
+
+
+def test_the_demo_shows_the_rare_type_drowned_and_names_its_backend():
+    result = CliRunner().invoke(app, ["demo"], catch_exceptions=False)
+    assert f"on the {'cuda' if gpu_available() else 'cpu'} backend" in result.stdout
+    pooled, per_type = re.search(r"treats\W+(\d+)\W+(\d+)\W", result.stdout).groups()
+    assert int(pooled) < 20
+    assert int(per_type) == 100
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "cugraph_sampling.cli", "sample", "--help"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "fanout" in run.stdout
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert imported & {"typer", "numba", "torch", "pyarrow", "pandas"} == {"typer"}
