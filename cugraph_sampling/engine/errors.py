@@ -38,6 +38,14 @@ class UnknownNameError(SamplingError, KeyError, ValueError):
         return str(self.args[0])  # KeyError would quote the message
 
 
+class NotOursError(SamplingError, AttributeError):
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} is not part of cugraph-sampling, which samples and loads. "
+            "`block.edge_index(etype)` feeds a PyG layer, and `block.to_dgl()` a DGL one."
+        )
+
+
 def listing(names: Collection[object]) -> str:
     shown = ", ".join(map(repr, islice(names, _MOST_LISTED))) or "none"
     hidden = len(names) - _MOST_LISTED

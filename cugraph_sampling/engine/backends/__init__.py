@@ -1,0 +1,27 @@
+"""Backends supply the steps of the hop loop, and all give the same bits."""
+
+from ..arguments import one_of
+from ..devices import HOST, device_named
+from ..topology import Topology
+from .protocol import Backend
+
+
+def backend_for(topology: Topology, name: str | None = None) -> Backend:
+    """By default the backend follows the graph. Another device gets a copy, made once."""
+    if name is None:
+        name = "cuda" if topology.device.is_cuda else "cpu"
+    elif (one_of(name, "backend", ("cuda", "cpu", "numpy")) == "cuda") != topology.device.is_cuda:
+        device, original = device_named("cuda") if name == "cuda" else HOST, topology
+        topology = original.cache.get(device, lambda: original.to(device))
+    # Imported here so that only the backend in use is loaded.
+    if name == "cpu":
+        from .cpu import CpuBackend
+
+        return CpuBackend(topology)
+    if name == "cuda":
+        from .cuda import CudaBackend
+
+        return CudaBackend(topology)
+    from .reference import ReferenceBackend
+
+    return ReferenceBackend(topology)

@@ -1,0 +1,47 @@
+"""The steps that a backend supplies."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from ..devices import Array
+from ..records import Frontier, Hop, Layer, Nodes, Picks
+from ..topology import Topology
+
+_BYTES_PER_PICK = 64  # its columns, the node that it may add, and working memory
+
+
+class Backend(ABC):
+    def __init__(self, topology: Topology) -> None:
+        self.topology = topology
+
+    @abstractmethod
+    def pick(self, frontier: Frontier, hop: Hop) -> Picks:
+        """Draw one hop's edges."""
+
+    @abstractmethod
+    def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
+        """Append the new nodes of `found` to `known`, and give the first row of each found one.
+
+        `found` may have any groups; `found_types`, on the host, has the node type of each.
+        """
+
+    @abstractmethod
+    def occurrences(self, nodes: Nodes) -> Array:
+        """For each row, the number of earlier rows that hold the same node."""
+
+    def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
+        picks = self.pick(frontier, hop)
+        types = self.topology.schema.ends(hop.rule.direction)[1]
+        reached, rows = self.number(frontier.nodes, Nodes(picks.neighbors, picks.offsets), types)
+        return replace(picks, neighbors=rows), reached
+
+    def settle(self, layers: list[Layer]) -> list[Layer]:
+        """Bring the offsets to the host and drop any padding."""
+        return layers
+
+    def require_room(self, picks: int) -> None:
+        self.topology.device.require(
+            picks * _BYTES_PER_PICK,
+            f"A hop of {picks:,} edges",
+            "Use fewer seeds, a smaller fanout or fewer hops.",
+        )

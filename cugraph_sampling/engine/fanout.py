@@ -1,0 +1,99 @@
+"""How many edges a node gives, from the forms that users write to one count per edge type."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .arguments import whole_number
+from .devices import Array
+from .errors import InvalidTypeError, InvalidValueError, TooLargeError, listing
+from .schema import Schema
+
+MAX_HOPS = 32
+_MOST_WITH_REPLACEMENT = 2**31 - 1  # keeps the sum over a frontier within 64 bits
+
+
+@dataclass(frozen=True, eq=False)
+class HopFanout:
+    """One hop's fanout on one graph."""
+
+    counts: Array  # int64 per edge type, or a single one over all types if `pooled`
+    pooled: bool
+    most: int  # the largest count
+
+
+class Fanout:
+    """A fanout per edge type, with a default for the types that it does not name.
+
+    `Fanout({"treats": -1}, default=5)` takes every `treats` edge and 5 of each other type.
+    """
+
+    def __init__(self, mapping: Mapping[Any, int], default: int | None = None) -> None:
+        if not isinstance(mapping, Mapping):
+            raise InvalidTypeError(f"Fanout takes a dict by edge type, not {mapping!r}.")
+        self._named = {name: _count(k, f"The fanout of {name!r}") for name, k in mapping.items()}
+        self._default = None if default is None else _count(default, "The default fanout")
+
+    def __repr__(self) -> str:
+        return f"Fanout({self._named!r}, default={self._default!r})"
+
+    def _counts(self, schema: Schema) -> Array:
+        unset = -2
+        counts = np.full(len(schema.triples), unset, np.int64)
+        for name, count in self._named.items():
+            edge_type = schema.edge_type(name)
+            if counts[edge_type] != unset:
+                raise InvalidValueError(
+                    f"The fanout names {schema.triples[edge_type]!r} twice. Keep one entry."
+                )
+            counts[edge_type] = count
+        if self._default is not None:
+            counts[counts == unset] = self._default
+        elif missing := [schema.triples[t] for t in np.flatnonzero(counts == unset)]:
+            raise InvalidValueError(
+                f"The fanout omits {listing(missing)}. Name every edge type "
+                f"({listing(schema.edge_names)}), or wrap it as Fanout(mapping, default=k)."
+            )
+        return counts
+
+
+def _count(value: object, name: str) -> int:
+    return min(whole_number(value, name, least=-1), 2**62)
+
+
+def parse_fanout(value: Any) -> int | Fanout:
+    if isinstance(value, Fanout):
+        return value
+    return Fanout(value) if isinstance(value, Mapping) else _count(value, "A fanout")
+
+
+def parse_fanouts(values: Any, name: str) -> tuple[int | Fanout, ...]:
+    """One fanout per hop."""
+    if isinstance(values, Mapping | str) or not isinstance(values, Iterable):
+        raise InvalidTypeError(
+            f"{name} takes a list with one fanout per hop, such as [10, 5], not {values!r}."
+        )
+    hops: Any = values.tolist() if hasattr(values, "tolist") else list(values)
+    if not 1 <= len(hops) <= MAX_HOPS:
+        raise InvalidValueError(f"{name} has {len(hops):,} hops. Give 1 to {MAX_HOPS}.")
+    return tuple(map(parse_fanout, hops))
+
+
+def resolve_fanout(
+    fanout: int | Fanout, schema: Schema, per_type: bool, replace: bool
+) -> HopFanout:
+    types = len(schema.triples)
+    if isinstance(fanout, Fanout):
+        counts = fanout._counts(schema)
+        resolved = HopFanout(counts, False, int(counts.max(initial=0)))
+    else:
+        pooled = not per_type and types > 1 and fanout > 0
+        resolved = HopFanout(np.full(1 if pooled else types, fanout, np.int64), pooled, fanout)
+    if replace and resolved.most > _MOST_WITH_REPLACEMENT:
+        raise TooLargeError(
+            f"A fanout of {resolved.most:,} with replacement is past the limit of "
+            f"{_MOST_WITH_REPLACEMENT:,}. Use -1 to take every edge."
+        )
+    return resolved

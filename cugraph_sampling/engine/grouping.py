@@ -1,0 +1,34 @@
+"""Flat arrays whose groups are marked by offsets. On a GPU, none of this reads back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .devices import Array
+
+
+def offsets_of(sizes: Array | Sequence[int], xp: Any = np) -> Array:
+    offsets = xp.zeros(len(sizes) + 1, np.int64)
+    xp.cumsum(xp.asarray(sizes, dtype=np.int64), out=offsets[1:])
+    return offsets
+
+
+def index_dtype(largest: int) -> Any:
+    """The narrowest storage for ids and offsets up to `largest`."""
+    return np.int32 if largest < 2**31 - 1 else np.int64
+
+
+def spread(values: Array, offsets: Array, total: int, xp: Any) -> Array:
+    """Each group's value, once per member. `offsets` may lie on the host."""
+    if xp is np and offsets[-1] == total:
+        return np.repeat(values, np.diff(offsets))
+    groups = xp.searchsorted(xp.asarray(offsets)[1:-1], xp.arange(total), side="right")
+    return xp.asarray(values)[groups]
+
+
+def group_by(keys: Array, groups: int, xp: Any) -> tuple[Array, Array]:
+    """The stable order that groups `keys`, which lie below `groups`, and the groups' offsets."""
+    keys = keys.astype(np.min_scalar_type(groups), copy=False)  # narrow keys sort by radix
+    order = xp.argsort(keys, kind="stable")
+    return order, xp.searchsorted(keys[order], xp.arange(groups + 1, dtype=keys.dtype))

@@ -1,0 +1,68 @@
+"""The hop loop. Every sampler and every backend goes through it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .backends.protocol import Backend
+from .devices import Array
+from .fanout import HopFanout
+from .grouping import group_by, spread
+from .records import Frontier, Hop, Layer, Nodes, Onward, Picks, Rule, Seeds
+from .streams import word
+
+
+def sample_layers(
+    backend: Backend,
+    seeds: Seeds,
+    fanouts: Sequence[HopFanout],
+    rule: Rule,
+    onward: Onward,
+    stream: int,
+) -> list[Layer]:
+    """One layer per fanout, from the seeds outward."""
+    device, layers = backend.topology.device, list[Layer]()
+    with device.activate():
+        nodes = Nodes(device.put(seeds.nodes.ids), device.put(seeds.nodes.offsets))
+        repeats, skip = seeds.repeats, None
+        for number, fanout in enumerate(fanouts):
+            frontier = Frontier(nodes, skip, backend.occurrences(nodes) if repeats else None)
+            hop = Hop(rule, fanout, word(stream, number))
+            if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
+                layers.append(Layer(nodes, *(found := backend.pick_and_number(frontier, hop))))
+                if onward is Onward.NEW_NODES:
+                    repeats, skip = False, device.xp.diff(nodes.offsets)
+                nodes = found[1]
+            else:
+                layers.append(Layer(nodes, picks := backend.pick(frontier, hop), None))
+                if number + 1 < len(fanouts):
+                    repeats = onward is Onward.EVERY_PICK
+                    nodes = (_every_pick if repeats else _distinct_picks)(backend, picks, rule)
+        return backend.settle(layers)
+
+
+def drawn_by(backend: Backend, layer: Layer, direction: str) -> Array:
+    """For each pick, the index in the flat frontier of the node that drew it."""
+    picks, own_types = layer.picks, backend.topology.schema.ends(direction)[0]
+    if len(layer.frontier.offsets) == 2:
+        return picks.rows
+    device = backend.topology.device
+    firsts = device.put(layer.frontier.offsets)[device.put(own_types)]
+    return spread(firsts, picks.offsets, len(picks.rows), device.xp) + picks.rows
+
+
+def _every_pick(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
+    xp, count = backend.topology.device.xp, len(picks.neighbors)
+    node_types = len(backend.topology.schema.node_types)
+    if node_types == 1:
+        return Nodes(picks.neighbors, xp.arange(2) * count)
+    types = backend.topology.schema.ends(rule.direction)[1]
+    order, offsets = group_by(spread(types, picks.offsets, count, xp), node_types, xp)
+    return Nodes(picks.neighbors[order], offsets)
+
+
+def _distinct_picks(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
+    xp, schema = backend.topology.device.xp, backend.topology.schema
+    nobody = Nodes(xp.empty(0, np.int64), xp.zeros(len(schema.node_types) + 1, np.int64))
+    found = Nodes(picks.neighbors, picks.offsets)
+    return backend.number(nobody, found, schema.ends(rule.direction)[1])[0]

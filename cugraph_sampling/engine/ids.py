@@ -1,0 +1,91 @@
+"""Read ids from whatever users hold them in, and check them before any kernel sees them."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .devices import HOST, Array, device_named, device_of, is_cupy, to_host
+from .errors import InvalidTypeError, InvalidValueError
+
+
+def is_tensor(value: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def as_array(values: Any) -> Array:
+    """A NumPy array, or a CuPy array if `values` lie on a GPU. It may share their memory."""
+    if isinstance(values, np.ndarray) or is_cupy(values):
+        return values
+    if is_tensor(values):
+        tensor = values.detach()
+        return (
+            device_named(tensor.device).xp.from_dlpack(tensor) if tensor.is_cuda else tensor.numpy()
+        )
+    if isinstance(values, range):
+        return np.arange(values.start, values.stop, values.step)
+    if hasattr(values, "to_cupy"):
+        on_gpu = values.dtype.kind in "iufb" and not values.isna().any()
+        return values.to_cupy() if on_gpu else np.asarray(values.to_arrow())
+    if hasattr(values, "__array__"):
+        return np.asarray(values)
+    one = isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable)
+    items = [values] if one else list(values)
+    if set(map(type, items)) - {int, str}:
+        items = [item.item() if getattr(item, "shape", None) == () else item for item in items]
+    if set(map(type, items)) in ({int}, {float}, {bool}):
+        array = np.array(items)
+        if array.dtype.kind != "f" or type(items[0]) is float:  # else huge integers were rounded
+            return array
+    return np.fromiter(items, object, len(items))  # NumPy would turn [1, "a"] into text
+
+
+def as_vector(values: Any, what: str) -> Array:
+    array = as_array(values)
+    if array.ndim > 1:
+        raise InvalidValueError(f"{what} must be one-dimensional, but the shape is {array.shape}.")
+    return array.reshape(-1)
+
+
+def is_whole(value: object) -> bool:
+    if isinstance(value, float | np.floating):
+        return float(value).is_integer()
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def checked_ids(values: Any, count: int | None, what: str) -> Array:
+    """Integers in [0, count), where they lie. `what` reads as in "seed of type 'user'"."""
+    array = as_vector(values, f"The {what} ids")
+    if not len(array):
+        return np.empty(0, np.int64)
+    limit, kind = 2**63 - 1 if count is None else count, array.dtype.kind
+    if kind == "b":
+        raise InvalidTypeError(
+            f"The {what} ids are booleans. For a mask, pass numpy.flatnonzero(mask)."
+        )
+    with device_of(array).activate():
+        if kind in "iu" and int(array.min()) >= 0 and int(array.max()) < limit:
+            return array
+        array = to_host(array)
+    if kind in "iuf":
+        good = (array >= 0) & (array < np.float64(limit) if kind == "f" else array < limit)
+        good &= np.floor(array) == array if kind == "f" else True
+    else:
+        good = np.array([is_whole(item) and 0 <= item < limit for item in array])
+    if good.all():
+        return array.astype(np.int64)
+    row = int(good.argmin())
+    if count == 0:
+        valid = "There are none of that type"
+    else:
+        valid = f"Use integers from 0 {'up' if count is None else f'to {count - 1}'}"
+    raise InvalidValueError(
+        f"Invalid {what} {array[row : row + 1].tolist()[0]!r} in row {row}. {valid}."
+    )
+
+
+def host_ids(values: Any, count: int, what: str) -> Array:
+    """A private int64 copy on the host."""
+    return checked_ids(HOST.put(as_array(values)), count, what).astype(np.int64)

@@ -1,0 +1,108 @@
+"""The node types and edge types of a graph, and how names find them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .devices import Array
+from .errors import InvalidValueError, listing, unknown_name
+
+TypeName: TypeAlias = str | int
+Triple: TypeAlias = tuple[TypeName, TypeName, TypeName]
+EdgeType: TypeAlias = TypeName | Triple
+
+DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE = "_N", "_E"
+MAX_EDGE_TYPES = 65_535
+
+
+def name_order(name: TypeName) -> tuple[bool, TypeName]:
+    """Integers by value, then text."""
+    return isinstance(name, str), name
+
+
+def check_edge_type_count(count: int) -> None:
+    if count > MAX_EDGE_TYPES:
+        raise InvalidValueError(
+            f"The graph has {count:,} edge types; the limit is {MAX_EDGE_TYPES:,}. "
+            "Check that the type column is the right one, or merge rare types."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    node_types: tuple[TypeName, ...]
+    triples: tuple[Triple, ...]
+
+    @staticmethod
+    def sorted(node_types: Iterable[TypeName], triples: Iterable[Triple]) -> "Schema":
+        ordered = sorted(triples, key=lambda triple: tuple(map(name_order, triple)))
+        check_edge_type_count(len(ordered))
+        names = {*node_types, *(triple[end] for triple in ordered for end in (0, 2))}
+        return Schema(tuple(sorted(names, key=name_order)), tuple(ordered))
+
+    @cached_property
+    def source_types(self) -> Array:
+        return np.array([self._nodes[triple[0]] for triple in self.triples], np.int64)
+
+    @cached_property
+    def destination_types(self) -> Array:
+        return np.array([self._nodes[triple[2]] for triple in self.triples], np.int64)
+
+    def ends(self, direction: str) -> tuple[Array, Array]:
+        """Per edge type, the node type that samples it and the node type that it reaches."""
+        if direction == "out":
+            return self.source_types, self.destination_types
+        return self.destination_types, self.source_types
+
+    @cached_property
+    def turned(self) -> "Schema":
+        """Every edge type turned round, at the same index."""
+        return Schema(self.node_types, tuple((v, name, u) for u, name, v in self.triples))
+
+    def node_type(self, name: Any) -> int:
+        if name is None:
+            return _only("node type", self.node_types)
+        try:
+            return self._nodes[name]
+        except (KeyError, TypeError):
+            raise unknown_name("node type", name, self.node_types) from None
+
+    def edge_type(self, name: Any) -> int:
+        if name is None:
+            return _only("edge type", self.triples)
+        try:
+            matches = self._edges[name]
+        except (KeyError, TypeError):
+            known = self.triples if isinstance(name, tuple | list) else self.edge_names
+            raise unknown_name("edge type", name, dict.fromkeys(known)) from None
+        if len(matches) > 1:
+            triples = listing([self.triples[t] for t in matches])
+            raise InvalidValueError(f"Edge type {name!r} is ambiguous. Use one of: {triples}.")
+        return matches[0]
+
+    @cached_property
+    def edge_names(self) -> tuple[TypeName, ...]:
+        return tuple(triple[1] for triple in self.triples)
+
+    @cached_property
+    def _nodes(self) -> dict[TypeName, int]:
+        return {name: index for index, name in enumerate(self.node_types)}
+
+    @cached_property
+    def _edges(self) -> dict[EdgeType, list[int]]:
+        found: dict[EdgeType, list[int]] = {}
+        for index, triple in enumerate(self.triples):
+            found[triple] = [index]
+            found.setdefault(triple[1], []).append(index)
+        return found
+
+
+def _only(kind: str, names: tuple[object, ...]) -> int:
+    if len(names) != 1:
+        raise InvalidValueError(
+            f"The graph has {len(names):,} {kind}s, so name one of: {listing(names)}."
+        )
+    return 0

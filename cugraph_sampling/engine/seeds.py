@@ -1,0 +1,58 @@
+"""Turn ids, or a dict of them by type, into one checked flat array."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .devices import Array
+from .errors import InvalidValueError, listing
+from .grouping import offsets_of
+from .ids import host_ids
+from .records import Nodes, Seeds
+from .schema import DEFAULT_NODE_TYPE, Schema
+from .topology import Topology
+
+
+def by_node_type(schema: Schema, values: Any) -> dict[int, Any]:
+    if isinstance(values, Mapping):
+        return {schema.node_type(name): part for name, part in values.items()}
+    if len(schema.node_types) != 1:
+        raise InvalidValueError(
+            "The graph has several node types, so give the nodes as a dict by type: "
+            f"{listing(schema.node_types)}."
+        )
+    return {0: values}
+
+
+def flatten(parts: Mapping[int, Array], groups: int) -> tuple[Array, Array]:
+    """Host arrays by group, as one array and its offsets."""
+    sizes = np.zeros(groups, np.int64)
+    for group, part in parts.items():
+        sizes[group] = len(part)
+    ordered = [parts[group] for group in sorted(parts)] or [np.empty(0, np.int64)]
+    return ordered[0] if len(ordered) == 1 else np.concatenate(ordered), offsets_of(sizes)
+
+
+def of_type(noun: str, name: object) -> str:
+    return noun if name == DEFAULT_NODE_TYPE else f"{name!r} {noun}"
+
+
+def parse_seeds(
+    topology: Topology, values: Any, locate: Callable[[int, Any], Array] | None = None
+) -> Seeds:
+    """`locate(node_type, values)` gives positions; by default the values are positions."""
+    schema, parts = topology.schema, {}
+    for node_type, part in by_node_type(schema, values).items():
+        if locate:
+            parts[node_type] = locate(node_type, part)
+        else:
+            what = of_type("node", schema.node_types[node_type])
+            parts[node_type] = host_ids(part, topology.count_nodes(node_type), what)
+    repeats = any(map(_has_repeats, parts.values()))
+    return Seeds(Nodes(*flatten(parts, len(schema.node_types))), repeats)
+
+
+def _has_repeats(ids: Array) -> bool:
+    ordered = np.sort(ids)
+    return bool((ordered[1:] == ordered[:-1]).any())

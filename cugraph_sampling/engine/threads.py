@@ -1,0 +1,67 @@
+"""The CPU threads that help with one large batch or one build."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+from .arguments import whole_number
+
+_chosen: int | None = None
+_thread = threading.local()
+
+
+def set_num_threads(count: int) -> None:
+    """Set how many CPU threads one call may use. Samples do not depend on it.
+
+    The default is `NUMBA_NUM_THREADS`, or else the number of usable cores.
+    """
+    global _chosen
+    _chosen = whole_number(count, "The number of threads", least=1)
+
+
+def get_num_threads() -> int:
+    """How many CPU threads one call from this thread may use."""
+    if getattr(_thread, "alone", False):
+        return 1
+    return _chosen or _default()
+
+
+@cache
+def _default() -> int:
+    import numba
+
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+@contextlib.contextmanager
+def without_helpers() -> Iterator[None]:
+    """For a thread that is itself one of several workers."""
+    outer, _thread.alone = getattr(_thread, "alone", False), True
+    try:
+        yield
+    finally:
+        _thread.alone = outer
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(os.cpu_count() or 1, 4), "cugraph-sampling-helper")
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+
+
+def submit(function: Callable[..., Any], *args: Any) -> Future[Any]:
+    return _pool().submit(function, *args)
+
+
+def in_parallel(function: Callable[[int], Any], parts: int) -> None:
+    """Call `function(part)` for each part, the first one on this thread."""
+    others = [submit(function, part) for part in range(1, parts)]
+    function(0)
+    for other in others:
+        other.result()

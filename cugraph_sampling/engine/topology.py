@@ -1,0 +1,98 @@
+"""A graph's edges, and the cache of whatever is derived from them."""
+
+import os
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from .devices import Array, Device
+from .schema import Schema
+
+T = TypeVar("T")
+
+_building = threading.RLock()
+
+
+def _new_lock() -> None:
+    global _building
+    _building = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_new_lock)  # another thread may have held it
+
+
+class Cache:
+    """Values built on first use, once however many threads ask. A pickled cache is empty."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, build: Callable[[], T]) -> T:
+        if key not in self._values:
+            with _building:
+                if key not in self._values:
+                    self._values[key] = build()
+        value: T = self._values[key]
+        return value
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Cache, ()
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """Edges grouped by type, each end a position within its node type. Never changed.
+
+    The offsets lie on the host. Adding its type's offset to an id makes it global.
+    """
+
+    schema: Schema
+    node_offsets: Array
+    edge_offsets: Array
+    sources: Array
+    destinations: Array
+    device: Device
+    cache: Cache = field(default_factory=Cache, init=False, repr=False)
+
+    @property
+    def num_nodes(self) -> int:
+        return int(self.node_offsets[-1])
+
+    @property
+    def num_edges(self) -> int:
+        return int(self.edge_offsets[-1])
+
+    def count_nodes(self, node_type: int) -> int:
+        return int(self.node_offsets[node_type + 1] - self.node_offsets[node_type])
+
+    def count_edges(self, edge_type: int) -> int:
+        return int(self.edge_offsets[edge_type + 1] - self.edge_offsets[edge_type])
+
+    def ends(self, direction: str) -> tuple[Array, Array]:
+        """Per edge, the end that samples it and the end that it reaches."""
+        if direction == "out":
+            return self.sources, self.destinations
+        return self.destinations, self.sources
+
+    def to(self, device: Device) -> "Topology":
+        if device == self.device:
+            return self
+        sources, destinations = device.put(self.sources), device.put(self.destinations)
+        return replace(self, sources=sources, destinations=destinations, device=device)
+
+    def derived(self, key: Hashable, build: Callable[[], T]) -> T:
+        """Cache arrays of this device, finished so that any thread's stream may read them."""
+
+        def finished() -> T:
+            value = build()
+            self.device.synchronize()
+            return value
+
+        return self.cache.get(key, finished)
+
+    def on_device(self, name: str, array: Array) -> Array:
+        """A constant host table of this graph, uploaded once."""
+        if not self.device.is_cuda:
+            return array
+        return self.derived(name, lambda: self.device.put(array))

@@ -1,0 +1,1 @@
+"""Graphs and blocks, their labels and features, and the builders."""

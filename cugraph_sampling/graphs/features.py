@@ -1,0 +1,122 @@
+"""Feature storage. Deriving a graph or block costs one small object per feature name."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..engine.devices import Array, Device, is_cupy
+from ..engine.errors import InvalidTypeError, InvalidValueError, unknown_name
+from ..engine.ids import is_tensor
+from .tensors import can_be_tensor, gather_rows, moved, to_tensor
+
+NID = EID = "_ID"
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """One flat array with a slice per type. With a `parent`, it holds ids of the parent's rows."""
+
+    flat: Array
+    offsets: Array
+    parent: "Feature | None" = None
+
+    def of(self, group: int) -> Array:
+        return self.flat[self.offsets[group] : self.offsets[group + 1]]
+
+
+class Feature:
+    """One name over all types. Assigning makes a new one, so derived graphs keep the old."""
+
+    def __init__(self, rows: Rows | None = None, held: Mapping[int, Any] | None = None) -> None:
+        self.rows = rows
+        self.held = dict(held or {})  # assigned or already read; None where deleted
+
+    def has(self, group: int) -> bool:
+        if group in self.held:
+            return self.held[group] is not None
+        return self.rows is not None and (self.rows.parent is None or self.rows.parent.has(group))
+
+    def load(self, group: int, ids: Array | None = None) -> Any:
+        """All rows of one type, or those of `ids`, reading no others."""
+        if group in self.held or self.rows is None:
+            return self.held[group] if ids is None else gather_rows(self.held[group], ids)
+        own = self.rows.of(group) if ids is None else gather_rows(self.rows.of(group), ids)
+        return own if self.rows.parent is None else self.rows.parent.load(group, own)
+
+
+class FeatureSet:
+    """The features of a graph's nodes or of its edges; `offsets` give each type's size."""
+
+    def __init__(
+        self,
+        noun: str,
+        offsets: Array,
+        device: Device,
+        features: Mapping[Hashable, Feature] | None = None,
+    ) -> None:
+        self.noun, self.offsets, self.device = noun, offsets, device
+        self.features = dict(features or {})
+
+    def has(self, name: Hashable, group: int) -> bool:
+        return name in self.features and self.features[name].has(group)
+
+    def names(self, group: int) -> list[Hashable]:
+        return [name for name, feature in self.features.items() if feature.has(group)]
+
+    def feature(self, name: Hashable, group: int) -> Feature:
+        if not self.has(name, group):
+            raise unknown_name(f"{self.noun} feature", name, self.names(group))
+        return self.features[name]
+
+    def read(self, name: Hashable, group: int) -> Any:
+        """A tensor where the values can be one. Inherited rows are gathered once, on demand."""
+        feature = self.feature(name, group)
+        inherited = group not in feature.held
+        value = feature.load(group)
+        value = to_tensor(value) if can_be_tensor(value) else value
+        feature.held[group] = value = moved(value, self.device) if inherited else value
+        return value
+
+    def write(self, name: Hashable, group: int, value: Any) -> None:
+        if not (is_tensor(value) or is_cupy(value) or isinstance(value, np.ndarray)):
+            raise InvalidTypeError(
+                f"The {self.noun} feature {name!r} is a {type(value).__name__}. "
+                "Give a torch tensor, or a NumPy or CuPy array."
+            )
+        size = self.offsets[group + 1] - self.offsets[group]
+        if not value.ndim or len(value) != size:
+            raise InvalidValueError(
+                f"The {self.noun} feature {name!r} has shape {tuple(value.shape)}. "
+                f"Give one row for each of the {size:,} {self.noun}s."
+            )
+        self._replace(name, group, value)
+
+    def delete(self, name: Hashable, group: int) -> None:
+        self.feature(name, group)
+        self._replace(name, group, None)
+
+    def select(self, ids: Array, offsets: Array, device: Device, store_ids: bool) -> "FeatureSet":
+        """The features of the rows `ids`, which are grouped by type."""
+        features = {name: Feature(Rows(ids, offsets, f)) for name, f in self.features.items()}
+        if store_ids:
+            features[NID] = Feature(Rows(ids, offsets))
+        return FeatureSet(self.noun, offsets, device, features)
+
+    def to(self, device: Device) -> "FeatureSet":
+        """A set that shares the values; a memory map stays on disk."""
+
+        def move(value: Any) -> Any:
+            stays = value is None or isinstance(value, np.memmap) or device == self.device
+            return value if stays else moved(value, device)
+
+        features = {
+            name: Feature(feature.rows, {group: move(v) for group, v in list(feature.held.items())})
+            for name, feature in self.features.items()
+        }
+        return FeatureSet(self.noun, self.offsets, device, features)
+
+    def _replace(self, name: Hashable, group: int, value: Any) -> None:
+        old = self.features.get(name) or Feature()
+        self.features[name] = Feature(old.rows, {**old.held, group: value})

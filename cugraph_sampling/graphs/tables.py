@@ -1,0 +1,130 @@
+"""Build a graph from a table with one edge per row."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine.devices import Array, device_named, to_host
+from ..engine.errors import InvalidValueError
+from ..engine.grouping import group_by
+from ..engine.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
+from .assembly import Blueprint, Relation, assemble
+from .columns import Table, distinct
+from .graph import Graph
+from .numbering import Numbered, number_nodes, type_names
+
+
+def from_edgelist(
+    frame: Any,
+    source: Any = "source",
+    destination: Any = "destination",
+    edge_type: Any = None,
+    *,
+    source_type: Any = None,
+    destination_type: Any = None,
+    edge_attrs: Sequence[Any] | None = (),
+    nodes: Any = None,
+    add_reverse: bool = False,
+    undirected: bool = False,
+    device: Any = None,
+) -> Graph:
+    """Build a graph from a cuDF, pandas, Polars or Arrow frame. Labels are integers or text.
+
+    `source`, `destination`, `edge_type`, `source_type` and `destination_type` name columns, and
+    so do `edge_attrs`, which are kept as `edata`.
+
+    `nodes` lists the nodes, isolated ones too, in the order of their positions: labels, a dict of
+    them by type, or a frame with `id` and `type`. Typed `nodes` can stand in for the two node
+    type columns. Without `nodes`, positions follow the sorted labels.
+
+    `add_reverse` adds a `rev_` type per edge type; `undirected` appends the reversed edges to the
+    same type. `device` defaults to where the frame lies.
+    """
+    return _from_table(
+        frame,
+        source,
+        destination,
+        edge_type,
+        source_type=source_type,
+        destination_type=destination_type,
+        edge_attrs=edge_attrs,
+        nodes=nodes,
+        add_reverse=add_reverse,
+        undirected=undirected,
+        device=device,
+        parse=False,
+    )
+
+
+def from_text_table(frame: Any, *columns: Any, **options: Any) -> Graph:
+    """`from_edgelist` for text from a file, where plain decimals are read as integers."""
+    return _from_table(frame, *columns, **options, parse=True)
+
+
+def _from_table(
+    frame: Any,
+    source: Any = "source",
+    destination: Any = "destination",
+    edge_type: Any = None,
+    *,
+    parse: bool,
+    **options: Any,
+) -> Graph:
+    table, device = Table(frame), options.get("device")
+    target = table.device if device is None else device_named(device)
+    type_columns = [options.get("source_type"), options.get("destination_type")]
+    if type_columns.count(None) == 1:
+        raise InvalidValueError("Give both source_type= and destination_type=, or neither.")
+    kept = options.get("edge_attrs")
+    kept = [kept] if isinstance(kept, str) else () if kept is None else kept
+    with table.device.activate():
+        attributes = {name: table.attribute(name) for name in kept}
+        nodes = number_nodes(
+            [table.labels(source), table.labels(destination)],
+            [table.labels(name) for name in type_columns if name is not None],
+            options.get("nodes"),
+            table.device,
+            parse,
+        )
+        relations = _relations(table, edge_type, nodes, parse, keep_rows=bool(attributes))
+    plan = Blueprint(
+        {name: len(labels.values) for name, labels in nodes.labels.items()},
+        relations,
+        target,
+        options.get("add_reverse", False),
+        options.get("undirected", False),
+        nodes.labels,
+        attributes,
+        "cudf" if table.is_cudf else "pandas",
+    )
+    return assemble(plan)
+
+
+def _relations(
+    table: Table, edge_type: Any, nodes: Numbered, parse: bool, keep_rows: bool
+) -> dict[Triple, Relation]:
+    """Group the rows by (source type, name, destination type), keeping their order."""
+    xp, node_types = table.device.xp, list(nodes.labels)
+    source, destination = nodes.ends
+    names: list[TypeName] = [DEFAULT_EDGE_TYPE]
+    if edge_type is None:
+        codes: Array = xp.zeros(len(table), np.uint8)
+    else:
+        column = table.labels(edge_type)
+        check_edge_type_count(len(column.values))
+        codes, names = column.codes, type_names([column.values], parse)[0]
+    count, keys = len(node_types), np.arange(len(names))
+    if source.types is not None:
+        combined = (codes.astype(np.int64) * count + source.types) * count + destination.types
+        codes, keys = distinct(combined, xp)
+    check_edge_type_count(len(keys))
+
+    order, offsets = group_by(codes, len(keys), xp)
+    sources, destinations = source.positions[order], destination.positions[order]
+    relations, bounds = {}, to_host(offsets).tolist()
+    for key, first, stop in zip(keys.tolist(), bounds, bounds[1:], strict=False):
+        triple = node_types[key // count % count], names[key // count**2], node_types[key % count]
+        rows = order[first:stop] if keep_rows else None
+        relations[triple] = Relation(sources[first:stop], destinations[first:stop], rows)
+    return relations

@@ -1,0 +1,1 @@
+"""CPU launchers: short passes that release the GIL and prefetch ahead."""

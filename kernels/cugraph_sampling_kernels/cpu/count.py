@@ -1,0 +1,86 @@
+"""Turn a frontier into work items, grouped by edge type, and count their picks."""
+
+from ..picks import take_count
+from ..portable import Array, Int, i64, u64
+from ..records import (
+    DEGREE,
+    INDEX,
+    RUN_START,
+    RUN_TYPE,
+    START,
+    TYPE,
+    Adjacency,
+    Frontier,
+    Request,
+)
+from .compiler import kernel
+from .intrinsics import prefetch
+
+_AHEAD = 32
+
+
+@kernel
+def find_runs(adjacency: Adjacency, frontier: Frontier, nodes: Array, spans: Array) -> Int:
+    """Write each row's global id and range of runs; return the number of runs."""
+    node_runs, ids, total = adjacency.node_runs, frontier.ids, 0
+    for node_type in range(len(frontier.skip)):
+        base = adjacency.node_offsets[node_type]
+        first, stop = frontier.offsets[node_type], frontier.offsets[node_type + 1]
+        for i in range(first, first + frontier.skip[node_type]):
+            spans[u64(i), 0] = spans[u64(i), 1] = 0
+        for i in range(first + frontier.skip[node_type], stop):
+            prefetch(node_runs, base + ids[u64(min(i + _AHEAD, stop - 1))])
+            node = u64(base + ids[u64(i)])
+            low, high = node_runs[node], node_runs[node + u64(1)]
+            nodes[u64(i)], spans[u64(i), 0], spans[u64(i), 1] = node, low, high
+            total += high - low
+    return total
+
+
+@kernel
+def list_items(runs: Array, spans: Array, fanouts: Array, items: Array, per_type: Array) -> Int:
+    """Write an item for each run of a wanted type, in row order; return their number."""
+    count, rows = 0, len(spans)
+    for i in range(rows):
+        soon = u64(min(i + _AHEAD, rows - 1))
+        prefetch(runs, spans[soon, 0])
+        prefetch(runs, spans[soon, 1])
+        for run in range(u64(spans[u64(i), 0]), u64(spans[u64(i), 1])):
+            start, t = runs[run, RUN_START], u64(runs[run, RUN_TYPE])
+            j, wanted = u64(count), fanouts[t] != 0
+            items[j, INDEX], items[j, TYPE], items[j, START] = i, t, start
+            items[j, DEGREE] = runs[run + u64(1), RUN_START] - start
+            per_type[t] += wanted
+            count += wanted
+    return count
+
+
+@kernel
+def group_items(items: Array, per_type: Array, grouped: Array) -> None:
+    """A stable counting sort by edge type."""
+    at = 0
+    for t in range(len(per_type)):
+        per_type[t], at = at, at + per_type[t]
+    for j in range(u64(len(items))):
+        t = u64(items[j, TYPE])
+        to = u64(per_type[t])
+        per_type[t] += 1
+        index, start, degree = items[j, INDEX], items[j, START], items[j, DEGREE]
+        grouped[to, INDEX], grouped[to, TYPE] = index, t
+        grouped[to, START], grouped[to, DEGREE] = start, degree
+
+
+@kernel
+def place_picks(items: Array, request: Request, starts: Array, offsets: Array) -> None:
+    """Write where each item's picks start, and each type's."""
+    at, next_type = 0, 0
+    for j in range(u64(len(items))):
+        t = i64(items[j, TYPE])
+        while next_type <= t:
+            offsets[next_type] = at
+            next_type += 1
+        starts[j] = at
+        at += take_count(request, t, items[j, DEGREE])
+    starts[len(items)] = at
+    for t in range(next_type, len(offsets)):
+        offsets[t] = at

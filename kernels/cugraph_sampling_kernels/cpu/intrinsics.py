@@ -1,0 +1,56 @@
+"""Prefetch and atomics, which Numba does not offer on the CPU."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Where row `args[1]` of the C-ordered array `args[0]` starts."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    if signature.args[0].ndim == 2:
+        index = builder.mul(index, builder.extract_value(array.shape, 1))
+    return builder.gep(array.data, [index])
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]`. Any index is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer, i32 = cgutils.voidptr_t, ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, i32, i32, i32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(_address(context, builder, signature, args), pointer)
+        read, every_level, data = i32(0), i32(3), i32(1)
+        builder.call(function, [address, read, every_level, data])
+
+    return types.void(array, index), emit
+
+
+def _fetch_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
+    """Add to an int64 cell and return its old value; earlier writes become visible with it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.atomic_rmw("add", address, args[2], "acq_rel")
+
+    return types.int64(array, index, types.int64), emit
+
+
+def _load(_: Any, array: Any, index: Any) -> Any:
+    """Read an int64 cell that another thread changes with `fetch_add`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.load_atomic(address, "acquire", 8)
+
+    return types.int64(array, index), emit
+
+
+prefetch: Any = intrinsic(_prefetch)
+fetch_add: Any = intrinsic(_fetch_add)
+load: Any = intrinsic(_load)

@@ -1,0 +1,111 @@
+"""Number nodes by first appearance, within each node type, through a direct-address table.
+
+A cell holds `floor + label`. Values below `floor` are left from earlier batches and count as
+unseen, so the table is not cleared between batches.
+"""
+
+from typing import NamedTuple
+
+from ..portable import Array, Int, i64, per_item, u64
+from .compiler import kernel
+from .intrinsics import prefetch
+
+_AHEAD = 32
+
+
+class Numbering(NamedTuple):
+    table: Array  # one cell per global node id
+    floor: Int
+    node_offsets: Array
+    ids: Array  # the numbered nodes, with a region per node type that has room to grow
+    regions: Array  # where each region starts
+    counts: Array  # nodes in each region
+
+
+@kernel
+def open_regions(
+    numbering: Numbering,
+    known: Array,
+    known_offsets: Array,
+    in_table: bool,
+    found_offsets: Array,
+    found_types: Array,
+) -> None:
+    """Lay out the regions and copy in the known nodes. A repeat keeps its row."""
+    counts, regions, at = numbering.counts, numbering.regions, 0
+    for node_type in range(len(counts)):
+        counts[node_type] = 0
+    for group in range(len(found_types)):
+        counts[found_types[group]] += found_offsets[group + 1] - found_offsets[group]
+    for node_type in range(len(counts)):
+        first, base = known_offsets[node_type], numbering.node_offsets[node_type]
+        size = known_offsets[node_type + 1] - first
+        for row in range(size):
+            numbering.ids[u64(at + row)] = known[u64(first + row)]
+        if not in_table:
+            for row in range(size - 1, -1, -1):
+                prefetch(numbering.table, base + known[u64(first + max(row - _AHEAD, 0))])
+                numbering.table[u64(base + known[u64(first + row)])] = numbering.floor + row
+        regions[node_type] = at
+        room = min(counts[node_type], numbering.node_offsets[node_type + 1] - base)
+        at += size + room + 1  # `label_range` writes one past the end before it knows
+        counts[node_type] = size
+
+
+@per_item
+def label_range(
+    numbering: Numbering, node_type: Int, nodes: Array, first: Int, stop: Int, horizon: Int
+) -> None:
+    """Replace the global ids in `nodes[first:stop]` by labels. No branch depends on the data."""
+    table, floor, ids = numbering.table, numbering.floor, numbering.ids
+    base, region = numbering.node_offsets[node_type], numbering.regions[node_type]
+    count = numbering.counts[node_type]
+    for e in range(first, stop):
+        prefetch(table, nodes[u64(min(e + _AHEAD, horizon - 1))])
+        node = nodes[u64(e)]
+        old = i64(table[u64(node)]) - floor
+        unseen = old >> 63
+        label = (count & unseen) | (old & ~unseen)
+        table[u64(node)] = floor + label
+        nodes[u64(e)] = label
+        ids[u64(region + count)] = node - base
+        count -= unseen
+    numbering.counts[node_type] = count
+
+
+@kernel
+def label_groups(
+    numbering: Numbering, found: Array, offsets: Array, types: Array, labels: Array
+) -> None:
+    for group in range(len(types)):
+        for e in range(offsets[group], offsets[group + 1]):
+            labels[u64(e)] = numbering.node_offsets[types[group]] + found[u64(e)]
+    for group in range(len(types)):
+        label_range(numbering, types[group], labels, offsets[group], offsets[group + 1], len(found))
+
+
+@kernel
+def close_regions(numbering: Numbering, offsets: Array) -> None:
+    """Move the regions together and write their offsets."""
+    at, ids = 0, numbering.ids
+    for node_type in range(len(numbering.counts)):
+        offsets[node_type], region = at, numbering.regions[node_type]
+        if region != at:
+            for row in range(numbering.counts[node_type]):
+                ids[u64(at + row)] = ids[u64(region + row)]
+        at += numbering.counts[node_type]
+    offsets[len(numbering.counts)] = at
+
+
+@kernel
+def count_occurrences(
+    table: Array, floor: Int, node_offsets: Array, ids: Array, offsets: Array, out: Array
+) -> None:
+    """How often each row's node stands in an earlier row."""
+    for node_type in range(len(offsets) - 1):
+        base, stop = node_offsets[node_type], offsets[node_type + 1]
+        for i in range(offsets[node_type], stop):
+            prefetch(table, base + ids[u64(min(i + _AHEAD, stop - 1))])
+            node = u64(base + ids[u64(i)])
+            earlier = max(i64(table[node]) - floor + 1, 0)
+            table[node], out[u64(i)] = floor + earlier, earlier

@@ -1,0 +1,80 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from cugraph_sampling.engine.devices import gpu_available
+
+# Numba reads these when it is imported, which the package puts off until the first sample.
+REAL_GPU = gpu_available()
+os.environ["NUMBA_ENABLE_CUDASIM"] = "0" if REAL_GPU else "1"
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "0" if REAL_GPU else "1")
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=int(os.environ.get("EXAMPLES", "60")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+CUDA = [pytest.param("simulated"), pytest.param("gpu", marks=pytest.mark.gpu)]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not REAL_GPU:
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture
+def data_dir():
+    path = Path(__file__).parents[2] / "shared" / "data"
+    if not path.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return path
+
+
+@pytest.fixture
+def simulator(monkeypatch):
+    """Runs the real CUDA backend in Numba's simulator, and logs its launches and read-backs."""
+    if REAL_GPU:
+        pytest.skip("the simulator is off where there is a GPU")
+    from tests.support import cupy_stand_in
+
+    return cupy_stand_in.install(monkeypatch)
+
+
+def _backend(request):
+    if request.param == "simulated":
+        request.getfixturevalue("simulator")
+    return "cuda" if request.param in ("simulated", "gpu") else request.param
+
+
+backend = pytest.fixture(_backend, name="backend", params=["numpy", "cpu", *CUDA])
+compiled = pytest.fixture(_backend, name="compiled", params=["cpu", *CUDA])
+cuda = pytest.fixture(_backend, name="cuda", params=CUDA)
+# For tests with too many draws for the simulator. Equal bits carry their results over to it.
+fast = pytest.fixture(_backend, name="fast", params=["cpu", CUDA[1]])
+
+
+@pytest.fixture
+def threads(monkeypatch):
+    """Sets the thread count, and lets even tiny jobs use the threads."""
+    from cugraph_sampling.engine import threads
+    from cugraph_sampling.engine.backends import cpu
+
+    monkeypatch.setattr(cpu, "PICKS_PER_THREAD", 1)
+    monkeypatch.setattr(cpu, "EDGES_PER_BUILD_THREAD", 1)
+    monkeypatch.setattr(threads, "_chosen", None)
+    return threads.set_num_threads
+
+
+@pytest.fixture
+def wide_ids(monkeypatch):
+    """Forces 64-bit storage on small graphs."""
+    from cugraph_sampling.engine import grouping
+
+    monkeypatch.setattr(grouping, "index_dtype", lambda largest: grouping.np.int64)

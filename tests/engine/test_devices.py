@@ -1,0 +1,90 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import cugraph_sampling as cs
+from cugraph_sampling.engine.devices import gpu_available
+from tests.support.graphs import contents, graph_g, rows_of, stars
+
+
+def run_python(code, **environment):
+    root = Path(__file__).parents[2]
+    environment = os.environ | {"PYTHONPATH": f"{root}:{root / 'kernels'}"} | environment
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode().strip()
+
+
+@pytest.mark.skipif(gpu_available(), reason="there is a GPU")
+def test_an_absent_gpu_is_an_error(monkeypatch):
+    monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "0")
+    for call in (
+        lambda: graph_g().to("cuda"),
+        lambda: cs.graph(([0], [1]), device="cuda"),
+        lambda: cs.uniform_neighbor_sample(graph_g(), [0], [1], backend="cuda"),
+    ):
+        with pytest.raises(RuntimeError, match=r"no GPU is usable.*`gpu` extra"):
+            call()
+
+
+def test_the_backend_follows_the_graph(cuda):
+    on_host = graph_g()
+    on_host.ndata["x"] = torch.arange(6.0)
+    g = on_host.to("cuda")
+    seeds = g._device.put(on_host.node_ids([0, 2]))
+    sample = cs.uniform_neighbor_sample(g, seeds, [2, 2], random_state=0)
+    assert isinstance(sample.sources, sys.modules["cupy"].ndarray)
+    expected = cs.uniform_neighbor_sample(g.to("cpu"), [0, 2], [2, 2], random_state=0)
+    assert rows_of(sample) == rows_of(expected)
+    block = cs.to_blocks(sample)[0]
+    assert block.srcdata["x"].device == block.device == g.device
+    assert block.srcdata["x"].tolist() == block.srcdata[cs.NID].tolist()
+    assert contents([block.to("cpu")]) == contents([cs.to_blocks(expected)[0].to("cuda")])
+    assert block.in_degrees().tolist() == block.to("cpu").in_degrees().tolist()
+    assert g.edgelist().equals(on_host.edgelist())
+    with pytest.raises(cs.SamplingError, match="no 'cuda:99'"):
+        g.to("cuda:99")
+
+
+def test_a_graph_built_from_device_arrays_lies_there(cuda):
+    ids = sys.modules["cupy"].arange(3)
+    assert "cuda" in repr(cs.graph((ids, ids)))
+
+
+@pytest.mark.parametrize("hops", [1, 3])
+def test_launches_and_read_backs_do_not_depend_on_the_number_of_types(simulator, hops):
+    for types in (2, 40):
+        g, sampler = stars(3, types=types).to("cuda"), cs.NeighborSampler([2] * hops)
+        sampler.sample(g, {"hub": [0]})
+        simulator.clear()
+        sampler.sample(g, {"hub": [0, 0]})
+        assert (len(simulator.launches), simulator.read_backs) == (7 * hops, hops + 1)
+
+
+def test_the_main_call_needs_no_torch_and_importing_loads_little():
+    code = """if True:
+        import sys
+        sys.modules["torch"] = None
+        import cugraph_sampling as cs
+        print([m for m in ("numba", "pandas", "pyarrow", "duckdb", "cupy") if m in sys.modules])
+        sample = cs.uniform_neighbor_sample(cs.graph(([0], [1])), [0], [1], backend="numpy")
+        print(sample.to_frame().values.tolist())
+        try:
+            cs.to_blocks(sample)[0].edges()
+        except ImportError as error:
+            print("`torch` extra" in str(error))
+    """
+    assert run_python(code).splitlines() == ["[]", "[[0, 1, '_E', 0, 0]]", "True"]
+
+
+def test_users_can_switch_the_simulator_on():
+    code = """if True:
+        import cugraph_sampling as cs
+        g = cs.graph(([0, 0], [1, 2]), device="cuda")
+        print(cs.uniform_neighbor_sample(g, [0], [-1]).destinations)
+    """
+    assert run_python(code, NUMBA_ENABLE_CUDASIM="1") == "[1 2]"

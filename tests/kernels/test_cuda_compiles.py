@@ -1,0 +1,69 @@
+"""Every CUDA kernel, with the argument types that the backend really launches it with."""
+
+import importlib
+import importlib.metadata
+import os
+import pickle
+import pkgutil
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numba
+import pytest
+
+import cugraph_sampling as cs
+from tests.support.graphs import graph_h
+
+
+def launch_everything():
+    g, seeds = graph_h().to("cuda"), {"item": [0, 0]}
+    cs.to_blocks(cs.uniform_neighbor_sample(g, seeds, [2, 2], edge_dir="in"))
+    cs.NeighborSampler([2, 2]).sample(g, seeds)
+
+
+def all_kernels():
+    from cugraph_sampling_kernels import cuda
+    from cugraph_sampling_kernels.cuda.runtime import Kernel
+
+    names = [found.name for found in pkgutil.iter_modules(cuda.__path__, f"{cuda.__name__}.")]
+    values = [v for name in names for v in vars(importlib.import_module(name)).values()]
+    return {value for value in values if isinstance(value, Kernel)}
+
+
+def assemble(ptx, architecture):
+    files = importlib.metadata.files("nvidia-cuda-nvcc")
+    ptxas = next(file.locate() for file in files if file.name == "ptxas")
+    command = [ptxas, "-v", f"-arch={architecture}", ptx, "-o", f"{ptx}.{architecture}"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="NVIDIA's compilers are for Linux")
+def test_every_kernel_assembles_without_spills_or_floats(simulator, request, tmp_path):
+    launch_everything()
+    request.getfixturevalue("wide_ids")
+    launch_everything()
+    assert {kernel for kernel, _ in simulator.launches} == all_kernels()
+    launches = {
+        (kernel, numba.typeof(args)): (kernel.body.__module__, kernel.body.__name__, args)
+        for kernel, args in simulator.launches
+    }
+    (tmp_path / "launches").write_bytes(pickle.dumps(list(launches.values())))
+
+    environment = os.environ | {"NUMBA_ENABLE_CUDASIM": "0", "NUMBA_BOUNDSCHECK": "0"}
+    script = Path(__file__).parents[1] / "support" / "compile_cuda.py"
+    subprocess.run([sys.executable, script, tmp_path], env=environment, check=True)
+
+    sources = sorted(tmp_path.glob("*.ptx"))
+    assert len(sources) == len(launches)
+    for source in sources:
+        assert ".entry" in source.read_text()
+        assert not re.search(r"\.f(64|32)\b", source.read_text()), source.name
+    jobs = [(source, sm) for source in sources for sm in ("sm_80", "sm_90", "sm_100")]
+    with ThreadPoolExecutor(2) as pool:
+        for job, report in zip(jobs, pool.map(lambda job: assemble(*job), jobs), strict=True):
+            assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}, job
