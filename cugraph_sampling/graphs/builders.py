@@ -82,7 +82,7 @@ def graph(
 def _type_name(name: object) -> TypeName:
     if isinstance(name, str):
         return str(name)
-    if isinstance(name, int | np.integer) and not isinstance(name, bool) and abs(name) < 2**63:
+    if isinstance(name, int | np.integer) and not isinstance(name, bool) and abs(int(name)) < 2**63:
         return int(name)
     raise InvalidTypeError(f"A type's name must be text or a 64-bit integer, not {name!r}.")
 

@@ -8,7 +8,7 @@ import numpy as np
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.picks import FEW
 
-from .. import grouping
+from .. import buffers, grouping
 from ..devices import Array
 from ..grouping import group_by
 from ..records import Frontier, Hop, Picks
@@ -53,7 +53,7 @@ class CompiledBackend(Backend):
     def allocate(self, picks: int, hop: Hop) -> kernel.Drawn:
         self.require_room(picks)
         spare = 2 * picks if hop.fanout.most > FEW and not hop.rule.replace else 0
-        empty = self.topology.device.xp.empty
+        empty = xp.empty if (xp := self.topology.device.xp) is not np else buffers.empty
         return kernel.Drawn(*(empty(size, np.int64) for size in (picks, picks, picks, spare)))
 
     def _build(self, direction: str) -> kernel.Adjacency:

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
-from cugraph_sampling_kernels.cpu import build, count, expand, relabel
+from cugraph_sampling_kernels.cpu import count, expand, relabel
 
-from .. import threads
+from .. import buffers, threads
 from ..devices import Array
-from ..grouping import offsets_of
 from ..records import Frontier, Hop, Nodes, Picks
 from .compiled import CompiledBackend
+from .cpu_build import sort_edges
 from .scratch import scratch
 
 PICKS_PER_THREAD = 20_000  # below this, waking a helper costs more than it saves
-EDGES_PER_BUILD_THREAD = 500_000
 _MOST_HELPERS = 3  # numbering is serial, and three helpers keep it fed
 
 _NOTHING = np.empty(0, np.int64)
@@ -35,7 +34,7 @@ class CpuBackend(CompiledBackend):
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
         numbering = self._open(known, found.offsets, found_types)
-        rows = np.empty(len(found.ids), np.int64)
+        rows = buffers.empty(len(found.ids), np.int64)
         relabel.label_groups(numbering, found.ids, found.offsets, found_types, rows)
         return _close(numbering), rows
 
@@ -48,30 +47,7 @@ class CpuBackend(CompiledBackend):
         return earlier
 
     def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
-        graph = self.topology
-        parts = max(min(threads.get_num_threads(), graph.num_edges // EDGES_PER_BUILD_THREAD), 1)
-        tally = np.zeros((graph.num_nodes, 3), dtype)
-
-        def sweep(adjacency: kernel.Adjacency, place: bool, bounds: Array) -> None:
-            edges = (*graph.ends(direction), graph.edge_offsets, adjacency, tally, place)
-            mine = np.empty((parts, build.BLOCK), np.int64)
-            threads.in_parallel(
-                lambda part: build.sort_edges(*edges, *bounds[part : part + 2], mine[part]), parts
-            )
-
-        pairs, node_runs = np.empty((0, 2), dtype), np.empty(0, dtype)
-        empty = kernel.Adjacency(node_runs, pairs, pairs, types, graph.node_offsets)
-        sweep(empty, False, np.arange(parts + 1) * graph.num_nodes // parts)
-        starts = offsets_of(tally[:, build.TALLY_EDGES])
-        node_runs = offsets_of(tally[:, build.TALLY_RUNS]).astype(dtype)
-        tally[:, build.TALLY_EDGES], tally[:, build.TALLY_RUNS] = starts[:-1], node_runs[:-1]
-        tally[:, build.TALLY_LAST_TYPE] = 0
-        runs = np.empty((node_runs[-1] + 1, 2), dtype)
-        runs[-1] = graph.num_edges, 0
-        entries = np.empty((graph.num_edges, 2), dtype)
-        adjacency = empty._replace(node_runs=node_runs, runs=runs, entries=entries)
-        sweep(adjacency, True, np.searchsorted(starts, np.arange(parts + 1) * starts[-1] // parts))
-        return adjacency
+        return sort_edges(self.topology, direction, types, dtype)
 
     def _expand(
         self, adjacency: kernel.Adjacency, frontier: Frontier, hop: Hop, numbered: bool
@@ -122,7 +98,7 @@ class CpuBackend(CompiledBackend):
         graph, node_types = self.topology, len(known.offsets) - 1
         most = len(known.ids) + min(int(found_offsets[-1]), graph.num_nodes)
         table, floor, in_table = scratch.table(graph.num_nodes, most, known)
-        ids = np.empty(most + node_types, np.int64)
+        ids = buffers.empty(most + node_types, np.int64)
         regions, counts = np.empty((2, node_types), np.int64)
         numbering = relabel.Numbering(table, floor, graph.node_offsets, ids, regions, counts)
         relabel.open_regions(

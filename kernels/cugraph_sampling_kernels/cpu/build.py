@@ -1,58 +1,75 @@
-"""Sort edges into an adjacency by counting. Each call handles the nodes in [low, high)."""
+"""Sort edges into an adjacency in two stable steps: into buckets of nodes, then within each.
 
-from ..portable import Array, Int, i64, u64
+A bucket's nodes and edges fit the cache, which a single counting sort's would not. Edges arrive
+grouped by type and in id order, so each node's edges end up in that order. Each kernel first
+counts, and then, with `place`, uses the scanned counts as cursors and writes.
+"""
+
+from typing import NamedTuple
+
+from ..portable import Array, Int, u64
 from ..records import EDGE, NEIGHBOR, NEIGHBOR_BASE, OWN_TYPE, RUN_START, RUN_TYPE, Adjacency
+from ..search import group_of
 from .compiler import kernel
 from .intrinsics import prefetch
-
-BLOCK = 2048  # length of `mine`, the scratch list of a block's edges that this call handles
-_AHEAD = 24
 
 # Columns of the per-node tally.
 TALLY_EDGES, TALLY_RUNS, TALLY_LAST_TYPE = 0, 1, 2
 
 
-@kernel
-def sort_edges(
-    own: Array,
-    other: Array,
-    edge_offsets: Array,
-    adjacency: Adjacency,
-    tally: Array,
-    place: bool,
-    low: Int,
-    high: Int,
-    mine: Array,
-) -> None:
-    """Count each node's edges and runs into `tally`; with `place`, use it as cursors and write.
+class Build(NamedTuple):
+    edge_offsets: Array
+    shift: Int  # a node's bucket is its global id without these low bits
+    low_bits: Array  # those bits, per entry
+    place: bool
 
-    Edges arrive grouped by type and in id order, so a stable pass leaves each run in order.
-    """
-    types, runs, entries = adjacency.types, adjacency.runs, adjacency.entries
-    for t in range(len(types)):
-        own_type = types[t, OWN_TYPE]
-        base = adjacency.node_offsets[own_type]
-        if base >= high or adjacency.node_offsets[own_type + 1] <= low:
-            continue
-        for first in range(edge_offsets[t], edge_offsets[t + 1], BLOCK):
-            count = 0
-            for edge in range(first, min(first + BLOCK, edge_offsets[t + 1])):
-                mine[u64(count)] = edge
-                count += u64(base + own[u64(edge)] - low) < u64(high - low)
-            for j in range(count):
-                prefetch(tally, base + own[u64(mine[u64(min(j + 2 * _AHEAD, count - 1))])])
-                edge = mine[u64(j)]
-                node = u64(base + own[u64(edge)])
-                at = i64(tally[node, TALLY_EDGES])
-                opens_run = tally[node, TALLY_LAST_TYPE] != t + 1
-                if place:
-                    soon = u64(base + own[u64(mine[u64(min(j + _AHEAD, count - 1))])])
-                    prefetch(entries, tally[soon, TALLY_EDGES])
-                    entries[u64(at), NEIGHBOR] = types[t, NEIGHBOR_BASE] + other[u64(edge)]
-                    entries[u64(at), EDGE] = edge
-                    if opens_run:
-                        runs[u64(tally[node, TALLY_RUNS]), RUN_START] = at
-                        runs[u64(tally[node, TALLY_RUNS]), RUN_TYPE] = t
-                tally[node, TALLY_EDGES] = at + 1
-                tally[node, TALLY_RUNS] += opens_run
-                tally[node, TALLY_LAST_TYPE] = t + 1
+
+@kernel
+def into_buckets(
+    build: Build, adjacency: Adjacency, ends: Array, cursors: Array, first: Int, stop: Int
+) -> None:
+    """Handle the edges in [first, stop); `ends` has their sampling and reached ends."""
+    own, other = ends
+    entries, shift = adjacency.entries, u64(build.shift)
+    for t in range(len(adjacency.types)):
+        base = adjacency.node_offsets[adjacency.types[t, OWN_TYPE]]
+        neighbor_base = adjacency.types[t, NEIGHBOR_BASE]
+        for edge in range(max(first, build.edge_offsets[t]), min(stop, build.edge_offsets[t + 1])):
+            node = u64(base + own[u64(edge)])
+            at = cursors[node >> shift]
+            cursors[node >> shift] = at + 1
+            if build.place:
+                prefetch(entries, at + 8)
+                prefetch(build.low_bits, at + 32)
+                entries[u64(at), NEIGHBOR] = neighbor_base + other[u64(edge)]
+                entries[u64(at), EDGE] = edge
+                build.low_bits[u64(at)] = node - (node >> shift << shift)
+
+
+@kernel
+def within_buckets(
+    build: Build, adjacency: Adjacency, bounds: Array, bucket: Int, tally: Array, copy: Array
+) -> None:
+    """Handle the buckets from `bucket` on, whose entries lie between `bounds`."""
+    entries, runs = adjacency.entries, adjacency.runs
+    for b in range(len(bounds) - 1):
+        first, size, base = bounds[b], bounds[b + 1] - bounds[b], (bucket + b) << build.shift
+        if build.place:
+            for j in range(size):
+                copy[u64(j), NEIGHBOR] = entries[u64(first + j), NEIGHBOR]
+                copy[u64(j), EDGE] = entries[u64(first + j), EDGE]
+        t, type_end = 0, 0
+        for j in range(size):
+            edge = copy[u64(j), EDGE] if build.place else entries[u64(first + j), EDGE]
+            if edge >= type_end:
+                t = group_of(build.edge_offsets, edge)
+                type_end = build.edge_offsets[t + 1]
+            node = u64(base + build.low_bits[u64(first + j)])
+            at, run = tally[node, TALLY_EDGES], tally[node, TALLY_RUNS]
+            opens_run = tally[node, TALLY_LAST_TYPE] != t + 1
+            tally[node, TALLY_EDGES], tally[node, TALLY_RUNS] = at + 1, run + opens_run
+            tally[node, TALLY_LAST_TYPE] = t + 1
+            if build.place:
+                entries[u64(at), NEIGHBOR], entries[u64(at), EDGE] = copy[u64(j), NEIGHBOR], edge
+                if opens_run:
+                    runs[u64(run), RUN_START], runs[u64(run), RUN_TYPE] = at, t

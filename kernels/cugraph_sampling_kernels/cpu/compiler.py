@@ -1,8 +1,10 @@
 """How CPU kernels are compiled."""
 
-from typing import cast
+from typing import Any, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from ..caching import compile_cached
 from ..portable import F
@@ -11,5 +13,17 @@ from ..portable import F
 _JIT = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first importing all of Numba's compiler, and SciPy with it."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: F) -> F:
-    return cast(F, compile_cached(_JIT, function))
+    compiled = compile_cached(_JIT, function)
+    if type(compiled._cache) is FunctionCache:
+        compiled._cache.__class__ = _QuickCache
+    return cast(F, compiled)

@@ -16,7 +16,7 @@ from ..records import (
 from .compiler import kernel
 from .intrinsics import prefetch
 
-_AHEAD = 32
+_AHEAD = 64
 
 
 @kernel

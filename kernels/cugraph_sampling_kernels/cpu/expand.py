@@ -31,7 +31,7 @@ from .intrinsics import fetch_add, load, prefetch
 from .relabel import Numbering, label_range
 
 CHUNK = 2048  # picks
-_AHEAD = 48
+_AHEAD = 96
 _SPINS = 200_000
 # Cells of `Plan.progress`; one flag per chunk follows them.
 CLAIMED, NUMBERED, READY = 0, 8, 16

@@ -10,7 +10,7 @@ from ..portable import Array, Int, i64, per_item, u64
 from .compiler import kernel
 from .intrinsics import prefetch
 
-_AHEAD = 32
+_AHEAD = 64
 
 
 class Numbering(NamedTuple):

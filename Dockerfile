@@ -1,0 +1,21 @@
+# The CUDA libraries come as wheels; the host supplies only the driver (docker run --gpus all).
+FROM python:3.12-slim
+
+# Dependencies first, so that a source edit does not install them again.
+WORKDIR /build
+COPY pyproject.toml ./
+RUN python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+extras = [r for e in ('gpu', 'rapids', 'torch') for r in p['optional-dependencies'][e]]; \
+print(*(r for r in p['dependencies'] + extras if not r.startswith(p['name'])), sep='\n')" \
+        > requirements.txt \
+    && pip install --no-cache-dir -r requirements.txt "torch==2.13.*"
+
+COPY README.md ./
+COPY kernels kernels
+COPY cugraph_sampling cugraph_sampling
+RUN pip install --no-cache-dir --no-deps . && useradd --create-home sampler
+
+USER sampler
+WORKDIR /home/sampler
+ENTRYPOINT ["cugraph-sampling"]
+CMD ["demo"]

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+PEERS ?= .peers
+VENV := .venv
+BIN := $(VENV)/bin
+# The GPU targets install nothing: they run the source tree in the active environment.
+FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
+
+.PHONY: demo test lint bench test-gpu bench-gpu
+
+demo: $(VENV)/run.installed
+	$(BIN)/cugraph-sampling demo
+
+test: $(VENV)/dev.installed
+	$(BIN)/pytest -q $(ARGS)
+
+lint: $(VENV)/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/dev.installed
+	benchmarks/peers.sh $(abspath $(PEERS))
+	$(BIN)/python -m benchmarks.race --peers $(PEERS) $(ARGS)
+
+test-gpu:
+	$(FROM_SOURCE) -c "import cugraph_sampling as cs; cs.graph(([0], [0]), device='cuda')"
+	$(FROM_SOURCE) -m pytest -q -m gpu $(ARGS)
+
+bench-gpu:
+	$(FROM_SOURCE) -m benchmarks.race --tasks gpu --threads 2 $(ARGS)
+
+# Where there is an NVIDIA driver, the `gpu` extra is installed too.
+$(VENV)/%.installed: requirements-%.txt requirements-run.txt pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -r $< -e ".$$(nvidia-smi >/dev/null 2>&1 && echo '[gpu]')"
+	touch $@

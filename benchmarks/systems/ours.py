@@ -1,0 +1,80 @@
+"""cugraph-sampling."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+import cugraph_sampling as cs
+from cugraph_sampling.engine.backends import backend_for
+
+from ..workloads import Workload
+from . import Contender, block_edges
+
+
+def touched(blocks: list[cs.Block], seed_type: str) -> list[cs.Block]:
+    """Read one type's tensors, so that what is made on first access is timed too."""
+    for block in blocks:
+        etype = block.canonical_etypes[0]
+        block.edges(etype=etype)
+        block.edges[etype].data[cs.EID]
+        block.srcnodes[seed_type].data[cs.NID]
+    if blocks[0].device.type == "cuda":
+        torch.cuda.synchronize()
+    return blocks
+
+
+def neighbors(work: Workload, device: str = "cpu") -> Contender:
+    g = cs.heterograph(work.edges, work.counts, device=device)
+    sampler = cs.NeighborSampler(work.fanouts[::-1])
+
+    def bytes_per_edge() -> dict[str, float]:
+        topology: Any = g._topology
+        adjacency = backend_for(topology).typed_adjacency("in")  # type: ignore[attr-defined]
+        return {
+            "adjacency_bytes_per_edge": sum(a.nbytes for a in adjacency) / g.num_edges(),
+            "edge_list_bytes_per_edge": 2 * topology.sources.itemsize,
+        }
+
+    return Contender(
+        lambda seeds: touched(sampler.sample(g, {work.seed_type: seeds})[2], work.seed_type),
+        block_edges,
+        bytes_per_edge,
+    )
+
+
+def neighbors_on_gpu(work: Workload) -> Contender:
+    return neighbors(work, "cuda")
+
+
+def one_call_per_type(work: Workload) -> Contender:
+    """The usual workaround: a graph per edge type, a call for each, and renumbering in NumPy."""
+    graphs = {
+        triple: cs.heterograph({triple: ends}, {t: work.counts[t] for t in triple[::2]})
+        for triple, ends in work.edges.items()
+    }
+    rows = {ntype: np.full(count, -1) for ntype, count in work.counts.items()}
+
+    def add(nodes: dict[str, Any], ntype: str, found: Any) -> None:
+        fresh = found[rows[ntype][found] < 0]
+        rows[ntype][fresh] = order = np.arange(len(fresh))
+        fresh = fresh[rows[ntype][fresh] == order]
+        rows[ntype][fresh] = len(nodes[ntype]) + order[: len(fresh)]
+        nodes[ntype] = np.concatenate([nodes[ntype], fresh])
+
+    def run(seeds: Any) -> list[Any]:
+        nodes, edges = {ntype: np.empty(0, np.int64) for ntype in rows}, []
+        add(nodes, work.seed_type, seeds.numpy())
+        for fanout in work.fanouts:
+            frontier = dict(nodes)
+            for (source, _, destination), g in graphs.items():
+                starts = {destination: frontier[destination]}
+                sample = cs.uniform_neighbor_sample(g, starts, [fanout], False, edge_dir="in")
+                add(nodes, source, sample.sources)
+                ends = rows[source][sample.sources], rows[destination][sample.destinations]
+                edges.append((*ends, sample.edge_id))
+        for ntype, ids in nodes.items():
+            rows[ntype][ids] = -1
+        return edges
+
+    return Contender(run, lambda edges: sum(len(part[0]) for part in edges))
