@@ -11,10 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from .tasks import TASKS, Task
-from .workloads import BATCHES
 
 ROOT = Path(__file__).parents[1]
-TURN = 6  # batches; the first of each turn refills the caches and is not counted
 
 
 class Worker:
@@ -61,9 +59,9 @@ def race(task: Task, workload: str, threads: int, peers: Path | None) -> dict[st
             workers[name] = Worker(Path(sys.executable), system, workload, threads)
         elif peers:
             workers[name] = Worker(peers / library / "bin" / "python", system, workload, threads)
-    for first in range(0, BATCHES, TURN):
+    for first in range(0, task.turn * task.turns, task.turn):
         for worker in workers.values():
-            worker.take_turn(range(first, first + TURN))
+            worker.take_turn(range(first, first + task.turn))
     return {name: worker.finish() for name, worker in workers.items()}
 
 

@@ -9,6 +9,9 @@ class Task:
     workloads: tuple[str, ...] = ("mag",)
     # How far a system's work may differ from ours. PyG expands new nodes only, so it does less.
     tolerance: float = 0.15
+    # Each system's turn is this many runs. The first refills the caches and is not counted.
+    turn: int = 6
+    turns: int = 4
 
 
 EVERY_WORKLOAD = "mag", "products", "kg"
@@ -24,6 +27,16 @@ TASKS = {
             "pyg-lib": "pyg.neighbors",
         },
         EVERY_WORKLOAD,
+    ),
+    "loader": Task(
+        {
+            "ours": "ours.loader",
+            "ours, workers": "ours.loader_with_workers",
+            "DGL": "dgl.loader",
+            "DGL, workers": "dgl.loader_with_workers",
+        },
+        turn=2,
+        turns=2,
     ),
     "gpu": Task({"ours, GPU": "ours.neighbors_on_gpu", "ours": "ours.neighbors"}, EVERY_WORKLOAD),
 }

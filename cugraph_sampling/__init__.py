@@ -1,17 +1,21 @@
 """Sample k neighbors of each edge type, on the GPU or on CPU threads."""
 
 from . import dataloading, sampling
-from .dataloading import NeighborSampler
+from .dataloading import *  # noqa: F403
+from .dataloading.splits import split
 from .engine.errors import NotOursError as _NotOursError
 from .engine.errors import SamplingError
 from .engine.fanout import Fanout
 from .engine.streams import seed
 from .engine.threads import get_num_threads, set_num_threads
+from .graphs.bipartite import to_block
 from .graphs.block import Block
 from .graphs.builders import graph, heterograph
 from .graphs.features import EID, NID
 from .graphs.graph import Graph
+from .graphs.subgraphs import compact_graphs, edge_subgraph, node_subgraph
 from .graphs.tables import from_edgelist
+from .graphs.transforms import add_reverse_edges, add_self_loop, remove_edges, remove_self_loop
 from .io import read_edgelist
 from .sampling.blocks import to_blocks
 from .sampling.sample import Sample
@@ -25,21 +29,30 @@ __all__ = [
     "Block",
     "Fanout",
     "Graph",
-    "NeighborSampler",
     "Sample",
     "SamplingError",
+    "add_reverse_edges",
+    "add_self_loop",
+    "compact_graphs",
     "dataloading",
+    "edge_subgraph",
     "from_edgelist",
     "get_num_threads",
     "graph",
     "heterograph",
+    "node_subgraph",
     "read_edgelist",
+    "remove_edges",
+    "remove_self_loop",
     "sampling",
     "seed",
     "set_num_threads",
+    "split",
+    "to_block",
     "to_blocks",
     "uniform_neighbor_sample",
 ]
+__all__ += dataloading.__all__
 
 
 def __getattr__(name: str) -> object:

@@ -23,3 +23,28 @@ def as_tensors(edges: dict[Any, Any]) -> dict[Any, Any]:
 
 def block_edges(blocks: Any) -> int:
     return sum(block.num_edges() for block in blocks)
+
+
+def feature_loader(library: Any, g: Any, work: Any, workers: int, batches: int = 48) -> Any:
+    """The same code for DGL and for us: shuffled batches, with 128 features for every node."""
+    import torch
+
+    for ntype, count in work.counts.items():
+        g.nodes[ntype].data["x"] = torch.ones(count, 128)
+    sampler = library.dataloading.NeighborSampler(
+        work.fanouts[::-1], prefetch_node_feats={ntype: ["x"] for ntype in work.counts}
+    )
+    size = work.batches.shape[1]
+    seeds = {work.seed_type: torch.arange(batches * size) % work.counts[work.seed_type]}
+    return library.dataloading.DataLoader(
+        g, seeds, sampler, batch_size=size, shuffle=True, num_workers=workers
+    )
+
+
+def epochs_of(loader: Any) -> Contender:
+    """A run is one epoch, and its work is the feature rows gathered."""
+
+    def rows(block: Any) -> int:
+        return sum(len(block.srcnodes[ntype].data["x"]) for ntype in block.srctypes)
+
+    return Contender(lambda _: sum(rows(blocks[0]) for _, _, blocks in loader), int)

@@ -6,7 +6,7 @@ import dgl
 import torch
 
 from ..workloads import Workload
-from . import Contender, as_tensors, block_edges
+from . import Contender, as_tensors, block_edges, epochs_of, feature_loader
 
 
 def build(work: Workload, idtype: Any, formats: str | None = "csc") -> Any:
@@ -63,3 +63,12 @@ def graphbolt(work: Workload) -> Contender:
         return parts
 
     return Contender(run, lambda parts: sum(len(part.indices) for part in parts))
+
+
+def loader(work: Workload, workers: int = 0) -> Contender:
+    use_fused_path()
+    return epochs_of(feature_loader(dgl, build(work, torch.int64), work, workers))
+
+
+def loader_with_workers(work: Workload) -> Contender:
+    return loader(work, torch.get_num_threads())

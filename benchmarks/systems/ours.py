@@ -9,7 +9,7 @@ import cugraph_sampling as cs
 from cugraph_sampling.engine.backends import backend_for
 
 from ..workloads import Workload
-from . import Contender, block_edges
+from . import Contender, block_edges, epochs_of, feature_loader
 
 
 def touched(blocks: list[cs.Block], seed_type: str) -> list[cs.Block]:
@@ -78,3 +78,11 @@ def one_call_per_type(work: Workload) -> Contender:
         return edges
 
     return Contender(run, lambda edges: sum(len(part[0]) for part in edges))
+
+
+def loader(work: Workload, workers: int = 0) -> Contender:
+    return epochs_of(feature_loader(cs, cs.heterograph(work.edges, work.counts), work, workers))
+
+
+def loader_with_workers(work: Workload) -> Contender:
+    return loader(work, torch.get_num_threads())

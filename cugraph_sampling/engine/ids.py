@@ -15,6 +15,11 @@ def is_tensor(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def _is_subset(value: object) -> bool:
+    data = sys.modules.get("torch.utils.data")
+    return data is not None and isinstance(value, data.Subset)
+
+
 def as_array(values: Any) -> Array:
     """A NumPy array, or a CuPy array if `values` lie on a GPU. It may share their memory."""
     if isinstance(values, np.ndarray) or is_cupy(values):
@@ -24,6 +29,11 @@ def as_array(values: Any) -> Array:
         return (
             device_named(tensor.device).xp.from_dlpack(tensor) if tensor.is_cuda else tensor.numpy()
         )
+    if _is_subset(values):
+        whole = values.dataset
+        if isinstance(whole, range | np.ndarray) or is_tensor(whole) or _is_subset(whole):
+            return to_host(as_array(whole))[host_ids(values.indices, len(whole), "index")]
+        return as_array([values[row] for row in range(len(values))])
     if isinstance(values, range):
         return np.arange(values.start, values.stop, values.step)
     if hasattr(values, "to_cupy"):
@@ -86,6 +96,18 @@ def checked_ids(values: Any, count: int | None, what: str) -> Array:
     )
 
 
-def host_ids(values: Any, count: int, what: str) -> Array:
+def host_ids(values: Any, count: int | None, what: str) -> Array:
     """A private int64 copy on the host."""
     return checked_ids(HOST.put(as_array(values)), count, what).astype(np.int64)
+
+
+def selected_ids(values: Any, count: int | None, what: str) -> Array:
+    """As `host_ids`, and a mask gives the ids that it selects."""
+    array = to_host(as_vector(values, f"The {what} ids"))
+    if array.dtype != bool:
+        return host_ids(array, count, what)
+    if count is not None and len(array) != count:
+        raise InvalidValueError(
+            f"The {what} mask has {len(array):,} entries. Give one for each of the {count:,}."
+        )
+    return np.flatnonzero(array)

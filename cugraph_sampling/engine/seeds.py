@@ -8,9 +8,9 @@ import numpy as np
 from .devices import Array
 from .errors import InvalidValueError, listing
 from .grouping import offsets_of
-from .ids import host_ids
+from .ids import host_ids, selected_ids
 from .records import Nodes, Seeds
-from .schema import DEFAULT_NODE_TYPE, Schema
+from .schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Schema
 from .topology import Topology
 
 
@@ -35,7 +35,7 @@ def flatten(parts: Mapping[int, Array], groups: int) -> tuple[Array, Array]:
 
 
 def of_type(noun: str, name: object) -> str:
-    return noun if name == DEFAULT_NODE_TYPE else f"{name!r} {noun}"
+    return noun if name in (DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE) else f"{name!r} {noun}"
 
 
 def parse_seeds(
@@ -51,6 +51,38 @@ def parse_seeds(
             parts[node_type] = host_ids(part, topology.count_nodes(node_type), what)
     repeats = any(map(_has_repeats, parts.values()))
     return Seeds(Nodes(*flatten(parts, len(schema.node_types))), repeats)
+
+
+def parse_nodes(topology: Topology, values: Any) -> Seeds:
+    """Positions or masks."""
+
+    def select(node_type: int, part: Any) -> Array:
+        what = of_type("node", topology.schema.node_types[node_type])
+        return selected_ids(part, topology.count_nodes(node_type), what)
+
+    return parse_seeds(topology, values, select)
+
+
+def edges_by_type(topology: Topology, values: Any) -> dict[int, Array]:
+    """Edge ids or masks, or a dict of them by type, as checked ids on the host."""
+    schema, parts = topology.schema, dict[int, Array]()
+    if not isinstance(values, Mapping) and len(schema.triples) != 1:
+        raise InvalidValueError(
+            "The graph has several edge types, so give the edges as a dict by type: "
+            f"{listing(schema.triples)}."
+        )
+    for name, part in values.items() if isinstance(values, Mapping) else [(None, values)]:
+        t = schema.edge_type(name)
+        if t in parts:
+            raise InvalidValueError(f"{schema.triples[t]!r} is named twice. Keep one entry.")
+        parts[t] = selected_ids(
+            part, topology.count_edges(t), of_type("edge", schema.edge_names[t])
+        )
+    return parts
+
+
+def parse_edges(topology: Topology, values: Any) -> tuple[Array, Array]:
+    return flatten(edges_by_type(topology, values), len(topology.schema.triples))
 
 
 def _has_repeats(ids: Array) -> bool:

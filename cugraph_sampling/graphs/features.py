@@ -26,12 +26,31 @@ class Rows:
         return self.flat[self.offsets[group] : self.offsets[group + 1]]
 
 
+@dataclass(frozen=True, eq=False)
+class Deferred:
+    """One type's values as rows of one type of another feature."""
+
+    parent: "Feature"
+    group: int
+    ids: Array
+
+
+class LazyFeature:
+    """Assigned as a feature, asks the loader to gather the graph's feature `name` ahead.
+
+    The rows are `id_`, or by default those of `NID` or `EID`.
+    """
+
+    def __init__(self, name: Hashable | None = None, id_: Any = None) -> None:
+        self.name, self.id_ = name, id_
+
+
 class Feature:
     """One name over all types. Assigning makes a new one, so derived graphs keep the old."""
 
     def __init__(self, rows: Rows | None = None, held: Mapping[int, Any] | None = None) -> None:
         self.rows = rows
-        self.held = dict(held or {})  # assigned or already read; None where deleted
+        self.held = dict(held or {})  # assigned, deferred or already read; None where deleted
 
     def has(self, group: int) -> bool:
         if group in self.held:
@@ -40,10 +59,23 @@ class Feature:
 
     def load(self, group: int, ids: Array | None = None) -> Any:
         """All rows of one type, or those of `ids`, reading no others."""
+        source = self._source(group)
+        if isinstance(source, Deferred):
+            own = source.ids if ids is None else gather_rows(source.ids, ids)
+            return source.parent.load(source.group, own)
+        return source if ids is None else gather_rows(source, ids)
+
+    def requires_grad(self, group: int) -> bool:
+        source = self._source(group)
+        if isinstance(source, Deferred):
+            return source.parent.requires_grad(source.group)
+        return is_tensor(source) and bool(source.requires_grad)
+
+    def _source(self, group: int) -> Any:
         if group in self.held or self.rows is None:
-            return self.held[group] if ids is None else gather_rows(self.held[group], ids)
-        own = self.rows.of(group) if ids is None else gather_rows(self.rows.of(group), ids)
-        return own if self.rows.parent is None else self.rows.parent.load(group, own)
+            return self.held[group]
+        own = self.rows.of(group)
+        return own if self.rows.parent is None else Deferred(self.rows.parent, group, own)
 
 
 class FeatureSet:
@@ -58,6 +90,7 @@ class FeatureSet:
     ) -> None:
         self.noun, self.offsets, self.device = noun, offsets, device
         self.features = dict(features or {})
+        self.marks: dict[tuple[Hashable, int | None], LazyFeature] = {}  # None: every type
 
     def has(self, name: Hashable, group: int) -> bool:
         return name in self.features and self.features[name].has(group)
@@ -73,13 +106,18 @@ class FeatureSet:
     def read(self, name: Hashable, group: int) -> Any:
         """A tensor where the values can be one. Inherited rows are gathered once, on demand."""
         feature = self.feature(name, group)
-        inherited = group not in feature.held
+        inherited = group not in feature.held or isinstance(feature.held[group], Deferred)
         value = feature.load(group)
-        value = to_tensor(value) if can_be_tensor(value) else value
-        feature.held[group] = value = moved(value, self.device) if inherited else value
+        if can_be_tensor(value) and (inherited or not isinstance(value, np.memmap)):
+            value = to_tensor(value)
+        value = moved(value, self.device) if inherited else value
+        feature.held[group] = value
         return value
 
     def write(self, name: Hashable, group: int, value: Any) -> None:
+        if isinstance(value, LazyFeature):
+            self.marks[name, group] = value
+            return
         if not (is_tensor(value) or is_cupy(value) or isinstance(value, np.ndarray)):
             raise InvalidTypeError(
                 f"The {self.noun} feature {name!r} is a {type(value).__name__}. "
@@ -93,6 +131,12 @@ class FeatureSet:
             )
         self._replace(name, group, value)
 
+    def defer(self, name: Hashable, group: int, parent: Feature, source: int, ids: Array) -> None:
+        self._replace(name, group, Deferred(parent, source, ids))
+
+    def emptied(self) -> "FeatureSet":
+        return FeatureSet(self.noun, self.offsets, self.device)
+
     def delete(self, name: Hashable, group: int) -> None:
         self.feature(name, group)
         self._replace(name, group, None)
@@ -105,17 +149,20 @@ class FeatureSet:
         return FeatureSet(self.noun, offsets, device, features)
 
     def to(self, device: Device) -> "FeatureSet":
-        """A set that shares the values; a memory map stays on disk."""
+        """A set that shares the values; memory maps and learnable parameters stay put."""
 
         def move(value: Any) -> Any:
-            stays = value is None or isinstance(value, np.memmap) or device == self.device
+            learnable = is_tensor(value) and value.requires_grad and value.is_leaf
+            stays = learnable or isinstance(value, np.memmap) or device == self.device
             return value if stays else moved(value, device)
 
         features = {
             name: Feature(feature.rows, {group: move(v) for group, v in list(feature.held.items())})
             for name, feature in self.features.items()
         }
-        return FeatureSet(self.noun, self.offsets, device, features)
+        result = FeatureSet(self.noun, self.offsets, device, features)
+        result.marks = dict(self.marks)
+        return result
 
     def _replace(self, name: Hashable, group: int, value: Any) -> None:
         old = self.features.get(name) or Feature()

@@ -8,7 +8,7 @@ import numpy as np
 from ..engine.devices import Array, device_named
 from ..engine.errors import InvalidTypeError
 from ..engine.grouping import spread
-from ..engine.schema import Triple, TypeName
+from ..engine.schema import EdgeType, Triple, TypeName
 from ..engine.seeds import of_type
 from ..engine.topology import Topology
 from . import label_lists
@@ -21,7 +21,7 @@ from .views import TypesView
 
 
 class Graph(TypedEdges):
-    """A graph with typed nodes and edges, whose structure never changes.
+    """A graph with typed nodes and edges.
 
     Build one with `from_edgelist`, `read_edgelist`, `heterograph` or `graph`.
     """
@@ -117,6 +117,53 @@ class Graph(TypedEdges):
         from ..sampling.neighbors import sample_neighbors
 
         return sample_neighbors(self, *args, **kwargs)
+
+    def subgraph(self, nodes: Any, **options: Any) -> "Graph":
+        """See `node_subgraph`."""
+        from .subgraphs import node_subgraph
+
+        return node_subgraph(self, nodes, **options)
+
+    node_subgraph = subgraph
+
+    def edge_subgraph(self, edges: Any, **options: Any) -> "Graph":
+        """See `edge_subgraph`."""
+        from .subgraphs import edge_subgraph
+
+        return edge_subgraph(self, edges, **options)
+
+    def add_self_loop(self, *args: Any, **kwargs: Any) -> "Graph":
+        """See `add_self_loop`."""
+        from .transforms import add_self_loop
+
+        return add_self_loop(self, *args, **kwargs)
+
+    def remove_self_loop(self, etype: EdgeType | None = None) -> "Graph":
+        """See `remove_self_loop`."""
+        from .transforms import remove_self_loop
+
+        return remove_self_loop(self, etype)
+
+    def add_reverse_edges(self, *args: Any, **kwargs: Any) -> "Graph":
+        """See `add_reverse_edges`."""
+        from .transforms import add_reverse_edges
+
+        return add_reverse_edges(self, *args, **kwargs)
+
+    def remove_edges(
+        self, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
+    ) -> None:
+        """As the function `remove_edges`, but in place, as in DGL. Earlier results are kept."""
+        from .transforms import remove_edges
+
+        vars(self).update(vars(remove_edges(self, eids, etype, store_ids)))
+
+    def formats(self, formats: Any) -> "Graph":
+        """This graph: each direction's adjacency is built when it is first needed."""
+        return self
+
+    def create_formats_(self) -> None:
+        """Nothing to do; see `formats`."""
 
     def _ends(self, edge_type: int) -> tuple[Array, Array]:
         edges = slice(*self._topology.edge_offsets[edge_type : edge_type + 2].tolist())

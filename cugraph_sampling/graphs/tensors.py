@@ -1,5 +1,6 @@
 """Hand the engine's arrays to torch, which is imported on first use."""
 
+import math
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -8,6 +9,7 @@ import numpy as np
 from ..engine.devices import Array, Device, device_named, is_cupy, simulated, to_host
 from ..engine.errors import import_extra
 from ..engine.ids import is_tensor
+from ..engine.rows import WORTHWHILE_BYTES, gather_bytes
 
 Tensor: TypeAlias = Any
 
@@ -36,6 +38,10 @@ def can_be_tensor(value: Any) -> bool:
 
 def gather_rows(values: Any, ids: Array) -> Any:
     """`values[ids]`, where `values` lie."""
+    if len(ids) and (rows := _as_bytes(values, len(ids))) is not None:
+        gathered, shape = gather_bytes(rows, to_host(ids)), (len(ids), *values.shape[1:])
+        gathered = to_tensor(gathered) if is_tensor(values) else gathered
+        return gathered.view(values.dtype).reshape(shape)
     if is_tensor(values):
         return values.index_select(0, to_tensor(ids).to(values.device))
     if is_cupy(values):
@@ -43,6 +49,22 @@ def gather_rows(values: Any, ids: Array) -> Any:
         with device.activate():
             return values[device.put(ids)]
     return np.asarray(values).take(to_host(ids), axis=0)
+
+
+def _as_bytes(values: Any, count: int) -> Array | None:
+    """A row of bytes per row of `values`, if the gather kernel can take them and would pay."""
+    if not len(values) or count * math.prod(values.shape[1:]) * 4 < WORTHWHILE_BYTES:
+        return None
+    if (
+        isinstance(values, np.ndarray)
+        and values.flags.c_contiguous
+        and values.dtype.kind in "biufc"
+    ):
+        return np.asarray(values).reshape(len(values), -1).view(np.uint8)
+    plain = is_tensor(values) and values.layout == torch().strided and not values.requires_grad
+    if plain and values.is_cpu and values.is_contiguous():
+        return values.view(-1).view(torch().uint8).numpy().reshape(len(values), -1)
+    return None
 
 
 def moved(value: Any, device: Device) -> Any:

@@ -1,8 +1,9 @@
 """The reading interface that graphs and blocks share."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, MutableMapping
-from typing import Any, NoReturn
+from collections.abc import Hashable, Iterator, MutableMapping
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -160,11 +161,26 @@ class TypedEdges(ABC):
             indptr = offsets_of(self._all_degrees(edge_type, end), xp)
             return to_tensor(indptr), self._hand_out(ends[1 - end][order]), to_tensor(order)
 
+    @contextlib.contextmanager
+    def local_scope(self) -> Iterator[None]:
+        """Features assigned or deleted inside are restored on leaving."""
+        sets = self._src_features, self._dst_features, self._edge_features
+        saved = [dict(features.features) for features in sets]
+        try:
+            yield
+        finally:
+            for features, before in zip(sets, saved, strict=True):
+                features.features = before
+
     def update_all(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Message passing is not ours; the error names the way on."""
         raise NotOursError("Message passing (update_all, apply_edges)")
 
     multi_update_all = apply_edges = update_all
+
+    def long(self) -> Self:
+        """This object: see `idtype`."""
+        return self
 
     def _all_degrees(self, edge_type: int, end: int) -> Array:
         xp, ids = self._device.xp, self._ends(edge_type)[end]
@@ -199,6 +215,9 @@ class TypedEdges(ABC):
         if len(names) > 8:
             return f"{features.offsets[-1]} of {len(names)} types"
         return repr(dict(zip(names, np.diff(features.offsets).tolist(), strict=True)))
+
+
+TypedEdges.int = TypedEdges.long  # type: ignore[attr-defined]  # inside, it would hide the type
 
 
 def _size(features: FeatureSet, group: int | None) -> int:

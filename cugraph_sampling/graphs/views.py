@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, MutableMappin
 from typing import Any, NamedTuple
 
 from ..engine.errors import InvalidTypeError, listing, unknown_name
-from .features import FeatureSet
+from .features import FeatureSet, LazyFeature
 
 
 class TypeData(MutableMapping[Hashable, Any]):
@@ -47,6 +47,9 @@ class AllTypesData(MutableMapping[Hashable, Any]):
         return {self._types[g]: self._features.read(name, g) for g in self._groups_with(name)}
 
     def __setitem__(self, name: Hashable, values: Any) -> None:
+        if isinstance(values, LazyFeature):
+            self._features.marks[name, None] = values
+            return
         if not isinstance(values, Mapping):
             raise InvalidTypeError(
                 f"There are several {self._features.noun} types, so give {name!r} as a dict by "
@@ -55,7 +58,8 @@ class AllTypesData(MutableMapping[Hashable, Any]):
         trial = self._features.to(self._features.device)  # a bad entry must change nothing
         for type_name, value in values.items():
             trial.write(name, self._index(type_name), value)
-        if values:
+        self._features.marks = trial.marks
+        if name in trial.features:
             self._features.features[name] = trial.features[name]
 
     def __delitem__(self, name: Hashable) -> None:

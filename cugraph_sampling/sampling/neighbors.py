@@ -9,9 +9,8 @@ from ..engine.hops import drawn_by, sample_layers
 from ..engine.records import Onward, Rule
 from ..engine.seeds import parse_seeds
 from ..engine.streams import stream_for
-from ..engine.topology import Topology
-from ..graphs.features import FeatureSet
 from ..graphs.graph import Graph, checked_graph
+from ..graphs.subgraphs import placed, with_ends, without_features
 
 
 def sample_neighbors(
@@ -33,7 +32,7 @@ def sample_neighbors(
     The result is a graph over the same nodes, with the original edge ids in `edata[EID]`.
     """
     graph, rule = checked_graph(g), Rule(edge_direction(edge_dir), bool(replace))
-    schema, node_offsets = graph._schema, graph._topology.node_offsets
+    schema = graph._schema
     fanouts = [resolve_fanout(parse_fanout(fanout), schema, True, rule.replace)]
     seeds, steps = parse_seeds(graph._topology, nodes), backend_for(graph._topology, backend)
     stream, device = stream_for(random_state), steps.topology.device
@@ -42,16 +41,7 @@ def sample_neighbors(
     picks = layer.picks
     with device.activate():
         ends = layer.frontier.ids[drawn_by(steps, layer, rule.direction)], picks.neighbors
-    sources, destinations = ends if rule.direction == "out" else ends[::-1]
-    node_features = graph._node_features if copy_ndata else FeatureSet("node", node_offsets, device)
-    edge_features = (
-        graph._edge_features if copy_edata else FeatureSet("edge", picks.offsets, device)
-    )
-    frontier = Graph(
-        Topology(schema, node_offsets, picks.offsets, sources, destinations, device),
-        node_features.to(device),
-        edge_features.select(picks.edge_ids, picks.offsets, device, store_ids=True),
-        graph._labels,
-        library=graph._library,
-    )
-    return frontier if output_device is None else frontier.to(output_device)
+    graph = without_features(graph, copy_ndata, copy_edata)
+    features = graph._edge_features.select(picks.edge_ids, picks.offsets, device, store_ids=True)
+    frontier = with_ends(graph, ends if rule.direction == "out" else ends[::-1], features)
+    return placed(frontier, output_device)

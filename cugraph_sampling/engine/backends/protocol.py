@@ -3,8 +3,12 @@
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
-from ..devices import Array
-from ..records import Frontier, Hop, Layer, Nodes, Picks
+import numpy as np
+
+from ..devices import Array, to_host
+from ..fanout import resolve_fanout
+from ..grouping import spread
+from ..records import Frontier, Hop, Layer, Nodes, Picks, Rule
 from ..topology import Topology
 
 _BYTES_PER_PICK = 64  # its columns, the node that it may add, and working memory
@@ -34,6 +38,20 @@ class Backend(ABC):
         types = self.topology.schema.ends(hop.rule.direction)[1]
         reached, rows = self.number(frontier.nodes, Nodes(picks.neighbors, picks.offsets), types)
         return replace(picks, neighbors=rows), reached
+
+    def induce(self, nodes: Nodes) -> Picks:
+        """The in-edges among distinct `nodes`, as rows. All offsets lie on the host."""
+        device, schema, xp = self.topology.device, self.topology.schema, self.topology.device.xp
+        hop = Hop(Rule("in", replace=False), resolve_fanout(-1, schema, True, False), key=0)
+        with device.activate():
+            frontier = Frontier(Nodes(nodes.ids, device.put(nodes.offsets)))
+            picks = self.pick_and_number(frontier, hop)[0]
+            sizes = np.diff(nodes.offsets)[schema.source_types]
+            kept = xp.flatnonzero(
+                picks.neighbors < spread(sizes, picks.offsets, len(picks.rows), xp)
+            )
+            offsets = to_host(xp.searchsorted(kept, picks.offsets))
+            return Picks(offsets, picks.rows[kept], picks.neighbors[kept], picks.edge_ids[kept])
 
     def settle(self, layers: list[Layer]) -> list[Layer]:
         """Bring the offsets to the host and drop any padding."""

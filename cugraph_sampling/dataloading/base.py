@@ -1,0 +1,101 @@
+"""The base classes that users extend, as in DGL."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..engine.seeds import by_node_type
+from ..engine.streams import Streams
+from ..graphs.block import Block
+from ..graphs.graph import Graph
+from ..graphs.lazy import (
+    FeatureNames,
+    gather_marked,
+    set_dst_lazy_features,
+    set_edge_lazy_features,
+    set_src_lazy_features,
+)
+
+
+class Sampler:
+    """Anything whose `sample(g, indices)` makes one mini-batch for a `DataLoader`."""
+
+    _streams: Streams | None = None
+
+    def sample(self, g: Graph, indices: Any, /) -> Any:
+        """`indices` is a tensor of ids, or a dict of them by type."""
+        raise NotImplementedError(f"{type(self).__name__} must define sample(g, indices).")
+
+    def _count_ids(self, g: Graph, type_name: Any) -> int | None:
+        """How many ids of a type there are, if known, so that a loader can check them up front."""
+        return None
+
+
+class BlockSampler(Sampler):
+    """A sampler of blocks. Subclasses define `sample_blocks`.
+
+    Features are gathered on first access, except those named here, which are gathered ahead:
+    `prefetch_node_feats` for the input nodes, `prefetch_labels` for the output nodes and
+    `prefetch_edge_feats` for every block. Each takes names, or a dict of them by type.
+    """
+
+    # Defaults for a subclass that does not call `__init__`.
+    prefetch_node_feats: FeatureNames = None
+    prefetch_labels: FeatureNames = None
+    prefetch_edge_feats: FeatureNames = None
+    output_device: Any = None
+
+    def __init__(
+        self,
+        prefetch_node_feats: FeatureNames = None,
+        prefetch_labels: FeatureNames = None,
+        prefetch_edge_feats: FeatureNames = None,
+        output_device: Any = None,
+    ) -> None:
+        self.prefetch_node_feats = prefetch_node_feats or []
+        self.prefetch_labels = prefetch_labels or []
+        self.prefetch_edge_feats = prefetch_edge_feats or []
+        self.output_device = output_device
+
+    def sample_blocks(
+        self, g: Graph, seed_nodes: Any, exclude_eids: Any = None
+    ) -> tuple[Any, Any, list[Block]]:
+        """The input nodes, the output nodes, and the blocks, outermost first."""
+        raise NotImplementedError(f"{type(self).__name__} must define sample_blocks.")
+
+    def assign_lazy_features(self, result: Any) -> Any:
+        """Mark the features to be gathered ahead."""
+        blocks = result[-1]
+        set_src_lazy_features(blocks[0], self.prefetch_node_feats)
+        set_dst_lazy_features(blocks[-1], self.prefetch_labels)
+        for block in blocks:
+            set_edge_lazy_features(block, self.prefetch_edge_feats)
+        return result
+
+    def sample(self, g: Graph, seed_nodes: Any, exclude_eids: Any = None, **options: Any) -> Any:
+        """`sample_blocks`, with features gathered ahead and moved to `output_device`."""
+        if exclude_eids is not None:
+            options["exclude_eids"] = exclude_eids
+        result = self.assign_lazy_features(self.sample_blocks(g, seed_nodes, **options))
+        return delivered(result, g, self.output_device)
+
+    def _count_ids(self, g: Graph, type_name: Any) -> int | None:
+        (node_type,) = by_node_type(g._schema, None if type_name is None else {type_name: None})
+        return g._topology.count_nodes(node_type)
+
+
+def delivered(result: Any, graph: Graph, device: Any) -> Any:
+    """`result` on `device`, if one is given, with its marked features gathered."""
+    result = result if device is None else _moved(result, device)
+    gather_marked(result, graph)
+    return result
+
+
+def _moved(value: Any, device: Any) -> Any:
+    if hasattr(value, "to"):
+        return value.to(device)
+    if isinstance(value, Mapping):
+        return {key: _moved(part, device) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        parts = [_moved(part, device) for part in value]
+        return value._make(parts) if hasattr(value, "_make") else type(value)(parts)
+    return value

@@ -1,0 +1,180 @@
+"""DGL's DataLoader, on threads that share one graph."""
+
+import contextlib
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from ..engine.arguments import whole_number
+from ..engine.devices import Array, device_named, simulated
+from ..engine.errors import InvalidTypeError, InvalidValueError
+from ..engine.streams import bound_to, next_stream, root_of
+from ..graphs.graph import Graph, checked_graph
+from ..graphs.tensors import torch_device
+from .base import Sampler, delivered
+from .batching import Batching, PlainBatching
+from .epochs import Epoch
+from .indices import Indices
+from .workers import run_ahead
+
+_STATE_VERSION = 1
+# torch's options for worker processes, which mean nothing to threads.
+_IGNORED = {"persistent_workers", "pin_memory", "multiprocessing_context", "timeout"}
+
+
+class DataLoader:
+    """Iterate over `graph_sampler.sample(graph, batch)` for batches of `indices`.
+
+    `indices` are ids or a mask, or a dict of them by type. Batches are cut by `batch_size`,
+    `shuffle` and `drop_last`, or by a `batch_sampler` that yields positions into the ids.
+
+    `num_workers` threads sample `prefetch_factor` batches each ahead of the caller. With none,
+    `use_prefetch_thread` gives one, and is the default when `device` is a GPU. The batches depend
+    on `random_state` alone, not on the workers.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        indices: Any,
+        graph_sampler: Any,
+        device: Any = None,
+        use_ddp: bool = False,
+        ddp_seed: int = 0,
+        batch_size: int = 1,
+        drop_last: bool = False,
+        shuffle: bool = False,
+        use_prefetch_thread: bool | None = None,
+        use_alternate_streams: bool | None = None,
+        pin_prefetcher: bool | None = None,
+        use_uva: bool = False,
+        gpu_cache: Any = None,
+        *,
+        batch_sampler: Iterable[Any] | None = None,
+        random_state: int | None = None,
+        num_workers: int = 0,
+        prefetch_factor: int | None = None,
+        **ignored: Any,
+    ) -> None:
+        _refuse_unsupported(ignored, use_ddp=use_ddp, use_uva=use_uva, gpu_cache=gpu_cache)
+        if not hasattr(graph_sampler, "sample"):
+            raise InvalidTypeError(
+                f"graph_sampler needs a method sample(g, indices), but is {graph_sampler!r:.60}."
+            )
+        self.graph, self.graph_sampler = checked_graph(graph), graph_sampler
+        known = graph_sampler if isinstance(graph_sampler, Sampler) else Sampler()
+        self._indices = Indices(indices, partial(known._count_ids, graph))
+        self._batching = self._chosen_batching(batch_sampler, batch_size, shuffle, drop_last)
+
+        target = graph._device if device is None else device_named(device)
+        self.device = None if device is None else torch_device(target)
+        threaded = target.is_cuda if use_prefetch_thread is None else use_prefetch_thread
+        self.num_workers = whole_number(num_workers, "num_workers", least=0) or int(threaded)
+        self._depth = self.num_workers * whole_number(prefetch_factor or 2, "prefetch_factor", 1)
+        gpus = [d for d in (graph._device, target) if d.is_cuda and not simulated()]
+        self._gpu = gpus[0] if gpus and use_alternate_streams is not False else None
+
+        self._root = next_stream(known._streams) if random_state is None else root_of(random_state)
+        self._next: dict[str, Any] = {"number": 0}  # where the next iteration starts
+        self._epoch: Epoch | None = None
+
+    def __len__(self) -> int:
+        return len(self._batching)  # type: ignore[arg-type]
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._epoch and isinstance(self._batching, Iterator):
+            raise InvalidValueError(
+                "The batch sampler is a generator, which the first epoch used up. "
+                "Pass a list, or an object with __iter__."
+            )
+        self._epoch = epoch = Epoch(self._batching, len(self._indices), self._root, **self._next)
+        self._next = {"number": epoch.number + 1}
+        return self._deliver(epoch)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Make the next iteration epoch `epoch`. Without this, epochs count up from 0."""
+        if whole_number(epoch, "epoch", least=0) != self._next["number"]:
+            self._next, self._epoch = {"number": int(epoch)}, None
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that was delivered, as plain numbers and lists."""
+        epoch, place = self._epoch, self._next
+        if epoch and not epoch.finished:
+            place = {
+                "number": epoch.number,
+                "delivered": epoch.delivered,
+                "saved": epoch.remaining(),
+            }
+        return {"version": _STATE_VERSION, "root": self._root, "epoch": place, **self._shape()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Make the next iteration go on from `state`, with the batches that would have come."""
+        if state.get("version") != _STATE_VERSION:
+            raise InvalidValueError(
+                f"The state has version {state.get('version')!r}, not {_STATE_VERSION}. "
+                "Pass a DataLoader's state_dict(), or upgrade cugraph-sampling."
+            )
+        for name, own in self._shape().items():
+            if state[name] != own:
+                raise InvalidValueError(
+                    f"The state has {name}={state[name]!r}, but this loader has {own!r}. "
+                    "Build the loader as it was built then."
+                )
+        self._root, self._next, self._epoch = state["root"], dict(state["epoch"]), None
+
+    def enable_cpu_affinity(self, *args: Any, **kwargs: Any) -> contextlib.nullcontext[None]:
+        """A context that does nothing: there are no worker processes to pin."""
+        return contextlib.nullcontext()
+
+    def _shape(self) -> dict[str, Any]:
+        size = self._batching.batch_size if isinstance(self._batching, Batching) else None
+        shuffle = getattr(self._batching, "_shuffle", None)
+        return {"ids": len(self._indices), "batch_size": size, "shuffle": shuffle}
+
+    def _chosen_batching(
+        self, given: Iterable[Any] | None, batch_size: int, shuffle: bool, drop_last: bool
+    ) -> Iterable[Any]:
+        count = len(self._indices)
+        if given is None:
+            return PlainBatching(count, batch_size, bool(shuffle), drop_last)
+        if batch_size not in (1, None) or shuffle or drop_last:
+            raise InvalidValueError(
+                "batch_sampler decides the batches, so leave out batch_size, shuffle and drop_last."
+            )
+        if not isinstance(given, Iterable):
+            raise InvalidTypeError(
+                f"batch_sampler must yield batches of positions, but is {given!r:.60}. For a "
+                "scikit-learn splitter, pass [test for _, test in splitter.split(X, y)]."
+            )
+        if isinstance(given, Batching) and given._items != count:
+            raise InvalidValueError(
+                f"The batch sampler has {given._items:,} labels or weights for {count:,} ids. "
+                "Give it those of the ids alone, as in labels[ids]."
+            )
+        return given
+
+    def _deliver(self, epoch: Epoch) -> Generator[Any]:
+        jobs = (partial(self._sample, key, positions) for key, positions in epoch.batches())
+        results = (
+            run_ahead(jobs, self.num_workers, self._depth, self._gpu)
+            if self.num_workers
+            else (job() for job in jobs)
+        )
+        with contextlib.closing(results):
+            for result in results:
+                epoch.count_delivery()
+                yield result
+        epoch.finished = True
+
+    def _sample(self, key: int, positions: Array) -> Any:
+        with bound_to(key):
+            result = self.graph_sampler.sample(self.graph, self._indices.batch(positions))
+        return delivered(result, self.graph, self.device)
+
+
+def _refuse_unsupported(unknown: Mapping[str, Any], **options: Any) -> None:
+    for name in unknown.keys() - _IGNORED:
+        raise InvalidTypeError(f"DataLoader has no option {name}=. Check its spelling, or drop it.")
+    for name, value in options.items():
+        if value:
+            raise InvalidValueError(f"{name}={value!r} is not supported. Leave it out.")

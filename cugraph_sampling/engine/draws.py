@@ -1,0 +1,52 @@
+"""Many draws at once, in NumPy, from the generator of docs/sampling.md."""
+
+import numpy as np
+
+from .devices import Array
+from .errors import InvalidValueError
+
+_U = np.uint64
+
+
+def words(key: int, indices: Array) -> Array:
+    z = _U(key) + (indices.astype(_U) + _U(1)) * _U(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> _U(30))) * _U(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> _U(27))) * _U(0x94D049BB133111EB)
+    return z ^ (z >> _U(31))
+
+
+def permutation(key: int, count: int) -> Array:
+    return np.argsort(words(key, np.arange(count)))  # one key's words never repeat
+
+
+def integers(key: int, count: int, bounds: int | Array) -> Array:
+    """`below(key, d, bounds[d])` for each draw `d`; a single bound serves all."""
+    values, pending = np.empty(count, np.int64), np.arange(count)
+    limits, retry = np.broadcast_to(np.asarray(bounds, _U), count), 0
+    while len(pending):
+        bits, n = words(key, pending + retry), limits[pending]
+        product, small = (bits >> _U(32)) * n, n <= 2**32
+        values[pending] = np.where(small, product >> _U(32), bits % n)
+        rejected = (
+            np.where(small, product & _U(2**32 - 1), bits) < np.where(small, _U(2**32), -n) % n
+        )
+        pending, retry = pending[rejected], retry + 2**40
+    return values
+
+
+def cumulative_weights(weights: Array, what: str) -> Array:
+    """Running sums of the weights as integers. A positive weight never becomes 0."""
+    weights = np.asarray(weights, np.float64)
+    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        raise InvalidValueError(
+            f"{what} has {weights[bad[0]]} in row {bad[0]}. Use finite numbers of at least 0."
+        )
+    if not weights.any():
+        raise InvalidValueError(f"{what} has nothing to draw from. Give a positive weight.")
+    shift = 62 - len(weights).bit_length() - int(np.frexp(weights.max())[1])
+    return np.cumsum(np.maximum(np.ldexp(weights, shift).astype(np.int64), weights > 0))
+
+
+def weighted(key: int, count: int, cumulative: Array) -> Array:
+    """Indices drawn with replacement, in proportion to their weights."""
+    return np.searchsorted(cumulative, integers(key, count, int(cumulative[-1])), side="right")

@@ -1,0 +1,31 @@
+"""Gather many rows on CPU threads, into recycled memory."""
+
+import numpy as np
+
+from . import buffers, threads
+from .devices import Array
+from .errors import InvalidValueError
+
+WORTHWHILE_BYTES = 1 << 18
+_BYTES_PER_THREAD = 1 << 21
+
+
+def gather_bytes(rows: Array, ids: Array) -> Array:
+    """`rows[ids]`, for a C-ordered uint8 matrix."""
+    from cugraph_sampling_kernels.cpu.rows import copy_rows
+
+    ids = np.ascontiguousarray(ids, np.int64)
+    if ids.min() < 0 or ids.max() >= len(rows):  # users can write to a block's ids
+        raise InvalidValueError(
+            f"The ids run from {ids.min()} to {ids.max()}, but the feature has {len(rows):,} rows. "
+            "Do not change NID or EID in place."
+        )
+    out = buffers.empty((len(ids), rows.shape[1]), np.uint8)
+    parts = max(min(threads.get_num_threads(), out.nbytes // _BYTES_PER_THREAD), 1)
+
+    def copy(part: int) -> None:
+        mine = slice(part * len(ids) // parts, (part + 1) * len(ids) // parts)
+        copy_rows(rows.reshape(-1), rows.shape[1], ids[mine], out[mine].reshape(-1))
+
+    threads.in_parallel(copy, parts)
+    return out
