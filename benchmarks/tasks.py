@@ -38,5 +38,32 @@ TASKS = {
         turn=2,
         turns=2,
     ),
+    "weighted": Task(
+        {
+            "ours": "ours.weighted",
+            "ours, uniform": "ours.neighbors",
+            "DGL": "dgl.weighted",
+            "DGL fused": "dgl.weighted_fused",
+            "GraphBolt": "dgl.graphbolt_weighted",
+            "pyg-lib": "pyg.weighted",
+        },
+        turns=2,
+    ),
+    "temporal": Task(
+        {
+            "ours": "ours.temporal",
+            "ours, uniform": "ours.neighbors",
+            "GraphBolt": "dgl.graphbolt_temporal",
+            "pyg-lib": "pyg.temporal",
+        },
+        tolerance=0.25,  # uniform sampling sees the future's edges too
+        turns=2,
+    ),
+    "link": Task({"ours": "ours.link", "DGL": "dgl.link", "DGL fused": "dgl.link_fused"}, turns=2),
+    "labor": Task(  # the work is the nodes reached, which is meant to differ
+        {"ours, uniform": "ours.nodes_reached", "ours, LABOR": "ours.nodes_reached_by_labor"},
+        tolerance=1,
+        turns=2,
+    ),
     "gpu": Task({"ours, GPU": "ours.neighbors_on_gpu", "ours": "ours.neighbors"}, EVERY_WORKLOAD),
 }

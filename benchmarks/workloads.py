@@ -1,11 +1,18 @@
 """Seeded, heavy-tailed graphs with the sizes of public benchmarks."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 Triple = tuple[str, str, str]
 BATCHES = 24
+SPAN = 1 << 20  # of the edges' times
+
+
+def seed_times(seeds: Any) -> Any:
+    """Spread over the later half, so that a seed sees three quarters of the edges on average."""
+    return SPAN // 2 + seeds * 7919 % (SPAN // 2)
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,15 @@ class Workload:
     @property
     def typed(self) -> bool:
         return len(self.edges) > 1
+
+    def weights(self) -> dict[Triple, np.ndarray]:
+        """Uniform in (0, 1]."""
+        rng = np.random.default_rng(1)
+        return {t: 1 - rng.random(len(u), np.float32) for t, (u, _) in self.edges.items()}
+
+    def times(self) -> dict[Triple, np.ndarray]:
+        rng = np.random.default_rng(2)
+        return {t: rng.integers(0, SPAN, len(u)) for t, (u, _) in self.edges.items()}
 
 
 def knowledge_graph(relations: int) -> dict[Triple, tuple[int, float, float]]:

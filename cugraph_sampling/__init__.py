@@ -2,6 +2,7 @@
 
 from . import dataloading, sampling
 from .dataloading import *  # noqa: F403
+from .dataloading.edge_splits import split_edges
 from .dataloading.splits import split
 from .engine.errors import NotOursError as _NotOursError
 from .engine.errors import SamplingError
@@ -11,7 +12,7 @@ from .engine.threads import get_num_threads, set_num_threads
 from .graphs.bipartite import to_block
 from .graphs.block import Block
 from .graphs.builders import graph, heterograph
-from .graphs.features import EID, NID
+from .graphs.features import EID, NID, SEED
 from .graphs.graph import Graph
 from .graphs.subgraphs import compact_graphs, edge_subgraph, node_subgraph
 from .graphs.tables import from_edgelist
@@ -26,6 +27,7 @@ __version__ = "0.1.0"
 __all__ = [
     "EID",
     "NID",
+    "SEED",
     "Block",
     "Fanout",
     "Graph",
@@ -48,6 +50,7 @@ __all__ = [
     "seed",
     "set_num_threads",
     "split",
+    "split_edges",
     "to_block",
     "to_blocks",
     "uniform_neighbor_sample",

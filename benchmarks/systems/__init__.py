@@ -48,3 +48,23 @@ def epochs_of(loader: Any) -> Contender:
         return sum(len(block.srcnodes[ntype].data["x"]) for ntype in block.srctypes)
 
     return Contender(lambda _: sum(rows(blocks[0]) for _, _, blocks in loader), int)
+
+
+def with_edge_feature(g: Any, name: str, values: dict[Any, Any]) -> Any:
+    import torch
+
+    for triple, part in values.items():
+        g.edges[triple].data[name] = torch.from_numpy(part)
+    return g
+
+
+def link_batches(library: Any, g: Any, work: Any, **options: Any) -> Contender:
+    """The same code for DGL and for us: `cites` edges, their reverses excluded, 5 negatives."""
+    loading = library.dataloading
+    sampler = loading.as_edge_prediction_sampler(
+        loading.NeighborSampler(work.fanouts[::-1], **options),
+        exclude="reverse_types",
+        reverse_etypes={"cites": "rev_cites", "rev_cites": "cites"},
+        negative_sampler=loading.negative_sampler.Uniform(5),
+    )
+    return Contender(lambda ids: sampler.sample(g, {"cites": ids.to(g.idtype)})[-1], block_edges)

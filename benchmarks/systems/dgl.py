@@ -1,12 +1,21 @@
 """DGL's samplers, and GraphBolt, which ships with it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import dgl
 import torch
 
-from ..workloads import Workload
-from . import Contender, as_tensors, block_edges, epochs_of, feature_loader
+from ..workloads import Workload, seed_times
+from . import (
+    Contender,
+    as_tensors,
+    block_edges,
+    epochs_of,
+    feature_loader,
+    link_batches,
+    with_edge_feature,
+)
 
 
 def build(work: Workload, idtype: Any, formats: str | None = "csc") -> Any:
@@ -21,9 +30,9 @@ def by_type(work: Workload, seeds: Any) -> Any:
     return {work.seed_type: seeds} if work.typed else seeds
 
 
-def _neighbors(work: Workload, idtype: Any, fused: bool) -> Contender:
-    g = build(work, idtype)
-    sampler = dgl.dataloading.NeighborSampler(work.fanouts[::-1], fused=fused)
+def _neighbors(work: Workload, idtype: Any, fused: bool, prob: str | None = None) -> Contender:
+    g = with_edge_feature(build(work, idtype), "w", work.weights() if prob else {})
+    sampler = dgl.dataloading.NeighborSampler(work.fanouts[::-1], prob=prob, fused=fused)
     return Contender(
         lambda seeds: sampler.sample(g, by_type(work, seeds.to(idtype)))[2], block_edges
     )
@@ -43,26 +52,74 @@ def fused(work: Workload) -> Contender:
     return _neighbors(work, torch.int64, fused=True)  # with int32 it loses nodes
 
 
-def graphbolt(work: Workload) -> Contender:
-    import dgl.graphbolt as gb
+def weighted(work: Workload) -> Contender:
+    return _neighbors(work, torch.int32, fused=False, prob="w")
 
+
+def weighted_fused(work: Workload) -> Contender:
+    use_fused_path()
+    return _neighbors(work, torch.int64, fused=True, prob="w")
+
+
+def link(work: Workload) -> Contender:
+    return link_batches(dgl, build(work, torch.int32, None), work, fused=False)
+
+
+def link_fused(work: Workload) -> Contender:
+    use_fused_path()
+    return link_batches(dgl, build(work, torch.int64, None), work)
+
+
+def _gb() -> Any:
+    """Imported on use, so that it does not count towards DGL's own time to get ready."""
+    import dgl.graphbolt
+
+    return dgl.graphbolt
+
+
+def _graphbolt(work: Workload, hop: Callable[..., Any], values: Any = None) -> Contender:
+    """`hop(g, nodes, times, fanouts)` gives the next nodes, the compacted edges and the times."""
     idtype = torch.int64 if work.typed else torch.int32  # its typed path refuses int32
-    g = gb.from_dglgraph(
-        dgl.heterograph(as_tensors(work.edges), work.counts, idtype=idtype),
+    g = _gb().from_dglgraph(
+        with_edge_feature(
+            dgl.heterograph(as_tensors(work.edges), work.counts, idtype), "value", values or {}
+        ),
         is_homogeneous=not work.typed,
         include_original_edge_id=True,
     )
     hops = [torch.full((len(work.edges),), fanout) for fanout in work.fanouts]
 
     def run(seeds: Any) -> list[Any]:
-        nodes, parts = by_type(work, seeds.to(idtype)), list[Any]()
+        nodes, times = by_type(work, seeds.to(idtype)), by_type(work, seed_times(seeds))
+        parts = list[Any]()
         for fanouts in hops:
-            sampled = g.sample_neighbors(nodes, fanouts).sampled_csc
-            nodes, compact = gb.unique_and_compact_csc_formats(sampled, nodes)[:2]
+            nodes, compact, times = hop(g, nodes, times, fanouts)
             parts += compact.values() if work.typed else [compact]
         return parts
 
     return Contender(run, lambda parts: sum(len(part.indices) for part in parts))
+
+
+def graphbolt(work: Workload, weights: Any = None) -> Contender:
+    def hop(g: Any, nodes: Any, times: Any, fanouts: Any) -> Any:
+        sampled = g.sample_neighbors(nodes, fanouts, probs_name=weights and "value").sampled_csc
+        return *_gb().unique_and_compact_csc_formats(sampled, nodes)[:2], None
+
+    return _graphbolt(work, hop, weights)
+
+
+def graphbolt_weighted(work: Workload) -> Contender:
+    return graphbolt(work, work.weights())
+
+
+def graphbolt_temporal(work: Workload) -> Contender:
+    def hop(g: Any, nodes: Any, times: Any, fanouts: Any) -> Any:
+        sampled = g.temporal_sample_neighbors(
+            nodes, times, fanouts, edge_timestamp_attr_name="value"
+        )
+        return _gb().compact_csc_format(sampled.sampled_csc, nodes, times)
+
+    return _graphbolt(work, hop, work.times())
 
 
 def loader(work: Workload, workers: int = 0) -> Contender:

@@ -1,5 +1,6 @@
 """cugraph-sampling."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ import torch
 import cugraph_sampling as cs
 from cugraph_sampling.engine.backends import backend_for
 
-from ..workloads import Workload
-from . import Contender, block_edges, epochs_of, feature_loader
+from ..workloads import Workload, seed_times
+from . import Contender, block_edges, epochs_of, feature_loader, link_batches, with_edge_feature
 
 
 def touched(blocks: list[cs.Block], seed_type: str) -> list[cs.Block]:
@@ -24,6 +25,13 @@ def touched(blocks: list[cs.Block], seed_type: str) -> list[cs.Block]:
     return blocks
 
 
+def _blocks(work: Workload, g: cs.Graph, sampler: cs.NeighborSampler) -> Contender:
+    return Contender(
+        lambda seeds: touched(sampler.sample(g, {work.seed_type: seeds})[2], work.seed_type),
+        block_edges,
+    )
+
+
 def neighbors(work: Workload, device: str = "cpu") -> Contender:
     g = cs.heterograph(work.edges, work.counts, device=device)
     sampler = cs.NeighborSampler(work.fanouts[::-1])
@@ -36,11 +44,7 @@ def neighbors(work: Workload, device: str = "cpu") -> Contender:
             "edge_list_bytes_per_edge": 2 * topology.sources.itemsize,
         }
 
-    return Contender(
-        lambda seeds: touched(sampler.sample(g, {work.seed_type: seeds})[2], work.seed_type),
-        block_edges,
-        bytes_per_edge,
-    )
+    return replace(_blocks(work, g, sampler), facts=bytes_per_edge)
 
 
 def neighbors_on_gpu(work: Workload) -> Contender:
@@ -86,3 +90,32 @@ def loader(work: Workload, workers: int = 0) -> Contender:
 
 def loader_with_workers(work: Workload) -> Contender:
     return loader(work, torch.get_num_threads())
+
+
+def weighted(work: Workload) -> Contender:
+    g = with_edge_feature(cs.heterograph(work.edges, work.counts), "w", work.weights())
+    return _blocks(work, g, cs.NeighborSampler(work.fanouts[::-1], prob="w"))
+
+
+def temporal(work: Workload) -> Contender:
+    g = with_edge_feature(cs.heterograph(work.edges, work.counts), "t", work.times())
+    sampler = cs.NeighborSampler(work.fanouts[::-1], time="t")
+
+    def run(seeds: Any) -> list[cs.Block]:
+        blocks = sampler.sample(g, {work.seed_type: seeds}, seed_time=seed_times(seeds))[2]
+        return touched(blocks, work.seed_type)
+
+    return Contender(run, block_edges)
+
+
+def link(work: Workload) -> Contender:
+    return link_batches(cs, cs.heterograph(work.edges, work.counts), work)
+
+
+def nodes_reached(work: Workload, kind: type[cs.NeighborSampler] = cs.NeighborSampler) -> Contender:
+    run = _blocks(work, cs.heterograph(work.edges, work.counts), kind(work.fanouts[::-1])).run
+    return Contender(run, lambda blocks: blocks[0].num_src_nodes())
+
+
+def nodes_reached_by_labor(work: Workload) -> Contender:
+    return nodes_reached(work, cs.LaborSampler)

@@ -7,15 +7,25 @@ from ..graphs.lazy import (
     set_node_lazy_features,
     set_src_lazy_features,
 )
+from . import negative_sampler
 from .base import BlockSampler, Sampler
 from .batching import ClassBalancedBatchSampler, StratifiedBatchSampler, WeightedBatchSampler
+from .exclusion import find_exclude_eids
+from .link import EdgePredictionSampler, as_edge_prediction_sampler
 from .loader import DataLoader
-from .neighbor import MultiLayerFullNeighborSampler, MultiLayerNeighborSampler, NeighborSampler
+from .neighbor import (
+    LaborSampler,
+    MultiLayerFullNeighborSampler,
+    MultiLayerNeighborSampler,
+    NeighborSampler,
+)
 
 __all__ = [
     "BlockSampler",
     "ClassBalancedBatchSampler",
     "DataLoader",
+    "EdgePredictionSampler",
+    "LaborSampler",
     "LazyFeature",
     "MultiLayerFullNeighborSampler",
     "MultiLayerNeighborSampler",
@@ -23,6 +33,9 @@ __all__ = [
     "Sampler",
     "StratifiedBatchSampler",
     "WeightedBatchSampler",
+    "as_edge_prediction_sampler",
+    "find_exclude_eids",
+    "negative_sampler",
     "set_dst_lazy_features",
     "set_edge_lazy_features",
     "set_node_lazy_features",

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from ..engine.devices import Array
+from ..engine.errors import unknown_name
 from ..engine.grouping import group_by
 from ..engine.ids import is_tensor, selected_ids
 from ..engine.seeds import flatten
-from ..graphs.tensors import Tensor, to_tensor
+from ..graphs.tensors import to_tensor
+from ..sampling.options import flat_times
 
 
 class Indices:
-    def __init__(self, given: Any, count_ids: Callable[[Any], int | None]) -> None:
+    def __init__(self, given: Any, count_ids: Callable[[Any], int | None], seed_time: Any) -> None:
         self._types = list(given) if isinstance(given, Mapping) else None
         parts = list(given.items()) if isinstance(given, Mapping) else [(None, given)]
         checked = [
@@ -22,16 +24,32 @@ class Indices:
         ]
         self._ids, self._offsets = flatten(dict(enumerate(checked)), len(checked))
         self._device = next((ids.device for _, ids in parts if is_tensor(ids)), "cpu")
+        self._times = (
+            None if seed_time is None else flat_times(seed_time, self._offsets, self._group)
+        )
 
     def __len__(self) -> int:
         return len(self._ids)
 
-    def batch(self, positions: Array) -> Tensor | dict[Any, Tensor]:
-        """The ids at `positions`, as tensors where the given ones lay. Empty types are left out."""
-        if self._types is None:
-            return to_tensor(self._ids[positions]).to(self._device)
+    def batch(self, positions: Array) -> tuple[Any, dict[str, Any]]:
+        """The ids at `positions`, as tensors where the given ones lay, and the sampler's options.
+
+        Empty types are left out.
+        """
         types = np.searchsorted(self._offsets[1:], positions, side="right")
-        order, offsets = group_by(types, len(self._types), np)
-        ids = to_tensor(self._ids[positions[order]]).to(self._device)
-        used = np.flatnonzero(np.diff(offsets))
-        return {self._types[t]: ids[offsets[t] : offsets[t + 1]] for t in used}
+        order, offsets = group_by(types, len(self._offsets) - 1, np)
+        positions = positions[order]
+
+        def by_type(values: Any) -> Any:
+            if self._types is None:
+                return values
+            used = np.flatnonzero(np.diff(offsets))
+            return {self._types[t]: values[offsets[t] : offsets[t + 1]] for t in used}
+
+        options = {} if self._times is None else {"seed_time": by_type(self._times[positions])}
+        return by_type(to_tensor(self._ids[positions]).to(self._device)), options
+
+    def _group(self, name: Any) -> int:
+        if name not in (self._types or ()):
+            raise unknown_name("seed_time key", name, self._types or ())
+        return (self._types or []).index(name)

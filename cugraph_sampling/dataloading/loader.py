@@ -27,6 +27,7 @@ class DataLoader:
 
     `indices` are ids or a mask, or a dict of them by type. Batches are cut by `batch_size`,
     `shuffle` and `drop_last`, or by a `batch_sampler` that yields positions into the ids.
+    `seed_time` has a time per id, or one for all, for a temporal sampler.
 
     `num_workers` threads sample `prefetch_factor` batches each ahead of the caller. With none,
     `use_prefetch_thread` gives one, and is the default when `device` is a GPU. The batches depend
@@ -52,6 +53,7 @@ class DataLoader:
         *,
         batch_sampler: Iterable[Any] | None = None,
         random_state: int | None = None,
+        seed_time: Any = None,
         num_workers: int = 0,
         prefetch_factor: int | None = None,
         **ignored: Any,
@@ -63,7 +65,7 @@ class DataLoader:
             )
         self.graph, self.graph_sampler = checked_graph(graph), graph_sampler
         known = graph_sampler if isinstance(graph_sampler, Sampler) else Sampler()
-        self._indices = Indices(indices, partial(known._count_ids, graph))
+        self._indices = Indices(indices, partial(known._count_ids, graph), seed_time)
         self._batching = self._chosen_batching(batch_sampler, batch_size, shuffle, drop_last)
 
         target = graph._device if device is None else device_named(device)
@@ -167,8 +169,9 @@ class DataLoader:
         epoch.finished = True
 
     def _sample(self, key: int, positions: Array) -> Any:
+        ids, options = self._indices.batch(positions)
         with bound_to(key):
-            result = self.graph_sampler.sample(self.graph, self._indices.batch(positions))
+            result = self.graph_sampler.sample(self.graph, ids, **options)
         return delivered(result, self.graph, self.device)
 
 

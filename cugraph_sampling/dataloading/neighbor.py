@@ -1,13 +1,15 @@
 """Multi-hop neighbor sampling into blocks, with DGL's names and meanings."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from ..engine.arguments import edge_direction, whole_number
+from ..engine.arguments import whole_number
 from ..engine.backends import backend_for
+from ..engine.errors import InvalidValueError
 from ..engine.fanout import MAX_HOPS, HopFanout, parse_fanouts, resolve_fanout
 from ..engine.hops import sample_layers
-from ..engine.records import Onward, Rule
+from ..engine.records import Onward
 from ..engine.schema import Schema
 from ..engine.seeds import parse_seeds
 from ..engine.streams import next_stream, streams_of
@@ -15,11 +17,22 @@ from ..graphs.block import Block, block_of
 from ..graphs.features import NID
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.lazy import FeatureNames
+from ..sampling.edge_values import Names
+from ..sampling.options import parse_options
 from .base import BlockSampler
 
 
 class NeighborSampler(BlockSampler):
-    """Sample `fanouts[i]` edges of each type for layer `i`; the last fanout is the seeds'."""
+    """Sample `fanouts[i]` edges of each type for layer `i`; the last fanout is the seeds'.
+
+    `prob` names an edge feature of weights, and `mask` one that is 0 where an edge may not be
+    drawn. `time` names an edge or node feature: only edges no later than the seed's time count, or
+    earlier ones if `strict`, and none more than `window` before it. `temporal_strategy="last"`
+    takes the latest. `time` implies `disjoint`, which gives each seed a private subgraph.
+
+    The prefetch options are `BlockSampler`'s. `fused` changes nothing. With `random_state`, the
+    sampler advances with each call.
+    """
 
     def __init__(
         self,
@@ -34,27 +47,44 @@ class NeighborSampler(BlockSampler):
         output_device: Any = None,
         fused: bool = True,
         *,
+        time: str | None = None,
+        strict: bool | None = None,
+        window: Any = None,
+        temporal_strategy: str = "uniform",
+        disjoint: bool = False,
         random_state: int | None = None,
         backend: str | None = None,
     ) -> None:
         super().__init__(prefetch_node_feats, prefetch_labels, prefetch_edge_feats, output_device)
         self._fanouts = parse_fanouts(fanouts, "fanouts")[::-1]
-        self._rule = Rule(edge_direction(edge_dir), bool(replace))
+        self._options = parse_options(
+            edge_dir, replace, Names(prob, mask, time), strict, window, temporal_strategy, disjoint
+        )
         self._streams, self._backend = streams_of(random_state), backend
         self._resolved: tuple[Schema | None, list[HopFanout]] = None, []
 
     def sample_blocks(
-        self, g: Graph, seed_nodes: Any, exclude_eids: Any = None
+        self,
+        g: Graph,
+        seed_nodes: Any,
+        exclude_eids: Any = None,
+        *,
+        seed_time: Any = None,
+        strict: bool | None = None,
     ) -> tuple[Any, Any, list[Block]]:
-        graph = checked_graph(g)
-        seeds = parse_seeds(graph._topology, seed_nodes)
-        steps, fanouts = (
-            backend_for(graph._topology, self._backend),
-            self._fanouts_on(graph._schema),
-        )
-        stream, device = next_stream(self._streams), steps.topology.device
-        layers = sample_layers(steps, seeds, fanouts, self._rule, Onward.ALL_NODES, stream)
-        blocks = [block_of(graph, layer, self._rule.direction, device) for layer in layers[::-1]]
+        """`seed_time` is one time, one per seed, or a dict of either by type.
+
+        Where nodes hold the times, it defaults to the seeds' own. `strict` counts only if the
+        sampler was given none.
+        """
+        graph, options = checked_graph(g), self._options
+        if strict and options.strict is None:
+            options = dataclasses.replace(options, strict=True)
+        seeds, fanouts = parse_seeds(graph._topology, seed_nodes), self._fanouts_on(graph._schema)
+        rule = options.rule(graph, seeds.nodes, exclude_eids, seed_time)
+        steps, stream = backend_for(graph._topology, self._backend), next_stream(self._streams)
+        layers = sample_layers(steps, seeds, fanouts, rule, Onward.ALL_NODES, stream)
+        blocks = [block_of(graph, x, rule.direction, steps.topology.device) for x in layers[::-1]]
         if isinstance(seed_nodes, Mapping):
             outputs = {name: blocks[-1].dstnodes[name].data[NID] for name in seed_nodes}
         else:
@@ -65,17 +95,59 @@ class NeighborSampler(BlockSampler):
         """Remembered, so that a batch costs no Python work per edge type."""
         known, fanouts = self._resolved
         if known is not schema:
-            fanouts = [resolve_fanout(f, schema, True, self._rule.replace) for f in self._fanouts]
+            fanouts = [
+                resolve_fanout(f, schema, True, self._options.replace) for f in self._fanouts
+            ]
             self._resolved = schema, fanouts
         return fanouts
+
+
+MultiLayerNeighborSampler = NeighborSampler
 
 
 class MultiLayerFullNeighborSampler(NeighborSampler):
     """Takes every edge, for `num_layers` hops. The other arguments are `NeighborSampler`'s."""
 
     def __init__(self, num_layers: int, **options: Any) -> None:
-        hops = min(whole_number(num_layers, "num_layers", least=1), MAX_HOPS + 1)
-        super().__init__([-1] * hops, **options)
+        if whole_number(num_layers, "num_layers", least=1) > MAX_HOPS:
+            raise InvalidValueError(f"num_layers is {num_layers}. Give 1 to {MAX_HOPS}.")
+        super().__init__([-1] * int(num_layers), **options)
 
 
-MultiLayerNeighborSampler = NeighborSampler
+class LaborSampler(NeighborSampler):
+    """Layer-neighbor sampling (Balın and Çatalyürek, 2023): the same fanouts reach fewer nodes.
+
+    Each neighbor draws one number per hop, or one for all hops with `layer_dependency`, and every
+    node keeps the edges with the smallest numbers. Further options are `NeighborSampler`'s.
+    """  # noqa: RUF002
+
+    def __init__(
+        self,
+        fanouts: Any,
+        edge_dir: str = "in",
+        prob: str | None = None,
+        importance_sampling: int = 0,
+        layer_dependency: bool = False,
+        batch_dependency: int = 1,
+        prefetch_node_feats: FeatureNames = None,
+        prefetch_labels: FeatureNames = None,
+        prefetch_edge_feats: FeatureNames = None,
+        output_device: Any = None,
+        **options: Any,
+    ) -> None:
+        prefetch = prefetch_node_feats, prefetch_labels, prefetch_edge_feats, output_device
+        mask, replace = options.pop("mask", None), options.pop("replace", False)
+        super().__init__(fanouts, edge_dir, prob, mask, replace, *prefetch, **options)
+        if (
+            importance_sampling
+            or batch_dependency != 1
+            or replace
+            or self._options.method != "uniform"
+        ):
+            raise InvalidValueError(
+                "LaborSampler draws uniformly, without replacement and anew for each batch. Leave "
+                "out prob, replace, importance_sampling, batch_dependency and temporal_strategy."
+            )
+        self._options = dataclasses.replace(
+            self._options, method="labor", one_key=bool(layer_dependency)
+        )

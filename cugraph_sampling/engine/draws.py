@@ -50,3 +50,16 @@ def cumulative_weights(weights: Array, what: str) -> Array:
 def weighted(key: int, count: int, cumulative: Array) -> Array:
     """Indices drawn with replacement, in proportion to their weights."""
     return np.searchsorted(cumulative, integers(key, count, int(cumulative[-1])), side="right")
+
+
+def distinct(key: int, count: int, bound: int) -> Array:
+    """`min(count, bound)` distinct integers below `bound`, in random order."""
+    if 2 * count >= bound:
+        return permutation(key, bound)[:count]
+    tries = count
+    while True:
+        tries += tries // 2 + 8
+        values = integers(key, tries, bound)
+        firsts = np.sort(np.unique(values, return_index=True)[1])
+        if len(firsts) >= count:
+            return values[firsts[:count]]

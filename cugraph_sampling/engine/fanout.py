@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from .errors import InvalidTypeError, InvalidValueError, TooLargeError, listing
 from .schema import Schema
 
 MAX_HOPS = 32
+_FINEST = 10**9
 _MOST_WITH_REPLACEMENT = 2**31 - 1  # keeps the sum over a frontier within 64 bits
 
 
@@ -21,7 +24,8 @@ class HopFanout:
 
     counts: Array  # int64 per edge type, or a single one over all types if `pooled`
     pooled: bool
-    most: int  # the largest count
+    most: int  # the most that a run can give, other than by taking all
+    denominator: int = 0  # if not 0, the counts are numerators of a share of the degree
 
 
 class Fanout:
@@ -36,7 +40,21 @@ class Fanout:
         self._named = {name: _count(k, f"The fanout of {name!r}") for name, k in mapping.items()}
         self._default = None if default is None else _count(default, "The default fanout")
 
+        self._denominator = 0
+
+    @classmethod
+    def fraction(cls, p: float) -> "Fanout":
+        """Take ceil(p * degree) edges of each type. `p` counts as the decimal that was written."""
+        if isinstance(p, bool) or not isinstance(p, Real) or not 0 <= float(p) <= 1:
+            raise InvalidValueError(f"A fraction must lie between 0 and 1, not {p!r}.")
+        share = Fraction(str(p)).limit_denominator(_FINEST) or Fraction(float(p) > 0, _FINEST)
+        fanout = cls({}, default=share.numerator)
+        fanout._denominator = share.denominator
+        return fanout
+
     def __repr__(self) -> str:
+        if self._denominator:
+            return f"Fanout.fraction({self._default}/{self._denominator})"
         return f"Fanout({self._named!r}, default={self._default!r})"
 
     def _counts(self, schema: Schema) -> Array:
@@ -87,6 +105,8 @@ def resolve_fanout(
     types = len(schema.triples)
     if isinstance(fanout, Fanout):
         counts = fanout._counts(schema)
+        if fanout._denominator:
+            return HopFanout(counts, False, 2**62, fanout._denominator)
         resolved = HopFanout(counts, False, int(counts.max(initial=0)))
     else:
         pooled = not per_type and types > 1 and fanout > 0

@@ -23,11 +23,13 @@ def sample_layers(
     """One layer per fanout, from the seeds outward."""
     device, layers = backend.topology.device, list[Layer]()
     with device.activate():
-        nodes = Nodes(device.put(seeds.nodes.ids), device.put(seeds.nodes.offsets))
+        owners = device.xp.arange(len(seeds.nodes.ids)) if rule.disjoint else None
+        nodes = Nodes(device.put(seeds.nodes.ids), device.put(seeds.nodes.offsets), owners)
         repeats, skip = seeds.repeats, None
         for number, fanout in enumerate(fanouts):
-            frontier = Frontier(nodes, skip, backend.occurrences(nodes) if repeats else None)
-            hop = Hop(rule, fanout, word(stream, number))
+            salts = backend.occurrences(nodes) if repeats and not rule.disjoint else nodes.owners
+            frontier = Frontier(nodes, skip, salts)
+            hop = Hop(rule, fanout, word(stream, 0 if rule.one_key else number))
             if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
                 layers.append(Layer(nodes, *(found := backend.pick_and_number(frontier, hop))))
                 if onward is Onward.NEW_NODES:

@@ -4,11 +4,14 @@ Inside the loop, offsets lie on the backend's device and a GPU pads `Nodes.ids` 
 offset. The layers that it returns have their offsets on the host and no padding.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from .devices import Array
 from .fanout import HopFanout
+from .topology import Cache
+
+TIMELESS = -(2**63)  # the key of an edge whose type has no times; it always counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +20,12 @@ class Nodes:
 
     ids: Array
     offsets: Array
+    owners: Array | None = None  # with a private subgraph per seed, each node's seed
+
+    def trimmed(self, host_offsets: Array) -> "Nodes":
+        size = int(host_offsets[-1])
+        owners = None if self.owners is None else self.owners[:size]
+        return Nodes(self.ids[:size], host_offsets, owners)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,7 @@ class Picks:
     rows: Array  # the frontier row that drew the edge
     neighbors: Array  # the other end: its position, or its row once nodes are numbered
     edge_ids: Array
+    owners: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +69,30 @@ class Onward(Enum):
 
 
 @dataclass(frozen=True, eq=False)
+class EdgeValues:
+    """Host arrays with a value per global edge id, and the tables built from them."""
+
+    eligible: Array | None
+    weights: Array | None  # float64
+    times: Array | None  # int64 keys in the order of time
+    cache: Cache = field(default_factory=Cache, init=False)
+
+
+@dataclass(frozen=True, eq=False)
 class Rule:
     """How edges are drawn, at every hop."""
 
     direction: str
     replace: bool
+    method: str = "uniform"  # or "weighted", "last", "labor"
+    values: EdgeValues | None = None
+    excluded: Array | None = None  # distinct global edge ids, on the host
+    earliest: Array | None = None  # per seed, on the host: the times that count, inclusive
+    latest: Array | None = None
+    disjoint: bool = False
+    one_key: bool = False  # all hops share the first one's key
+    # The above in a backend's form, filled by the first hop. So a rule serves one batch only.
+    limits: list[Array | None] = field(default_factory=list, init=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,12 +24,13 @@ def renumber(
     device, rows = backend.topology.device, []
 
     def on_device(nodes: Nodes) -> Nodes:
-        return Nodes(device.put(nodes.ids).astype(np.int64, copy=False), device.put(nodes.offsets))
+        ids = device.put(nodes.ids).astype(np.int64, copy=False)
+        owners = None if nodes.owners is None else device.put(nodes.owners)
+        return Nodes(ids, device.put(nodes.offsets), owners)
 
     with device.activate():
         nodes = on_device(known)
         for found, types in columns:
             nodes, labels = backend.number(nodes, on_device(found), types)
             rows.append(labels)
-        offsets = to_host(nodes.offsets)
-        return Nodes(nodes.ids[: int(offsets[-1])], offsets), rows
+        return nodes.trimmed(to_host(nodes.offsets)), rows

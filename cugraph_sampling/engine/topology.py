@@ -36,6 +36,17 @@ class Cache:
         value: T = self._values[key]
         return value
 
+    def latest(self, key: Hashable, stamp: object, build: Callable[[], T]) -> T:
+        """As `get`, but a value built for another `stamp` is replaced."""
+        kept = self._values.get(key)
+        if kept is None or kept[0] != stamp:
+            with _building:
+                kept = self._values.get(key)
+                if kept is None or kept[0] != stamp:
+                    self._values[key] = kept = stamp, build()
+        value: T = kept[1]
+        return value
+
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Cache, ()
 
@@ -81,7 +92,7 @@ class Topology:
         sources, destinations = device.put(self.sources), device.put(self.destinations)
         return replace(self, sources=sources, destinations=destinations, device=device)
 
-    def derived(self, key: Hashable, build: Callable[[], T]) -> T:
+    def derived(self, key: Hashable, build: Callable[[], T], cache: Cache | None = None) -> T:
         """Cache arrays of this device, finished so that any thread's stream may read them."""
 
         def finished() -> T:
@@ -89,7 +100,7 @@ class Topology:
             self.device.synchronize()
             return value
 
-        return self.cache.get(key, finished)
+        return (cache or self.cache).get(key, finished)
 
     def on_device(self, name: str, array: Array) -> Array:
         """A constant host table of this graph, uploaded once."""

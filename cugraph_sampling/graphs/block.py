@@ -3,9 +3,9 @@
 from typing import Any
 
 from ..engine.devices import Array, Device, device_named
-from ..engine.records import Layer
+from ..engine.records import Layer, Nodes
 from ..engine.schema import Schema, TypeName
-from .features import FeatureSet
+from .features import SEED, Feature, FeatureSet, Rows
 from .graph import Graph
 from .tensors import Tensor, to_tensor
 from .typed_edges import TypedEdges
@@ -74,13 +74,20 @@ def block_of(graph: Graph, layer: Layer, direction: str, device: Device) -> Bloc
     """Point each edge of a numbered layer at the node that sampled it."""
     picks, nodes = layer.picks, graph._node_features
     assert layer.reached is not None
+
+    def features_of(rows: Nodes) -> FeatureSet:
+        features = nodes.select(rows.ids, rows.offsets, device, store_ids=True)
+        if rows.owners is not None:
+            features.features[SEED] = Feature(Rows(rows.owners, rows.offsets))
+        return features
+
     return Block(
         graph._schema.turned if direction == "out" else graph._schema,
         device,
         (picks.neighbors, picks.rows),
         (
-            nodes.select(layer.reached.ids, layer.reached.offsets, device, store_ids=True),
-            nodes.select(layer.frontier.ids, layer.frontier.offsets, device, store_ids=True),
+            features_of(layer.reached),
+            features_of(layer.frontier),
             graph._edge_features.select(picks.edge_ids, picks.offsets, device, store_ids=True),
         ),
     )

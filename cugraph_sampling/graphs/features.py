@@ -12,6 +12,7 @@ from ..engine.ids import is_tensor
 from .tensors import can_be_tensor, gather_rows, moved, to_tensor
 
 NID = EID = "_ID"
+SEED = "_SEED"
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,9 @@ class FeatureSet:
 
     def has(self, name: Hashable, group: int) -> bool:
         return name in self.features and self.features[name].has(group)
+
+    def has_anywhere(self, name: Hashable) -> bool:
+        return any(self.has(name, group) for group in range(len(self.offsets) - 1))
 
     def names(self, group: int) -> list[Hashable]:
         return [name for name, feature in self.features.items() if feature.has(group)]

@@ -61,7 +61,7 @@ def edge_subgraph(
     ids, offsets = parse_edges(checked_graph(graph)._topology, edges)
     result = with_edges(graph, graph._device.put(ids), offsets, store_ids)
     if relabel_nodes:
-        (result,) = _compacted([result], no_nodes(backend_for(graph._topology)), store_ids)
+        (result,) = compacted([result], no_nodes(backend_for(graph._topology)), store_ids)[0]
     return placed(result, output_device)
 
 
@@ -91,24 +91,29 @@ def compact_graphs(
     if always_preserve is not None:
         kept = parse_nodes(backend.topology, always_preserve).nodes
         known = renumber(backend, known, [(kept, np.arange(len(kept.offsets) - 1))])[0]
-    results = _compacted([without_features(g, copy_ndata, copy_edata) for g in given], known, True)
+    results = compacted([without_features(g, copy_ndata, copy_edata) for g in given], known)[0]
     return results if several else results[0]
 
 
-def ends_as_columns(topology: Topology) -> list[tuple[Nodes, Array]]:
-    return [
-        (Nodes(topology.sources, topology.edge_offsets), topology.schema.source_types),
-        (Nodes(topology.destinations, topology.edge_offsets), topology.schema.destination_types),
+def ends_as_columns(topology: Topology, owners: Array | None = None) -> list[tuple[Nodes, Array]]:
+    ends = zip(topology.ends("out"), topology.schema.ends("out"), strict=True)
+    return [(Nodes(ids, topology.edge_offsets, owners), types) for ids, types in ends]
+
+
+def compacted(
+    graphs: list[Graph], known: Nodes, store_ids: bool = True, owners: list[Array] | None = None
+) -> tuple[list[Graph], Nodes]:
+    """The graphs over the nodes that they use; with `owners` per edge, a node once per owner."""
+    columns = [
+        column
+        for number, g in enumerate(graphs)
+        for column in ends_as_columns(g._topology, owners[number] if owners else None)
     ]
-
-
-def _compacted(graphs: list[Graph], known: Nodes, store_ids: bool) -> list[Graph]:
-    columns = [column for g in graphs for column in ends_as_columns(g._topology)]
     nodes, rows = renumber(backend_for(graphs[0]._topology), known, columns)
     return [
         _over(g, nodes, (sources, destinations), g._edge_features.to(g._device), store_ids)
         for g, sources, destinations in zip(graphs, rows[::2], rows[1::2], strict=True)
-    ]
+    ], nodes
 
 
 def induced(graph: Graph, nodes: Nodes, edges: Picks, store_ids: bool = True) -> Graph:
@@ -125,7 +130,8 @@ def _over(
         graph._node_features.select(nodes.ids, nodes.offsets, graph._device, store_ids),
         edges,
         graph._labels and graph._labels.select(nodes),
-        library=graph._library,
+        graph._reverse_etypes,
+        graph._library,
     )
 
 
@@ -147,7 +153,8 @@ def with_ends(graph: Graph, ends: tuple[Array, Array], edges: FeatureSet) -> Gra
         graph._node_features.to(edges.device),
         edges,
         graph._labels,
-        library=graph._library,
+        graph._reverse_etypes,
+        graph._library,
     )
 
 
@@ -156,7 +163,7 @@ def without_features(graph: Graph, copy_ndata: bool, copy_edata: bool) -> Graph:
         return graph
     nodes, edges = graph._node_features, graph._edge_features
     features = nodes if copy_ndata else nodes.emptied(), edges if copy_edata else edges.emptied()
-    return Graph(graph._topology, *features, graph._labels, library=graph._library)
+    return Graph(graph._topology, *features, graph._labels, graph._reverse_etypes, graph._library)
 
 
 def placed(graph: Graph, device: Any) -> Graph:

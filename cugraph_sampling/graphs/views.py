@@ -67,7 +67,7 @@ class AllTypesData(MutableMapping[Hashable, Any]):
         del self._features.features[name]
 
     def __contains__(self, name: object) -> bool:
-        return any(self._features.has(name, group) for group in range(len(self._types)))
+        return self._features.has_anywhere(name)
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter([name for name in self._features.features if name in self])

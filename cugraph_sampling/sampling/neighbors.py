@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from ..engine.arguments import edge_direction
 from ..engine.backends import backend_for
 from ..engine.fanout import parse_fanout, resolve_fanout
 from ..engine.hops import drawn_by, sample_layers
-from ..engine.records import Onward, Rule
+from ..engine.records import Onward
 from ..engine.seeds import parse_seeds
 from ..engine.streams import stream_for
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.subgraphs import placed, with_ends, without_features
+from .edge_values import Names
+from .options import parse_options
 
 
 def sample_neighbors(
@@ -23,20 +24,31 @@ def sample_neighbors(
     copy_ndata: bool = True,
     copy_edata: bool = True,
     *,
+    exclude_edges: Any = None,
     output_device: Any = None,
+    mask: str | None = None,
+    time: str | None = None,
+    seed_time: Any = None,
+    strict: bool = False,
+    window: Any = None,
+    temporal_strategy: str = "uniform",
     random_state: int | None = None,
     backend: str | None = None,
 ) -> Graph:
     """Sample `fanout` edges of each type at `nodes`: positions, or a dict of them by type.
 
-    The result is a graph over the same nodes, with the original edge ids in `edata[EID]`.
+    The result is a graph over the same nodes, with the original edge ids in `edata[EID]`. The
+    edges `exclude_edges` are not eligible, so a node gets its full fanout from the rest. The other
+    options are `NeighborSampler`'s.
     """
-    graph, rule = checked_graph(g), Rule(edge_direction(edge_dir), bool(replace))
-    schema = graph._schema
-    fanouts = [resolve_fanout(parse_fanout(fanout), schema, True, rule.replace)]
+    graph, names = checked_graph(g), Names(prob, mask, time)
+    options = parse_options(edge_dir, replace, names, strict, window, temporal_strategy, False)
+    fanouts = [resolve_fanout(parse_fanout(fanout), graph._schema, True, options.replace)]
     seeds, steps = parse_seeds(graph._topology, nodes), backend_for(graph._topology, backend)
-    stream, device = stream_for(random_state), steps.topology.device
-    (layer,) = sample_layers(steps, seeds, fanouts, rule, Onward.EVERY_PICK, stream)
+    rule, device = options.rule(graph, seeds.nodes, exclude_edges, seed_time), steps.topology.device
+    (layer,) = sample_layers(
+        steps, seeds, fanouts, rule, Onward.EVERY_PICK, stream_for(random_state)
+    )
 
     picks = layer.picks
     with device.activate():

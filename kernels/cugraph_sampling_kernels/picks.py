@@ -1,7 +1,8 @@
 """How many edges a run gives, and which."""
 
+from .eligible import skip_holes
 from .portable import Array, Int, i64, per_item, u64
-from .records import Drawn, Request
+from .records import Adjacency, Drawn, Limits, Request, Run
 from .rng import below, word
 
 FEW = 64  # up to this many picks, repeats are found without a table
@@ -12,6 +13,9 @@ def take_count(request: Request, edge_type: Int, degree: Int) -> Int:
     fanout, available = i64(request.fanouts[u64(edge_type)]), i64(degree)
     if fanout < 0 or available == 0:
         return available
+    if request.denominator:
+        whole, rest = available // request.denominator, available % request.denominator
+        return whole * fanout + (rest * fanout + request.denominator - 1) // request.denominator
     return fanout if request.replace else min(fanout, available)
 
 
@@ -19,22 +23,31 @@ def take_count(request: Request, edge_type: Int, degree: Int) -> Int:
 def takes_all(request: Request, edge_type: Int, degree: Int, take: Int) -> Int:
     """Whether the run gives each of its edges once, in order, with no draw."""
     if request.replace:
-        return request.fanouts[u64(edge_type)] < 0
+        return request.fanouts[u64(edge_type)] < 0 or take == 0
     return take == degree
 
 
 @per_item
 def pick_uniform(
-    request: Request, key: Int, start: Int, degree: Int, take: Int, drawn: Drawn, at: Int
+    adjacency: Adjacency, request: Request, limits: Limits, run: Run, drawn: Drawn
 ) -> None:
-    """Write `take` positions in [start, start + degree) to `drawn.edge_ids`, from `at` on."""
     if request.replace:
-        for draw in range(take):
-            drawn.edge_ids[u64(at + draw)] = start + i64(below(key, draw, degree))
-    elif take <= FEW:
-        _floyd_few(key, start, degree, take, drawn.edge_ids, at)
+        for draw in range(run.take):
+            drawn.edge_ids[u64(run.at + draw)] = run.start + i64(below(run.key, draw, run.degree))
+    elif run.take <= FEW:
+        _floyd_few(run.key, run.start, run.degree, run.take, drawn.edge_ids, run.at)
     else:
-        _floyd_many(key, start, degree, take, drawn.edge_ids, at, drawn.spare)
+        _floyd_many(run, drawn)
+    skip_holes(limits.holes, run.start, run.degree, drawn.edge_ids, run.at, run.take)
+
+
+@per_item
+def pick_last(
+    adjacency: Adjacency, request: Request, limits: Limits, run: Run, drawn: Drawn
+) -> None:
+    for draw in range(run.take):
+        drawn.edge_ids[u64(run.at + draw)] = run.start + run.degree - run.take + draw
+    skip_holes(limits.holes, run.start, run.degree, drawn.edge_ids, run.at, run.take)
 
 
 @per_item
@@ -68,26 +81,36 @@ def _mixed_bit(rank: Int) -> Int:
 
 
 @per_item
-def _floyd_many(
-    key: Int, start: Int, degree: Int, take: Int, out: Array, at: Int, spare: Array
-) -> None:
-    for cell in range(2 * at, 2 * (at + take)):
-        spare[u64(cell)] = -1
-    for draw in range(take):
-        top = degree - take + draw
-        rank = i64(below(key, draw, top + 1))
-        while not add_to_set(spare, 2 * at, 2 * take, rank):
+def _floyd_many(run: Run, drawn: Drawn) -> None:
+    clear_set(drawn.spare, run)
+    for draw in range(run.take):
+        top = run.degree - run.take + draw
+        rank = i64(below(run.key, draw, top + 1))
+        while not add_to_set(drawn.spare, run, rank):
             rank = top
-        out[u64(at + draw)] = start + rank
+        drawn.edge_ids[u64(run.at + draw)] = run.start + rank
 
 
 @per_item
-def add_to_set(cells: Array, first: Int, size: Int, value: Int) -> bool:
-    """Add to the open-addressed set in `cells[first:first + size]`; False if it was there."""
-    slot = i64(word(0, value) % u64(size))
-    while cells[u64(first + slot)] >= 0:
-        if cells[u64(first + slot)] == value:
-            return False
-        slot = slot + 1 if slot + 1 < size else 0
-    cells[u64(first + slot)] = value
-    return True
+def clear_set(spare: Array, run: Run) -> None:
+    """A run's spare cells can hold an open-addressed set of its picks."""
+    for cell in range(2 * run.at, 2 * (run.at + run.take)):
+        spare[u64(cell)] = -1
+
+
+@per_item
+def set_slot(spare: Array, run: Run, value: Int) -> Int:
+    """The cell that holds `value`, or the free one that would."""
+    slot = i64(word(0, value) % u64(2 * run.take))
+    while spare[u64(2 * run.at + slot)] >= 0 and spare[u64(2 * run.at + slot)] != value:
+        slot = slot + 1 if slot + 1 < 2 * run.take else 0
+    return u64(2 * run.at + slot)
+
+
+@per_item
+def add_to_set(spare: Array, run: Run, value: Int) -> Int:
+    """False if it was there."""
+    slot = set_slot(spare, run, value)
+    absent = spare[slot] < 0
+    spare[slot] = value
+    return absent

@@ -18,3 +18,8 @@ i64: Callable[[Any], Int] = np.int64
 
 def per_item(function: F) -> F:
     return cast(F, register_jitable(forceinline=True)(function))
+
+
+def out_of_line(function: F) -> F:
+    """As `per_item`, for a rare path that should not crowd its caller's registers."""
+    return cast(F, register_jitable(function))

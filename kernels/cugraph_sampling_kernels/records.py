@@ -31,12 +31,46 @@ class Frontier(NamedTuple):
     offsets: Array
     skip: Array  # leading rows of each node type that are not expanded
     salts: Array  # tells apart the draws of a repeated node; empty where all are 0
+    owners: Array  # each row's seed, where seeds have private subgraphs; else empty
 
 
 class Request(NamedTuple):
     fanouts: Array  # one per edge type
+    denominator: Int  # if not 0, a fanout is this fraction's numerator, of the degree
     replace: bool
     key: Int
+
+
+class Limits(NamedTuple):
+    """What makes edges ineligible or unequal. An array is empty where its rule is not in use."""
+
+    times: Array  # per entry; runs are in this order
+    earliest: Array  # per seed, inclusive
+    latest: Array
+    holes: Array  # the sorted positions of excluded entries
+    weights: Array  # per entry, the bits of a float64
+    alias: Array  # per entry
+
+
+class Inputs(NamedTuple):
+    """Everything that one hop reads."""
+
+    adjacency: Adjacency
+    frontier: Frontier
+    request: Request
+    limits: Limits
+
+
+class Run(NamedTuple):
+    """One run to draw from. A rule writes `take` positions to `Drawn.edge_ids`, from `at` on."""
+
+    key: Int
+    node: Int
+    edge_type: Int
+    start: Int
+    degree: Int  # eligible edges
+    take: Int
+    at: Int
 
 
 class Drawn(NamedTuple):
@@ -45,4 +79,5 @@ class Drawn(NamedTuple):
     rows: Array
     neighbors: Array
     edge_ids: Array  # holds adjacency positions until they are gathered
-    spare: Array  # two cells per pick where a run may give more than `picks.FEW`, else empty
+    owners: Array  # empty unless the frontier has them
+    spare: Array  # two cells per pick where a rule may need them, else empty

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from cugraph_sampling.engine.backends import reference
+from cugraph_sampling.engine.backends import reference_rules as reference
 from cugraph_sampling_kernels import rng
 from tests.support.graphs import fits
 

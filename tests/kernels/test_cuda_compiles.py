@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
 
 import cugraph_sampling as cs
@@ -21,7 +22,14 @@ from tests.support.graphs import graph_h
 def launch_everything():
     g, seeds = graph_h().to("cuda"), {"item": [0, 0]}
     cs.to_blocks(cs.uniform_neighbor_sample(g, seeds, [2, 2], edge_dir="in"))
-    cs.NeighborSampler([2, 2]).sample(g, seeds)
+    g.edata["x"] = dict.fromkeys(g.canonical_etypes, np.arange(1, 4))
+    for sampler in (
+        cs.NeighborSampler([2, 2]),
+        cs.NeighborSampler([2], prob="x"),
+        cs.LaborSampler([2]),
+    ):
+        sampler.sample(g, seeds, {"buys": [0]})
+    cs.NeighborSampler([2], time="x", temporal_strategy="last").sample(g, seeds, seed_time=9)
 
 
 def all_kernels():
@@ -30,6 +38,7 @@ def all_kernels():
 
     names = [found.name for found in pkgutil.iter_modules(cuda.__path__, f"{cuda.__name__}.")]
     values = [v for name in names for v in vars(importlib.import_module(name)).values()]
+    values += [v for table in values if isinstance(table, dict) for v in table.values()]
     return {value for value in values if isinstance(value, Kernel)}
 
 

@@ -14,6 +14,7 @@ importlib.import_module("numba.cuda.dispatcher").get_current_device = lambda: Si
 )
 typeof = importlib.import_module("numba.cuda.typing.typeof").typeof
 for number, (module, name, args) in enumerate(pickle.loads((folder / "launches").read_bytes())):
-    body = getattr(importlib.import_module(module), name).body
+    names = vars(importlib.import_module(module))
+    body = (names.get(name) or names["PICK"][name.removeprefix("pick_")]).body
     ptx, _ = cuda.compile_ptx(body, tuple(map(typeof, args)), cc=(8, 0), abi="numba")
     (folder / f"{name}-{number}.ptx").write_text(ptx)

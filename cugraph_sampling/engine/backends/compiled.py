@@ -1,6 +1,7 @@
 """What the CPU and CUDA backends share: the adjacency, pooling, and the kernels' arguments."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,51 +13,75 @@ from .. import buffers, grouping
 from ..devices import Array
 from ..grouping import group_by
 from ..records import Frontier, Hop, Picks
+from ..topology import Topology
 from .protocol import Backend
+from .tables import Table, restricted_table
 
 
 class CompiledBackend(Backend):
     @abstractmethod
-    def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
-        """Build the adjacency of one direction."""
+    def sort_edges(
+        self, edges: Topology, direction: str, types: Array, dtype: Any
+    ) -> kernel.Adjacency:
+        """Build one direction's adjacency for `edges`, which has this graph's nodes."""
 
     @abstractmethod
-    def draw(self, adjacency: kernel.Adjacency, frontier: Frontier, hop: Hop) -> Picks:
-        """Draw from each run of `adjacency`."""
+    def draw(self, inputs: kernel.Inputs, hop: Hop) -> Picks:
+        """Draw from each run of the frontier."""
 
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
-        picks = self.draw(self.adjacency(hop), frontier, hop)
+        picks = self.draw(self.inputs(frontier, hop), hop)
         return self._split_by_type(picks, frontier, hop) if hop.fanout.pooled else picks
 
     def typed_adjacency(self, direction: str) -> kernel.Adjacency:
-        return self.topology.derived(("adjacency", direction), lambda: self._build(direction))
+        graph = self.topology
+        return graph.derived(("adjacency", direction), lambda: self._build(graph, direction))
 
-    def adjacency(self, hop: Hop) -> kernel.Adjacency:
-        direction = hop.rule.direction
-        typed = self.typed_adjacency(direction)
+    def inputs(self, frontier: Frontier, hop: Hop) -> kernel.Inputs:
+        graph, nodes, rule = self.topology, frontier.nodes, hop.rule
+        device, direction = graph.device, rule.direction
+        zeros = graph.derived("zeros", lambda: device.xp.zeros(len(nodes.offsets) - 1, np.int64))
+
+        def or_empty(array: Array | None) -> Array:
+            return zeros[:0] if array is None else array
+
+        if values := rule.values:
+            build = partial(restricted_table, graph, values, lambda e: self._build(e, direction))
+            table = graph.derived((device, direction), build, values.cache)
+        else:
+            table = graph.derived(
+                ("table", direction), lambda: Table(self.typed_adjacency(direction))
+            )
+        adjacency = table.adjacency
         if hop.fanout.pooled:
-            return self.topology.derived(("pooled", direction), lambda: self._pool(typed))
-        return typed
-
-    def arguments(self, frontier: Frontier, hop: Hop) -> tuple[kernel.Frontier, kernel.Request]:
-        device, nodes = self.topology.device, frontier.nodes
-        zeros = self.topology.derived(
-            "zeros", lambda: device.xp.zeros(len(nodes.offsets) - 1, np.int64)
-        )
+            adjacency = graph.derived("pooled", lambda: self._pool(table.adjacency), table.cache)
+        if not rule.limits:
+            rule.limits.extend(table.limits(graph, rule))
         skip = zeros if frontier.skip is None else frontier.skip
-        salts = zeros[:0] if frontier.salts is None else frontier.salts
-        request = kernel.Request(
-            device.put(hop.fanout.counts), hop.rule.replace, np.uint64(hop.key)
+        counts, denominator = device.put(hop.fanout.counts), hop.fanout.denominator
+        return kernel.Inputs(
+            adjacency,
+            kernel.Frontier(
+                nodes.ids, nodes.offsets, skip, or_empty(frontier.salts), or_empty(nodes.owners)
+            ),
+            kernel.Request(counts, denominator, rule.replace, np.uint64(hop.key)),
+            kernel.Limits(*map(or_empty, rule.limits)),
         )
-        return kernel.Frontier(nodes.ids, nodes.offsets, skip, salts), request
 
     def allocate(self, picks: int, hop: Hop) -> kernel.Drawn:
         self.require_room(picks)
-        spare = 2 * picks if hop.fanout.most > FEW and not hop.rule.replace else 0
-        empty = xp.empty if (xp := self.topology.device.xp) is not np else buffers.empty
-        return kernel.Drawn(*(empty(size, np.int64) for size in (picks, picks, picks, spare)))
+        rule, xp = hop.rule, self.topology.device.xp
+        needs_spare = rule.method == "labor" or (hop.fanout.most > FEW and not rule.replace)
+        sizes = picks, picks, picks, picks * rule.disjoint, 2 * picks * needs_spare
+        empty = buffers.empty if xp is np else xp.empty
+        return kernel.Drawn(*(empty(size, np.int64) for size in sizes))
 
-    def _build(self, direction: str) -> kernel.Adjacency:
+    @staticmethod
+    def picks_of(drawn: kernel.Drawn, offsets: Array, hop: Hop) -> Picks:
+        owners = drawn.owners if hop.rule.disjoint else None
+        return Picks(offsets, drawn.rows, drawn.neighbors, drawn.edge_ids, owners)
+
+    def _build(self, edges: Topology, direction: str) -> kernel.Adjacency:
         graph = self.topology
         dtype = grouping.index_dtype(max(graph.num_nodes, graph.num_edges))
         graph.device.require(
@@ -69,7 +94,7 @@ class CompiledBackend(Backend):
         types[:, kernel.OWN_TYPE], types[:, kernel.NEIGHBOR_TYPE] = own, reached
         types[:, kernel.NEIGHBOR_BASE] = graph.node_offsets[reached]
         types[:, kernel.EDGE_BASE] = graph.edge_offsets[:-1]
-        return self.sort_edges(direction, graph.device.put(types), dtype)
+        return self.sort_edges(edges, direction, graph.device.put(types), dtype)
 
     def _pool(self, typed: kernel.Adjacency) -> kernel.Adjacency:
         """The same entries under a directory with one run per node, of one type with no bases."""

@@ -11,8 +11,10 @@ from cugraph_sampling_kernels.cpu import count, expand, relabel
 from .. import buffers, threads
 from ..devices import Array
 from ..records import Frontier, Hop, Nodes, Picks
+from ..topology import Topology
 from .compiled import CompiledBackend
 from .cpu_build import sort_edges
+from .cpu_numbering import close_numbering, number_owned, open_numbering
 from .scratch import scratch
 
 PICKS_PER_THREAD = 20_000  # below this, waking a helper costs more than it saves
@@ -23,20 +25,24 @@ _NO_NUMBERING = relabel.Numbering(np.empty(0, np.uint32), 0, *[_NOTHING] * 4)
 
 
 class CpuBackend(CompiledBackend):
-    def draw(self, adjacency: kernel.Adjacency, frontier: Frontier, hop: Hop) -> Picks:
-        return self._expand(adjacency, frontier, hop, numbered=False)[0]
+    def draw(self, inputs: kernel.Inputs, hop: Hop) -> Picks:
+        return self._expand(inputs, self._plan(inputs), hop, _NO_NUMBERING)
 
     def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
-        if hop.fanout.pooled:
+        if hop.fanout.pooled or hop.rule.disjoint:
             return super().pick_and_number(frontier, hop)
-        picks, numbering = self._expand(self.adjacency(hop), frontier, hop, numbered=True)
-        return picks, _close(numbering)
+        plan = self._plan(inputs := self.inputs(frontier, hop))
+        reached_types = self.topology.schema.ends(hop.rule.direction)[1]
+        numbering = open_numbering(self.topology, frontier.nodes, plan.offsets, reached_types)
+        return self._expand(inputs, plan, hop, numbering), close_numbering(numbering)
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        numbering = self._open(known, found.offsets, found_types)
+        if found.owners is not None:
+            return number_owned(self.topology, known, found, found_types)
+        numbering = open_numbering(self.topology, known, found.offsets, found_types)
         rows = buffers.empty(len(found.ids), np.int64)
         relabel.label_groups(numbering, found.ids, found.offsets, found_types, rows)
-        return _close(numbering), rows
+        return close_numbering(numbering), rows
 
     def occurrences(self, nodes: Nodes) -> Array:
         graph, earlier = self.topology, np.empty(len(nodes.ids), np.int64)
@@ -46,37 +52,30 @@ class CpuBackend(CompiledBackend):
         )
         return earlier
 
-    def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
-        return sort_edges(self.topology, direction, types, dtype)
+    def sort_edges(
+        self, edges: Topology, direction: str, types: Array, dtype: Any
+    ) -> kernel.Adjacency:
+        return sort_edges(edges, direction, types, dtype)
 
     def _expand(
-        self, adjacency: kernel.Adjacency, frontier: Frontier, hop: Hop, numbered: bool
-    ) -> tuple[Picks, relabel.Numbering]:
-        rows, request = self.arguments(frontier, hop)
-        plan = self._plan(adjacency, rows, request)
-        picks = int(plan.offsets[-1])
-        drawn, numbering = self.allocate(picks, hop), _NO_NUMBERING
-        if numbered:
-            reached_types = self.topology.schema.ends(hop.rule.direction)[1]
-            numbering = self._open(frontier.nodes, plan.offsets, reached_types)
-        work = adjacency, rows, request, plan, drawn, numbering
+        self, inputs: kernel.Inputs, plan: expand.Plan, hop: Hop, numbering: relabel.Numbering
+    ) -> Picks:
+        picks, run = int(plan.offsets[-1]), expand.expander(hop.rule.method)
+        job = expand.Job(*inputs, plan, self.allocate(picks, hop))
         wanted = min(threads.get_num_threads() - 1, picks // PICKS_PER_THREAD)
+        wanted = wanted if numbering is _NO_NUMBERING else min(wanted, _MOST_HELPERS)
         try:
-            helpers = [
-                threads.submit(expand.expand, *work, False)
-                for _ in range(min(wanted, _MOST_HELPERS) if numbered else wanted)
-            ]
-            while not expand.expand(*work, True):
+            helpers = [threads.submit(run, job, numbering, False) for _ in range(wanted)]
+            while not run(job, numbering, True):
                 for helper in wait([h for h in helpers if not h.cancel()]).done:
                     helper.result()
         except BaseException:
             scratch.abandon()
             raise
-        return Picks(plan.offsets, drawn.rows, drawn.neighbors, drawn.edge_ids), numbering
+        return self.picks_of(job.drawn, plan.offsets, hop)
 
-    def _plan(
-        self, adjacency: kernel.Adjacency, frontier: kernel.Frontier, request: kernel.Request
-    ) -> expand.Plan:
+    def _plan(self, inputs: kernel.Inputs) -> expand.Plan:
+        adjacency, frontier, request, limits = inputs
         rows, types = len(frontier.ids), len(request.fanouts)
         dtype = adjacency.runs.dtype.type if rows < 2**31 else np.int64
         nodes, spans = scratch.array("nodes", dtype, rows), scratch.array("spans", dtype, rows, 2)
@@ -84,6 +83,8 @@ class CpuBackend(CompiledBackend):
         self.require_room(runs)
         items, per_type = scratch.array("items", dtype, runs, 4), np.zeros(types, np.int64)
         items = items[: count.list_items(adjacency.runs, spans, request.fanouts, items, per_type)]
+        if len(limits.times) or len(limits.holes):
+            count.narrow_items(items, limits, frontier.owners)
         if types > 1:
             in_row_order, items = items, scratch.array("grouped", dtype, len(items), 4)
             count.group_items(in_row_order, per_type, items)
@@ -93,23 +94,3 @@ class CpuBackend(CompiledBackend):
         self.require_room(picks := int(offsets[-1]))
         progress = np.zeros(expand.READY - (-picks // expand.CHUNK), np.int64)
         return expand.Plan(items, starts, offsets, nodes, progress)
-
-    def _open(self, known: Nodes, found_offsets: Array, found_types: Array) -> relabel.Numbering:
-        graph, node_types = self.topology, len(known.offsets) - 1
-        most = len(known.ids) + min(int(found_offsets[-1]), graph.num_nodes)
-        table, floor, in_table = scratch.table(graph.num_nodes, most, known)
-        ids = buffers.empty(most + node_types, np.int64)
-        regions, counts = np.empty((2, node_types), np.int64)
-        numbering = relabel.Numbering(table, floor, graph.node_offsets, ids, regions, counts)
-        relabel.open_regions(
-            numbering, known.ids, known.offsets, in_table, found_offsets, found_types
-        )
-        return numbering
-
-
-def _close(numbering: relabel.Numbering) -> Nodes:
-    offsets = np.empty(len(numbering.counts) + 1, np.int64)
-    relabel.close_regions(numbering, offsets)
-    nodes = Nodes(numbering.ids[: offsets[-1]], offsets)
-    scratch.table_holds(nodes)
-    return nodes

@@ -11,51 +11,58 @@ from cugraph_sampling_kernels.cuda.runtime import Kernel, wrap_stream
 
 from ..devices import Array, to_host
 from ..grouping import group_by, offsets_of, spread
-from ..records import Frontier, Hop, Layer, Nodes, Picks
+from ..records import Hop, Layer, Nodes, Picks
+from ..topology import Topology
 from .compiled import CompiledBackend
 
 
 class CudaBackend(CompiledBackend):
-    def draw(self, adjacency: kernel.Adjacency, frontier: Frontier, hop: Hop) -> Picks:
-        xp, count = self.topology.device.xp, len(frontier.nodes.ids)
-        rows, request = self.arguments(frontier, hop)
+    def draw(self, inputs: kernel.Inputs, hop: Hop) -> Picks:
+        xp, count, request = self.topology.device.xp, len(inputs.frontier.ids), inputs.request
         counts = xp.empty(2 * count, np.int64)
-        self._launch(expand.count_items, count, adjacency, rows, request, counts)
+        self._launch(expand.count_items, count, inputs, counts)
         ends = xp.cumsum(counts)
         num_items, total = to_host(ends[count - 1 :: count]).tolist() if count else (0, 0)
         drawn = self.allocate(total - num_items, hop)
 
         items, takes = xp.empty((4, num_items), np.int64), xp.empty(num_items, np.int64)
-        self._launch(expand.list_items, count, adjacency, rows, request, ends, items, takes)
+        self._launch(expand.list_items, count, inputs, ends, items, takes)
         if len(request.fanouts) > 1:
             order, first_items = group_by(items[kernel.TYPE], len(request.fanouts), xp)
             items, takes = items.take(order, axis=1), takes[order]
         else:
             first_items = xp.arange(len(request.fanouts) + 1) * num_items
         starts = offsets_of(takes, xp)
-        work = request, items, starts, drawn
-        self._launch(expand.pick, num_items, adjacency, rows, *work)
-        self._launch(expand.gather, len(drawn.rows), adjacency, rows.offsets, *work)
-        return Picks(starts[first_items], drawn.rows, drawn.neighbors, drawn.edge_ids)
+        self._launch(expand.PICK[hop.rule.method], num_items, inputs, items, starts, drawn)
+        self._launch(expand.gather, len(drawn.rows), inputs, items, starts, drawn)
+        return self.picks_of(drawn, starts[first_items], hop)
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        graph, xp = self.topology, self.topology.device.xp
-        node_types, count = len(known.offsets) - 1, len(known.ids) + len(found.ids)
+        graph, xp, owned = self.topology, self.topology.device.xp, found.owners is not None
+        count = len(known.ids) + len(found.ids)
         types, places = self._place_groups(known, found, found_types)
-        old = relabel.Groups(known.ids, known.offsets, types[:node_types], places[:node_types])
-        new = relabel.Groups(found.ids, found.offsets, types[node_types:], places[node_types:])
 
+        def groups(nodes: Nodes, own: slice) -> relabel.Groups:
+            owners = nodes.owners if owned else nodes.ids[:0]
+            return relabel.Groups(nodes.ids, owners, nodes.offsets, types[own], places[own])
+
+        border = len(known.offsets) - 1
+        old, new = groups(known, slice(border)), groups(found, slice(border, None))
         keys, first = xp.full((2, 2 << count.bit_length()), relabel.EMPTY, np.int64)
         slots, opens = xp.full(count, -1, np.int64), xp.zeros(count + 1, np.int64)
         table = relabel.Table(keys, first, slots, opens)
         node_offsets = graph.on_device("node offsets", graph.node_offsets)
         self._launch(relabel.claim, count, old, new, node_offsets, table)
         self._launch(relabel.flag, count, table)
+
         rows_before = xp.cumsum(opens)
-        ids = xp.zeros(len(known.ids) + min(len(found.ids), graph.num_nodes), np.int64)
-        rows = xp.empty(len(found.ids), np.int64)
-        self._launch(relabel.label, count, old, new, table._replace(opens=rows_before), ids, rows)
-        return Nodes(ids, xp.concatenate([rows_before[old.places], rows_before[-1:]])), rows
+        most = count if owned else min(count, len(known.ids) + graph.num_nodes)
+        out = relabel.Labeled(
+            *(xp.zeros(n, np.int64) for n in (most, most * owned, len(found.ids)))
+        )
+        self._launch(relabel.label, count, old, new, table._replace(opens=rows_before), out)
+        offsets = xp.concatenate([rows_before[old.places], rows_before[-1:]])
+        return Nodes(out.ids, offsets, out.owners if owned else None), out.rows
 
     def occurrences(self, nodes: Nodes) -> Array:
         graph, xp = self.topology, self.topology.device.xp
@@ -72,21 +79,19 @@ class CudaBackend(CompiledBackend):
         flat = to_host(self.topology.device.xp.concatenate([part.offsets for part in parts]))
         on_host = iter(np.split(flat, np.cumsum([len(part.offsets) for part in parts])))
 
-        def trimmed(nodes: Nodes) -> Nodes:
-            offsets = next(on_host)
-            return replace(nodes, ids=nodes.ids[: int(offsets[-1])], offsets=offsets)
-
         return [
             Layer(
-                trimmed(layer.frontier),
+                layer.frontier.trimmed(next(on_host)),
                 replace(layer.picks, offsets=next(on_host)),
-                layer.reached and trimmed(layer.reached),
+                layer.reached and layer.reached.trimmed(next(on_host)),
             )
             for layer in layers
         ]
 
-    def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
-        graph, xp = self.topology, self.topology.device.xp
+    def sort_edges(
+        self, edges: Topology, direction: str, types: Array, dtype: Any
+    ) -> kernel.Adjacency:
+        graph, xp = edges, edges.device.xp
         own, other = graph.ends(direction)
         node_offsets = graph.on_device("node offsets", graph.node_offsets)
         edge_types = spread(

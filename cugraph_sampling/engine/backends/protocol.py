@@ -27,6 +27,7 @@ class Backend(ABC):
         """Append the new nodes of `found` to `known`, and give the first row of each found one.
 
         `found` may have any groups; `found_types`, on the host, has the node type of each.
+        Where both have owners, a node is new once per owner.
         """
 
     @abstractmethod
@@ -36,7 +37,8 @@ class Backend(ABC):
     def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
         picks = self.pick(frontier, hop)
         types = self.topology.schema.ends(hop.rule.direction)[1]
-        reached, rows = self.number(frontier.nodes, Nodes(picks.neighbors, picks.offsets), types)
+        found = Nodes(picks.neighbors, picks.offsets, picks.owners)
+        reached, rows = self.number(frontier.nodes, found, types)
         return replace(picks, neighbors=rows), reached
 
     def induce(self, nodes: Nodes) -> Picks:

@@ -2,83 +2,58 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import count
 
 import numpy as np
 
 from ..devices import Array
 from ..grouping import offsets_of
-from ..records import Frontier, Hop, Nodes, Picks
+from ..records import TIMELESS, EdgeValues, Frontier, Hop, Nodes, Picks, Rule
 from ..streams import word
 from .protocol import Backend
-
-
-def below(key: int, draw: int, bound: int) -> int:
-    for attempt in count():
-        bits = word(key, draw + attempt * 2**40)
-        if bound <= 2**32:
-            value, rest = divmod((bits >> 32) * bound, 2**32)
-            if rest >= 2**32 % bound:
-                return value
-        elif bits >= 2**64 % bound:
-            return bits % bound
-    raise AssertionError("unreachable")
-
-
-def take_count(fanout: int, degree: int, replace: bool) -> int:
-    if fanout == -1 or degree == 0:
-        return degree
-    return fanout if replace else min(fanout, degree)
-
-
-def uniform_ranks(key: int, degree: int, fanout: int, replace: bool) -> list[int]:
-    if replace and fanout != -1:
-        return [below(key, draw, degree) for draw in range(fanout)]
-    if fanout == -1 or fanout >= degree:
-        return list(range(degree))
-    ranks: dict[int, None] = {}
-    for draw, top in enumerate(range(degree - fanout, degree)):
-        rank = below(key, draw, top + 1)
-        ranks[top if rank in ranks else rank] = None
-    return list(ranks)
+from .reference_rules import RULES, Run
 
 
 class ReferenceBackend(Backend):
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
-        replace = hop.rule.replace
         runs = list(self._runs(frontier, hop))
-        self.require_room(sum(take_count(k, len(edges), replace) for _, _, k, edges in runs))
-        rows: list[int] = []
+        self.require_room(sum(run.take for _, run in runs))
+        drawers: list[int] = []
         picked: list[int] = []
-        for row, key, fanout, edges in runs:
-            ranks = uniform_ranks(key, len(edges), fanout, replace)
-            rows += [row] * len(ranks)
-            picked += edges[ranks].tolist()
-        edges = np.array(picked, np.int64)
+        for index, run in runs:
+            drawers += [index] * run.take
+            picked += run.eligible if run.takes_all else RULES[hop.rule.method](run)
+        edges, indices = np.array(picked, np.int64), np.array(drawers, np.int64)
+        rows = np.array([row for _, row, _ in _members(frontier.nodes)], np.int64)
+        owners = frontier.nodes.owners
         types = self._types_of(edges)
         order = np.argsort(types, kind="stable")
         return Picks(
             offsets_of(np.bincount(types, minlength=len(self.topology.schema.triples))),
-            np.array(rows, np.int64)[order],
+            rows[indices[order]],
             self.topology.ends(hop.rule.direction)[1][edges[order]].astype(np.int64),
             (edges - self.topology.edge_offsets[types])[order],
+            None if owners is None else owners[indices[order]],
         )
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        lists: list[list[int]] = [[] for _ in self.topology.schema.node_types]
-        first_row: dict[tuple[int, int], int] = {}
-        for node_type, row, node in _members(known):
-            first_row.setdefault((node_type, node), row)
-            lists[node_type].append(node)
+        lists: list[list[tuple[int, int]]] = [[] for _ in self.topology.schema.node_types]
+        first_row: dict[tuple[int, tuple[int, int]], int] = {}
+        for (node_type, row, node), owner in zip(_members(known), _owners(known), strict=True):
+            first_row.setdefault((node_type, (node, owner)), row)
+            lists[node_type].append((node, owner))
         rows = []
-        for group, _, node in _members(found):
+        for (group, _, node), owner in zip(_members(found), _owners(found), strict=True):
             node_type = int(found_types[group])
-            if (node_type, node) not in first_row:
-                first_row[node_type, node] = len(lists[node_type])
-                lists[node_type].append(node)
-            rows.append(first_row[node_type, node])
-        ids = np.array([node for nodes in lists for node in nodes], np.int64)
-        return Nodes(ids, offsets_of([len(nodes) for nodes in lists])), np.array(rows, np.int64)
+            rows.append(first_row.setdefault((node_type, (node, owner)), len(lists[node_type])))
+            if rows[-1] == len(lists[node_type]):
+                lists[node_type].append((node, owner))
+        ids, owners = (
+            np.array([p for pairs in lists for p in pairs], np.int64).reshape(-1, 2).T.copy()
+        )
+        offsets = offsets_of([len(pairs) for pairs in lists])
+        return Nodes(ids, offsets, None if found.owners is None else owners), np.array(
+            rows, np.int64
+        )
 
     def occurrences(self, nodes: Nodes) -> Array:
         seen, earlier = Counter[tuple[int, int]](), []
@@ -87,18 +62,28 @@ class ReferenceBackend(Backend):
             seen[node_type, node] += 1
         return np.array(earlier, np.int64)
 
-    def _runs(self, frontier: Frontier, hop: Hop) -> Iterator[tuple[int, int, int, Array]]:
-        """The row, key, fanout and global edge ids of each run that is drawn from."""
+    def _runs(self, frontier: Frontier, hop: Hop) -> Iterator[tuple[int, Run]]:
+        """Each run that is drawn from, after its index in the flat frontier."""
+        graph, rule, owners = self.topology, hop.rule, _owners(frontier.nodes)
+        excluded = set() if rule.excluded is None else set(rule.excluded.tolist())
+        bases = graph.node_offsets[graph.schema.ends(rule.direction)[1]]
+
+        def neighbor(edge: int) -> int:
+            return int(bases[self._types_of(edge)] + graph.ends(rule.direction)[1][edge])
+
         for index, (node_type, row, position) in enumerate(_members(frontier.nodes)):
             if frontier.skip is not None and row < frontier.skip[node_type]:
                 continue
-            node = int(self.topology.node_offsets[node_type]) + position
+            node = int(graph.node_offsets[node_type]) + position
             salt = 0 if frontier.salts is None else int(frontier.salts[index])
-            edges = self._edges_of(node, hop.rule.direction)
+            edges = self._edges_of(node, rule.direction)
             types = np.zeros(len(edges), int) if hop.fanout.pooled else self._types_of(edges)
-            for edge_type in np.unique(types).tolist():
-                key = word(word(hop.key, node), salt * 2**16 + edge_type)
-                yield row, key, int(hop.fanout.counts[edge_type]), edges[types == edge_type]
+            for t in np.unique(types).tolist():
+                whole = _in_run_order(edges[types == t].tolist(), rule.values)
+                timely = [e for e in whole if _is_in_time(e, rule, owners[index])]
+                eligible = [e for e in timely if e not in excluded]
+                key = word(word(hop.key, node), salt * 2**16 + t)
+                yield index, Run(hop, int(hop.fanout.counts[t]), key, whole, eligible, neighbor)
 
     def _edges_of(self, node: int, direction: str) -> Array:
         def sort_by_node() -> tuple[Array, Array]:
@@ -121,3 +106,23 @@ def _members(nodes: Nodes) -> Iterator[tuple[int, int, int]]:
         ids = nodes.ids[nodes.offsets[group] : nodes.offsets[group + 1]]
         for row, node in enumerate(ids.tolist()):
             yield group, row, node
+
+
+def _owners(nodes: Nodes) -> list[int]:
+    return [0] * len(nodes.ids) if nodes.owners is None else list(nodes.owners.tolist())
+
+
+def _in_run_order(edges: list[int], values: EdgeValues | None) -> list[int]:
+    if values and values.eligible is not None:
+        edges = [edge for edge in edges if values.eligible[edge]]
+    if values and values.times is not None:
+        edges = sorted(edges, key=values.times.__getitem__)
+    return edges
+
+
+def _is_in_time(edge: int, rule: Rule, owner: int) -> bool:
+    if not rule.values or rule.values.times is None or rule.latest is None:
+        return True
+    time = rule.values.times[edge]
+    too_early = rule.earliest is not None and time < rule.earliest[owner]
+    return bool(time == TIMELESS or not (too_early or time > rule.latest[owner]))

@@ -1,5 +1,6 @@
 """Turn a frontier into work items, grouped by edge type, and count their picks."""
 
+from ..eligible import narrow
 from ..picks import take_count
 from ..portable import Array, Int, i64, u64
 from ..records import (
@@ -11,6 +12,7 @@ from ..records import (
     TYPE,
     Adjacency,
     Frontier,
+    Limits,
     Request,
 )
 from .compiler import kernel
@@ -68,6 +70,18 @@ def group_items(items: Array, per_type: Array, grouped: Array) -> None:
         index, start, degree = items[j, INDEX], items[j, START], items[j, DEGREE]
         grouped[to, INDEX], grouped[to, TYPE] = index, t
         grouped[to, START], grouped[to, DEGREE] = start, degree
+
+
+@kernel
+def narrow_items(items: Array, limits: Limits, owners: Array) -> None:
+    """Cut each item down to its eligible edges."""
+    for j in range(len(items)):
+        soon = u64(min(j + 12, len(items) - 1))
+        for eighth in range(1, 8 if len(limits.times) else 0):  # the search's first three steps
+            prefetch(limits.times, items[soon, START] + (eighth * i64(items[soon, DEGREE]) >> 3))
+        index, first = items[u64(j), INDEX], i64(items[u64(j), START])
+        start, degree = narrow(limits, owners, index, first, first + items[u64(j), DEGREE])
+        items[u64(j), START], items[u64(j), DEGREE] = start, degree
 
 
 @kernel

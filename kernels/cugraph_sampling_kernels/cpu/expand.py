@@ -4,9 +4,12 @@ Any thread may claim a chunk and pick and gather it. Numbering depends on order,
 thread alone does it, chunk after chunk, and picks only while the next chunk is not ready.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
-from ..picks import pick_uniform, takes_all
+from ..eligible import skip_holes
+from ..picks import takes_all
 from ..portable import Array, Int, i64, per_item, u64
 from ..records import (
     DEGREE,
@@ -22,10 +25,13 @@ from ..records import (
     Adjacency,
     Drawn,
     Frontier,
+    Limits,
     Request,
+    Run,
 )
-from ..rng import run_key
+from ..rules import RULES, PickRule, key_of
 from ..search import count_at_most, group_of
+from ..weighted import try_slot
 from .compiler import kernel
 from .intrinsics import fetch_add, load, prefetch
 from .relabel import Numbering, label_range
@@ -45,39 +51,47 @@ class Plan(NamedTuple):
     progress: Array
 
 
-@kernel
-def expand(
-    adjacency: Adjacency,
-    frontier: Frontier,
-    request: Request,
-    plan: Plan,
-    drawn: Drawn,
-    numbering: Numbering,
-    lead: bool,
-) -> bool:
-    """Work until no chunk is left. False if the lead gave up waiting for another thread."""
-    progress, spins = plan.progress, 0
-    chunks, numbered = len(progress) - READY, len(numbering.counts) > 0
-    while spins < _SPINS:
-        chunk = progress[NUMBERED] if lead else 0
-        if chunk == chunks:
-            return True
-        if lead and load(progress, READY + chunk):
-            if numbered:
-                _number(adjacency, plan, drawn, numbering, chunk)
-            progress[NUMBERED] += 1
-        elif load(progress, CLAIMED) < chunks:
-            chunk = fetch_add(progress, CLAIMED, 1)
-            if chunk < chunks:
-                first, stop = _first_item(plan, chunk), _first_item(plan, chunk + 1)
-                _pick(adjacency, frontier, request, plan, drawn, first, stop)
-                _gather(adjacency, plan, drawn, plan.starts[first], plan.starts[stop], numbered)
-                fetch_add(progress, READY + chunk, 1)
-        elif lead:
-            spins += 1
-        else:
-            return True
-    return False
+class Job(NamedTuple):
+    adjacency: Adjacency
+    frontier: Frontier
+    request: Request
+    limits: Limits
+    plan: Plan
+    drawn: Drawn
+
+
+@cache
+def expander(name: str) -> Callable[[Job, Numbering, bool], bool]:
+    """The kernel for one rule, so that only the rules in use are compiled."""
+    rule = RULES[name]
+
+    def expand(job: Job, numbering: Numbering, lead: bool) -> bool:
+        """Work until no chunk is left. False if the lead gave up waiting for another thread."""
+        plan, progress, spins = job.plan, job.plan.progress, 0
+        chunks, numbered = len(progress) - READY, len(numbering.counts) > 0
+        while spins < _SPINS:
+            chunk = progress[NUMBERED] if lead else 0
+            if chunk == chunks:
+                return True
+            if lead and load(progress, READY + chunk):
+                if numbered:
+                    _number(job.adjacency, plan, job.drawn, numbering, chunk)
+                progress[NUMBERED] += 1
+            elif load(progress, CLAIMED) < chunks:
+                chunk = fetch_add(progress, CLAIMED, 1)
+                if chunk < chunks:
+                    first, stop = _first_item(plan, chunk), _first_item(plan, chunk + 1)
+                    _pick(job, rule, first, stop)
+                    _gather(job, plan.starts[first], plan.starts[stop], numbered)
+                    fetch_add(progress, READY + chunk, 1)
+            elif lead:
+                spins += 1
+            else:
+                return True
+        return False
+
+    expand.__qualname__ = f"expand_{name}"
+    return kernel(expand)
 
 
 @per_item
@@ -86,15 +100,8 @@ def _first_item(plan: Plan, chunk: Int) -> Int:
 
 
 @per_item
-def _pick(
-    adjacency: Adjacency,
-    frontier: Frontier,
-    request: Request,
-    plan: Plan,
-    drawn: Drawn,
-    first: Int,
-    stop: Int,
-) -> None:
+def _pick(job: Job, rule: PickRule, first: Int, stop: Int) -> None:
+    adjacency, frontier, request, limits, plan, drawn = job
     items, rows, positions = plan.items, drawn.rows, drawn.edge_ids
     end = plan.starts[stop]
     for j in range(u64(first), u64(stop)):
@@ -113,16 +120,35 @@ def _pick(
         while done < take:
             rows[u64(at + done)], positions[u64(at + done)] = row, start + done
             done += 1
-        if not takes_all(request, t, degree, take):
-            salt = frontier.salts[index] if len(frontier.salts) else 0
-            key = run_key(request.key, plan.nodes[index], t, salt)
-            pick_uniform(request, key, start, degree, take, drawn, at)
+        if len(limits.alias):
+            _prefetch_tries(job, min(i64(j) + 3, stop - 1))
+        if takes_all(request, t, degree, take):
+            skip_holes(limits.holes, start, degree, positions, at, take)
+        else:
+            node = i64(plan.nodes[index])
+            key = key_of(request, frontier, index, node, t)
+            rule(adjacency, request, limits, Run(key, node, i64(t), start, degree, take, at), drawn)
 
 
 @per_item
-def _gather(
-    adjacency: Adjacency, plan: Plan, drawn: Drawn, first: Int, stop: Int, keep_global: bool
-) -> None:
+def _prefetch_tries(job: Job, j: Int) -> None:
+    """Start loading the alias cells that item `j` will try first."""
+    plan, alias = job.plan, job.limits.alias
+    index, t = plan.items[u64(j), INDEX], plan.items[u64(j), TYPE]
+    start, degree = i64(plan.items[u64(j), START]), i64(plan.items[u64(j), DEGREE])
+    take = plan.starts[u64(j + 1)] - plan.starts[u64(j)]
+    if degree > 8 * take:
+        key = key_of(job.request, job.frontier, index, plan.nodes[u64(index)], t)
+        for attempt in range(min(take, 64)):
+            prefetch(alias, start + try_slot(key, attempt, degree))
+    elif degree != take:
+        for cell in range(start, start + min(degree, 512) + 7, 8):
+            prefetch(alias, cell)
+
+
+@per_item
+def _gather(job: Job, first: Int, stop: Int, keep_global: bool) -> None:
+    adjacency, frontier, plan, drawn = job.adjacency, job.frontier, job.plan, job.drawn
     entries, positions = adjacency.entries, drawn.edge_ids
     for e in range(first, min(first + _AHEAD, stop)):
         prefetch(entries, positions[u64(e)])
@@ -136,6 +162,10 @@ def _gather(
             position = u64(positions[u64(e)])
             drawn.neighbors[u64(e)] = entries[position, NEIGHBOR] - node_base
             drawn.edge_ids[u64(e)] = entries[position, EDGE] - edge_base
+        if len(drawn.owners):
+            row_base = frontier.offsets[adjacency.types[t, OWN_TYPE]]
+            for e in range(first, until):
+                drawn.owners[u64(e)] = frontier.owners[u64(row_base + drawn.rows[u64(e)])]
         first, t = until, t + 1
 
 

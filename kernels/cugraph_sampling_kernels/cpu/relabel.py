@@ -25,31 +25,38 @@ class Numbering(NamedTuple):
 @kernel
 def open_regions(
     numbering: Numbering,
-    known: Array,
     known_offsets: Array,
-    in_table: bool,
     found_offsets: Array,
     found_types: Array,
+    copies: Int,
 ) -> None:
-    """Lay out the regions and copy in the known nodes. A repeat keeps its row."""
-    counts, regions, at = numbering.counts, numbering.regions, 0
+    """Lay out empty regions, for at most `copies` new rows per node of the graph."""
+    counts, at = numbering.counts, 0
     for node_type in range(len(counts)):
         counts[node_type] = 0
     for group in range(len(found_types)):
         counts[found_types[group]] += found_offsets[group + 1] - found_offsets[group]
     for node_type in range(len(counts)):
-        first, base = known_offsets[node_type], numbering.node_offsets[node_type]
-        size = known_offsets[node_type + 1] - first
+        nodes = numbering.node_offsets[node_type + 1] - numbering.node_offsets[node_type]
+        numbering.regions[node_type] = at
+        at += known_offsets[node_type + 1] - known_offsets[node_type]
+        at += min(counts[node_type], copies * nodes) + 1  # labeling writes before it knows
+        counts[node_type] = 0
+
+
+@kernel
+def add_known(numbering: Numbering, known: Array, offsets: Array, in_table: bool) -> None:
+    """Copy in the known nodes. A repeat keeps its row, and the table points at the first."""
+    for node_type in range(len(numbering.counts)):
+        first, base = offsets[node_type], numbering.node_offsets[node_type]
+        size, region = offsets[node_type + 1] - first, numbering.regions[node_type]
         for row in range(size):
-            numbering.ids[u64(at + row)] = known[u64(first + row)]
+            numbering.ids[u64(region + row)] = known[u64(first + row)]
         if not in_table:
             for row in range(size - 1, -1, -1):
                 prefetch(numbering.table, base + known[u64(first + max(row - _AHEAD, 0))])
                 numbering.table[u64(base + known[u64(first + row)])] = numbering.floor + row
-        regions[node_type] = at
-        room = min(counts[node_type], numbering.node_offsets[node_type + 1] - base)
-        at += size + room + 1  # `label_range` writes one past the end before it knows
-        counts[node_type] = size
+        numbering.counts[node_type] = size
 
 
 @per_item
@@ -85,16 +92,16 @@ def label_groups(
 
 
 @kernel
-def close_regions(numbering: Numbering, offsets: Array) -> None:
+def close_regions(regions: Array, counts: Array, ids: Array, offsets: Array) -> None:
     """Move the regions together and write their offsets."""
-    at, ids = 0, numbering.ids
-    for node_type in range(len(numbering.counts)):
-        offsets[node_type], region = at, numbering.regions[node_type]
+    at = 0
+    for node_type in range(len(counts)):
+        offsets[node_type], region = at, regions[node_type]
         if region != at:
-            for row in range(numbering.counts[node_type]):
+            for row in range(counts[node_type]):
                 ids[u64(at + row)] = ids[u64(region + row)]
-        at += numbering.counts[node_type]
-    offsets[len(numbering.counts)] = at
+        at += counts[node_type]
+    offsets[len(counts)] = at
 
 
 @kernel

@@ -19,6 +19,7 @@ class Groups(NamedTuple):
     """Node ids in groups of one node type each."""
 
     ids: Array
+    owners: Array  # empty unless each seed has a private subgraph
     offsets: Array
     types: Array
     places: Array  # the place of each group's first node
@@ -29,6 +30,12 @@ class Table(NamedTuple):
     first: Array  # the smallest place that holds each key
     slots: Array  # the slot of each place; -1 for padding
     opens: Array  # from index 1 on, whether each place opens a row; then the scan of that
+
+
+class Labeled(NamedTuple):
+    ids: Array
+    owners: Array
+    rows: Array  # of each found node
 
 
 @per_item
@@ -45,15 +52,13 @@ def claim(count: Int, known: Groups, found: Groups, node_offsets: Array, table: 
     mask = len(table.keys) - 1
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
         is_known = i < len(known.ids)
-        if is_known:
-            node_type, place = _locate(known, i)
-            node = known.ids[i]
-        else:
-            node_type, place = _locate(found, i - len(known.ids))
-            node = found.ids[i - len(known.ids)]
+        groups, member = (known, i) if is_known else (found, i - len(known.ids))
+        node_type, place = _locate(groups, member)
         if place < 0:
             continue
-        key = node_offsets[node_type] + node
+        key = node_offsets[node_type] + groups.ids[member]
+        if len(groups.owners):
+            key += groups.owners[member] * node_offsets[len(node_offsets) - 1]
         slot = i64(word(0, key) & u64(mask))
         held = cuda.atomic.cas(table.keys, slot, EMPTY, key)
         while held != EMPTY and held != key:
@@ -73,20 +78,18 @@ def flag(count: Int, table: Table) -> None:
 
 
 @Kernel
-def label(
-    count: Int, known: Groups, found: Groups, table: Table, ids: Array, labels: Array
-) -> None:
+def label(count: Int, known: Groups, found: Groups, table: Table, out: Labeled) -> None:
     rows_before = table.opens
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
-        if i < len(known.ids):
-            place = _locate(known, i)[1]
-            if place >= 0:
-                ids[rows_before[place]] = known.ids[i]
+        is_known = i < len(known.ids)
+        groups, member = (known, i) if is_known else (found, i - len(known.ids))
+        node_type, place = _locate(groups, member)
+        if place < 0:
             continue
-        e = i - len(known.ids)
-        node_type, place = _locate(found, e)
-        if place >= 0:
-            winner = table.first[table.slots[place]]
-            labels[e] = rows_before[winner] - rows_before[known.places[node_type]]
-            if winner == place:
-                ids[rows_before[place]] = found.ids[e]
+        winner = table.first[table.slots[place]]
+        if not is_known:
+            out.rows[member] = rows_before[winner] - rows_before[known.places[node_type]]
+        if is_known or winner == place:
+            out.ids[rows_before[place]] = groups.ids[member]
+            if len(out.owners):
+                out.owners[rows_before[place]] = groups.owners[member]

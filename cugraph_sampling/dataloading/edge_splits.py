@@ -1,0 +1,65 @@
+"""Hold edges out for validation and test, leaving no trace of them in the training graph."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine.devices import Array
+from ..engine.errors import InvalidValueError
+from ..engine.schema import EdgeType
+from ..engine.streams import stream_for
+from ..graphs.graph import Graph, checked_graph
+from ..graphs.pairs import TakenCells, end_counts, host_ends
+from ..graphs.tensors import to_tensor
+from ..graphs.transforms import without_edges
+from .exclusion import type_pairs
+from .splits import split_positions
+
+
+def split_edges(
+    g: Graph,
+    etype: EdgeType | None,
+    fractions: Sequence[float],
+    random_state: int | None = None,
+    *,
+    reverse_etypes: Mapping[Any, Any] | None = None,
+) -> tuple[Any, ...]:
+    """`train, valid, test = split_edges(g, "treats", [0.8, 0.1, 0.1])`.
+
+    The first fraction gives a graph with the same nodes, and each other one `(u, v)` tensors.
+    Distinct pairs are split, so parallel edges go together. A held-out pair's reverse is dropped
+    too: from the types in `reverse_etypes` (by default the graph's), and from any type that holds
+    exactly this type's pairs turned round. If that is the type itself, pairs are unordered.
+    """
+    graph = checked_graph(g)
+    edge_type, triples = graph._schema.edge_type(etype), graph._schema.triples
+    width = max(end_counts(graph, edge_type)[1], 1)
+
+    def cells(t: int, turned: bool) -> Array:
+        u, v = host_ends(graph, t)[:: -1 if turned else 1]
+        return u * width + v
+
+    pairs = TakenCells.of(width, cells(edge_type, False)).cells
+    swapped = [t for t, triple in enumerate(triples) if triple[::-2] == triples[edge_type][::2]]
+    reverses = type_pairs(graph, reverse_etypes).get(edge_type, set())
+    for t in reverses.difference(swapped):
+        raise InvalidValueError(
+            f"{triples[t]!r} cannot be the reverse of {triples[edge_type]!r}. Fix reverse_etypes."
+        )
+    reverses |= {
+        t for t in swapped if np.array_equal(TakenCells.of(width, cells(t, True)).cells, pairs)
+    }
+    if edge_type in reverses:
+        u, v = np.divmod(pairs, width)
+        pairs = np.unique(np.minimum(u, v) * width + np.maximum(u, v))
+
+    parts = split_positions(np.zeros(len(pairs), int), fractions, stream_for(random_state))
+    held = TakenCells.of(width, np.delete(pairs, parts[0]))
+    hit = {t: held.contains(cells(t, True)) for t in reverses}
+    hit[edge_type] = held.contains(cells(edge_type, False)) | hit.get(edge_type, False)
+    train = without_edges(graph, {t: np.flatnonzero(mask) for t, mask in hit.items()}, True)
+    return train, *(
+        tuple(to_tensor(graph._device.put(end)) for end in np.divmod(pairs[part], width))
+        for part in parts[1:]
+    )

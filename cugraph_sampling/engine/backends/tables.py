@@ -1,0 +1,83 @@
+"""Adjacencies of the eligible edges only, in time order, with their weights made drawable."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cugraph_sampling_kernels.records import EDGE, RUN_START, Adjacency
+
+from .. import threads
+from ..devices import Array, to_host
+from ..records import EdgeValues, Rule
+from ..topology import Cache, Topology
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """An adjacency, and values per entry of it."""
+
+    adjacency: Adjacency
+    times: Array | None = None
+    weights: Array | None = None
+    alias: Array | None = None
+    cache: Cache = field(default_factory=Cache, init=False)
+
+    def limits(self, graph: Topology, rule: Rule) -> list[Array | None]:
+        """The fields of the kernels' `Limits`."""
+        device, holes = graph.device, None
+        if rule.excluded is not None:
+            positions = graph.derived("positions", lambda: self._positions(graph), self.cache)
+            holes = device.xp.sort(positions[device.put(rule.excluded)]).astype(np.int64)
+        bounds = [None if b is None else device.put(b) for b in (rule.earliest, rule.latest)]
+        return [self.times, *bounds, holes, self.weights, self.alias]
+
+    def _positions(self, graph: Topology) -> Array:
+        """Each edge's entry; -1 if it has none."""
+        xp, entries = graph.device.xp, self.adjacency.entries
+        positions = xp.full(graph.num_edges, -1, entries.dtype)
+        positions[entries[:, EDGE]] = xp.arange(len(entries), dtype=entries.dtype)
+        return positions
+
+
+def restricted_table(
+    graph: Topology, values: EdgeValues, build: Callable[[Topology], Adjacency]
+) -> Table:
+    """Building is stable, so the edges are put in order first and given their ids back after."""
+    device = graph.device
+    kept = (
+        np.arange(graph.num_edges) if values.eligible is None else np.flatnonzero(values.eligible)
+    )
+    offsets: Array = np.searchsorted(kept, graph.edge_offsets)
+    if values.times is not None:
+        for of_type in np.split(kept, offsets[1:-1]):
+            of_type[:] = of_type[np.argsort(values.times[of_type], kind="stable")]
+    chosen = device.put(kept)
+    sources, destinations = graph.sources[chosen], graph.destinations[chosen]
+    adjacency = build(
+        replace(graph, edge_offsets=offsets, sources=sources, destinations=destinations)
+    )
+    adjacency.entries[:, EDGE] = chosen[adjacency.entries[:, EDGE]]
+
+    table = Table(adjacency)
+    if values.times is not None:
+        table = replace(table, times=device.put(values.times)[adjacency.entries[:, EDGE]])
+    if values.weights is not None:
+        weights = values.weights[to_host(adjacency.entries[:, EDGE])]
+        alias = _alias_tables(to_host(adjacency.runs[:, RUN_START]).astype(np.int64), weights)
+        table = replace(table, weights=device.put(weights.view(np.int64)), alias=device.put(alias))
+    return table
+
+
+def _alias_tables(run_starts: Array, weights: Array) -> Array:
+    from cugraph_sampling_kernels.cpu.alias import build_alias
+
+    cells, parts = np.empty(len(weights), np.int64), threads.get_num_threads()
+    firsts = np.searchsorted(run_starts, np.arange(parts + 1) * len(weights) // parts)
+
+    def build(part: int) -> None:
+        mine = run_starts[firsts[part] : firsts[part + 1] + 1]
+        build_alias(mine, weights, cells, np.empty(np.diff(mine).max(initial=0), np.int64))
+
+    threads.in_parallel(build, parts)
+    return cells

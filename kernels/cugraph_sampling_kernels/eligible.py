@@ -1,0 +1,61 @@
+"""Which edges of a run count: a stretch of its time order, less the excluded ones.
+
+`holes` are the sorted adjacency positions of the excluded edges.
+"""
+
+from .portable import Array, Int, i64, per_item, u64
+from .records import Limits
+from .search import count_at_most
+
+TIMELESS = -(1 << 63)  # the time of every edge of a type that has none
+
+
+@per_item
+def narrow(limits: Limits, owners: Array, index: Int, first: Int, stop: Int) -> tuple[Int, Int]:
+    """For frontier row `index`: where the run's eligible edges start, and their number."""
+    start, end, times, holes = i64(first), i64(stop), limits.times, limits.holes
+    if len(times) and times[u64(start)] != TIMELESS:
+        owner = u64(owners[u64(index)])
+        end = count_at_most(times, start, end, limits.latest[owner])
+        if len(limits.earliest):
+            start = count_at_most(times, start, end, limits.earliest[owner] - 1)
+    degree = end - start
+    if len(holes):
+        hole = holes_before(holes, start)
+        if hole < len(holes) and holes[u64(hole)] < end:
+            degree -= holes_before(holes, end) - hole
+    return start, degree
+
+
+@per_item
+def holes_before(holes: Array, position: Int) -> Int:
+    return count_at_most(holes, 0, len(holes), position - 1)
+
+
+@per_item
+def is_hole(holes: Array, position: Int) -> Int:
+    hole = holes_before(holes, position)
+    return hole < len(holes) and holes[u64(hole)] == position
+
+
+@per_item
+def past_holes(holes: Array, start: Int, position: Int) -> Int:
+    """Where the edge lies that would be at `position` if no edge from `start` on were excluded."""
+    first = holes_before(holes, start)
+    low, high = first, i64(len(holes))
+    if low == high or holes[u64(low)] > position:
+        return i64(position)
+    while low < high:
+        middle = (low + high) >> 1
+        if holes[u64(middle)] - (middle - first) <= position:
+            low = middle + 1
+        else:
+            high = middle
+    return position + low - first
+
+
+@per_item
+def skip_holes(holes: Array, start: Int, degree: Int, out: Array, at: Int, take: Int) -> None:
+    if len(holes) and past_holes(holes, start, start + degree - 1) != start + degree - 1:
+        for e in range(at, at + take):
+            out[u64(e)] = past_holes(holes, start, out[u64(e)])
