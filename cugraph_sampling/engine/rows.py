@@ -21,11 +21,9 @@ def gather_bytes(rows: Array, ids: Array) -> Array:
             "Do not change NID or EID in place."
         )
     out = buffers.empty((len(ids), rows.shape[1]), np.uint8)
-    parts = max(min(threads.get_num_threads(), out.nbytes // _BYTES_PER_THREAD), 1)
 
-    def copy(part: int) -> None:
-        mine = slice(part * len(ids) // parts, (part + 1) * len(ids) // parts)
-        copy_rows(rows.reshape(-1), rows.shape[1], ids[mine], out[mine].reshape(-1))
+    def copy(share: slice) -> None:
+        copy_rows(rows.reshape(-1), rows.shape[1], ids[share], out[share].reshape(-1))
 
-    threads.in_parallel(copy, parts)
+    threads.in_shares(copy, len(ids), out.nbytes // _BYTES_PER_THREAD)
     return out

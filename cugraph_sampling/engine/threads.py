@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
@@ -62,6 +62,20 @@ def submit(function: Callable[..., Any], *args: Any) -> Future[Any]:
 def in_parallel(function: Callable[[int], Any], parts: int) -> None:
     """Call `function(part)` for each part, the first one on this thread."""
     others = [submit(function, part) for part in range(1, parts)]
-    function(0)
+    try:
+        function(0)
+    finally:
+        wait(others)  # they may be using this thread's scratch memory
     for other in others:
         other.result()
+
+
+def in_shares(function: Callable[[slice], Any], count: int, most_threads: int) -> None:
+    """Call `function` on slices that cover `range(count)`. A free thread takes the next."""
+    threads = min(get_num_threads(), most_threads)
+    if threads <= 1:
+        function(slice(0, count))
+        return
+    parts = 8 * threads
+    shares = iter([slice(p * count // parts, (p + 1) * count // parts) for p in range(parts)])
+    in_parallel(lambda _: [function(share) for share in shares], threads)

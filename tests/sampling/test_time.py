@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
-from tests.support.graphs import contents, edges_of, fits, graph_g, graphs, seeds_of, stars
+from tests.support.graphs import contents, edges_of, fits, graph_g, graphs, seeds_of, skewed_graph, stars
 
 
 def edges_per_seed(block):
@@ -173,6 +173,18 @@ def test_every_mix_of_rules_equals_the_reference(compiled, mix, edge_dir):
         return contents(blocks), [part[cs.SEED].tolist() for part in data if cs.SEED in part]
 
     assert everything(compiled) == everything("numpy")
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_large_batch_with_every_limit_equals_the_reference(fast, threads, count):
+    threads(count)
+    g, rng = skewed_graph(), np.random.default_rng(0)
+    for t in g.canonical_etypes:
+        g.edges[t].data.update(w=rng.random(g.num_edges(t)), t=rng.random(g.num_edges(t)))
+    options = {"fanouts": [4, 8], "prob": "w", "time": "t", "window": 0.7}
+    call = {"seed_time": rng.random(99), "exclude_eids": {"r0": range(0, 12_000, 3)}}
+    mix = g, {"a": range(20, 119)}, cs.NeighborSampler, options, call
+    assert contents(blocks_of(mix, fast)) == contents(blocks_of(mix, "numpy"))
 
 
 @settings(max_examples=200)

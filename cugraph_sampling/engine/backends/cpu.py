@@ -14,10 +14,10 @@ from ..records import Frontier, Hop, Nodes, Picks
 from ..topology import Topology
 from .compiled import CompiledBackend
 from .cpu_build import sort_edges
-from .cpu_numbering import close_numbering, number_owned, open_numbering
+from .cpu_numbering import PICKS_PER_THREAD, close_numbering, number_owned, open_numbering
 from .scratch import scratch
 
-PICKS_PER_THREAD = 20_000  # below this, waking a helper costs more than it saves
+_ITEMS_PER_THREAD = 4_000
 _MOST_HELPERS = 3  # numbering is serial, and three helpers keep it fed
 
 _NOTHING = np.empty(0, np.int64)
@@ -84,7 +84,11 @@ class CpuBackend(CompiledBackend):
         items, per_type = scratch.array("items", dtype, runs, 4), np.zeros(types, np.int64)
         items = items[: count.list_items(adjacency.runs, spans, request.fanouts, items, per_type)]
         if len(limits.times) or len(limits.holes):
-            count.narrow_items(items, limits, frontier.owners)
+            threads.in_shares(
+                lambda share: count.narrow_items(items[share], limits, frontier.owners),
+                len(items),
+                len(items) // _ITEMS_PER_THREAD,
+            )
         if types > 1:
             in_row_order, items = items, scratch.array("grouped", dtype, len(items), 4)
             count.group_items(in_row_order, per_type, items)

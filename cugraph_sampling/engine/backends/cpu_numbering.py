@@ -4,11 +4,13 @@ import numpy as np
 
 from cugraph_sampling_kernels.cpu import disjoint, relabel
 
-from .. import buffers, grouping
+from .. import buffers, threads
 from ..devices import Array
 from ..records import Nodes
 from ..topology import Topology
 from .scratch import scratch
+
+PICKS_PER_THREAD = 20_000  # below this, waking a helper costs more than it saves
 
 
 def open_numbering(
@@ -31,22 +33,35 @@ def close_numbering(numbering: relabel.Numbering) -> Nodes:
 def number_owned(
     graph: Topology, known: Nodes, found: Nodes, found_types: Array
 ) -> tuple[Nodes, Array]:
-    assert known.owners is not None
-    assert found.owners is not None
-    most = len(known.ids) + len(found.ids)
-    seeds = 1 + int(max(known.owners.max(initial=0), found.owners.max(initial=0)))
-    starts = np.zeros(seeds + 1, np.int64)
-    disjoint.size_tables(known.owners, found.owners, starts)
-    table = scratch.array("owned", grouping.index_dtype(max(graph.num_nodes, most)), starts[-1], 2)
-    table.fill(0)
-    numbering = _unopened(graph, table, 0, most)
+    most, all_types = len(known.ids) + len(found.ids), np.arange(len(known.offsets) - 1)
+    both = (
+        disjoint.Owned(known.ids, known.owners, known.offsets, all_types, 0),
+        disjoint.Owned(found.ids, found.owners, found.offsets, found_types, len(known.ids)),
+    )
+    seeds = 1 + int(max(nodes.owners.max(initial=0) for nodes in both))
+    firsts = _first_places(graph, both, seeds)
+    numbering = _unopened(graph, np.empty(0, np.uint32), 0, most)
     relabel.open_regions(numbering, known.offsets, found.offsets, found_types, seeds)
     owners = buffers.empty(len(numbering.ids), np.int64)
-    for nodes, types in ((known, np.arange(len(numbering.counts))), (found, found_types)):
-        rows = buffers.empty(len(nodes.ids), np.int64)
-        groups = disjoint.Owned(nodes.ids, nodes.owners, nodes.offsets, types)
-        disjoint.label_owned(numbering, starts, groups, nodes is known, owners, rows)
-    return Nodes(*_closed(numbering, numbering.ids), _closed(numbering, owners)[0]), rows
+    for nodes in both:
+        disjoint.label_firsts(numbering, nodes, firsts, owners)
+    reached = Nodes(*_closed(numbering, numbering.ids), _closed(numbering, owners)[0])
+    return reached, firsts[len(known.ids) :]
+
+
+def _first_places(graph: Topology, both: tuple[disjoint.Owned, ...], num_seeds: int) -> Array:
+    firsts = buffers.empty(sum(len(nodes.ids) for nodes in both), np.int64)
+    seeds = np.zeros((num_seeds, 3), np.int64)
+    stretches, count = scratch.array("stretches", np.int64, len(firsts) + 1, 4), 0
+    for nodes in both:
+        count = disjoint.link_stretches(nodes, graph.node_offsets, seeds, stretches, count)
+
+    def find(share: slice) -> None:
+        table = np.empty((8 * seeds[share, disjoint.SIZE].max(initial=1), 2), np.int64)
+        disjoint.find_firsts(both[0].ids, both[1].ids, seeds[share], stretches, table, firsts)
+
+    threads.in_shares(find, num_seeds, len(firsts) // PICKS_PER_THREAD)
+    return firsts
 
 
 def _unopened(graph: Topology, table: Array, floor: int, most: int) -> relabel.Numbering:

@@ -1,13 +1,19 @@
-"""Number (seed, node) pairs by first appearance, through a small hash table per seed."""
+"""Number (seed, node) pairs by first appearance.
+
+A *place* is an index into the known nodes followed by the found ones. Each seed's places are
+visited together, so that its hash table stays in the nearest cache and seeds can go to threads.
+"""
 
 from typing import NamedTuple
 
-from ..portable import Array, Int, i64, per_item, u64
+from ..portable import Array, Int, u64
 from .compiler import kernel
-from .intrinsics import prefetch
 from .relabel import Numbering
 
-_AHEAD = 24
+# Columns of a stretch: consecutive places of one seed and one node type.
+FIRST, STOP, BASE, NEXT = 0, 1, 2, 3
+# Columns of a seed: its first and last stretch, which count from 1, and its places.
+HEAD, TAIL, SIZE = 0, 1, 2
 
 
 class Owned(NamedTuple):
@@ -17,47 +23,66 @@ class Owned(NamedTuple):
     owners: Array
     offsets: Array
     types: Array
+    place: Int  # of the first node
 
 
 @kernel
-def size_tables(known: Array, found: Array, starts: Array) -> None:
-    """Where each seed's table starts: it has three cells for each node that it may hold."""
-    for owners in (known, found):
-        for i in range(u64(len(owners))):
-            starts[u64(owners[i]) + u64(1)] += 3
-    for owner in range(1, len(starts)):
-        starts[owner] += starts[owner - 1]
+def link_stretches(
+    nodes: Owned, node_offsets: Array, seeds: Array, stretches: Array, count: Int
+) -> Int:
+    """Append each stretch to its seed's list, after `count` others; return the new count."""
+    for group in range(len(nodes.types)):
+        e, stop = nodes.offsets[group], nodes.offsets[group + 1]
+        while e < stop:
+            first, owner = e, nodes.owners[u64(e)]
+            while e < stop and nodes.owners[u64(e)] == owner:
+                e += 1
+            count += 1
+            stretches[count, FIRST], stretches[count, STOP] = nodes.place + first, nodes.place + e
+            stretches[count, BASE], stretches[count, NEXT] = node_offsets[nodes.types[group]], 0
+            stretches[seeds[owner, TAIL], NEXT] = count  # stretch 0 is a dummy
+            seeds[owner, HEAD], seeds[owner, TAIL] = seeds[owner, HEAD] or count, count
+            seeds[owner, SIZE] += e - first
+    return count
 
 
 @kernel
-def label_owned(
-    numbering: Numbering, starts: Array, nodes: Owned, all_new: bool, owners: Array, labels: Array
+def find_firsts(
+    known: Array, found: Array, seeds: Array, stretches: Array, table: Array, firsts: Array
 ) -> None:
-    """A cell of `numbering.table` is (global id + 1, label). With `all_new`, repeats get rows."""
-    table, last = numbering.table, len(nodes.ids) - 1
+    """Write the first place of each place's pair. `table` has 8 rows per place of any one seed."""
+    for owner in range(len(seeds)):
+        bits = 1
+        while 1 << bits < 4 * seeds[owner, SIZE]:
+            bits += 1
+        for slot in range(1 << bits):
+            table[u64(slot), 0] = -1
+        stretch, mask = seeds[owner, HEAD], u64((1 << bits) - 1)
+        while stretch:
+            first, stop = stretches[stretch, FIRST], stretches[stretch, STOP]
+            ids, shift = (known, 0) if first < len(known) else (found, len(known))
+            for place in range(first, stop):
+                node = stretches[stretch, BASE] + ids[u64(place - shift)]
+                cell = (u64(node) * u64(0x9E3779B97F4A7C15)) >> u64(64 - bits)
+                while table[cell, 0] >= 0 and table[cell, 0] != node:
+                    cell = (cell + u64(1)) & mask
+                earliest = place if table[cell, 0] < 0 else table[cell, 1]
+                table[cell, 0], table[cell, 1], firsts[u64(place)] = node, earliest, earliest
+            stretch = stretches[stretch, NEXT]
+
+
+@kernel
+def label_firsts(numbering: Numbering, nodes: Owned, firsts: Array, owners: Array) -> None:
+    """Replace each first place by its pair's label, and list the new pairs."""
     for group in range(len(nodes.types)):
         node_type = nodes.types[group]
-        base, region = numbering.node_offsets[node_type], numbering.regions[node_type]
-        count = numbering.counts[node_type]
+        region, count = numbering.regions[node_type], numbering.counts[node_type]
         for e in range(nodes.offsets[group], nodes.offsets[group + 1]):
-            soon = u64(min(e + _AHEAD, last))
-            prefetch(table, _home(starts, nodes.owners[soon], base + nodes.ids[soon] + 1))
-            owner, key = nodes.owners[u64(e)], base + nodes.ids[u64(e)] + 1
-            slot = _home(starts, owner, key)
-            while table[u64(slot), 0] != 0 and table[u64(slot), 0] != key:
-                slot = slot + 1 if slot + 1 < starts[u64(owner + 1)] else starts[u64(owner)]
-            unseen = table[u64(slot), 0] == 0
-            label = count if unseen else i64(table[u64(slot), 1])
-            table[u64(slot), 0], table[u64(slot), 1], labels[u64(e)] = key, label, label
+            place = nodes.place + e
+            first = firsts[u64(place)]
+            firsts[u64(place)] = count
+            firsts[u64(place)] = firsts[u64(first)]
             numbering.ids[u64(region + count)] = nodes.ids[u64(e)]
-            owners[u64(region + count)] = owner
-            count += unseen or all_new
+            owners[u64(region + count)] = nodes.owners[u64(e)]
+            count += first == place
         numbering.counts[node_type] = count
-
-
-@per_item
-def _home(starts: Array, owner: Int, key: Int) -> Int:
-    first = starts[u64(owner)]
-    spread = (u64(key) * u64(0x9E3779B97F4A7C15)) >> u64(32)
-    size = u64(min(starts[u64(owner + 1)] - first, 1 << 32))
-    return first + i64((spread * size) >> u64(32))
