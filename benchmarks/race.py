@@ -30,7 +30,7 @@ class Worker:
         self.timings: list[tuple[float, int]] = []
 
     def take_turn(self, batches: range) -> None:
-        time.sleep(0.05)  # lets the last system's threads stop spinning
+        time.sleep(0.3)  # the last system's OpenMP threads spin for 200 ms after their work
         print(json.dumps(list(batches)), file=self._process.stdin, flush=True)
         self.timings += self._reply()[1:]
 

@@ -1,4 +1,4 @@
-"""What is raced. Each system is `module.function` under `systems/`; ours comes first."""
+"""What is raced. Each system is `module.function[.option]` under `systems/`; ours comes first."""
 
 from dataclasses import dataclass
 
@@ -65,5 +65,12 @@ TASKS = {
         tolerance=1,
         turns=2,
     ),
+    **{
+        f"saint-{mode}": Task(
+            {"ours": f"ours.saint.{mode}", "DGL": f"dgl.saint.{mode}"}, ("products",), turns=2
+        )
+        for mode in ("node", "edge", "walk")
+    },
+    "walks": Task({"ours": "ours.walks", "DGL": "dgl.walks"}, ("products",), turns=2),
     "gpu": Task({"ours, GPU": "ours.neighbors_on_gpu", "ours": "ours.neighbors"}, EVERY_WORKLOAD),
 }

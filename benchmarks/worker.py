@@ -15,12 +15,13 @@ def main(system: str, workload: str, threads: str) -> None:
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # libraries print too
     torch.set_num_threads(int(threads))
-    work, (module, function) = generate(workload), system.split(".")
+    work, (module, function, *options) = generate(workload), system.split(".")
     batches = torch.from_numpy(work.batches)
 
     start = time.perf_counter()
     # Importing counts as getting ready, since some libraries load their kernels then.
-    contender = getattr(importlib.import_module(f"{__package__}.systems.{module}"), function)(work)
+    library = importlib.import_module(f"{__package__}.systems.{module}")
+    contender = getattr(library, function)(work, *options)
     contender.run(batches[0])
     print(json.dumps({"ready_s": time.perf_counter() - start, **contender.facts()}), file=replies)
     del work

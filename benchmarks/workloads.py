@@ -77,6 +77,14 @@ SHAPES = {
         1024,
         [15, 10, 5],
     ),
+    "products-tenth": Shape(  # the same degrees, to show what depends on the graph's size
+        {"node": 244_903},
+        {("node", "to", "node"): (6_185_914, 2, 2)},
+        False,
+        "node",
+        1024,
+        [15, 10, 5],
+    ),
     "kg": Shape({"entity": 500_000}, knowledge_graph(128), True, "entity", 256, [4, 2]),
 }
 

@@ -12,7 +12,9 @@ from torch.nn import functional
 import cugraph_sampling as cs
 
 
-def arguments(description: str | None, folder: str, epochs: int) -> argparse.ArgumentParser:
+def arguments(
+    description: str | None, folder: str, epochs: int, runs: bool = False
+) -> argparse.Namespace:
     def data_folder(text: str) -> Path:
         for path in (Path(text) / folder, Path(text)):
             if path.is_dir():
@@ -24,8 +26,9 @@ def arguments(description: str | None, folder: str, epochs: int) -> argparse.Arg
         "--data", type=data_folder, required=True, help=f"the {folder} folder, or its parent"
     )
     parser.add_argument("--epochs", type=int, default=epochs)
-    parser.add_argument("--runs", type=int, default=1, help="each with its own random state")
-    return parser
+    if runs:
+        parser.add_argument("--runs", type=int, default=1, help="each with its own random state")
+    return parser.parse_args()
 
 
 def cora(folder: Path) -> cs.Graph:
@@ -65,3 +68,8 @@ def acm(folder: Path) -> cs.Graph:
 def acm_split(folder: Path) -> list[torch.Tensor]:
     """The published split with 60 training papers per class."""
     return [torch.tensor(np.load(folder / f"{part}_60.npy")) for part in ("train", "val", "test")]
+
+
+def hetionet(folder: Path) -> cs.Graph:
+    edges, nodes = folder / "edges-5k.sif.gz", folder / "hetionet-v1.0-nodes.tsv"
+    return cs.read_edgelist(edges, nodes=nodes, add_reverse=True)

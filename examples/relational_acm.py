@@ -97,7 +97,7 @@ def train(g: dgl.Graph, split: list[Tensor], run: int, epochs: int) -> float:
 
 
 if __name__ == "__main__":
-    options = public_data.arguments(__doc__, "acm", epochs=30).parse_args()
+    options = public_data.arguments(__doc__, "acm", epochs=30, runs=True)
     graph, parts = public_data.acm(options.data), public_data.acm_split(options.data)
     scores = [train(graph, parts, run, options.epochs) for run in range(options.runs)]
     print(f"test Micro-F1: {statistics.mean(scores):.3f}")

@@ -57,7 +57,7 @@ def train(g: dgl.Graph, run: int, epochs: int) -> float:
 
 
 if __name__ == "__main__":
-    options = public_data.arguments(__doc__, "cora", epochs=25).parse_args()
+    options = public_data.arguments(__doc__, "cora", epochs=25, runs=True)
     graph = public_data.cora(options.data)
     scores = [train(graph, run, options.epochs) for run in range(options.runs)]
     print(f"test accuracy: {statistics.mean(scores):.3f}")

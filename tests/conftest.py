@@ -64,11 +64,12 @@ fast = pytest.fixture(_backend, name="fast", params=["cpu", CUDA[1]])
 def threads(monkeypatch):
     """Sets the thread count, and lets even tiny jobs use the threads."""
     from cugraph_sampling.engine import threads
-    from cugraph_sampling.engine.backends import cpu, cpu_build, cpu_numbering
+    from cugraph_sampling.engine.backends import cpu, cpu_build, cpu_induce, cpu_numbering
 
     monkeypatch.setattr(cpu, "PICKS_PER_THREAD", 1)
     monkeypatch.setattr(cpu_numbering, "PICKS_PER_THREAD", 1)
     monkeypatch.setattr(cpu, "_ITEMS_PER_THREAD", 1)
+    monkeypatch.setattr(cpu_induce, "EDGES_PER_THREAD", 1)
     monkeypatch.setattr(cpu_build, "EDGES_PER_THREAD", 1)
     monkeypatch.setattr(threads, "_chosen", None)
     return threads.set_num_threads

@@ -68,3 +68,25 @@ def link_batches(library: Any, g: Any, work: Any, **options: Any) -> Contender:
         negative_sampler=loading.negative_sampler.Uniform(5),
     )
     return Contender(lambda ids: sampler.sample(g, {"cites": ids.to(g.idtype)})[-1], block_edges)
+
+
+SAINT_BUDGETS = {"node": 8000, "edge": 4000, "walk": (3000, 2)}
+
+
+def saint_draws(library: Any, g: Any, mode: str) -> Contender:
+    sampler = library.dataloading.SAINTSampler(mode, SAINT_BUDGETS[mode])
+
+    def run(_: Any) -> Any:
+        subgraph = sampler.sample(g, None)
+        subgraph.edges(), subgraph.ndata[library.NID], subgraph.edata[library.EID]
+        return subgraph
+
+    return Contender(run, lambda subgraph: int(subgraph.num_nodes() + subgraph.num_edges()))
+
+
+def random_walks(library: Any, g: Any) -> Contender:
+    """Ten walks of 40 steps from each seed."""
+    return Contender(
+        lambda seeds: library.sampling.random_walk(g, seeds.to(g.idtype).repeat(10), length=40)[0],
+        lambda traces: int((traces >= 0).sum()),
+    )

@@ -14,6 +14,8 @@ from . import (
     epochs_of,
     feature_loader,
     link_batches,
+    random_walks,
+    saint_draws,
     with_edge_feature,
 )
 
@@ -114,6 +116,10 @@ def graphbolt_weighted(work: Workload) -> Contender:
 
 def graphbolt_temporal(work: Workload) -> Contender:
     def hop(g: Any, nodes: Any, times: Any, fanouts: Any) -> Any:
+        nobody = dict.fromkeys(
+            work.counts, torch.empty(0, dtype=torch.int64)
+        )  # it wants every type
+        nodes, times = nobody | nodes, nobody | times
         sampled = g.temporal_sample_neighbors(
             nodes, times, fanouts, edge_timestamp_attr_name="value"
         )
@@ -129,3 +135,11 @@ def loader(work: Workload, workers: int = 0) -> Contender:
 
 def loader_with_workers(work: Workload) -> Contender:
     return loader(work, torch.get_num_threads())
+
+
+def saint(work: Workload, mode: str) -> Contender:
+    return saint_draws(dgl, build(work, torch.int32, None), mode)
+
+
+def walks(work: Workload) -> Contender:
+    return random_walks(dgl, build(work, torch.int32, "csr"))

@@ -10,7 +10,16 @@ import cugraph_sampling as cs
 from cugraph_sampling.engine.backends import backend_for
 
 from ..workloads import Workload, seed_times
-from . import Contender, block_edges, epochs_of, feature_loader, link_batches, with_edge_feature
+from . import (
+    Contender,
+    block_edges,
+    epochs_of,
+    feature_loader,
+    link_batches,
+    random_walks,
+    saint_draws,
+    with_edge_feature,
+)
 
 
 def touched(blocks: list[cs.Block], seed_type: str) -> list[cs.Block]:
@@ -119,3 +128,11 @@ def nodes_reached(work: Workload, kind: type[cs.NeighborSampler] = cs.NeighborSa
 
 def nodes_reached_by_labor(work: Workload) -> Contender:
     return nodes_reached(work, cs.LaborSampler)
+
+
+def saint(work: Workload, mode: str) -> Contender:
+    return saint_draws(cs, cs.heterograph(work.edges, work.counts), mode)
+
+
+def walks(work: Workload) -> Contender:
+    return random_walks(cs, cs.heterograph(work.edges, work.counts))

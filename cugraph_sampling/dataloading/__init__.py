@@ -8,8 +8,10 @@ from ..graphs.lazy import (
     set_src_lazy_features,
 )
 from . import negative_sampler
+from .around_seeds import HGTSampler, ShaDowKHopSampler
 from .base import BlockSampler, Sampler
 from .batching import ClassBalancedBatchSampler, StratifiedBatchSampler, WeightedBatchSampler
+from .clusters import ClusterGCNSampler
 from .exclusion import find_exclude_eids
 from .link import EdgePredictionSampler, as_edge_prediction_sampler
 from .loader import DataLoader
@@ -19,18 +21,23 @@ from .neighbor import (
     MultiLayerNeighborSampler,
     NeighborSampler,
 )
+from .saint import SAINTSampler
 
 __all__ = [
     "BlockSampler",
     "ClassBalancedBatchSampler",
+    "ClusterGCNSampler",
     "DataLoader",
     "EdgePredictionSampler",
+    "HGTSampler",
     "LaborSampler",
     "LazyFeature",
     "MultiLayerFullNeighborSampler",
     "MultiLayerNeighborSampler",
     "NeighborSampler",
+    "SAINTSampler",
     "Sampler",
+    "ShaDowKHopSampler",
     "StratifiedBatchSampler",
     "WeightedBatchSampler",
     "as_edge_prediction_sampler",

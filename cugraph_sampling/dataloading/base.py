@@ -79,8 +79,12 @@ class BlockSampler(Sampler):
         return delivered(result, g, self.output_device)
 
     def _count_ids(self, g: Graph, type_name: Any) -> int | None:
-        (node_type,) = by_node_type(g._schema, None if type_name is None else {type_name: None})
-        return g._topology.count_nodes(node_type)
+        return count_nodes(g, type_name)
+
+
+def count_nodes(graph: Graph, type_name: Any) -> int:
+    (node_type,) = by_node_type(graph._schema, None if type_name is None else {type_name: None})
+    return graph._topology.count_nodes(node_type)
 
 
 def delivered(result: Any, graph: Graph, device: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..engine.devices import Array
 from ..engine.errors import InvalidValueError
+from ..engine.grouping import sorted_distinct
 from ..engine.schema import EdgeType
 from ..engine.streams import stream_for
 from ..graphs.graph import Graph, checked_graph
@@ -40,19 +41,17 @@ def split_edges(
         u, v = host_ends(graph, t)[:: -1 if turned else 1]
         return u * width + v
 
-    pairs = TakenCells.of(width, cells(edge_type, False)).cells
+    pairs = sorted_distinct(cells(edge_type, False))
     swapped = [t for t, triple in enumerate(triples) if triple[::-2] == triples[edge_type][::2]]
     reverses = type_pairs(graph, reverse_etypes).get(edge_type, set())
     for t in reverses.difference(swapped):
         raise InvalidValueError(
             f"{triples[t]!r} cannot be the reverse of {triples[edge_type]!r}. Fix reverse_etypes."
         )
-    reverses |= {
-        t for t in swapped if np.array_equal(TakenCells.of(width, cells(t, True)).cells, pairs)
-    }
+    reverses |= {t for t in swapped if np.array_equal(sorted_distinct(cells(t, True)), pairs)}
     if edge_type in reverses:
         u, v = np.divmod(pairs, width)
-        pairs = np.unique(np.minimum(u, v) * width + np.maximum(u, v))
+        pairs = sorted_distinct(np.minimum(u, v) * width + np.maximum(u, v))
 
     parts = split_positions(np.zeros(len(pairs), int), fractions, stream_for(random_state))
     held = TakenCells.of(width, np.delete(pairs, parts[0]))

@@ -63,3 +63,8 @@ def distinct(key: int, count: int, bound: int) -> Array:
         firsts = np.sort(np.unique(values, return_index=True)[1])
         if len(firsts) >= count:
             return values[firsts[:count]]
+
+
+def exponentials(key: int, count: int) -> Array:
+    """Dividing these by weights and sorting gives successive draws without replacement."""
+    return -np.log(((words(key, np.arange(count)) >> _U(12)) + 0.5) * 2.0**-52)

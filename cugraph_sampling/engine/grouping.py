@@ -32,3 +32,9 @@ def group_by(keys: Array, groups: int, xp: Any) -> tuple[Array, Array]:
     keys = keys.astype(np.min_scalar_type(groups), copy=False)  # narrow keys sort by radix
     order = xp.argsort(keys, kind="stable")
     return order, xp.searchsorted(keys[order], xp.arange(groups + 1, dtype=keys.dtype))
+
+
+def sorted_distinct(values: Array) -> Array:
+    """As `numpy.unique`, which hashes and is slower."""
+    values = np.sort(values)
+    return np.delete(values, np.flatnonzero(values[1:] == values[:-1]))

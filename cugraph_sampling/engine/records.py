@@ -7,7 +7,7 @@ offset. The layers that it returns have their offsets on the host and no padding
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from .devices import Array
+from .devices import Array, Device, to_host
 from .fanout import HopFanout
 from .topology import Cache
 
@@ -50,6 +50,11 @@ class Picks:
     neighbors: Array  # the other end: its position, or its row once nodes are numbered
     edge_ids: Array
     owners: Array | None = None
+
+    def only(self, kept: Array, device: Device) -> "Picks":
+        """The picks at the sorted indices `kept`, with offsets on the host."""
+        offsets = to_host(device.xp.searchsorted(kept, device.put(self.offsets)))
+        return Picks(offsets, self.rows[kept], self.neighbors[kept], self.edge_ids[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,3 +105,16 @@ class Hop:
     rule: Rule
     fanout: HopFanout
     key: int
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """Random walks along out-edges. The arrays lie on the host."""
+
+    starts: Array  # global ids
+    base: int  # what the first column of the traces is counted from
+    edge_types: Array  # per step; -1 steps along any type, and gives global ids
+    stops: Array  # per step, the chance of ending before it, out of 2**62
+    key: int
+    values: EdgeValues | None = None
+    factors: tuple[float, float, float] | None = None  # node2vec's: return, stay near, move away

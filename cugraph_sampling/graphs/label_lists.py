@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..engine.devices import Array
+from ..engine.grouping import sorted_distinct
 
 LabelList: TypeAlias = Any
 
@@ -52,10 +53,7 @@ def concatenate(lists: Sequence[LabelList]) -> LabelList:
 def sorted_union(lists: Sequence[LabelList]) -> LabelList:
     """Integers by value, text by bytes."""
     labels = concatenate(lists)
-    if is_text(labels):
-        return labels.unique().sort()
-    labels.sort()
-    return np.delete(labels, np.flatnonzero(labels[1:] == labels[:-1]))
+    return labels.unique().sort() if is_text(labels) else sorted_distinct(labels)
 
 
 def of_one_kind(lists: Sequence[LabelList], parse: bool) -> list[LabelList]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..engine.devices import Array, to_host
 from ..engine.errors import InvalidValueError
+from ..engine.grouping import sorted_distinct
 from .graph import Graph
 
 
@@ -19,8 +20,7 @@ class TakenCells:
 
     @staticmethod
     def of(width: int, cells: Array) -> "TakenCells":
-        cells = np.sort(cells)
-        cells = np.delete(cells, np.flatnonzero(cells[1:] == cells[:-1]))
+        cells = sorted_distinct(cells)
         return TakenCells(width, cells, cells - np.arange(len(cells)))
 
     def contains(self, cells: Array) -> Array:

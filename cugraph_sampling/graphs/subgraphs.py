@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.backends import backend_for
-from ..engine.devices import Array
+from ..engine.devices import Array, Device
 from ..engine.errors import InvalidValueError
 from ..engine.grouping import spread
 from ..engine.records import Nodes, Picks
@@ -42,7 +42,7 @@ def node_subgraph(
             edges.offsets, edges.rows[order], edges.neighbors[order], edges.edge_ids[order]
         )
     if relabel_nodes:
-        return placed(induced(graph, chosen, edges, store_ids), output_device)
+        return placed(induced(graph, chosen, edges, device, store_ids), output_device)
     return placed(with_edges(graph, edges.edge_ids, edges.offsets, store_ids), output_device)
 
 
@@ -116,9 +116,11 @@ def compacted(
     ], nodes
 
 
-def induced(graph: Graph, nodes: Nodes, edges: Picks, store_ids: bool = True) -> Graph:
+def induced(
+    graph: Graph, nodes: Nodes, edges: Picks, device: Device, store_ids: bool = True
+) -> Graph:
     """The graph of `nodes` and of the in-edges that an engine step found among them."""
-    features = graph._edge_features.select(edges.edge_ids, edges.offsets, graph._device, store_ids)
+    features = graph._edge_features.select(edges.edge_ids, edges.offsets, device, store_ids)
     return _over(graph, nodes, (edges.neighbors, edges.rows), features, store_ids)
 
 
@@ -126,8 +128,8 @@ def _over(
     graph: Graph, nodes: Nodes, ends: tuple[Array, Array], edges: FeatureSet, store_ids: bool
 ) -> Graph:
     return Graph(
-        Topology(graph._schema, nodes.offsets, edges.offsets, *ends, graph._device),
-        graph._node_features.select(nodes.ids, nodes.offsets, graph._device, store_ids),
+        Topology(graph._schema, nodes.offsets, edges.offsets, *ends, edges.device),
+        graph._node_features.select(nodes.ids, nodes.offsets, edges.device, store_ids),
         edges,
         graph._labels and graph._labels.select(nodes),
         graph._reverse_etypes,

@@ -9,6 +9,7 @@ import numpy as np
 from ..engine.arguments import edge_direction, one_of
 from ..engine.devices import Array
 from ..engine.errors import InvalidValueError
+from ..engine.grouping import sorted_distinct
 from ..engine.records import Nodes, Rule
 from ..engine.seeds import edges_by_type
 from ..engine.times import read_times, read_window
@@ -139,4 +140,4 @@ def _joined(times: list[Array]) -> Array:
 def _global_ids(graph: Graph, excluded: Any) -> Array:
     offsets = graph._topology.edge_offsets
     parts = [ids + offsets[t] for t, ids in edges_by_type(graph._topology, excluded).items()]
-    return np.unique(np.concatenate([np.empty(0, np.int64), *parts]))
+    return sorted_distinct(np.concatenate([np.empty(0, np.int64), *parts]))

@@ -1,6 +1,7 @@
 """Binary search."""
 
 from .portable import Array, Int, i64, per_item, u64
+from .records import RUN_START, RUN_TYPE, Adjacency
 
 
 @per_item
@@ -20,3 +21,20 @@ def count_at_most(values: Array, low: Int, high: Int, limit: Int) -> Int:
 def group_of(offsets: Array, index: Int) -> Int:
     """The group whose range of `offsets` holds `index`."""
     return count_at_most(offsets, 0, len(offsets), index) - 1
+
+
+@per_item
+def find_run(adjacency: Adjacency, node: Int, edge_type: Int) -> tuple[Int, Int]:
+    """The start and size of a node's run of one type; the size is 0 if it has none."""
+    runs, stop = adjacency.runs, i64(adjacency.node_runs[u64(node + 1)])
+    low, high = i64(adjacency.node_runs[u64(node)]), stop
+    while low < high:
+        middle = (low + high) >> 1
+        if runs[u64(middle), RUN_TYPE] < edge_type:
+            low = middle + 1
+        else:
+            high = middle
+    start = i64(runs[u64(low), RUN_START])
+    if low == stop or runs[u64(low), RUN_TYPE] != edge_type:
+        return start, i64(0)
+    return start, runs[u64(low + 1), RUN_START] - start

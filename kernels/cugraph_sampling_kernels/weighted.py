@@ -3,8 +3,9 @@
 from .eligible import is_hole, past_holes
 from .picks import FEW, add_to_set, clear_set, set_slot
 from .portable import Array, Int, i64, out_of_line, per_item, u64
-from .records import RUN_START, RUN_TYPE, Adjacency, Drawn, Limits, Request, Run
+from .records import Adjacency, Drawn, Limits, Request, Run
 from .rng import below, word
+from .search import find_run
 
 _FRACTION = (1 << 52) - 1
 
@@ -23,6 +24,15 @@ def try_slot(key: Int, attempt: Int, size: Int) -> Int:
 
 
 @per_item
+def alias_try(alias: Array, key: Int, attempt: Int, first: Int, size: Int, bits: Int) -> Int:
+    """A rank by weight or, about once in a million tries, `size` for none."""
+    slot = try_slot(key, attempt, size)
+    cell = alias[u64(first + slot)]
+    keeps = i64(word(key, 2 * attempt + 1) >> u64(bits + 2)) < cell >> bits
+    return slot if keeps else cell & ((1 << bits) - 1)
+
+
+@per_item
 def pick_weighted(
     adjacency: Adjacency, request: Request, limits: Limits, run: Run, drawn: Drawn
 ) -> None:
@@ -30,17 +40,14 @@ def pick_weighted(
     first, size = run.start, run.degree
     restricted = len(limits.times) > 0 or len(limits.holes) > 0
     if restricted:
-        first, size = _whole_run(adjacency, run)
+        first, size = find_run(adjacency, run.node, run.edge_type)
     many = run.take > FEW and not request.replace
     if many:
         clear_set(drawn.spare, run)
     out, bits = drawn.edge_ids, bit_length(size)
     attempts, attempt, count, seen = 8 * run.take + 32, 0, 0, u64(0)
     while count < run.take and attempt < attempts:
-        slot = try_slot(run.key, attempt, size)
-        cell = limits.alias[u64(first + slot)]
-        keeps = i64(word(run.key, 2 * attempt + 1) >> u64(bits + 2)) < cell >> bits
-        position = first + (slot if keeps else cell & ((1 << bits) - 1))
+        position = first + alias_try(limits.alias, run.key, attempt, first, size, bits)
         attempt += 1
         if position < run.start or position >= stop:
             continue
@@ -64,20 +71,6 @@ def pick_weighted(
         out[u64(run.at + draw)] = position
         if many:
             add_to_set(drawn.spare, run, position)
-
-
-@per_item
-def _whole_run(adjacency: Adjacency, run: Run) -> tuple[Int, Int]:
-    """The start and size of the run before time and exclusion narrowed it."""
-    runs = adjacency.runs
-    low, high = i64(adjacency.node_runs[run.node]), i64(adjacency.node_runs[run.node + 1]) - 1
-    while low < high:
-        middle = (low + high) >> 1
-        if runs[middle, RUN_TYPE] < run.edge_type:
-            low = middle + 1
-        else:
-            high = middle
-    return i64(runs[low, RUN_START]), i64(runs[low + 1, RUN_START] - runs[low, RUN_START])
 
 
 @per_item

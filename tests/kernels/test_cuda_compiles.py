@@ -30,6 +30,9 @@ def launch_everything():
     ):
         sampler.sample(g, seeds, {"buys": [0]})
     cs.NeighborSampler([2], time="x", temporal_strategy="last").sample(g, seeds, seed_time=9)
+    loop = cs.graph(([0], [0]), device="cuda")
+    cs.sampling.random_walk(loop, [0], length=2)
+    cs.sampling.node2vec_random_walk(loop, [0], 1, 1, 2)
 
 
 def all_kernels():
@@ -71,7 +74,10 @@ def test_every_kernel_assembles_without_spills_or_floats(simulator, request, tmp
     assert len(sources) == len(launches)
     for source in sources:
         assert ".entry" in source.read_text()
-        assert not re.search(r"\.f(64|32)\b", source.read_text()), source.name
+        floats = re.findall(r"(\w+)[.\w]*\.f(?:64|32)\b", source.read_text())
+        if source.name.startswith("node2vec"):  # a fused multiply-add would change its bits
+            floats = {"fma", "mad", "add", "sub"}.intersection(floats)
+        assert not floats, source.name
     jobs = [(source, sm) for source in sources for sm in ("sm_80", "sm_90", "sm_100")]
     with ThreadPoolExecutor(2) as pool:
         for job, report in zip(jobs, pool.map(lambda job: assemble(*job), jobs), strict=True):

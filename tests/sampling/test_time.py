@@ -12,7 +12,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
-from tests.support.graphs import contents, edges_of, fits, graph_g, graphs, seeds_of, skewed_graph, stars
+from tests.support.graphs import (
+    contents,
+    edges_of,
+    fits,
+    graph_g,
+    graphs,
+    seeds_of,
+    skewed_graph,
+    stars,
+)
 
 
 def edges_per_seed(block):

@@ -8,11 +8,12 @@ import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.picks import FEW
+from cugraph_sampling_kernels.walks import Biases, Walks
 
-from .. import buffers, grouping
-from ..devices import Array
+from .. import grouping
+from ..devices import Array, to_host
 from ..grouping import group_by
-from ..records import Frontier, Hop, Picks
+from ..records import EdgeValues, Frontier, Hop, Picks, Walk
 from ..topology import Topology
 from .protocol import Backend
 from .tables import Table, restricted_table
@@ -37,6 +38,36 @@ class CompiledBackend(Backend):
         graph = self.topology
         return graph.derived(("adjacency", direction), lambda: self._build(graph, direction))
 
+    def table(self, direction: str, values: EdgeValues | None) -> Table:
+        graph = self.topology
+        if values is None:
+            return graph.derived(
+                ("table", direction), lambda: Table(self.typed_adjacency(direction))
+            )
+        build = partial(
+            restricted_table, graph, values, lambda edges: self._build(edges, direction)
+        )
+        return graph.derived((graph.device, direction), build, values.cache)
+
+    def walk_inputs(
+        self, walk: Walk, traces: Array, edge_ids: Array
+    ) -> tuple[Walks, Biases | None]:
+        graph, table = self.topology, self.table("out", walk.values)
+        put, nothing = graph.device.put, graph.device.xp.empty(0, np.int64)
+        alias, weights = (nothing if x is None else x for x in (table.alias, table.weights))
+        steps = put(walk.edge_types), put(walk.stops), np.uint64(walk.key)
+        walks = Walks(table.adjacency, alias, *steps, traces, edge_ids)
+        if walk.factors is None:
+            return walks, None
+
+        def by_neighbor() -> Table:
+            """With its neighbor as each edge's time, every run is sorted by neighbor."""
+            values = EdgeValues(None, None, to_host(graph.destinations).astype(np.int64))
+            return self.table("out", values)
+
+        lookup, factors = graph.derived("by neighbor", by_neighbor), put(np.array(walk.factors))
+        return walks, Biases(lookup.adjacency, lookup.times, weights.view(np.float64), factors)
+
     def inputs(self, frontier: Frontier, hop: Hop) -> kernel.Inputs:
         graph, nodes, rule = self.topology, frontier.nodes, hop.rule
         device, direction = graph.device, rule.direction
@@ -45,13 +76,7 @@ class CompiledBackend(Backend):
         def or_empty(array: Array | None) -> Array:
             return zeros[:0] if array is None else array
 
-        if values := rule.values:
-            build = partial(restricted_table, graph, values, lambda e: self._build(e, direction))
-            table = graph.derived((device, direction), build, values.cache)
-        else:
-            table = graph.derived(
-                ("table", direction), lambda: Table(self.typed_adjacency(direction))
-            )
+        table = self.table(direction, rule.values)
         adjacency = table.adjacency
         if hop.fanout.pooled:
             adjacency = graph.derived("pooled", lambda: self._pool(table.adjacency), table.cache)
@@ -70,11 +95,10 @@ class CompiledBackend(Backend):
 
     def allocate(self, picks: int, hop: Hop) -> kernel.Drawn:
         self.require_room(picks)
-        rule, xp = hop.rule, self.topology.device.xp
+        rule = hop.rule
         needs_spare = rule.method == "labor" or (hop.fanout.most > FEW and not rule.replace)
         sizes = picks, picks, picks, picks * rule.disjoint, 2 * picks * needs_spare
-        empty = buffers.empty if xp is np else xp.empty
-        return kernel.Drawn(*(empty(size, np.int64) for size in sizes))
+        return kernel.Drawn(*map(self.empty, sizes))
 
     @staticmethod
     def picks_of(drawn: kernel.Drawn, offsets: Array, hop: Hop) -> Picks:

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
-from cugraph_sampling_kernels.cpu import count, expand, relabel
+from cugraph_sampling_kernels.cpu import count, expand, relabel, walks
 
 from .. import buffers, threads
 from ..devices import Array
-from ..records import Frontier, Hop, Nodes, Picks
+from ..records import Frontier, Hop, Nodes, Picks, Walk
 from ..topology import Topology
 from .compiled import CompiledBackend
 from .cpu_build import sort_edges
+from .cpu_induce import inner_edges
 from .cpu_numbering import PICKS_PER_THREAD, close_numbering, number_owned, open_numbering
 from .scratch import scratch
 
@@ -51,6 +52,22 @@ class CpuBackend(CompiledBackend):
             table, floor, graph.node_offsets, nodes.ids, nodes.offsets, earlier
         )
         return earlier
+
+    def induce(self, nodes: Nodes) -> Picks:
+        inputs = self.inputs(Frontier(nodes), self.every_in_edge())
+        return inner_edges(self.topology, inputs.adjacency, nodes, self._plan(inputs))
+
+    def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
+        inputs, biases = self.walk_inputs(walk, traces, edge_ids)
+
+        def fill(share: slice) -> None:
+            walkers = walk.starts, share.start, share.stop
+            if biases is None:
+                walks.walk_range(inputs, *walkers, np.empty(walks.GROUP, np.int64))
+            else:
+                walks.biased_range(inputs, biases, *walkers)
+
+        threads.in_shares(fill, len(traces), traces.size // PICKS_PER_THREAD)
 
     def sort_edges(
         self, edges: Topology, direction: str, types: Array, dtype: Any

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
-from cugraph_sampling_kernels.cuda import expand, relabel
+from cugraph_sampling_kernels.cuda import expand, relabel, walks
 from cugraph_sampling_kernels.cuda.runtime import Kernel, wrap_stream
 
 from ..devices import Array, to_host
 from ..grouping import group_by, offsets_of, spread
-from ..records import Hop, Layer, Nodes, Picks
+from ..records import Hop, Layer, Nodes, Picks, Walk
 from ..topology import Topology
 from .compiled import CompiledBackend
 
@@ -73,6 +73,14 @@ class CudaBackend(CompiledBackend):
         keys, earlier = keys[order], xp.empty(len(rows), np.int64)
         earlier[order] = rows - xp.searchsorted(keys, keys)
         return earlier
+
+    def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
+        inputs, biases = self.walk_inputs(walk, traces, edge_ids)
+        starts = self.topology.device.put(walk.starts)
+        if biases is None:
+            self._launch(walks.plain, len(starts), inputs, starts)
+        else:
+            self._launch(walks.node2vec, len(starts), inputs, biases, starts)
 
     def settle(self, layers: list[Layer]) -> list[Layer]:
         parts = [p for x in layers for p in (x.frontier, x.picks, x.reached) if p is not None]

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..devices import Array, to_host
+from .. import buffers
+from ..devices import Array
 from ..fanout import resolve_fanout
 from ..grouping import spread
-from ..records import Frontier, Hop, Layer, Nodes, Picks, Rule
+from ..records import Frontier, Hop, Layer, Nodes, Picks, Rule, Walk
 from ..topology import Topology
 
 _BYTES_PER_PICK = 64  # its columns, the node that it may add, and working memory
@@ -34,6 +35,10 @@ class Backend(ABC):
     def occurrences(self, nodes: Nodes) -> Array:
         """For each row, the number of earlier rows that hold the same node."""
 
+    @abstractmethod
+    def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
+        """Write each step that is taken. `edge_ids` has no columns if it is not wanted."""
+
     def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
         picks = self.pick(frontier, hop)
         types = self.topology.schema.ends(hop.rule.direction)[1]
@@ -43,17 +48,35 @@ class Backend(ABC):
 
     def induce(self, nodes: Nodes) -> Picks:
         """The in-edges among distinct `nodes`, as rows. All offsets lie on the host."""
-        device, schema, xp = self.topology.device, self.topology.schema, self.topology.device.xp
-        hop = Hop(Rule("in", replace=False), resolve_fanout(-1, schema, True, False), key=0)
+        device, xp = self.topology.device, self.topology.device.xp
         with device.activate():
             frontier = Frontier(Nodes(nodes.ids, device.put(nodes.offsets)))
-            picks = self.pick_and_number(frontier, hop)[0]
-            sizes = np.diff(nodes.offsets)[schema.source_types]
-            kept = xp.flatnonzero(
-                picks.neighbors < spread(sizes, picks.offsets, len(picks.rows), xp)
+            picks = self.pick_and_number(frontier, self.every_in_edge())[0]
+            sizes = np.diff(nodes.offsets)[self.topology.schema.source_types]
+            inside = picks.neighbors < spread(sizes, picks.offsets, len(picks.rows), xp)
+            return picks.only(xp.flatnonzero(inside), device)
+
+    def every_in_edge(self) -> Hop:
+        return Hop(Rule("in", False), resolve_fanout(-1, self.topology.schema, True, False), key=0)
+
+    def walk(self, walk: Walk, with_edge_ids: bool) -> tuple[Array, Array]:
+        """The traces and the edge ids, padded with -1."""
+        device, walkers, steps = self.topology.device, len(walk.starts), len(walk.edge_types)
+        what = f"{walkers:,} walks of {steps:,} steps"
+        device.require(16 * walkers * (steps + 1), what, "Use fewer or shorter walks.")
+        with device.activate():
+            traces, edge_ids = (
+                self.empty((walkers, n)) for n in (steps + 1, steps * with_edge_ids)
             )
-            offsets = to_host(xp.searchsorted(kept, picks.offsets))
-            return Picks(offsets, picks.rows[kept], picks.neighbors[kept], picks.edge_ids[kept])
+            traces[:], edge_ids[:] = -1, -1
+            traces[:, 0] = device.put(walk.starts - walk.base)
+            self.fill_walks(walk, traces, edge_ids)
+        return traces, edge_ids
+
+    def empty(self, shape: int | tuple[int, ...]) -> Array:
+        """int64 memory for a result."""
+        xp = self.topology.device.xp
+        return (buffers.empty if xp is np else xp.empty)(shape, np.int64)
 
     def settle(self, layers: list[Layer]) -> list[Layer]:
         """Bring the offsets to the host and drop any padding."""

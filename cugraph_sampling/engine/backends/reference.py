@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from ..devices import Array
 from ..grouping import offsets_of
-from ..records import TIMELESS, EdgeValues, Frontier, Hop, Nodes, Picks, Rule
+from ..records import TIMELESS, EdgeValues, Frontier, Hop, Nodes, Picks, Rule, Walk
 from ..streams import word
 from .protocol import Backend
 from .reference_rules import RULES, Run
+from .reference_walks import walk_edges
 
 
 class ReferenceBackend(Backend):
@@ -62,15 +64,30 @@ class ReferenceBackend(Backend):
             seen[node_type, node] += 1
         return np.array(earlier, np.int64)
 
+    def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
+        graph = self.topology
+
+        def out_edges(node: int) -> list[tuple[int, int, int]]:
+            edges = self._edges_of(node, "out").tolist()
+            return [(int(self._types_of(e)), e, self._neighbor(e, "out")) for e in edges]
+
+        for walker in range(len(traces)):
+            for step, (t, edge, node) in enumerate(walk_edges(walk, walker, out_edges)):
+                if walk.edge_types[step] != -1:
+                    node -= graph.node_offsets[graph.schema.destination_types[t]]
+                    edge -= graph.edge_offsets[t]
+                traces[walker, step + 1], edge_ids[walker, step : step + 1] = node, edge
+
+    def _neighbor(self, edge: int, direction: str) -> int:
+        graph = self.topology
+        base = graph.node_offsets[graph.schema.ends(direction)[1][self._types_of(edge)]]
+        return int(base + graph.ends(direction)[1][edge])
+
     def _runs(self, frontier: Frontier, hop: Hop) -> Iterator[tuple[int, Run]]:
         """Each run that is drawn from, after its index in the flat frontier."""
         graph, rule, owners = self.topology, hop.rule, _owners(frontier.nodes)
         excluded = set() if rule.excluded is None else set(rule.excluded.tolist())
-        bases = graph.node_offsets[graph.schema.ends(rule.direction)[1]]
-
-        def neighbor(edge: int) -> int:
-            return int(bases[self._types_of(edge)] + graph.ends(rule.direction)[1][edge])
-
+        neighbor = partial(self._neighbor, direction=rule.direction)
         for index, (node_type, row, position) in enumerate(_members(frontier.nodes)):
             if frontier.skip is not None and row < frontier.skip[node_type]:
                 continue

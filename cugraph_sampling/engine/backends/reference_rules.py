@@ -77,8 +77,8 @@ def weighted(run: Run) -> list[int]:
     assert values is not None
     assert values.weights is not None
     weights = {edge: float(values.weights[edge]) for edge in run.whole}
-    shares, aliases = alias_table(list(weights.values()))
-    size, attempts, picks = len(run.whole), 8 * run.take + 32, list[int]()
+    table = alias_table(list(weights.values()))
+    attempts, picks = 8 * run.take + 32, list[int]()
     remaining = dict.fromkeys(run.eligible)
 
     def accept(edge: int) -> None:
@@ -89,9 +89,7 @@ def weighted(run: Run) -> list[int]:
     for attempt in range(attempts):
         if len(picks) == run.take:
             break
-        slot = below(run.key, 2 * attempt, size)
-        keeps = word(run.key, 2 * attempt + 1) >> (size.bit_length() + 2) < shares[slot]
-        rank = slot if keeps else aliases[slot]
+        rank = alias_rank(table, run.key, attempt)
         if rank is not None and run.whole[rank] in remaining:
             accept(run.whole[rank])
     while len(picks) < run.take:
@@ -101,6 +99,13 @@ def weighted(run: Run) -> list[int]:
         target = below(run.key, 2 * attempts + len(picks), sums[-1])
         accept(next(edge for edge, total in zip(remaining, sums, strict=True) if total > target))
     return picks
+
+
+def alias_rank(table: tuple[list[int], list[int | None]], key: int, attempt: int) -> int | None:
+    shares, aliases = table
+    slot = below(key, 2 * attempt, len(shares))
+    keeps = word(key, 2 * attempt + 1) >> (len(shares).bit_length() + 2) < shares[slot]
+    return slot if keeps else aliases[slot]
 
 
 def alias_table(weights: list[float]) -> tuple[list[int], list[int | None]]:

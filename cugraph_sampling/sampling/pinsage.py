@@ -1,0 +1,101 @@
+"""Neighbors by how often short walks visit them (Ying et al., 2018), as in DGL."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine.arguments import whole_number
+from ..engine.devices import Array
+from ..engine.errors import InvalidValueError, listing
+from ..engine.ids import host_ids
+from ..engine.schema import DEFAULT_EDGE_TYPE, EdgeType, Triple, TypeName
+from ..engine.streams import bound_to, next_stream, streams_of
+from ..graphs.builders import heterograph
+from ..graphs.graph import Graph, checked_graph
+from ..graphs.tensors import to_tensor
+from .walks import random_walk
+
+
+class RandomWalkNeighborSampler:
+    """Called with seeds, gives a graph of edges from each one's most visited nodes to it.
+
+    Each seed starts `num_random_walks` walks of up to `num_traversals` rounds of `metapath`, which
+    end between rounds with `termination_prob`. `edata[weight_column]` counts the visits.
+    """
+
+    def __init__(
+        self,
+        G: Graph,
+        num_traversals: int,
+        termination_prob: float,
+        num_random_walks: int,
+        num_neighbors: int,
+        metapath: Sequence[EdgeType] | None = None,
+        weight_column: str = "weights",
+        *,
+        random_state: int | None = None,
+    ) -> None:
+        self.G, self.weight_column = checked_graph(G), weight_column
+        path = [G.to_canonical_etype(name) for name in metapath or [None]]  # type: ignore[list-item]
+        if path[0][0] != path[-1][2]:
+            raise InvalidValueError(f"The metapath must end where it starts, at {path[0][0]!r}.")
+        self.ntype, self._round = path[0][0], len(path)
+        self._path = path * whole_number(num_traversals, "num_traversals", least=1)
+        self._stops = np.zeros(len(self._path))
+        self._stops[len(path) :: len(path)] = termination_prob
+        self.num_random_walks = whole_number(num_random_walks, "num_random_walks", least=1)
+        self.num_neighbors = whole_number(num_neighbors, "num_neighbors", least=0)
+        self._streams = streams_of(random_state)
+
+    def __call__(self, seed_nodes: Any) -> Graph:
+        count, device = self.G.num_nodes(self.ntype), self.G._device
+        seeds = host_ids(seed_nodes, count, "seed")
+        with bound_to(next_stream(self._streams)):
+            starts = np.repeat(seeds, self.num_random_walks)
+            traces = random_walk(self.G, starts, metapath=self._path, restart_prob=self._stops)[0]
+        visited = traces[:, self._round :: self._round].cpu().numpy()
+        rows, nodes, visits = self._most_visited(visited, count)
+        triple = self.ntype, DEFAULT_EDGE_TYPE, self.ntype
+        result = heterograph({triple: (nodes, seeds[rows])}, {self.ntype: count}, device=device)
+        result.edata[self.weight_column] = to_tensor(device.put(visits))
+        return result
+
+    def _most_visited(self, visited: Array, count: int) -> tuple[Array, Array, Array]:
+        rows = np.arange(len(visited))[:, None] // self.num_random_walks
+        pairs, visits = np.unique((rows * count + visited)[visited >= 0], return_counts=True)
+        rows, nodes = np.divmod(pairs, max(count, 1))
+        order = np.lexsort((-nodes, -visits, rows))
+        top = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < self.num_neighbors]
+        return rows[top], nodes[top], visits[top]
+
+
+class PinSAGESampler(RandomWalkNeighborSampler):
+    """A `RandomWalkNeighborSampler` whose rounds go from `ntype` to `other_type` and back."""
+
+    def __init__(
+        self,
+        G: Graph,
+        ntype: TypeName,
+        other_type: TypeName,
+        num_traversals: int,
+        termination_prob: float,
+        num_random_walks: int,
+        num_neighbors: int,
+        weight_column: str = "weights",
+        *,
+        random_state: int | None = None,
+    ) -> None:
+        path = [_only_type(G, ntype, other_type), _only_type(G, other_type, ntype)]
+        sizes = num_traversals, termination_prob, num_random_walks, num_neighbors
+        super().__init__(G, *sizes, path, weight_column, random_state=random_state)
+
+
+def _only_type(graph: Graph, source: TypeName, destination: TypeName) -> Triple:
+    triples = [t for t in checked_graph(graph).canonical_etypes if t[::2] == (source, destination)]
+    if len(triples) != 1:
+        raise InvalidValueError(
+            f"PinSAGESampler needs one edge type from {source!r} to {destination!r}, but found "
+            f"{listing(triples)}. Choose with RandomWalkNeighborSampler's metapath."
+        )
+    return triples[0]

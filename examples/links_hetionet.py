@@ -1,0 +1,45 @@
+"""Which drug treats which disease, on Hetionet, with the held-out treatments kept out of sight."""
+
+import link_model
+import public_data
+import torch
+from tqdm import trange
+
+import cugraph_sampling as dgl
+
+TREATS = "Compound", "CtD", "Disease"
+
+
+def main() -> None:
+    options = public_data.arguments(__doc__, "hetionet_sample", epochs=20)
+    torch.manual_seed(0)
+    dgl.seed(0)
+    whole = public_data.hetionet(options.data)
+    g, (drugs, diseases) = dgl.split_edges(whole, TREATS, [0.8, 0.2])
+    negatives = dgl.negative_sampler.Uniform(5, filter_true=True)
+    sampler = dgl.as_edge_prediction_sampler(
+        dgl.NeighborSampler([10]), exclude="reverse_types", negative_sampler=negatives
+    )
+    edges = {TREATS: g.edges("eid", etype=TREATS)}
+    loader = dgl.DataLoader(g, edges, sampler, batch_size=128, shuffle=True)
+    model = link_model.Encoder(g, width=32, dropout=0.2)
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+    for _ in trange(options.epochs, unit="epoch"):
+        link_model.train_epoch(model, optimizer, loader, TREATS)
+
+    # Each held-out treatment is set against the same drug with diseases that it does not treat.
+    held_out = torch.ones(whole.num_edges(TREATS), dtype=torch.bool)
+    held_out[g.edges[TREATS].data[dgl.EID]] = False
+    others = negatives(whole, {TREATS: held_out})[TREATS]
+    with torch.no_grad():
+        seeds = {ntype: g.nodes(ntype) for ntype in TREATS[::2]}
+        h = model.eval()(dgl.MultiLayerFullNeighborSampler(1).sample(g, seeds)[2][0])
+        scored = [
+            ((h["Compound"][u] * h["Disease"][v]).sum(1), torch.full((len(u),), is_true))
+            for (u, v), is_true in (((drugs, diseases), True), (others, False))
+        ]
+    print(f"test AUROC: {link_model.auroc(scored):.3f}")
+
+
+if __name__ == "__main__":
+    main()
