@@ -124,7 +124,7 @@ def test_normalized_sums_average_to_the_full_graphs_and_plain_ones_do_not(mode, 
                 held[n, ids] += 1
             losses.append(float((sub.ndata["x"]["a"] * sub.ndata["node_norm"]["a"]).sum()))
     full = np.stack(list(aggregate(g, False).values()))
-    normalized, plain = totals / held
+    normalized, plain = totals / np.maximum(held, 1)  # "edge" never draws an isolated node
     assert normalized == pytest.approx(full, rel=0.12)
     assert plain != pytest.approx(full, rel=0.12)
     assert np.mean(losses) == pytest.approx(float(g.ndata["x"]["a"].mean()), rel=0.04)

@@ -14,6 +14,10 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
     [
         ("sage_cora.py", "--runs 5", "test accuracy", 0.78),
         ("relational_acm.py", "--runs 5", "test Micro-F1", 0.88),
+        ("saint_cora.py", "--runs 5", "test accuracy", 0.765),
+        ("saint_acm.py", "", "test Micro-F1", 0.86),
+        ("links_hetionet.py", "", "test AUROC", 0.85),
+        ("links_bitcoin.py", "--epochs 1", "test AUROC", 0.7),
     ],
 )
 def test_an_example_reaches_its_figure(data_dir, script, flags, figure, least):

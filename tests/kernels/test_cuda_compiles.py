@@ -74,7 +74,7 @@ def test_every_kernel_assembles_without_spills_or_floats(simulator, request, tmp
     assert len(sources) == len(launches)
     for source in sources:
         assert ".entry" in source.read_text()
-        floats = re.findall(r"(\w+)[.\w]*\.f(?:64|32)\b", source.read_text())
+        floats = re.findall(r"\s([a-z0-9]*)(?:\.\w+)*\.f(?:64|32)\b", source.read_text())
         if source.name.startswith("node2vec"):  # a fused multiply-add would change its bits
             floats = {"fma", "mad", "add", "sub"}.intersection(floats)
         assert not floats, source.name
