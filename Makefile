@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The GPU targets install nothing: they run the source tree in the active environment.
 FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
 
-.PHONY: demo test lint bench test-gpu bench-gpu
+.PHONY: demo test lint test-peers bench test-gpu bench-gpu
 
 demo: $(VENV)/run.installed
 	$(BIN)/cugraph-sampling demo
@@ -19,6 +19,17 @@ lint: $(VENV)/dev.installed
 	$(BIN)/mypy
 	$(BIN)/mypy examples/*.py
 	$(BIN)/lint-imports
+
+# Runs tests/peers inside each peer's environment, with our dependencies laid over it.
+test-peers:
+	benchmarks/peers.sh $(abspath $(PEERS))
+	set -e; for peer in dgl pyg; do \
+		env=$(PEERS)/$$peer-with-ours; \
+		test -x $$env/bin/pytest || { \
+			$(PEERS)/$$peer/bin/python -m venv --system-site-packages $$env; \
+			$$env/bin/python -m pip install --quiet -r requirements-run.txt pytest hypothesis scipy; }; \
+		DGLBACKEND=pytorch $$env/bin/pytest -q tests/peers/test_against_$$peer.py $(ARGS); \
+	done
 
 bench: $(VENV)/dev.installed
 	benchmarks/peers.sh $(abspath $(PEERS))

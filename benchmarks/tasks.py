@@ -72,5 +72,6 @@ TASKS = {
         for mode in ("node", "edge", "walk")
     },
     "walks": Task({"ours": "ours.walks", "DGL": "dgl.walks"}, ("products",), turns=2),
+    "pyg-loader": Task({"ours": "ours.pyg_loader", "PyG": "pyg.loader"}, ("mag", "kg")),
     "gpu": Task({"ours, GPU": "ours.neighbors_on_gpu", "ours": "ours.neighbors"}, EVERY_WORKLOAD),
 }

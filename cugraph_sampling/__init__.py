@@ -17,6 +17,8 @@ from .graphs.graph import Graph
 from .graphs.subgraphs import compact_graphs, edge_subgraph, node_subgraph
 from .graphs.tables import from_edgelist
 from .graphs.transforms import add_reverse_edges, add_self_loop, remove_edges, remove_self_loop
+from .interop.dgl import from_dgl
+from .interop.sources import from_cugraph, from_networkx, from_pyg, from_scipy
 from .io import read_edgelist
 from .sampling.blocks import to_blocks
 from .sampling.sample import Sample
@@ -38,7 +40,12 @@ __all__ = [
     "compact_graphs",
     "dataloading",
     "edge_subgraph",
+    "from_cugraph",
+    "from_dgl",
     "from_edgelist",
+    "from_networkx",
+    "from_pyg",
+    "from_scipy",
     "get_num_threads",
     "graph",
     "heterograph",

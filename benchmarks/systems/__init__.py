@@ -90,3 +90,29 @@ def random_walks(library: Any, g: Any) -> Contender:
         lambda seeds: library.sampling.random_walk(g, seeds.to(g.idtype).repeat(10), length=40)[0],
         lambda traces: int((traces >= 0).sum()),
     )
+
+
+def pyg_data(work: Any) -> Any:
+    import torch
+    from torch_geometric.data import Data, HeteroData
+
+    indices = {triple: torch.stack(ends) for triple, ends in as_tensors(work.edges).items()}
+    if not work.typed:
+        return Data(edge_index=indices.popitem()[1], num_nodes=work.counts[work.seed_type])
+    data = HeteroData()
+    for ntype, count in work.counts.items():
+        data[ntype].num_nodes = count
+    for triple, index in indices.items():
+        data[triple].edge_index = index
+    return data
+
+
+def pyg_batches(loader_class: Any, work: Any) -> Contender:
+    """The same code for PyG's `NeighborLoader` and for ours. A run is its next batch."""
+    import torch
+
+    seeds = work.seed_type, torch.from_numpy(work.batches.ravel()).repeat(2)
+    batches = iter(
+        loader_class(pyg_data(work), work.fanouts, seeds, batch_size=work.batches.shape[1])
+    )
+    return Contender(lambda _: next(batches), lambda batch: int(batch.num_edges))

@@ -138,7 +138,7 @@ def loader_with_workers(work: Workload) -> Contender:
 
 
 def saint(work: Workload, mode: str) -> Contender:
-    return saint_draws(dgl, build(work, torch.int32, None), mode)
+    return saint_draws(dgl, build(work, torch.int64, None), mode)  # it draws int64 roots
 
 
 def walks(work: Workload) -> Contender:

@@ -16,6 +16,7 @@ from . import (
     epochs_of,
     feature_loader,
     link_batches,
+    pyg_batches,
     random_walks,
     saint_draws,
     with_edge_feature,
@@ -136,3 +137,9 @@ def saint(work: Workload, mode: str) -> Contender:
 
 def walks(work: Workload) -> Contender:
     return random_walks(cs, cs.heterograph(work.edges, work.counts))
+
+
+def pyg_loader(work: Workload) -> Contender:
+    from cugraph_sampling.interop.pyg import NeighborLoader
+
+    return pyg_batches(NeighborLoader, work)

@@ -3,23 +3,11 @@
 from typing import Any
 
 import torch
-from torch_geometric.data import Data, HeteroData
+from torch_geometric.loader import NeighborLoader
 from torch_geometric.sampler import NeighborSampler, NodeSamplerInput
 
 from ..workloads import Workload, seed_times
-from . import Contender, as_tensors
-
-
-def build(work: Workload) -> Any:
-    indices = {triple: torch.stack(ends) for triple, ends in as_tensors(work.edges).items()}
-    if not work.typed:
-        return Data(edge_index=indices.popitem()[1], num_nodes=work.counts[work.seed_type])
-    data = HeteroData()
-    for ntype, count in work.counts.items():
-        data[ntype].num_nodes = count
-    for triple, index in indices.items():
-        data[triple].edge_index = index
-    return data
+from . import Contender, pyg_batches, pyg_data
 
 
 def sampled_edges(out: Any) -> int:
@@ -27,7 +15,7 @@ def sampled_edges(out: Any) -> int:
 
 
 def neighbors(work: Workload, values: Any = None, **options: str) -> Contender:
-    data = build(work)
+    data = pyg_data(work)
     for triple, part in (values or {}).items():
         (data[triple] if work.typed else data).value = torch.from_numpy(part)
     sampler = NeighborSampler(data, work.fanouts, **options)
@@ -46,3 +34,7 @@ def weighted(work: Workload) -> Contender:
 
 def temporal(work: Workload) -> Contender:
     return neighbors(work, work.times(), time_attr="value")
+
+
+def loader(work: Workload) -> Contender:
+    return pyg_batches(NeighborLoader, work)

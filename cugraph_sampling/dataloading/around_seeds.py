@@ -129,7 +129,7 @@ class HGTSampler(_AroundSeeds):
             unchosen = ~np.isin(candidates, chosen)
             candidates, scores = candidates[unchosen], scores[unchosen]
 
-            types = np.searchsorted(graph.node_offsets[1:], candidates, side="right")
+            types: Array = np.searchsorted(graph.node_offsets[1:], candidates, side="right")
             order = np.lexsort(
                 (draws.exponentials(word(stream, 2 * hop + 1), len(scores)) / scores**2, types)
             )

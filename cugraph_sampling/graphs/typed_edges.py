@@ -21,6 +21,7 @@ from .views import TypesView, data_view
 class TypedEdges(ABC):
     """Typed edges from source nodes to destination nodes. In a graph the two are the same."""
 
+    is_block: bool
     _schema: Schema
     _device: Device
     _src_features: FeatureSet
@@ -171,6 +172,12 @@ class TypedEdges(ABC):
         finally:
             for features, before in zip(sets, saved, strict=True):
                 features.features = before
+
+    def to_dgl(self) -> Any:
+        """A DGL graph or block with the same features, which are all gathered now."""
+        from ..interop.dgl import to_dgl
+
+        return to_dgl(self)
 
     def update_all(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Message passing is not ours; the error names the way on."""

@@ -113,7 +113,7 @@ def _times(graph: Graph, name: Hashable, direction: str) -> tuple[Array, Clock]:
 def _by_type(features: FeatureSet, name: Hashable) -> Iterator[tuple[int, Array]]:
     for group in range(len(features.offsets) - 1):
         if features.has(name, group):
-            yield group, _column(features.read(name, group), name)
+            yield group, _column(features.features[name].load(group), name)
 
 
 def _column(values: Any, name: Hashable) -> Array:

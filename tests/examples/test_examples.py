@@ -14,6 +14,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
     [
         ("sage_cora.py", "--runs 5", "test accuracy", 0.78),
         ("relational_acm.py", "--runs 5", "test Micro-F1", 0.88),
+        ("pyg_acm.py", "", "test Micro-F1", 0.85),
         ("saint_cora.py", "--runs 5", "test accuracy", 0.765),
         ("saint_acm.py", "", "test Micro-F1", 0.86),
         ("links_hetionet.py", "", "test AUROC", 0.85),

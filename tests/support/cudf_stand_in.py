@@ -71,6 +71,7 @@ class DataFrame(Dressed):
 def install(monkeypatch):
     cudf = ModuleType("cudf")
     cudf.__version__, cudf.DataFrame, cudf.Series = "26.10.0", DataFrame, Series
+    cudf.from_pandas = DataFrame
     cudf.Index = cudf.CategoricalDtype = type("Unused", (), {})
     monkeypatch.setitem(sys.modules, "cudf", cudf)
     return cudf

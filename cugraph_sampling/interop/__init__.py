@@ -1,0 +1,1 @@
+"""Other libraries' graphs and interfaces. Each library is imported only where it is used."""

@@ -1,0 +1,157 @@
+"""cuGraph's three neighbor sampling calls."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...engine.arguments import whole_number
+from ...engine.devices import to_host
+from ...engine.errors import InvalidTypeError, InvalidValueError, listing
+from ...engine.fanout import Fanout, parse_fanouts
+from ...engine.ids import as_vector, host_ids
+from ...graphs.columns import Table, is_frame
+from .batches import Settings, Starts, sample_batches
+from .edges import Edges
+from .graph import Graph
+from .results import frames_of
+
+
+def uniform_neighbor_sample(
+    G: Graph,
+    start_list: Any,
+    fanout_vals: Any,
+    with_replacement: bool = True,
+    is_edge_ids: bool | None = None,
+    *,
+    do_fanout_per_type: bool | None = None,
+    with_batch_ids: bool = False,
+    with_edge_properties: bool = True,
+    **options: Any,
+) -> Any:
+    """Sample along out-edges. The other options are `homogeneous_neighbor_sample`'s.
+
+    With `is_edge_ids` or `do_fanout_per_type` the columns are cuGraph 22.10's: `sources`,
+    `destinations` and `indices`, which holds `edge_attr`. `do_fanout_per_type=True` applies the
+    fanout to each `edge_type`, or else to each value of `edge_attr`. With `with_batch_ids`,
+    `start_list` is a frame whose last column labels the batches. Edge properties always come.
+    """
+    edges, settings = _edges_of(G), _settings(options | {"with_replacement": with_replacement})
+    starts = (
+        _labelled_starts(edges, start_list) if with_batch_ids else _starts(edges, start_list, None)
+    )
+    column = next((kind for kind in ("edge_type", "weight") if kind in edges.properties), None)
+    if do_fanout_per_type and column is None:
+        raise InvalidValueError("do_fanout_per_type needs types. Pass edge_attr= when loading.")
+    old_columns = is_edge_ids is not None or do_fanout_per_type is not None
+    if old_columns and (settings.renumber or settings.return_offsets or with_batch_ids):
+        raise InvalidValueError(
+            "is_edge_ids and do_fanout_per_type give the 22.10 columns, which have no batches, "
+            "offsets or renumbering. Use heterogeneous_neighbor_sample for those."
+        )
+    typed = edges.by(column if do_fanout_per_type else None)
+    sampled = sample_batches(
+        edges, typed, starts, parse_fanouts(fanout_vals, "fanout_vals"), settings
+    )
+    if not old_columns:
+        return frames_of(edges, starts, sampled, settings)
+    rows, values = sampled.rows, edges.properties.get("weight", edges.properties.get("edge_type"))
+    return edges.frame(
+        {
+            "sources": edges.labels_at(edges.sources[rows]),
+            "destinations": edges.labels_at(edges.destinations[rows]),
+            "indices": np.ones(len(rows), np.float32) if values is None else values[rows],
+        }
+    )
+
+
+def homogeneous_neighbor_sample(
+    G: Graph, start_list: Any, starting_vertex_label_offsets: Any, fanout_vals: Any, **options: Any
+) -> Any:
+    """Sample with one fanout per hop over all edges. The offsets cut `start_list` into batches.
+
+    The options are cuGraph's: `with_replacement`, `with_biases`, `random_state`, `return_offsets`,
+    `prior_sources_behavior`, `deduplicate_sources`, `return_hops`, `renumber` and `retain_seeds`.
+    """
+    edges, settings = _edges_of(G), _settings(options)
+    starts = _starts(edges, start_list, starting_vertex_label_offsets)
+    fanouts = parse_fanouts(to_host(as_vector(fanout_vals, "fanout_vals")), "fanout_vals")
+    sampled = sample_batches(edges, edges.by(None), starts, fanouts, settings)
+    return frames_of(edges, starts, sampled, settings)
+
+
+def heterogeneous_neighbor_sample(
+    G: Graph,
+    start_list: Any,
+    starting_vertex_label_offsets: Any,
+    fanout_vals: Any,
+    *,
+    vertex_type_offsets: Any = None,
+    num_edge_types: int = 1,
+    **options: Any,
+) -> Any:
+    """As `homogeneous_neighbor_sample`, with `fanout_vals[hop * num_edge_types + edge_type]`."""
+    edges, settings = _edges_of(G), _settings(options)
+    if vertex_type_offsets is not None and settings.renumber:
+        raise InvalidValueError(
+            "Renumbering by vertex_type_offsets is not supported. Leave one of the two out, or use "
+            "NeighborSampler, whose blocks number each node type apart."
+        )
+    flat, types = (
+        to_host(as_vector(fanout_vals, "fanout_vals")),
+        whole_number(num_edge_types, "num_edge_types", 1),
+    )
+    if len(flat) % types:
+        raise InvalidValueError(
+            f"fanout_vals has {len(flat)} entries. Give {types} for each hop, one per edge type."
+        )
+    typed = edges.by("edge_type" if "edge_type" in edges.properties else None)
+    if "edge_type" not in edges.properties and types > 1:
+        raise InvalidValueError("The graph has no edge types. Pass edge_type= when loading it.")
+    used = host_ids(typed.values, types, f"edge type (num_edge_types={types})")
+    hops = [Fanout(dict(enumerate(row[used].tolist()))) for row in flat.reshape(-1, types)]
+    starts = _starts(edges, start_list, starting_vertex_label_offsets)
+    sampled = sample_batches(edges, typed, starts, parse_fanouts(hops, "fanout_vals"), settings)
+    return frames_of(edges, starts, sampled, settings)
+
+
+def _edges_of(G: Any) -> Edges:
+    if not isinstance(G, Graph):
+        raise InvalidTypeError(
+            f"Expected this module's Graph or MultiGraph, not a {type(G).__name__}. For a real "
+            "cuGraph graph, use cugraph_sampling.from_cugraph and uniform_neighbor_sample there."
+        )
+    return G._edges
+
+
+def _settings(options: Mapping[str, Any]) -> Settings:
+    known = [field.name for field in dataclasses.fields(Settings)]
+    for name in options.keys() - set(known):
+        raise InvalidTypeError(f"The option {name}= is not supported. These are: {listing(known)}.")
+    return Settings(**options)
+
+
+def _starts(edges: Edges, start_list: Any, offsets: Any) -> Starts:
+    if is_frame(start_list):
+        raise InvalidValueError("start_list is a frame. Pass one column, or with_batch_ids=True.")
+    nodes = edges.labels.positions(start_list, "vertex")
+    bounds = np.array([0, len(nodes)]) if offsets is None else host_ids(offsets, None, "offset")
+    if bounds[:1].tolist() != [0] or bounds[-1] != len(nodes) or (np.diff(bounds) < 0).any():
+        raise InvalidValueError(
+            f"starting_vertex_label_offsets is {bounds.tolist()!r:.60}. It must rise from 0 to "
+            f"{len(nodes)}, the length of start_list."
+        )
+    labels = np.arange(len(bounds) - 1)
+    return Starts(nodes, np.repeat(labels, np.diff(bounds)), labels.astype(np.int32))
+
+
+def _labelled_starts(edges: Edges, frame: Any) -> Starts:
+    table = Table(frame)
+    if len(table.names) != 2:
+        raise InvalidValueError(
+            f"start_list has the columns {listing(table.names)}. Give vertices, then batches."
+        )
+    vertices, batch_ids = (to_host(table.attribute(name)) for name in table.names)
+    labels, batches = np.unique(batch_ids, return_inverse=True)
+    return Starts(edges.labels.positions(vertices, "vertex"), batches, labels)

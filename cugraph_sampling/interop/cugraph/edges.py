@@ -1,0 +1,73 @@
+"""A cuGraph-style edge list: rows of positions and properties, sampled untyped or by type."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...engine.devices import Array, Device
+from ...engine.errors import import_extra
+from ...engine.grouping import group_by
+from ...engine.schema import DEFAULT_NODE_TYPE, Triple, check_edge_type_count
+from ...engine.topology import Cache
+from ...graphs import label_lists
+from ...graphs.assembly import Blueprint, Relation, assemble
+from ...graphs.features import Feature, Rows
+from ...graphs.graph import Graph
+from ...graphs.labels import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    graph: Graph
+    rows: Array  # of the edge list, per global edge id
+    values: Array  # of the type column, per edge type
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """The arrays lie on the host; the graphs made from them lie on `device`."""
+
+    labels: Labels
+    sources: Array
+    destinations: Array
+    properties: Mapping[str, Array]  # any of "weight", "edge_id" and "edge_type"
+    device: Device
+    cache: Cache = field(default_factory=Cache, init=False)
+
+    def by(self, column: str | None) -> Typed:
+        """The graph with an edge type per value of a property, or with one type."""
+        return self.cache.get(column, lambda: self._build(column))
+
+    def labels_at(self, positions: Array) -> Array:
+        return label_lists.as_numpy(label_lists.take(self.labels.values, positions))
+
+    def frame(self, columns: Mapping[str, Any]) -> Any:
+        """Shorter columns are padded with nulls, as cuGraph's are."""
+        import pandas as pd
+
+        table = pd.DataFrame({k: v if v is None else pd.Series(v) for k, v in columns.items()})
+        return import_extra("cudf", "rapids").from_pandas(table) if self.device.is_cuda else table
+
+    def _build(self, column: str | None) -> Typed:
+        codes: Array
+        if column is None:
+            values, codes = np.zeros(1), np.zeros(len(self.sources), np.uint8)
+        else:
+            values, codes = np.unique(self.properties[column], return_inverse=True)
+        check_edge_type_count(len(values))
+        rows, offsets = group_by(codes, len(values), np)
+        relations: dict[Triple, Relation] = {
+            (DEFAULT_NODE_TYPE, t, DEFAULT_NODE_TYPE): Relation(
+                self.sources[own], self.destinations[own]
+            )
+            for t, own in enumerate(np.split(rows, offsets[1:-1])[: len(values)])
+        }
+        graph = assemble(
+            Blueprint({DEFAULT_NODE_TYPE: len(self.labels.values)}, relations, self.device)
+        )
+        if "weight" in self.properties:
+            weights = Rows(self.properties["weight"][rows], offsets)
+            graph._edge_features.features["weight"] = Feature(weights)
+        return Typed(graph, rows, values)

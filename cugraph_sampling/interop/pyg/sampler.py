@@ -1,0 +1,136 @@
+"""A `BaseSampler` for PyG's `NodeLoader` and `LinkLoader`."""
+
+import contextlib
+import copy
+from collections.abc import Mapping
+from dataclasses import replace as replaced
+from typing import Any
+
+import numpy as np
+import torch
+from torch_geometric.sampler import BaseSampler, NumNeighbors
+from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
+
+from ...engine.arguments import one_of
+from ...engine.backends import backend_for
+from ...engine.errors import InvalidValueError
+from ...engine.fanout import parse_fanouts, resolve_fanout
+from ...engine.hops import sample_layers
+from ...engine.ids import is_tensor
+from ...engine.records import Nodes, Onward
+from ...engine.seeds import parse_seeds
+from ...engine.streams import root_of
+from ...engine.threads import without_helpers
+from ...sampling.edge_values import Names, time_features
+from ...sampling.options import parse_options
+from ..sources import from_pyg
+from .outputs import counts_per_hop, merged_hops, output_of
+
+
+class NeighborSampler(BaseSampler):  # type: ignore[misc]
+    """Takes the arguments of PyG's `NeighborSampler`, and like it follows `torch.manual_seed`.
+
+    It samples where `edge_index` lies. `is_sorted` and `share_memory` change nothing.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        num_neighbors: Any,
+        subgraph_type: Any = "directional",
+        replace: bool = False,
+        disjoint: bool = False,
+        temporal_strategy: str = "uniform",
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
+        is_sorted: bool = False,
+        share_memory: bool = False,
+        directed: bool = True,
+    ) -> None:
+        self._graph, self._typed = from_pyg(data), hasattr(data, "edge_types")
+        kind = getattr(subgraph_type, "value", subgraph_type) if directed else "induced"
+        self.subgraph_type = one_of(
+            kind, "subgraph_type", ("directional", "bidirectional", "induced")
+        )
+        strategy = "uniform" if time_attr is None else temporal_strategy
+        names = Names(prob=weight_attr, time=time_attr)
+        self._options = parse_options("in", replace, names, False, None, strategy, disjoint)
+        self.disjoint = self._options.disjoint
+        if self.disjoint and self.subgraph_type == "induced":
+            raise InvalidValueError(
+                "subgraph_type='induced' cannot be disjoint or temporal. Use 'directional'."
+            )
+        hops = self._per_hop(num_neighbors)
+        self._hops, schema = len(hops), self._graph._schema
+        parsed = parse_fanouts(hops or [0], "num_neighbors")
+        self._fanouts = [resolve_fanout(fanout, schema, True, replace) for fanout in parsed]
+        # Builds the tables now, so that forked workers share them.
+        self._draw({}, {} if time_attr else None, stream=0)
+
+    def sample_from_nodes(self, index: Any, **kwargs: Any) -> Any:
+        return self._shaped(node_sample(index, self._sample))
+
+    def sample_from_edges(self, index: Any, neg_sampling: Any = None) -> Any:
+        graph, on_host = self._graph, copy.copy(index)
+        for name, value in vars(index).items():  # PyG draws the negatives on the host
+            setattr(on_host, name, _moved(value, "cpu"))
+        counts = {ntype: graph.num_nodes(ntype) for ntype in graph.ntypes}
+        num_nodes = counts if self._typed else graph.num_nodes()
+        out = edge_sample(
+            on_host, self._sample, num_nodes, self.disjoint, self._node_times(), neg_sampling
+        )
+        out.metadata = tuple(_moved(part, graph.device) for part in out.metadata)
+        return self._shaped(out)
+
+    def _per_hop(self, given: Any) -> list[Any]:
+        if isinstance(given, list | tuple):
+            return list(given)
+        given = given if isinstance(given, NumNeighbors) else NumNeighbors(given)
+        if not self._typed:
+            return list(given.get_values())
+        try:
+            by_type = given.get_values(self._graph.canonical_etypes)
+        except ValueError as error:
+            raise InvalidValueError(f"{error}. Give one list per edge type.") from None
+        return [{t: values[hop] for t, values in by_type.items()} for hop in range(given.num_hops)]
+
+    def _node_times(self) -> Any:
+        graph, name = self._graph, self._options.names.time
+        if name is None or time_features(graph, name) is graph._edge_features:
+            return None
+        times = {
+            t: graph.nodes[t].data[name].cpu() for t in graph.ntypes if name in graph.nodes[t].data
+        }
+        return times if self._typed else times.popitem()[1]
+
+    def _sample(self, seed: Any, seed_time: Any = None) -> Any:
+        is_worker = torch.utils.data.get_worker_info() is not None
+        with without_helpers() if is_worker else contextlib.nullcontext():
+            return self._draw(seed, seed_time, root_of(int(torch.randint(2**63 - 1, ()))))
+
+    def _draw(self, seed: Any, seed_time: Any, stream: int) -> Any:
+        graph, topology = self._graph, self._graph._topology
+        seeds, steps = parse_seeds(topology, seed), backend_for(topology)
+        rule = self._options.rule(graph, seeds.nodes, None, seed_time)
+        layers = sample_layers(steps, seeds, self._fanouts, rule, Onward.NEW_NODES, stream)
+        nodes = layers[-1].reached
+        assert nodes is not None
+        if self.subgraph_type == "induced":
+            return output_of(topology, self._typed, nodes, steps.induce(nodes), (None, None))
+        if self.disjoint and isinstance(seed, Mapping) and len(seed) > 1:
+            nodes = self._owners_in_given_order(nodes, seeds.nodes, seed)
+        edges, counts = merged_hops(topology, layers), counts_per_hop(layers, self._hops)
+        return output_of(topology, self._typed, nodes, edges, counts)
+
+    def _owners_in_given_order(self, nodes: Nodes, seeds: Nodes, given: Mapping[Any, Any]) -> Nodes:
+        types, device = map(self._graph._schema.node_type, given), self._graph._device
+        order = np.concatenate([np.arange(*seeds.offsets[t : t + 2]) for t in types])
+        with device.activate():
+            return replaced(nodes, owners=device.put(np.argsort(order))[nodes.owners])
+
+    def _shaped(self, out: Any) -> Any:
+        return out.to_bidirectional() if self.subgraph_type == "bidirectional" else out
+
+
+def _moved(value: Any, device: Any) -> Any:
+    return value.to(device) if is_tensor(value) else value

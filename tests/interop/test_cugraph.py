@@ -1,0 +1,160 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import cugraph_sampling as cs
+import cugraph_sampling.interop.cugraph as cugraph
+from tests.support import cudf_stand_in
+from tests.support.graphs import drug_frame, edges_of, fits
+
+
+def loaded(pairs, kind=cugraph.MultiGraph, directed=True, **properties):
+    graph = kind(directed=directed)
+    frame = pd.DataFrame(pairs, columns=["source", "destination"]).assign(**properties)
+    graph.from_pandas_edgelist(frame, **{name: name for name in properties})
+    return graph
+
+
+def rows(frame, *columns):
+    return list(frame[list(columns or ("majors", "minors"))].itertuples(index=False, name=None))
+
+
+@pytest.mark.parametrize("library", ["pandas", "cudf"])
+def test_the_22_10_call_per_type(library, request, monkeypatch):
+    frame = drug_frame()
+    if library == "cudf":
+        request.getfixturevalue("simulator")
+        frame = cudf_stand_in.install(monkeypatch).DataFrame(frame)
+    G = cugraph.MultiGraph(directed=True)
+    G.from_cudf_edgelist(frame, edge_attr="type")
+    result = cugraph.uniform_neighbor_sample(
+        G, pd.Series([0]), fanout_vals=[1], do_fanout_per_type=True, is_edge_ids=False
+    ).rename(columns={"indices": "type"})
+    assert type(result) is type(frame)
+    result = result.to_pandas() if library == "cudf" else result
+    assert rows(result, "type", "sources", "destinations") == [(0, 0, 3), (1, 0, 6)]
+    assert len(cugraph.uniform_neighbor_sample(G, [0], [1], False, False)) == 1
+
+
+def test_todays_columns_carry_the_edges_properties():
+    G = loaded([("a", "b"), ("b", "c")], weight=[0.5, 2], edge_id=[70, 80], edge_type=[1, 0])
+    assert cugraph.uniform_neighbor_sample(G, ["a"], [1, 1]).to_dict("list") == {
+        "majors": ["a", "b"],
+        "minors": ["b", "c"],
+        "weight": [0.5, 2],
+        "edge_id": [70, 80],
+        "edge_type": [1, 0],
+        "batch_id": [0, 0],
+        "hop_id": [0, 1],
+    }
+    assert cugraph.uniform_neighbor_sample(loaded([(0, 1)]), 0, [1])["weight"].isna().all()
+    assert cugraph.uniform_neighbor_sample(G, ["c"], [0, 1], renumber=True)[0].empty
+
+
+@pytest.mark.parametrize(
+    ("kind", "directed", "expected"),
+    [
+        (cugraph.Graph, True, [(0, 1), (1, 0), (1, 1)]),
+        (cugraph.Graph, False, [(0, 1), (1, 0), (1, 1)]),
+        (cugraph.MultiGraph, True, [(0, 1), (0, 1), (1, 0), (1, 1)]),
+        (cugraph.MultiGraph, False, [(0, 1)] * 3 + [(1, 0)] * 3 + [(1, 1)]),
+    ],
+)
+def test_only_a_multigraph_keeps_parallel_edges(kind, directed, expected):
+    G = loaded([(0, 1), (0, 1), (1, 0), (1, 1)], kind, directed)
+    assert sorted(rows(cugraph.uniform_neighbor_sample(G, [0, 1], [-1]))) == expected
+    assert G.number_of_edges() == sum(directed or u <= v for u, v in expected)
+
+
+@pytest.mark.parametrize(
+    ("behavior", "deduplicate", "sources"),
+    [
+        (None, False, [0, 1, 1]),
+        (None, True, [0, 1]),
+        ("carryover", False, [0, 0, 1, 1]),
+        ("carryover", True, [0, 1]),
+        ("exclude", False, [1, 1]),
+        ("exclude", True, [1]),
+    ],
+)
+def test_the_next_hops_sources_are_chosen_within_each_batch(behavior, deduplicate, sources):
+    G = loaded([(0, 0), (0, 1), (0, 1), (1, 2)])
+    options = {"prior_sources_behavior": behavior, "deduplicate_sources": deduplicate}
+    result = cugraph.homogeneous_neighbor_sample(G, [0, 0], [0, 1, 2], [-1, 1], **options)
+    for batch in (0, 1):
+        assert sorted(result.query(f"hop_id == 1 and batch_id == {batch}")["majors"]) == sources
+
+
+def test_a_flat_fanout_goes_by_hop_and_type():
+    G = loaded([(0, 0)] * 6, edge_type=[0, 0, 0, 2, 2, 2])
+    options = {"num_edge_types": 3, "with_replacement": False, "deduplicate_sources": True}
+    result = cugraph.heterogeneous_neighbor_sample(G, [0], None, [1, 9, 2, -1, 9, 0], **options)
+    assert rows(result, "hop_id", "edge_type") == [(0, 0), (0, 2), (0, 2), (1, 0), (1, 0), (1, 0)]
+
+
+def test_biases_are_the_weights_and_batches_draw_apart():
+    G = loaded([(0, 1), (0, 2), (0, 3), (0, 4)], weight=[6.0, 3, 1, 0], edge_type=[0, 1, 0, 1])
+    call = G, [0] * 5000, range(5001), [1]
+    result = cugraph.homogeneous_neighbor_sample(*call, with_biases=True, random_state=0)
+    assert fits(np.bincount(result["minors"])[1:], [6, 3, 1])
+    assert result.equals(
+        cugraph.homogeneous_neighbor_sample(*call, with_biases=True, random_state=0)
+    )
+
+
+def test_batches_are_labelled_renumbered_and_delimited():
+    G = loaded([(30, 10), (10, 20), (20, 40)])
+    starts = pd.DataFrame({"start": [30, 20, 40], "batch": [7, 3, 7]})
+    options = {"with_batch_ids": True, "renumber": True}
+    edges, mapping = cugraph.uniform_neighbor_sample(G, starts, [1, 1], **options)
+    assert rows(edges, "batch_id", "majors", "minors") == [(3, 0, 1), (7, 0, 1), (7, 1, 2)]
+    assert rows(mapping, "batch_id", "renumber_map") == [
+        (3, 20),
+        (3, 40),
+        (7, 30),
+        (7, 10),
+        (7, 20),
+    ]
+    options |= {"return_offsets": True, "retain_seeds": True}
+    edges, offsets, mapping = cugraph.uniform_neighbor_sample(G, starts, [1, 1], **options)
+    assert mapping["renumber_map"].tolist() == [20, 40, 30, 40, 10, 20]
+    assert rows(offsets, "offsets", "renumber_map_offsets") == [(0, 0), (1, 2), (3, 6)]
+    assert (offsets["batch_id"].tolist()[:2], "batch_id" in edges) == ([3, 7], False)
+
+
+def test_from_cugraph_keeps_types_weights_and_isolated_vertices():
+    G = cugraph.Graph()  # it has the methods of the real one that from_cugraph calls
+    frame = pd.DataFrame({"s": [5], "d": [9], "w": [0.5], "i": [3], "t": [2]})
+    G.from_cudf_edgelist(frame, "s", "d", edge_attr=["w", "i", "t"], vertices=[7])
+    g = cs.from_cugraph(G)
+    assert (g.node_labels().tolist(), edges_of(g, 2)) == ([5, 7, 9], [(0, 2), (2, 0)])
+    assert g.edata["weight"].tolist() == [0.5, 0.5]
+
+
+ONE = loaded([(0, 1)], edge_type=[1])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: cugraph.uniform_neighbor_sample(ONE, [2], [1]), "vertex 2 in row 0"),
+        (lambda: cugraph.uniform_neighbor_sample(ONE, [0], [1], compression="CSR"), "'CSR'"),
+        (
+            lambda: cugraph.uniform_neighbor_sample(ONE, [0], [1], disjoint_sampling=True),
+            "not supported",
+        ),
+        (lambda: cugraph.uniform_neighbor_sample(ONE, [0], [1], with_biases=True), "needs weights"),
+        (lambda: cugraph.uniform_neighbor_sample(cugraph.Graph(), [0], [1]), "no edges yet"),
+        (lambda: cugraph.homogeneous_neighbor_sample(ONE, [0], [0, 2], [1]), "from 0 to 1"),
+        (lambda: cugraph.heterogeneous_neighbor_sample(ONE, [0], None, [1]), "num_edge_types=1"),
+        (
+            lambda: cugraph.heterogeneous_neighbor_sample(ONE, [0], None, [1], num_edge_types=2),
+            "Give 2",
+        ),
+        (lambda: ONE.from_pandas_edgelist(drug_frame()), "already has edges"),
+        (lambda: cugraph.Graph().from_pandas_edgelist(drug_frame(), ["a", "b"]), "several columns"),
+    ],
+)
+def test_what_we_lack_and_bad_input_are_explained(call, message):
+    with pytest.raises(cs.SamplingError, match=message):
+        call()

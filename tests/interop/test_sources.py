@@ -1,0 +1,39 @@
+import importlib.util
+
+import pytest
+import scipy.sparse
+
+import cugraph_sampling as cs
+from tests.support.graphs import edges_of, graph_g
+
+nx = pytest.importorskip("networkx")
+
+
+def test_from_scipy_keeps_the_values_and_the_size():
+    g = cs.from_scipy(scipy.sparse.csr_array(([0.5, 2], ([0, 1], [1, 0])), shape=(3, 3)), "w")
+    assert (edges_of(g), g.edata["w"].tolist(), g.num_nodes()) == ([(0, 1), (1, 0)], [0.5, 2], 3)
+    with pytest.raises(ValueError, match=r"shape \(2, 3\)"):
+        cs.from_scipy(scipy.sparse.csr_array((2, 3)))
+
+
+def test_from_networkx_sorts_and_labels_the_nodes():
+    source = nx.Graph([("b", "a", {"w": 2.0})])
+    source.add_node("c")
+    nx.set_node_attributes(source, {"a": [1, 2], "b": [3, 4], "c": [5, 6]}, "x")
+    g = cs.from_networkx(source, ["x"], ["w"])
+    assert (g.node_labels().tolist(), sorted(edges_of(g))) == (["a", "b", "c"], [(0, 1), (1, 0)])
+    assert (g.ndata["x"][1].tolist(), g.edata["w"].tolist()) == ([3, 4], [2, 2])
+    with pytest.raises(ValueError, match="'a' has no attribute 'y'"):
+        cs.from_networkx(source, ["y"])
+
+
+def test_from_networkx_keeps_parallel_edges_in_the_order_asked_for():
+    source = nx.MultiDiGraph([(0, 1, {"id": 2}), (0, 1, {"id": 0}), (1, 0, {"id": 1})])
+    assert edges_of(cs.from_networkx(source, edge_id_attr_name="id")) == [(0, 1), (1, 0), (0, 1)]
+    assert cs.from_networkx(nx.grid_2d_graph(2, 2)).num_edges() == 8
+
+
+@pytest.mark.skipif(importlib.util.find_spec("dgl") is not None, reason="DGL is installed")
+def test_to_dgl_says_that_dgl_is_missing():
+    with pytest.raises(ImportError, match="needs DGL"):
+        graph_g().to_dgl()
