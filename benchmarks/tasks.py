@@ -7,8 +7,8 @@ from dataclasses import dataclass
 class Task:
     systems: dict[str, str]
     workloads: tuple[str, ...] = ("mag",)
-    # How far a system's work may differ from ours. PyG expands new nodes only, so it does less.
-    tolerance: float = 0.15
+    # Systems that are shown for scale, and are meant to do another amount of work.
+    unlike: tuple[str, ...] = ()
     # Each system's turn is this many runs. The first refills the caches and is not counted.
     turn: int = 6
     turns: int = 4
@@ -56,13 +56,13 @@ TASKS = {
             "GraphBolt": "dgl.graphbolt_temporal",
             "pyg-lib": "pyg.temporal",
         },
-        tolerance=0.25,  # uniform sampling sees the future's edges too
+        unlike=("ours, uniform",),  # it sees the future's edges too
         turns=2,
     ),
     "link": Task({"ours": "ours.link", "DGL": "dgl.link", "DGL fused": "dgl.link_fused"}, turns=2),
     "labor": Task(  # the work is the nodes reached, which is meant to differ
         {"ours, uniform": "ours.nodes_reached", "ours, LABOR": "ours.nodes_reached_by_labor"},
-        tolerance=1,
+        unlike=("ours, LABOR",),
         turns=2,
     ),
     **{

@@ -21,9 +21,11 @@ from .interop.dgl import from_dgl
 from .interop.sources import from_cugraph, from_networkx, from_pyg, from_scipy
 from .io import read_edgelist
 from .sampling.blocks import to_blocks
+from .sampling.neighbors import in_subgraph
 from .sampling.sample import Sample
 from .sampling.uniform import uniform_neighbor_sample
 
+DGLGraph = Graph  # for scripts' annotations and isinstance checks
 __version__ = "0.1.0"
 
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "NID",
     "SEED",
     "Block",
+    "DGLGraph",
     "Fanout",
     "Graph",
     "Sample",
@@ -49,6 +52,7 @@ __all__ = [
     "get_num_threads",
     "graph",
     "heterograph",
+    "in_subgraph",
     "node_subgraph",
     "read_edgelist",
     "remove_edges",

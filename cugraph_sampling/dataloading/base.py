@@ -1,8 +1,11 @@
 """The base classes that users extend, as in DGL."""
 
+import inspect
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
+from ..engine.errors import InvalidTypeError
 from ..engine.seeds import by_node_type
 from ..engine.streams import Streams
 from ..graphs.block import Block
@@ -73,13 +76,46 @@ class BlockSampler(Sampler):
 
     def sample(self, g: Graph, seed_nodes: Any, exclude_eids: Any = None, **options: Any) -> Any:
         """`sample_blocks`, with features gathered ahead and moved to `output_device`."""
-        if exclude_eids is not None:
+        if exclude_eids is not None or "exclude_eids" in _parameters(self.sample_blocks):
             options["exclude_eids"] = exclude_eids
+        require_options(self.sample_blocks, options)
         result = self.assign_lazy_features(self.sample_blocks(g, seed_nodes, **options))
         return delivered(result, g, self.output_device)
 
     def _count_ids(self, g: Graph, type_name: Any) -> int | None:
         return count_nodes(g, type_name)
+
+
+def require_sampler(sampler: Any, arguments: str) -> None:
+    try:
+        inspect.signature(sampler.sample).bind(*arguments.split(","))
+        usable = not isinstance(sampler, type)
+    except (AttributeError, TypeError):
+        usable = False
+    if not usable:
+        raise InvalidTypeError(
+            f"Expected a sampler with a method sample({arguments}), such as "
+            f"NeighborSampler([10, 5]), not {sampler!r:.60}."
+        )
+
+
+def require_options(method: Any, options: Mapping[str, Any]) -> None:
+    for name in options:
+        if name not in _parameters(method) and "**" not in _parameters(method):
+            raise InvalidTypeError(
+                f"{method.__qualname__} does not take {name}=. Add that argument, "
+                "or use NeighborSampler."
+            )
+
+
+def _parameters(method: Any) -> frozenset[str]:
+    return _parameters_of(getattr(method, "__func__", method))
+
+
+@lru_cache(maxsize=64)
+def _parameters_of(function: Any) -> frozenset[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in parameters)
 
 
 def count_nodes(graph: Graph, type_name: Any) -> int:

@@ -96,6 +96,8 @@ def _metis_parts(graph: Topology, options: tuple[int, bool, str], path: str | Pa
     if path is None:
         return _cut(u, v, graph.num_nodes, *options)
     digest = hashlib.sha256(repr((graph.num_nodes, options)).encode() + u.data + v.data).hexdigest()
+    if not Path(path).parent.is_dir():
+        raise InvalidValueError(f"The folder of cache_path={path} does not exist. Make it first.")
     if not Path(path).exists():
         parts = _cut(u, v, graph.num_nodes, *options)
         with Path(path).open("xb") as file:

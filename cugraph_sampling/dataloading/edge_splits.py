@@ -1,5 +1,6 @@
 """Hold edges out for validation and test, leaving no trace of them in the training graph."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -50,15 +51,27 @@ def split_edges(
         )
     reverses |= {t for t in swapped if np.array_equal(sorted_distinct(cells(t, True)), pairs)}
     if edge_type in reverses:
-        u, v = np.divmod(pairs, width)
-        pairs = sorted_distinct(np.minimum(u, v) * width + np.maximum(u, v))
+        pairs = sorted_distinct(np.minimum(pairs, _turned(pairs, width)))
+    elif edge_type in swapped and 2 * np.isin(_turned(pairs, width), pairs).sum() > len(pairs):
+        warnings.warn(
+            f"Most pairs of {triples[edge_type]!r} run both ways, but not all, so a held-out "
+            "pair's reverse may stay. For unordered pairs, map it to itself in reverse_etypes.",
+            stacklevel=2,
+        )
 
     parts = split_positions(np.zeros(len(pairs), int), fractions, stream_for(random_state))
-    held = TakenCells.of(width, np.delete(pairs, parts[0]))
+    hidden = np.delete(pairs, parts[0])
+    if edge_type in reverses:
+        hidden = np.append(hidden, _turned(hidden, width))
+    held = TakenCells.of(width, hidden)
     hit = {t: held.contains(cells(t, True)) for t in reverses}
-    hit[edge_type] = held.contains(cells(edge_type, False)) | hit.get(edge_type, False)
+    hit[edge_type] = held.contains(cells(edge_type, False))
     train = without_edges(graph, {t: np.flatnonzero(mask) for t, mask in hit.items()}, True)
     return train, *(
         tuple(to_tensor(graph._device.put(end)) for end in np.divmod(pairs[part], width))
         for part in parts[1:]
     )
+
+
+def _turned(cells: Array, width: int) -> Array:
+    return cells % width * width + cells // width

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.arguments import one_of
 from ..engine.devices import Array
-from ..engine.errors import InvalidValueError
+from ..engine.errors import InvalidTypeError, InvalidValueError
 from ..engine.ids import as_vector, host_ids
 from ..engine.seeds import edges_by_type
 from ..graphs.graph import Graph, checked_graph
@@ -55,11 +55,19 @@ def exclusions(
 def type_pairs(graph: Graph, reverse_etypes: Mapping[Any, Any] | None) -> dict[int, set[int]]:
     """Each type's reverse types. A pair counts both ways, however it was given."""
     pairs: dict[int, set[int]] = {}
-    for names in (graph._reverse_etypes if reverse_etypes is None else reverse_etypes).items():
+    for names in (
+        graph._reverse_etypes if reverse_etypes is None else _as_mapping(reverse_etypes)
+    ).items():
         one, other = map(graph._schema.edge_type, names)
         pairs.setdefault(one, set()).add(other)
         pairs.setdefault(other, set()).add(one)
     return pairs
+
+
+def _as_mapping(given: Any) -> Mapping[Any, Any]:
+    if not isinstance(given, Mapping):
+        raise InvalidTypeError(f"reverse_etypes must be a dict from type to type, not {given!r}.")
+    return given
 
 
 def _mirrors(graph: Graph, reverse_etypes: Mapping[Any, Any] | None) -> dict[int, set[int]]:
@@ -79,7 +87,7 @@ def _mirrors(graph: Graph, reverse_etypes: Mapping[Any, Any] | None) -> dict[int
                     )
         return pairs
 
-    given = None if reverse_etypes is None else tuple(reverse_etypes.items())
+    given = None if reverse_etypes is None else tuple(_as_mapping(reverse_etypes).items())
     return graph._topology.cache.get(("mirrors", given), checked)
 
 

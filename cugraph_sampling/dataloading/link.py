@@ -23,7 +23,7 @@ from ..graphs.pairs import end_counts
 from ..graphs.subgraphs import compacted, with_edges, with_ends
 from ..sampling.edge_values import time_features
 from ..sampling.options import flat_times, own_times
-from .base import Sampler, delivered
+from .base import Sampler, delivered, require_options, require_sampler
 from .exclusion import MODES, exclusions, find_exclude_eids
 from .neighbor import NeighborSampler
 
@@ -40,9 +40,10 @@ class EdgePredictionSampler(Sampler):
         negative_sampler: Callable[[Graph, Any], Any] | None = None,
         prefetch_labels: FeatureNames = None,
     ) -> None:
-        if not hasattr(sampler, "sample"):
+        require_sampler(sampler, "g, seed_nodes, exclude_eids")
+        if isinstance(negative_sampler, type) or not callable(negative_sampler or len):
             raise InvalidTypeError(
-                f"Expected a sampler such as NeighborSampler, not {sampler!r:.60}."
+                f"negative_sampler must be an object such as Uniform(5), not {negative_sampler!r}."
             )
         self.sampler, self.negative_sampler = sampler, negative_sampler
         self.exclude = one_of(exclude, "exclude", MODES) if isinstance(exclude, str) else exclude
@@ -75,6 +76,7 @@ class EdgePredictionSampler(Sampler):
             else:
                 excluded = find_exclude_eids(graph, seed_edges, self.exclude)
             seeds = graphs[0].ndata[NID]
+            require_options(self.sampler.sample, options)
             input_nodes, _, blocks = self.sampler.sample(graph, seeds, excluded, **options)
         result = self.assign_lazy_features((input_nodes, *graphs, blocks))
         return delivered(result, graph, self.output_device)
@@ -108,7 +110,7 @@ class EdgePredictionSampler(Sampler):
                 "Pass seed_time= to the call or the loader."
             )
         # A node is a seed once for each positive edge that it, or a negative of it, belongs to.
-        owners = [_positives_of(one, edges) for one in graphs]
+        owners = [_positives_of(one, graphs[0]) for one in graphs]
         graphs, seeds = compacted(graphs, replace(nobody, owners=nobody.ids), owners=owners)
         groups = np.split(times[to_host(seeds.owners)], seeds.offsets[1:-1])
         return graphs, {"seed_time": dict(zip(graph.ntypes, groups, strict=True)), "strict": True}
@@ -152,14 +154,24 @@ def _negative_graph(graph: Graph, pairs: Any) -> Graph:
     return with_ends(graph, (device.put(u), device.put(v)), FeatureSet("edge", offsets, device))
 
 
-def _positives_of(pairs: Graph, edges: Nodes) -> Array:
-    """For each pair, its positive edge. A type's pairs are shared out evenly, in order."""
-    offsets, count = pairs._topology.edge_offsets, pairs.num_edges()
-    sizes, positives = np.diff(offsets), np.diff(edges.offsets)
-    if len(orphans := np.flatnonzero((sizes > 0) & (positives == 0))):
+def _positives_of(pairs: Graph, positives: Graph) -> Array:
+    """For each pair, its positive edge.
+
+    A type's pairs are shared out in order (0, 0, 1, 1), unless only dealing them in rounds
+    (0, 1, 0, 1) lets each pair keep an end of its positive.
+    """
+    offsets, firsts = pairs._topology.edge_offsets, positives._topology.edge_offsets
+    sizes, counts = np.diff(offsets), np.diff(firsts)
+    if len(orphans := np.flatnonzero((sizes > 0) & (counts == 0))):
         raise InvalidValueError(
             f"The negatives of {pairs._schema.triples[orphans[0]]!r} have no positive edge to "
             "take their time from. Draw negatives only for the batch's types."
         )
-    t = spread(np.arange(len(sizes)), offsets, count, np)
-    return edges.offsets[t] + (np.arange(count) - offsets[t]) * positives[t] // sizes[t]
+    t = spread(np.arange(len(sizes)), offsets, pairs.num_edges(), np)
+    ranks = np.arange(len(t)) - offsets[t]
+    in_order, in_rounds = firsts[t] + ranks * counts[t] // sizes[t], firsts[t] + ranks % counts[t]
+    own, true = (
+        np.stack([to_host(end) for end in g._topology.ends("out")]) for g in (pairs, positives)
+    )
+    fits = [(own == true[:, layout]).any(axis=0).all() for layout in (in_order, in_rounds)]
+    return in_rounds if fits == [False, True] else in_order

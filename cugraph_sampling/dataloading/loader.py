@@ -11,7 +11,7 @@ from ..engine.errors import InvalidTypeError, InvalidValueError
 from ..engine.streams import bound_to, next_stream, root_of
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.tensors import torch_device
-from .base import Sampler, delivered
+from .base import Sampler, delivered, require_options, require_sampler
 from .batching import Batching, PlainBatching
 from .epochs import Epoch
 from .indices import Indices
@@ -59,13 +59,12 @@ class DataLoader:
         **ignored: Any,
     ) -> None:
         _refuse_unsupported(ignored, use_ddp=use_ddp, use_uva=use_uva, gpu_cache=gpu_cache)
-        if not hasattr(graph_sampler, "sample"):
-            raise InvalidTypeError(
-                f"graph_sampler needs a method sample(g, indices), but is {graph_sampler!r:.60}."
-            )
+        require_sampler(graph_sampler, "g, indices")
+        require_options(graph_sampler.sample, {} if seed_time is None else {"seed_time": None})
         self.graph, self.graph_sampler = checked_graph(graph), graph_sampler
         known = graph_sampler if isinstance(graph_sampler, Sampler) else Sampler()
         self._indices = Indices(indices, partial(known._count_ids, graph), seed_time)
+        self.batch_size = batch_size if batch_sampler is None else None
         self._batching = self._chosen_batching(batch_sampler, batch_size, shuffle, drop_last)
 
         target = graph._device if device is None else device_named(device)
@@ -96,7 +95,9 @@ class DataLoader:
     def set_epoch(self, epoch: int) -> None:
         """Make the next iteration epoch `epoch`. Without this, epochs count up from 0."""
         if whole_number(epoch, "epoch", least=0) != self._next["number"]:
-            self._next, self._epoch = {"number": int(epoch)}, None
+            self._next = {"number": int(epoch)}
+        if self._epoch:
+            self._epoch.finished = True
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as plain numbers and lists."""
@@ -111,9 +112,11 @@ class DataLoader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next iteration go on from `state`, with the batches that would have come."""
-        if state.get("version") != _STATE_VERSION:
+        if state.get("version") != _STATE_VERSION or not {"root", "epoch", *self._shape()} <= set(
+            state
+        ):
             raise InvalidValueError(
-                f"The state has version {state.get('version')!r}, not {_STATE_VERSION}. "
+                f"The state is incomplete, or its version {state.get('version')!r} is unknown. "
                 "Pass a DataLoader's state_dict(), or upgrade cugraph-sampling."
             )
         for name, own in self._shape().items():
@@ -162,11 +165,15 @@ class DataLoader:
             if self.num_workers
             else (job() for job in jobs)
         )
-        with contextlib.closing(results):
+        try:
             for result in results:
                 epoch.count_delivery()
                 yield result
-        epoch.finished = True
+            epoch.finished = True
+        finally:
+            results.close()
+            if isinstance(self._batching, Batching):  # the caller may leave at the last batch
+                epoch.finished |= epoch.delivered == len(self._batching)
 
     def _sample(self, key: int, positions: Array) -> Any:
         ids, options = self._indices.batch(positions)
@@ -176,7 +183,7 @@ class DataLoader:
 
 
 def _refuse_unsupported(unknown: Mapping[str, Any], **options: Any) -> None:
-    for name in unknown.keys() - _IGNORED:
+    for name in {name for name, value in unknown.items() if value is not None} - _IGNORED:
         raise InvalidTypeError(f"DataLoader has no option {name}=. Check its spelling, or drop it.")
     for name, value in options.items():
         if value:

@@ -60,6 +60,8 @@ class NeighborSampler(BlockSampler):
         self._options = parse_options(
             edge_dir, replace, Names(prob, mask, time), strict, window, temporal_strategy, disjoint
         )
+        # For subclasses to read, as in DGL.
+        self.fanouts, self.edge_dir, self.prob, self.replace = fanouts, edge_dir, prob, replace
         self._streams, self._backend = streams_of(random_state), backend
         self._resolved: tuple[Schema | None, list[HopFanout]] = None, []
 

@@ -36,7 +36,10 @@ def integers(key: int, count: int, bounds: int | Array) -> Array:
 
 def cumulative_weights(weights: Array, what: str) -> Array:
     """Running sums of the weights as integers. A positive weight never becomes 0."""
-    weights = np.asarray(weights, np.float64)
+    try:
+        weights = np.asarray(weights, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InvalidValueError(f"{what} must be numbers: {error}.") from None
     if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
         raise InvalidValueError(
             f"{what} has {weights[bad[0]]} in row {bad[0]}. Use finite numbers of at least 0."

@@ -20,6 +20,10 @@ def _is_subset(value: object) -> bool:
     return data is not None and isinstance(value, data.Subset)
 
 
+def _is_wrapped_number(item: object) -> bool:
+    return getattr(item, "shape", None) == () and not isinstance(item, np.datetime64)
+
+
 def as_array(values: Any) -> Array:
     """A NumPy array, or a CuPy array if `values` lie on a GPU. It may share their memory."""
     if isinstance(values, np.ndarray) or is_cupy(values):
@@ -44,7 +48,7 @@ def as_array(values: Any) -> Array:
     one = isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable)
     items = [values] if one else list(values)
     if set(map(type, items)) - {int, str}:
-        items = [item.item() if getattr(item, "shape", None) == () else item for item in items]
+        items = [item.item() if _is_wrapped_number(item) else item for item in items]
     if set(map(type, items)) in ({int}, {float}, {bool}):
         array = np.array(items)
         if array.dtype.kind != "f" or type(items[0]) is float:  # else huge integers were rounded

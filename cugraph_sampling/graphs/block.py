@@ -30,6 +30,8 @@ class Block(TypedEdges):
         self._schema, self._device = schema, device
         self._sources, self._destinations = ends
         self._src_features, self._dst_features, self._edge_features = features
+        for one in features:
+            one.serves_one_batch = True
 
     def __repr__(self) -> str:
         return (

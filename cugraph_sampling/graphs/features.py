@@ -9,10 +9,11 @@ import numpy as np
 from ..engine.devices import Array, Device, is_cupy
 from ..engine.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ..engine.ids import is_tensor
-from .tensors import can_be_tensor, gather_rows, moved, to_tensor
+from .tensors import can_be_tensor, gather_rows, moved, to_tensor, torch
 
 NID = EID = "_ID"
 SEED = "_SEED"
+_DEEPEST = 16  # graphs derived from one another, before their features are gathered
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,7 @@ class Feature:
     def __init__(self, rows: Rows | None = None, held: Mapping[int, Any] | None = None) -> None:
         self.rows = rows
         self.held = dict(held or {})  # assigned, deferred or already read; None where deleted
+        self.depth: int = rows.parent.depth + 1 if rows and rows.parent else 0
 
     def has(self, group: int) -> bool:
         if group in self.held:
@@ -71,6 +73,14 @@ class Feature:
         if isinstance(source, Deferred):
             return source.parent.requires_grad(source.group)
         return is_tensor(source) and bool(source.requires_grad)
+
+    def gathered(self, groups: int, device: Device) -> "Feature":
+        """The same values, with no tie to a parent."""
+        held = {}
+        for group in filter(self.has, range(groups)):
+            inherited = isinstance(self._source(group), Deferred)
+            held[group] = moved(self.load(group), device) if inherited else self.load(group)
+        return Feature(None, held)
 
     def _source(self, group: int) -> Any:
         if group in self.held or self.rows is None:
@@ -92,6 +102,13 @@ class FeatureSet:
         self.noun, self.offsets, self.device = noun, offsets, device
         self.features = dict(features or {})
         self.marks: dict[tuple[Hashable, int | None], LazyFeature] = {}  # None: every type
+        self.serves_one_batch = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only this set's own rows are pickled, and not the parent's."""
+        groups = len(self.offsets) - 1
+        own = {name: f.gathered(groups, self.device) for name, f in self.features.items()}
+        return vars(self) | {"features": own}
 
     def has(self, name: Hashable, group: int) -> bool:
         return name in self.features and self.features[name].has(group)
@@ -113,9 +130,11 @@ class FeatureSet:
         inherited = group not in feature.held or isinstance(feature.held[group], Deferred)
         value = feature.load(group)
         if can_be_tensor(value) and (inherited or not isinstance(value, np.memmap)):
-            value = to_tensor(value)
+            with torch().inference_mode(False):  # or it could never be written to afterwards
+                value = to_tensor(value)
         value = moved(value, self.device) if inherited else value
-        feature.held[group] = value
+        if self.serves_one_batch or not (inherited and feature.requires_grad(group)):
+            feature.held[group] = value  # learnable rows would go stale in a longer-lived graph
         return value
 
     def write(self, name: Hashable, group: int, value: Any) -> None:
@@ -147,6 +166,9 @@ class FeatureSet:
 
     def select(self, ids: Array, offsets: Array, device: Device, store_ids: bool) -> "FeatureSet":
         """The features of the rows `ids`, which are grouped by type."""
+        for name, feature in list(self.features.items()):
+            if feature.depth >= _DEEPEST:
+                self._flatten(name)
         features = {name: Feature(Rows(ids, offsets, f)) for name, f in self.features.items()}
         if store_ids:
             features[NID] = Feature(Rows(ids, offsets))
@@ -167,6 +189,11 @@ class FeatureSet:
         result = FeatureSet(self.noun, self.offsets, device, features)
         result.marks = dict(self.marks)
         return result
+
+    def _flatten(self, name: Hashable) -> None:
+        feature, groups = self.features[name], len(self.offsets) - 1
+        if not any(map(feature.requires_grad, filter(feature.has, range(groups)))):
+            self.features[name] = feature.gathered(groups, self.device)
 
     def _replace(self, name: Hashable, group: int, value: Any) -> None:
         old = self.features.get(name) or Feature()

@@ -1,6 +1,6 @@
 """The typed graph."""
 
-from collections.abc import Hashable, Mapping, MutableMapping
+from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,14 +53,14 @@ class Graph(TypedEdges):
 
     def num_nodes(self, ntype: TypeName | None = None) -> int:
         """The nodes of one type, or of all."""
-        return self.num_src_nodes(ntype)
+        return self._count_nodes(self._node_features, ntype)
 
     number_of_nodes = num_nodes
 
     @property
     def ndata(self) -> MutableMapping[Hashable, Any]:
         """Node features: a tensor per name, or a dict by type if there are several."""
-        return self.srcdata
+        return self._side_data(self._node_features, range(len(self._schema.node_types)))
 
     @property
     def nodes(self) -> TypesView:
@@ -158,7 +158,7 @@ class Graph(TypedEdges):
 
         vars(self).update(vars(remove_edges(self, eids, etype, store_ids)))
 
-    def formats(self, formats: Any) -> "Graph":
+    def formats(self, formats: Any = None) -> "Graph":
         """This graph: each direction's adjacency is built when it is first needed."""
         return self
 
@@ -168,6 +168,12 @@ class Graph(TypedEdges):
     def _ends(self, edge_type: int) -> tuple[Array, Array]:
         edges = slice(*self._topology.edge_offsets[edge_type : edge_type + 2].tolist())
         return self._topology.sources[edges], self._topology.destinations[edges]
+
+    def _side(self, end: int) -> Sequence[int]:
+        sources, destinations = (set(types.tolist()) for types in self._schema.ends("out"))
+        if sources & destinations or not sources:
+            return super()._side(end)
+        return [t for t in super()._side(end) if (t in destinations) == bool(end)]
 
     def _hand_out(self, ids: Array) -> Tensor:
         with self._device.activate():

@@ -1,10 +1,11 @@
 """Mark features to be gathered ahead, as DGL's samplers do, and gather the marked ones."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..engine.errors import unknown_name
 from ..engine.ids import as_array
+from ..engine.schema import Triple
 from .features import NID, FeatureSet, LazyFeature
 from .graph import Graph
 from .typed_edges import TypedEdges
@@ -54,11 +55,15 @@ def gather_marked(result: Any, graph: Graph) -> None:
         _gather(
             result._edge_features,
             graph._edge_features,
-            lambda t: graph._schema.edge_type(triples[t]),
+            lambda t: _original_type(graph, triples, t),
         )
     elif isinstance(result, Mapping | list | tuple):
         for part in result.values() if isinstance(result, Mapping) else result:
             gather_marked(part, graph)
+
+
+def _original_type(graph: Graph, triples: Sequence[Triple], t: int) -> int:
+    return t if triples is graph._schema.turned.triples else graph._schema.edge_type(triples[t])
 
 
 def _gather(features: FeatureSet, origin: FeatureSet, origin_group: Any) -> None:

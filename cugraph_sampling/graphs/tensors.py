@@ -32,7 +32,12 @@ def can_be_tensor(value: Any) -> bool:
     """False for text, datetimes, and a read-only array, which torch would let users write to."""
     if isinstance(value, np.ndarray):
         forward = all(stride >= 0 for stride in value.strides)
-        return value.dtype.kind in "biufc" and value.flags.writeable and forward
+        return (
+            value.dtype.kind in "biufc"
+            and value.dtype.isnative
+            and value.flags.writeable
+            and forward
+        )
     return is_cupy(value)
 
 

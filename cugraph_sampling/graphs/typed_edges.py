@@ -2,20 +2,20 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, MutableMapping
+from collections.abc import Hashable, Iterator, MutableMapping, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from ..engine.arguments import one_of
 from ..engine.devices import Array, Device
-from ..engine.errors import NotOursError
+from ..engine.errors import InvalidTypeError, NotOursError
 from ..engine.grouping import offsets_of
 from ..engine.ids import as_array, host_ids
 from ..engine.schema import EdgeType, Schema, Triple, TypeName
 from .features import FeatureSet
 from .tensors import Tensor, to_tensor, torch, torch_device
-from .views import TypesView, data_view
+from .views import TypeData, TypesView, data_view
 
 
 class TypedEdges(ABC):
@@ -41,7 +41,15 @@ class TypedEdges(ABC):
         """The node types, sorted."""
         return list(self._schema.node_types)
 
-    srctypes = dsttypes = ntypes
+    @property
+    def srctypes(self) -> list[TypeName]:
+        """All node types; but as in DGL, only one side's if no type of a graph is on both."""
+        return [self._schema.node_types[t] for t in self._side(0)]
+
+    @property
+    def dsttypes(self) -> list[TypeName]:
+        """As `srctypes`."""
+        return [self._schema.node_types[t] for t in self._side(1)]
 
     @property
     def etypes(self) -> list[TypeName]:
@@ -74,11 +82,11 @@ class TypedEdges(ABC):
 
     def num_src_nodes(self, ntype: TypeName | None = None) -> int:
         """The source nodes of one type, or of all."""
-        return self._count_nodes(self._src_features, ntype)
+        return self._count_side(self._src_features, 0, ntype)
 
     def num_dst_nodes(self, ntype: TypeName | None = None) -> int:
         """The destination nodes of one type, or of all."""
-        return self._count_nodes(self._dst_features, ntype)
+        return self._count_side(self._dst_features, 1, ntype)
 
     def num_edges(self, etype: EdgeType | None = None) -> int:
         """The edges of one type, or of all."""
@@ -91,12 +99,12 @@ class TypedEdges(ABC):
     @property
     def srcdata(self) -> MutableMapping[Hashable, Any]:
         """Source node features: a tensor per name, or a dict by type if there are several."""
-        return data_view(self._src_features, self._schema.node_types, self._schema.node_type)
+        return self._side_data(self._src_features, self._side(0))
 
     @property
     def dstdata(self) -> MutableMapping[Hashable, Any]:
         """Destination node features, as `srcdata`."""
-        return data_view(self._dst_features, self._schema.node_types, self._schema.node_type)
+        return self._side_data(self._dst_features, self._side(1))
 
     @property
     def edata(self) -> MutableMapping[Hashable, Any]:
@@ -179,6 +187,12 @@ class TypedEdges(ABC):
 
         return to_dgl(self)
 
+    def __getitem__(self, etype: EdgeType) -> NoReturn:
+        raise InvalidTypeError(
+            f"Slicing by edge type is not supported. Use edges(etype={etype!r}) or "
+            f"edge_index({etype!r}), or slice the result of to_dgl()."
+        )
+
     def update_all(self, *args: Any, **kwargs: Any) -> NoReturn:
         """Message passing is not ours; the error names the way on."""
         raise NotOursError("Message passing (update_all, apply_edges)")
@@ -203,6 +217,22 @@ class TypedEdges(ABC):
         with self._device.activate():
             chosen = degrees[self._device.put(host_ids(as_array(nodes), len(degrees), "node"))]
         return int(chosen[0]) if isinstance(nodes, int | np.integer) else to_tensor(chosen)
+
+    def _side(self, end: int) -> Sequence[int]:
+        """The source (0) or destination (1) node types."""
+        return range(len(self._schema.node_types))
+
+    def _side_data(
+        self, features: FeatureSet, side: Sequence[int]
+    ) -> MutableMapping[Hashable, Any]:
+        if len(side) == 1:
+            return TypeData(features, side[0])
+        return data_view(features, self._schema.node_types, self._schema.node_type)
+
+    def _count_side(self, features: FeatureSet, end: int, ntype: TypeName | None) -> int:
+        if ntype is None:
+            return sum(_size(features, t) for t in self._side(end))
+        return self._count_nodes(features, ntype)
 
     def _count_nodes(self, features: FeatureSet, ntype: TypeName | None) -> int:
         return _size(features, None if ntype is None else self._schema.node_type(ntype))

@@ -13,6 +13,7 @@ from ..engine.records import TIMELESS, EdgeValues
 from ..engine.times import Clock, read_times
 from ..graphs.features import FeatureSet
 from ..graphs.graph import Graph
+from ..graphs.pairs import mirror_fault
 from ..graphs.tensors import torch
 
 
@@ -44,12 +45,13 @@ def time_features(graph: Graph, name: Hashable) -> FeatureSet:
 
 def times_at(graph: Graph, features: FeatureSet, name: Hashable, group: int, ids: Array) -> Array:
     """The times of some nodes or edges of one type."""
-    if not features.has(name, group):
+    holder = _holder(graph, features, name, group)
+    if holder is None:
         raise InvalidValueError(
             f"{_type_name(graph, features, group)!r} has no feature {name!r}, so its "
             f"{features.noun}s have no time of their own. Pass seed_time=."
         )
-    return _column(features.feature(name, group).load(group, ids), name)
+    return _column(features.features[name].load(holder, ids), name)
 
 
 def _stamp(features: FeatureSet, name: Hashable | None) -> object:
@@ -64,19 +66,19 @@ def _stamp(features: FeatureSet, name: Hashable | None) -> object:
 
 
 def _read(graph: Graph, names: Names, direction: str) -> tuple[EdgeValues, Clock | None]:
-    weights = None if names.prob is None else _numbers(graph, names.prob)
-    mask = None if names.mask is None else _numbers(graph, names.mask)
+    weights = None if names.prob is None else _numbers(graph, names.prob, lends=False)
+    mask = None if names.mask is None else _numbers(graph, names.mask, lends=True)
     positive = [values > 0 for values in (weights, mask) if values is not None]
     eligible = np.logical_and.reduce(positive) if positive else None
     times, clock = (None, None) if names.time is None else _times(graph, names.time, direction)
     return EdgeValues(eligible, weights, times), clock
 
 
-def _numbers(graph: Graph, name: Hashable) -> Array:
+def _numbers(graph: Graph, name: Hashable, lends: bool) -> Array:
     """A type without the feature counts as all ones."""
     offsets = graph._topology.edge_offsets
     flat = np.ones(offsets[-1])
-    for t, values in _by_type(graph._edge_features, name):
+    for t, values in _by_type(graph, graph._edge_features, name, lends):
         if values.dtype.kind not in "biuf":
             raise InvalidTypeError(f"The edge feature {name!r} holds {values.dtype}. Use numbers.")
         if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))):
@@ -93,7 +95,7 @@ def _times(graph: Graph, name: Hashable, direction: str) -> tuple[Array, Clock]:
     features, topology = time_features(graph, name), graph._topology
     parts = {
         group: read_times(values, f"The {name!r} of {_type_name(graph, features, group)!r}")
-        for group, values in _by_type(features, name)
+        for group, values in _by_type(graph, features, name, lends=True)
     }
     dtypes = [part.dtype for part in parts.values() if len(part)] or [np.dtype(np.int64)]
     if len({dtype.kind for dtype in dtypes}) > 1:
@@ -110,10 +112,30 @@ def _times(graph: Graph, name: Hashable, direction: str) -> tuple[Array, Clock]:
     return keys, clock
 
 
-def _by_type(features: FeatureSet, name: Hashable) -> Iterator[tuple[int, Array]]:
+def _by_type(
+    graph: Graph, features: FeatureSet, name: Hashable, lends: bool
+) -> Iterator[tuple[int, Array]]:
     for group in range(len(features.offsets) - 1):
-        if features.has(name, group):
-            yield group, _column(features.features[name].load(group), name)
+        if features.has(name, group) or lends:
+            holder = _holder(graph, features, name, group)
+            if holder is not None:
+                yield group, _column(features.features[name].load(holder), name)
+
+
+def _holder(graph: Graph, features: FeatureSet, name: Hashable, group: int) -> int | None:
+    """The type itself, or else its reverse, through which hidden or future edges would leak."""
+    if features.has(name, group):
+        return group
+    triple = _type_name(graph, features, group)
+    reverse = graph._reverse_etypes.get(triple) if isinstance(triple, tuple) else None
+    if reverse is None or not features.has(name, twin := graph._schema.edge_type(reverse)):
+        return None
+    if fault := mirror_fault(graph, group, twin):
+        raise InvalidValueError(
+            f"{reverse!r} has the feature {name!r}, but its reverse does not, and cannot share it: "
+            f"{fault}. Assign it to {triple!r} too."
+        )
+    return twin
 
 
 def _column(values: Any, name: Hashable) -> Array:

@@ -14,6 +14,11 @@ from .edge_values import Names
 from .options import parse_options
 
 
+def in_subgraph(graph: Graph, nodes: Any, *, output_device: Any = None) -> Graph:
+    """All in-edges of `nodes`, as a graph over the same nodes."""
+    return sample_neighbors(graph, nodes, -1, output_device=output_device, random_state=0)
+
+
 def sample_neighbors(
     g: Graph,
     nodes: Any,

@@ -1,6 +1,6 @@
 """Which edges of a run count: a stretch of its time order, less the excluded ones.
 
-`holes` are the sorted adjacency positions of the excluded edges.
+An excluded edge is a *hole* in the adjacency.
 """
 
 from .portable import Array, Int, i64, per_item, u64
@@ -21,27 +21,31 @@ def narrow(limits: Limits, owners: Array, index: Int, first: Int, stop: Int) -> 
             start = count_at_most(times, start, end, limits.earliest[owner] - 1)
     degree = end - start
     if len(holes):
-        hole = holes_before(holes, start)
+        hole = holes_before(limits, start)
         if hole < len(holes) and holes[u64(hole)] < end:
-            degree -= holes_before(holes, end) - hole
+            degree -= holes_before(limits, end) - hole
     return start, degree
 
 
 @per_item
-def holes_before(holes: Array, position: Int) -> Int:
-    return count_at_most(holes, 0, len(holes), position - 1)
+def holes_before(limits: Limits, position: Int) -> Int:
+    if not len(limits.holes):
+        return i64(0)
+    bucket = u64(position >> limits.hole_shift)
+    low, high = limits.hole_index[bucket], limits.hole_index[bucket + u64(1)]
+    return count_at_most(limits.holes, low, high, position - 1)
 
 
 @per_item
-def is_hole(holes: Array, position: Int) -> Int:
-    hole = holes_before(holes, position)
-    return hole < len(holes) and holes[u64(hole)] == position
+def is_hole(limits: Limits, position: Int) -> Int:
+    hole = holes_before(limits, position)
+    return hole < len(limits.holes) and limits.holes[u64(hole)] == position
 
 
 @per_item
-def past_holes(holes: Array, start: Int, position: Int) -> Int:
+def past_holes(limits: Limits, start: Int, position: Int) -> Int:
     """Where the edge lies that would be at `position` if no edge from `start` on were excluded."""
-    first = holes_before(holes, start)
+    holes, first = limits.holes, holes_before(limits, start)
     low, high = first, i64(len(holes))
     if low == high or holes[u64(low)] > position:
         return i64(position)
@@ -55,7 +59,7 @@ def past_holes(holes: Array, start: Int, position: Int) -> Int:
 
 
 @per_item
-def skip_holes(holes: Array, start: Int, degree: Int, out: Array, at: Int, take: Int) -> None:
-    if len(holes) and past_holes(holes, start, start + degree - 1) != start + degree - 1:
+def skip_holes(limits: Limits, start: Int, degree: Int, out: Array, at: Int, take: Int) -> None:
+    if len(limits.holes) and past_holes(limits, start, start + degree - 1) != start + degree - 1:
         for e in range(at, at + take):
-            out[u64(e)] = past_holes(holes, start, out[u64(e)])
+            out[u64(e)] = past_holes(limits, start, out[u64(e)])

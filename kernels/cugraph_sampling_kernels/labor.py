@@ -12,13 +12,13 @@ _LARGEST = (1 << 63) - 1
 def pick_labor(
     adjacency: Adjacency, request: Request, limits: Limits, run: Run, drawn: Drawn
 ) -> None:
-    stop = past_holes(limits.holes, run.start, run.start + run.degree - 1) + 1
+    stop = past_holes(limits, run.start, run.start + run.degree - 1) + 1
     holed, heap, root = stop - run.start > run.degree, drawn.spare, 2 * run.at
     for cell in range(root, root + run.take):
         heap[u64(cell)] = _LARGEST
     for position in range(run.start, stop):
         number = _number(adjacency, request, position)
-        if number < heap[u64(root)] and not (holed and is_hole(limits.holes, position)):
+        if number < heap[u64(root)] and not (holed and is_hole(limits, position)):
             _replace_largest(heap, root, run.take, number)
     cutoff, ties, at = heap[u64(root)], 0, run.at
     for cell in range(root, root + run.take):
@@ -26,7 +26,7 @@ def pick_labor(
     for position in range(run.start, stop):
         number = _number(adjacency, request, position)
         kept = number < cutoff or (number == cutoff and ties > 0)
-        if kept and not (holed and is_hole(limits.holes, position)):
+        if kept and not (holed and is_hole(limits, position)):
             drawn.edge_ids[u64(at)] = position
             at += 1
             ties -= number == cutoff

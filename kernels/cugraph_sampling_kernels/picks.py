@@ -38,7 +38,7 @@ def pick_uniform(
         _floyd_few(run.key, run.start, run.degree, run.take, drawn.edge_ids, run.at)
     else:
         _floyd_many(run, drawn)
-    skip_holes(limits.holes, run.start, run.degree, drawn.edge_ids, run.at, run.take)
+    skip_holes(limits, run.start, run.degree, drawn.edge_ids, run.at, run.take)
 
 
 @per_item
@@ -47,7 +47,7 @@ def pick_last(
 ) -> None:
     for draw in range(run.take):
         drawn.edge_ids[u64(run.at + draw)] = run.start + run.degree - run.take + draw
-    skip_holes(limits.holes, run.start, run.degree, drawn.edge_ids, run.at, run.take)
+    skip_holes(limits, run.start, run.degree, drawn.edge_ids, run.at, run.take)
 
 
 @per_item

@@ -48,6 +48,8 @@ class Limits(NamedTuple):
     earliest: Array  # per seed, inclusive
     latest: Array
     holes: Array  # the sorted positions of excluded entries
+    hole_index: Array  # the holes before each multiple of 2**hole_shift, to shorten searches
+    hole_shift: Int
     weights: Array  # per entry, the bits of a float64
     alias: Array  # per entry
 

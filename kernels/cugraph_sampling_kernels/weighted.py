@@ -36,7 +36,7 @@ def alias_try(alias: Array, key: Int, attempt: Int, first: Int, size: Int, bits:
 def pick_weighted(
     adjacency: Adjacency, request: Request, limits: Limits, run: Run, drawn: Drawn
 ) -> None:
-    stop = past_holes(limits.holes, run.start, run.start + run.degree - 1) + 1
+    stop = past_holes(limits, run.start, run.start + run.degree - 1) + 1
     first, size = run.start, run.degree
     restricted = len(limits.times) > 0 or len(limits.holes) > 0
     if restricted:
@@ -51,7 +51,7 @@ def pick_weighted(
         attempt += 1
         if position < run.start or position >= stop:
             continue
-        if stop - run.start > run.degree and is_hole(limits.holes, position):
+        if stop - run.start > run.degree and is_hole(limits, position):
             continue
         bit = u64(1) << u64(position & 63)
         if request.replace:
@@ -87,7 +87,7 @@ def _scan(limits: Limits, run: Run, drawn: Drawn, stop: Int, taken: Int, draw: I
     largest, total, target, bits = 0, 0, 0, bit_length(run.degree)
     for sweep in range(3):  # find the scale, add up, and walk to the target
         for position in range(run.start, stop):
-            if stop - run.start > run.degree and is_hole(limits.holes, position):
+            if stop - run.start > run.degree and is_hole(limits, position):
                 continue
             if taken and run.take > FEW:
                 if drawn.spare[set_slot(drawn.spare, run, position)] >= 0:

@@ -1,3 +1,4 @@
+import pickle
 import threading
 
 import numpy as np
@@ -64,6 +65,49 @@ def test_a_learnable_feature_is_never_stale_and_gets_gradients(g):
     assert block.srcdata["learned"].tolist() == [1, 1, 1]
     block.srcdata["learned"].sum().backward()
     assert weight.grad.tolist() == [1, 1, 1, 0, 0, 0]
+
+
+def test_a_subgraph_never_freezes_a_learnable_feature(g):
+    g.ndata["learned"] = weight = torch.nn.Parameter(torch.zeros(6))
+    sub = g.subgraph([0, 1, 2])
+    for step in (1, 2):
+        with torch.no_grad():
+            assert sub.ndata["learned"].tolist() == [step - 1] * 3
+            weight += 1
+        rows = only_block(sub, cs.NeighborSampler([-1])).srcdata["learned"]
+        rows.sum().backward()
+        assert rows.tolist() == weight.grad[:3].tolist() == [step] * 3
+
+
+def test_a_pickled_block_holds_only_its_own_rows():
+    g = cs.graph(([0], [1]), 10_000)
+    g.ndata["x"] = torch.rand(10_000, 100)
+    saved = pickle.dumps(only_block(g, cs.NeighborSampler([1])))
+    assert len(saved) < 10_000
+    assert torch.equal(pickle.loads(saved).srcdata["x"], g.ndata["x"][[1, 0]])
+
+
+def test_features_survive_a_long_chain_of_derived_graphs():
+    g = cs.graph((range(1202), range(1202)))
+    g.edata["w"] = torch.arange(1202)
+    for _ in range(1200):
+        g.remove_edges([0])
+    assert g.edata["w"].tolist() == [1200, 1201]
+
+
+def test_a_feature_first_read_in_inference_mode_can_be_written_to(g):
+    g.edata["w"] = np.ones(6)
+    with torch.inference_mode():
+        assert g.edata["w"].sum() == 6
+    g.edata["w"][4] = 0
+    assert g.sample_neighbors([1], -1, prob="w").edata[cs.EID].tolist() == [5]
+
+
+def test_a_bipartite_graph_has_two_sides_as_in_dgl():
+    g = cs.heterograph({("user", "buys", "item"): ([0, 0, 1], [0, 1, 2])})
+    g.srcdata["x"] = torch.ones(2)
+    assert (g.srctypes, g.dsttypes, list(g.ndata["x"])) == (["user"], ["item"], ["user"])
+    assert (g.num_src_nodes(), g.num_dst_nodes(), g.num_nodes()) == (2, 3, 5)
 
 
 def test_a_memory_map_larger_than_memory_is_read_by_row(tmp_path):

@@ -170,6 +170,7 @@ def test_global_negatives_are_uniform_over_the_missing_pairs():
         assert fits([sum(batch.count(pair) for batch in batches) for pair in missing])
 
 
+@pytest.mark.filterwarnings("ignore:Most pairs")  # so dense a graph has many by chance
 @pytest.mark.parametrize("layout", ["add_reverse", "undirected", "by hand", "one way"])
 def test_a_split_leaves_no_trace_of_a_held_out_pair(layout):
     u, v = np.random.default_rng(0).integers(0, 20, (2, 200))
@@ -192,6 +193,44 @@ def test_a_split_leaves_no_trace_of_a_held_out_pair(layout):
     assert pairs_of(cs.split_edges(g, "r", [0.8, 0.1, 0.1], random_state=0)[1]) == pairs_of(valid)
 
 
+def test_a_symmetric_type_with_a_reverse_type_loses_both_directions_in_both():
+    ring = np.arange(10), (np.arange(10) + 1) % 10
+    g = cs.graph((np.append(*ring), np.append(*ring[::-1])), add_reverse=True)
+    train, test = cs.split_edges(g, "_E", [0.5, 0.5], 0)
+    for name in g.etypes:
+        assert len(edges_of(train, name)) == 10
+        assert not set(pairs_of(test) + pairs_of(test[::-1])) & set(edges_of(train, name))
+
+
+def test_a_nearly_symmetric_type_warns_and_can_be_split_as_unordered():
+    g = cs.graph(([0, 1, 1, 2, 0], [1, 0, 2, 1, 2]))
+    with pytest.warns(UserWarning, match="both ways"):
+        cs.split_edges(g, None, [0.5, 0.5])
+    train, test = cs.split_edges(g, None, [1, 2], reverse_etypes={"_E": "_E"})
+    assert not set(pairs_of(test) + pairs_of(test[::-1])) & set(edges_of(train))
+
+
+def test_a_reverse_type_shares_its_twins_times_and_mask():
+    g = cs.heterograph({BUYS: ([0, 0, 1], [0, 1, 0])}, add_reverse=True)
+    g.edges["buys"].data.update(t=torch.tensor([5, 1, 9]), m=torch.tensor([False, True, False]))
+    for options in ({"time": "t"}, {"mask": "m"}):
+        sampler = cs.as_edge_prediction_sampler(cs.NeighborSampler([-1], **options))
+        for name in g.etypes:
+            (block,) = sampler.sample(g, {name: [0]})[-1]
+            assert (seen(block, "buys"), seen(block, "rev_buys")) == ([], [1])
+
+
+@pytest.mark.parametrize("layout", [torch.Tensor.repeat, torch.Tensor.repeat_interleave])
+def test_a_users_negatives_take_their_own_positives_time(layout):
+    g = cs.graph(([0, 1, 2], [3, 4, 0]), 6)
+    g.edata["t"] = torch.tensor([1, 9, 5])
+    sampler = cs.as_edge_prediction_sampler(
+        cs.NeighborSampler([-1], time="t"),
+        negative_sampler=lambda g, ids: (layout(g.find_edges(ids)[0], 2), [5] * 4),
+    )
+    assert seen(sampler.sample(g, [0, 1])[-1][0]) == []  # node 0 at time 9 would see edge 2
+
+
 def link(g, ids, **options):
     return cs.as_edge_prediction_sampler(FULL, **options).sample(g, ids)
 
@@ -209,6 +248,9 @@ MIRRORED = {"exclude": "reverse_types", "reverse_etypes": {"buys": "bought_by"}}
         (lambda: link(graph_g(), [0], exclude="reverse_id", reverse_eids=[1]), "each of the 6"),
         (lambda: link(graph_g(), [0], exclude="reverse"), "'self', 'reverse_id'"),
         (lambda: link(graph_g(), [6]), "edge 6 in row 0"),
+        (lambda: link(graph_g(), [0], negative_sampler=negatives.Uniform), r"Uniform\(5\)"),
+        (lambda: link(shop(), {BUYS: [0]}, exclude="reverse_types", reverse_etypes=[1]), "dict"),
+        (lambda: cs.as_edge_prediction_sampler(cs.SAINTSampler("node", 1)), "exclude_eids"),
         (lambda: link(graph_g(), [0], negative_sampler=lambda *_: ([0], [6])), "destination 6"),
         (
             lambda: negatives.Uniform(1, filter_true=True)(shop(), {BUYS: [2]}),

@@ -179,6 +179,26 @@ def test_a_state_saved_after_an_epoch_starts_the_next():
     assert epoch(second) == epoch(first) != []
 
 
+def test_a_state_after_leaving_at_the_last_batch_or_setting_the_epoch_starts_that_epoch():
+    for taken, epoch_number in ((8, None), (2, 1)):
+        first, second = loader(), loader()
+        epoch(islice(first, taken))
+        if epoch_number:
+            first.set_epoch(epoch_number)
+        second.load_state_dict(first.state_dict())
+        assert epoch(second) == epoch(first) != []
+
+
+def test_a_subclass_written_for_dgl_runs():
+    class Own(cs.NeighborSampler):
+        def sample_blocks(self, g, seeds, exclude_eids):
+            assert (self.fanouts, self.edge_dir, exclude_eids) == ([-1], "in", None)
+            return seeds, seeds, [cs.to_block(cs.in_subgraph(g, seeds), seeds)]
+
+    _, seeds, (block,) = next(iter(loader(Own([-1]), worker_init_fn=None)))
+    assert block.in_degrees().tolist() == G.in_degrees(seeds).tolist()
+
+
 def test_a_workers_error_reaches_the_caller_in_order():
     class Fails(cs.Sampler):
         def sample(self, g, indices):
@@ -239,6 +259,9 @@ def test_a_side_stream_finishes_its_batch_and_holds_it_while_the_caller_uses_it(
         (lambda: cs.DataLoader(G, [True], cs.NeighborSampler([1])), "mask has 1 entries"),
         (lambda: cs.DataLoader(G, {"z": [0]}, cs.NeighborSampler([1])), "Unknown node type 'z'"),
         (lambda: cs.DataLoader(G, IDS, [10, 5]), "method sample"),
+        (lambda: cs.DataLoader(G, IDS, cs.NeighborSampler), "method sample"),
+        (lambda: loader(Echo(), seed_time=1), "does not take seed_time="),
+        (lambda: loader().load_state_dict({"version": 1}), "incomplete"),
         (lambda: loader(batch_size=0), "batch_size"),
         (lambda: loader(shufle=True), "no option shufle="),
         (lambda: loader(batch_sampler=[[0]], shuffle=True), "leave out"),

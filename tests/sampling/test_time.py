@@ -94,6 +94,7 @@ def test_datetimes_are_compared_across_units():
     nanoseconds = np.datetime64("2014-01-02", "ns") + np.arange(3)
     assert eligible(nanoseconds, pd.Timestamp(nanoseconds[1]), window=pd.Timedelta(0)) == [1]
     assert eligible(nanoseconds, days[1]) == [0]
+    assert eligible(nanoseconds, [nanoseconds[1]]) == [0, 1]
 
 
 def test_node_times_date_the_edges_that_reach_them(backend):

@@ -25,12 +25,15 @@ class Table:
 
     def limits(self, graph: Topology, rule: Rule) -> list[Array | None]:
         """The fields of the kernels' `Limits`."""
-        device, holes = graph.device, None
+        device, holes, index, shift = graph.device, None, None, 0
         if rule.excluded is not None:
             positions = graph.derived("positions", lambda: self._positions(graph), self.cache)
             holes = device.xp.sort(positions[device.put(rule.excluded)]).astype(np.int64)
+            shift = (graph.num_edges // (4 * len(holes) + 1)).bit_length()
+            multiples = device.xp.arange((graph.num_edges >> shift) + 2) << shift
+            index = device.xp.searchsorted(holes, multiples)
         bounds = [None if b is None else device.put(b) for b in (rule.earliest, rule.latest)]
-        return [self.times, *bounds, holes, self.weights, self.alias]
+        return [self.times, *bounds, holes, index, shift, self.weights, self.alias]
 
     def _positions(self, graph: Topology) -> Array:
         """Each edge's entry; -1 if it has none."""

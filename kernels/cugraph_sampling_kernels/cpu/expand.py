@@ -123,7 +123,7 @@ def _pick(job: Job, rule: PickRule, first: Int, stop: Int) -> None:
         if len(limits.alias):
             _prefetch_tries(job, min(i64(j) + 3, stop - 1))
         if takes_all(request, t, degree, take):
-            skip_holes(limits.holes, start, degree, positions, at, take)
+            skip_holes(limits, start, degree, positions, at, take)
         else:
             node = i64(plan.nodes[index])
             key = key_of(request, frontier, index, node, t)

@@ -103,7 +103,7 @@ def gather(count: Int, hop: Inputs, items: Array, starts: Array, drawn: Drawn) -
         j = count_at_most(starts, 0, len(starts), e) - 1
         i, t, start = items[INDEX, j], items[TYPE, j], items[START, j]
         if takes_all(hop.request, t, items[DEGREE, j], starts[j + 1] - starts[j]):
-            position = past_holes(hop.limits.holes, start, start + e - starts[j])
+            position = past_holes(hop.limits, start, start + e - starts[j])
         else:
             position = drawn.edge_ids[e]
         drawn.rows[e] = i - hop.frontier.offsets[types[t, OWN_TYPE]]
