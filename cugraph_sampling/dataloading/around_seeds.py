@@ -13,7 +13,7 @@ from ..engine.backends.protocol import Backend
 from ..engine.devices import Array, to_host
 from ..engine.errors import InvalidTypeError, InvalidValueError
 from ..engine.fanout import parse_fanouts, resolve_fanout
-from ..engine.grouping import group_by, spread
+from ..engine.grouping import group_by, groups_of, spread, to_global
 from ..engine.hops import sample_layers
 from ..engine.records import Nodes, Onward, Picks, Rule, Seeds
 from ..engine.seeds import parse_seeds
@@ -119,7 +119,7 @@ class HGTSampler(_AroundSeeds):
 
     def _nodes(self, steps: Backend, seeds: Seeds, rule: Rule, stream: int) -> Nodes:
         graph, latest = steps.topology, seeds.nodes
-        chosen = latest.ids + spread(graph.node_offsets[:-1], latest.offsets, len(latest.ids), np)
+        chosen = to_global(latest.ids, latest.offsets, graph.node_offsets, np)
         candidates: Array = np.empty(0, np.int64)
         scores: Array = np.empty(0)
         for hop, budget in enumerate(self._budgets):
@@ -129,14 +129,14 @@ class HGTSampler(_AroundSeeds):
             unchosen = ~np.isin(candidates, chosen)
             candidates, scores = candidates[unchosen], scores[unchosen]
 
-            types: Array = np.searchsorted(graph.node_offsets[1:], candidates, side="right")
+            types = groups_of(candidates, graph.node_offsets, np)
             order = np.lexsort(
                 (draws.exponentials(word(stream, 2 * hop + 1), len(scores)) / scores**2, types)
             )
             ranks = np.arange(len(types)) - np.searchsorted(types, types)
             new = candidates[order[ranks < _counts(steps, budget)[types]]]
             chosen, latest = np.append(chosen, new), as_positions(graph, new)
-        types = np.searchsorted(graph.node_offsets[1:], chosen, side="right")
+        types = groups_of(chosen, graph.node_offsets, np)
         return as_positions(graph, chosen[group_by(types, len(graph.node_offsets), np)[0]])
 
     def _shares(self, steps: Backend, nodes: Nodes, rule: Rule, key: int) -> tuple[Array, Array]:
@@ -165,6 +165,6 @@ def _counts(steps: Backend, budget: Any) -> Array:
 def _without(steps: Backend, edges: Picks, excluded: Array) -> Picks:
     graph, xp = steps.topology, steps.topology.device.xp
     with graph.device.activate():
-        bases = spread(graph.edge_offsets[:-1], edges.offsets, len(edges.rows), xp)
-        kept = xp.flatnonzero(~xp.isin(edges.edge_ids + bases, graph.device.put(excluded)))
+        ids = to_global(edges.edge_ids, edges.offsets, graph.edge_offsets, xp)
+        kept = xp.flatnonzero(~xp.isin(ids, graph.device.put(excluded)))
         return edges.only(kept, graph.device)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.devices import Array
 from ..engine.errors import unknown_name
-from ..engine.grouping import group_by
+from ..engine.grouping import group_by, groups_of
 from ..engine.ids import is_tensor, selected_ids
 from ..engine.seeds import flatten
 from ..graphs.tensors import to_tensor
@@ -36,7 +36,7 @@ class Indices:
 
         Empty types are left out.
         """
-        types = np.searchsorted(self._offsets[1:], positions, side="right")
+        types = groups_of(positions, self._offsets, np)
         order, offsets = group_by(types, len(self._offsets) - 1, np)
         positions = positions[order]
 

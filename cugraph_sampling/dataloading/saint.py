@@ -8,7 +8,7 @@ from ..engine.arguments import whole_number
 from ..engine.backends import backend_for
 from ..engine.backends.protocol import Backend
 from ..engine.devices import Array, to_host
-from ..engine.grouping import spread
+from ..engine.grouping import spread, to_global
 from ..engine.records import Nodes, Picks
 from ..engine.streams import next_stream, word
 from ..graphs.features import Feature, Rows
@@ -105,8 +105,7 @@ class SAINTSampler(SubgraphSampler):
 
 
 def _global_edges(graph: Graph, edges: Picks) -> Array:
-    ids = to_host(edges.edge_ids)
-    return ids + spread(graph._topology.edge_offsets[:-1], edges.offsets, len(ids), np)
+    return to_global(to_host(edges.edge_ids), edges.offsets, graph._topology.edge_offsets, np)
 
 
 def _add_norms(subgraph: Graph, graph: Graph, drawn: _Drawn, tally: _Tally) -> None:

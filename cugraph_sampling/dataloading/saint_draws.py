@@ -11,7 +11,7 @@ from ..engine.arguments import one_of, whole_number
 from ..engine.backends.protocol import Backend
 from ..engine.devices import HOST, Array, to_host
 from ..engine.errors import InvalidValueError
-from ..engine.grouping import offsets_of, sorted_distinct
+from ..engine.grouping import groups_of, offsets_of, sorted_distinct
 from ..engine.records import Walk
 from ..engine.streams import word
 from ..graphs.graph import Graph
@@ -64,7 +64,7 @@ class SaintDraw:
         topology, schema = graph._topology, graph._schema
         if self.mode == "edge":
             edges = self._draw(topology.edge_offsets, schema.edge_type, running, key)
-            types = np.searchsorted(topology.edge_offsets[1:], edges, side="right")
+            types = groups_of(edges, topology.edge_offsets, np)
             with topology.device.activate():
                 ends = [to_host(end[topology.device.put(edges)]) for end in topology.ends("out")]
             bases = [topology.node_offsets[of_end[types]] for of_end in schema.ends("out")]

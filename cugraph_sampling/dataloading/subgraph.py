@@ -6,6 +6,7 @@ import numpy as np
 
 from ..engine.backends.protocol import Backend
 from ..engine.devices import Array
+from ..engine.grouping import groups_of
 from ..engine.records import Nodes, Picks
 from ..engine.streams import streams_of
 from ..engine.topology import Topology
@@ -46,6 +47,6 @@ def subgraph_of(graph: Graph, steps: Backend, nodes: Nodes) -> Graph:
 
 def as_positions(topology: Topology, global_ids: Array) -> Nodes:
     """Global ids on the host, already grouped by type, as positions."""
-    types = np.searchsorted(topology.node_offsets[1:], global_ids, side="right")
+    types = groups_of(global_ids, topology.node_offsets, np)
     offsets = np.searchsorted(types, np.arange(len(topology.node_offsets)))
     return Nodes(global_ids - topology.node_offsets[types], offsets)

@@ -27,6 +27,22 @@ def spread(values: Array, offsets: Array, total: int, xp: Any) -> Array:
     return xp.asarray(values)[groups]
 
 
+def to_global(ids: Array, offsets: Array, bases: Array, xp: Any) -> Array:
+    """Ids grouped by `offsets`, each plus its group's entry in the graph's offsets, `bases`."""
+    return ids + spread(bases[:-1], offsets, len(ids), xp)
+
+
+def rows_in_groups(offsets: Array, xp: Any) -> Array:
+    """Each member's index within its group. `offsets` lie on the host."""
+    total = int(offsets[-1])
+    return xp.arange(total) - spread(offsets[:-1], offsets, total, xp)
+
+
+def groups_of(indices: Array, offsets: Array, xp: Any) -> Array:
+    """The group that holds each flat index; one past the last group for an index past the end."""
+    return xp.searchsorted(offsets[1:], indices, side="right")
+
+
 def group_by(keys: Array, groups: int, xp: Any) -> tuple[Array, Array]:
     """The stable order that groups `keys`, which lie below `groups`, and the groups' offsets."""
     keys = keys.astype(np.min_scalar_type(groups), copy=False)  # narrow keys sort by radix

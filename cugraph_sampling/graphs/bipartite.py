@@ -8,7 +8,7 @@ from ..engine.backends import backend_for
 from ..engine.backends.protocol import Backend
 from ..engine.devices import Array, to_host
 from ..engine.errors import InvalidValueError
-from ..engine.grouping import spread
+from ..engine.grouping import rows_in_groups
 from ..engine.records import Layer, Nodes, Picks
 from ..engine.seeds import parse_nodes
 from ..engine.subgraphs import no_nodes, renumber
@@ -40,9 +40,9 @@ def to_block(
     else:
         given = parse_nodes(topology, src_nodes).nodes
         reached, neighbors = _all_within(backend, given, sources, "src_nodes")
-    offsets, count = topology.edge_offsets, topology.num_edges
+    offsets = topology.edge_offsets
     with device.activate():
-        ids = device.xp.arange(count) - spread(offsets[:-1], offsets, count, device.xp)
+        ids = rows_in_groups(offsets, device.xp)
     return block_of(g, Layer(targets, Picks(offsets, rows, neighbors, ids), reached), "in", device)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.devices import Array, device_named
 from ..engine.errors import InvalidTypeError
-from ..engine.grouping import spread
+from ..engine.grouping import rows_in_groups, spread
 from ..engine.schema import EdgeType, Triple, TypeName
 from ..engine.seeds import of_type
 from ..engine.topology import Topology
@@ -94,8 +94,7 @@ class Graph(TypedEdges):
                 "source": graph.sources.astype(np.int64),
                 "destination": graph.destinations.astype(np.int64),
                 "edge_type": spread(types, offsets, graph.num_edges, xp),
-                "edge_id": xp.arange(graph.num_edges)
-                - spread(offsets[:-1], offsets, graph.num_edges, xp),
+                "edge_id": rows_in_groups(offsets, xp),
             }
         return edge_frame(graph, self._labels, edges, library or self._library)
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..engine.backends import backend_for
 from ..engine.devices import Array, Device
 from ..engine.errors import InvalidValueError
-from ..engine.grouping import spread
+from ..engine.grouping import to_global
 from ..engine.records import Nodes, Picks
 from ..engine.seeds import parse_edges, parse_nodes
 from ..engine.subgraphs import no_nodes, renumber
@@ -37,7 +37,7 @@ def node_subgraph(
     chosen = Nodes(device.put(seeds.nodes.ids), seeds.nodes.offsets)
     edges = backend_for(topology).induce(chosen)
     with device.activate():
-        order = xp.argsort(_global_ids(topology, edges.edge_ids, edges.offsets))
+        order = xp.argsort(to_global(edges.edge_ids, edges.offsets, topology.edge_offsets, xp))
         edges = Picks(
             edges.offsets, edges.rows[order], edges.neighbors[order], edges.edge_ids[order]
         )
@@ -141,7 +141,7 @@ def with_edges(graph: Graph, ids: Array, offsets: Array, store_ids: bool) -> Gra
     """The same nodes, with the edges `ids`, which are grouped by type."""
     topology = graph._topology
     with topology.device.activate():
-        flat = _global_ids(topology, ids, offsets)
+        flat = to_global(ids, offsets, topology.edge_offsets, topology.device.xp)
         ends = topology.sources[flat], topology.destinations[flat]
     return with_ends(
         graph, ends, graph._edge_features.select(ids, offsets, graph._device, store_ids)
@@ -170,7 +170,3 @@ def without_features(graph: Graph, copy_ndata: bool, copy_edata: bool) -> Graph:
 
 def placed(graph: Graph, device: Any) -> Graph:
     return graph if device is None else graph.to(device)
-
-
-def _global_ids(topology: Topology, ids: Array, offsets: Array) -> Array:
-    return ids + spread(topology.edge_offsets[:-1], offsets, len(ids), topology.device.xp)

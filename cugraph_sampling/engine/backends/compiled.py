@@ -12,7 +12,7 @@ from cugraph_sampling_kernels.walks import Biases, Walks
 
 from .. import grouping
 from ..devices import Array, to_host
-from ..grouping import group_by
+from ..grouping import group_by, groups_of
 from ..records import EdgeValues, Frontier, Hop, Picks, Walk
 from ..topology import Topology
 from .protocol import Backend
@@ -133,7 +133,7 @@ class CompiledBackend(Backend):
         graph, direction = self.topology, hop.rule.direction
         xp, table = graph.device.xp, self.typed_adjacency(direction).types
         edge_offsets = graph.on_device("edge offsets", graph.edge_offsets)
-        types = xp.searchsorted(edge_offsets[1:], pooled.edge_ids, side="right")
+        types = groups_of(pooled.edge_ids, edge_offsets, xp)
         order, offsets = group_by(types, len(table), xp)
         types = types[order]
         return Picks(

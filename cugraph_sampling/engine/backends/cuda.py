@@ -10,7 +10,7 @@ from cugraph_sampling_kernels.cuda import expand, relabel, walks
 from cugraph_sampling_kernels.cuda.runtime import Kernel, wrap_stream
 
 from ..devices import Array, to_host
-from ..grouping import group_by, offsets_of, spread
+from ..grouping import group_by, groups_of, offsets_of, spread
 from ..records import Hop, Layer, Nodes, Picks, Walk
 from ..topology import Topology
 from .compiled import CompiledBackend
@@ -67,7 +67,7 @@ class CudaBackend(CompiledBackend):
     def occurrences(self, nodes: Nodes) -> Array:
         graph, xp = self.topology, self.topology.device.xp
         rows = xp.arange(len(nodes.ids))
-        types = xp.searchsorted(nodes.offsets[1:], rows, side="right")  # padding: past the last
+        types = groups_of(rows, nodes.offsets, xp)  # padding: past the last
         keys = graph.on_device("node offsets", graph.node_offsets)[types] + nodes.ids
         order = xp.argsort(keys, kind="stable")
         keys, earlier = keys[order], xp.empty(len(rows), np.int64)

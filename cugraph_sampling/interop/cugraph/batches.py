@@ -11,7 +11,7 @@ from ...engine.backends import backend_for
 from ...engine.devices import Array, to_host
 from ...engine.errors import InvalidValueError
 from ...engine.fanout import Fanout, resolve_fanout
-from ...engine.grouping import sorted_distinct, spread
+from ...engine.grouping import sorted_distinct, to_global
 from ...engine.hops import sample_layers
 from ...engine.records import Nodes, Onward, Seeds
 from ...engine.streams import stream_for, word
@@ -82,9 +82,7 @@ def sample_batches(
             0
         ].picks
         ids, batches = to_host(picks.edge_ids), sources[to_host(picks.rows)] // count
-        rows = typed.rows[
-            ids + spread(graph._topology.edge_offsets[:-1], picks.offsets, len(ids), np)
-        ]
+        rows = typed.rows[to_global(ids, picks.offsets, graph._topology.edge_offsets, np)]
         parts.append((rows, batches, np.full(len(rows), hop, np.int32)))
 
         reached = batches * count + edges.destinations[rows]
