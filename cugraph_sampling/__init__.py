@@ -20,6 +20,7 @@ from .graphs.transforms import add_reverse_edges, add_self_loop, remove_edges, r
 from .interop.dgl import from_dgl
 from .interop.sources import from_cugraph, from_networkx, from_pyg, from_scipy
 from .io import read_edgelist
+from .io.store import load
 from .sampling.blocks import to_blocks
 from .sampling.neighbors import in_subgraph
 from .sampling.sample import Sample
@@ -53,6 +54,7 @@ __all__ = [
     "graph",
     "heterograph",
     "in_subgraph",
+    "load",
     "node_subgraph",
     "read_edgelist",
     "remove_edges",

@@ -29,6 +29,10 @@ class DeviceError(SamplingError, RuntimeError):
     pass
 
 
+class StoreError(SamplingError, ValueError):
+    """What was saved is damaged, or of a newer format."""
+
+
 class MissingExtraError(SamplingError, ImportError):
     pass
 

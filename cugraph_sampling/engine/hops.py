@@ -1,8 +1,7 @@
 """The hop loop. Every sampler and every backend goes through it."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from .backends.protocol import Backend
 from .devices import Array
@@ -22,12 +21,15 @@ def sample_layers(
 ) -> list[Layer]:
     """One layer per fanout, from the seeds outward."""
     device, layers = backend.topology.device, list[Layer]()
-    with device.activate():
-        owners = device.xp.arange(len(seeds.nodes.ids)) if rule.disjoint else None
-        nodes = Nodes(device.put(seeds.nodes.ids), device.put(seeds.nodes.offsets), owners)
+    with backend.active():
+        rule, nodes = backend.prepared(rule), seeds.nodes.on(device)
+        if rule.disjoint:
+            nodes = replace(nodes, owners=device.xp.arange(len(nodes.ids)))
         repeats, skip = seeds.repeats, None
         for number, fanout in enumerate(fanouts):
-            salts = backend.occurrences(nodes) if repeats and not rule.disjoint else nodes.owners
+            salts = nodes.owners
+            if repeats and (onward is Onward.EVERY_PICK or not rule.disjoint):
+                salts = backend.occurrences(nodes)
             frontier = Frontier(nodes, skip, salts)
             hop = Hop(rule, fanout, word(stream, 0 if rule.one_key else number))
             if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
@@ -57,14 +59,16 @@ def _every_pick(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
     xp, count = backend.topology.device.xp, len(picks.neighbors)
     node_types = len(backend.topology.schema.node_types)
     if node_types == 1:
-        return Nodes(picks.neighbors, xp.arange(2) * count)
+        return Nodes(picks.neighbors, xp.arange(2) * count, picks.owners)
     types = backend.topology.schema.ends(rule.direction)[1]
     order, offsets = group_by(spread(types, picks.offsets, count, xp), node_types, xp)
-    return Nodes(picks.neighbors[order], offsets)
+    return Nodes(
+        picks.neighbors[order], offsets, None if picks.owners is None else picks.owners[order]
+    )
 
 
 def _distinct_picks(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
-    xp, schema = backend.topology.device.xp, backend.topology.schema
-    nobody = Nodes(xp.empty(0, np.int64), xp.zeros(len(schema.node_types) + 1, np.int64))
-    found = Nodes(picks.neighbors, picks.offsets)
+    device, schema = backend.topology.device, backend.topology.schema
+    nobody = Nodes.none(len(schema.node_types), rule.disjoint).on(device)
+    found = Nodes(picks.neighbors, picks.offsets, picks.owners)
     return backend.number(nobody, found, schema.ends(rule.direction)[1])[0]

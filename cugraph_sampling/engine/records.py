@@ -6,6 +6,9 @@ offset. The layers that it returns have their offsets on the host and no padding
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
+
+import numpy as np
 
 from .devices import Array, Device, to_host
 from .fanout import HopFanout
@@ -21,6 +24,16 @@ class Nodes:
     ids: Array
     offsets: Array
     owners: Array | None = None  # with a private subgraph per seed, each node's seed
+
+    @staticmethod
+    def none(node_types: int, owned: bool = False) -> "Nodes":
+        ids = np.empty(0, np.int64)
+        return Nodes(ids, np.zeros(node_types + 1, np.int64), ids if owned else None)
+
+    def on(self, device: Device) -> "Nodes":
+        ids = device.put(self.ids).astype(np.int64, copy=False)
+        owners = None if self.owners is None else device.put(self.owners)
+        return Nodes(ids, device.put(self.offsets), owners)
 
     def trimmed(self, host_offsets: Array) -> "Nodes":
         size = int(host_offsets[-1])
@@ -80,6 +93,7 @@ class EdgeValues:
     eligible: Array | None
     weights: Array | None  # float64
     times: Array | None  # int64 keys in the order of time
+    names: Any = None  # of the features that they were read from
     cache: Cache = field(default_factory=Cache, init=False)
 
 
@@ -96,8 +110,7 @@ class Rule:
     latest: Array | None = None
     disjoint: bool = False
     one_key: bool = False  # all hops share the first one's key
-    # The above in a backend's form, filled by the first hop. So a rule serves one batch only.
-    limits: list[Array | None] = field(default_factory=list, init=False)
+    limits: Any = None  # the above in a backend's own form; see `Backend.prepared`
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,9 +19,9 @@ def word(key: int, index: int) -> int:
     return z ^ (z >> 31)
 
 
-def root_of(random_state: object) -> int:
+def root_of(random_state: object, name: str = "random_state") -> int:
     """The key of a random state, which may be an integer of any size."""
-    rest, key = whole_number(random_state, "random_state", least=0), 0
+    rest, key = whole_number(random_state, name, least=0), 0
     while True:
         key, rest = word(key, rest & _MASK), rest >> 64
         if not rest:

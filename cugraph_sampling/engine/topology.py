@@ -3,10 +3,10 @@
 import os
 import threading
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from .devices import Array, Device
+from .errors import StoreError
 from .schema import Schema
 
 T = TypeVar("T")
@@ -27,6 +27,9 @@ class Cache:
 
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._values
 
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
         if key not in self._values:
@@ -51,20 +54,31 @@ class Cache:
         return Cache, ()
 
 
-@dataclass(frozen=True, eq=False)
 class Topology:
     """Edges grouped by type, each end a position within its node type. Never changed.
 
     The offsets lie on the host. Adding its type's offset to an id makes it global.
     """
 
-    schema: Schema
-    node_offsets: Array
-    edge_offsets: Array
-    sources: Array
-    destinations: Array
-    device: Device
-    cache: Cache = field(default_factory=Cache, init=False, repr=False)
+    def __init__(
+        self,
+        schema: Schema,
+        node_offsets: Array,
+        edge_offsets: Array,
+        sources: Array,
+        destinations: Array,
+        device: Device,
+    ) -> None:
+        self.schema, self.node_offsets, self.edge_offsets = schema, node_offsets, edge_offsets
+        self._columns, self.device, self.cache = (sources, destinations), device, Cache()
+
+    @property
+    def sources(self) -> Array:
+        return self.ends("out")[0]
+
+    @property
+    def destinations(self) -> Array:
+        return self.ends("out")[1]
 
     @property
     def num_nodes(self) -> int:
@@ -82,15 +96,26 @@ class Topology:
 
     def ends(self, direction: str) -> tuple[Array, Array]:
         """Per edge, the end that samples it and the end that it reaches."""
-        if direction == "out":
-            return self.sources, self.destinations
-        return self.destinations, self.sources
+        return self._columns if direction == "out" else self._columns[::-1]
 
     def to(self, device: Device) -> "Topology":
         if device == self.device:
             return self
-        sources, destinations = device.put(self.sources), device.put(self.destinations)
-        return replace(self, sources=sources, destinations=destinations, device=device)
+        sources, destinations = map(device.put, self.ends("out"))
+        offsets = self.node_offsets, self.edge_offsets
+        return Topology(self.schema, *offsets, sources, destinations, device)
+
+    def saved_adjacency(self, direction: str) -> tuple[Array, Array, Array] | None:
+        """An adjacency's three arrays, if they came from disk. Their values are not checked."""
+        return None
+
+    def damage(self) -> Exception:
+        """The error for an id or offset that is out of range."""
+        return StoreError("The graph's ids are damaged. Build it again.")
+
+    def own_backend(self, name: str | None) -> Any:
+        """The backend of a graph whose edges this process does not hold."""
+        return None
 
     def derived(self, key: Hashable, build: Callable[[], T], cache: Cache | None = None) -> T:
         """Cache arrays of this device, finished so that any thread's stream may read them."""

@@ -9,7 +9,7 @@ import numpy as np
 from ..engine.devices import Array, Device, is_cupy
 from ..engine.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ..engine.ids import is_tensor
-from .tensors import can_be_tensor, gather_rows, moved, to_tensor, torch
+from .tensors import RowSource, can_be_tensor, gather_rows, moved, to_tensor, torch
 
 NID = EID = "_ID"
 SEED = "_SEED"
@@ -24,8 +24,25 @@ class Rows:
     offsets: Array
     parent: "Feature | None" = None
 
+    def has(self, group: int) -> bool:
+        return self.parent is None or self.parent.has(group)
+
     def of(self, group: int) -> Array:
         return self.flat[self.offsets[group] : self.offsets[group + 1]]
+
+
+@dataclass(frozen=True, eq=False)
+class Resident:
+    """Values by type that stay where they are, as in a file, when their graph moves."""
+
+    parts: Mapping[int, Any]
+    parent: None = None
+
+    def has(self, group: int) -> bool:
+        return group in self.parts
+
+    def of(self, group: int) -> Any:
+        return self.parts[group]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +67,9 @@ class LazyFeature:
 class Feature:
     """One name over all types. Assigning makes a new one, so derived graphs keep the old."""
 
-    def __init__(self, rows: Rows | None = None, held: Mapping[int, Any] | None = None) -> None:
+    def __init__(
+        self, rows: Rows | Resident | None = None, held: Mapping[int, Any] | None = None
+    ) -> None:
         self.rows = rows
         self.held = dict(held or {})  # assigned, deferred or already read; None where deleted
         self.depth: int = rows.parent.depth + 1 if rows and rows.parent else 0
@@ -58,7 +77,7 @@ class Feature:
     def has(self, group: int) -> bool:
         if group in self.held:
             return self.held[group] is not None
-        return self.rows is not None and (self.rows.parent is None or self.rows.parent.has(group))
+        return self.rows is not None and self.rows.has(group)
 
     def load(self, group: int, ids: Array | None = None) -> Any:
         """All rows of one type, or those of `ids`, reading no others."""
@@ -66,7 +85,9 @@ class Feature:
         if isinstance(source, Deferred):
             own = source.ids if ids is None else gather_rows(source.ids, ids)
             return source.parent.load(source.group, own)
-        return source if ids is None else gather_rows(source, ids)
+        if ids is None:
+            return source.gather(None) if isinstance(source, RowSource) else source
+        return gather_rows(source, ids)
 
     def requires_grad(self, group: int) -> bool:
         source = self._source(group)

@@ -1,5 +1,7 @@
 """The typed graph."""
 
+import contextlib
+import os
 from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 from typing import Any
 
@@ -27,6 +29,7 @@ class Graph(TypedEdges):
     """
 
     is_block = False
+    _is_partitioned = False
 
     def __init__(
         self,
@@ -107,6 +110,15 @@ class Graph(TypedEdges):
         moved = self._topology.to(target)
         return Graph(moved, *features, self._labels, self._reverse_etypes, self._library)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the graph, its labels and its features to the folder `path`, for `load`.
+
+        A store that is there is replaced, and stays whole if saving fails.
+        """
+        from ..io.store import save
+
+        save(self, path)
+
     def cpu(self) -> "Graph":
         """This graph on the host."""
         return self.to("cpu")
@@ -163,6 +175,21 @@ class Graph(TypedEdges):
 
     def create_formats_(self) -> None:
         """Nothing to do; see `formats`."""
+
+    # The next four do nothing here. A partitioned graph samples in step with the other ranks.
+
+    def _for_loader(self, sampler: Any) -> "Graph":
+        return self
+
+    def _epoch(self) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
+
+    def _batch(self, sampler: Any) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
+
+    def _local_edges(self, time: Hashable | None) -> "Graph":
+        """The graph of the edges in this process, with the feature `time`."""
+        return self
 
     def _ends(self, edge_type: int) -> tuple[Array, Array]:
         edges = slice(*self._topology.edge_offsets[edge_type : edge_type + 2].tolist())

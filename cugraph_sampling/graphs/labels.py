@@ -134,17 +134,22 @@ class Vocabulary:
 class NodeLabels:
     """The labels of every node type, or of a selection from them that is made on first use."""
 
-    def __init__(self, parts: Sequence[Labels], selection: Nodes | None = None) -> None:
+    _is_stored = False  # then nothing reads them before they are needed
+
+    def __init__(
+        self, parts: "Sequence[Labels] | NodeLabels", selection: Nodes | None = None
+    ) -> None:
         self._parts, self._selection = parts, selection
 
     @cached_property
     def by_type(self) -> Sequence[Labels]:
+        parts = self._parts.by_type if isinstance(self._parts, NodeLabels) else self._parts
         if self._selection is None:
-            return self._parts
+            return parts
         groups = np.split(to_host(self._selection.ids), self._selection.offsets[1:-1])
         return [
             Labels(lists.take(labels.values, ids))
-            for labels, ids in zip(self._parts, groups, strict=True)
+            for labels, ids in zip(parts, groups, strict=True)
         ]
 
     @cached_property
@@ -156,4 +161,4 @@ class NodeLabels:
         return Vocabulary([labels.values for labels in self.by_type])
 
     def select(self, nodes: Nodes) -> "NodeLabels":
-        return NodeLabels(self.by_type, nodes)
+        return NodeLabels(self if self._is_stored else self.by_type, nodes)

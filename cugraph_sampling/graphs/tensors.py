@@ -1,6 +1,7 @@
 """Hand the engine's arrays to torch, which is imported on first use."""
 
 import math
+from abc import ABC, abstractmethod
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -12,6 +13,14 @@ from ..engine.ids import is_tensor
 from ..engine.rows import WORTHWHILE_BYTES, gather_bytes
 
 Tensor: TypeAlias = Any
+
+
+class RowSource(ABC):
+    """A feature's rows that are not one array here: another rank holds some, or a cache does."""
+
+    @abstractmethod
+    def gather(self, ids: Array | None) -> Any:
+        """The rows `ids`, or all of them."""
 
 
 @cache
@@ -43,6 +52,8 @@ def can_be_tensor(value: Any) -> bool:
 
 def gather_rows(values: Any, ids: Array) -> Any:
     """`values[ids]`, where `values` lie."""
+    if isinstance(values, RowSource):
+        return values.gather(ids)
     if len(ids) and (rows := _as_bytes(values, len(ids))) is not None:
         gathered, shape = gather_bytes(rows, to_host(ids)), (len(ids), *values.shape[1:])
         gathered = to_tensor(gathered) if is_tensor(values) else gathered

@@ -15,6 +15,10 @@ class UnreadableFileError(SamplingError, OSError):
     """The system refused to read a file."""
 
 
+class UnwritableFileError(SamplingError, OSError):
+    """The system refused to write a file."""
+
+
 class MissingFileError(UnreadableFileError, FileNotFoundError):
     """Nothing lies at a path."""
 

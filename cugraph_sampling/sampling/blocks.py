@@ -27,10 +27,10 @@ def to_blocks(sample: Sample) -> list[Block]:
     reached_types = sample._graph._schema.ends(direction)[1]
     layers: list[Layer] = []
     with device.activate():
-        known = _on_device(sample, sample._layers[0].frontier)
+        known = sample._layers[0].frontier.on(device)
         for layer in sample._layers:
             picks = layer.picks
-            found = _on_device(sample, Nodes(picks.neighbors, picks.offsets))
+            found = Nodes(picks.neighbors, picks.offsets).on(device)
             reached, sources = backend.number(known, found, reached_types)
             picks = replace(picks, neighbors=sources)
             if layers:
@@ -41,17 +41,13 @@ def to_blocks(sample: Sample) -> list[Block]:
     return [block_of(sample._graph, layer, direction, device) for layer in reversed(layers)]
 
 
-def _on_device(sample: Sample, nodes: Nodes) -> Nodes:
-    return Nodes(nodes.ids, sample._device.put(nodes.offsets))
-
-
 def _with_first_expansions(sample: Sample, inner: Layer, layer: Layer) -> Picks:
     """The inner block's edges, and those of `layer` whose node is expanded for the first time."""
     assert inner.reached is not None
     backend, xp, frontier = sample._backend, sample._device.xp, layer.frontier
     node_types = np.arange(len(frontier.offsets) - 1)
-    expanded = _on_device(sample, frontier)
-    rows = backend.number(_on_device(sample, inner.reached), expanded, node_types)[1]
+    expanded = frontier.on(sample._device)
+    rows = backend.number(inner.reached.on(sample._device), expanded, node_types)[1]
     older = spread(np.diff(inner.frontier.offsets), frontier.offsets, len(rows), xp)
     is_first = (rows >= older) & (backend.occurrences(expanded) == 0)
 

@@ -25,6 +25,7 @@ class Names:
 
 
 def edge_values(graph: Graph, names: Names, direction: str) -> tuple[EdgeValues, Clock | None]:
+    graph = graph._local_edges(names.time)
     edges = graph._edge_features
     timed = edges if names.time is None else time_features(graph, names.time)
     stamp = _stamp(edges, names.prob), _stamp(edges, names.mask), _stamp(timed, names.time)
@@ -71,7 +72,7 @@ def _read(graph: Graph, names: Names, direction: str) -> tuple[EdgeValues, Clock
     positive = [values > 0 for values in (weights, mask) if values is not None]
     eligible = np.logical_and.reduce(positive) if positive else None
     times, clock = (None, None) if names.time is None else _times(graph, names.time, direction)
-    return EdgeValues(eligible, weights, times), clock
+    return EdgeValues(eligible, weights, times, names), clock
 
 
 def _numbers(graph: Graph, name: Hashable, lends: bool) -> Array:
@@ -97,7 +98,9 @@ def _times(graph: Graph, name: Hashable, direction: str) -> tuple[Array, Clock]:
         group: read_times(values, f"The {name!r} of {_type_name(graph, features, group)!r}")
         for group, values in _by_type(graph, features, name, lends=True)
     }
-    dtypes = [part.dtype for part in parts.values() if len(part)] or [np.dtype(np.int64)]
+    dtypes = [part.dtype for part in parts.values()]
+    if len({dtype.kind for dtype in dtypes}) != 1:  # an empty type's kind may be an accident
+        dtypes = [part.dtype for part in parts.values() if len(part)] or [np.dtype(np.int64)]
     if len({dtype.kind for dtype in dtypes}) > 1:
         kinds = ", ".join(sorted({str(dtype) for dtype in dtypes}))
         raise InvalidTypeError(f"The feature {name!r} mixes {kinds}. Use one kind for all types.")

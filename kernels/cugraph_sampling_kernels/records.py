@@ -9,7 +9,8 @@ RUN_START, RUN_TYPE = 0, 1
 # Columns of `Adjacency.entries`.
 NEIGHBOR, EDGE = 0, 1
 # Columns of `Adjacency.types`.
-OWN_TYPE, NEIGHBOR_BASE, EDGE_BASE, NEIGHBOR_TYPE = 0, 1, 2, 3
+OWN_TYPE, NEIGHBOR_BASE, EDGE_BASE, NEIGHBOR_TYPE, NEIGHBOR_COUNT, EDGE_COUNT = range(6)
+TYPE_COLUMNS = 6
 # Columns of a work item: one run of one frontier row.
 INDEX, TYPE, START, DEGREE = 0, 1, 2, 3
 
@@ -20,7 +21,7 @@ class Adjacency(NamedTuple):
     node_runs: Array  # [nodes + 1]: each node's first run
     runs: Array  # [runs + 1, 2]
     entries: Array  # [edges, 2]
-    types: Array  # [edge types, 4]
+    types: Array  # [edge types, TYPE_COLUMNS]
     node_offsets: Array  # [node types + 1]: each node type's first global id
 
 

@@ -1,5 +1,7 @@
 """Backends supply the steps of the hop loop, and all give the same bits."""
 
+from typing import cast
+
 from ..arguments import one_of
 from ..devices import HOST, device_named
 from ..topology import Topology
@@ -8,6 +10,8 @@ from .protocol import Backend
 
 def backend_for(topology: Topology, name: str | None = None) -> Backend:
     """By default the backend follows the graph. Another device gets a copy, made once."""
+    if own := topology.own_backend(name):
+        return cast(Backend, own)
     if name is None:
         name = "cuda" if topology.device.is_cuda else "cpu"
     elif (one_of(name, "backend", ("cuda", "cpu", "numpy")) == "cuda") != topology.device.is_cuda:

@@ -55,7 +55,7 @@ class CpuBackend(CompiledBackend):
 
     def induce(self, nodes: Nodes) -> Picks:
         inputs = self.inputs(Frontier(nodes), self.every_in_edge())
-        return inner_edges(self.topology, inputs.adjacency, nodes, self._plan(inputs))
+        return inner_edges(self.topology, self.typed_adjacency("in"), nodes, self._plan(inputs))
 
     def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
         inputs, biases = self.walk_inputs(walk, traces, edge_ids)
@@ -89,17 +89,26 @@ class CpuBackend(CompiledBackend):
         except BaseException:
             scratch.abandon()
             raise
+        if plan.progress[expand.DAMAGED]:
+            raise self.topology.damage()
         return self.picks_of(job.drawn, plan.offsets, hop)
+
+    def _intact(self, count: int) -> int:
+        if count < 0:
+            raise self.topology.damage()
+        return count
 
     def _plan(self, inputs: kernel.Inputs) -> expand.Plan:
         adjacency, frontier, request, limits = inputs
         rows, types = len(frontier.ids), len(request.fanouts)
         dtype = adjacency.runs.dtype.type if rows < 2**31 else np.int64
         nodes, spans = scratch.array("nodes", dtype, rows), scratch.array("spans", dtype, rows, 2)
-        runs = count.find_runs(adjacency, frontier, nodes, spans)
+        runs = self._intact(count.find_runs(adjacency, frontier, nodes, spans))
         self.require_room(runs)
         items, per_type = scratch.array("items", dtype, runs, 4), np.zeros(types, np.int64)
-        items = items[: count.list_items(adjacency.runs, spans, request.fanouts, items, per_type)]
+        items = items[
+            : self._intact(count.list_items(adjacency, spans, request.fanouts, items, per_type))
+        ]
         if len(limits.times) or len(limits.holes):
             threads.in_shares(
                 lambda share: count.narrow_items(items[share], limits, frontier.owners),

@@ -1,7 +1,9 @@
 """The steps that a backend supplies."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +41,14 @@ class Backend(ABC):
     def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
         """Write each step that is taken. `edge_ids` has no columns if it is not wanted."""
 
+    def active(self) -> AbstractContextManager[Any]:
+        """The context of a batch's steps."""
+        return self.topology.device.activate()
+
+    def prepared(self, rule: Rule) -> Rule:
+        """`rule`, with the work done that its hops share."""
+        return rule
+
     def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
         picks = self.pick(frontier, hop)
         types = self.topology.schema.ends(hop.rule.direction)[1]
@@ -49,8 +59,8 @@ class Backend(ABC):
     def induce(self, nodes: Nodes) -> Picks:
         """The in-edges among distinct `nodes`, as rows. All offsets lie on the host."""
         device, xp = self.topology.device, self.topology.device.xp
-        with device.activate():
-            frontier = Frontier(Nodes(nodes.ids, device.put(nodes.offsets)))
+        with self.active():
+            frontier = Frontier(nodes.on(device))
             picks = self.pick_and_number(frontier, self.every_in_edge())[0]
             sizes = np.diff(nodes.offsets)[self.topology.schema.source_types]
             inside = picks.neighbors < spread(sizes, picks.offsets, len(picks.rows), xp)

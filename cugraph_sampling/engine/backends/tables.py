@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cugraph_sampling_kernels.records import EDGE, RUN_START, Adjacency
+from cugraph_sampling_kernels.records import EDGE, RUN_START, Adjacency, Limits
 
 from .. import threads
 from ..devices import Array, to_host
@@ -23,8 +23,7 @@ class Table:
     alias: Array | None = None
     cache: Cache = field(default_factory=Cache, init=False)
 
-    def limits(self, graph: Topology, rule: Rule) -> list[Array | None]:
-        """The fields of the kernels' `Limits`."""
+    def limits(self, graph: Topology, rule: Rule) -> Limits:
         device, holes, index, shift = graph.device, None, None, 0
         if rule.excluded is not None:
             positions = graph.derived("positions", lambda: self._positions(graph), self.cache)
@@ -33,7 +32,9 @@ class Table:
             multiples = device.xp.arange((graph.num_edges >> shift) + 2) << shift
             index = device.xp.searchsorted(holes, multiples)
         bounds = [None if b is None else device.put(b) for b in (rule.earliest, rule.latest)]
-        return [self.times, *bounds, holes, index, shift, self.weights, self.alias]
+        nothing = graph.derived("nothing", lambda: device.xp.empty(0, np.int64))
+        fields = self.times, *bounds, holes, index, shift, self.weights, self.alias
+        return Limits(*(nothing if value is None else value for value in fields))
 
     def _positions(self, graph: Topology) -> Array:
         """Each edge's entry; -1 if it has none."""
@@ -58,7 +59,7 @@ def restricted_table(
     chosen = device.put(kept)
     sources, destinations = graph.sources[chosen], graph.destinations[chosen]
     adjacency = build(
-        replace(graph, edge_offsets=offsets, sources=sources, destinations=destinations)
+        Topology(graph.schema, graph.node_offsets, offsets, sources, destinations, device)
     )
     adjacency.entries[:, EDGE] = chosen[adjacency.entries[:, EDGE]]
 

@@ -1,4 +1,7 @@
-"""Turn a frontier into work items, grouped by edge type, and count their picks."""
+"""Turn a frontier into work items, grouped by edge type, and count their picks.
+
+A stored adjacency may be damaged, so what is read from it is checked; -1 reports a fault.
+"""
 
 from ..eligible import narrow
 from ..picks import take_count
@@ -34,24 +37,35 @@ def find_runs(adjacency: Adjacency, frontier: Frontier, nodes: Array, spans: Arr
             prefetch(node_runs, base + ids[u64(min(i + _AHEAD, stop - 1))])
             node = u64(base + ids[u64(i)])
             low, high = node_runs[node], node_runs[node + u64(1)]
+            if u64(low) > u64(high) or u64(high) >= u64(len(adjacency.runs)):
+                return -1
             nodes[u64(i)], spans[u64(i), 0], spans[u64(i), 1] = node, low, high
             total += high - low
     return total
 
 
 @kernel
-def list_items(runs: Array, spans: Array, fanouts: Array, items: Array, per_type: Array) -> Int:
+def list_items(
+    adjacency: Adjacency, spans: Array, fanouts: Array, items: Array, per_type: Array
+) -> Int:
     """Write an item for each run of a wanted type, in row order; return their number."""
-    count, rows = 0, len(spans)
+    count, rows, runs = 0, len(spans), adjacency.runs
     for i in range(rows):
         soon = u64(min(i + _AHEAD, rows - 1))
         prefetch(runs, spans[soon, 0])
         prefetch(runs, spans[soon, 1])
         for run in range(u64(spans[u64(i), 0]), u64(spans[u64(i), 1])):
             start, t = runs[run, RUN_START], u64(runs[run, RUN_TYPE])
+            stop = runs[run + u64(1), RUN_START]
+            if (
+                t >= u64(len(fanouts))
+                or u64(start) > u64(stop)
+                or u64(stop) > u64(len(adjacency.entries))
+            ):
+                return -1
             j, wanted = u64(count), fanouts[t] != 0
             items[j, INDEX], items[j, TYPE], items[j, START] = i, t, start
-            items[j, DEGREE] = runs[run + u64(1), RUN_START] - start
+            items[j, DEGREE] = stop - start
             per_type[t] += wanted
             count += wanted
     return count

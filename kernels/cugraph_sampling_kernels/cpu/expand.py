@@ -15,9 +15,11 @@ from ..records import (
     DEGREE,
     EDGE,
     EDGE_BASE,
+    EDGE_COUNT,
     INDEX,
     NEIGHBOR,
     NEIGHBOR_BASE,
+    NEIGHBOR_COUNT,
     NEIGHBOR_TYPE,
     OWN_TYPE,
     START,
@@ -40,7 +42,7 @@ CHUNK = 2048  # picks
 _AHEAD = 96
 _SPINS = 200_000
 # Cells of `Plan.progress`; one flag per chunk follows them.
-CLAIMED, NUMBERED, READY = 0, 8, 16
+CLAIMED, DAMAGED, NUMBERED, READY = 0, 1, 8, 16
 
 
 class Plan(NamedTuple):
@@ -74,7 +76,7 @@ def expander(name: str) -> Callable[[Job, Numbering, bool], bool]:
             if chunk == chunks:
                 return True
             if lead and load(progress, READY + chunk):
-                if numbered:
+                if numbered and not load(progress, DAMAGED):
                     _number(job.adjacency, plan, job.drawn, numbering, chunk)
                 progress[NUMBERED] += 1
             elif load(progress, CLAIMED) < chunks:
@@ -82,7 +84,8 @@ def expander(name: str) -> Callable[[Job, Numbering, bool], bool]:
                 if chunk < chunks:
                     first, stop = _first_item(plan, chunk), _first_item(plan, chunk + 1)
                     _pick(job, rule, first, stop)
-                    _gather(job, plan.starts[first], plan.starts[stop], numbered)
+                    if not _gather(job, plan.starts[first], plan.starts[stop], numbered):
+                        fetch_add(progress, DAMAGED, 1)
                     fetch_add(progress, READY + chunk, 1)
             elif lead:
                 spins += 1
@@ -147,7 +150,8 @@ def _prefetch_tries(job: Job, j: Int) -> None:
 
 
 @per_item
-def _gather(job: Job, first: Int, stop: Int, keep_global: bool) -> None:
+def _gather(job: Job, first: Int, stop: Int, keep_global: bool) -> bool:
+    """False if an id is out of range, as in a damaged store."""
     adjacency, frontier, plan, drawn = job.adjacency, job.frontier, job.plan, job.drawn
     entries, positions = adjacency.entries, drawn.edge_ids
     for e in range(first, min(first + _AHEAD, stop)):
@@ -155,18 +159,30 @@ def _gather(job: Job, first: Int, stop: Int, keep_global: bool) -> None:
     t = group_of(plan.offsets, first)
     while first < stop:
         until = min(plan.offsets[t + 1], stop)
-        node_base = 0 if keep_global else adjacency.types[t, NEIGHBOR_BASE]
-        edge_base = adjacency.types[t, EDGE_BASE]
+        node_base, edge_base = adjacency.types[t, NEIGHBOR_BASE], adjacency.types[t, EDGE_BASE]
+        nodes, edges = u64(adjacency.types[t, NEIGHBOR_COUNT]), u64(adjacency.types[t, EDGE_COUNT])
+        kept_base = node_base if keep_global else 0
         for e in range(first, until):
             prefetch(entries, positions[u64(min(e + _AHEAD, stop - 1))])
             position = u64(positions[u64(e)])
-            drawn.neighbors[u64(e)] = entries[position, NEIGHBOR] - node_base
-            drawn.edge_ids[u64(e)] = entries[position, EDGE] - edge_base
+            node, edge = (
+                entries[position, NEIGHBOR] - node_base,
+                entries[position, EDGE] - edge_base,
+            )
+            if u64(node) >= nodes or u64(edge) >= edges:
+                return False
+            drawn.neighbors[u64(e)], drawn.edge_ids[u64(e)] = node + kept_base, edge
+        own_type = adjacency.types[t, OWN_TYPE]
+        if first < until and len(adjacency.types) > 1:  # rows ascend, so the two ends tell
+            rows = frontier.offsets[own_type + 1] - frontier.offsets[own_type]
+            if drawn.rows[first] < 0 or drawn.rows[until - 1] >= rows:
+                return False
         if len(drawn.owners):
             row_base = frontier.offsets[adjacency.types[t, OWN_TYPE]]
             for e in range(first, until):
                 drawn.owners[u64(e)] = frontier.owners[u64(row_base + drawn.rows[u64(e)])]
         first, t = until, t + 1
+    return True
 
 
 @per_item

@@ -1,0 +1,105 @@
+"""A folder of `.npy` files, each with a record of its type, shape and digest."""
+
+import hashlib
+import math
+import mmap
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ...engine.devices import Array, to_host
+from ...engine.errors import StoreError
+
+Record: TypeAlias = dict[str, Any]
+
+PLAIN_KINDS = "biufcmMSU"
+_PIECE = 1 << 24  # bytes
+# Linux would refuse a private map that is larger than memory, though we write to none of it.
+_NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
+
+
+def damaged(path: Path, problem: str) -> StoreError:
+    return StoreError(f"{path} is damaged: {problem}. Save or copy it again.")
+
+
+def pieces_of(array: Array) -> Iterator[Array]:
+    """Some rows at a time, so that no copy of the whole is made."""
+    rows = max(_PIECE // max(array[:1].nbytes, 1), 1)
+    return (array[first : first + rows] for first in range(0, len(array), rows))
+
+
+class ArrayWriter:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def write(self, name: str, array: Array) -> Record:
+        return self.write_pieces(name, array.dtype, array.shape, pieces_of(array))
+
+    def write_pieces(
+        self, name: str, dtype: Any, shape: tuple[int, ...], pieces: Iterable[Array]
+    ) -> Record:
+        dtype, digest = np.dtype(dtype).newbyteorder("<"), hashlib.sha256()
+        shape = tuple(map(int, shape))
+        with (self.folder / f"{name}.npy").open("xb") as file:
+            header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+            npy.write_array_header_1_0(file, header)
+            for piece in pieces:
+                data = np.ascontiguousarray(to_host(piece), dtype).reshape(-1).view(np.uint8).data
+                digest.update(data)
+                file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        return {
+            "file": f"{name}.npy",
+            "dtype": dtype.str,
+            "shape": list(shape),
+            "sha256": digest.hexdigest(),
+        }
+
+
+class ArrayReader:
+    """Arrays are mapped copy-on-write: processes share them, and no write reaches the file."""
+
+    def __init__(self, store: Path, folder: Path, verify: bool) -> None:
+        self.store, self._folder, self._verify = store, folder, verify
+
+    def damaged(self, problem: str) -> StoreError:
+        return damaged(self.store, problem)
+
+    def read(
+        self, record: Mapping[str, Any], rows: int | None = None, kinds: str = PLAIN_KINDS
+    ) -> Array:
+        name, dtype, shape = record["file"], np.dtype(record["dtype"]), tuple(record["shape"])
+        if not re.fullmatch(r"[\w-]+\.npy", name) or dtype.kind not in kinds:
+            raise self.damaged(f"the manifest lists {name!r} with {dtype}")
+        if not shape or rows not in (None, shape[0]):
+            raise self.damaged(f"{name} has the shape {shape}, which does not fit the graph")
+        with (self._folder / name).open("rb") as file:
+            try:
+                npy.read_magic(file)
+                header = npy.read_array_header_1_0(file)
+            except Exception:  # NumPy's parser fails in many ways
+                raise self.damaged(f"{name} does not start as an array file does") from None
+            if header != (shape, False, dtype):
+                raise self.damaged(f"{name} does not hold the {dtype} {shape} of the manifest")
+            start, size = file.tell(), os.fstat(file.fileno()).st_size
+            expected = start + math.prod(shape) * dtype.itemsize
+            if size != expected or start % 16:
+                raise self.damaged(f"{name} has {size:,} bytes, not {expected:,}")
+            if self._verify and hashlib.file_digest(file, "sha256").hexdigest() != record["sha256"]:
+                raise self.damaged(f"{name} does not match its digest")
+            memory = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
+        return np.ndarray(shape, dtype, memory, start)
+
+    def read_ids(self, record: Mapping[str, Any], rows: int | None, *columns: int) -> Array:
+        """Signed 32- or 64-bit integers, as the kernels take them."""
+        ids = self.read(record, rows, "i")
+        if ids.shape[1:] != columns or ids.dtype not in (np.int32, np.int64):
+            raise self.damaged(f"{record['file']} holds {ids.dtype} {ids.shape}, not ids")
+        return ids

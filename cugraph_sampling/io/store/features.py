@@ -1,0 +1,93 @@
+"""Features in a store. The types whose rows are alike share one file."""
+
+from collections.abc import Hashable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from ...engine.devices import HOST, Array
+from ...engine.errors import InvalidTypeError
+from ...engine.grouping import offsets_of
+from ...engine.ids import is_tensor
+from ...graphs.features import Feature, FeatureSet, Resident
+from ...graphs.tensors import to_tensor, torch
+from .arrays import PLAIN_KINDS, ArrayReader, ArrayWriter, Record, pieces_of
+from .text import read_text, write_text
+
+# torch's types that NumPy lacks are saved as their bits.
+_AS_BITS = {"bfloat16": "int16", "float8_e4m3fn": "int8", "float8_e5m2": "int8"}
+
+
+def write_features(features: FeatureSet, arrays: ArrayWriter, prefix: str) -> list[Record]:
+    records: list[Record] = []
+    for name, feature in list(features.features.items()):
+        if type(name) not in (str, int):
+            raise InvalidTypeError(
+                f"The {features.noun} feature {name!r} cannot be saved. Give it a text name."
+            )
+        alike: dict[tuple[Any, ...], dict[int, Array]] = {}
+        for group in filter(feature.has, range(len(features.offsets) - 1)):
+            values, bits_of = _as_array(feature.load(group), f"{features.noun} feature {name!r}")
+            alike.setdefault((values.dtype, values.shape[1:], bits_of), {})[group] = values
+        for (*_, bits_of), parts in alike.items():
+            record = {"name": name, "types": list(parts)}
+            record |= _write(arrays, f"{prefix}-{len(records)}", list(parts.values()))
+            records.append(record | ({"bits_of": bits_of} if bits_of else {}))
+    return records
+
+
+def _as_array(values: Any, what: str) -> tuple[Array, str | None]:
+    bits_of = None
+    if is_tensor(values):
+        name = str(values.dtype).removeprefix("torch.")
+        if name in _AS_BITS:
+            values, bits_of = values.detach().view(getattr(torch(), _AS_BITS[name])), name
+        try:
+            values = values.numpy(force=True)
+        except TypeError as error:
+            raise InvalidTypeError(f"The {what} cannot be saved: {error}") from None
+    is_text = values.dtype.kind in "OT" and values.ndim == 1 and _all_text(values)
+    if values.dtype.kind not in PLAIN_KINDS and not is_text:
+        raise InvalidTypeError(
+            f"The {what} holds {values.dtype} values that a store cannot keep. "
+            "Convert it to numbers, datetimes or text, or delete it."
+        )
+    return values, bits_of
+
+
+def _all_text(values: Array) -> bool:
+    return all(item is None or isinstance(item, str) for item in values)
+
+
+def _write(arrays: ArrayWriter, name: str, parts: Sequence[Array]) -> Record:
+    if parts[0].dtype.kind in PLAIN_KINDS:
+        shape = sum(map(len, parts)), *parts[0].shape[1:]
+        pieces = chain.from_iterable(map(pieces_of, parts))
+        return {"values": arrays.write_pieces(name, parts[0].dtype, shape, pieces)}
+    import pyarrow as pa
+
+    text = pa.array(np.concatenate(parts).tolist(), pa.large_string())
+    return {"text": write_text(arrays, name, text)}
+
+
+def read_features(
+    records: Sequence[Record], arrays: ArrayReader, noun: str, offsets: Array
+) -> FeatureSet:
+    by_name: dict[Hashable, dict[int, Any]] = {}
+    for record in records:
+        types = record["types"]
+        if any(type(t) is not int or not 0 <= t < len(offsets) - 1 for t in types):
+            raise arrays.damaged(f"the feature {record['name']!r} belongs to no type")
+        bounds = offsets_of(np.diff(offsets)[types]).tolist()
+        if "text" in record:
+            text = read_text(arrays, record["text"], bounds[-1]).checked()
+            values = text.to_numpy(zero_copy_only=False)
+        else:
+            values = arrays.read(record["values"], bounds[-1])
+        if bits_of := record.get("bits_of"):
+            values = to_tensor(values.view(_AS_BITS[bits_of])).view(getattr(torch(), bits_of))
+        parts = {t: values[bounds[i] : bounds[i + 1]] for i, t in enumerate(types)}
+        by_name.setdefault(record["name"], {}).update(parts)
+    features = {name: Feature(Resident(parts)) for name, parts in by_name.items()}
+    return FeatureSet(noun, offsets, HOST, features)

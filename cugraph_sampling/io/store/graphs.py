@@ -1,0 +1,47 @@
+"""Save and load a whole graph."""
+
+from collections.abc import Sequence
+
+from ...graphs.graph import Graph
+from .arrays import ArrayReader, ArrayWriter, Record
+from .features import read_features, write_features
+from .labels import read_labels, write_labels
+from .manifest import GRAPH, PathName, read_store, write_store
+from .topology import read_topology, write_topology
+
+
+def save(graph: Graph, path: PathName) -> None:
+    write_store(path, GRAPH, lambda arrays: write_graph(graph, arrays, ("in", "out")))
+
+
+def load(path: PathName, verify: bool = False) -> Graph:
+    """Open a store that `Graph.save` or `cugraph-sampling build` wrote, by memory map.
+
+    Processes share its memory, and it may be larger than memory. Changes to the graph's features
+    never reach the files. The manifest and the sizes are always checked; `verify` also reads
+    every byte and compares the digests.
+    """
+    return read_store(path, GRAPH, verify, read_graph)
+
+
+def write_graph(graph: Graph, arrays: ArrayWriter, directions: Sequence[str]) -> Record:
+    index = graph._schema.edge_type
+    return {  # the features come first, since one of them may be refused
+        "node_features": write_features(graph._node_features, arrays, "ndata"),
+        "edge_features": write_features(graph._edge_features, arrays, "edata"),
+        **write_topology(graph._topology, arrays, directions),
+        "labels": write_labels(graph._labels, arrays),
+        "reverse_types": [list(map(index, pair)) for pair in graph._reverse_etypes.items()],
+    }
+
+
+def read_graph(manifest: Record, arrays: ArrayReader) -> Graph:
+    topology = read_topology(manifest, arrays)
+    triples = topology.schema.triples
+    return Graph(
+        topology,
+        read_features(manifest["node_features"], arrays, "node", topology.node_offsets),
+        read_features(manifest["edge_features"], arrays, "edge", topology.edge_offsets),
+        read_labels(manifest["labels"], arrays, topology.node_offsets),
+        {triples[one]: triples[other] for one, other in manifest["reverse_types"]},
+    )

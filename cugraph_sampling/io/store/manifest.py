@@ -1,0 +1,169 @@
+"""A store's manifest. It names the folder of arrays, so replacing it switches the whole store."""
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from ...engine.errors import InvalidTypeError, InvalidValueError, StoreError
+from ..errors import MissingFileError, UnreadableFileError, UnwritableFileError
+from .arrays import ArrayReader, ArrayWriter, Record, damaged
+
+T = TypeVar("T")
+PathName: TypeAlias = str | os.PathLike[str]
+
+MANIFEST = "manifest.json"
+_DATA = re.compile(r"data-[0-9a-f]{16}")
+
+
+class Format(NamedTuple):
+    name: str
+    version: int
+    opened_by: str
+
+
+GRAPH = Format("cugraph-sampling graph", 1, "cugraph_sampling.load")
+
+
+def is_store(path: PathName) -> bool:
+    return (_as_path(path) / MANIFEST).is_file()
+
+
+def write_store(path: PathName, kind: Format, fill: Callable[[ArrayWriter], Record]) -> None:
+    """`fill` writes the arrays and returns the manifest's fields."""
+    store = _as_path(path)
+    try:
+        require_free(store)
+        store.mkdir(parents=True, exist_ok=True)
+        with _opened(store) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # one writer at a time; a kill releases it
+            try:
+                _remove_unused(store)  # what a killed writer left may have filled the disk
+                _commit(store, kind, fill)
+                os.fsync(lock)
+            finally:
+                _remove_unused(store)
+    except OSError as error:
+        if isinstance(error, UnreadableFileError):  # of an input
+            raise
+        raise UnwritableFileError(
+            f"Cannot save to {store}: {error.strerror or error}. A store that was there is "
+            "unchanged. Free some space, or choose another path."
+        ) from error
+
+
+def require_free(store: Path) -> None:
+    """Refuse to write where something of the user's could be lost."""
+    if store.is_dir():
+        if is_store(store):
+            with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+                if _manifest(store)["format"].startswith("cugraph-sampling"):
+                    return
+        names = [entry.name for entry in store.iterdir()]
+        is_damaged_store = any(map(_DATA.fullmatch, names))
+        if not names or is_damaged_store:
+            return
+    elif not store.exists():
+        return
+    raise InvalidValueError(f"{store} exists and is not a store. Give a new or empty folder.")
+
+
+def read_store(
+    path: PathName, kind: Format, verify: bool, build: Callable[[Record, ArrayReader], T]
+) -> T:
+    store = _as_path(path)
+    if not store.exists():
+        raise MissingFileError(f"There is no store {store}. Check the path.")
+    if not is_store(store):
+        raise StoreError(
+            f"{store} is not a store: it has no {MANIFEST}. Give a folder that `save` or `build` "
+            "wrote, or read an edge list with read_edgelist."
+        )
+    try:
+        while True:
+            manifest = _checked(store, kind, _manifest(store))
+            if verify and manifest["sha256"] != _digest(manifest):
+                raise damaged(store, "its manifest does not match its digest")
+            try:
+                return build(manifest, ArrayReader(store, store / manifest["data"], verify))
+            except FileNotFoundError as error:
+                if _manifest(store) == manifest:  # else it was saved again meanwhile
+                    raise damaged(store, f"{Path(error.filename).name} is missing") from None
+    except StoreError:
+        raise
+    except OSError as error:
+        raise UnreadableFileError(f"Cannot read {store}: {error.strerror or error}.") from error
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        raise damaged(store, f"its manifest cannot be read ({error!r})") from error
+
+
+def _checked(store: Path, kind: Format, manifest: Any) -> Record:
+    if manifest["format"] != kind.name:
+        raise StoreError(
+            f"{store} has the format {manifest['format']!r}, but {kind.opened_by} opens "
+            f"{kind.name!r}. Stores open with load, and partitions with distributed.load."
+        )
+    if manifest["version"] > kind.version:
+        raise StoreError(
+            f"{store} has format version {manifest['version']}, but this release reads up to "
+            f"{kind.version}. Upgrade cugraph-sampling."
+        )
+    if manifest["version"] < 1 or not _DATA.fullmatch(manifest["data"]):
+        raise damaged(store, "its manifest has no valid version or data folder")
+    return dict(manifest)
+
+
+def _commit(store: Path, kind: Format, fill: Callable[[ArrayWriter], Record]) -> None:
+    data = store / f"data-{secrets.token_hex(8)}"
+    data.mkdir()
+    manifest = {"format": kind.name, "version": kind.version, "data": data.name}
+    manifest |= fill(ArrayWriter(data))
+    with (data / MANIFEST).open("w") as file:
+        json.dump(manifest | {"sha256": _digest(manifest)}, file)
+        file.flush()
+        os.fsync(file.fileno())
+    with _opened(data) as folder:
+        os.fsync(folder)
+    (data / MANIFEST).replace(store / MANIFEST)
+
+
+def _remove_unused(store: Path) -> None:
+    """Processes that have the old arrays mapped keep them."""
+    try:
+        used = _manifest(store)["data"] if is_store(store) else None
+    except (ValueError, KeyError, TypeError):
+        return  # which folder is in use cannot be told
+    for entry in store.iterdir():
+        if _DATA.fullmatch(entry.name) and entry.name != used:
+            shutil.rmtree(entry, ignore_errors=True)
+
+
+def _digest(manifest: Record) -> str:
+    others = {key: value for key, value in manifest.items() if key != "sha256"}
+    return hashlib.sha256(json.dumps(others, separators=(",", ":")).encode()).hexdigest()
+
+
+def _manifest(store: Path) -> Any:
+    return json.loads((store / MANIFEST).read_bytes())
+
+
+@contextlib.contextmanager
+def _opened(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _as_path(path: PathName) -> Path:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InvalidTypeError(f"Expected the path of a folder, not {path!r:.60}.")
+    return Path(path).expanduser()
