@@ -9,7 +9,7 @@ from ..engine.errors import InvalidTypeError
 from ..engine.seeds import by_node_type
 from ..engine.streams import Streams
 from ..graphs.block import Block
-from ..graphs.graph import Graph
+from ..graphs.graph import Graph, checked_graph
 from ..graphs.lazy import (
     FeatureNames,
     gather_marked,
@@ -79,8 +79,9 @@ class BlockSampler(Sampler):
         if exclude_eids is not None or "exclude_eids" in _parameters(self.sample_blocks):
             options["exclude_eids"] = exclude_eids
         require_options(self.sample_blocks, options)
-        result = self.assign_lazy_features(self.sample_blocks(g, seed_nodes, **options))
-        return delivered(result, g, self.output_device)
+        with checked_graph(g)._batch(self):
+            result = self.assign_lazy_features(self.sample_blocks(g, seed_nodes, **options))
+            return delivered(result, g, self.output_device)
 
     def _count_ids(self, g: Graph, type_name: Any) -> int | None:
         return count_nodes(g, type_name)

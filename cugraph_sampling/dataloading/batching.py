@@ -27,15 +27,26 @@ class Batching(ABC):
         self.drop_last, self._streams = drop_last, streams_of(random_state)
 
     def __len__(self) -> int:
-        full, rest = divmod(self._per_epoch, self.batch_size)
-        return full + (rest > 0 and not self.drop_last)
+        return self._rounds(1)
 
     def __iter__(self) -> Iterator[list[int]]:
         return (batch.tolist() for batch in self._epoch(next_stream(self._streams)))
 
-    def _epoch(self, key: int, first: int = 0) -> Iterator[Array]:
-        order, size = self._order(key), self.batch_size
-        return (order[number * size : (number + 1) * size] for number in range(first, len(self)))
+    def _rounds(self, ranks: int) -> int:
+        """The batches of each rank."""
+        full, rest = divmod(self._per_epoch, self.batch_size * ranks)
+        return full + (rest > 0 and not self.drop_last)
+
+    def _epoch(self, key: int, first_round: int = 0, ranks: int = 1) -> Iterator[Array]:
+        """A round has a batch per rank. What is too little for a full round is split evenly."""
+        order, size = self._order(key), self.batch_size * ranks
+        for number in range(first_round, self._rounds(ranks)):
+            ids = order[number * size : (number + 1) * size]
+            whole = ranks == 1 or len(ids) == size
+            yield from np.split(ids, ranks) if whole else self._split(ids, min(ranks, len(ids)))
+
+    def _split(self, ids: Array, parts: int) -> list[Array]:
+        return np.array_split(ids, parts)
 
     @abstractmethod
     def _order(self, key: int) -> Array: ...
@@ -73,6 +84,10 @@ class StratifiedBatchSampler(Batching):
         dealt = shuffled(others.reshape(self.batch_size, full).T, word(key, 2))
         mixed = dealt[:, draws.permutation(word(key, 3), self.batch_size)]
         return np.concatenate([mixed.ravel(), shuffled(last, word(key, 4))])
+
+    def _split(self, ids: Array, parts: int) -> list[Array]:
+        in_class_order = np.argsort(self._codes[ids], kind="stable")
+        return [ids[np.sort(in_class_order[part::parts])] for part in range(parts)]
 
 
 class ClassBalancedBatchSampler(Batching):

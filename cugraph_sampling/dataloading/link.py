@@ -1,7 +1,6 @@
 """Link prediction as a wrapper round any sampler of nodes, as in DGL."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +58,10 @@ class EdgePredictionSampler(Sampler):
 
         `seed_time` overrides the edges' own times.
         """
-        graph = checked_graph(g)
+        with checked_graph(g)._batch(self):
+            return self._sample(g, seed_edges, seed_time)
+
+    def _sample(self, graph: Graph, seed_edges: Any, seed_time: Any) -> Any:
         by_type = edges_by_type(graph._topology, seed_edges)
         edges = Nodes(*flatten(by_type, len(graph._schema.triples)))
         if isinstance(seed_edges, Mapping):
@@ -111,7 +113,7 @@ class EdgePredictionSampler(Sampler):
             )
         # A node is a seed once for each positive edge that it, or a negative of it, belongs to.
         owners = [_positives_of(one, graphs[0]) for one in graphs]
-        graphs, seeds = compacted(graphs, replace(nobody, owners=nobody.ids), owners=owners)
+        graphs, seeds = compacted(graphs, Nodes.none(len(graph.ntypes), owned=True), owners=owners)
         groups = np.split(times[to_host(seeds.owners)], seeds.offsets[1:-1])
         return graphs, {"seed_time": dict(zip(graph.ntypes, groups, strict=True)), "strict": True}
 

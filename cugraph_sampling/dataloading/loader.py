@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from .base import Sampler, delivered, require_options, require_sampler
 from .batching import Batching, PlainBatching
 from .epochs import Epoch
 from .indices import Indices
+from .ranks import Share, own_share
 from .workers import run_ahead
 
 _STATE_VERSION = 1
@@ -32,6 +34,9 @@ class DataLoader:
     `num_workers` threads sample `prefetch_factor` batches each ahead of the caller. With none,
     `use_prefetch_thread` gives one, and is the default when `device` is a GPU. The batches depend
     on `random_state` alone, not on the workers.
+
+    With `use_ddp`, every rank passes the same `indices` and gets its share, in as many batches as
+    the others. The order of the ids then follows `ddp_seed` and the epoch alone.
     """
 
     def __init__(
@@ -58,7 +63,7 @@ class DataLoader:
         prefetch_factor: int | None = None,
         **ignored: Any,
     ) -> None:
-        _refuse_unsupported(ignored, use_ddp=use_ddp, use_uva=use_uva, gpu_cache=gpu_cache)
+        _refuse_unsupported(ignored, use_uva=use_uva, gpu_cache=gpu_cache)
         require_sampler(graph_sampler, "g, indices")
         require_options(graph_sampler.sample, {} if seed_time is None else {"seed_time": None})
         self.graph, self.graph_sampler = checked_graph(graph), graph_sampler
@@ -66,11 +71,14 @@ class DataLoader:
         self._indices = Indices(indices, partial(known._count_ids, graph), seed_time)
         self.batch_size = batch_size if batch_sampler is None else None
         self._batching = self._chosen_batching(batch_sampler, batch_size, shuffle, drop_last)
+        self._share = own_share(ddp_seed) if use_ddp else Share()
 
         target = graph._device if device is None else device_named(device)
         self.device = None if device is None else torch_device(target)
         threaded = target.is_cuda if use_prefetch_thread is None else use_prefetch_thread
         self.num_workers = whole_number(num_workers, "num_workers", least=0) or int(threaded)
+        if graph._is_partitioned:  # the ranks must take their batches in the same order
+            self.num_workers = min(self.num_workers, 1)
         self._depth = self.num_workers * whole_number(prefetch_factor or 2, "prefetch_factor", 1)
         gpus = [d for d in (graph._device, target) if d.is_cuda and not simulated()]
         self._gpu = gpus[0] if gpus and use_alternate_streams is not False else None
@@ -78,9 +86,10 @@ class DataLoader:
         self._root = next_stream(known._streams) if random_state is None else root_of(random_state)
         self._next: dict[str, Any] = {"number": 0}  # where the next iteration starts
         self._epoch: Epoch | None = None
+        self._source = graph._for_loader(graph_sampler)
 
     def __len__(self) -> int:
-        return len(self._batching)  # type: ignore[arg-type]
+        return self._share.count(self._batching)
 
     def __iter__(self) -> Iterator[Any]:
         if self._epoch and isinstance(self._batching, Iterator):
@@ -88,7 +97,9 @@ class DataLoader:
                 "The batch sampler is a generator, which the first epoch used up. "
                 "Pass a list, or an object with __iter__."
             )
-        self._epoch = epoch = Epoch(self._batching, len(self._indices), self._root, **self._next)
+        self._epoch = epoch = Epoch(
+            self._batching, len(self._indices), self._root, self._share, **self._next
+        )
         self._next = {"number": epoch.number + 1}
         return self._deliver(epoch)
 
@@ -108,13 +119,22 @@ class DataLoader:
                 "delivered": epoch.delivered,
                 "saved": epoch.remaining(),
             }
-        return {"version": _STATE_VERSION, "root": self._root, "epoch": place, **self._shape()}
+        return {
+            "version": _STATE_VERSION,
+            "root": self._root,
+            "order": self._share.root,
+            "epoch": place,
+            **self._shape(),
+        }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next iteration go on from `state`, with the batches that would have come."""
-        if state.get("version") != _STATE_VERSION or not {"root", "epoch", *self._shape()} <= set(
-            state
-        ):
+        if state.get("version") != _STATE_VERSION or not {
+            "root",
+            "order",
+            "epoch",
+            *self._shape(),
+        } <= set(state):
             raise InvalidValueError(
                 f"The state is incomplete, or its version {state.get('version')!r} is unknown. "
                 "Pass a DataLoader's state_dict(), or upgrade cugraph-sampling."
@@ -126,6 +146,7 @@ class DataLoader:
                     "Build the loader as it was built then."
                 )
         self._root, self._next, self._epoch = state["root"], dict(state["epoch"]), None
+        self._share = replace(self._share, root=state["order"])
 
     def enable_cpu_affinity(self, *args: Any, **kwargs: Any) -> contextlib.nullcontext[None]:
         """A context that does nothing: there are no worker processes to pin."""
@@ -134,7 +155,12 @@ class DataLoader:
     def _shape(self) -> dict[str, Any]:
         size = self._batching.batch_size if isinstance(self._batching, Batching) else None
         shuffle = getattr(self._batching, "_shuffle", None)
-        return {"ids": len(self._indices), "batch_size": size, "shuffle": shuffle}
+        return {
+            "ids": len(self._indices),
+            "batch_size": size,
+            "shuffle": shuffle,
+            "ranks": self._share.ranks,
+        }
 
     def _chosen_batching(
         self, given: Iterable[Any] | None, batch_size: int, shuffle: bool, drop_last: bool
@@ -166,20 +192,20 @@ class DataLoader:
             else (job() for job in jobs)
         )
         try:
-            for result in results:
-                epoch.count_delivery()
-                yield result
+            with self._source._epoch(), contextlib.closing(results):
+                for result in results:
+                    epoch.count_delivery()
+                    yield result
             epoch.finished = True
         finally:
-            results.close()
             if isinstance(self._batching, Batching):  # the caller may leave at the last batch
-                epoch.finished |= epoch.delivered == len(self._batching)
+                epoch.finished |= epoch.delivered == len(self)
 
     def _sample(self, key: int, positions: Array) -> Any:
         ids, options = self._indices.batch(positions)
-        with bound_to(key):
+        with self._source._batch(self.graph_sampler), bound_to(key):
             result = self.graph_sampler.sample(self.graph, ids, **options)
-        return delivered(result, self.graph, self.device)
+            return delivered(result, self.graph, self.device)
 
 
 def _refuse_unsupported(unknown: Mapping[str, Any], **options: Any) -> None:
