@@ -1,6 +1,6 @@
 """Sample k neighbors of each edge type, on the GPU or on CPU threads."""
 
-from . import dataloading, sampling
+from . import dataloading, distributed, sampling
 from .dataloading import *  # noqa: F403
 from .dataloading.edge_splits import split_edges
 from .dataloading.splits import split
@@ -43,6 +43,7 @@ __all__ = [
     "add_self_loop",
     "compact_graphs",
     "dataloading",
+    "distributed",
     "edge_subgraph",
     "from_cugraph",
     "from_dgl",

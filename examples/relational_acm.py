@@ -13,6 +13,7 @@ from tqdm import trange
 import cugraph_sampling as dgl
 
 WIDTH = 64
+SAMPLER = dgl.NeighborSampler([15, 15], prefetch_node_feats={"paper": ["words"]})
 ByType = dict[Any, Tensor]
 
 
@@ -74,20 +75,25 @@ class Model(torch.nn.Module):
 
 
 def train(g: dgl.Graph, split: list[Tensor], run: int, epochs: int) -> float:
-    """The test Micro-F1 (for one label per paper, the accuracy) at the best validation epoch."""
     torch.manual_seed(run)
-    (train_ids, valid, test), labels = split, g.nodes["paper"].data["label"]
-    sampler = dgl.NeighborSampler([15, 15], prefetch_node_feats={"paper": ["words"]})
     loader = dgl.DataLoader(
-        g, {"paper": train_ids}, sampler, batch_size=60, shuffle=True, random_state=run
+        g, {"paper": split[0]}, SAMPLER, batch_size=60, shuffle=True, random_state=run
     )
     model = Model(g)
+    return fit(model, model, loader, split, epochs)
+
+
+def fit(model: Model, forward: Any, loader: Any, split: list[Tensor], epochs: int) -> float:
+    """The test Micro-F1 (for one label per paper, the accuracy) at the best validation epoch."""
+    g, (_, valid, test) = loader.graph, split
+    labels = g.nodes["paper"].data["label"]
     optimizer = torch.optim.Adam(model.parameters(), lr=0.003, weight_decay=1e-3)
     best = result = 0.0
-    for _ in (progress := trange(epochs, desc=f"run {run}", unit="epoch")):
+    for _ in (progress := trange(epochs, unit="epoch")):
+        model.train()
         for _, seeds, blocks in loader:
             optimizer.zero_grad()
-            functional.cross_entropy(model.train()(blocks), labels[seeds["paper"]]).backward()
+            functional.cross_entropy(forward(blocks), labels[seeds["paper"]]).backward()
             optimizer.step()
         right = (model.infer(g) == labels).float()
         if right[valid].mean() > best:

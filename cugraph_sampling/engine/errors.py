@@ -29,6 +29,10 @@ class DeviceError(SamplingError, RuntimeError):
     pass
 
 
+class RankError(SamplingError, RuntimeError):
+    """Another process of a distributed job failed."""
+
+
 class StoreError(SamplingError, ValueError):
     """What was saved is damaged, or of a newer format."""
 

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from .devices import Array, Device
 from .errors import StoreError
@@ -11,15 +12,23 @@ from .schema import Schema
 
 T = TypeVar("T")
 
-_building = threading.RLock()
+
+class _Locks:
+    """A lock per key, kept while any thread uses it."""
+
+    def __init__(self) -> None:
+        self.forget()
+        os.register_at_fork(after_in_child=self.forget)  # another thread may have held one
+
+    def forget(self) -> None:
+        self._guard, self._locks = threading.Lock(), WeakValueDictionary[Hashable, Any]()
+
+    def of(self, *key: Hashable) -> Any:
+        with self._guard:
+            return self._locks.setdefault(key, threading.RLock())
 
 
-def _new_lock() -> None:
-    global _building
-    _building = threading.RLock()
-
-
-os.register_at_fork(after_in_child=_new_lock)  # another thread may have held it
+_building = _Locks()
 
 
 class Cache:
@@ -33,7 +42,7 @@ class Cache:
 
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
         if key not in self._values:
-            with _building:
+            with _building.of(id(self), key):
                 if key not in self._values:
                     self._values[key] = build()
         value: T = self._values[key]
@@ -43,7 +52,7 @@ class Cache:
         """As `get`, but a value built for another `stamp` is replaced."""
         kept = self._values.get(key)
         if kept is None or kept[0] != stamp:
-            with _building:
+            with _building.of(id(self), key):
                 kept = self._values.get(key)
                 if kept is None or kept[0] != stamp:
                     self._values[key] = kept = stamp, build()

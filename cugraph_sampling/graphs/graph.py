@@ -187,8 +187,8 @@ class Graph(TypedEdges):
     def _batch(self, sampler: Any) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
 
-    def _local_edges(self, time: Hashable | None) -> "Graph":
-        """The graph of the edges in this process, with the feature `time`."""
+    def _local_edges(self, names: Any) -> "Graph":
+        """The graph of the edges in this process, with the features `names`."""
         return self
 
     def _ends(self, edge_type: int) -> tuple[Array, Array]:

@@ -9,6 +9,8 @@ from ..engine.errors import InvalidValueError
 from ..engine.grouping import sorted_distinct
 from .graph import Graph
 
+_FETCHED = 4096  # edges compared where other ranks hold them
+
 
 @dataclass(frozen=True, eq=False)
 class TakenCells:
@@ -70,10 +72,13 @@ def mirror_fault(graph: Graph, one: int, other: int) -> str | None:
     def check() -> str | None:
         if graph._schema.triples[one][::2] != graph._schema.triples[other][::-2]:
             return "their node types are not swapped"
-        (u, v), (v_back, u_back) = host_ends(graph, one), host_ends(graph, other)
-        if len(u) != len(u_back):
-            return f"they have {len(u):,} and {len(u_back):,} edges"
+        count, count_back = map(graph._topology.count_edges, (one, other))
+        if count != count_back:
+            return f"they have {count:,} and {count_back:,} edges"
+        step = count // _FETCHED + 1 if graph._is_partitioned else 1
+        ids = np.arange(0, count, step) if graph._is_partitioned else None
+        (u, v), (v_back, u_back) = host_ends(graph, one, ids), host_ends(graph, other, ids)
         differ = np.flatnonzero((u != u_back) | (v != v_back))
-        return f"they differ at edge {differ[0]}" if len(differ) else None
+        return f"they differ at edge {step * differ[0]}" if len(differ) else None
 
     return graph._topology.cache.get(("mirror", one, other), check)

@@ -25,10 +25,14 @@ class Names:
 
 
 def edge_values(graph: Graph, names: Names, direction: str) -> tuple[EdgeValues, Clock | None]:
-    graph = graph._local_edges(names.time)
+    graph = graph._local_edges(names)
     edges = graph._edge_features
     timed = edges if names.time is None else time_features(graph, names.time)
-    stamp = _stamp(edges, names.prob), _stamp(edges, names.mask), _stamp(timed, names.time)
+    stamp = (
+        feature_stamp(edges, names.prob),
+        feature_stamp(edges, names.mask),
+        feature_stamp(timed, names.time),
+    )
     key = "edge values", names, direction if timed is not edges else None
     return graph._topology.cache.latest(key, stamp, lambda: _read(graph, names, direction))
 
@@ -55,7 +59,7 @@ def times_at(graph: Graph, features: FeatureSet, name: Hashable, group: int, ids
     return _column(features.features[name].load(holder, ids), name)
 
 
-def _stamp(features: FeatureSet, name: Hashable | None) -> object:
+def feature_stamp(features: FeatureSet, name: Hashable | None) -> object:
     """Changes when the feature is reassigned, or when one of its tensors is written to."""
     if name is None:
         return None

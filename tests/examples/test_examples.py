@@ -1,19 +1,21 @@
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from tests.support.processes import ROOT, python, torchrun
+
+AS_USERS_RUN_IT = {"NUMBA_BOUNDSCHECK": "0", "OMP_NUM_THREADS": "1"}
+
+
+def reported(done, figure):
+    assert done.returncode == 0, done.stderr
+    return float(re.search(rf"{figure}: ([\d.]+)", done.stdout)[1])
 
 
 @pytest.mark.parametrize(
     ("script", "flags", "figure", "least"),
     [
         ("sage_cora.py", "--runs 5", "test accuracy", 0.78),
-        ("relational_acm.py", "--runs 5", "test Micro-F1", 0.88),
         ("pyg_acm.py", "", "test Micro-F1", 0.85),
         ("saint_cora.py", "--runs 5", "test accuracy", 0.765),
         ("saint_acm.py", "", "test Micro-F1", 0.86),
@@ -22,11 +24,13 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
     ],
 )
 def test_an_example_reaches_its_figure(data_dir, script, flags, figure, least):
-    done = subprocess.run(
-        [sys.executable, EXAMPLES / script, "--data", data_dir, *flags.split()],
-        env=os.environ | {"NUMBA_BOUNDSCHECK": "0"},  # as users run it
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    assert float(re.search(rf"{figure}: ([\d.]+)", done.stdout)[1]) >= least
+    done = python(ROOT / "examples" / script, "--data", data_dir, *flags.split(), **AS_USERS_RUN_IT)
+    assert reported(done, figure) >= least
+
+
+def test_two_ranks_reach_the_accuracy_of_one_process(data_dir):
+    flags = "--data", data_dir, "--runs", 5
+    one = python(ROOT / "examples/relational_acm.py", *flags, **AS_USERS_RUN_IT)
+    two = torchrun(2, ROOT / "examples/ddp_acm.py", *flags, **AS_USERS_RUN_IT)
+    assert reported(one, "test Micro-F1") >= 0.88
+    assert reported(two, "test Micro-F1") >= reported(one, "test Micro-F1") - 0.02

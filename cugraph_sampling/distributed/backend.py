@@ -1,0 +1,90 @@
+"""The hop on a partitioned graph: owners draw, and the asking rank merges and numbers."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+
+from cugraph_sampling_kernels.cpu import exchange
+
+from ..engine.backends.cpu import CpuBackend
+from ..engine.backends.protocol import Backend
+from ..engine.devices import Array
+from ..engine.grouping import group_by, offsets_of, rows_in_groups, spread
+from ..engine.records import Frontier, Hop, Nodes, Picks, Walk
+from ..engine.topology import Topology
+from .messages import Message
+from .remote import Ranks, needs_whole_graph
+
+
+class PartitionedBackend(Backend):
+    def __init__(self, topology: Topology, ranks: Ranks, owners_backend: str | None) -> None:
+        super().__init__(topology)
+        self._ranks, self._owners_backend = ranks, owners_backend
+        self._here = CpuBackend(topology)
+
+    def active(self) -> AbstractContextManager[Any]:
+        return self._ranks.channel.batch()
+
+    def pick(self, frontier: Frontier, hop: Hop) -> Picks:
+        direction, nodes = self._ranks.part.direction, frontier.nodes
+        self._ranks.require_direction(hop.rule.direction)
+        answers = self._ranks.ask(self._questions(frontier, hop))
+        merged = self._merged([exchange.Packed(**answer) for answer in answers])
+        if not hop.rule.disjoint or nodes.owners is None:
+            return Picks(*merged)
+        firsts = nodes.offsets[self.topology.schema.ends(direction)[0]]
+        drawers = spread(firsts, merged.offsets, len(merged.rows), np) + merged.rows
+        return Picks(*merged, nodes.owners[drawers])
+
+    def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
+        return self._here.number(known, found, found_types)
+
+    def occurrences(self, nodes: Nodes) -> Array:
+        return self._here.occurrences(nodes)
+
+    def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
+        raise needs_whole_graph("A random walk")
+
+    def _questions(self, frontier: Frontier, hop: Hop) -> list[Message | None]:
+        """Even a rank that owns none of the frontier is asked, so that all see a bad option."""
+        nodes, rule, count = frontier.nodes, hop.rule, self._ranks.part.count
+        rows, owners = rows_in_groups(nodes.offsets, np), nodes.ids % count
+        if frontier.skip is not None:
+            owners[rows < spread(frontier.skip, nodes.offsets, len(rows), np)] = count
+        order, bounds = group_by(owners, count + 1, np)
+        shared = {
+            "ask": "picks",
+            "backend": self._owners_backend,
+            "key": hop.key,
+            "size": len(rows),
+            "counts": hop.fanout.counts,
+            "fanout": [hop.fanout.pooled, hop.fanout.most, hop.fanout.denominator],
+            "names": rule.values and astuple(rule.values.names),
+            **{name: getattr(rule, name) for name in _OF_THE_RULE},
+        }
+        per_row = {"ids": nodes.ids, "rows": rows, "salts": frontier.salts, "owners": nodes.owners}
+        return [
+            shared
+            | {name: values[own] for name, values in per_row.items() if values is not None}
+            | {"offsets": np.searchsorted(own, nodes.offsets)}
+            for own in np.split(order, bounds[1:-1])[:count]
+        ]
+
+    def _merged(self, parts: Sequence[exchange.Packed]) -> exchange.Columns:
+        total = sum(len(part.entries) for part in parts)
+        self.require_room(total)
+        bounds = offsets_of([len(part.runs) for part in parts])
+        first_runs = np.stack([part.first_runs for part in parts]) + bounds[:-1, None]
+        offsets = np.empty(first_runs.shape[1], np.int64)
+        out = exchange.Columns(offsets, *(self.empty(total) for _ in range(3)))
+        runs, starts = np.concatenate([part.runs for part in parts]), self.empty(int(bounds[-1]))
+        exchange.place_runs(first_runs, runs, np.empty(len(parts), np.int64), starts, offsets)
+        for part, own_starts in zip(parts, np.split(starts, bounds[1:-1]), strict=True):
+            exchange.unpack(part, own_starts, out)
+        return out
+
+
+_OF_THE_RULE = "replace", "method", "excluded", "earliest", "latest"

@@ -1,0 +1,154 @@
+"""Rounds of questions and answers among all ranks, over all-to-all collectives.
+
+A question says all that its answer needs, so ranks may ask different things, and different numbers
+of them. A rank that has finished its batch or its epoch keeps answering until all have.
+"""
+
+import contextlib
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine import buffers, errors
+from ..engine.devices import Array
+from ..graphs.tensors import to_tensor, torch
+from .messages import Message, decode, encode
+
+_ASKING, _BATCH_DONE, _EPOCH_DONE = range(3)
+_PATIENCE = 5  # seconds that a rank which left an epoch early waits for the others
+
+_thread = threading.local()
+
+
+def open_channel() -> "Channel | None":
+    """The channel of the batch that this thread is sampling."""
+    return getattr(_thread, "channel", None)
+
+
+class Channel:
+    """A process group of its own. Every rank must make its channels in the same order."""
+
+    def __init__(self, answer: Callable[[Message], Message]) -> None:
+        dist = torch().distributed
+        # Gloo even beside NCCL: messages are in host memory, and NCCL collectives from a second
+        # thread can deadlock with the gradients'.
+        self._group = dist.new_group(backend="gloo", timeout=_default_timeout())
+        self._rank, self._ranks, self.answer = dist.get_rank(), dist.get_world_size(), answer
+        self._in_use, self._failure = threading.Lock(), ""
+        self._late_answers: threading.Thread | None = None
+        weakref.finalize(self, _release, self._group).atexit = False
+
+    def ask(self, questions: Sequence[Message | None]) -> list[Message | None]:
+        """One question per rank, or None; the answers come in the same places."""
+        answers = self._round(_ASKING, list(questions))[1]
+        for rank, answer in enumerate(answers):
+            if answer and "error" in answer:
+                kind = getattr(errors, answer["kind"], errors.RankError)
+                raise kind(f"In the part of rank {rank}: {answer['error']}")
+        return answers
+
+    @contextlib.contextmanager
+    def batch(self) -> Iterator[None]:
+        """Inside, this thread may ask."""
+        if (outer := open_channel()) and outer.answer == self.answer:
+            yield
+            return
+        if getattr(_thread, "answering", False):
+            raise errors.RankError("The ranks' samplers differ in time=. Give all the same one.")
+        self._wait_for_late_answers()
+        with self._in_use:
+            _thread.channel = self
+            try:
+                yield
+            except KeyboardInterrupt:
+                self._failure = "it was interrupted"
+                raise
+            finally:
+                _thread.channel = outer
+                self._answer_until(_BATCH_DONE)
+
+    @contextlib.contextmanager
+    def epoch(self) -> Iterator[None]:
+        self._wait_for_late_answers()
+        try:
+            yield
+        except BaseException:
+            # The caller broke off or failed. Waiting here could hide its error until the timeout.
+            if not sys.is_finalizing() and torch().distributed.is_initialized():
+                self._late_answers = threading.Thread(target=self._end_quietly, daemon=True)
+                self._late_answers.start()
+                self._late_answers.join(_PATIENCE)
+            raise
+        self._end_epoch()
+
+    def _end_epoch(self) -> None:
+        with self._in_use:
+            self._answer_until(_EPOCH_DONE)
+
+    def _end_quietly(self) -> None:
+        with contextlib.suppress(errors.RankError):  # the next question reports it
+            self._end_epoch()
+
+    def _wait_for_late_answers(self) -> None:
+        if self._late_answers:
+            self._late_answers.join()
+
+    def _answer_until(self, state: int) -> None:
+        while not self._failure and self._round(state, [None] * self._ranks)[0] < state:
+            pass
+
+    def _round(self, state: int, questions: list[Message | None]) -> tuple[int, list[Any]]:
+        """The least advanced state of any rank, and the answers to this one."""
+        least, asked = self._exchange(state, questions)
+        if least != _ASKING:
+            return least, questions
+        return least, self._exchange(state, [q and self._answer_or_error(q) for q in asked])[1]
+
+    def _answer_or_error(self, question: Message) -> Message:
+        outer, _thread.channel, _thread.answering = open_channel(), None, True
+        try:
+            return self.answer(question)
+        except Exception as error:  # raised here, it would leave the other ranks waiting
+            return {"error": str(error), "kind": type(error).__name__}
+        finally:
+            _thread.channel, _thread.answering = outer, False
+
+    def _exchange(self, state: int, messages: list[Message | None]) -> tuple[int, list[Any]]:
+        own, messages[self._rank] = messages[self._rank], None
+        data, sizes = encode(messages)
+        headers = np.array([(state, size, sum(sizes)) for size in sizes], np.int64)
+        states, incoming, totals = self._all_to_all(headers, np.empty_like(headers)).T.tolist()
+        received = buffers.empty(sum(incoming), np.uint8)
+        if any(totals):
+            self._all_to_all(data, received, incoming, sizes)
+        arrived = decode(received, incoming)
+        arrived[self._rank] = own
+        return min(states), arrived
+
+    def _all_to_all(self, data: Array, received: Array, *sizes: list[int]) -> Array:
+        if not self._failure:
+            try:
+                tensors = to_tensor(received), to_tensor(data)
+                torch().distributed.all_to_all_single(*tensors, *sizes, group=self._group)
+                return received
+            except RuntimeError as error:
+                self._failure = str(error)
+        raise errors.RankError(
+            "Another rank stopped, or did not sample within the timeout. Every rank must run each "
+            f"loader and each sample call. Restart the job from its saved state. ({self._failure})"
+        )
+
+
+def _default_timeout() -> Any:
+    """A new group would otherwise not take the one given to `init_process_group`."""
+    world = torch().distributed.group.WORLD
+    return world._get_backend(world._device_types[0]).options._timeout
+
+
+def _release(group: Any) -> None:
+    with contextlib.suppress(ValueError, AssertionError):  # it went with the default group
+        torch().distributed.destroy_process_group(group)

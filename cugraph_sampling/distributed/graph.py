@@ -1,0 +1,180 @@
+"""One rank's view of a partitioned graph. It has the whole graph's types, counts and ids."""
+
+import contextlib
+from collections.abc import Hashable, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..dataloading.clusters import ClusterGCNSampler
+from ..dataloading.link import EdgePredictionSampler
+from ..dataloading.negative_sampler import DegreeWeighted, GlobalUniform, Uniform
+from ..dataloading.neighbor import NeighborSampler
+from ..dataloading.ranks import process_group
+from ..dataloading.saint import SAINTSampler
+from ..engine.arguments import one_of
+from ..engine.devices import HOST, Array, device_named
+from ..engine.errors import InvalidValueError
+from ..engine.records import EdgeValues
+from ..engine.topology import Topology
+from ..graphs.features import Feature, FeatureSet, Resident, Rows
+from ..graphs.graph import Graph
+from ..io.parts.record import Part
+from ..io.store.manifest import PathName
+from ..sampling.edge_values import Names, edge_values, feature_stamp
+from .channel import Channel
+from .owner import Owner
+from .remote import Ranks, RemoteEnds, RemoteRows, needs_whole_graph
+
+
+def load(path: PathName) -> Graph:
+    """Give this rank its part of what `cugraph-sampling partition` wrote. All ranks must call it.
+
+    `NeighborSampler` and `DataLoader` take the result like any graph, with the whole graph's ids.
+    Every rank must make the same loaders and `sample` calls, though with any seeds, or none.
+    """
+    from ..io.parts import count_parts, read_part
+
+    dist = process_group("distributed.load")
+    if (parts := count_parts(path)) != (ranks := dist.get_world_size()):
+        raise InvalidValueError(
+            f"{path} has {parts} parts, but the job has {ranks} ranks. Start {parts} processes, "
+            f"or partition again with --parts {ranks}."
+        )
+    return PartitionedGraph(read_part(path, dist.get_rank()))
+
+
+class _PartitionedTopology(Topology):
+    def __init__(self, ranks: Ranks) -> None:
+        own, offsets = ranks.part.graph._topology, ranks.part.edge_offsets
+        sources, destinations = (RemoteEnds(ranks, end, range(offsets[-1])) for end in (0, 1))
+        super().__init__(own.schema, own.node_offsets, offsets, sources, destinations, HOST)
+        self._ranks = ranks
+
+    def own_backend(self, name: str | None) -> Any:
+        from .backend import PartitionedBackend
+
+        if name is not None:
+            one_of(name, "backend", ("cuda", "cpu", "numpy"))
+        return PartitionedBackend(self, self._ranks, name)
+
+
+class PartitionedGraph(Graph):
+    _is_partitioned = True
+
+    def __init__(self, part: Part) -> None:
+        self._part, self._channel = part, Channel(Owner(part, self._values).answer)
+        self._ranks, own = Ranks(part, self._channel), part.graph
+        topology = _PartitionedTopology(self._ranks)
+        super().__init__(
+            topology,
+            self._remote(part.node_features, topology.node_offsets),
+            self._remote(own._edge_features, topology.edge_offsets),
+            own._labels,
+            own._reverse_etypes,
+        )
+        self._as_loaded = dict(self._node_features.features), dict(self._edge_features.features)
+        self._own_edge_features = dict(own._edge_features.features)
+
+    def __repr__(self) -> str:
+        part = self._part
+        held = f"part {part.index} of {part.count}, with {part.graph.num_edges()} edges"
+        return f"{super().__repr__()[:-1]}, {held})"
+
+    def __reduce__(self) -> NoReturn:
+        raise needs_whole_graph("Pickling or copying")
+
+    def to(self, device: Any, **kwargs: Any) -> Graph:
+        if device_named(device).is_cuda:
+            raise InvalidValueError(
+                "A partitioned graph stays on the host. Pass backend='cuda' to the sampler to draw "
+                "on each rank's GPU, and device='cuda' to the loader to get batches there."
+            )
+        return self
+
+    def save(self, path: PathName) -> None:
+        raise needs_whole_graph("Saving")
+
+    def _for_loader(self, sampler: Any) -> Graph:
+        with self._batch(sampler):
+            twin = object.__new__(PartitionedGraph)
+        vars(twin).update(vars(self), _channel=Channel(self._channel.answer))
+        return twin
+
+    def _epoch(self) -> contextlib.AbstractContextManager[Any]:
+        return self._channel.epoch()
+
+    @contextlib.contextmanager
+    def _batch(self, sampler: Any) -> Iterator[None]:
+        with self._channel.batch():
+            self._prepare(sampler)
+            yield
+
+    def _prepare(self, sampler: Any) -> None:
+        """Refuse what cannot work, and fetch node times before any rank needs them to answer."""
+        if isinstance(sampler, SAINTSampler | ClusterGCNSampler):
+            raise needs_whole_graph(type(sampler).__name__)
+        if isinstance(sampler, EdgePredictionSampler):
+            if _reads_all_edges(sampler.negative_sampler):
+                raise needs_whole_graph("A negative sampler that filters, or weighs by degree,")
+            self._prepare(sampler.sampler)
+        elif isinstance(sampler, NeighborSampler):
+            self._ranks.require_direction(sampler._options.direction)
+            self._local_edges(sampler._options.names)
+
+    def _local_edges(self, names: Names) -> Graph:
+        own = self._part.graph
+        for name in {names.prob, names.mask, names.time} - {None}:
+            _assign(own._edge_features, name, self._own_edge_feature(name))
+        _assign(own._node_features, names.time, self._whole_node_feature(names.time))
+        return own
+
+    def _own_edge_feature(self, name: Hashable) -> Feature | None:
+        """As it was loaded, or this part's rows of one that was assigned since."""
+        feature, own = self._edge_features.features.get(name), self._part.graph._topology
+        if feature is None or (feature is self._as_loaded[1].get(name) and not feature.held):
+            return feature and self._own_edge_features[name]
+        rows = Rows(self._part.edge_ids, own.edge_offsets, feature)
+        stamp = feature_stamp(self._edge_features, name)
+        return own.cache.latest(("assigned", name), stamp, lambda: Feature(rows))
+
+    def _whole_node_feature(self, name: Hashable) -> Feature | None:
+        """An edge takes the time of the node that it reaches, which any rank may own."""
+        feature, counts = (
+            self._node_features.features.get(name),
+            np.diff(self._topology.node_offsets),
+        )
+        if feature is None or feature is not self._as_loaded[0].get(name) or feature.held:
+            return feature
+
+        def fetch() -> Feature:
+            with self._channel.batch():
+                types = filter(feature.has, range(len(counts)))
+                return Feature(None, {t: feature.load(t, np.arange(counts[t])) for t in types})
+
+        return self._topology.cache.get(("whole", name), fetch)
+
+    def _values(self, names: Names) -> EdgeValues:
+        return edge_values(self, names, self._part.direction)[0]
+
+    def _remote(self, own: FeatureSet, offsets: Array) -> FeatureSet:
+        counts = np.diff(offsets).tolist()
+
+        def remote(name: Hashable) -> Feature:
+            having = (t for t in range(len(counts)) if own.has(name, t))
+            parts = {t: RemoteRows(self._ranks, own.noun, name, t, counts[t]) for t in having}
+            return Feature(Resident(parts))
+
+        return FeatureSet(own.noun, offsets, HOST, {name: remote(name) for name in own.features})
+
+
+def _assign(features: FeatureSet, name: Hashable, feature: Feature | None) -> None:
+    if feature is None:
+        features.features.pop(name, None)
+    else:
+        features.features[name] = feature
+
+
+def _reads_all_edges(negative_sampler: Any) -> bool:
+    filters = isinstance(negative_sampler, Uniform) and negative_sampler.filter_true
+    return filters or isinstance(negative_sampler, DegreeWeighted | GlobalUniform)

@@ -1,0 +1,111 @@
+"""Answer the ranks' questions from this rank's part."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..engine import buffers, grouping
+from ..engine.backends import backend_for
+from ..engine.devices import Array, to_host
+from ..engine.fanout import HopFanout
+from ..engine.ids import is_tensor
+from ..engine.records import EdgeValues, Frontier, Hop, Nodes, Picks, Rule
+from ..graphs.tensors import torch
+from ..io.parts.record import Part
+from ..sampling.edge_values import Names
+from .messages import Message
+
+
+class Owner:
+    def __init__(self, part: Part, values: Callable[[Names], EdgeValues]) -> None:
+        self.part, self._values, self._edges = part, values, part.graph._topology
+
+    def answer(self, question: Message) -> Message:
+        answer: Message = getattr(self, f"_{question['ask']}")(question)
+        return answer
+
+    def _picks(self, question: Message) -> Message:
+        steps = backend_for(self._edges, question["backend"])
+        device, salts = steps.topology.device, question.get("salts")
+        nodes = Nodes(question["ids"], question["offsets"], question.get("owners"))
+        hop = Hop(
+            self._rule(question),
+            HopFanout(question["counts"], *question["fanout"]),
+            question["key"],
+        )
+        with steps.active():
+            frontier = Frontier(
+                nodes.on(device), None, None if salts is None else device.put(salts)
+            )
+            picks = steps.pick(frontier, hop)
+        return self._packed(picks, question)
+
+    def _rule(self, question: Message) -> Rule:
+        names, excluded = question["names"], question.get("excluded")
+        return Rule(
+            self.part.direction,
+            question["replace"],
+            question["method"],
+            self._values(Names(*names)) if names else None,
+            None if excluded is None else self._find(excluded)[1],
+            question.get("earliest"),
+            question.get("latest"),
+        )
+
+    def _packed(self, picks: Picks, question: Message) -> Message:
+        from cugraph_sampling_kernels.cpu import exchange
+
+        part, edges, count = self.part, self._edges, len(picks.rows)
+        dtype = grouping.index_dtype(max(edges.num_nodes, part.edge_offsets[-1], question["size"]))
+        dtype = np.promote_types(dtype, grouping.index_dtype(count))
+        columns = map(to_host, (picks.offsets, picks.rows, picks.neighbors, picks.edge_ids))
+        first_rows = question["offsets"][edges.schema.ends(part.direction)[0]]
+        out = exchange.Packed(
+            np.empty(len(edges.edge_offsets), np.int64),
+            buffers.empty((count + 1, 2), dtype),
+            buffers.empty((count, 2), dtype),
+        )
+        runs = exchange.pack(
+            exchange.Columns(*columns),
+            exchange.Renaming(question["rows"], first_rows),
+            exchange.Renaming(part.edge_ids, edges.edge_offsets),
+            out,
+        )
+        return out._replace(runs=out.runs[:runs])._asdict()
+
+    def _node_rows(self, question: Message) -> Message:
+        feature = self.part.node_features.features[question["name"]]
+        return _values(feature.load(question["type"], question["ids"] // self.part.count))
+
+    def _edge_rows(self, question: Message) -> Message:
+        t, feature = question["type"], self.part.graph._edge_features.features[question["name"]]
+        places, own = self._find(question["ids"] + self.part.edge_offsets[t])
+        return _values(feature.load(t, own - self._edges.edge_offsets[t])) | {"places": places}
+
+    def _ends(self, question: Message) -> Message:
+        places, own = self._find(question["ids"])
+        return _values(self._edges.ends("out")[question["end"]][own]) | {"places": places}
+
+    def _find(self, edges: Array) -> tuple[Array, Array]:
+        """Which of the whole graph's `edges` lie here, and their global ids in this part."""
+        held = self._whole_ids
+        at = np.searchsorted(held, edges.astype(held.dtype))
+        places = np.flatnonzero(at < len(held))
+        places = places[held[at[places]] == edges[places]]
+        return places, at[places]
+
+    @cached_property
+    def _whole_ids(self) -> Array:
+        part = self.part
+        bases = part.edge_offsets.astype(grouping.index_dtype(int(part.edge_offsets[-1])))
+        return grouping.to_global(part.edge_ids, self._edges.edge_offsets, bases, np)
+
+
+def _values(values: Any) -> Message:
+    if is_tensor(values):
+        name = str(values.dtype).removeprefix("torch.")
+        bits = values.view(getattr(torch(), f"int{8 * values.element_size()}"))
+        return {"values": bits.numpy(), "bits_of": name}
+    return {"text": values.tolist()} if values.dtype == object else {"values": values}

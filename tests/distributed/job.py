@@ -1,0 +1,196 @@
+"""What each rank runs under torchrun: `job.py CHECK FOLDER`."""
+
+import json
+import os
+import signal
+import sys
+from datetime import timedelta
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import torch.distributed as dist
+
+import cugraph_sampling as cs
+from tests.support.graphs import contents, edges_of, rows_of
+
+NODES = {"item": 23, "user": 40}
+PREFETCH = {
+    "prefetch_node_feats": {"user": ["x", "half"], "item": ["x"]},
+    "prefetch_labels": {"user": ["name"]},
+    "prefetch_edge_feats": ["w"],
+}
+
+
+def whole_graph():
+    rng = np.random.default_rng(0)
+
+    def edges(source, destination, count):
+        return tuple((NODES[t] * rng.random(count) ** 2).astype(int) for t in (source, destination))
+
+    relations = {
+        ("user", "buys", "item"): edges("user", "item", 300),
+        ("user", "follows", "user"): edges("user", "user", 200),
+        ("item", "like", "item"): edges("item", "item", 1),
+    }
+    g = cs.heterograph(relations, NODES, add_reverse=True)
+    for t in g.canonical_etypes:
+        g.edges[t].data["w"] = torch.from_numpy(rng.integers(0, 5, g.num_edges(t)) / 4)
+        g.edges[t].data["t"] = torch.from_numpy(rng.integers(0, 100, g.num_edges(t)))
+    g.ndata["x"] = {t: torch.from_numpy(rng.random((n, len(t), 2))) for t, n in NODES.items()}
+    g.ndata["born"] = {t: torch.from_numpy(rng.random(n)) for t, n in NODES.items()}
+    g.nodes["user"].data["half"] = torch.arange(40).bfloat16()
+    g.nodes["user"].data["name"] = np.array([f"é{i}" for i in range(40)], object)
+    return g
+
+
+def plain(batch):
+    *pairs, blocks = (part for part in batch if isinstance(part, cs.Graph | list))
+    return contents(blocks), [[edges_of(g, t) for t in g.canonical_etypes] for g in pairs]
+
+
+def prefetched(blocks):
+    first, last = blocks[0], blocks[-1]
+    values = [first.srcnodes["user"].data["half"], last.dstnodes["user"].data["name"]]
+    values += [*first.srcdata["x"].values(), *(w for b in blocks for w in b.edata["w"].values())]
+    return [(value.dtype, value.tolist()) for value in values]
+
+
+def same(graphs, call):
+    parts, whole = map(call, graphs)
+    assert parts == whole
+    return whole
+
+
+def check_samplers(graphs, rank):
+    seeds = [{"user": [3, 0, 3, 17], "item": [1]}, {"user": []}, {"item": [22, 0]}][rank]
+    times = {t: np.arange(len(ids)) * 9 + 50 for t, ids in seeds.items()}
+    excluded = {"buys": np.arange(rank, 300, 2), "rev_buys": [0, 299]}
+    for g in graphs:
+        g.edata["kept"] = {"follows": torch.arange(200) % 3 > 0, "rev_follows": torch.ones(200)}
+    for options, arguments in [
+        ({}, {}),
+        ({"replace": True}, {"exclude_eids": excluded}),
+        ({"prob": "w"}, {"exclude_eids": excluded}),
+        ({"mask": "kept", "disjoint": True}, {}),
+        ({"time": "t", "window": 40, "prob": "w"}, {"seed_time": times}),
+        ({"time": "t", "temporal_strategy": "last"}, {"seed_time": times}),
+        ({"time": "born", "backend": "numpy"}, {}),
+    ]:
+        fanouts = [cs.Fanout({"buys": -1, "like": 0}, default=2), 3]
+        blocks, _ = same(
+            graphs,
+            lambda g, options=options, arguments=arguments, fanouts=fanouts: plain(
+                cs.NeighborSampler(fanouts, random_state=rank, **options).sample(
+                    g, seeds, **arguments
+                )
+            ),
+        )
+        assert rank == 1 or any(edges for edges, _ in blocks[0][2].values())
+    same(graphs, lambda g: plain(cs.LaborSampler([2, 2], random_state=1).sample(g, seeds)))
+    main = {"edge_dir": "in", "random_state": 1}
+    same(graphs, lambda g: rows_of(cs.uniform_neighbor_sample(g, seeds, [3, 2], **main)))
+    distinct = {t: sorted(set(ids)) for t, ids in seeds.items()}
+    same(
+        graphs,
+        lambda g: edges_of(
+            cs.ShaDowKHopSampler([2], random_state=1).sample(g, distinct)[2], "buys"
+        ),
+    )
+
+
+def check_loaders(graphs, rank):
+    def epochs(g, ids, sampler, view=plain, **options):
+        loader = cs.DataLoader(
+            g, ids, sampler, batch_size=4, shuffle=True, random_state=3, **options
+        )
+        early = [view(batch) for batch in islice(loader, 2)]
+        return early, [view(batch) for batch in loader]
+
+    uneven = {"user": range([13, 0, 5][rank])}
+    sampler = cs.NeighborSampler([2, 2], **PREFETCH)
+    for workers in (0, 2):
+        _, batches = same(
+            graphs,
+            lambda g, workers=workers: epochs(
+                g, uneven, sampler, lambda b: (plain(b), prefetched(b[2])), num_workers=workers
+            ),
+        )
+        assert len(batches) == [4, 0, 2][rank]
+    same(graphs, lambda g: epochs(g, uneven, cs.NeighborSampler([2], time="born")))
+    negatives = cs.negative_sampler.Uniform(2)
+    for inner in (cs.NeighborSampler([2, 2]), cs.NeighborSampler([2], time="t")):
+        links = cs.as_edge_prediction_sampler(inner, "reverse_types", negative_sampler=negatives)
+        ids = {"buys": range(0, 300, 20), "follows": [7, 8]}
+        same(graphs, lambda g, ids=ids, links=links: epochs(g, ids, links, use_ddp=True))
+
+
+def check_refusals(g, rank, ranks):
+    filtered = cs.negative_sampler.Uniform(1, filter_true=True)
+    for sampler, message in [
+        (cs.SAINTSampler("node", 5), "SAINTSampler needs the whole graph"),
+        (cs.NeighborSampler([2], "out"), "--direction out"),
+        (
+            cs.as_edge_prediction_sampler(cs.NeighborSampler([2]), negative_sampler=filtered),
+            "filters",
+        ),
+    ]:
+        with pytest.raises(cs.SamplingError, match=message):
+            cs.DataLoader(g, {}, sampler)
+    walk = {"metapath": ["follows"]}
+    for call in (
+        g.edgelist,
+        lambda: g.in_degrees(etype="buys"),
+        lambda: cs.sampling.random_walk(g, [0], **walk),
+    ):
+        with pytest.raises(cs.SamplingError, match="needs the whole graph"):
+            call()
+    with pytest.raises(cs.SamplingError, match="'typo'"):
+        cs.NeighborSampler([2], prob="typo").sample(g, {"user": [0]})
+
+    sampler = cs.NeighborSampler([2, 2])
+    if rank == 0:  # its bad seed does not hold up the others
+        with pytest.raises(cs.SamplingError, match="Invalid 'user' node 40"):
+            sampler.sample(g, {"user": [40]})
+    else:
+        block = sampler.sample(g, {"user": range(ranks)})[2][0]
+        with pytest.raises(cs.SamplingError, match=r"'x' lie on other ranks.*prefetch_node_feats"):
+            block.srcdata["x"]
+
+
+def equal(folder, rank, ranks):
+    graphs = cs.distributed.load(folder / f"parts-{ranks}"), cs.load(folder / "whole")
+    assert graphs[0].num_edges() == graphs[1].num_edges()
+    check_samplers(graphs, rank)
+    check_loaders(graphs, rank)
+    check_refusals(graphs[0], rank, ranks)
+    with pytest.raises(cs.SamplingError, match=f"--parts {ranks}"):
+        cs.distributed.load(folder / f"parts-{ranks % 3 + 1}")
+
+
+def resumable(folder, rank, ranks):
+    """Its first run loses a rank. The second goes on from rank 0's state, and must match."""
+    graphs = cs.distributed.load(folder / f"parts-{ranks}"), cs.load(folder / "whole")
+    options = {"batch_size": 3, "shuffle": True, "use_ddp": True, "random_state": 1}
+    loader, single = (
+        cs.DataLoader(g, {"user": range(40)}, cs.NeighborSampler([2, 2]), **options) for g in graphs
+    )
+    if (state := folder / "state.json").exists():
+        loader.load_state_dict(json.loads(state.read_text()))
+        assert list(map(plain, loader)) == list(map(plain, single))[3:]
+        return
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so the loader ends this rank, not torchrun
+    for number, _ in enumerate(loader):
+        if number == 2 and rank == 0:
+            state.write_text(json.dumps(loader.state_dict()))
+        elif number == 2:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    dist.init_process_group("gloo", timeout=timedelta(seconds=120))
+    globals()[sys.argv[1]](Path(sys.argv[2]), dist.get_rank(), dist.get_world_size())
+    print(f"rank {dist.get_rank()} passed")
+    dist.destroy_process_group()

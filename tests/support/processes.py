@@ -1,0 +1,22 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def python(*arguments, **environment):
+    """Runs the source tree in a new interpreter."""
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=os.environ | {"PYTHONPATH": f"{ROOT}:{ROOT / 'kernels'}"} | environment,
+        capture_output=True,
+        text=True,
+        timeout=400,
+    )
+
+
+def torchrun(ranks, *arguments, **environment):
+    launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"
+    return python(*launcher, f"--nproc-per-node={ranks}", *arguments, **environment)
