@@ -1,0 +1,1 @@
+"""A graph split by node owner into parts, one for each rank."""
