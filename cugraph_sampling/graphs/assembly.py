@@ -1,6 +1,6 @@
 """Lay checked edges out as a graph. Every builder ends here."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,9 +27,6 @@ class Relation:
     destinations: Array
     rows: Array | None = None  # of the table that holds their attributes
 
-    def reversed(self) -> "Relation":
-        return Relation(self.destinations, self.sources, self.rows)
-
 
 @dataclass(frozen=True)
 class Blueprint:
@@ -43,70 +40,109 @@ class Blueprint:
     library: str = "pandas"
 
 
-def assemble(plan: Blueprint) -> Graph:
-    pieces, reverse_etypes = _with_reverses(plan)
-    schema, device = Schema.sorted(plan.counts, pieces), plan.device
-    if sum(plan.counts.values()) > _MAX_NODES:
-        raise InvalidValueError(
-            f"{sum(plan.counts.values()):,} nodes are past the limit of 2**62. "
-            "If the ids have large gaps, build with from_edgelist, which renumbers them."
-        )
-    ordered = [piece for triple in schema.triples for piece in pieces[triple]]
-    node_offsets = offsets_of([plan.counts[name] for name in schema.node_types])
-    edge_offsets = offsets_of([sum(len(p.sources) for p in pieces[t]) for t in schema.triples])
-    dtype = grouping.index_dtype(int(node_offsets[-1]))
+@dataclass(frozen=True)
+class Layout:
+    """Where a graph's edges go, told from their counts alone."""
 
-    def joined(parts: list[Array], dtype: type) -> Array:
-        flat, at = device.xp.empty(int(edge_offsets[-1]), dtype), 0
-        for part in parts:
-            flat[at : at + len(part)] = device.put(part)
-            at += len(part)
+    schema: Schema
+    node_offsets: Array
+    edge_offsets: Array
+    places: dict[Triple, list[tuple[int, bool]]]  # per copy of a given type: its start, if turned
+    reverse_etypes: dict[Triple, Triple]
+
+    def graph(
+        self,
+        ends: Sequence[Array],
+        attributes: Mapping[Hashable, Array],
+        labels: Mapping[TypeName, Labels] | None,
+        device: Device,
+        library: str = "pandas",
+    ) -> Graph:
+        schema, nodes, edges = self.schema, self.node_offsets, self.edge_offsets
+        features = {name: Feature(Rows(values, edges)) for name, values in attributes.items()}
+        return Graph(
+            Topology(schema, nodes, edges, ends[0], ends[1], device),
+            FeatureSet("node", nodes, device),
+            FeatureSet("edge", edges, device, features),
+            NodeLabels([labels[name] for name in schema.node_types]) if labels else None,
+            self.reverse_etypes,
+            library,
+        )
+
+
+def assemble(plan: Blueprint) -> Graph:
+    sizes = {triple: len(relation.sources) for triple, relation in plan.relations.items()}
+    layout, device = lay_out(plan.counts, sizes, plan.add_reverse, plan.undirected), plan.device
+
+    def joined(dtype: type, column: Callable[[Relation, bool], Array]) -> Array:
+        flat = device.xp.empty(int(layout.edge_offsets[-1]), dtype)
+        for triple, relation in plan.relations.items():
+            for at, turned in layout.places[triple]:
+                flat[at : at + sizes[triple]] = device.put(column(relation, turned))
         return flat
 
+    dtype, attributes = grouping.index_dtype(int(layout.node_offsets[-1])), {}
     with device.activate():
-        sources = joined([piece.sources for piece in ordered], dtype)
-        destinations = joined([piece.destinations for piece in ordered], dtype)
-        edge_features = FeatureSet("edge", edge_offsets, device)
+        sources = joined(dtype, lambda r, turned: r.destinations if turned else r.sources)
+        destinations = joined(dtype, lambda r, turned: r.sources if turned else r.destinations)
         if plan.attributes:
-            rows = joined([piece.rows for piece in ordered], np.int64)
-            for name, values in plan.attributes.items():
-                edge_features.features[name] = Feature(
-                    Rows(gather_rows(values, rows), edge_offsets)
-                )
+            rows = joined(np.int64, lambda r, _: r.rows)
+            attributes = {name: gather_rows(own, rows) for name, own in plan.attributes.items()}
         device.synchronize()
-    return Graph(
-        Topology(schema, node_offsets, edge_offsets, sources, destinations, device),
-        FeatureSet("node", node_offsets, device),
-        edge_features,
-        NodeLabels([plan.labels[name] for name in schema.node_types]) if plan.labels else None,
-        reverse_etypes,
-        plan.library,
-    )
+    return layout.graph((sources, destinations), attributes, plan.labels, device, plan.library)
 
 
-def _with_reverses(plan: Blueprint) -> tuple[dict[Triple, list[Relation]], dict[Triple, Triple]]:
-    if plan.add_reverse and plan.undirected:
+def lay_out(
+    counts: Mapping[TypeName, int], sizes: Mapping[Triple, int], add_reverse: bool, undirected: bool
+) -> Layout:
+    check_reverses(add_reverse, undirected)
+    copies, reverse_etypes = _with_reverses(sizes, add_reverse, undirected)
+    schema = Schema.sorted(counts, copies)
+    if sum(counts.values()) > _MAX_NODES:
+        raise InvalidValueError(
+            f"{sum(counts.values()):,} nodes are past the limit of 2**62. "
+            "If the ids have large gaps, build with from_edgelist, which renumbers them."
+        )
+    places: dict[Triple, list[tuple[int, bool]]] = {triple: [] for triple in sizes}
+    at, edge_offsets = 0, [0]
+    for triple in schema.triples:
+        for given, turned in copies[triple]:
+            places[given].append((at, turned))
+            at += sizes[given]
+        edge_offsets.append(at)
+    node_offsets = offsets_of([counts[name] for name in schema.node_types])
+    return Layout(schema, node_offsets, np.array(edge_offsets, np.int64), places, reverse_etypes)
+
+
+def check_reverses(add_reverse: bool, undirected: bool) -> None:
+    if add_reverse and undirected:
         raise InvalidValueError(
             "add_reverse and undirected would each add the reversed edges. Choose one."
         )
-    pieces = {triple: [relation] for triple, relation in plan.relations.items()}
+
+
+def _with_reverses(
+    given: Collection[Triple], add_reverse: bool, undirected: bool
+) -> tuple[dict[Triple, list[tuple[Triple, bool]]], dict[Triple, Triple]]:
+    """Per type of the graph, the given types that it copies and whether it turns them round."""
+    copies = {triple: [(triple, False)] for triple in given}
     reverse_etypes: dict[Triple, Triple] = {}
-    for triple, relation in plan.relations.items():
+    for triple in given:
         source, name, destination = triple
-        if plan.undirected:
+        if undirected:
             if source != destination:
                 raise InvalidValueError(
                     f"{triple!r} joins two node types, so it cannot be undirected. "
                     "Use add_reverse instead."
                 )
-            pieces[triple].append(relation.reversed())
-        elif plan.add_reverse:
+            copies[triple].append((triple, True))
+        elif add_reverse:
             reverse = destination, f"rev_{name}", source
-            if reverse in pieces:
+            if reverse in copies:
                 raise InvalidValueError(
                     f"add_reverse would add {reverse!r}, which the graph already has. "
                     "Drop or rename that type."
                 )
-            pieces[reverse] = [relation.reversed()]
+            copies[reverse] = [(triple, True)]
             reverse_etypes |= {triple: reverse, reverse: triple}
-    return pieces, reverse_etypes
+    return copies, reverse_etypes

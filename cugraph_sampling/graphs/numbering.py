@@ -17,6 +17,14 @@ from .label_lists import LabelList
 from .labels import Labels
 
 
+class UnlistedNodeError(InvalidValueError):
+    """The `rows` of the column with the index `end` hold labels that `nodes=` lacks."""
+
+    def __init__(self, message: str, end: int = 0, rows: Array = ()) -> None:
+        super().__init__(message)
+        self.end, self.rows = end, rows
+
+
 @dataclass(frozen=True)
 class NumberedEnd:
     positions: Array
@@ -108,8 +116,8 @@ def _typed_by_label(ends: Sequence[Coded], given: list[LabelList], parse: bool) 
     )
     offsets = offsets_of([len(part) for part in given])
     typed = []
-    for end, values in zip(ends, alike, strict=False):
-        found = _find(everyone, values, np.arange(len(values)), end.codes, "node")
+    for index, (end, values) in enumerate(zip(ends, alike, strict=False)):
+        found = _find(everyone, values, np.arange(len(values)), end.codes, index, "node")
         typed.append(_End(end.codes, end.values, np.searchsorted(offsets, found, "right") - 1))
     return typed
 
@@ -128,8 +136,9 @@ def _positions(
             labels[name] = _distinct_labels(alike[-1], "List each node once.")
         else:
             labels[name] = Labels(lists.sorted_union(alike))
-        for end, table, own, values in zip(ends, tables, members, alike, strict=False):
-            table[own] = _find(labels[name], values, own, end.codes, of_type("node", name))
+        for i, own in enumerate(members):
+            what = of_type("node", name)
+            tables[i][own] = _find(labels[name], alike[i], own, ends[i].codes, i, what)
     numbered = []
     for end, table in zip(ends, tables, strict=True):
         narrow = device.put(table.astype(np.min_scalar_type(-int(table.max(initial=0)) - 1)))
@@ -148,15 +157,18 @@ def _distinct_labels(values: LabelList, remedy: str) -> Labels:
     return labels
 
 
-def _find(labels: Labels, values: LabelList, own_codes: Array, codes: Array, what: str) -> Array:
+def _find(
+    labels: Labels, values: LabelList, own_codes: Array, codes: Array, end: int, what: str
+) -> Array:
     found = labels.find(values)
     if len(found) and found.min() < 0:
-        absent = np.flatnonzero(found < 0)
-        rows = to_host(codes)
-        row = int(np.isin(rows, own_codes[absent]).argmax())
-        label = lists.as_numpy(lists.take(values, np.flatnonzero(own_codes == rows[row])))
-        raise InvalidValueError(
-            f"The {what} {label.tolist()[0]!r} in row {row} is not in nodes=. "
-            "Add it there, or drop the row."
+        codes = to_host(codes)
+        rows = np.flatnonzero(np.isin(codes, own_codes[found < 0]))
+        label = lists.as_numpy(lists.take(values, np.flatnonzero(own_codes == codes[rows[0]])))
+        raise UnlistedNodeError(
+            f"The {what} {label.tolist()[0]!r} in row {rows[0]} is not in nodes=. "
+            "Add it there, or drop the row.",
+            end,
+            rows,
         )
     return found

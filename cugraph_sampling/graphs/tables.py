@@ -41,60 +41,29 @@ def from_edgelist(
     `add_reverse` adds a `rev_` type per edge type; `undirected` appends the reversed edges to the
     same type. `device` defaults to where the frame lies.
     """
-    return _from_table(
-        frame,
-        source,
-        destination,
-        edge_type,
-        source_type=source_type,
-        destination_type=destination_type,
-        edge_attrs=edge_attrs,
-        nodes=nodes,
-        add_reverse=add_reverse,
-        undirected=undirected,
-        device=device,
-        parse=False,
-    )
-
-
-def from_text_table(frame: Any, *columns: Any, **options: Any) -> Graph:
-    """`from_edgelist` for text from a file, where plain decimals are read as integers."""
-    return _from_table(frame, *columns, **options, parse=True)
-
-
-def _from_table(
-    frame: Any,
-    source: Any = "source",
-    destination: Any = "destination",
-    edge_type: Any = None,
-    *,
-    parse: bool,
-    **options: Any,
-) -> Graph:
-    table, device = Table(frame), options.get("device")
+    table = Table(frame)
     target = table.device if device is None else device_named(device)
-    type_columns = [options.get("source_type"), options.get("destination_type")]
+    type_columns = [source_type, destination_type]
     if type_columns.count(None) == 1:
         raise InvalidValueError("Give both source_type= and destination_type=, or neither.")
-    kept = options.get("edge_attrs")
-    kept = [kept] if isinstance(kept, str) else () if kept is None else kept
+    kept = [edge_attrs] if isinstance(edge_attrs, str) else () if edge_attrs is None else edge_attrs
     with table.device.activate():
         attributes = {name: table.attribute(name) for name in kept}
-        nodes = number_nodes(
+        numbered = number_nodes(
             [table.labels(source), table.labels(destination)],
             [table.labels(name) for name in type_columns if name is not None],
-            options.get("nodes"),
+            nodes,
             table.device,
-            parse,
+            parse=False,
         )
-        relations = _relations(table, edge_type, nodes, parse, keep_rows=bool(attributes))
+        relations = _relations(table, edge_type, numbered, keep_rows=bool(attributes))
     plan = Blueprint(
-        {name: len(labels.values) for name, labels in nodes.labels.items()},
+        {name: len(labels.values) for name, labels in numbered.labels.items()},
         relations,
         target,
-        options.get("add_reverse", False),
-        options.get("undirected", False),
-        nodes.labels,
+        add_reverse,
+        undirected,
+        numbered.labels,
         attributes,
         "cudf" if table.is_cudf else "pandas",
     )
@@ -102,7 +71,7 @@ def _from_table(
 
 
 def _relations(
-    table: Table, edge_type: Any, nodes: Numbered, parse: bool, keep_rows: bool
+    table: Table, edge_type: Any, nodes: Numbered, keep_rows: bool
 ) -> dict[Triple, Relation]:
     """Group the rows by (source type, name, destination type), keeping their order."""
     xp, node_types = table.device.xp, list(nodes.labels)
@@ -113,7 +82,7 @@ def _relations(
     else:
         column = table.labels(edge_type)
         check_edge_type_count(len(column.values))
-        codes, names = column.codes, type_names([column.values], parse)[0]
+        codes, names = column.codes, type_names([column.values], parse=False)[0]
     count, keys = len(node_types), np.arange(len(names))
     if source.types is not None:
         combined = (codes.astype(np.int64) * count + source.types) * count + destination.types

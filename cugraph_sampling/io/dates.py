@@ -1,5 +1,7 @@
 """Text to datetimes. One format must fit a whole column, and no other may read it otherwise."""
 
+from collections.abc import Iterable, Iterator
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,29 +21,46 @@ _ZONED = r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
 _REMEDY = f"give the format, as in {option('date_format', '%d/%m/%Y')}."
 
 
-def read_dates(column: Column, date_format: str | None) -> pa.ChunkedArray:
-    distinct = pc.unique(column.values)
-    rows = pc.index_in(column.values, distinct)
-    formats = [date_format] if date_format else _formats_that_fit(distinct[:1])
-    readings = sorted((_parse(distinct, each) for each in formats), key=lambda r: r.null_count)
-    if not readings:
-        raise column.error(0, f"is neither a number nor a known kind of date. Fix it, or {_REMEDY}")
-    best = readings[0]
-    column.refuse(
-        pc.take(pc.is_null(best), rows),
-        f"is not a date in the format of the column. Correct it, or {_REMEDY}",
-    )
-    for rival in readings[1:]:
-        if rival.null_count == 0:
-            differs = pc.take(pc.not_equal(best, rival), rows)
-            column.refuse(differs, f"may have the day or the month first: {_REMEDY}")
-    zoned = pc.match_substring_regex(distinct, _ZONED)
-    if len(zoned):
+def read_dates(chunks: Iterable[Column], date_format: str | None) -> Iterator[pa.ChunkedArray]:
+    """`chunks` are one column, and are read more than once."""
+    first = next(iter(chunks))
+    example = first.values[:1].combine_chunks()
+    formats = [date_format] if date_format else _formats_that_fit(example)
+    if not formats:
+        raise first.error(0, f"is neither a number nor a known kind of date. Fix it, or {_REMEDY}")
+    best, *rivals = _best_fitting(chunks, formats) if formats[1:] else formats
+    is_zoned = pc.match_substring_regex(example, _ZONED)[0]
+    for column in chunks:
+        distinct, rows = _distinct(column)
+        times = _parse(distinct, best)
         column.refuse(
-            pc.take(pc.not_equal(zoned, zoned[0]), rows),
+            pc.take(pc.is_null(times), rows),
+            f"is not a date in the format of the column. Correct it, or {_REMEDY}",
+        )
+        for rival in rivals:
+            differs = pc.take(pc.not_equal(times, _parse(distinct, rival)), rows)
+            column.refuse(differs, f"may have the day or the month first: {_REMEDY}")
+        column.refuse(
+            pc.take(pc.not_equal(pc.match_substring_regex(distinct, _ZONED), is_zoned), rows),
             "mixes times with and without a zone. Give a zone to all or to none.",
         )
-    return pc.take(best, rows)
+        yield pc.take(times, rows)
+
+
+def _distinct(column: Column) -> tuple[pa.Array, pa.ChunkedArray]:
+    distinct = pc.unique(column.values)
+    return distinct, pc.index_in(column.values, distinct)
+
+
+def _best_fitting(chunks: Iterable[Column], formats: list[str]) -> list[str]:
+    """The formats that fit every row, or else the one that fits the most."""
+    misfits = dict.fromkeys(formats, 0)
+    for distinct, rows in map(_distinct, chunks):
+        for each in formats:
+            misfits[each] += pc.take(_parse(distinct, each), rows).null_count
+    return [each for each in formats if not misfits[each]] or [
+        min(formats, key=misfits.__getitem__)
+    ]
 
 
 def _formats_that_fit(text: pa.Array) -> list[str]:

@@ -1,7 +1,9 @@
 """Delimited text to columns of text. Arrow parses, once the lines that are not rows are gone."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,88 +12,111 @@ from pyarrow import csv
 from .comments import MARKED, NOTHING, commented_header, refuse_marked_rows
 from .errors import FileFormatError
 from .layout import SAMPLED_LINES, find_delimiter, find_header, split
-from .lines import Lines
+from .lines import Lines, take_head
 from .options import FileOptions
-from .quotes import whole_records
+from .quotes import LONGEST_ROW_BYTES, whole_records
 from .roles import Vocabulary
 from .rows import Column, Rows, choose_roles
+from .spool import Scratch
 
-_BLOCK_BYTES = 1 << 24  # also the longest row
 _SPACES = " \t\u00a0"
 
 
-def read_delimited(lines: Lines, vocabulary: Vocabulary, options: FileOptions) -> Rows:
-    if lines[:1].matches("^%%MatrixMarket").any():
-        raise lines.error(0, "starts a Matrix Market file. Save the edges as CSV or Parquet.")
+def read_delimited(
+    chunks: Iterator[Lines], vocabulary: Vocabulary, options: FileOptions, scratch: Scratch
+) -> Iterator[Rows]:
     comment = NOTHING if options.comments is False else MARKED
-    delimiter = options.delimiter or find_delimiter(_sample(lines, comment), vocabulary)
-    records, quoted = whole_records(lines, delimiter, comment)
-    records = _tidy(records, delimiter, quoted)
-    header, body = _header_and_body(records, comment, delimiter, vocabulary, options)
+    head = take_head(chunks, lambda lines: len(_sample(lines, comment)), SAMPLED_LINES)
+    sample = _sample(head, comment) or head.without(r"^\s*$")[:SAMPLED_LINES]
+    delimiter = options.delimiter or find_delimiter(sample, vocabulary)
+    records = whole_records(chain([head], chunks), delimiter, comment, scratch)
+    records = (_tidy(chunk, delimiter) for chunk in records)
+    wanted = 2 * SAMPLED_LINES  # a sample in which to find the header, and one below it
+    head = take_head(records, lambda lines: len(_sample(lines, comment, wanted)), wanted)
+    header, below = _header_and_rest(head, comment, delimiter, vocabulary, options)
+    sample = _sample(below, comment)
+    first = header or sample[:1]
+    first_row = [cell[0].as_py() for cell in _parse(first, first, delimiter)]
+    place, width = f"{head.path}, line {first.numbers[0]}", len(first_row)
+    while width > len(options.columns or vocabulary.required) and not first_row[width - 1]:
+        width -= 1  # left by a delimiter at the end of every row, unless a row below fills it
 
-    first = header or body[:1]
-    first_row = [cell[0].as_py() for cell in _parse(first, first, delimiter, quoted)]
-    fields = _parse(body, first, delimiter, quoted)
-    while len(fields) > len(options.columns or vocabulary.required) and not first_row[-1]:
-        if pc.any(pc.not_equal(fields[-1], "")).as_py():
-            break
-        del fields[-1], first_row[-1]  # left by a delimiter at the end of every row
-    place = f"{lines.path}, line {first.numbers[0]}"
-    roles = choose_roles(place, first_row, options.columns, vocabulary, named=bool(header))
-    columns = {
-        role: Column(role, values, lines.path, body.numbers)
-        for role, values in zip(roles, fields, strict=True)
-        if role
-    }
-    if quoted and body.may_hold("\n"):
-        _refuse_swallowed_rows(columns, delimiter)
-    return Rows(columns, delimiter)
+    for chunk in chain([below], records):
+        marked, body = _comments_and_rows(chunk, comment)
+        if header and (repeat := pc.index(body.text, header.text[0]).as_py()) >= 0:
+            raise body.error(repeat, "repeats the header. Remove it, or pass the files apart.")
+        if marked and options.comments is None:
+            refuse_marked_rows(marked, sample, delimiter)
+        fields = _parse(body, first, delimiter)
+        while len(fields) > width and not pc.any(pc.not_equal(fields[-1], "")).as_py():
+            del fields[-1]
+        width = len(fields)
+        names = first_row[:width]
+        roles = choose_roles(place, names, options.columns, vocabulary, named=bool(header))
+        columns = {
+            role: Column(role, values, body.path, body.numbers)
+            for role, values in zip(roles, fields, strict=True)
+            if role
+        }
+        if body.quoted and body.may_hold("\n"):
+            _refuse_swallowed_rows(columns, delimiter)
+        yield Rows(columns, delimiter)
 
 
-def _sample(lines: Lines, comment: str) -> Lines:
-    rows = lines[: 100 * SAMPLED_LINES].without(rf"^\s*$|{comment}")
-    return (rows or lines.without(rf"^\s*$|{comment}") or lines.without(r"^\s*$"))[:SAMPLED_LINES]
+def _sample(lines: Lines, comment: str, count: int = SAMPLED_LINES) -> Lines:
+    """The first lines that are neither empty nor comments."""
+    skipped = rf"^\s*$|{comment}"
+    rows = lines[: 10 * count].without(skipped)
+    return (rows if len(rows) >= count else lines.without(skipped))[:count]
 
 
-def _tidy(records: Lines, delimiter: str, quoted: bool) -> Lines:
+def _tidy(records: Lines, delimiter: str) -> Lines:
     """Drop empty rows, and the padding that Arrow would take for a field or a part of one."""
     sign = re.escape(delimiter)
     records = records.without(rf'^(?:(?:"")?[{_SPACES}{sign}])*(?:"")?$')
-    if delimiter == " " and records.matches(r"^ | $|  |\t").any():
-        spaced = pc.replace_substring(records.text, "\t", " ")
-        records = replace(records, text=pc.utf8_trim(spaced, " "))
-    elif not (quoted and records.may_hold(" ") and records.matches(rf'(?:^|{sign}) +"').any()):
+    if delimiter == " ":
+        padded = records.matches(r"^ | $|  |\t")
+    elif records.quoted and records.may_hold(" "):
+        padded = records.matches(rf'(?:^|{sign}) +"')
+    else:
         return records
-    return records.rewritten(rf'("[^"]*")|(^|{sign}) +', r"\1\2")
+    if not padded.any():
+        return records
+    text = records.text
+    if delimiter == " ":
+        text = pc.utf8_trim(pc.replace_substring(text, "\t", " "), " ")
+    text = pc.replace_substring_regex(text, rf'("[^"]*")|(^|{sign}) +', r"\1\2")
+    return replace(records, text=pc.if_else(padded, text, records.text))
 
 
-def _header_and_body(
+def _comments_and_rows(records: Lines, comment: str) -> tuple[Lines, Lines]:
+    if not records.may_hold("#%"):
+        return records[:0], records
+    is_marked = records.matches(comment)
+    return records.where(is_marked), records.where(~is_marked)
+
+
+def _header_and_rest(
     records: Lines, comment: str, delimiter: str, vocabulary: Vocabulary, options: FileOptions
 ) -> tuple[Lines | None, Lines]:
-    is_marked = records.matches(comment)
-    marked, body = records.where(is_marked), records.where(~is_marked)
+    marked, body = _comments_and_rows(records, comment)
+    if not body:
+        if options.comments is None:
+            refuse_marked_rows(marked, body, delimiter)
+        raise FileFormatError(f"{records.path} has no rows. Check how it was written or copied.")
     header = None
-    if body and options.header is not False:
+    if options.header is not False:
         header = commented_header(marked, body, delimiter, vocabulary)
-    if body and (not header or vocabulary.is_header(split(next(iter(body)), delimiter))):
+    if not header or vocabulary.is_header(split(next(iter(body)), delimiter)):
         index = find_header(body[:SAMPLED_LINES], delimiter, vocabulary, options)
         if index is not None:
-            header, body = body[index : index + 1], body[index + 1 :]
-    if header:
-        marked = marked.where(marked.numbers > header.numbers[0])
-        repeat = pc.index(body.text, header.text[0]).as_py()
-        if repeat >= 0:
-            raise body.error(repeat, "repeats the header. Remove it, or pass the files apart.")
-    if options.comments is None:
-        refuse_marked_rows(marked, body[:SAMPLED_LINES], delimiter)
-    if not header and not body:
-        raise FileFormatError(f"{records.path} has no rows. Check how it was written or copied.")
-    return header, body
+            header = body[index : index + 1]
+    return header, records.where(records.numbers > header.numbers[0]) if header else records
 
 
-def _parse(records: Lines, first: Lines, delimiter: str, quoted: bool) -> list[pa.ChunkedArray]:
+def _parse(records: Lines, first: Lines, delimiter: str) -> list[pa.ChunkedArray]:
     """Split records into as many columns as `first` has."""
-    bad_rows = []
+    bad_rows, quoted = [], first.quoted or records.quoted
 
     def note(row: csv.InvalidRow) -> str:
         bad_rows.append(row)
@@ -105,7 +130,7 @@ def _parse(records: Lines, first: Lines, delimiter: str, quoted: bool) -> list[p
     )
     # Arrow numbers a bad row only when it reads on one thread.
     reading = csv.ReadOptions(
-        use_threads=False, block_size=_BLOCK_BYTES, autogenerate_column_names=True
+        use_threads=False, block_size=LONGEST_ROW_BYTES, autogenerate_column_names=True
     )
     most_columns = next(iter(first)).count(delimiter) + 1
     as_text = csv.ConvertOptions(column_types={f"f{i}": pa.string() for i in range(most_columns)})

@@ -1,20 +1,11 @@
 """The entry point for edge-list files."""
 
-from __future__ import annotations
-
-import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..engine.errors import InvalidTypeError, InvalidValueError
-from .options import FileOptions
-from .roles import ATTRIBUTES, stated_roles
-
-if TYPE_CHECKING:
-    from ..graphs.graph import Graph
-
-PathName = str | os.PathLike[str]
+from ..engine.devices import HOST, device_named
+from ..graphs.graph import Graph
+from .options import PathName, graph_options
 
 
 def read_edgelist(
@@ -33,7 +24,7 @@ def read_edgelist(
     date_format: str | None = None,
     encoding: str = "utf-8",
 ) -> Graph:
-    """Build a graph from delimited text, gzipped or not, or from Parquet.
+    """Build a graph from delimited text or Matrix Market, gzipped or not, or from Parquet.
 
     Args:
         paths: One file or several, whose rows are taken in order.
@@ -52,39 +43,26 @@ def read_edgelist(
         encoding: The encoding of text files.
     """
     # Imported here, so that importing the package loads neither Arrow nor pandas.
-    from ..graphs.tables import from_text_table
-    from .tables import read_edges, read_nodes
+    from .passes import read_columns
+    from .spool import Scratch
 
-    files = _as_paths(paths)
-    roles = None if columns is None else stated_roles(columns)
-    options = FileOptions(roles, header, delimiter, comments, decimal, date_format, encoding)
-    node_table = None
-    if isinstance(nodes, str | os.PathLike):
-        node_table = read_nodes(Path(nodes).expanduser(), options, type_separator)
-        nodes = node_table if "type" in node_table.column_names else node_table["id"]
-    edges = read_edges(files, options, type_separator, node_table)
-    present = {role: role for role in edges.column_names}
-    return from_text_table(
-        edges,
-        edge_type=present.get("type"),
-        source_type=present.get("source_type"),
-        destination_type=present.get("destination_type"),
-        edge_attrs=[role for role in ATTRIBUTES if role in present],
-        nodes=nodes,
-        add_reverse=add_reverse,
-        undirected=undirected,
-        device=device,
+    job = graph_options(
+        paths,
+        columns,
+        nodes,
+        type_separator,
+        add_reverse,
+        undirected,
+        header=header,
+        delimiter=delimiter,
+        comments=comments,
+        decimal=decimal,
+        date_format=date_format,
+        encoding=encoding,
     )
-
-
-def _as_paths(paths: PathName | Iterable[PathName]) -> list[Path]:
-    try:
-        names = [paths] if isinstance(paths, str | os.PathLike) else paths
-        files = [Path(name).expanduser() for name in names]
-    except TypeError:
-        raise InvalidTypeError(
-            f"Expected a path or a list of paths, not this {type(paths).__name__}."
-        ) from None
-    if not files:
-        raise InvalidValueError("The list of files is empty. Give at least one path.")
-    return files
+    target = HOST if device is None else device_named(device)
+    edges = read_columns(job, Scratch())
+    with target.activate():
+        ends = target.put(edges.sources), target.put(edges.destinations)
+        target.synchronize()
+    return edges.layout.graph(ends, edges.attributes, edges.labels, target)

@@ -1,9 +1,9 @@
-"""A text file as an Arrow array of lines, each of which remembers its number."""
+"""A text file as chunks of lines, each of which remembers its number."""
 
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .errors import FileFormatError, excerpt, line_error, option
 
+CHUNK_CHARACTERS = 1 << 22
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -22,6 +23,7 @@ class Lines:
     path: Path
     text: pa.LargeStringArray
     numbers: NDArray[np.int64]
+    quoted: bool = False  # quotes enclose fields, which may hold line ends
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -30,7 +32,7 @@ class Lines:
         return (line.as_py() for line in self.text)
 
     def __getitem__(self, part: slice) -> "Lines":
-        return Lines(self.path, self.text[part], self.numbers[part])
+        return replace(self, text=self.text[part], numbers=self.numbers[part])
 
     def matches(self, pattern: str) -> NDArray[np.bool_]:
         return np.asarray(pc.match_substring_regex(self.text, pattern), dtype=np.bool_)
@@ -41,7 +43,9 @@ class Lines:
         return any((content == ord(sign)).any() for sign in signs)
 
     def where(self, keep: NDArray[np.bool_]) -> "Lines":
-        return self if keep.all() else Lines(self.path, self.text.filter(keep), self.numbers[keep])
+        if keep.all():
+            return self
+        return replace(self, text=self.text.filter(keep), numbers=self.numbers[keep])
 
     def without(self, pattern: str) -> "Lines":
         return self.where(~self.matches(pattern))
@@ -54,20 +58,46 @@ class Lines:
         return line_error(self.path, int(self.numbers[index]), f"{shown} {problem}")
 
 
-def read_lines(path: Path, file: io.BufferedReader, encoding: str) -> Lines:
-    whole = pa.array([_read_text(path, file, encoding)], pa.large_string())
-    text = pc.split_pattern(whole, "\n").flatten()
-    return Lines(path, text, np.arange(1, len(text) + 1, dtype=np.int64))
+def joined(chunks: list[Lines]) -> Lines:
+    if len(chunks) == 1:
+        return chunks[0]
+    text = pa.concat_arrays([chunk.text for chunk in chunks])
+    numbers = np.concatenate([chunk.numbers for chunk in chunks])
+    return Lines(chunks[0].path, text, numbers, any(chunk.quoted for chunk in chunks))
 
 
-def _read_text(path: Path, file: io.BufferedReader, encoding: str) -> str:
+def take_head(chunks: Iterator[Lines], count: Callable[[Lines], int], wanted: int) -> Lines:
+    """The first chunks as one, up to where `count` has found `wanted` lines."""
+    head = []
+    for chunk in chunks:
+        head.append(chunk)
+        wanted -= count(chunk)
+        if wanted <= 0:
+            break
+    return joined(head)
+
+
+def read_lines(path: Path, file: io.BufferedReader, encoding: str) -> Iterator[Lines]:
+    """At least one chunk."""
+    first = 1
+    for block in _read_text(path, file, encoding):
+        whole = pa.array([block.removesuffix("\n")], pa.large_string())
+        text = pc.split_pattern(whole, "\n").flatten()
+        yield Lines(path, text, np.arange(first, first + len(text), dtype=np.int64))
+        first += len(text)
+
+
+def _read_text(path: Path, file: io.BufferedReader, encoding: str) -> Iterator[str]:
     stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MAGIC) else file
     try:
         with io.TextIOWrapper(stream, encoding) as text:
-            return text.read().removeprefix("\ufeff").removesuffix("\n")
+            yield (text.read(CHUNK_CHARACTERS) + text.readline()).removeprefix("\ufeff")
+            while block := text.read(CHUNK_CHARACTERS):
+                yield block + text.readline()
     except UnicodeError as error:
+        reason = str(error).partition(" in position")[0]  # which counts from the chunk's start
         raise FileFormatError(
-            f"{path} is not {encoding} text ({error}). Save it as CSV in UTF-8, or give its "
+            f"{path} is not {encoding} text ({reason}). Save it as CSV in UTF-8, or give its "
             f"encoding, as in {option('encoding', 'cp1252')}."
         ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -1,5 +1,7 @@
 """Text to numbers: int64 where all are written whole, else float64."""
 
+from collections.abc import Iterable, Iterator
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,22 +21,40 @@ def written_with(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     return pc.match_substring_regex(text, pattern)
 
 
-def read_numbers(column: Column, decimal: str | None, delimiter: str | None) -> pa.ChunkedArray:
-    mark = decimal or _decimal_mark(column, delimiter)
+def read_numbers(
+    chunks: Iterable[Column], decimal: str | None, delimiter: str | None
+) -> Iterator[pa.ChunkedArray]:
+    """`chunks` are one column, and are read more than once."""
+    mark = decimal or _decimal_mark(chunks, delimiter)
+    whole = all(_are_integers(_plain_digits(column, mark)) for column in chunks)
+    for column in chunks:
+        text = _plain_digits(column, mark)
+        yield text.cast(pa.int64()) if whole else _floats(column, text)
+
+
+def _plain_digits(column: Column, mark: str) -> pa.ChunkedArray:
+    text = column.values
+    if pc.all(pc.ascii_is_decimal(text)).as_py():
+        return text
     column.refuse(
-        pc.invert(written_with(column.values, mark)),
+        pc.invert(written_with(text, mark)),
         f"is not a number with {mark!r} as its decimal mark. Correct it, or skip the column.",
     )
-    text = column.values
     if _holds(text, f"[+{_GROUPING[mark]}]"):
         text = pc.replace_substring_regex(text, f"[+{_GROUPING[mark]}]", "")
-    text = pc.replace_substring(text, ",", ".")
+    return pc.replace_substring(text, ",", ".")
+
+
+def _are_integers(text: pa.ChunkedArray) -> bool:
+    try:
+        text.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _floats(column: Column, text: pa.ChunkedArray) -> pa.ChunkedArray:
     whole = pc.match_substring_regex(text, _WHOLE)
-    if pc.all(whole, min_count=0).as_py():
-        try:
-            return text.cast(pa.int64())
-        except pa.ArrowInvalid:
-            pass  # the check below finds the line
     numbers = text.cast(pa.float64())
     rounded = pc.and_(whole, pc.greater_equal(pc.abs(numbers), _EXACT_IN_FLOAT))
     if column.role == "time":  # the last digits of a time still decide the order of edges
@@ -48,20 +68,23 @@ def read_numbers(column: Column, decimal: str | None, delimiter: str | None) -> 
     return numbers
 
 
-def _decimal_mark(column: Column, delimiter: str | None) -> str:
-    text = column.values
+def _decimal_mark(chunks: Iterable[Column], delimiter: str | None) -> str:
     # Semicolons separate fields where the comma is the decimal mark, and 1.234 may be 1234.
     marks = "[.,]" if delimiter == ";" else ","
-    if not _holds(text, marks):
+    marked = next((column for column in chunks if _holds(column.values, marks)), None)
+    if marked is None:
         return "."
-    with_point, with_comma = (pc.sum(written_with(text, mark)).as_py() for mark in ".,")
-    if with_point == with_comma == len(text):
-        column.refuse(
-            pc.match_substring_regex(text, marks),
+    misfits = {
+        mark: sum(pc.sum(pc.invert(written_with(each.values, mark))).as_py() for each in chunks)
+        for mark in ".,"
+    }
+    if not any(misfits.values()):
+        marked.refuse(
+            pc.match_substring_regex(marked.values, marks),
             f"may have decimals or thousands. Give the decimal mark: {option('decimal', '.')} "
             f"or {option('decimal', ',')}.",
         )
-    return "," if with_comma > with_point else "."
+    return "," if misfits[","] < misfits["."] else "."
 
 
 def _holds(text: pa.ChunkedArray, pattern: str) -> bool:

@@ -1,8 +1,16 @@
 """What the caller states about a file; None leaves a point to be told from the file."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
 
-from ..engine.errors import InvalidValueError
+from ..engine.errors import InvalidTypeError, InvalidValueError
+from ..graphs.assembly import check_reverses
+from .roles import stated_roles
+
+PathName = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,51 @@ class FileOptions:
             raise InvalidValueError(
                 f"Unknown encoding {self.encoding!r}. Give one such as 'cp1252' or 'utf-16'."
             ) from None
+
+
+@dataclass(frozen=True)
+class GraphOptions:
+    """The arguments of `read_edgelist` that decide which graph the files hold."""
+
+    paths: list[Path]
+    files: FileOptions
+    nodes: Any
+    node_file: Path | None
+    type_separator: str | None
+    add_reverse: bool
+    undirected: bool
+
+
+def graph_options(
+    paths: PathName | Iterable[PathName],
+    columns: Any = None,
+    nodes: Any = None,
+    type_separator: str | None = None,
+    add_reverse: bool = False,
+    undirected: bool = False,
+    **stated: Any,
+) -> GraphOptions:
+    for name in stated.keys() - {field.name for field in fields(FileOptions)}:
+        raise InvalidTypeError(f"{name}= is not an option for reading edge lists here.")
+    check_reverses(add_reverse, undirected)
+    files = FileOptions(None if columns is None else stated_roles(columns), **stated)
+    node_file = Path(nodes).expanduser() if isinstance(nodes, str | os.PathLike) else None
+    return GraphOptions(
+        as_paths(paths), files, nodes, node_file, type_separator, add_reverse, undirected
+    )
+
+
+def as_paths(paths: PathName | Iterable[PathName]) -> list[Path]:
+    try:
+        names = [paths] if isinstance(paths, str | os.PathLike) else paths
+        files = [Path(name).expanduser() for name in names]
+    except TypeError:
+        raise InvalidTypeError(
+            f"Expected a path or a list of paths, not this {type(paths).__name__}."
+        ) from None
+    if not files:
+        raise InvalidValueError("The list of files is empty. Give at least one path.")
+    return files
 
 
 def _can_separate(delimiter: str) -> bool:

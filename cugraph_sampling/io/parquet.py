@@ -1,32 +1,63 @@
 """Parquet to columns, which keep their types."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .errors import FileFormatError
-from .roles import Roles, Vocabulary
-from .rows import Column, Rows, choose_roles
+from .roles import EDGES, TYPES, Roles, Vocabulary
+from .rows import TEXT, Column, Rows, choose_roles
 
 PARQUET_MAGIC = b"PAR1\x15"  # the mark, and the first byte of any page or footer
+CHUNK_ROWS = 1 << 19
+_BUFFER_BYTES = 1 << 20  # without one, Arrow holds a whole row group
 _PANDAS_INDEX = "__index_level_"
 
 
-def read_parquet(path: Path, vocabulary: Vocabulary, stated: Roles | None) -> Rows:
+def read_parquet(path: Path, vocabulary: Vocabulary, stated: Roles | None) -> Iterator[Rows]:
+    """At least one chunk. An edge list's types, if text, stay coded as Parquet stores them."""
     try:
         with pa.OSFile(str(path)) as source:
             file = pq.ParquetFile(source)
-            names = [name for name in file.schema_arrow.names if not name.startswith(_PANDAS_INDEX)]
+            schema = file.schema_arrow
+            names = [name for name in schema.names if not name.startswith(_PANDAS_INDEX)]
             roles = choose_roles(str(path), names, stated, vocabulary, named=True)
             wanted = {role: name for role, name in zip(roles, names, strict=True) if role}
-            table = file.read(list(wanted.values()))
-            columns = {role: _plain(table[name]) for role, name in wanted.items()}
+            coded = [
+                name
+                for role, name in wanted.items()
+                if vocabulary is EDGES and role in TYPES and _holds_text(schema.field(name).type)
+            ]
+            file = pq.ParquetFile(
+                source,
+                metadata=file.metadata,
+                read_dictionary=coded,
+                buffer_size=_BUFFER_BYTES,
+                pre_buffer=False,
+            )
+            done = 0
+            for table in _tables(file, list(wanted.values())):
+                values = {n: table[n] if n in coded else _plain(table[n]) for n in wanted.values()}
+                yield Rows({r: Column(r, values[n], path, None, done) for r, n in wanted.items()})
+                done += len(table)
     except (pa.ArrowException, OSError, KeyError) as error:
         raise FileFormatError(
             f"{path} cannot be read as Parquet. Write or copy it again. Arrow says: {error}"
         ) from None
-    return Rows({role: Column(role, values, path, None) for role, values in columns.items()})
+
+
+def _tables(file: pq.ParquetFile, names: list[str]) -> Iterator[pa.Table]:
+    if not file.metadata.num_rows:
+        yield file.read(names)
+        return
+    for batch in file.iter_batches(CHUNK_ROWS, columns=names, use_threads=False):
+        yield pa.table(batch)
+
+
+def _holds_text(kind: pa.DataType) -> bool:
+    return (kind.value_type if pa.types.is_dictionary(kind) else kind) in TEXT
 
 
 def _plain(values: pa.ChunkedArray) -> pa.ChunkedArray:

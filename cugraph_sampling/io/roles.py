@@ -11,6 +11,7 @@ Roles = tuple[str | None, ...]  # by position; None for a column that is not rea
 
 ENDS = ("source", "destination")
 END_TYPES = ("source_type", "destination_type")
+TYPES = ("type", *END_TYPES)
 ATTRIBUTES = ("weight", "time")
 _SKIP = ("skip", "-", "_")
 

@@ -1,6 +1,7 @@
 """Columns read from one file, and the way back from a row to its place there."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .errors import FileFormatError, excerpt, line_error
+from .errors import FileFormatError, excerpt
 from .roles import ENDS, Roles, Vocabulary
+from .spool import Spool
+
+TEXT = (pa.string(), pa.large_string())
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Column:
     values: pa.ChunkedArray
     path: Path
     lines: NDArray[np.int64] | None  # None for Parquet, which has only rows
+    rows_before: int = 0
 
     def refuse(self, faulty: pa.ChunkedArray, problem: str) -> None:
         """Raise for the first faulty row, if there is one."""
@@ -27,15 +32,40 @@ class Column:
     def error(self, row: int, problem: str) -> FileFormatError:
         value = self.values[row].as_py()
         subject = self.role if value in (None, "") else f"{self.role} {excerpt(value)}"
+        return FileFormatError(f"{self.place(row)}: the {subject} {problem}")
+
+    def place(self, row: int) -> str:
         if self.lines is None:
-            return FileFormatError(f"{self.path}, row {row + 1}: the {subject} {problem}")
-        return line_error(self.path, int(self.lines[row]), f"the {subject} {problem}")
+            return f"{self.path}, row {self.rows_before + row + 1}"
+        return f"{self.path}, line {self.lines[row]}"
+
+
+class KeptColumns:
+    """Chunks of columns, set aside for further passes."""
+
+    def __init__(self, spool: Spool) -> None:
+        self.spool = spool
+        self._origins: list[Column] = []
+
+    def append(self, column: Column) -> None:
+        lines = {} if column.lines is None else {"lines": column.lines}
+        self.spool.append(pa.table({"values": column.values, **lines}))
+        self._origins.append(replace(column, values=None, lines=None))
+
+    def __iter__(self) -> Iterator[Column]:
+        for origin, table in zip(self._origins, self.spool, strict=True):
+            lines = table["lines"].to_numpy() if "lines" in table.column_names else None
+            yield replace(origin, values=table["values"], lines=lines)
 
 
 @dataclass(frozen=True)
 class Rows:
+    """A chunk of a file."""
+
     columns: dict[str, Column]  # by role
     delimiter: str | None = None
+    declared: Mapping[str | None, int] = field(default_factory=dict)  # nodes 1 to n, by type
+    symmetric: bool = False  # both directions are there already
 
 
 def choose_roles(
@@ -59,4 +89,4 @@ def choose_roles(
 
 
 def is_text(values: pa.ChunkedArray) -> bool:
-    return values.type in (pa.string(), pa.large_string())
+    return values.type in TEXT

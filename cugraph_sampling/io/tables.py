@@ -1,6 +1,6 @@
-"""Edge and node files to the Arrow tables that the graph builder takes."""
+"""Edge and node files to chunks whose labels are checked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,72 +8,63 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..engine.errors import listing
-from .attributes import read_attribute
 from .errors import FileFormatError
 from .files import read_rows
 from .options import FileOptions
 from .roles import ATTRIBUTES, EDGES, END_TYPES, ENDS, NODES
-from .rows import Column, is_text
+from .rows import Column, Rows, is_text
+from .spool import Scratch
 
 
 def read_nodes(path: Path, options: FileOptions, type_separator: str | None) -> pa.Table:
     """A table of `id`, and `type` where types are given."""
-    shared = FileOptions(comments=options.comments, encoding=options.encoding)
-    columns = read_rows(path, NODES, shared).columns
-    table = {role: _labels(column) for role, column in columns.items()}
-    if type_separator and "type" not in table:
-        table["type"] = _prefixes(columns["id"], type_separator)
-    return pa.table(table)
+    shared, tables = FileOptions(comments=options.comments, encoding=options.encoding), []
+    for rows in read_rows(path, NODES, shared, Scratch()):
+        table = {role: _labels(column) for role, column in rows.columns.items()}
+        if type_separator and "type" not in table:
+            table["type"] = _prefixes(rows.columns["id"], type_separator)
+        tables.append(pa.table(table))
+    return pa.concat_tables(tables)
 
 
 def read_edges(
-    paths: Sequence[Path], options: FileOptions, type_separator: str | None, nodes: pa.Table | None
-) -> pa.Table:
-    """One table for all the files, with its columns named by role."""
-    tables = [_read_edge_file(path, options, type_separator, nodes) for path in paths]
-    for path, table in zip(paths, tables, strict=True):
-        if set(table.column_names) != set(tables[0].column_names):
-            raise FileFormatError(
-                f"{path} has the columns {listing(table.column_names)}, but {paths[0]} has "
-                f"{listing(tables[0].column_names)}. Give every file the same columns."
-            )
-    filled = [table for table in tables if len(table)] or tables[:1]
-    return pa.table(
-        {
-            role: _concatenate(role, [table[role] for table in filled])
-            for role in tables[0].column_names
-        }
-    )
+    paths: Sequence[Path], options: FileOptions, type_separator: str | None, scratch: Scratch
+) -> Iterator[tuple[int, Rows]]:
+    """The chunks of all files, each with its file's index. All have the same roles."""
+    roles: list[str] = []
+    for index, path in enumerate(paths):
+        for rows in read_rows(path, EDGES, options, scratch):
+            columns = _edge_columns(rows, type_separator)
+            roles = roles or list(columns)
+            if set(columns) != set(roles):
+                raise FileFormatError(
+                    f"{path} has the columns {listing(columns)}, but {paths[0]} has "
+                    f"{listing(roles)}. Give every file the same columns."
+                )
+            yield index, replace(rows, columns=columns)
 
 
-def _read_edge_file(
-    path: Path, options: FileOptions, type_separator: str | None, nodes: pa.Table | None
-) -> pa.Table:
-    rows = read_rows(path, EDGES, options)
-    table = {
-        role: read_attribute(column, options, rows.delimiter)
-        if role in ATTRIBUTES
-        else _labels(column)
+def _edge_columns(rows: Rows, type_separator: str | None) -> dict[str, Column]:
+    columns = {
+        role: column if role in ATTRIBUTES else replace(column, values=_labels(column))
         for role, column in rows.columns.items()
     }
-    for end, end_type in zip(ENDS, END_TYPES, strict=True):
-        column = replace(rows.columns[end], values=table[end])
-        if type_separator and end_type in table:
-            raise FileFormatError(
-                f"{path} has a {end_type} column, and a type separator is given too. Use one."
-            )
-        if type_separator:
-            table[end_type] = _prefixes(column, type_separator)
-        if nodes is not None:
-            labels, known = _alike([column.values, nodes["id"]])
-            absent = pc.invert(pc.is_in(labels, known))
-            column.refuse(absent, "is not in the node table. Add it there, or remove the row.")
-    return pa.table(table)
+    if type_separator:
+        for end, end_type in zip(ENDS, END_TYPES, strict=True):
+            column = columns[end]
+            if end_type in columns:
+                raise FileFormatError(
+                    f"{column.path} has a {end_type} column, and a type separator is given too. "
+                    "Use one."
+                )
+            prefixes = _prefixes(column, type_separator)
+            columns[end_type] = replace(column, role=end_type, values=prefixes)
+    return columns
 
 
 def _labels(column: Column) -> pa.ChunkedArray:
     values = column.values
-    if is_text(values) or pa.types.is_integer(values.type):
+    if is_text(values) or pa.types.is_integer(values.type) or pa.types.is_dictionary(values.type):
         return values
     if pa.types.is_floating(values.type):  # as pandas leaves ids that once had a gap
         inexact = pc.greater_equal(pc.abs(values), 2.0**53)
@@ -94,22 +85,3 @@ def _prefixes(column: Column, separator: str) -> pa.ChunkedArray:
         f"does not start with a node type and {separator!r}. Give it one, as in Gene{separator}7.",
     )
     return pc.list_element(pc.split_pattern(labels, separator, max_splits=1), 0)
-
-
-def _alike(labels: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-    """Labels of mixed storage, such as a CSV's and a Parquet's, meet as text."""
-    if len({part.type for part in labels}) == 1:
-        return labels
-    return [part.cast(pa.large_string()) for part in labels]
-
-
-def _concatenate(role: str, parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
-    tables = [pa.table({role: part}) for part in (parts if role in ATTRIBUTES else _alike(parts))]
-    try:
-        return pa.concat_tables(tables, promote_options="permissive")[role]
-    except pa.ArrowException:
-        kinds = listing(sorted({str(part.type) for part in parts}))
-        raise FileFormatError(
-            f"The files' {role} columns hold {kinds}, which do not fit one type without loss. "
-            "Write them the same way in every file."
-        ) from None

@@ -88,7 +88,6 @@ def test_what_a_csv_writer_wrote_comes_back(read, pairs, edges, delimiter):
         ("a,likes,b\n", r"\['a', 'likes', 'b'\] has 3 columns .*--columns"),
         ("src,from,to\n1,2,3\n", "more than one source column"),
         ("source,target,source_type\n1,2,a\n", "no destination_type column"),
-        ("%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n", "Matrix Market"),
         ("", "has no rows"),
         ("# nothing\n\n", "has no rows"),
         ("é,b\n".encode("cp1252"), "not utf-8 text.*--encoding"),

@@ -1,0 +1,138 @@
+"""Gives labels small integer codes as chunks arrive, in memory that grows with the nodes only.
+
+A label may get codes in several books. Numbering the nodes afterwards makes them one.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..engine.devices import Array
+from ..engine.grouping import index_dtype
+from ..graphs import label_lists as lists
+from ..graphs.label_lists import LabelList
+
+_SLOTS_PER_LABEL = 32  # how sparse small integers may be, and still serve as their own codes
+
+
+class _Direct:
+    """Each integer is its own code."""
+
+    def __init__(self) -> None:
+        self.seen = np.zeros(0, bool)
+
+    def make_room(self, largest: int) -> None:
+        if largest >= len(self.seen):
+            old, self.seen = self.seen, np.zeros(largest + largest // 4 + 1, bool)
+            self.seen[: len(old)] = old
+
+    def encode(self, columns: list[Array]) -> list[Array]:
+        for column in columns:
+            self.seen[column] = True
+        return [column.astype(index_dtype(len(self.seen))) for column in columns]
+
+    def codes(self) -> Array:
+        return np.flatnonzero(self.seen)
+
+    def decode(self, codes: Array) -> LabelList:
+        return codes.astype(np.int64, copy=False)
+
+
+class _Hashed:
+    """Codes count up in order of appearance."""
+
+    def __init__(self, kind: Any) -> None:
+        self.known = pa.array([], kind)
+
+    def encode(self, columns: list[LabelList]) -> list[Array]:
+        encoded = pa.chunked_array([self.known, *columns], self.known.type).dictionary_encode()
+        codes = [chunk.indices.to_numpy() for chunk in encoded.chunks if len(chunk)]
+        self.known = encoded.chunks[-1].dictionary
+        return codes[-len(columns) :]
+
+    def codes(self) -> Array:
+        return np.arange(len(self.known))
+
+    def decode(self, codes: Array) -> LabelList:
+        values = self.known.take(codes)
+        return values if values.type == pa.large_string() else np.array(values)
+
+
+class Codebooks:
+    """A book's key is the caller's prefix, and then the kind of label that the book holds."""
+
+    def __init__(self) -> None:
+        self.books: dict[tuple[Hashable, ...], Any] = {}
+
+    def count_hashed(self) -> int:
+        """Each call of `encode` hashes these labels again, so it should bring more than that."""
+        return sum(len(book.known) for book in self.books.values() if isinstance(book, _Hashed))
+
+    def encode(
+        self, prefixes: Sequence[tuple[Hashable, ...]], columns: Sequence[LabelList]
+    ) -> tuple[list[tuple[Hashable, ...]], list[Array]]:
+        """Each column's book, and its codes there. No column is empty."""
+        keys = [self._choose(*pair) for pair in zip(prefixes, columns, strict=True)]
+        by_book = defaultdict(list)
+        for key, column in zip(keys, columns, strict=True):
+            by_book[key].append(column)
+        codes = {key: iter(self.books[key].encode(own)) for key, own in by_book.items()}
+        return keys, [next(codes[key]) for key in keys]
+
+    def _choose(self, prefix: tuple[Hashable, ...], column: LabelList) -> tuple[Hashable, ...]:
+        kind = column.type if lists.is_text(column) else pa.from_numpy_dtype(column.dtype)
+        if kind == pa.int64():
+            key = (*prefix, "direct")
+            direct = self.books.get(key) or _Direct()
+            largest = int(column.view(np.uint64).max())  # a negative label counts as huge
+            if largest < len(direct.seen) or largest < _SLOTS_PER_LABEL * (
+                len(column) + self.count_hashed() + np.count_nonzero(direct.seen)
+            ):
+                direct.make_room(largest)
+                self.books[key] = direct
+                return key
+        self.books.setdefault((*prefix, kind), _Hashed(kind))
+        return (*prefix, kind)
+
+
+def as_labels(values: pa.ChunkedArray) -> LabelList:
+    """Integers where they print back as the same text, since those are far quicker to code."""
+    if pa.types.is_integer(values.type):
+        return lists.as_integers(values.to_numpy())
+    text = values.cast(pa.large_string()).combine_chunks()
+    if pc.all(pc.ascii_is_decimal(text)).as_py():
+        digits = np.asarray(pc.binary_length(text))
+        padded = np.asarray(pc.starts_with(text, "0")) & (digits > 1)
+        if digits.max() <= 18 and not padded.any():
+            return text.cast(pa.int64()).to_numpy()
+    return text
+
+
+class TypeNames:
+    """Codes for the names of types, of which there are few. An integer counts as its text."""
+
+    def __init__(self) -> None:
+        self._codes: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def code(self, name: object) -> int:
+        return self._codes.setdefault(str(name), len(self._codes))
+
+    def encode(self, values: pa.ChunkedArray) -> Array:
+        coded = values.dictionary_encode().combine_chunks()
+        indices = coded.indices.to_numpy().astype(np.intp)
+        used = np.zeros(len(coded.dictionary), bool)  # Parquet's dictionary may hold more
+        used[indices] = True
+        codes = [self.code(name) for name in coded.dictionary.filter(used).to_pylist()]
+        table = np.zeros(len(used), np.min_scalar_type(len(self)))
+        table[used] = codes
+        return table.take(indices)
+
+    def names(self) -> LabelList:
+        return pa.array(list(self._codes), pa.large_string())

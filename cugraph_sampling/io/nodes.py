@@ -1,0 +1,101 @@
+"""Numbers the nodes that a scan has met, and says where in the files an unlisted one stands."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..engine.devices import HOST, Array
+from ..engine.grouping import index_dtype
+from ..engine.schema import TypeName
+from ..graphs import label_lists as lists
+from ..graphs.columns import Coded
+from ..graphs.labels import Labels
+from ..graphs.numbering import NumberedEnd, UnlistedNodeError, number_nodes
+from .errors import FileFormatError, excerpt
+from .roles import ENDS
+from .scan import Book, Scan
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Tables by code. `positions` is None where codes are positions, `types` with one node type."""
+
+    positions: Array | None
+    types: Array | None
+
+    def find(self, codes: Array) -> tuple[Array, Array | None]:
+        positions = codes if self.positions is None else self.positions.take(codes)
+        return positions, None if self.types is None else self.types.take(codes)
+
+
+def number_scanned(
+    scan: Scan, nodes: Any, from_file: bool
+) -> tuple[dict[TypeName, Labels], dict[Book, Lookup]]:
+    declared = list(_declared(scan)) if nodes is None else []
+    met = list(scan.nodes())
+    entries = [*((labels, types) for _, _, labels, types in met), *declared]
+    ends = [labels for labels, _ in entries] or [Coded(np.empty(0, int), np.empty(0, np.int64))]
+    try:
+        if from_file and scan.has_node_types:  # numbering lets a type pass that `nodes` lacks
+            _require_listed(ends, nodes["id"])
+        numbered = number_nodes(ends, [t for _, t in entries if t], nodes, HOST, parse=True)
+    except UnlistedNodeError as error:
+        book, codes, labels, _ = met[error.end]
+        where = "the node table" if from_file else "nodes="
+        raise _unlisted(
+            scan, book, codes[error.rows], labels.values.take(error.rows), where
+        ) from None
+    pairs = zip(met, numbered.ends, strict=False)
+    return numbered.labels, {book: _lookup(codes, end) for (book, codes, *_), end in pairs}
+
+
+def _declared(scan: Scan) -> list[tuple[Coded, Coded | None]]:
+    """The nodes that a matrix has by its size."""
+    entries = []
+    for name, count in scan.declared.items():
+        types = None if name is None else Coded(np.zeros(count, int), pa.array([name]))
+        entries.append((Coded(np.arange(count), np.arange(1, count + 1)), types))
+    return entries
+
+
+def _require_listed(ends: list[Coded], ids: pa.ChunkedArray) -> None:
+    listed = ids.cast(pa.large_string())
+    for index, end in enumerate(ends):
+        rows = np.flatnonzero(pc.invert(pc.is_in(lists.as_text(end.values), listed)))
+        if len(rows):
+            raise UnlistedNodeError("", index, rows)
+
+
+def _lookup(codes: Array, end: NumberedEnd) -> Lookup:
+    def table(values: Array, dtype: Any) -> Array:
+        spread = np.zeros(codes[-1] + 1, dtype)
+        spread[codes] = values
+        return spread
+
+    same = np.array_equal(codes, end.positions)
+    return Lookup(
+        None if same else table(end.positions, index_dtype(int(end.positions.max()))),
+        None if end.types is None else table(end.types, end.types.dtype),
+    )
+
+
+def _unlisted(scan: Scan, book: Book, codes: Array, labels: Any, where: str) -> FileFormatError:
+    """The error for the first row that has one of `codes`, which ascend."""
+    for table, books, place in zip(scan.codes, scan.books, scan.places or (), strict=True):
+        found = [
+            (int(hits.argmax()), index)
+            for index, end in enumerate(ENDS)
+            if books[index] == book and (hits := np.isin(table[end], codes)).any()
+        ]
+        if found:
+            row, end = min(found)
+            at = np.searchsorted(codes, table[ENDS[end]][row].as_py())
+            label = excerpt(lists.as_numpy(labels[at : at + 1]).tolist()[0])
+            return FileFormatError(
+                f"{place.place(row)}: the {ENDS[end]} {label} is not in {where}"
+                f"{' under its type' * scan.has_node_types}. Add it there, or remove the row."
+            )
+    raise AssertionError("Every code comes from a row.")

@@ -1,0 +1,136 @@
+"""The later passes over edge lists: number the nodes, group the edges by type, and lay them out."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..engine import grouping
+from ..engine.devices import Array
+from ..engine.errors import InvalidValueError
+from ..engine.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
+from ..graphs.assembly import Layout, lay_out
+from ..graphs.columns import distinct
+from ..graphs.labels import Labels
+from ..graphs.numbering import type_names
+from .nodes import Lookup, number_scanned
+from .options import GraphOptions
+from .pipeline import map_ahead
+from .progress import report
+from .roles import ENDS
+from .scan import Scan
+from .spool import Scratch, Spool
+from .tables import read_nodes
+
+
+@dataclass(frozen=True)
+class Edges:
+    """A whole graph's columns, which lie where the scratch space does."""
+
+    layout: Layout
+    labels: dict[TypeName, Labels]
+    sources: Array
+    destinations: Array
+    attributes: dict[Hashable, Array]
+
+
+@dataclass(frozen=True)
+class _Runs:
+    """The edge types of a chunk that is grouped by type, and where each starts."""
+
+    keys: Array
+    offsets: Array
+
+
+def read_columns(job: GraphOptions, scratch: Scratch) -> Edges:
+    nodes = job.nodes
+    if job.node_file:
+        table = read_nodes(job.node_file, job.files, job.type_separator)
+        nodes = table if "type" in table.column_names else table.select(["id"])
+    scan = Scan(job.files, scratch, keep_places=nodes is not None)
+    scan.read(job.paths, job.type_separator)
+    if scan.symmetric and job.undirected:
+        raise InvalidValueError(
+            f"{scan.symmetric} is symmetric, so it has both directions. Leave out undirected."
+        )
+    kinds = {name: attribute.empty().dtype for name, attribute in scan.attributes.items()}
+    labels, lookups = number_scanned(scan, nodes, from_file=job.node_file is not None)
+    grouped = scratch.spool()
+    chunks, sizes = _group(scan, lookups, len(labels), grouped)
+    del lookups
+    if not sizes and "type" not in scan.roles and len(labels) == 1:
+        sizes[0] = 0
+    triples = _triples(scan, list(labels), sizes)
+    counts = {name: len(own.values) for name, own in labels.items()}
+    by_triple = {triples[key]: size for key, size in sizes.items()}
+    layout = lay_out(counts, by_triple, job.add_reverse, job.undirected)
+
+    total, dtype = int(layout.edge_offsets[-1]), grouping.index_dtype(sum(counts.values()))
+    ends = [scratch.array(dtype, (total,)) for _ in ENDS]
+    edges = Edges(
+        layout, labels, ends[0], ends[1], {n: scratch.array(k, (total,)) for n, k in kinds.items()}
+    )
+    _place(edges, triples, zip(chunks, grouped.drain(), strict=True), scan.count)
+    return edges
+
+
+def _group(
+    scan: Scan, lookups: dict[Any, Lookup], node_types: int, grouped: Spool
+) -> tuple[list[_Runs], Counter[int]]:
+    """Turn codes into positions, and sort each chunk by a key that stands for the edge type."""
+
+    def group(chunk: tuple[Any, ...]) -> tuple[_Runs, pa.Table]:
+        table, books, *attributes = chunk
+        columns = dict(zip(scan.attributes, attributes, strict=True))
+        keys = table["type"].to_numpy() if "type" in scan.roles else None
+        for end, book in zip(ENDS, books, strict=True):
+            columns[end], types = lookups[book].find(table[end].to_numpy())
+            if types is not None:
+                keys = types if keys is None else keys.astype(np.int64) * node_types + types
+        if keys is None:
+            return _Runs(np.zeros(1, int), np.array([0, len(table)])), pa.table(columns)
+        codes, used = distinct(keys, np)
+        order, offsets = grouping.group_by(codes, len(used), np)
+        if len(used) > 1:
+            columns = {name: values.take(order) for name, values in columns.items()}
+        return _Runs(used, offsets), pa.table(columns)
+
+    values = [attribute.drain() for attribute in scan.attributes.values()]
+    chunks, sizes, done = [], Counter[int](), 0
+    for runs, table in map_ahead(group, zip(scan.codes.drain(), scan.books, *values, strict=True)):
+        chunks.append(runs)
+        grouped.append(table)
+        sizes.update(dict(zip(runs.keys.tolist(), np.diff(runs.offsets).tolist(), strict=True)))
+        check_edge_type_count(len(sizes))
+        report("Numbering edges", done := done + len(table), scan.count)
+    return chunks, sizes
+
+
+def _triples(scan: Scan, node_types: list[TypeName], keys: Counter[int]) -> dict[int, Triple]:
+    names = type_names([scan.edge_names.names()], parse=True)[0] or [DEFAULT_EDGE_TYPE]
+    count = len(node_types)
+    return {
+        key: (node_types[key // count % count], names[key // count**2], node_types[key % count])
+        for key in keys
+    }
+
+
+def _place(
+    edges: Edges, triples: dict[int, Triple], chunks: Iterator[tuple[_Runs, pa.Table]], total: int
+) -> None:
+    placed, done = dict.fromkeys(triples, 0), 0
+    for runs, table in chunks:
+        u, v, *values = (table[name].to_numpy() for name in (*ENDS, *edges.attributes))
+        targets = [edges.sources, edges.destinations, *edges.attributes.values()]
+        bounds = runs.offsets.tolist()
+        for key, first, stop in zip(runs.keys.tolist(), bounds, bounds[1:], strict=False):
+            for start, turned in edges.layout.places[triples[key]]:
+                at = start + placed[key]
+                columns = (v, u, *values) if turned else (u, v, *values)
+                for target, column in zip(targets, columns, strict=True):
+                    target[at : at + stop - first] = column[first:stop]
+            placed[key] += stop - first
+        report("Sorting edges", done := done + len(table), total)

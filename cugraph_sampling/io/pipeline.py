@@ -1,0 +1,38 @@
+"""Overlaps the work on successive chunks. Arrow and NumPy release the interpreter's lock."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from ..engine.threads import get_num_threads
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_MOST_THREADS = 8  # each holds a chunk
+
+
+def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
+    """`items`, of which the next is made while the caller works on the last."""
+    if get_num_threads() == 1:
+        yield from items
+        return
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
+def map_ahead(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """As `map`, with a few items in hand at a time."""
+    threads = min(get_num_threads(), _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[U]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

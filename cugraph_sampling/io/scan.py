@@ -1,0 +1,120 @@
+"""The first pass over edge lists: read each file once, and set its edges aside as codes."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ..engine.devices import Array
+from ..engine.schema import MAX_EDGE_TYPES, check_edge_type_count
+from ..graphs.columns import Coded
+from .attributes import Attribute
+from .codebooks import Codebooks, TypeNames, as_labels
+from .options import FileOptions
+from .pipeline import read_ahead
+from .progress import report
+from .roles import ATTRIBUTES, END_TYPES, ENDS
+from .rows import KeptColumns, Rows
+from .spool import Scratch
+from .tables import read_edges
+
+Book = tuple[Hashable, ...]
+
+
+class Scan:
+    """Every spool here has one entry per chunk that has rows."""
+
+    def __init__(self, options: FileOptions, scratch: Scratch, keep_places: bool) -> None:
+        self._options, self._scratch = options, scratch
+        self._codebooks = Codebooks()
+        self.edge_names, self.node_names = TypeNames(), TypeNames()
+        self.codes = scratch.spool()  # source, destination, and type if there is one
+        self.books: list[tuple[Book, Book]] = []  # in which those codes are looked up
+        self.places = KeptColumns(scratch.spool()) if keep_places else None
+        self.attributes: dict[str, Attribute] = {}
+        self.roles: list[str] = []
+        self.declared: dict[str | None, int] = {}
+        self.symmetric: Path | None = None
+        self.count = 0
+
+    def read(self, paths: Sequence[Path], type_separator: str | None) -> None:
+        waiting: list[Rows] = []
+        coded, current = 0, 0
+        chunks = read_edges(paths, self._options, type_separator, self._scratch)
+        with closing(read_ahead(chunks)) as ahead:
+            for file, rows in ahead:
+                if file != current:
+                    self._end_file()
+                current = file
+                self._note(rows)
+                if len(rows.columns["source"].values):
+                    self._set_aside(rows)
+                    waiting.append(rows)
+                if self.count - coded >= self._codebooks.count_hashed():
+                    self._encode(waiting)
+                    waiting, coded = [], self.count
+                report("Reading edges", self.count)
+        self._encode(waiting)
+        self._end_file()
+
+    def nodes(self) -> Iterator[tuple[Book, Array, Coded, Coded | None]]:
+        """Per book in use: its codes, and the label and the node type that each stands for."""
+        for key in dict.fromkeys(key for pair in self.books for key in pair):
+            book = self._codebooks.books[key]
+            codes = book.codes()
+            values = book.decode(codes)
+            if not self.has_node_types:
+                yield key, codes, Coded(np.arange(len(codes)), values), None
+                continue
+            labels, types = np.divmod(values, key[1])
+            values = self._codebooks.books[key[:1]].decode(labels)
+            names = self.node_names.names()
+            yield key, codes, Coded(np.arange(len(codes)), values), Coded(types, names)
+
+    @property
+    def has_node_types(self) -> bool:
+        return END_TYPES[0] in self.roles
+
+    def _note(self, rows: Rows) -> None:
+        if not self.roles:
+            self.roles = list(rows.columns)
+            kept = [role for role in ATTRIBUTES if role in self.roles]
+            self.attributes = {role: Attribute(role, self._options, self._scratch) for role in kept}
+        for name, count in rows.declared.items():
+            self.declared[name] = max(count, self.declared.get(name, 0))
+        if rows.symmetric:
+            self.symmetric = rows.columns["source"].path
+
+    def _set_aside(self, rows: Rows) -> None:
+        source = rows.columns["source"]
+        self.count += len(source.values)
+        for role, attribute in self.attributes.items():
+            attribute.append(rows.columns[role], rows.delimiter)
+        if self.places:
+            self.places.append(replace(source, values=pa.nulls(len(source.values))))
+
+    def _end_file(self) -> None:
+        for attribute in self.attributes.values():
+            attribute.end_file()
+
+    def _encode(self, chunks: list[Rows]) -> None:
+        labels = [as_labels(rows.columns[end].values) for rows in chunks for end in ENDS]
+        books, codes = self._codebooks.encode([()] * len(labels), labels)
+        if self.has_node_types:  # a node is a pair of label and type, which gets a code in turn
+            encode = self.node_names.encode
+            types = [encode(rows.columns[end].values) for rows in chunks for end in END_TYPES]
+            if len(self.node_names) > 2 * MAX_EDGE_TYPES:
+                check_edge_type_count((len(self.node_names) + 1) // 2)
+            stride = 1 << (len(self.node_names) - 1).bit_length()
+            pairs = [c * np.int64(stride) + t for c, t in zip(codes, types, strict=True)]
+            books, codes = self._codebooks.encode([(*book, stride) for book in books], pairs)
+        for index, rows in enumerate(chunks):
+            table = dict(zip(ENDS, codes[2 * index : 2 * index + 2], strict=True))
+            if "type" in self.roles:
+                table["type"] = self.edge_names.encode(rows.columns["type"].values)
+                check_edge_type_count(len(self.edge_names))
+            self.codes.append(pa.table(table))
+            self.books.append((books[2 * index], books[2 * index + 1]))

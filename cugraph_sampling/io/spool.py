@@ -1,0 +1,78 @@
+"""Chunks that are set aside for a later pass: in memory, or in a file that has no name."""
+
+import os
+import tempfile
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..engine.devices import Array
+from .disk_array import DiskArray
+
+
+class Spool:
+    """Arrow tables, each with its own schema, which can be read any number of times."""
+
+    def __init__(self, file: IO[bytes] | None = None) -> None:
+        self._file = file
+        self._items: deque[Any] = deque()  # tables, or their spans in the file
+
+    def append(self, table: pa.Table) -> None:
+        if self._file is None:
+            self._items.append(table)
+            return
+        start = self._file.seek(0, os.SEEK_END)
+        with pa.ipc.new_stream(self._file, table.schema) as writer:
+            writer.write_table(table)
+        self._items.append((start, self._file.tell() - start))
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        return map(self._load, self._items)
+
+    def drain(self) -> Iterator[pa.Table]:
+        """A last pass, which gives the space back."""
+        while self._items:
+            yield self._load(self._items.popleft())
+        self.close()
+
+    def close(self) -> None:
+        self._items.clear()
+        if self._file is not None:
+            self._file.close()
+
+    def _load(self, item: Any) -> pa.Table:
+        if self._file is None:
+            return item
+        self._file.seek(item[0])
+        return pa.ipc.open_stream(self._file.read(item[1])).read_all()
+
+
+class Scratch(ExitStack):
+    """Makes spools and arrays in `folder`, or without one in memory. Its files go on exit."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        super().__init__()
+        self._folder, self._used = folder, 0
+
+    def spool(self) -> Spool:
+        return Spool(None if self._folder is None else self._new_file())
+
+    def array(self, dtype: Any, shape: tuple[int, ...]) -> Array:
+        if self._folder is None:
+            return np.empty(shape, dtype)
+        array = DiskArray(self._arrays.fileno(), self._used, np.dtype(dtype), shape)
+        self._used += array.nbytes
+        return array
+
+    @cached_property
+    def _arrays(self) -> IO[bytes]:
+        return self._new_file()
+
+    def _new_file(self) -> IO[bytes]:
+        return self.enter_context(tempfile.TemporaryFile(dir=self._folder))
