@@ -46,5 +46,5 @@ class DiskArray:
         data = np.ascontiguousarray(values, self.dtype).reshape(-1).view(np.uint8)
         at = self.view(rows).start
         while len(data):  # a disk that fills up takes a part, and refuses the rest
-            written = os.pwrite(self.descriptor, data, at)
+            written = os.pwrite(self.descriptor, data.data, at)
             data, at = data[written:], at + written

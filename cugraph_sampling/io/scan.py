@@ -1,9 +1,10 @@
 """The first pass over edge lists: read each file once, and set its edges aside as codes."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +22,7 @@ from .rows import KeptColumns, Rows
 from .spool import Scratch
 from .tables import read_edges
 
-Book = tuple[Hashable, ...]
+Book = tuple[Any, ...]
 
 
 class Scan:

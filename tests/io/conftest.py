@@ -1,6 +1,25 @@
+from contextlib import contextmanager
+
 import pytest
 
-from cugraph_sampling.io import read_edgelist
+from cugraph_sampling.io import delimited, lines, parquet, read_edgelist
+from cugraph_sampling.io.parts import splitting
+
+
+@pytest.fixture
+def chunks_of():
+    """Within `with chunks_of(n)`, files are read about `n` rows at a time."""
+
+    @contextmanager
+    def chunks(rows):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(lines, "CHUNK_CHARACTERS", 8 * rows - 7)
+            patch.setattr(delimited, "SAMPLED_LINES", 2)  # the first chunk holds the sample
+            patch.setattr(parquet, "CHUNK_ROWS", rows)
+            patch.setattr(splitting, "CHUNK_BYTES", 16 * rows)
+            yield
+
+    return chunks
 
 
 @pytest.fixture

@@ -1,0 +1,72 @@
+"""Opens one part, by memory map."""
+
+from functools import partial
+
+import numpy as np
+
+from ...engine.arguments import whole_number
+from ...engine.devices import Array
+from ...engine.errors import InvalidValueError
+from ...engine.grouping import offsets_of
+from ..store.arrays import ArrayReader, Record, pieces_of
+from ..store.features import read_features
+from ..store.graphs import read_graph
+from ..store.manifest import Format, PathName, read_store
+from ..store.topology import read_types
+from .record import Part
+
+PARTS = Format("cugraph-sampling parts", 1, "cugraph_sampling.distributed.load")
+
+
+def count_parts(path: PathName) -> int:
+    return read_store(path, PARTS, False, _count)
+
+
+def read_part(path: PathName, index: int, verify: bool = False) -> Part:
+    """Needs only this part's files and the shared ones. `verify` also compares their digests."""
+    index, count = whole_number(index, "The part's index", least=0), count_parts(path)
+    if index >= count:
+        raise InvalidValueError(f"{path} has no part {index}. Give one from 0 to {count - 1}.")
+    return read_store(path, PARTS, verify, partial(_read, index=index))
+
+
+def owned_offsets(node_offsets: Array, index: int, count: int) -> Array:
+    return offsets_of((np.diff(node_offsets) + count - 1 - index) // count)
+
+
+def _count(manifest: Record, arrays: ArrayReader) -> int:
+    shares = [part["num_edges"] for part in manifest["parts"]]
+    totals = [sum(counts) for counts in zip(*shares, strict=True)]
+    if not shares or totals != manifest["num_edges"] or manifest["direction"] not in ("in", "out"):
+        raise arrays.damaged("its parts do not make up the graph")
+    return len(shares)
+
+
+def _read(manifest: Record, arrays: ArrayReader, index: int) -> Part:
+    count, own = _count(manifest, arrays), manifest["parts"][index]
+    _, node_offsets, edge_offsets = read_types(manifest, arrays)
+    graph = read_graph(manifest | own | {"node_features": [], "adjacency": {}}, arrays)
+    owned = owned_offsets(node_offsets, index, count)
+    part = Part(
+        index,
+        count,
+        manifest["direction"],
+        graph,
+        arrays.read_ids(own["edge_ids"], graph._topology.num_edges),
+        edge_offsets,
+        read_features(own["node_features"], arrays, "node", owned),
+    )
+    _check_ids(part, arrays)
+    return part
+
+
+def _check_ids(part: Part, arrays: ArrayReader) -> None:
+    """One pass, which costs little beside the adjacency that the part is about to get."""
+    topology = part.graph._topology
+    for owners in pieces_of(topology.ends(part.direction)[0]):  # `ends` checks their range
+        if (owners % part.count != part.index).any():
+            raise arrays.damaged(f"part {part.index} has an edge of another part")
+    groups = np.split(part.edge_ids, topology.edge_offsets[1:-1])
+    for ids, limit in zip(groups, np.diff(part.edge_offsets).tolist(), strict=False):
+        if len(ids) and (ids[0] < 0 or int(ids[-1]) >= limit or (ids[1:] <= ids[:-1]).any()):
+            raise arrays.damaged(f"the edge ids of part {part.index} are out of range or order")

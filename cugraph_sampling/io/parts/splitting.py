@@ -1,0 +1,67 @@
+"""Sorts one type's edges by owner, into scratch arrays, a chunk at a time."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...engine.devices import Array
+from ...engine.grouping import group_by, offsets_of
+from ..pipeline import map_ahead
+from ..spool import Scratch
+
+CHUNK_BYTES = 1 << 23
+
+
+@dataclass(frozen=True)
+class Split:
+    """One type's edge ids and columns, with each part's rows after the last part's."""
+
+    bounds: list[int]
+    ids: Array
+    columns: dict[Hashable, Array]
+
+    def rows(self, part: int) -> slice:
+        return slice(*self.bounds[part : part + 2])
+
+
+def split_by_owner(
+    owners: Array,
+    columns: Mapping[Hashable, Array],
+    parts: int,
+    id_dtype: type,
+    scratch: Scratch,
+    advance: Callable[[int], None],
+) -> Split:
+    row_bytes = 8 + sum(column[:1].nbytes for column in columns.values())
+    step = max(CHUNK_BYTES // row_bytes, 1)
+
+    def chunks() -> Iterator[slice]:
+        return (slice(first, first + step) for first in range(0, len(owners), step))
+
+    def sort(rows: slice) -> tuple[list[int], list[Array]]:
+        order, offsets = group_by(_parts_of(owners[rows], parts), parts, np)
+        taken = [column[rows].take(order, axis=0) for column in columns.values()]
+        return offsets.tolist(), [order + rows.start, *taken]
+
+    sizes = np.zeros(parts, np.int64)
+    for rows in chunks():
+        sizes += np.bincount(_parts_of(owners[rows], parts), minlength=parts)
+    split = Split(
+        offsets_of(sizes).tolist(),
+        scratch.array(id_dtype, (len(owners),)),
+        {name: scratch.array(column.dtype, column.shape) for name, column in columns.items()},
+    )
+    cursors = split.bounds[:-1]
+    for offsets, values in map_ahead(sort, chunks()):
+        for part in np.flatnonzero(np.diff(offsets)).tolist():
+            first, stop, at = offsets[part], offsets[part + 1], cursors[part]
+            cursors[part] += stop - first
+            for target, column in zip([split.ids, *split.columns.values()], values, strict=True):
+                target[at : cursors[part]] = column[first:stop]
+        advance(offsets[-1])
+    return split
+
+
+def _parts_of(positions: Array, parts: int) -> Array:
+    return positions - positions // parts * parts  # NumPy divides far faster than it takes a rest

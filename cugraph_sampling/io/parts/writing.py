@@ -1,0 +1,168 @@
+"""Writes a graph as parts, in memory that does not grow with its edges."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...engine import grouping
+from ...engine.arguments import one_of, whole_number
+from ...engine.devices import HOST, Array
+from ...engine.errors import InvalidValueError
+from ...graphs.features import Feature, FeatureSet, Resident
+from ...graphs.graph import Graph
+from ...graphs.tensors import gather_rows
+from ..options import PathName, as_paths, graph_options
+from ..progress import report
+from ..store import is_store, load
+from ..store.arrays import PLAIN_KINDS, ArrayWriter, Record, pieces_of
+from ..store.features import write_features
+from ..store.labels import write_labels
+from ..store.manifest import write_store
+from ..store.topology import describe_types
+from .reading import PARTS, owned_offsets
+
+if TYPE_CHECKING:
+    from ..spool import Scratch
+    from .splitting import Split
+
+MAX_PARTS = 4096
+_ENDS = "sources", "destinations"
+
+
+def write_parts(
+    inputs: PathName | Iterable[PathName],
+    out: PathName,
+    parts: int,
+    direction: str = "in",
+    **options: Any,
+) -> None:
+    """Split edge lists, or one store, into `parts` parts in the folder `out`.
+
+    With `direction="in"`, a part holds the edges whose destination it owns; with "out", those
+    whose source it owns. `options` are those of `read_edgelist`, less `device`.
+    """
+    paths, parts = as_paths(inputs), whole_number(parts, "The number of parts", least=1)
+    if parts > MAX_PARTS:
+        raise InvalidValueError(f"{parts:,} parts are past the limit. Give at most {MAX_PARTS:,}.")
+    one_of(direction, "direction", ("in", "out"))
+    job = graph_options(paths, **options)
+    stored = None
+    if store := next(filter(is_store, paths), None):
+        if len(paths) > 1 or job.nodes is not None or job != graph_options(paths):
+            raise InvalidValueError(
+                f"{store} is a store, which holds a whole graph. Give it alone, without the "
+                "options for reading edge lists."
+            )
+        if store.resolve() == as_paths([out])[0].resolve():
+            raise InvalidValueError(f"The parts would replace {store}. Give another folder.")
+        stored = load(store)
+
+    def fill(arrays: ArrayWriter) -> Record:
+        # Imported here, so that opening a part loads neither Arrow nor pandas.
+        from ..passes import read_columns
+        from ..spool import Scratch
+
+        with Scratch(arrays.folder) as by_part:
+            with Scratch(arrays.folder) as whole:
+                graph = _over(read_columns(job, whole)) if stored is None else stored
+                splits = _split(graph, parts, direction, by_part)
+            return _write(graph, splits, parts, arrays) | {"direction": direction}
+
+    write_store(out, PARTS, fill)
+
+
+def _over(edges: Any) -> Graph:
+    """A graph over scratch arrays. It is fit to be sliced, but not to be sampled."""
+    graph: Graph = edges.layout.graph((edges.sources, edges.destinations), {}, edges.labels, HOST)
+    bounds = edges.layout.edge_offsets.tolist()
+    for name, values in edges.attributes.items():
+        views = {t: values.view(slice(*bounds[t : t + 2])) for t in range(len(bounds) - 1)}
+        graph._edge_features.features[name] = Feature(Resident(views))
+    return graph
+
+
+def _split(graph: Graph, parts: int, direction: str, scratch: Scratch) -> list[Split]:
+    from .splitting import split_by_owner
+
+    topology, features, done = graph._topology, graph._edge_features, 0
+    id_dtype = grouping.index_dtype(int(np.diff(topology.edge_offsets).max(initial=0)))
+
+    def advance(edges: int) -> None:
+        nonlocal done
+        report("Splitting edges", done := done + edges, topology.num_edges)
+
+    splits, bounds = [], topology.edge_offsets.tolist()
+    for t in range(len(bounds) - 1):
+        ends = [_unread(ids, slice(*bounds[t : t + 2])) for ids in topology.ends("out")]
+        columns: dict[Hashable, Array] = dict(zip(_ENDS, ends, strict=True))
+        for name in features.names(t):
+            if _is_plain(values := features.feature(name, t).load(t)):
+                columns["edata", name] = values
+        owners = ends[direction == "in"]
+        splits.append(split_by_owner(owners, columns, parts, id_dtype, scratch, advance))
+    return splits
+
+
+def _unread(array: Array, rows: slice) -> Array:
+    return array[rows] if isinstance(array, np.ndarray) else array.view(rows)
+
+
+def _is_plain(values: Any) -> bool:
+    """False for text and for torch's own types, which are gathered in memory, part by part."""
+    return isinstance(values.dtype, np.dtype) and values.dtype.kind in PLAIN_KINDS
+
+
+def _write(graph: Graph, splits: list[Split], parts: int, arrays: ArrayWriter) -> Record:
+    topology, records, done = graph._topology, [], 0
+    for part in range(parts):
+        records.append(_write_part(graph, splits, part, parts, arrays))
+        report("Writing parts", done := done + sum(records[-1]["num_edges"]), topology.num_edges)
+    index = graph._schema.edge_type
+    return {
+        **describe_types(topology.schema, topology.node_offsets, topology.edge_offsets),
+        "reverse_types": [list(map(index, pair)) for pair in graph._reverse_etypes.items()],
+        "labels": write_labels(graph._labels, arrays),
+        "parts": records,
+    }
+
+
+def _write_part(
+    graph: Graph, splits: list[Split], part: int, parts: int, arrays: ArrayWriter
+) -> Record:
+    ids = [split.ids.view(split.rows(part)) for split in splits]
+    own = [{key: c.view(split.rows(part)) for key, c in split.columns.items()} for split in splits]
+    sizes, prefix = list(map(len, ids)), f"part-{part}"
+
+    def write(name: str, dtype: Any, columns: list[Array]) -> Record:
+        pieces = chain.from_iterable(map(pieces_of, columns))
+        return arrays.write_pieces(f"{prefix}-{name}", dtype, (sum(sizes),), pieces)
+
+    def edge_rows(name: Hashable, t: int, values: Any) -> Any:
+        if _is_plain(values):
+            return own[t]["edata", name]
+        return gather_rows(values, ids[t][:].astype(np.int64))
+
+    owned = owned_offsets(graph._topology.node_offsets, part, parts)
+    ndata = _mapped(graph._node_features, owned, lambda _, __, values: values[part::parts])
+    edata = _mapped(graph._edge_features, grouping.offsets_of(sizes), edge_rows)
+    dtype = grouping.index_dtype(graph._topology.num_nodes)
+    return {
+        "num_edges": sizes,
+        **{end: write(end, dtype, [columns[end] for columns in own]) for end in _ENDS},
+        "edge_ids": write("edge_ids", ids[0].dtype if ids else np.int32, ids),
+        "node_features": write_features(ndata, arrays, f"{prefix}-ndata"),
+        "edge_features": write_features(edata, arrays, f"{prefix}-edata"),
+    }
+
+
+def _mapped(features: FeatureSet, offsets: Array, rows: Any) -> FeatureSet:
+    """The same names, with `rows(name, type, values)` for each type's values."""
+    mapped = {}
+    for name, feature in features.features.items():
+        types = filter(feature.has, range(len(offsets) - 1))
+        mapped[name] = Feature(Resident({t: rows(name, t, feature.load(t)) for t in types}))
+    return FeatureSet(features.noun, offsets, HOST, mapped)
