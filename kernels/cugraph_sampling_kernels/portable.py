@@ -21,5 +21,5 @@ def per_item(function: F) -> F:
 
 
 def out_of_line(function: F) -> F:
-    """As `per_item`, for a rare path that should not crowd its caller's registers."""
+    """As `per_item`, for a loop or a rare path that should not share its caller's registers."""
     return cast(F, register_jitable(function))

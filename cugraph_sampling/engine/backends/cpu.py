@@ -79,11 +79,12 @@ class CpuBackend(CompiledBackend):
     ) -> Picks:
         picks, run = int(plan.offsets[-1]), expand.expander(hop.rule.method)
         job = expand.Job(*inputs, plan, self.allocate(picks, hop))
-        wanted = min(threads.get_num_threads() - 1, picks // PICKS_PER_THREAD)
+        wanted = picks // PICKS_PER_THREAD
+        wanted = wanted and min(wanted, threads.get_num_threads() - 1)
         wanted = wanted if numbering is _NO_NUMBERING else min(wanted, _MOST_HELPERS)
         try:
-            helpers = [threads.submit(run, job, numbering, False) for _ in range(wanted)]
-            while not run(job, numbering, True):
+            helpers = [threads.submit(run, job, numbering, expand.HELPER) for _ in range(wanted)]
+            while not run(job, numbering, expand.LEAD if helpers else expand.ALONE):
                 for helper in wait([h for h in helpers if not h.cancel()]).done:
                     helper.result()
         except BaseException:
@@ -93,34 +94,26 @@ class CpuBackend(CompiledBackend):
             raise self.topology.damage()
         return self.picks_of(job.drawn, plan.offsets, hop)
 
-    def _intact(self, count: int) -> int:
-        if count < 0:
-            raise self.topology.damage()
-        return count
-
     def _plan(self, inputs: kernel.Inputs) -> expand.Plan:
         adjacency, frontier, request, limits = inputs
-        rows, types = len(frontier.ids), len(request.fanouts)
-        dtype = adjacency.runs.dtype.type if rows < 2**31 else np.int64
-        nodes, spans = scratch.array("nodes", dtype, rows), scratch.array("spans", dtype, rows, 2)
-        runs = self._intact(count.find_runs(adjacency, frontier, nodes, spans))
-        self.require_room(runs)
-        items, per_type = scratch.array("items", dtype, runs, 4), np.zeros(types, np.int64)
-        items = items[
-            : self._intact(count.list_items(adjacency, spans, request.fanouts, items, per_type))
-        ]
+        rows, offsets = len(frontier.ids), np.empty(len(request.fanouts) + 1, np.int64)
+        dtype = adjacency.runs.dtype if rows < 2**31 else np.dtype(np.int64)
+        work = scratch.work(dtype, rows)
+        runs, size = count.plan_items(adjacency, frontier, request, work, offsets)
+        if runs >= len(work.starts):
+            self.require_room(runs)
+            work = scratch.work(dtype, runs)
+            runs, size = count.plan_items(adjacency, frontier, request, work, offsets)
+        if runs == count.DAMAGED:
+            raise self.topology.damage()
+        items = work.items[:size]
         if len(limits.times) or len(limits.holes):
             threads.in_shares(
                 lambda share: count.narrow_items(items[share], limits, frontier.owners),
-                len(items),
-                len(items) // _ITEMS_PER_THREAD,
+                size,
+                size // _ITEMS_PER_THREAD,
             )
-        if types > 1:
-            in_row_order, items = items, scratch.array("grouped", dtype, len(items), 4)
-            count.group_items(in_row_order, per_type, items)
-        starts = scratch.array("starts", np.int64, len(items) + 1)
-        offsets = np.empty(types + 1, np.int64)
-        count.place_picks(items, request, starts, offsets)
+            count.place_again(work, size, request, offsets)
         self.require_room(picks := int(offsets[-1]))
         progress = np.zeros(expand.READY - (-picks // expand.CHUNK), np.int64)
-        return expand.Plan(items, starts, offsets, nodes, progress)
+        return expand.Plan(items, work.starts, offsets, work.nodes, progress)

@@ -20,7 +20,7 @@ def inner_edges(graph: Topology, adjacency: kernel.Adjacency, nodes: Nodes, plan
     """`plan` takes every in-edge of `nodes`."""
     known = open_numbering(graph, nodes, np.zeros(1, np.int64), np.empty(0, np.int64))
     bits = np.zeros(1 << min(len(nodes.ids), graph.num_nodes >> 6).bit_length(), np.uint64)
-    induce.fill_filter(plan.nodes, bits)
+    induce.fill_filter(plan.nodes[: len(nodes.ids)], bits)
     scanned, parts = int(plan.offsets[-1]), dict[tuple[int, int], Array]()
     room = scratch.array("kept", np.int64, scanned, 3)
 

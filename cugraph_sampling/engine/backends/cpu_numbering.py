@@ -19,8 +19,8 @@ def open_numbering(
     most = len(known.ids) + min(int(found_offsets[-1]), graph.num_nodes)
     table, floor, in_table = scratch.table(graph.num_nodes, most, known)
     numbering = _unopened(graph, table, floor, most)
-    relabel.open_regions(numbering, known.offsets, found_offsets, found_types, 1)
-    relabel.add_known(numbering, known.ids, known.offsets, in_table)
+    found = found_offsets, found_types
+    relabel.open_numbering(numbering, (known.ids, known.offsets), found, in_table)
     return numbering
 
 
@@ -67,7 +67,7 @@ def _first_places(graph: Topology, both: tuple[disjoint.Owned, ...], num_seeds: 
 def _unopened(graph: Topology, table: Array, floor: int, most: int) -> relabel.Numbering:
     node_types = len(graph.node_offsets) - 1
     ids = buffers.empty(most + node_types, np.int64)
-    regions, counts = np.empty((2, node_types), np.int64)
+    regions, counts = np.empty(node_types, np.int64), np.empty(node_types, np.int64)
     return relabel.Numbering(table, floor, graph.node_offsets, ids, regions, counts)
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cugraph_sampling_kernels.cpu.count import Work
+
 from ..devices import Array
 from ..records import Nodes
 
@@ -15,6 +17,7 @@ _LARGEST_KEPT = 1 << 26  # cells
 class Scratch(threading.local):
     def __init__(self) -> None:
         self._arrays: dict[tuple[str, Any], Array] = {}
+        self._work: dict[Any, Work] = {}
         self._table: Array = np.zeros(0, np.uint32)
         self._floor = self._ceiling = 1
         self._holds: weakref.ref[Nodes] | None = None
@@ -28,9 +31,20 @@ class Scratch(threading.local):
                 self._arrays[name, dtype] = kept
         return kept[:size].reshape(rows, columns) if columns else kept[:size]
 
+    def work(self, dtype: Any, rows: int) -> Work:
+        """With more than `rows` rows. As with `array`, the next call may give the same memory."""
+        work = self._work.get(dtype)
+        if work is None or len(work.starts) <= rows:
+            size = rows + rows // 4 + 1024
+            shapes = size, (size, 2), (size, 4), (size, 4)
+            work = Work(*(np.empty(s, dtype) for s in shapes), np.empty(size, np.int64))  # type: ignore[call-arg]
+            if 4 * size <= _LARGEST_KEPT:
+                self._work[dtype] = work
+        return work
+
     def abandon(self) -> None:
         """Leave the arrays to helper threads that may still be reading them."""
-        self._arrays = {}
+        self._arrays, self._work = {}, {}
 
     def table(self, nodes: int, labels: int, known: Nodes | None) -> tuple[Array, int, bool]:
         """A cell per node, the floor below which a cell is unseen, and whether `known` is in it.

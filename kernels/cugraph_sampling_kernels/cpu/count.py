@@ -1,11 +1,13 @@
 """Turn a frontier into work items, grouped by edge type, and count their picks.
 
-A stored adjacency may be damaged, so what is read from it is checked; -1 reports a fault.
+A stored adjacency may be damaged, so what is read from it is checked.
 """
+
+from typing import NamedTuple
 
 from ..eligible import narrow
 from ..picks import take_count
-from ..portable import Array, Int, i64, u64
+from ..portable import Array, Int, i64, out_of_line, u64
 from ..records import (
     DEGREE,
     INDEX,
@@ -22,10 +24,48 @@ from .compiler import kernel
 from .intrinsics import prefetch
 
 _AHEAD = 64
+DAMAGED = -1
+
+
+class Work(NamedTuple):
+    """Reused memory, with a row for each frontier row or for each run, and one more."""
+
+    nodes: Array  # the global id of each frontier row
+    spans: Array  # its range of runs
+    listed: Array  # items in row order
+    items: Array  # and grouped by type
+    starts: Array  # where each item's picks start
 
 
 @kernel
-def find_runs(adjacency: Adjacency, frontier: Frontier, nodes: Array, spans: Array) -> Int:
+def plan_items(
+    adjacency: Adjacency, frontier: Frontier, request: Request, work: Work, offsets: Array
+) -> tuple[Int, Int]:
+    """The number of runs, and of items; the latter is 0 unless `work` has room for the runs."""
+    rows = len(frontier.ids)
+    runs = _find_runs(adjacency, frontier, work.nodes, work.spans)
+    if runs == DAMAGED or runs >= len(work.starts):
+        return runs, 0
+    for t in range(len(offsets)):
+        offsets[t] = 0
+    several = len(request.fanouts) > 1
+    listed = work.listed if several else work.items
+    count = _list_items(adjacency, work.spans, rows, request.fanouts, listed, offsets)
+    if count == DAMAGED:
+        return DAMAGED, 0
+    if several:
+        _group_items(listed, count, offsets, work.items)
+    _place_picks(work.items, count, request, work.starts, offsets)
+    return runs, count
+
+
+@kernel
+def place_again(work: Work, count: Int, request: Request, offsets: Array) -> None:
+    _place_picks(work.items, count, request, work.starts, offsets)
+
+
+@out_of_line
+def _find_runs(adjacency: Adjacency, frontier: Frontier, nodes: Array, spans: Array) -> Int:
     """Write each row's global id and range of runs; return the number of runs."""
     node_runs, ids, total = adjacency.node_runs, frontier.ids, 0
     for node_type in range(len(frontier.skip)):
@@ -38,18 +78,18 @@ def find_runs(adjacency: Adjacency, frontier: Frontier, nodes: Array, spans: Arr
             node = u64(base + ids[u64(i)])
             low, high = node_runs[node], node_runs[node + u64(1)]
             if u64(low) > u64(high) or u64(high) >= u64(len(adjacency.runs)):
-                return -1
+                return DAMAGED
             nodes[u64(i)], spans[u64(i), 0], spans[u64(i), 1] = node, low, high
             total += high - low
     return total
 
 
-@kernel
-def list_items(
-    adjacency: Adjacency, spans: Array, fanouts: Array, items: Array, per_type: Array
+@out_of_line
+def _list_items(
+    adjacency: Adjacency, spans: Array, rows: Int, fanouts: Array, items: Array, per_type: Array
 ) -> Int:
     """Write an item for each run of a wanted type, in row order; return their number."""
-    count, rows, runs = 0, len(spans), adjacency.runs
+    count, runs = 0, adjacency.runs
     for i in range(rows):
         soon = u64(min(i + _AHEAD, rows - 1))
         prefetch(runs, spans[soon, 0])
@@ -62,7 +102,7 @@ def list_items(
                 or u64(start) > u64(stop)
                 or u64(stop) > u64(len(adjacency.entries))
             ):
-                return -1
+                return DAMAGED
             j, wanted = u64(count), fanouts[t] != 0
             items[j, INDEX], items[j, TYPE], items[j, START] = i, t, start
             items[j, DEGREE] = stop - start
@@ -71,13 +111,13 @@ def list_items(
     return count
 
 
-@kernel
-def group_items(items: Array, per_type: Array, grouped: Array) -> None:
+@out_of_line
+def _group_items(items: Array, count: Int, per_type: Array, grouped: Array) -> None:
     """A stable counting sort by edge type."""
     at = 0
     for t in range(len(per_type)):
         per_type[t], at = at, at + per_type[t]
-    for j in range(u64(len(items))):
+    for j in range(u64(count)):
         t = u64(items[j, TYPE])
         to = u64(per_type[t])
         per_type[t] += 1
@@ -98,17 +138,17 @@ def narrow_items(items: Array, limits: Limits, owners: Array) -> None:
         items[u64(j), START], items[u64(j), DEGREE] = start, degree
 
 
-@kernel
-def place_picks(items: Array, request: Request, starts: Array, offsets: Array) -> None:
+@out_of_line
+def _place_picks(items: Array, count: Int, request: Request, starts: Array, offsets: Array) -> None:
     """Write where each item's picks start, and each type's."""
     at, next_type = 0, 0
-    for j in range(u64(len(items))):
+    for j in range(u64(count)):
         t = i64(items[j, TYPE])
         while next_type <= t:
             offsets[next_type] = at
             next_type += 1
         starts[j] = at
         at += take_count(request, t, items[j, DEGREE])
-    starts[len(items)] = at
+    starts[count] = at
     for t in range(next_type, len(offsets)):
         offsets[t] = at

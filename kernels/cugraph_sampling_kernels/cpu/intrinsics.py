@@ -1,4 +1,4 @@
-"""Prefetch and atomics, which Numba does not offer on the CPU."""
+"""Prefetch, atomics and arrays with no allocation, which Numba does not offer on the CPU."""
 
 from typing import Any
 
@@ -51,6 +51,37 @@ def _load(_: Any, array: Any, index: Any) -> Any:
     return types.int64(array, index), emit
 
 
+def _vector(context: Any, builder: Any, kind: Any, data: Any, size: Any) -> Any:
+    vector = context.make_array(kind)(context, builder)
+    width = context.get_constant(types.intp, kind.dtype.bitwidth // 8)
+    context.populate_array(vector, data=data, shape=[size], strides=[width], itemsize=width, meminfo=None)
+    return vector._getvalue()
+
+
+def _on_stack(_: Any, size: Any) -> Any:
+    """A constant number of int64 cells, which last until the calling kernel returns."""
+    kind = types.Array(types.int64, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = cgutils.alloca_once(builder, ir.IntType(64), size.literal_value)
+        return _vector(context, builder, kind, data, args[0])
+
+    return (kind(size), emit) if isinstance(size, types.IntegerLiteral) else None
+
+
+def _flat(_: Any, array: Any) -> Any:
+    """A C-ordered array's cells as a vector."""
+    kind = array.copy(ndim=1)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole = context.make_array(array)(context, builder, args[0])
+        return _vector(context, builder, kind, whole.data, whole.nitems)
+
+    return (kind(array), emit) if array.layout == "C" else None
+
+
+on_stack: Any = intrinsic(prefer_literal=True)(_on_stack)
+flat: Any = intrinsic(_flat)
 prefetch: Any = intrinsic(_prefetch)
 fetch_add: Any = intrinsic(_fetch_add)
 load: Any = intrinsic(_load)

@@ -6,7 +6,7 @@ unseen, so the table is not cleared between batches.
 
 from typing import NamedTuple
 
-from ..portable import Array, Int, i64, per_item, u64
+from ..portable import Array, Int, i64, out_of_line, per_item, u64
 from .compiler import kernel
 from .intrinsics import prefetch
 
@@ -23,7 +23,23 @@ class Numbering(NamedTuple):
 
 
 @kernel
+def open_numbering(
+    numbering: Numbering, known: tuple[Array, Array], found: tuple[Array, Array], in_table: bool
+) -> None:
+    """`known` has ids and their offsets; `found` the offsets and node types of what is to come."""
+    _open_regions(numbering, known[1], found[0], found[1], 1)
+    _add_known(numbering, known[0], known[1], in_table)
+
+
+@kernel
 def open_regions(
+    numbering: Numbering, known_offsets: Array, found_offsets: Array, found_types: Array, copies: Int
+) -> None:
+    _open_regions(numbering, known_offsets, found_offsets, found_types, copies)
+
+
+@per_item
+def _open_regions(
     numbering: Numbering,
     known_offsets: Array,
     found_offsets: Array,
@@ -44,8 +60,8 @@ def open_regions(
         counts[node_type] = 0
 
 
-@kernel
-def add_known(numbering: Numbering, known: Array, offsets: Array, in_table: bool) -> None:
+@per_item
+def _add_known(numbering: Numbering, known: Array, offsets: Array, in_table: bool) -> None:
     """Copy in the known nodes. A repeat keeps its row, and the table points at the first."""
     for node_type in range(len(numbering.counts)):
         first, base = offsets[node_type], numbering.node_offsets[node_type]
@@ -59,7 +75,7 @@ def add_known(numbering: Numbering, known: Array, offsets: Array, in_table: bool
         numbering.counts[node_type] = size
 
 
-@per_item
+@out_of_line
 def label_range(
     numbering: Numbering, node_type: Int, nodes: Array, first: Int, stop: Int, horizon: Int
 ) -> None:
@@ -67,14 +83,15 @@ def label_range(
     table, floor, ids = numbering.table, numbering.floor, numbering.ids
     base, region = numbering.node_offsets[node_type], numbering.regions[node_type]
     count = numbering.counts[node_type]
-    for e in range(first, stop):
-        prefetch(table, nodes[u64(min(e + _AHEAD, horizon - 1))])
-        node = nodes[u64(e)]
+    last = u64(horizon - 1)
+    for e in range(u64(first), u64(stop)):
+        prefetch(table, nodes[min(e + u64(_AHEAD), last)])
+        node = nodes[e]
         old = i64(table[u64(node)]) - floor
         unseen = old >> 63
         label = (count & unseen) | (old & ~unseen)
         table[u64(node)] = floor + label
-        nodes[u64(e)] = label
+        nodes[e] = label
         ids[u64(region + count)] = node - base
         count -= unseen
     numbering.counts[node_type] = count
