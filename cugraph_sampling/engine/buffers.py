@@ -40,6 +40,8 @@ class _Lease:
 
 def empty(shape: int | tuple[int, ...], dtype: Any) -> Array:
     """As `numpy.empty`, for plain numbers."""
+    if type(shape) is int and shape < _SMALLEST // 16:  # most calls of a small batch
+        return np.empty(shape, dtype)
     shape, dtype = shape if isinstance(shape, tuple) else (shape,), np.dtype(dtype)
     size = math.prod(shape) * dtype.itemsize
     if not _SMALLEST <= size <= _MOST_IDLE:

@@ -14,7 +14,7 @@ from .memory import free_host_bytes
 
 Array: TypeAlias = Any  # NumPy on the host, CuPy on a GPU
 
-_ALWAYS_FITS = 64 << 20
+ALWAYS_FITS = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Device:
 
     def require(self, size: int, what: str, remedy: str) -> None:
         """Refuse an allocation of `size` bytes that would not fit."""
-        if size > _ALWAYS_FITS and size > (free := self.free_bytes()):
+        if size > ALWAYS_FITS and size > (free := self.free_bytes()):
             raise TooLargeError(
                 f"{what} would need {size / 2**30:,.1f} GiB, but {free / 2**30:,.1f} GiB "
                 f"are free on {self.name}. {remedy}"

@@ -4,7 +4,7 @@ Inside the loop, offsets lie on the backend's device and a GPU pads `Nodes.ids` 
 offset. The layers that it returns have their offsets on the host and no padding.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from typing import Any
 
@@ -12,12 +12,13 @@ import numpy as np
 
 from .devices import Array, Device, to_host
 from .fanout import HopFanout
+from .frozen import record
 from .topology import Cache
 
 TIMELESS = -(2**63)  # the key of an edge whose type has no times; it always counts
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Nodes:
     """int64 positions, grouped by node type. A node's row is its index within its group."""
 
@@ -41,20 +42,20 @@ class Nodes:
         return Nodes(self.ids[:size], host_offsets, owners)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Seeds:
     nodes: Nodes  # on the host
     repeats: bool
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Frontier:
     nodes: Nodes
     skip: Array | None = None  # per node type, the leading rows that are not expanded
     salts: Array | None = None  # per row, what tells the draws of a repeated node apart
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Picks:
     """One hop's edges as int64 columns, ordered by (edge type, row, draw)."""
 
@@ -70,7 +71,7 @@ class Picks:
         return Picks(offsets, self.rows[kept], self.neighbors[kept], self.edge_ids[kept])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Layer:
     frontier: Nodes
     picks: Picks
@@ -86,7 +87,7 @@ class Onward(Enum):
     NEW_NODES = auto()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class EdgeValues:
     """Host arrays with a value per global edge id, and the tables built from them."""
 
@@ -97,7 +98,7 @@ class EdgeValues:
     cache: Cache = field(default_factory=Cache, init=False)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Rule:
     """How edges are drawn, at every hop."""
 
@@ -113,14 +114,14 @@ class Rule:
     limits: Any = None  # the above in a backend's own form; see `Backend.prepared`
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Hop:
     rule: Rule
     fanout: HopFanout
     key: int
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Walk:
     """Random walks along out-edges. The arrays lie on the host."""
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from .devices import Array
 from .errors import InvalidValueError, listing
-from .grouping import offsets_of
 from .ids import host_ids, selected_ids
 from .records import Nodes, Seeds
 from .schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Schema
@@ -27,11 +26,11 @@ def by_node_type(schema: Schema, values: Any) -> dict[int, Any]:
 
 def flatten(parts: Mapping[int, Array], groups: int) -> tuple[Array, Array]:
     """Host arrays by group, as one array and its offsets."""
-    sizes = np.zeros(groups, np.int64)
+    offsets = np.zeros(groups + 1, np.int64)
     for group, part in parts.items():
-        sizes[group] = len(part)
+        offsets[group + 1] = len(part)
     ordered = [parts[group] for group in sorted(parts)] or [np.empty(0, np.int64)]
-    return ordered[0] if len(ordered) == 1 else np.concatenate(ordered), offsets_of(sizes)
+    return ordered[0] if len(ordered) == 1 else np.concatenate(ordered), offsets.cumsum()
 
 
 def of_type(noun: str, name: object) -> str:
@@ -86,5 +85,7 @@ def parse_edges(topology: Topology, values: Any) -> tuple[Array, Array]:
 
 
 def _has_repeats(ids: Array) -> bool:
+    if len(ids) < 64:
+        return len(set(ids.tolist())) < len(ids)
     ordered = np.sort(ids)
     return bool((ordered[1:] == ordered[:-1]).any())

@@ -1,22 +1,22 @@
 """Feature storage. Deriving a graph or block costs one small object per feature name."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..engine.devices import Array, Device, is_cupy
 from ..engine.errors import InvalidTypeError, InvalidValueError, unknown_name
+from ..engine.frozen import record
 from ..engine.ids import is_tensor
-from .tensors import RowSource, can_be_tensor, gather_rows, moved, to_tensor, torch
+from .tensors import RowSource, can_be_tensor, gather_rows, lasting_tensor, moved
 
 NID = EID = "_ID"
 SEED = "_SEED"
 _DEEPEST = 16  # graphs derived from one another, before their features are gathered
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Rows:
     """One flat array with a slice per type. With a `parent`, it holds ids of the parent's rows."""
 
@@ -31,7 +31,7 @@ class Rows:
         return self.flat[self.offsets[group] : self.offsets[group + 1]]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Resident:
     """Values by type that stay where they are, as in a file, when their graph moves."""
 
@@ -45,7 +45,7 @@ class Resident:
         return self.parts[group]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Deferred:
     """One type's values as rows of one type of another feature."""
 
@@ -71,7 +71,9 @@ class Feature:
         self, rows: Rows | Resident | None = None, held: Mapping[int, Any] | None = None
     ) -> None:
         self.rows = rows
-        self.held = dict(held or {})  # assigned, deferred or already read; None where deleted
+        self.held = (
+            dict(held) if held else {}
+        )  # assigned, deferred or already read; None where deleted
         self.depth: int = rows.parent.depth + 1 if rows and rows.parent else 0
 
     def has(self, group: int) -> bool:
@@ -121,7 +123,7 @@ class FeatureSet:
         features: Mapping[Hashable, Feature] | None = None,
     ) -> None:
         self.noun, self.offsets, self.device = noun, offsets, device
-        self.features = dict(features or {})
+        self.features = dict(features) if features else {}
         self.marks: dict[tuple[Hashable, int | None], LazyFeature] = {}  # None: every type
         self.serves_one_batch = False
 
@@ -148,11 +150,14 @@ class FeatureSet:
     def read(self, name: Hashable, group: int) -> Any:
         """A tensor where the values can be one. Inherited rows are gathered once, on demand."""
         feature = self.feature(name, group)
+        if type(rows := feature.rows) is Rows and rows.parent is None and group not in feature.held:
+            value = rows.of(group)  # a batch's ids come this short way
+            if type(value) is np.ndarray and value.dtype.kind == "i" and not self.device.is_cuda:
+                return feature.held.setdefault(group, lasting_tensor(value))
         inherited = group not in feature.held or isinstance(feature.held[group], Deferred)
         value = feature.load(group)
         if can_be_tensor(value) and (inherited or not isinstance(value, np.memmap)):
-            with torch().inference_mode(False):  # or it could never be written to afterwards
-                value = to_tensor(value)
+            value = lasting_tensor(value)
         value = moved(value, self.device) if inherited else value
         if self.serves_one_batch or not (inherited and feature.requires_grad(group)):
             feature.held[group] = value  # learnable rows would go stale in a longer-lived graph
@@ -187,13 +192,14 @@ class FeatureSet:
 
     def select(self, ids: Array, offsets: Array, device: Device, store_ids: bool) -> "FeatureSet":
         """The features of the rows `ids`, which are grouped by type."""
+        selected = FeatureSet(self.noun, offsets, device)
         for name, feature in list(self.features.items()):
             if feature.depth >= _DEEPEST:
                 self._flatten(name)
-        features = {name: Feature(Rows(ids, offsets, f)) for name, f in self.features.items()}
+            selected.features[name] = Feature(Rows(ids, offsets, self.features[name]))
         if store_ids:
-            features[NID] = Feature(Rows(ids, offsets))
-        return FeatureSet(self.noun, offsets, device, features)
+            selected.features[NID] = Feature(Rows(ids, offsets))
+        return selected
 
     def to(self, device: Device) -> "FeatureSet":
         """A set that shares the values; memory maps and learnable parameters stay put."""

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..engine.errors import unknown_name
-from ..engine.ids import as_array
+from ..engine.ids import as_array, is_tensor
 from ..engine.schema import Triple
 from .features import NID, FeatureSet, LazyFeature
 from .graph import Graph
@@ -34,10 +34,12 @@ def set_edge_lazy_features(g: TypedEdges, feature_names: FeatureNames) -> None:
 
 
 def _mark(features: FeatureSet, index: Any, names: FeatureNames) -> None:
+    if names is None or (type(names) is list and not names):
+        return
     by_group: dict[int | None, Any] = (
         {index(key): part for key, part in names.items()}
         if isinstance(names, Mapping)
-        else {None: names or ()}
+        else {None: names}
     )
     for group, part in by_group.items():
         for name in [part] if isinstance(part, str) else part:
@@ -46,7 +48,13 @@ def _mark(features: FeatureSet, index: Any, names: FeatureNames) -> None:
 
 def gather_marked(result: Any, graph: Graph) -> None:
     """Gather the marked features of every graph and block in `result`, which came from `graph`."""
+    if is_tensor(result):
+        return
     if isinstance(result, TypedEdges):
+        if not (
+            result._src_features.marks or result._dst_features.marks or result._edge_features.marks
+        ):
+            return
         node_types, triples = result._schema.node_types, result._schema.triples
         for features in (result._src_features, result._dst_features):
             _gather(
@@ -57,7 +65,7 @@ def gather_marked(result: Any, graph: Graph) -> None:
             graph._edge_features,
             lambda t: _original_type(graph, triples, t),
         )
-    elif isinstance(result, Mapping | list | tuple):
+    elif isinstance(result, list | tuple | Mapping):
         for part in result.values() if isinstance(result, Mapping) else result:
             gather_marked(part, graph)
 

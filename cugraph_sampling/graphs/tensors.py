@@ -29,12 +29,27 @@ def torch() -> Any:
 
 
 def torch_device(device: Device) -> Any:
-    return torch().device("cpu" if simulated() else device.name)
+    return _torch_device("cpu" if not device.is_cuda or simulated() else device.name)
+
+
+@cache
+def _torch_device(name: str) -> Any:
+    return torch().device(name)
 
 
 def to_tensor(array: Array) -> Tensor:
     """A tensor that shares the array's memory."""
-    return torch().from_dlpack(array) if is_cupy(array) else torch().from_numpy(array)
+    return (
+        torch().from_numpy(array) if isinstance(array, np.ndarray) else torch().from_dlpack(array)
+    )
+
+
+def lasting_tensor(array: Array) -> Tensor:
+    """As `to_tensor`. One made in inference mode could never be written to afterwards."""
+    if not torch().is_inference_mode_enabled():
+        return to_tensor(array)
+    with torch().inference_mode(False):
+        return to_tensor(array)
 
 
 def can_be_tensor(value: Any) -> bool:

@@ -16,6 +16,8 @@ from ..engine.times import read_times, read_window
 from ..graphs.graph import Graph
 from .edge_values import Names, edge_values, time_features, times_at
 
+_NO_NAMES = Names()
+
 
 @dataclass(frozen=True)
 class Options:
@@ -30,7 +32,7 @@ class Options:
 
     def rule(self, graph: Graph, seeds: Nodes, excluded: Any, seed_time: Any) -> Rule:
         values, clock, bounds = None, None, (None, None)
-        if self.names != Names():
+        if self.names != _NO_NAMES:
             values, clock = edge_values(graph, self.names, self.direction)
         if clock:
             times = self._seed_times(graph, seeds, seed_time)

@@ -1,5 +1,6 @@
 """Backends supply the steps of the hop loop, and all give the same bits."""
 
+from functools import cache
 from typing import cast
 
 from ..arguments import one_of
@@ -17,15 +18,20 @@ def backend_for(topology: Topology, name: str | None = None) -> Backend:
     elif (one_of(name, "backend", ("cuda", "cpu", "numpy")) == "cuda") != topology.device.is_cuda:
         device, original = device_named("cuda") if name == "cuda" else HOST, topology
         topology = original.cache.get(device, lambda: original.to(device))
-    # Imported here so that only the backend in use is loaded.
+    return _backend_class(name)(topology)
+
+
+@cache
+def _backend_class(name: str) -> type[Backend]:
+    """Imported here so that only the backend in use is loaded."""
     if name == "cpu":
         from .cpu import CpuBackend
 
-        return CpuBackend(topology)
+        return CpuBackend
     if name == "cuda":
         from .cuda import CudaBackend
 
-        return CudaBackend(topology)
+        return CudaBackend
     from .reference import ReferenceBackend
 
-    return ReferenceBackend(topology)
+    return ReferenceBackend

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import buffers
-from ..devices import Array
+from ..devices import ALWAYS_FITS, Array
 from ..fanout import resolve_fanout
 from ..grouping import spread
 from ..records import Frontier, Hop, Layer, Nodes, Picks, Rule, Walk
@@ -93,8 +93,6 @@ class Backend(ABC):
         return layers
 
     def require_room(self, picks: int) -> None:
-        self.topology.device.require(
-            picks * _BYTES_PER_PICK,
-            f"A hop of {picks:,} edges",
-            "Use fewer seeds, a smaller fanout or fewer hops.",
-        )
+        if (size := picks * _BYTES_PER_PICK) > ALWAYS_FITS:
+            remedy = "Use fewer seeds, a smaller fanout or fewer hops."
+            self.topology.device.require(size, f"A hop of {picks:,} edges", remedy)

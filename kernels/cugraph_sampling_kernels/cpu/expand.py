@@ -10,9 +10,20 @@ from typing import NamedTuple
 
 from ..eligible import skip_holes
 from ..picks import takes_all
-from ..portable import Array, Int, i64, out_of_line, per_item, u64
+from ..portable import Array, Int, i64, per_item, u64
 from ..records import (
-    DEGREE, INDEX, NEIGHBOR_TYPE, OWN_TYPE, START, TYPE, Adjacency, Drawn, Frontier, Limits, Request, Run,
+    DEGREE,
+    INDEX,
+    NEIGHBOR_TYPE,
+    OWN_TYPE,
+    START,
+    TYPE,
+    Adjacency,
+    Drawn,
+    Frontier,
+    Limits,
+    Request,
+    Run,
 )
 from ..rules import RULES, PickRule, key_of
 from ..search import count_at_most, group_of

@@ -2,7 +2,16 @@
 
 from ..portable import Array, Int, i64, out_of_line, per_item, u64
 from ..records import (
-    EDGE, EDGE_BASE, EDGE_COUNT, NEIGHBOR, NEIGHBOR_BASE, NEIGHBOR_COUNT, OWN_TYPE, Adjacency, Drawn, Frontier,
+    EDGE,
+    EDGE_BASE,
+    EDGE_COUNT,
+    NEIGHBOR,
+    NEIGHBOR_BASE,
+    NEIGHBOR_COUNT,
+    OWN_TYPE,
+    Adjacency,
+    Drawn,
+    Frontier,
 )
 from ..search import group_of
 from .intrinsics import flat, prefetch
@@ -12,7 +21,12 @@ _AHEAD = 64
 
 @out_of_line
 def gather(
-    adjacency: Adjacency, frontier: Frontier, offsets: Array, drawn: Drawn, span: tuple[Int, Int], keep_global: bool,
+    adjacency: Adjacency,
+    frontier: Frontier,
+    offsets: Array,
+    drawn: Drawn,
+    span: tuple[Int, Int],
+    keep_global: bool,
 ) -> bool:
     """Turn the positions in `span` into ids. False if one is out of range, from a damaged store."""
     (first, stop), types, positions = span, adjacency.types, drawn.edge_ids
@@ -30,8 +44,12 @@ def gather(
     while first < stop:
         until, own_type = min(offsets[t + 1], stop), types[t, OWN_TYPE]
         base = types[t, NEIGHBOR_BASE]
-        faults |= _localize(drawn.neighbors, first, until, base, types[t, NEIGHBOR_COUNT], base * keep_global)
-        faults |= _localize(drawn.edge_ids, first, until, types[t, EDGE_BASE], types[t, EDGE_COUNT], 0)
+        faults |= _localize(
+            drawn.neighbors, first, until, base, types[t, NEIGHBOR_COUNT], base * keep_global
+        )
+        faults |= _localize(
+            drawn.edge_ids, first, until, types[t, EDGE_BASE], types[t, EDGE_COUNT], 0
+        )
         row_base = frontier.offsets[own_type]
         if first < until and len(types) > 1:  # rows ascend, so the two ends tell
             rows = frontier.offsets[own_type + 1] - row_base

@@ -54,7 +54,9 @@ def _load(_: Any, array: Any, index: Any) -> Any:
 def _vector(context: Any, builder: Any, kind: Any, data: Any, size: Any) -> Any:
     vector = context.make_array(kind)(context, builder)
     width = context.get_constant(types.intp, kind.dtype.bitwidth // 8)
-    context.populate_array(vector, data=data, shape=[size], strides=[width], itemsize=width, meminfo=None)
+    context.populate_array(
+        vector, data=data, shape=[size], strides=[width], itemsize=width, meminfo=None
+    )
     return vector._getvalue()
 
 

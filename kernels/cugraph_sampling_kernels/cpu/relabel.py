@@ -33,7 +33,11 @@ def open_numbering(
 
 @kernel
 def open_regions(
-    numbering: Numbering, known_offsets: Array, found_offsets: Array, found_types: Array, copies: Int
+    numbering: Numbering,
+    known_offsets: Array,
+    found_offsets: Array,
+    found_types: Array,
+    copies: Int,
 ) -> None:
     _open_regions(numbering, known_offsets, found_offsets, found_types, copies)
 
