@@ -12,8 +12,10 @@ from ..engine.devices import Array, to_host
 from ..engine.fanout import HopFanout
 from ..engine.ids import is_tensor
 from ..engine.records import EdgeValues, Frontier, Hop, Nodes, Picks, Rule
+from ..engine.topology import Topology
 from ..graphs.tensors import torch
 from ..io.parts.record import Part
+from ..io.store.arrays import pieces_of
 from ..sampling.edge_values import Names
 from .messages import Message
 
@@ -21,13 +23,16 @@ from .messages import Message
 class Owner:
     def __init__(self, part: Part, values: Callable[[Names], EdgeValues]) -> None:
         self.part, self._values, self._edges = part, values, part.graph._topology
+        self._direct = _WithWholeIds(part)
 
     def answer(self, question: Message) -> Message:
         answer: Message = getattr(self, f"_{question['ask']}")(question)
         return answer
 
     def _picks(self, question: Message) -> Message:
-        steps = backend_for(self._edges, question["backend"])
+        plain = not question["names"] and question.get("excluded") is None
+        direct = plain and question["backend"] in (None, "cpu")
+        steps = backend_for(self._direct if direct else self._edges, question["backend"])
         device, salts = steps.topology.device, question.get("salts")
         nodes = Nodes(question["ids"], question["offsets"], question.get("owners"))
         hop = Hop(
@@ -40,7 +45,7 @@ class Owner:
                 nodes.on(device), None, None if salts is None else device.put(salts)
             )
             picks = steps.pick(frontier, hop)
-        return self._packed(picks, question)
+        return self._packed(picks, question, self.part.edge_ids[: 0 if direct else None])
 
     def _rule(self, question: Message) -> Rule:
         names, excluded = question["names"], question.get("excluded")
@@ -54,7 +59,7 @@ class Owner:
             question.get("latest"),
         )
 
-    def _packed(self, picks: Picks, question: Message) -> Message:
+    def _packed(self, picks: Picks, question: Message, edge_ids: Array) -> Message:
         from cugraph_sampling_kernels.cpu import exchange
 
         part, edges, count = self.part, self._edges, len(picks.rows)
@@ -70,7 +75,7 @@ class Owner:
         runs = exchange.pack(
             exchange.Columns(*columns),
             exchange.Renaming(question["rows"], first_rows),
-            exchange.Renaming(part.edge_ids, edges.edge_offsets),
+            exchange.Renaming(edge_ids, edges.edge_offsets),
             out,
         )
         return out._replace(runs=out.runs[:runs])._asdict()
@@ -98,9 +103,33 @@ class Owner:
 
     @cached_property
     def _whole_ids(self) -> Array:
-        part = self.part
-        bases = part.edge_offsets.astype(grouping.index_dtype(int(part.edge_offsets[-1])))
-        return grouping.to_global(part.edge_ids, self._edges.edge_offsets, bases, np)
+        return _whole_ids(self.part)
+
+
+class _WithWholeIds(Topology):
+    """A part whose adjacency holds the whole graph's edge ids, which saves a lookup per pick."""
+
+    def __init__(self, part: Part) -> None:
+        own = part.graph._topology
+        super().__init__(own.schema, own.node_offsets, part.edge_offsets, None, None, own.device)
+        self._part = part
+
+    def saved_adjacency(self, direction: str) -> tuple[Array, Array, Array]:
+        return self.cache.get("renamed", self._renamed)
+
+    def _renamed(self) -> tuple[Array, Array, Array]:
+        backend: Any = backend_for(self._part.graph._topology)
+        ids, built = _whole_ids(self._part), backend.built_adjacency(self._part.direction)
+        dtype = np.promote_types(ids.dtype, built.entries.dtype)
+        node_runs, runs, entries = (array.astype(dtype) for array in built[:3])
+        for piece in pieces_of(entries):
+            piece[:, 1] = ids[piece[:, 1]]
+        return node_runs, runs, entries
+
+
+def _whole_ids(part: Part) -> Array:
+    bases = part.edge_offsets.astype(grouping.index_dtype(int(part.edge_offsets[-1])))
+    return grouping.to_global(part.edge_ids, part.graph._topology.edge_offsets, bases, np)
 
 
 def _values(values: Any) -> Message:

@@ -72,15 +72,19 @@ class Graph:
         self.from_cudf_edgelist(pdf, *args, **options)
 
     def is_directed(self) -> bool:
+        """Whether the graph was made with `directed=True`."""
         return self._directed
 
     def is_multigraph(self) -> bool:
+        """Whether repeated rows are separate edges."""
         return isinstance(self, MultiGraph)
 
     def is_weighted(self) -> bool:
+        """Whether a weight column was given."""
         return "weight" in self._edges.properties
 
     def number_of_vertices(self) -> int:
+        """The vertices, isolated ones too."""
         return len(self._edges.labels.values)
 
     number_of_nodes = number_of_vertices

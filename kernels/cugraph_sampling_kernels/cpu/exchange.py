@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..portable import Array, Int, u64
 from ..records import EDGE, NEIGHBOR
 from .compiler import kernel
-from .intrinsics import prefetch
+from .intrinsics import flat, prefetch
 
 ROW, LENGTH = 0, 1  # columns of `Packed.runs`
 _AHEAD = 64
@@ -27,23 +27,25 @@ class Packed(NamedTuple):
 class Renaming(NamedTuple):
     """From a part's rows or edge ids to the whole's: `names[firsts[edge type] + own]`."""
 
-    names: Array
+    names: Array  # empty where they need no renaming
     firsts: Array
 
 
 @kernel
 def pack(picks: Columns, rows: Renaming, edges: Renaming, out: Packed) -> Int:
     """Returns the number of runs. `out.runs` has a row per pick, and one more."""
-    count = 0
+    entries, runs, count = flat(out.entries), flat(out.runs), 0
     for t in range(len(picks.offsets) - 1):
         first, stop, base = picks.offsets[t], picks.offsets[t + 1], edges.firsts[t]
         out.first_runs[t], previous = count, -1
         for e in range(first, stop):
-            prefetch(edges.names, base + picks.edge_ids[u64(min(e + _AHEAD, stop - 1))])
-            out.entries[u64(e), NEIGHBOR] = picks.neighbors[u64(e)]
-            out.entries[u64(e), EDGE] = edges.names[u64(base + picks.edge_ids[u64(e)])]
-            row = picks.rows[u64(e)]
-            out.runs[u64(count), ROW], out.runs[u64(count), LENGTH] = row, e
+            edge, row = picks.edge_ids[u64(e)], picks.rows[u64(e)]
+            if len(edges.names):
+                prefetch(edges.names, base + picks.edge_ids[u64(min(e + _AHEAD, stop - 1))])
+                edge = edges.names[u64(base + edge)]
+            entries[u64(2 * e + NEIGHBOR)] = picks.neighbors[u64(e)]
+            entries[u64(2 * e + EDGE)] = edge
+            runs[u64(2 * count + ROW)], runs[u64(2 * count + LENGTH)] = row, e
             count += row != previous
             previous = row
         out.runs[u64(count), LENGTH] = stop
