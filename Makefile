@@ -40,7 +40,7 @@ test-gpu:
 	$(FROM_SOURCE) -m pytest -q -m gpu $(ARGS)
 
 bench-gpu:
-	$(FROM_SOURCE) -m benchmarks.race --tasks gpu --threads 2 $(ARGS)
+	$(FROM_SOURCE) -m benchmarks.gpu $(ARGS)
 
 # Where there is an NVIDIA driver, the `gpu` extra is installed too.
 $(VENV)/%.installed: requirements-%.txt requirements-run.txt pyproject.toml

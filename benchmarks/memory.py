@@ -4,7 +4,7 @@ from pathlib import Path
 
 import cugraph_sampling as cs
 
-from .systems import feature_loader
+from .systems import shuffled_loader, with_node_features
 from .workloads import generate
 
 
@@ -14,8 +14,8 @@ def resident_gib() -> float:
 
 def main() -> None:
     work = generate("mag")
-    g = cs.heterograph(work.edges, work.counts)
-    for number, _ in enumerate(feature_loader(cs, g, work, workers=2, batches=2000), start=1):
+    g = with_node_features(cs.heterograph(work.edges, work.counts), work)
+    for number, _ in enumerate(shuffled_loader(cs, g, work, workers=2, batches=2000), start=1):
         if number == 50 or number % 250 == 0:
             print(f"after {number:>4} batches: {resident_gib():.2f} GiB", flush=True)
 

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from .systems import EPOCH
+from .workloads import TYPE_CURVE
+
 
 @dataclass(frozen=True)
 class Task:
@@ -9,32 +12,57 @@ class Task:
     workloads: tuple[str, ...] = ("mag",)
     # Systems that are shown for scale, and are meant to do another amount of work.
     unlike: tuple[str, ...] = ()
-    # Each system's turn is this many runs. The first refills the caches and is not counted.
-    turn: int = 6
+    turn: int = 6  # runs; small batches get more
     turns: int = 4
+    patience: float = 1.0  # seconds after which a slow system's turn ends early
+    batch_sizes: tuple[int, ...] = ()  # else the workload's own
+    together: bool = False  # the workloads take turns too, so that their times can be compared
+    batches_per_run: int = 1  # what the time and the work are divided by
 
 
-EVERY_WORKLOAD = "mag", "products", "kg"
+MAIN_WORKLOADS = "mag", "products", "kg"
+FIELD = {
+    "ours": "ours.neighbors",
+    "DGL": "dgl.neighbors",
+    "DGL fused": "dgl.fused",
+    "GraphBolt": "dgl.graphbolt",
+    "pyg-lib": "pyg.neighbors",
+}
+PER_TYPE, FLOOR = "ours, one call per type", "floor"
+LOADERS = {
+    "with features": {"ours": "ours.loader", "ours, workers": "ours.loader_with_workers"},
+    "without features": {
+        "ours, no features": "ours.bare_loader",
+        "ours, no features, workers": "ours.bare_loader_with_workers",
+    },
+}
+CURVES = "batch-size", "edge-types", "graph-size"
+WHOLE_RUN = "neighbors", *CURVES, "loader-threads"
 
 TASKS = {
     "neighbors": Task(
-        {
-            "ours": "ours.neighbors",
-            "ours, one call per type": "ours.one_call_per_type",
-            "DGL": "dgl.neighbors",
-            "DGL fused": "dgl.fused",
-            "GraphBolt": "dgl.graphbolt",
-            "pyg-lib": "pyg.neighbors",
-        },
-        EVERY_WORKLOAD,
+        FIELD | {PER_TYPE: "ours.one_call_per_type", FLOOR: "floor.floor"},
+        (*MAIN_WORKLOADS, "decagon"),
+    ),
+    # The curves take their points at 1,024 seeds of `mag` and `products` from "neighbors".
+    "batch-size": Task(
+        FIELD,
+        ("mag", "products"),
+        turns=3,
+        patience=0.4,
+        batch_sizes=(1, 8, 64, 256, 8192),
+    ),
+    "edge-types": Task(FIELD, tuple(TYPE_CURVE), turns=3, patience=0.4, together=True),
+    "graph-size": Task(FIELD, ("products-tenth", "products-third"), turns=3, patience=0.4),
+    "loader-threads": Task(
+        LOADERS["with features"] | LOADERS["without features"],
+        turn=2,
+        turns=3,
+        patience=0.2,
+        batches_per_run=EPOCH,
     ),
     "loader": Task(
-        {
-            "ours": "ours.loader",
-            "ours, workers": "ours.loader_with_workers",
-            "DGL": "dgl.loader",
-            "DGL, workers": "dgl.loader_with_workers",
-        },
+        LOADERS["with features"] | {"DGL": "dgl.loader", "DGL, workers": "dgl.loader_with_workers"},
         turn=2,
         turns=2,
     ),
@@ -73,5 +101,20 @@ TASKS = {
     },
     "walks": Task({"ours": "ours.walks", "DGL": "dgl.walks"}, ("products",), turns=2),
     "pyg-loader": Task({"ours": "ours.pyg_loader", "PyG": "pyg.loader"}, ("mag", "kg")),
-    "gpu": Task({"ours, GPU": "ours.neighbors_on_gpu", "ours": "ours.neighbors"}, EVERY_WORKLOAD),
 }
+
+
+def gpu_tasks(device: str) -> dict[str, Task]:
+    samplers = {
+        "ours": f"ours.neighbors.{device}",
+        "ours, on the CPU": "ours.neighbors",
+        PER_TYPE: f"ours.one_call_per_type.{device}",
+        "plain torch": f"plain_torch.neighbors.{device}",
+        "cuGraph": "cugraph.neighbors",
+        "DGL": f"dgl.neighbors.{device}",
+    }
+    loaders = {"ours": f"ours.loader.{device}", "ours, no features": f"ours.bare_loader.{device}"}
+    return {
+        "gpu": Task(samplers, MAIN_WORKLOADS, turn=12),
+        "gpu-loader": Task(loaders, MAIN_WORKLOADS, turn=2, turns=3, batches_per_run=EPOCH),
+    }

@@ -1,6 +1,7 @@
-"""Seeded, heavy-tailed graphs with the sizes of public benchmarks."""
+"""Seeded, heavy-tailed graphs with the sizes of public benchmarks, and one real graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,18 @@ class Workload:
     counts: dict[str, int]
     edges: dict[Triple, tuple[np.ndarray, np.ndarray]]
     seed_type: str
-    batches: np.ndarray
+    seeds: np.ndarray  # every node of the seed type, shuffled
+    batch_size: int
     fanouts: list[int]
+
+    def batch(self, number: int, size: int) -> np.ndarray:
+        """No seed comes twice until the nodes run out."""
+        first = number % (len(self.seeds) // size) * size
+        return self.seeds[first : first + size]
+
+    @property
+    def batches(self) -> np.ndarray:
+        return np.stack([self.batch(number, self.batch_size) for number in range(BATCHES)])
 
     @property
     def typed(self) -> bool:
@@ -49,9 +60,18 @@ class Workload:
         return {t: rng.integers(0, SPAN, len(u)) for t, (u, _) in self.edges.items()}
 
 
-def knowledge_graph(relations: int) -> dict[Triple, tuple[int, float, float]]:
+def zipf_sizes(edges: int, relations: int) -> np.ndarray:
     shares = 1 / np.arange(1, relations + 1)
-    sizes = (4_000_000 * shares / shares.sum()).astype(int).tolist()
+    return np.asarray(edges * shares / shares.sum(), np.int64)
+
+
+def one_type(nodes: int, edges: int, fanouts: list[int]) -> Shape:
+    relations = {("node", "to", "node"): (edges, 2.0, 2.0)}
+    return Shape({"node": nodes}, relations, False, "node", 1024, fanouts)
+
+
+def knowledge_graph(relations: int) -> dict[Triple, tuple[int, float, float]]:
+    sizes = zipf_sizes(4_000_000, relations).tolist()
     return {("entity", f"r{rank:03}", "entity"): (size, 2, 3) for rank, size in enumerate(sizes)}
 
 
@@ -69,28 +89,60 @@ SHAPES = {
         1024,
         [25, 10],
     ),
-    "products": Shape(
-        {"node": 2_449_029},
-        {("node", "to", "node"): (61_859_140, 2, 2)},
-        False,
-        "node",
-        1024,
-        [15, 10, 5],
-    ),
-    "products-tenth": Shape(  # the same degrees, to show what depends on the graph's size
-        {"node": 244_903},
-        {("node", "to", "node"): (6_185_914, 2, 2)},
-        False,
-        "node",
-        1024,
-        [15, 10, 5],
-    ),
+    "products": one_type(2_449_029, 61_859_140, [15, 10, 5]),
+    # The same degrees, to show what depends on the graph's size.
+    "products-third": one_type(816_343, 20_619_713, [15, 10, 5]),
+    "products-tenth": one_type(244_903, 6_185_914, [15, 10, 5]),
     "kg": Shape({"entity": 500_000}, knowledge_graph(128), True, "entity", 256, [4, 2]),
+    "types-1": one_type(200_000, 4_000_000, [10, 5]),
+    "tiny": Shape(  # to try the harness
+        {"author": 9_000, "paper": 10_000},
+        {
+            ("author", "writes", "paper"): (80_000, 2, 1.5),
+            ("paper", "cites", "paper"): (80_000, 1.5, 2),
+        },
+        True,
+        "paper",
+        64,
+        [8, 4],
+    ),
 }
+TYPE_CURVE = {f"types-{count}": count for count in (1, 4, 16, 64, 256, 1024)}
+WORKLOADS = sorted({*SHAPES, *TYPE_CURVE, "decagon"})
+DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
-def generate(name: str) -> Workload:
-    shape, rng, edges = SHAPES[name], np.random.default_rng(0), {}
+def generate(name: str, data: Path = DATA) -> Workload:
+    """Raises FileNotFoundError for a real graph that is not in `data`."""
+    if name == "decagon":
+        return _decagon(data / "decagon" / "edges.parquet")
+    if name in SHAPES:
+        return _of_shape(SHAPES[name])
+    return _dealt_into_types(generate("types-1"), TYPE_CURVE[name])
+
+
+def _dealt_into_types(work: Workload, count: int) -> Workload:
+    """The same edges and seeds. The edges are in random order, so a slice is a random share."""
+    [(u, v)] = work.edges.values()
+    cuts = zipf_sizes(len(u), count).cumsum()[:-1]
+    parts = zip(np.split(u, cuts), np.split(v, cuts), strict=True)
+    return replace(work, edges={("node", f"r{t:04}", "node"): p for t, p in enumerate(parts)})
+
+
+def _decagon(path: Path) -> Workload:
+    import pandas as pd
+
+    edges = {}
+    for effect, pairs in pd.read_parquet(path).astype(np.int64).groupby("type"):
+        u, v = pairs["source"].to_numpy(), pairs["destination"].to_numpy()
+        edges["drug", f"r{effect:04}", "drug"] = np.concatenate([u, v]), np.concatenate([v, u])
+    drugs = 1 + max(int(u.max()) for u, _ in edges.values())
+    seeds = np.random.default_rng(0).permutation(drugs)
+    return Workload({"drug": drugs}, edges, "drug", seeds, 16, [2, 1])
+
+
+def _of_shape(shape: Shape) -> Workload:
+    rng, edges = np.random.default_rng(0), {}
 
     def endpoints(node_type: str, size: int, skew: float) -> np.ndarray:
         count = shape.counts[node_type]
@@ -102,8 +154,6 @@ def generate(name: str) -> Workload:
         edges[source, relation, destination] = pair
         if shape.mirrored:
             edges[destination, f"rev_{relation}", source] = pair[::-1]
-    seeds = rng.permutation(shape.counts[shape.seed_type])[: BATCHES * shape.batch_size]
-    batches = seeds.reshape(BATCHES, shape.batch_size)
-    return Workload(
-        shape.counts, dict(sorted(edges.items())), shape.seed_type, batches, shape.fanouts
-    )
+    seeds = rng.permutation(shape.counts[shape.seed_type])
+    edges = dict(sorted(edges.items()))
+    return Workload(shape.counts, edges, shape.seed_type, seeds, shape.batch_size, shape.fanouts)

@@ -5,7 +5,11 @@ Peers run in their own interpreters, so a module imports nothing but its library
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain, repeat
 from typing import Any
+
+EPOCH = 48  # batches
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,16 @@ class Contender:
     run: Callable[[Any], Any]  # seeds in, mini-batch out; this is what is timed
     count: Callable[[Any], int]  # the work in a mini-batch, usually its edges
     facts: Callable[[], dict[str, float]] = field(default=dict)
+    prepare: Callable[[Any], Any] = lambda seeds: seeds  # into the form that `run` takes; untimed
+
+
+def finished(result: Any, device: str) -> Any:
+    """A GPU's work counts until it is done."""
+    import torch
+
+    if device != "cpu":
+        torch.cuda.synchronize()
+    return result
 
 
 def as_tensors(edges: dict[Any, Any]) -> dict[Any, Any]:
@@ -25,29 +39,45 @@ def block_edges(blocks: Any) -> int:
     return sum(block.num_edges() for block in blocks)
 
 
-def feature_loader(library: Any, g: Any, work: Any, workers: int, batches: int = 48) -> Any:
-    """The same code for DGL and for us: shuffled batches, with 128 features for every node."""
+def with_node_features(g: Any, work: Any) -> Any:
     import torch
 
     for ntype, count in work.counts.items():
-        g.nodes[ntype].data["x"] = torch.ones(count, 128)
+        g.nodes[ntype].data["x"] = torch.ones(count, 128, device=g.device)
+    return g
+
+
+def shuffled_loader(library: Any, g: Any, work: Any, workers: int, batches: int = EPOCH) -> Any:
+    """The same code for DGL and for us. It gathers whatever features the nodes have."""
+    import torch
+
+    features = {ntype: ["x"] for ntype in work.counts if "x" in g.nodes[ntype].data}
     sampler = library.dataloading.NeighborSampler(
-        work.fanouts[::-1], prefetch_node_feats={ntype: ["x"] for ntype in work.counts}
+        work.fanouts[::-1], prefetch_node_feats=features or None
     )
-    size = work.batches.shape[1]
+    size = work.batch_size
     seeds = {work.seed_type: torch.arange(batches * size) % work.counts[work.seed_type]}
     return library.dataloading.DataLoader(
         g, seeds, sampler, batch_size=size, shuffle=True, num_workers=workers
     )
 
 
-def epochs_of(loader: Any) -> Contender:
-    """A run is one epoch, and its work is the feature rows gathered."""
+def feature_rows(blocks: Any) -> int:
+    return sum(len(blocks[0].srcnodes[ntype].data["x"]) for ntype in blocks[0].srctypes)
 
-    def rows(block: Any) -> int:
-        return sum(len(block.srcnodes[ntype].data["x"]) for ntype in block.srctypes)
 
-    return Contender(lambda _: sum(rows(blocks[0]) for _, _, blocks in loader), int)
+def epochs_of(
+    library: Any, g: Any, work: Any, workers: bool, rows: Callable[[Any], int] = feature_rows
+) -> Contender:
+    """A run is one epoch, and its work is the input nodes. `workers` gives one per thread."""
+    import torch
+
+    loaders = cache(lambda count: shuffled_loader(library, g, work, count))
+    return Contender(
+        lambda loader: finished(sum(rows(blocks) for _, _, blocks in loader), g.device.type),
+        int,
+        prepare=lambda _: loaders(workers * torch.get_num_threads()),
+    )
 
 
 def with_edge_feature(g: Any, name: str, values: dict[Any, Any]) -> Any:
@@ -111,8 +141,7 @@ def pyg_batches(loader_class: Any, work: Any) -> Contender:
     """The same code for PyG's `NeighborLoader` and for ours. A run is its next batch."""
     import torch
 
-    seeds = work.seed_type, torch.from_numpy(work.batches.ravel()).repeat(2)
-    batches = iter(
-        loader_class(pyg_data(work), work.fanouts, seeds, batch_size=work.batches.shape[1])
-    )
+    seeds = work.seed_type, torch.from_numpy(work.batches.ravel())
+    loader = loader_class(pyg_data(work), work.fanouts, seeds, batch_size=work.batch_size)
+    batches = chain.from_iterable(repeat(loader))
     return Contender(lambda _: next(batches), lambda batch: int(batch.num_edges))

@@ -12,16 +12,19 @@ from . import (
     as_tensors,
     block_edges,
     epochs_of,
-    feature_loader,
+    finished,
     link_batches,
     random_walks,
     saint_draws,
     with_edge_feature,
+    with_node_features,
 )
 
 
 def build(work: Workload, idtype: Any, formats: str | None = "csc") -> Any:
-    g = dgl.heterograph(as_tensors(work.edges), work.counts, idtype=idtype)
+    # With every format it keeps the edge list, and should not read that from a mapped file.
+    edges = work.edges if formats else {t: (u.copy(), v.copy()) for t, (u, v) in work.edges.items()}
+    g = dgl.heterograph(as_tensors(edges), work.counts, idtype=idtype)
     if formats:
         g = g.formats(formats)
     g.create_formats_()
@@ -32,16 +35,20 @@ def by_type(work: Workload, seeds: Any) -> Any:
     return {work.seed_type: seeds} if work.typed else seeds
 
 
-def _neighbors(work: Workload, idtype: Any, fused: bool, prob: str | None = None) -> Contender:
-    g = with_edge_feature(build(work, idtype), "w", work.weights() if prob else {})
+def _neighbors(
+    work: Workload, idtype: Any, fused: bool, prob: str | None = None, device: str = "cpu"
+) -> Contender:
+    g = with_edge_feature(build(work, idtype), "w", work.weights() if prob else {}).to(device)
     sampler = dgl.dataloading.NeighborSampler(work.fanouts[::-1], prob=prob, fused=fused)
     return Contender(
-        lambda seeds: sampler.sample(g, by_type(work, seeds.to(idtype)))[2], block_edges
+        lambda seeds: finished(sampler.sample(g, seeds)[2], device),
+        block_edges,
+        prepare=lambda seeds: by_type(work, seeds.to(device, idtype)),
     )
 
 
-def neighbors(work: Workload) -> Contender:
-    return _neighbors(work, torch.int32, fused=False)
+def neighbors(work: Workload, device: str = "cpu") -> Contender:
+    return _neighbors(work, torch.int32, fused=False, device=device)
 
 
 def use_fused_path() -> None:
@@ -91,15 +98,17 @@ def _graphbolt(work: Workload, hop: Callable[..., Any], values: Any = None) -> C
     )
     hops = [torch.full((len(work.edges),), fanout) for fanout in work.fanouts]
 
-    def run(seeds: Any) -> list[Any]:
-        nodes, times = by_type(work, seeds.to(idtype)), by_type(work, seed_times(seeds))
-        parts = list[Any]()
+    def prepare(seeds: Any) -> tuple[Any, Any]:
+        return by_type(work, seeds.to(idtype)), by_type(work, seed_times(seeds))
+
+    def run(seeds: tuple[Any, Any]) -> list[Any]:
+        (nodes, times), parts = seeds, list[Any]()
         for fanouts in hops:
             nodes, compact, times = hop(g, nodes, times, fanouts)
             parts += compact.values() if work.typed else [compact]
         return parts
 
-    return Contender(run, lambda parts: sum(len(part.indices) for part in parts))
+    return Contender(run, lambda parts: sum(len(part.indices) for part in parts), prepare=prepare)
 
 
 def graphbolt(work: Workload, weights: Any = None) -> Contender:
@@ -128,13 +137,13 @@ def graphbolt_temporal(work: Workload) -> Contender:
     return _graphbolt(work, hop, work.times())
 
 
-def loader(work: Workload, workers: int = 0) -> Contender:
+def loader(work: Workload, workers: bool = False) -> Contender:
     use_fused_path()
-    return epochs_of(feature_loader(dgl, build(work, torch.int64), work, workers))
+    return epochs_of(dgl, with_node_features(build(work, torch.int64), work), work, workers)
 
 
 def loader_with_workers(work: Workload) -> Contender:
-    return loader(work, torch.get_num_threads())
+    return loader(work, workers=True)
 
 
 def saint(work: Workload, mode: str) -> Contender:

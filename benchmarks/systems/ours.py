@@ -3,23 +3,22 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import torch
-
 import cugraph_sampling as cs
 from cugraph_sampling.engine.backends import backend_for
+from cugraph_sampling.engine.devices import device_named
 
 from ..workloads import Workload, seed_times
 from . import (
     Contender,
     block_edges,
     epochs_of,
-    feature_loader,
+    finished,
     link_batches,
     pyg_batches,
     random_walks,
     saint_draws,
     with_edge_feature,
+    with_node_features,
 )
 
 
@@ -30,14 +29,13 @@ def touched(blocks: list[cs.Block], seed_type: str) -> list[cs.Block]:
         block.edges(etype=etype)
         block.edges[etype].data[cs.EID]
         block.srcnodes[seed_type].data[cs.NID]
-    if blocks[0].device.type == "cuda":
-        torch.cuda.synchronize()
     return blocks
 
 
 def _blocks(work: Workload, g: cs.Graph, sampler: cs.NeighborSampler) -> Contender:
+    ntype, device = work.seed_type, g.device.type
     return Contender(
-        lambda seeds: touched(sampler.sample(g, {work.seed_type: seeds})[2], work.seed_type),
+        lambda seeds: finished(touched(sampler.sample(g, {ntype: seeds})[2], ntype), device),
         block_edges,
     )
 
@@ -57,28 +55,27 @@ def neighbors(work: Workload, device: str = "cpu") -> Contender:
     return replace(_blocks(work, g, sampler), facts=bytes_per_edge)
 
 
-def neighbors_on_gpu(work: Workload) -> Contender:
-    return neighbors(work, "cuda")
-
-
-def one_call_per_type(work: Workload) -> Contender:
-    """The usual workaround: a graph per edge type, a call for each, and renumbering in NumPy."""
+def one_call_per_type(work: Workload, device: str = "cpu") -> Contender:
+    """The usual workaround: a graph per edge type, a call for each, and renumbering by arrays."""
+    xp = device_named(device).xp
     graphs = {
-        triple: cs.heterograph({triple: ends}, {t: work.counts[t] for t in triple[::2]})
+        triple: cs.heterograph(
+            {triple: ends}, {t: work.counts[t] for t in triple[::2]}, device=device
+        )
         for triple, ends in work.edges.items()
     }
-    rows = {ntype: np.full(count, -1) for ntype, count in work.counts.items()}
+    rows = {ntype: xp.full(count, -1) for ntype, count in work.counts.items()}
 
     def add(nodes: dict[str, Any], ntype: str, found: Any) -> None:
         fresh = found[rows[ntype][found] < 0]
-        rows[ntype][fresh] = order = np.arange(len(fresh))
+        rows[ntype][fresh] = order = xp.arange(len(fresh))
         fresh = fresh[rows[ntype][fresh] == order]
         rows[ntype][fresh] = len(nodes[ntype]) + order[: len(fresh)]
-        nodes[ntype] = np.concatenate([nodes[ntype], fresh])
+        nodes[ntype] = xp.concatenate([nodes[ntype], fresh])
 
-    def run(seeds: Any) -> list[Any]:
-        nodes, edges = {ntype: np.empty(0, np.int64) for ntype in rows}, []
-        add(nodes, work.seed_type, seeds.numpy())
+    def run(seeds: Any) -> Any:
+        nodes, edges = {ntype: xp.empty(0, xp.int64) for ntype in rows}, []
+        add(nodes, work.seed_type, xp.asarray(seeds.numpy()))
         for fanout in work.fanouts:
             frontier = dict(nodes)
             for (source, _, destination), g in graphs.items():
@@ -89,17 +86,30 @@ def one_call_per_type(work: Workload) -> Contender:
                 edges.append((*ends, sample.edge_id))
         for ntype, ids in nodes.items():
             rows[ntype][ids] = -1
-        return edges
+        return finished(edges, device)
 
     return Contender(run, lambda edges: sum(len(part[0]) for part in edges))
 
 
-def loader(work: Workload, workers: int = 0) -> Contender:
-    return epochs_of(feature_loader(cs, cs.heterograph(work.edges, work.counts), work, workers))
+def loader(work: Workload, device: str = "cpu", workers: bool = False) -> Contender:
+    g = with_node_features(cs.heterograph(work.edges, work.counts, device=device), work)
+    return epochs_of(cs, g, work, workers)
 
 
 def loader_with_workers(work: Workload) -> Contender:
-    return loader(work, torch.get_num_threads())
+    return loader(work, workers=True)
+
+
+def bare_loader(work: Workload, device: str = "cpu", workers: bool = False) -> Contender:
+    """Blocks with edge ids, and no features."""
+    g = cs.heterograph(work.edges, work.counts, device=device)
+    return epochs_of(
+        cs, g, work, workers, lambda blocks: touched(blocks, work.seed_type)[0].num_src_nodes()
+    )
+
+
+def bare_loader_with_workers(work: Workload) -> Contender:
+    return bare_loader(work, workers=True)
 
 
 def weighted(work: Workload) -> Contender:

@@ -1,0 +1,37 @@
+"""Race the CUDA backend against our CPU path, one call per type, plain torch, cuGraph and DGL."""
+
+import os
+
+from cugraph_sampling.engine.devices import gpu_available
+
+from . import schedule
+from .report import print_caveats
+from .tasks import gpu_tasks
+
+
+def gpu_name() -> str:
+    remedy = "`make bench` races the CPU path, and `--device cpu` tries this harness."
+    if not gpu_available():
+        raise SystemExit(f"No GPU is usable: this needs an NVIDIA driver and CuPy. {remedy}")
+    import torch
+
+    if not torch.cuda.is_available():
+        raise SystemExit(f"torch {torch.__version__} sees no GPU; install a CUDA build. {remedy}")
+    return torch.cuda.get_device_name()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = schedule.parser_for(__doc__, "gpu.json", threads=[os.cpu_count() or 1])
+    parser.add_argument("--tasks", nargs="+", choices=gpu_tasks("cuda"))
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
+    options = parser.parse_args(arguments)
+    device, tasks = gpu_name() if options.device == "cuda" else "no GPU", gpu_tasks(options.device)
+    print(f"Device: {device}")
+    results = schedule.run({t: tasks[t] for t in options.tasks or tasks}, options, f", {device}")
+    print_caveats(results)
+    if results.problems:
+        raise SystemExit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""Start, question and stop the processes that hold the systems."""
+
+import contextlib
+import json
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+LONGEST_SILENCE = 300  # seconds
+# The modules of `systems/` that hold a peer, and the library that each needs.
+PEERS = {"dgl": "dgl", "pyg": "pyg_lib", "cugraph": "pylibcugraph", "plain_torch": "torch"}
+_INSTALLED_APART = "dgl", "pyg"
+
+
+def module_of(system: str) -> str:
+    return system.split(".")[0]
+
+
+class Stopped(Exception):
+    """A system's process ended, hung or never started."""
+
+
+class Worker:
+    """The other end of `worker.py`. Its process starts with the first question."""
+
+    def __init__(self, python: Path, system: str, most_threads: int) -> None:
+        self._command = [str(python), "-W", "ignore", "-m", "benchmarks.worker", system]
+        limits = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), str(most_threads))
+        self._env = os.environ | limits | {"DGLBACKEND": "pytorch", "PYTHONPATH": "kernels"}
+        self._process: subprocess.Popen[str] | None = None
+
+    def ask(self, *call: Any) -> Any:
+        try:
+            pipe = subprocess.PIPE
+            process = self._process = self._process or subprocess.Popen(
+                self._command, stdin=pipe, stdout=pipe, text=True, cwd=ROOT, env=self._env
+            )
+            print(json.dumps(call), file=process.stdin, flush=True)
+            assert process.stdout
+            if not select.select([process.stdout], [], [], LONGEST_SILENCE)[0]:
+                reason = f"gave no answer in {LONGEST_SILENCE} s"
+            elif line := process.stdout.readline():
+                return json.loads(line)
+            else:
+                reason = f"ended with status {process.wait()}; any error of its own is above"
+        except OSError as error:
+            reason = f"could not be reached: {error}"
+        self.stop()
+        raise Stopped(reason)
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with contextlib.suppress(BrokenPipeError), process:  # closes its pipes, and waits
+                process.kill()
+
+
+class Crew:
+    """A worker per system, kept from race to race, so that its library is imported once."""
+
+    def __init__(self, peers: Path | None, most_threads: int) -> None:
+        self._peers, self._most_threads = peers, most_threads
+        self._workers: dict[str, Worker] = {}
+
+    def lacks(self, system: str) -> str | None:
+        """The library that the system needs, if there is nowhere to import it from."""
+        library = PEERS.get(module_of(system))
+        return None if not library or self._apart(system) or find_spec(library) else library
+
+    def worker(self, system: str) -> Worker:
+        if system not in self._workers:
+            self._workers[system] = self.fresh(system)
+        return self._workers[system]
+
+    def fresh(self, system: str) -> Worker:
+        return Worker(self._apart(system) or Path(sys.executable), system, self._most_threads)
+
+    def keep(self, now: Iterable[str] = (), later: Iterable[str] = ()) -> None:
+        """Free the graphs of the systems that are not needed now, and stop those that are done."""
+        for system in self._workers.keys() - set(now):
+            if system in later:
+                with contextlib.suppress(Stopped):  # it starts anew for its next race
+                    self._workers[system].ask("hold", [])
+            else:
+                self._workers.pop(system).stop()
+
+    def _apart(self, system: str) -> Path | None:
+        if self._peers and module_of(system) in _INSTALLED_APART:
+            return self._peers / module_of(system) / "bin" / "python"
+        return None

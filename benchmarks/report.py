@@ -1,0 +1,57 @@
+"""Print a run's tables and targets, and draw its charts, from its JSON alone."""
+
+import argparse
+from pathlib import Path
+
+from .results import Results, Row, title_of
+from .targets import figures, losses
+
+
+def print_row(row: Row) -> None:
+    ours = next(iter(row["systems"].values()))
+    print(f"\n{title_of(row)}")
+    print(f"{'':<30}{'ms':>10}{'ratio':>8}{'work':>12}{'ns each':>10}{'cores':>7}{'runs':>6}")
+    for name, result in row["systems"].items():
+        facts = ", ".join(f"{fact} {value:.4g}" for fact, value in result["facts"].items())
+        print(
+            f"{name:<30}{result['ms']:>10.3f}{result['ms'] / ours['ms']:>8.2f}"
+            f"{result['work']:>12,}{result['ns_per_work'] or 0:>10.1f}{result['cores']:>7.1f}"
+            f"{result['runs']:>6}  {facts}".rstrip(),
+            flush=True,
+        )
+
+
+def print_list(heading: str, lines: list[str]) -> None:
+    if lines:
+        print(f"\n{heading}", *lines, sep="\n  ", flush=True)
+
+
+def print_caveats(results: Results) -> None:
+    print_list("Skipped", results.skipped)
+    print_list("Problems", results.problems)
+
+
+def conclude(results: Results, folder: Path) -> None:
+    from .charts import draw
+
+    aims = list(figures(results))
+    if any(figure.value for figure in aims):
+        print_list("Targets", list(map(str, aims)))
+    print_list("Points where a peer is faster", losses(results))
+    print_caveats(results)
+    print_list("Charts", list(map(str, draw(results, folder))))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("json", nargs="+", type=Path, help="later files replace earlier points")
+    parser.add_argument("--charts", type=Path, help="their folder; default: the first file's")
+    options = parser.parse_args()
+    results = Results.read(options.json)
+    for row in results.rows:
+        print_row(row)
+    conclude(results, options.charts or options.json[0].parent)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""Run tasks graph by graph, so that each graph is made once and each system set up once on it."""
+
+import argparse
+import contextlib
+import os
+import platform
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import sharing
+from .processes import ROOT, Crew
+from .report import print_row
+from .results import Results
+from .tasks import Task
+from .turns import Point, Race
+from .workloads import DATA, WORKLOADS, generate
+
+
+@dataclass(frozen=True)
+class Shared:
+    folder: str
+    edges: int
+    edge_types: int
+    seeds: int
+    batch_size: int
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not 1 or more")
+    return int(text)
+
+
+def parser_for(description: str | None, json: str, threads: list[int]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, help="default: the task's")
+    parser.add_argument("--batch-sizes", nargs="+", type=positive, help="for the task batch-size")
+    parser.add_argument("--threads", nargs="+", type=positive, default=threads)
+    parser.add_argument("--peers", type=Path, help="the folder that peers.sh filled")
+    parser.add_argument("--data", type=Path, default=DATA, help="holds decagon/edges.parquet")
+    parser.add_argument("--json", type=Path, default=ROOT / "benchmarks/results" / json)
+    parser.add_argument(
+        "--ready", action="store_true", help="also time a first batch in a fresh process"
+    )
+    return parser
+
+
+def run(tasks: dict[str, Task], options: argparse.Namespace, device: str = "") -> Results:
+    """The JSON file is rewritten after every race."""
+    results, start = Results(f"{os.cpu_count()} {platform.machine()} cores{device}"), time.time()
+    plan = races_by_graphs(tasks, options.workloads)
+    waiting = [name for names in plan.values() for name in names]
+    crew = Crew(options.peers and options.peers.resolve(), max(options.threads))
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(crew.keep)
+        for workloads, names in plan.items():
+            with tempfile.TemporaryDirectory(prefix="cugraph-sampling-") as folder:
+                graphs = _share(workloads, Path(folder), options.data, results)
+                for name in names:
+                    task, waiting = tasks[name], waiting[1:]
+                    later = [system for w in waiting for system in tasks[w].systems.values()]
+                    crew.keep(task.systems.values(), later)
+                    if points := _points(name, task, graphs, options, results):
+                        folders = {workload: graph.folder for workload, graph in graphs.items()}
+                        for row in Race(task, points, folders, results).run(crew, options.ready):
+                            results.rows.append(row)
+                            print_row(row)
+                    results.write(options.json)
+                    print(f"\n[{time.time() - start:.0f} s so far]", flush=True)
+                crew.keep(later=later)
+    return results
+
+
+def races_by_graphs(
+    tasks: dict[str, Task], chosen: list[str] | None
+) -> dict[tuple[str, ...], list[str]]:
+    plan: dict[tuple[str, ...], list[str]] = {}
+    for name, task in tasks.items():
+        workloads = tuple(dict.fromkeys(chosen or task.workloads))
+        for group in [workloads] if task.together else zip(workloads):
+            plan.setdefault(group, []).append(name)
+    return plan
+
+
+def _share(names: tuple[str, ...], folder: Path, data: Path, results: Results) -> dict[str, Shared]:
+    graphs = {}
+    for name in names:
+        try:
+            work = generate(name, data)
+        except FileNotFoundError as error:
+            results.skip(f"{name}: {error.filename} is absent. Give its data folder with --data.")
+            continue
+        (folder / name).mkdir()
+        sharing.save(work, folder / name)
+        edges = sum(len(u) for u, _ in work.edges.values())
+        sizes = edges, len(work.edges), len(work.seeds), work.batch_size
+        graphs[name] = Shared(str(folder / name), *sizes)
+    return graphs
+
+
+def _points(
+    name: str, task: Task, graphs: dict[str, Shared], options: argparse.Namespace, results: Results
+) -> list[Point]:
+    points = []
+    for workload, graph in graphs.items():
+        sizes = (
+            (options.batch_sizes or task.batch_sizes) if task.batch_sizes else [graph.batch_size]
+        )
+        for size in dict.fromkeys(sizes):
+            if size > graph.seeds:
+                results.skip(f"{workload} has too few nodes for batches of {size:,}.")
+                continue
+            place = name, workload, graph.edges, graph.edge_types, size
+            points += [
+                Point(*place, t, size != graph.batch_size) for t in sorted({*options.threads})
+            ]
+    return points

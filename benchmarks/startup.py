@@ -1,0 +1,46 @@
+"""Time a first sample in a fresh process, with a cold and a warm cache, beside `import numba`."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+
+from .processes import ROOT
+from .targets import startup_figures
+
+FIRST_SAMPLE = """
+import cugraph_sampling as cs
+edges = {("n", "a", "n"): ([0, 0, 1], [1, 2, 2]), ("n", "b", "n"): ([0, 2], [2, 0])}
+g = cs.heterograph(edges)
+sample = cs.uniform_neighbor_sample(g, [0], [1, 1], False, fanout_per_type=True, backend="cpu")
+assert len(sample.sources) >= 2
+"""
+
+
+def seconds_of(code: str, cache: str) -> float:
+    """The interpreter's own start and exit are left out."""
+    timed = f"import time\nstart = time.perf_counter()\n{code}\nprint(time.perf_counter() - start)"
+    env = os.environ | {"PYTHONPATH": "kernels", "NUMBA_CACHE_DIR": cache}
+    return float(subprocess.check_output([sys.executable, "-c", timed], cwd=ROOT, env=env))
+
+
+def measure(rounds: int = 3) -> dict[str, float]:
+    seconds: dict[str, list[float]] = {"import numba": [], "warm": [], "cold": []}
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory(prefix="cugraph-sampling-") as cache:
+            seconds["cold"].append(seconds_of(FIRST_SAMPLE, cache))
+            for _ in range(3):
+                seconds["import numba"].append(seconds_of("import numba", cache))
+                seconds["warm"].append(seconds_of(FIRST_SAMPLE, cache))
+    return {name: statistics.median(values) for name, values in seconds.items()}
+
+
+def main() -> None:
+    seconds = measure()
+    print(", ".join(f"{name}: {value:.2f} s" for name, value in seconds.items()))
+    print(*startup_figures(seconds), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
