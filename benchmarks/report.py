@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .results import Results, Row, title_of
 from .targets import figures, losses
+from .tasks import CURVES
 
 
 def print_row(row: Row) -> None:
@@ -29,6 +30,13 @@ def print_list(heading: str, lines: list[str]) -> None:
 def print_caveats(results: Results) -> None:
     print_list("Skipped", results.skipped)
     print_list("Problems", results.problems)
+    # Sharing a core slows OpenMP peers far more than us, which would flatter the ratios.
+    starved = [
+        title_of(row)
+        for row in results.of("neighbors", *CURVES, threads=1)
+        if row["systems"]["ours"]["cores"] < 0.85
+    ]
+    print_list("The machine was busy, so do not record these races", starved)
 
 
 def conclude(results: Results, folder: Path) -> None:

@@ -94,7 +94,8 @@ SHAPES = {
     "products-third": one_type(816_343, 20_619_713, [15, 10, 5]),
     "products-tenth": one_type(244_903, 6_185_914, [15, 10, 5]),
     "kg": Shape({"entity": 500_000}, knowledge_graph(128), True, "entity", 256, [4, 2]),
-    "types-1": one_type(200_000, 4_000_000, [10, 5]),
+    # With lower fanouts a sample would grow with the types, and dilute the cost of each.
+    "types-1": one_type(200_000, 4_000_000, [25, 25]),
     "tiny": Shape(  # to try the harness
         {"author": 9_000, "paper": 10_000},
         {
