@@ -72,7 +72,7 @@ def _speed(results: Results) -> Figure | None:
     size = max(1.4 + 2.3 * len(workloads), 7), 0.6 + 2.0 * len(threads)
     figure = Figure(size, layout="constrained")
     figure.suptitle(
-        f"Milliseconds from seeds to blocks with edge ids, on {results.machine}; lower is better"
+        f"Milliseconds from seeds to blocks on {results.machine}, and our lead on the fastest peer"
     )
     grid = figure.subplots(len(threads), len(workloads), sharey=True, sharex="col", squeeze=False)
     for row in rows:
@@ -80,7 +80,7 @@ def _speed(results: Results) -> Figure | None:
         axes = grid[line, workloads.index(row["workload"])]
         title = _threads(row["threads"])
         if found := lead(row):
-            title += f": {found[1]:.1f}\N{MULTIPLICATION SIGN} the best peer"
+            title += f": {found[1]:.1f}\N{MULTIPLICATION SIGN} as fast"
         if line == 0:
             types = f"{row['edge_types']:,} edge type{'s' * (row['edge_types'] > 1)}"
             place: Any = {"xy": (0, 1), "xycoords": "axes fraction", "textcoords": "offset points"}
