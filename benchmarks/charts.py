@@ -126,14 +126,15 @@ def _curves(results: Results) -> Figure | None:
         return None
     threads = sorted({row["threads"] for curve in curves for row in curve.rows})
     figure = Figure((max(4.2 * len(threads), 7.5), 0.4 + 2.4 * len(curves)), layout="constrained")
-    grid, lines = figure.subplots(len(curves), len(threads), sharey="row", squeeze=False), {}
+    grid = figure.subplots(len(curves), len(threads), sharey="row", squeeze=False)
+    lines: dict[str, Any] = {}
     for curve, panels in zip(curves, grid, strict=True):
         panels[0].set_ylabel(AXES[curve.y])
         for count, axes in zip(threads, panels, strict=True):
             axes.set_title(f"{curve.title}, {_threads(count)}")
             rows = [row for row in curve.rows if row["threads"] == count]
             lines |= _lines(axes, curve, sorted(rows, key=lambda row: row[curve.x]))
-    figure.legend(lines.values(), lines, loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(lines.values(), list(lines), loc="outside upper center", ncols=5, frameon=False)
     return figure
 
 
