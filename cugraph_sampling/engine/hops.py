@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from .backends.protocol import Backend
 from .devices import Array
 from .fanout import HopFanout
@@ -30,7 +32,7 @@ def sample_layers(
             salts = nodes.owners
             if repeats and (onward is Onward.EVERY_PICK or not rule.disjoint):
                 salts = backend.occurrences(nodes)
-            frontier = Frontier(nodes, skip, salts)
+            frontier = Frontier(nodes, skip, salts, None if number else seeds.nodes)
             hop = Hop(rule, fanout, word(stream, 0 if rule.one_key else number))
             if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
                 layers.append(Layer(nodes, *(found := backend.pick_and_number(frontier, hop))))
@@ -56,12 +58,14 @@ def drawn_by(backend: Backend, layer: Layer, direction: str) -> Array:
 
 
 def _every_pick(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
-    xp, count = backend.topology.device.xp, len(picks.neighbors)
-    node_types = len(backend.topology.schema.node_types)
+    device, schema = backend.topology.device, backend.topology.schema
+    xp, node_types, starts = device.xp, len(schema.node_types), picks.offsets
     if node_types == 1:
-        return Nodes(picks.neighbors, xp.arange(2) * count, picks.owners)
-    types = backend.topology.schema.ends(rule.direction)[1]
-    order, offsets = group_by(spread(types, picks.offsets, count, xp), node_types, xp)
+        return Nodes(picks.neighbors, xp.arange(2) * starts[-1], picks.owners)
+    types = schema.ends(rule.direction)[1]
+    if device.is_cuda:  # padding is one more group, of a type that sorts last
+        types, starts = np.append(types, node_types), xp.concatenate([starts, starts[-1:]])
+    order, offsets = group_by(spread(types, starts, len(picks.neighbors), xp), node_types, xp)
     return Nodes(
         picks.neighbors[order], offsets, None if picks.owners is None else picks.owners[order]
     )

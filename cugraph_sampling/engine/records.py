@@ -1,6 +1,6 @@
 """What the hop loop and its backends hand one another.
 
-Inside the loop, offsets lie on the backend's device and a GPU pads `Nodes.ids` past the last
+Inside the loop, offsets lie on the backend's device and a GPU pads nodes and picks past the last
 offset. The layers that it returns have their offsets on the host and no padding.
 """
 
@@ -53,6 +53,7 @@ class Frontier:
     nodes: Nodes
     skip: Array | None = None  # per node type, the leading rows that are not expanded
     salts: Array | None = None  # per row, what tells the draws of a repeated node apart
+    on_host: Nodes | None = None  # the same nodes, with none skipped; a GPU then need not count
 
 
 @record
@@ -64,6 +65,13 @@ class Picks:
     neighbors: Array  # the other end: its position, or its row once nodes are numbered
     edge_ids: Array
     owners: Array | None = None
+
+    def trimmed(self, host_offsets: Array) -> "Picks":
+        return self.part(slice(int(host_offsets[-1])), host_offsets)
+
+    def part(self, span: slice, offsets: Array) -> "Picks":
+        owners = None if self.owners is None else self.owners[span]
+        return Picks(offsets, self.rows[span], self.neighbors[span], self.edge_ids[span], owners)
 
     def only(self, kept: Array, device: Device) -> "Picks":
         """The picks at the sorted indices `kept`, with offsets on the host."""
@@ -119,6 +127,7 @@ class Hop:
     rule: Rule
     fanout: HopFanout
     key: int
+    batches: Array | None = None  # on the host: each batch's key and first salt; see `together`
 
 
 @record

@@ -62,7 +62,7 @@ def test_launches_and_read_backs_do_not_depend_on_the_number_of_types(simulator,
         sampler.sample(g, {"hub": [0]})
         simulator.clear()
         sampler.sample(g, {"hub": [0, 0]})
-        assert (len(simulator.launches), simulator.read_backs) == (7 * hops, hops + 1)
+        assert (len(simulator.launches), simulator.read_backs) == (8 * hops - 1, hops)
 
 
 def test_the_main_call_needs_no_torch_and_importing_loads_little():

@@ -11,7 +11,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numba
 import numpy as np
 import pytest
 
@@ -61,8 +60,8 @@ def test_every_kernel_assembles_without_spills_or_floats(simulator, request, tmp
     launch_everything()
     assert {kernel for kernel, _ in simulator.launches} == all_kernels()
     launches = {
-        (kernel, numba.typeof(args)): (kernel.body.__module__, kernel.body.__name__, args)
-        for kernel, args in simulator.launches
+        (kernel, kinds): (kernel.body.__module__, kernel.body.__name__, kinds)
+        for kernel, kinds in simulator.launches
     }
     (tmp_path / "launches").write_bytes(pickle.dumps(list(launches.values())))
 

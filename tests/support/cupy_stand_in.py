@@ -1,16 +1,26 @@
-"""NumPy dressed as CuPy: it refuses to mix with host arrays, and counts what waits for a GPU."""
+"""NumPy dressed as CuPy: it refuses to mix with host arrays, and counts waits, calls and bytes.
+
+What waits follows CuPy 14.2's source. Sorts do not (Thrust's `par_nosync`), nor do scans (CUB),
+searches, or uploads, which are staged through pinned memory. Reading a value does, and so does
+any function whose result's size is data.
+"""
 
 import contextlib
 import sys
+import weakref
 from dataclasses import dataclass, field
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
+from .cuda_runtime_stand_in import Runtime, UnownedMemory
+
 FUNCTIONS = """arange argsort ascontiguousarray concatenate cumsum diff empty frexp full isin ldexp
 maximum minimum ones searchsorted sort stack where zeros zeros_like""".split()  # noqa: SIM905
 WAITING_FUNCTIONS = ["bincount", "flatnonzero", "unique"]  # their result's size is data
 METHODS = ["all", "any", "argmax", "astype", "copy", "max", "min", "reshape", "sum", "take", "view"]
+
+ATTRIBUTES = ["dtype", "flags", "itemsize", "nbytes", "ndim", "shape", "size", "strides"]
 
 
 @dataclass
@@ -18,12 +28,30 @@ class Log:
     launches: list = field(default_factory=list)
     read_backs: int = 0
     values_read: int = 0
+    calls: int = 0  # of CuPy, but for those that only allocate or make a view
+    device_bytes: int = 0  # allocated since `clear` and still alive
+    peak_bytes: int = 0
+    counted: dict = field(default_factory=dict)
 
     def clear(self):
         self.__init__()
 
+    def allocated(self, array):
+        while isinstance(array.base, np.ndarray):
+            array = array.base
+        if array.flags.owndata and id(array) not in alive:
+            alive.add(id(array))
+            self.counted[id(array)] = array.nbytes
+            self.device_bytes += array.nbytes
+            self.peak_bytes = max(self.peak_bytes, self.device_bytes)
+            weakref.finalize(array, self._freed, id(array))
 
-log = Log()
+    def _freed(self, key):
+        alive.discard(key)
+        self.device_bytes -= self.counted.pop(key, 0)
+
+
+log, alive = Log(), set()
 
 
 def unwrap(value):
@@ -43,9 +71,10 @@ def wrap(value):
     return DeviceArray(np.asarray(value)) if isinstance(value, np.ndarray | np.generic) else value
 
 
-def on_device(function, waits=False):
+def on_device(function, waits=False, works=True):
     def call(*args, **kwargs):
         log.read_backs += waits
+        log.calls += works
         return wrap(function(*unwrap(args), **{k: unwrap(v) for k, v in kwargs.items()}))
 
     return call
@@ -54,11 +83,19 @@ def on_device(function, waits=False):
 class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     device = SimpleNamespace(id=0)
 
-    def __init__(self, host):
+    def __init__(self, host, dtype=None, memptr=None):
+        """Takes an array, or CuPy's own arguments: a shape, a dtype and memory."""
+        if memptr is not None:
+            host = np.frombuffer(memptr.buffer(), dtype).reshape(host)
         self.host = host
+        log.allocated(host)
+
+    @property
+    def data(self):
+        return SimpleNamespace(ptr=self.host.ctypes.data)
 
     def __getattr__(self, name):
-        if name in ("dtype", "shape", "ndim", "size", "nbytes", "__dlpack__", "__dlpack_device__"):
+        if name in ATTRIBUTES:
             return getattr(self.host, name)
         if name in METHODS:
             return on_device(getattr(self.host, name))
@@ -81,9 +118,12 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __getitem__(self, index):
         by_mask = isinstance(index, DeviceArray) and index.dtype == bool
-        return on_device(self.host.__getitem__, waits=by_mask)(index)
+        return on_device(self.host.__getitem__, by_mask, works=not isinstance(index, int | slice))(
+            index
+        )
 
     def __setitem__(self, index, value):
+        log.calls += 1
         self.host[unwrap(index)] = unwrap(value)
 
     def get(self):
@@ -107,11 +147,16 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 def asarray(values, dtype=None):
     if isinstance(values, DeviceArray):
         return wrap(np.asarray(values.host, dtype))
-    return wrap(np.array(values, dtype))
+    log.calls += 1
+    return wrap(np.array(values, dtype, order="C"))
 
 
 def garbage(shape, dtype=float):
     return wrap(np.full(shape, 0x55 if np.dtype(dtype).itemsize < 4 else 0x55555555, dtype))
+
+
+def synchronize():
+    log.read_backs += 1
 
 
 def module():
@@ -123,33 +168,24 @@ def module():
     cupy.cuda = SimpleNamespace(
         is_available=lambda: True,
         Device=lambda index: contextlib.nullcontext(),
-        get_current_stream=lambda: SimpleNamespace(ptr=0, synchronize=lambda: None),
-        runtime=SimpleNamespace(
-            getDevice=lambda: 0, getDeviceCount=lambda: 1, memGetInfo=lambda: (2**30, 2**30)
-        ),
+        get_current_stream=lambda: SimpleNamespace(ptr=0, synchronize=synchronize),
+        runtime=Runtime(synchronize),
+        UnownedMemory=UnownedMemory,
+        MemoryPointer=lambda memory, offset: memory,
     )
     return cupy
 
 
-def arrays_in(value):
-    if isinstance(value, tuple):
-        return [array for item in value for array in arrays_in(item)]
-    return [value] if isinstance(value, np.ndarray) else []
-
-
 def install(monkeypatch):
     from cugraph_sampling.engine import devices
+    from cugraph_sampling_kernels.cuda.frames import Frame, by_address
     from cugraph_sampling_kernels.cuda.runtime import Kernel
 
-    launch = Kernel.launch
-
     def logged_launch(kernel, stream, count, *args):
-        args = unwrap(args)
-        # Another layout would compile, on a GPU, to a kernel that the compile check never saw.
-        assert all(array.flags.c_contiguous for array in arrays_in(args))
         if count:
-            log.launches.append((kernel, (count, *args)))
-        launch(kernel, stream, count, *args)
+            values = [unwrap((a.value,) if isinstance(a, Frame) else a) for a in args]
+            log.launches.append((kernel, tuple(by_address(a)[0] for a in args)))
+            kernel.simulate(count, *values)
 
     monkeypatch.setitem(sys.modules, "cupy", module())
     monkeypatch.setattr(devices, "simulated", lambda: False)

@@ -76,7 +76,9 @@ class CompiledBackend(Backend):
     def inputs(self, frontier: Frontier, hop: Hop) -> kernel.Inputs:
         graph, nodes, rule = self.topology, frontier.nodes, hop.rule
         device = graph.device
-        zeros = graph.derived("zeros", lambda: device.xp.zeros(len(nodes.offsets) - 1, np.int64))
+        zeros = graph.derived(
+            "zeros", lambda: device.xp.zeros(len(graph.schema.node_types), np.int64)
+        )
 
         def or_empty(array: Array | None) -> Array:
             return zeros[:0] if array is None else array

@@ -1,4 +1,4 @@
-"""The backend that runs Numba CUDA kernels on CuPy memory, with one read-back per hop."""
+"""The backend that runs Numba CUDA kernels on CuPy memory, and waits for the GPU once per hop."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,81 +6,74 @@ from typing import Any
 import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
-from cugraph_sampling_kernels.cuda import expand, relabel, walks
-from cugraph_sampling_kernels.cuda.runtime import Kernel, wrap_stream
+from cugraph_sampling_kernels.cuda import expand, runs, walks
+from cugraph_sampling_kernels.cuda.frames import Frame
 
 from ..devices import Array, to_host
-from ..grouping import group_by, groups_of, offsets_of, spread
-from ..records import Hop, Layer, Nodes, Picks, Walk
+from ..grouping import spread
+from ..records import Frontier, Hop, Layer, Nodes, Picks, Walk
 from ..topology import Topology
+from . import cuda_numbering
 from .compiled import CompiledBackend
+from .cuda_sizes import Directory, Sizes
+from .tables import Table
+
+_COUNTING_THREADS = 1 << 17
+_SMALL = 1 << 20  # picks whose memory does not matter
+_ROOM_PER_PICK = 256  # bytes; a bound may claim a quarter of the free memory
 
 
 class CudaBackend(CompiledBackend):
-    def draw(self, inputs: kernel.Inputs, hop: Hop) -> Picks:
-        xp, count, request = self.topology.device.xp, len(inputs.frontier.ids), inputs.request
-        counts = xp.empty(2 * count, np.int64)
-        self._launch(expand.count_items, count, inputs, counts)
-        ends = xp.cumsum(counts)
-        num_items, total = to_host(ends[count - 1 :: count]).tolist() if count else (0, 0)
-        drawn = self.allocate(total - num_items, hop)
+    def pick(self, frontier: Frontier, hop: Hop) -> Picks:
+        picks = self.draw(self.inputs(frontier, hop), hop, self._bound(frontier.on_host, hop))
+        if not hop.fanout.pooled:
+            return picks
+        # Padding holds the last edge's id, so it stays last, and only the offsets need mending.
+        typed = self._split_by_type(picks, frontier, hop)
+        offsets = self.topology.device.xp.minimum(typed.offsets, picks.offsets[1:])
+        return replace(typed, offsets=offsets)
 
-        items, takes = xp.empty((4, num_items), np.int64), xp.empty(num_items, np.int64)
-        self._launch(expand.list_items, count, inputs, ends, items, takes)
-        if len(request.fanouts) > 1:
-            order, first_items = group_by(items[kernel.TYPE], len(request.fanouts), xp)
-            items, takes = items.take(order, axis=1), takes[order]
-        else:
-            first_items = xp.arange(len(request.fanouts) + 1) * num_items
-        starts = offsets_of(takes, xp)
-        self._launch(expand.PICK[hop.rule.method], num_items, inputs, items, starts, drawn)
-        self._launch(expand.gather, len(drawn.rows), inputs, items, starts, drawn)
-        return self.picks_of(drawn, starts[first_items], hop)
+    def draw(self, inputs: kernel.Inputs, hop: Hop, sizes: Sizes | None = None) -> Picks:
+        """Without `sizes`, this waits for the GPU to count them, and the picks have no padding."""
+        graph, device, xp = self.topology, self.topology.device, self.topology.device.xp
+        rows, stream = len(inputs.frontier.ids), device.stream_pointer()
+        batches = xp.empty((0, 2), np.int64) if hop.batches is None else device.put(hop.batches)
+        job = runs.Job(
+            inputs, batches, xp.empty(rows, np.int64), xp.zeros(1 + runs.PARTS, np.int64)
+        )
+        frame = Frame(job, device.put)
+        runs.count_runs.launch(stream, rows, frame)
+        xp.cumsum(job.run_ends, out=job.run_ends)
+        count, picks = sizes or self._count(job, frame)
+
+        self.require_room(count)
+        dtypes = np.int64, np.uint16, np.int64, np.int64, np.int64
+        items = runs.Items(*(xp.empty(count, dtype) for dtype in dtypes))
+        drawn, types = self.allocate(picks, hop), len(hop.fanout.counts)
+        offsets = xp.empty(max(len(batches), 1) * types + 1, np.int64)
+        work = Frame(runs.Work(items, drawn, offsets, graph.num_edges - 1), device.put)
+        runs.list_items.launch(stream, count, frame, work)
+        order, takes = items.rows, items.takes  # with one type, the kernels read no order
+        if types > 1:
+            order = xp.argsort(items.groups, kind="stable")
+            takes = takes.take(order)
+        ends = xp.cumsum(takes)
+        expand.PICK[hop.rule.method].launch(stream, count, frame, work, order, ends)
+        expand.gather.launch(stream, max(picks, len(offsets)), frame, work, order, ends)
+        return self.picks_of(drawn, offsets, hop)
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        graph, xp, owned = self.topology, self.topology.device.xp, found.owners is not None
-        count = len(known.ids) + len(found.ids)
-        types, places = self._place_groups(known, found, found_types)
-
-        def groups(nodes: Nodes, own: slice) -> relabel.Groups:
-            owners = nodes.owners if owned else nodes.ids[:0]
-            return relabel.Groups(nodes.ids, owners, nodes.offsets, types[own], places[own])
-
-        border = len(known.offsets) - 1
-        old, new = groups(known, slice(border)), groups(found, slice(border, None))
-        keys, first = xp.full((2, 2 << count.bit_length()), relabel.EMPTY, np.int64)
-        slots, opens = xp.full(count, -1, np.int64), xp.zeros(count + 1, np.int64)
-        table = relabel.Table(keys, first, slots, opens)
-        node_offsets = graph.on_device("node offsets", graph.node_offsets)
-        self._launch(relabel.claim, count, old, new, node_offsets, table)
-        self._launch(relabel.flag, count, table)
-
-        rows_before = xp.cumsum(opens)
-        most = count if owned else min(count, len(known.ids) + graph.num_nodes)
-        out = relabel.Labeled(
-            *(xp.zeros(n, np.int64) for n in (most, most * owned, len(found.ids)))
-        )
-        self._launch(relabel.label, count, old, new, table._replace(opens=rows_before), out)
-        offsets = xp.concatenate([rows_before[old.places], rows_before[-1:]])
-        return Nodes(out.ids, offsets, out.owners if owned else None), out.rows
+        return cuda_numbering.number(self.topology, known, found, found_types)
 
     def occurrences(self, nodes: Nodes) -> Array:
-        graph, xp = self.topology, self.topology.device.xp
-        rows = xp.arange(len(nodes.ids))
-        types = groups_of(rows, nodes.offsets, xp)  # padding: past the last
-        keys = graph.on_device("node offsets", graph.node_offsets)[types] + nodes.ids
-        order = xp.argsort(keys, kind="stable")
-        keys, earlier = keys[order], xp.empty(len(rows), np.int64)
-        earlier[order] = rows - xp.searchsorted(keys, keys)
-        return earlier
+        return cuda_numbering.occurrences(self.topology, nodes)
 
     def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
+        device = self.topology.device
         inputs, biases = self.walk_inputs(walk, traces, edge_ids)
-        starts = self.topology.device.put(walk.starts)
-        if biases is None:
-            self._launch(walks.plain, len(starts), inputs, starts)
-        else:
-            self._launch(walks.node2vec, len(starts), inputs, biases, starts)
+        frames = [Frame(part, device.put) for part in (inputs, biases) if part is not None]
+        walker = walks.plain if biases is None else walks.node2vec
+        walker.launch(device.stream_pointer(), len(traces), *frames, device.put(walk.starts))
 
     def settle(self, layers: list[Layer]) -> list[Layer]:
         parts = [p for x in layers for p in (x.frontier, x.picks, x.reached) if p is not None]
@@ -90,7 +83,7 @@ class CudaBackend(CompiledBackend):
         return [
             Layer(
                 layer.frontier.trimmed(next(on_host)),
-                replace(layer.picks, offsets=next(on_host)),
+                layer.picks.trimmed(next(on_host)),
                 layer.reached and layer.reached.trimmed(next(on_host)),
             )
             for layer in layers
@@ -121,18 +114,22 @@ class CudaBackend(CompiledBackend):
         node_runs = xp.searchsorted(nodes[starts[:-1]], every_node).astype(dtype)
         return kernel.Adjacency(node_runs, runs, entries, types, node_offsets)
 
-    def _place_groups(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Array, Array]:
-        """The node type and first place of each group: the known ones, then the found ones."""
-        device, xp = self.topology.device, self.topology.device.xp
+    def directory(self, table: Table) -> Directory:
+        return table.cache.get("directory", lambda: Directory.of(table.adjacency))
 
-        def ordering() -> tuple[Array, Array, Array]:
-            types = np.concatenate([np.arange(len(known.offsets) - 1), found_types])
-            order = np.argsort(types, kind="stable")
-            return device.put(types), device.put(order), device.put(np.argsort(order))
+    def _bound(self, seeds: Nodes | None, hop: Hop) -> Sizes | None:
+        """None where the picks must be counted, so that only their true number is ever refused."""
+        if seeds is None:
+            return None
+        graph, table = self.topology, self.table(hop.rule.direction, hop.rule.values)
+        sizes = self.directory(table).sizes(seeds, graph.node_offsets, hop)
+        if sizes.picks > _SMALL and _ROOM_PER_PICK * sizes.picks > graph.device.free_bytes():
+            return None
+        return sizes
 
-        types, order, rank = self.topology.derived(("groups", found_types.tobytes()), ordering)
-        sizes = xp.concatenate([xp.diff(known.offsets), xp.diff(found.offsets)])
-        return types, offsets_of(sizes[order], xp)[rank]
-
-    def _launch(self, body: Kernel, count: int, *args: Any) -> None:
-        body.launch(wrap_stream(self.topology.device.stream_pointer()), count, *args)
+    def _count(self, job: runs.Job, frame: Frame) -> Sizes:
+        most_runs = len(job.run_ends) * len(job.inputs.request.fanouts)
+        stream = self.topology.device.stream_pointer()
+        runs.count_picks.launch(stream, min(most_runs, _COUNTING_THREADS), frame)
+        totals = to_host(job.totals).tolist()
+        return Sizes(totals[0], sum(totals[1:]))

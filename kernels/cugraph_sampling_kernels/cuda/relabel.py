@@ -1,8 +1,8 @@
 """Number nodes by first appearance, through a hash table that lives for one hop.
 
-Every known node and every pick has a *place*: its index once all are ordered by node type,
-known nodes first. The smallest place of a node wins its slot, and a scan over the winners
-gives the labels that a sequential pass would.
+The *entries* are the known nodes, then the found ones, and a node's first entry wins its slot.
+An entry's *place* is its index once every found group stands behind the known group that it
+joins. A scan over the winners, by place, gives the labels that a sequential pass would.
 """
 
 from typing import NamedTuple
@@ -13,83 +13,119 @@ from ..search import group_of
 from .runtime import Kernel, cuda
 
 EMPTY = (1 << 63) - 1
+# Columns of `Numbering.groups`: what makes an id a key, the group's rank by place, and the rank
+# of the known group that it joins.
+BASE, RANK, JOINS = 0, 1, 2
 
 
-class Groups(NamedTuple):
-    """Node ids in groups of one node type each."""
-
+class Nodes(NamedTuple):
     ids: Array
     owners: Array  # empty unless each seed has a private subgraph
     offsets: Array
-    types: Array
-    places: Array  # the place of each group's first node
 
 
-class Table(NamedTuple):
-    keys: Array  # a power of two long, at least twice the places
-    first: Array  # the smallest place that holds each key
-    slots: Array  # the slot of each place; -1 for padding
-    opens: Array  # from index 1 on, whether each place opens a row; then the scan of that
-
-
-class Labeled(NamedTuple):
-    ids: Array
-    owners: Array
+class Numbering(NamedTuple):
+    known: Nodes
+    found: Nodes
+    groups: Array  # a row for each known group, then for each found one
+    span: Int  # the keys of one owner
+    keys: Array  # a power of two long, at least twice the distinct keys
+    first: Array  # per slot, the first entry that holds its key
+    slots: Array  # per entry
+    places: Array  # per entry
+    group_ends: Array  # by rank, each group's size; then the scan of that
+    row_ends: Array  # by place, whether the entry opens a row; then the scan of that
+    reached: Nodes
     rows: Array  # of each found node
 
 
 @per_item
-def _locate(groups: Groups, i: Int) -> tuple[Int, Int]:
-    """The node type and place of entry `i`; -1 for both where it is padding."""
-    group = group_of(groups.offsets, i)
-    if group == len(groups.types):
-        return i64(-1), i64(-1)
-    return groups.types[group], groups.places[group] + i - groups.offsets[group]
+def _member(nodes: Nodes, i: Int, first_group: Int) -> tuple[Int, Int, Int, Int]:
+    group = group_of(nodes.offsets, i)
+    if group == len(nodes.offsets) - 1:
+        return i64(-1), i64(0), i64(0), i64(0)
+    owner = nodes.owners[i] if len(nodes.owners) else i64(0)
+    return first_group + group, i - nodes.offsets[group], nodes.ids[i], owner
+
+
+@per_item
+def _entry(job: Numbering, i: Int) -> tuple[Int, Int, Int, Int]:
+    """Entry `i`'s group (-1 for padding), its index in that, its id and its owner."""
+    known = len(job.known.ids)
+    if i < known:
+        return _member(job.known, i, 0)
+    return _member(job.found, i - known, len(job.known.offsets) - 1)
+
+
+@per_item
+def _size(job: Numbering, group: Int) -> Int:
+    border = len(job.known.offsets) - 1
+    if group < border:
+        return job.known.offsets[group + 1] - job.known.offsets[group]
+    return job.found.offsets[group - border + 1] - job.found.offsets[group - border]
+
+
+@per_item
+def _before(ends: Array, index: Int) -> Int:
+    return ends[index - 1] if index else i64(0)
+
+
+@per_item
+def _rows_before(job: Numbering, rank: Int) -> Int:
+    return _before(job.row_ends, _before(job.group_ends, rank))
 
 
 @Kernel
-def claim(count: Int, known: Groups, found: Groups, node_offsets: Array, table: Table) -> None:
-    mask = len(table.keys) - 1
+def claim(count: Int, frame: Array) -> None:
+    """A thread per entry, and per group."""
+    job = frame[0]
+    mask = len(job.keys) - 1
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
-        is_known = i < len(known.ids)
-        groups, member = (known, i) if is_known else (found, i - len(known.ids))
-        node_type, place = _locate(groups, member)
-        if place < 0:
+        if i < len(job.groups):
+            job.group_ends[job.groups[i, RANK]] = _size(job, i)
+        group, _, node, owner = _entry(job, i)
+        if group < 0:
             continue
-        key = node_offsets[node_type] + groups.ids[member]
-        if len(groups.owners):
-            key += groups.owners[member] * node_offsets[len(node_offsets) - 1]
+        key = owner * job.span + job.groups[group, BASE] + node
         slot = i64(word(0, key) & u64(mask))
-        held = cuda.atomic.cas(table.keys, slot, EMPTY, key)
+        held = cuda.atomic.cas(job.keys, slot, EMPTY, key)
         while held != EMPTY and held != key:
             slot = (slot + 1) & mask
-            held = cuda.atomic.cas(table.keys, slot, EMPTY, key)
-        cuda.atomic.min(table.first, slot, place)
-        table.slots[place] = slot
-        table.opens[place + 1] = is_known  # a repeated seed keeps its own row
+            held = cuda.atomic.cas(job.keys, slot, EMPTY, key)
+        if i < job.first[slot]:  # it only falls, so most picks of a hub need no second atomic
+            cuda.atomic.min(job.first, slot, i)
+        job.slots[i] = slot
 
 
 @Kernel
-def flag(count: Int, table: Table) -> None:
-    for place in range(cuda.grid(1), count, cuda.gridsize(1)):
-        slot = table.slots[place]
-        if slot >= 0 and table.first[slot] == place:
-            table.opens[place + 1] = 1
-
-
-@Kernel
-def label(count: Int, known: Groups, found: Groups, table: Table, out: Labeled) -> None:
-    rows_before = table.opens
+def flag(count: Int, frame: Array) -> None:
+    job = frame[0]
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
-        is_known = i < len(known.ids)
-        groups, member = (known, i) if is_known else (found, i - len(known.ids))
-        node_type, place = _locate(groups, member)
-        if place < 0:
+        group, index, _, _ = _entry(job, i)
+        if group >= 0:
+            place = _before(job.group_ends, job.groups[group, RANK]) + index
+            job.places[i] = place
+            # A repeated seed keeps its own row.
+            job.row_ends[place] = i < len(job.known.ids) or job.first[job.slots[i]] == i
+
+
+@Kernel
+def label(count: Int, frame: Array) -> None:
+    """A thread per entry, and per offset."""
+    job = frame[0]
+    known, out, border = len(job.known.ids), job.reached, len(job.known.offsets) - 1
+    for i in range(cuda.grid(1), count, cuda.gridsize(1)):
+        if i <= border:
+            rank = job.groups[i, RANK] if i < border else len(job.groups)
+            out.offsets[i] = _rows_before(job, rank)
+        group, _, node, owner = _entry(job, i)
+        if group < 0:
             continue
-        winner = table.first[table.slots[place]]
-        if not is_known:
-            out.rows[member] = rows_before[winner] - rows_before[known.places[node_type]]
-        if is_known or winner == place:
-            out.ids[rows_before[place]] = groups.ids[member]
+        opener = i if i < known else job.first[job.slots[i]]
+        row = job.row_ends[job.places[opener]] - 1
+        if i >= known:
+            job.rows[i - known] = row - _rows_before(job, job.groups[group, JOINS])
+        if opener == i:
+            out.ids[row] = node
             if len(out.owners):
-                out.owners[rows_before[place]] = groups.owners[member]
+                out.owners[row] = owner

@@ -1,0 +1,107 @@
+"""Count and list the runs of one hop. A thread per run spreads out a node with many edge types.
+
+Several batches can share a hop. The frontier then has a group per batch and node type, and the
+picks have one per batch and edge type.
+"""
+
+from typing import NamedTuple
+
+from ..eligible import narrow
+from ..picks import take_count
+from ..portable import Array, Int, i64, per_item
+from ..records import RUN_START, RUN_TYPE, Adjacency, Drawn, Frontier, Inputs
+from ..search import count_at_most, group_of
+from .runtime import Kernel, cuda
+
+# Columns of `Job.batches`.
+KEY, FIRST_SALT = 0, 1
+# `Job.totals` are the runs, then the picks in parts, so that threads do not queue at one cell.
+PARTS = 64
+
+
+class Job(NamedTuple):
+    inputs: Inputs
+    batches: Array  # a row per batch, or none for a single batch with the request's key
+    run_ends: Array  # per frontier row, its runs; then the scan of that
+    totals: Array
+
+
+class Items(NamedTuple):
+    """One value per run, in row order. Runs that take nothing are included."""
+
+    rows: Array
+    groups: Array  # uint16: the batch and edge type, to sort by
+    starts: Array
+    degrees: Array
+    takes: Array
+
+
+class Work(NamedTuple):
+    items: Items
+    drawn: Drawn
+    offsets: Array  # of the picks' groups
+    filler: Int  # the edge id of padding
+
+
+@per_item
+def locate(adjacency: Adjacency, frontier: Frontier, row: Int) -> tuple[Int, Int]:
+    """A row's batch and global id. The id is -1 where the row is skipped or is padding."""
+    group, node_types = group_of(frontier.offsets, row), len(frontier.skip)
+    batch, node_type = group // node_types, group % node_types
+    if (
+        group == len(frontier.offsets) - 1
+        or row - frontier.offsets[group] < frontier.skip[node_type]
+    ):
+        return batch, i64(-1)
+    return batch, adjacency.node_offsets[node_type] + frontier.ids[row]
+
+
+@per_item
+def _total_runs(job: Job) -> Int:
+    return job.run_ends[len(job.run_ends) - 1]
+
+
+@per_item
+def _item(job: Job, j: Int) -> tuple[Int, Int, Int, Int, Int]:
+    """The fields of `Items` for the frontier's run number `j`."""
+    adjacency, frontier, request, limits = job.inputs
+    row = count_at_most(job.run_ends, 0, len(job.run_ends), j)
+    batch, node = locate(adjacency, frontier, row)
+    run = adjacency.node_runs[node + 1] - (job.run_ends[row] - j)
+    first, stop = adjacency.runs[run, RUN_START], adjacency.runs[run + 1, RUN_START]
+    start, degree = narrow(limits, frontier.owners, row, first, stop)
+    edge_type = i64(adjacency.runs[run, RUN_TYPE])
+    group = batch * len(request.fanouts) + edge_type
+    return row, group, start, degree, take_count(request, edge_type, degree)
+
+
+@Kernel
+def count_runs(rows: Int, frame: Array) -> None:
+    job = frame[0]
+    adjacency = job.inputs.adjacency
+    for row in range(cuda.grid(1), rows, cuda.gridsize(1)):
+        node = locate(adjacency, job.inputs.frontier, row)[1]
+        job.run_ends[row] = (
+            0 if node < 0 else adjacency.node_runs[node + 1] - adjacency.node_runs[node]
+        )
+
+
+@Kernel
+def count_picks(threads: Int, frame: Array) -> None:
+    """The host does not know the number of runs yet, so any number of threads shares them."""
+    job, picks, thread = frame[0], 0, cuda.grid(1)
+    for j in range(thread, _total_runs(job), cuda.gridsize(1)):
+        picks += _item(job, j)[4]
+    if picks:
+        cuda.atomic.add(job.totals, 1 + thread % PARTS, picks)
+    if thread == 0:
+        job.totals[0] = _total_runs(job)
+
+
+@Kernel
+def list_items(runs: Int, frame: Array, work: Array) -> None:
+    job, items = frame[0], work[0].items
+    for j in range(cuda.grid(1), runs, cuda.gridsize(1)):
+        row, group, start, degree, take = _item(job, j)
+        items.rows[j], items.groups[j], items.takes[j] = row, group, take
+        items.starts[j], items.degrees[j] = start, degree
