@@ -61,6 +61,14 @@ fast = pytest.fixture(_backend, name="fast", params=["cpu", CUDA[1]])
 
 
 @pytest.fixture
+def work(cuda, monkeypatch):
+    """Counts launches, waits and device bytes, in the simulator or on a GPU."""
+    from tests.support.gpu_work import logged
+
+    yield from logged(monkeypatch)
+
+
+@pytest.fixture
 def threads(monkeypatch):
     """Sets the thread count, and lets even tiny jobs use the threads."""
     from cugraph_sampling.engine import threads

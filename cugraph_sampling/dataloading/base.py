@@ -126,6 +126,8 @@ def count_nodes(graph: Graph, type_name: Any) -> int:
 
 def delivered(result: Any, graph: Graph, device: Any) -> Any:
     """`result` on `device`, if one is given, with its marked features gathered."""
+    if device is None and getattr(graph, "_gathers_once_moved", False):
+        return result  # the loader gathers, or rows cached on the GPU would go there by the host
     result = result if device is None else _moved(result, device)
     gather_marked(result, graph)
     return result

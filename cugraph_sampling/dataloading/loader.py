@@ -1,7 +1,7 @@
 """DGL's DataLoader, on threads that share one graph."""
 
 import contextlib
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sized
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,8 +15,10 @@ from ..graphs.tensors import torch_device
 from .base import Sampler, delivered, require_options, require_sampler
 from .batching import Batching, PlainBatching
 from .epochs import Epoch
+from .groups import Groups, Shared
 from .indices import Indices
 from .ranks import Share, own_share
+from .uva import PinnedGraph
 from .workers import run_ahead
 
 _STATE_VERSION = 1
@@ -37,6 +39,9 @@ class DataLoader:
 
     With `use_ddp`, every rank passes the same `indices` and gets its share, in as many batches as
     the others. The order of the ids then follows `ddp_seed` and the epoch alone.
+
+    With `use_uva`, a graph on the host stays there, pinned, and the GPU samples it and gathers its
+    features. `gpu_cache={"node": {"x": rows}, "edge": ...}` keeps the most used rows on the GPU.
     """
 
     def __init__(
@@ -63,7 +68,10 @@ class DataLoader:
         prefetch_factor: int | None = None,
         **ignored: Any,
     ) -> None:
-        _refuse_unsupported(ignored, use_uva=use_uva, gpu_cache=gpu_cache)
+        for name in {name for name, value in ignored.items() if value is not None} - _IGNORED:
+            raise InvalidTypeError(
+                f"DataLoader has no option {name}=. Check its spelling, or drop it."
+            )
         require_sampler(graph_sampler, "g, indices")
         require_options(graph_sampler.sample, {} if seed_time is None else {"seed_time": None})
         self.graph, self.graph_sampler = checked_graph(graph), graph_sampler
@@ -73,7 +81,11 @@ class DataLoader:
         self._batching = self._chosen_batching(batch_sampler, batch_size, shuffle, drop_last)
         self._share = own_share(ddp_seed) if use_ddp else Share()
 
+        device = "cuda" if use_uva and device is None else device
         target = graph._device if device is None else device_named(device)
+        self._pinned = None
+        if use_uva or gpu_cache:
+            self._pinned = PinnedGraph(graph, target, bool(use_uva), gpu_cache)
         self.device = None if device is None else torch_device(target)
         threaded = target.is_cuda if use_prefetch_thread is None else use_prefetch_thread
         self.num_workers = whole_number(num_workers, "num_workers", least=0) or int(threaded)
@@ -185,7 +197,14 @@ class DataLoader:
         return given
 
     def _deliver(self, epoch: Epoch) -> Generator[Any]:
-        jobs = (partial(self._sample, key, positions) for key, positions in epoch.batches())
+        if self._pinned:
+            self._pinned.start_epoch()
+        # A user's batch sampler may adapt to the training, so only workers may read it ahead.
+        known_ahead = isinstance(self._batching, Sized if self.num_workers else Batching)
+        grouped = known_ahead and Groups.suit(self._sampled_graph(), self.graph_sampler)
+        groups = Groups(self.graph_sampler, self._indices, len(self.graph._schema.triples))
+        batches = groups.share(epoch.batches()) if grouped else epoch.batches()
+        jobs = (partial(self._sample, *batch) for batch in batches)
         results = (
             run_ahead(jobs, self.num_workers, self._depth, self._gpu)
             if self.num_workers
@@ -201,16 +220,13 @@ class DataLoader:
             if isinstance(self._batching, Batching):  # the caller may leave at the last batch
                 epoch.finished |= epoch.delivered == len(self)
 
-    def _sample(self, key: int, positions: Array) -> Any:
-        ids, options = self._indices.batch(positions)
+    def _sampled_graph(self) -> Graph:
+        return self._pinned.current() if self._pinned else self.graph
+
+    def _sample(self, key: int, positions: Array, shared: Shared | None = None) -> Any:
+        graph = self._sampled_graph()
         with self._source._batch(self.graph_sampler), bound_to(key):
-            result = self.graph_sampler.sample(self.graph, ids, **options)
-            return delivered(result, self.graph, self.device)
-
-
-def _refuse_unsupported(unknown: Mapping[str, Any], **options: Any) -> None:
-    for name in {name for name, value in unknown.items() if value is not None} - _IGNORED:
-        raise InvalidTypeError(f"DataLoader has no option {name}=. Check its spelling, or drop it.")
-    for name, value in options.items():
-        if value:
-            raise InvalidValueError(f"{name}={value!r} is not supported. Leave it out.")
+            if (result := shared and shared(graph)) is None:
+                ids, options = self._indices.batch(positions)
+                result = self.graph_sampler.sample(graph, ids, **options)
+            return delivered(result, graph, self.device)

@@ -6,10 +6,11 @@ from typing import Any
 
 from ..engine.arguments import whole_number
 from ..engine.backends import backend_for
+from ..engine.devices import Device
 from ..engine.errors import InvalidValueError
 from ..engine.fanout import MAX_HOPS, HopFanout, parse_fanouts, resolve_fanout
 from ..engine.hops import sample_layers
-from ..engine.records import Onward
+from ..engine.records import Layer, Onward
 from ..engine.schema import Schema
 from ..engine.seeds import parse_seeds
 from ..engine.streams import next_stream, streams_of
@@ -86,7 +87,12 @@ class NeighborSampler(BlockSampler):
         rule = options.rule(graph, seeds.nodes, exclude_eids, seed_time)
         steps, stream = backend_for(graph._topology, self._backend), next_stream(self._streams)
         layers = sample_layers(steps, seeds, fanouts, rule, Onward.ALL_NODES, stream)
-        blocks = [block_of(graph, x, rule.direction, steps.topology.device) for x in layers[::-1]]
+        return self._blocks_of(graph, layers, steps.topology.device, seed_nodes)
+
+    def _blocks_of(
+        self, graph: Graph, layers: list[Layer], device: Device, seed_nodes: Any
+    ) -> tuple[Any, Any, list[Block]]:
+        blocks = [block_of(graph, x, self._options.direction, device) for x in layers[::-1]]
         if isinstance(seed_nodes, Mapping):
             outputs = {name: blocks[-1].dstnodes[name].data[NID] for name in seed_nodes}
         else:

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
@@ -11,6 +11,9 @@ from typing import Any
 from ..engine.devices import Device
 from ..engine.threads import without_helpers
 from ..graphs.tensors import torch
+
+# CuPy and torch keep freed memory per stream, so new streams for each epoch would strand it.
+_idle_streams: defaultdict[Device, list[Any]] = defaultdict(list)
 
 
 def run_ahead(
@@ -50,18 +53,20 @@ class SideStreams:
     def __init__(self, gpu: Device) -> None:
         self._gpu, self._cuda, self._thread = gpu, torch().cuda, threading.local()
         self._held: deque[tuple[Any, Any]] = deque()
+        self._taken: list[Any] = []
         self._cuda.current_stream(gpu.name).synchronize()  # features may still be on their way
+        gpu.synchronize()
 
     @contextlib.contextmanager
     def own_stream(self) -> Iterator[None]:
         """On leaving, the work is finished, so any stream may read it."""
-        if not hasattr(self._thread, "stream"):
-            self._thread.stream = self._cuda.Stream(self._gpu.name)
-        stream = self._thread.stream
-        shared = self._gpu.xp.cuda.ExternalStream(stream.cuda_stream)
-        with self._gpu.activate(), self._cuda.stream(stream), shared:
-            yield
-        stream.synchronize()
+        with self._gpu.activate():
+            if not hasattr(self._thread, "stream"):
+                self._thread.stream = self._take_stream()
+            stream = self._thread.stream
+            with self._cuda.stream(self._cuda.ExternalStream(stream.ptr, self._gpu.name)), stream:
+                yield
+            stream.synchronize()
 
     def hold(self, batch: Any) -> None:
         """Keep a batch until the caller's kernels end, or a worker would reuse its memory."""
@@ -72,3 +77,12 @@ class SideStreams:
     def release_all(self) -> None:
         while self._held:
             self._held.popleft()[0].synchronize()
+        _idle_streams[self._gpu].extend(self._taken)
+
+    def _take_stream(self) -> Any:
+        try:
+            stream = _idle_streams[self._gpu].pop()
+        except IndexError:
+            stream = self._gpu.xp.cuda.Stream(non_blocking=True)
+        self._taken.append(stream)
+        return stream

@@ -20,8 +20,12 @@ def sample_layers(
     rule: Rule,
     onward: Onward,
     stream: int,
+    batches: Sequence[tuple[int, int]] = (),
 ) -> list[Layer]:
-    """One layer per fanout, from the seeds outward."""
+    """One layer per fanout, from the seeds outward.
+
+    Where the seeds are those of several batches, `batches` has each one's stream and first salt.
+    """
     device, layers = backend.topology.device, list[Layer]()
     with backend.active():
         rule, nodes = backend.prepared(rule), seeds.nodes.on(device)
@@ -33,7 +37,10 @@ def sample_layers(
             if repeats and (onward is Onward.EVERY_PICK or not rule.disjoint):
                 salts = backend.occurrences(nodes)
             frontier = Frontier(nodes, skip, salts, None if number else seeds.nodes)
-            hop = Hop(rule, fanout, word(stream, 0 if rule.one_key else number))
+            index = 0 if rule.one_key else number
+            keys = [(word(own, index), salt) for own, salt in batches]
+            table = np.array(keys, np.uint64).view(np.int64) if keys else None
+            hop = Hop(rule, fanout, word(stream, index), table)
             if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
                 layers.append(Layer(nodes, *(found := backend.pick_and_number(frontier, hop))))
                 if onward is Onward.NEW_NODES:

@@ -234,22 +234,32 @@ def test_sampling_overlaps_the_callers_work():
 def test_a_side_stream_finishes_its_batch_and_holds_it_while_the_caller_uses_it(monkeypatch):
     log = []
 
-    def stream(name):
-        event = SimpleNamespace(query=lambda: False, synchronize=lambda: log.append("released"))
-        return SimpleNamespace(
-            cuda_stream=1, synchronize=lambda: log.append(name), record_event=lambda: event
-        )
+    class Stream(contextlib.nullcontext):
+        ptr = 1
+
+        def synchronize(self):
+            log.append(self.enter_result)
+
+        def record_event(self):
+            return SimpleNamespace(query=lambda: False, synchronize=Stream("released").synchronize)
+
+    class Gpu:
+        name, activate = "cuda:0", contextlib.nullcontext
+        xp = SimpleNamespace(cuda=SimpleNamespace(Stream=lambda non_blocking: unused.pop()))
+
+        def synchronize(self):
+            log.append("CuPy's")
 
     entered = lambda *_: contextlib.nullcontext()  # noqa: E731
     cuda = SimpleNamespace(
-        Stream=lambda _: stream("side"), current_stream=lambda _: stream("caller"), stream=entered
+        ExternalStream=entered, current_stream=lambda _: Stream("torch's"), stream=entered
     )
     monkeypatch.setattr(workers, "torch", lambda: SimpleNamespace(cuda=cuda))
-    cupy = SimpleNamespace(cuda=SimpleNamespace(ExternalStream=entered))
-    gpu = SimpleNamespace(name="cuda:0", activate=entered, xp=cupy)
-    for _ in workers.run_ahead(iter([lambda: log.append("sampled")]), 1, 1, gpu):
-        log.append("used")
-    assert log == ["caller", "sampled", "side", "used", "released"]
+    gpu, unused = Gpu(), [Stream("side")]
+    for _epoch in range(2):  # the second takes the stream of the first
+        for _ in workers.run_ahead(iter([lambda: log.append("sampled")]), 1, 1, gpu):
+            log.append("used")
+    assert log == ["torch's", "CuPy's", "sampled", "side", "used", "released"] * 2
 
 
 @pytest.mark.parametrize(

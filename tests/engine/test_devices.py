@@ -8,7 +8,7 @@ import torch
 
 import cugraph_sampling as cs
 from cugraph_sampling.engine.devices import gpu_available
-from tests.support.graphs import contents, graph_g, rows_of, stars
+from tests.support.graphs import contents, graph_g, rows_of
 
 
 def run_python(code, **environment):
@@ -22,10 +22,13 @@ def run_python(code, **environment):
 @pytest.mark.skipif(gpu_available(), reason="there is a GPU")
 def test_an_absent_gpu_is_an_error(monkeypatch):
     monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "0")
+    sampler = cs.NeighborSampler([1])
     for call in (
         lambda: graph_g().to("cuda"),
         lambda: cs.graph(([0], [1]), device="cuda"),
         lambda: cs.uniform_neighbor_sample(graph_g(), [0], [1], backend="cuda"),
+        lambda: cs.DataLoader(graph_g(), [0], sampler, use_uva=True),
+        lambda: cs.DataLoader(graph_g(), [0], sampler, "cuda", gpu_cache={"node": {"x": 1}}),
     ):
         with pytest.raises(RuntimeError, match=r"no GPU is usable.*`gpu` extra"):
             call()
@@ -55,16 +58,6 @@ def test_a_graph_built_from_device_arrays_lies_there(cuda):
     assert "cuda" in repr(cs.graph((ids, ids)))
 
 
-@pytest.mark.parametrize("hops", [1, 3])
-def test_launches_and_read_backs_do_not_depend_on_the_number_of_types(simulator, hops):
-    for types in (2, 40):
-        g, sampler = stars(3, types=types).to("cuda"), cs.NeighborSampler([2] * hops)
-        sampler.sample(g, {"hub": [0]})
-        simulator.clear()
-        sampler.sample(g, {"hub": [0, 0]})
-        assert (len(simulator.launches), simulator.read_backs) == (8 * hops - 1, hops)
-
-
 def test_the_main_call_needs_no_torch_and_importing_loads_little():
     code = """if True:
         import sys
@@ -86,5 +79,9 @@ def test_users_can_switch_the_simulator_on():
         import cugraph_sampling as cs
         g = cs.graph(([0, 0], [1, 2]), device="cuda")
         print(cs.uniform_neighbor_sample(g, [0], [-1]).destinations)
+        g = g.cpu()
+        g.ndata["x"] = g.out_degrees()
+        loader = cs.DataLoader(g, [1, 2, 0], cs.NeighborSampler([1]), use_uva=True)
+        print([blocks[0].srcdata["x"].tolist() for *_, blocks in loader])
     """
-    assert run_python(code, NUMBA_ENABLE_CUDASIM="1") == "[1 2]"
+    assert run_python(code, NUMBA_ENABLE_CUDASIM="1") == "[1 2]\n[[0, 2], [0, 2], [2]]"

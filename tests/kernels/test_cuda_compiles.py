@@ -13,9 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import cugraph_sampling as cs
-from tests.support.graphs import graph_h
+from tests.support.graphs import graph_g, graph_h
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="NVIDIA's compilers are for Linux")
 
 
 def launch_everything():
@@ -32,6 +35,10 @@ def launch_everything():
     loop = cs.graph(([0], [0]), device="cuda")
     cs.sampling.random_walk(loop, [0], length=2)
     cs.sampling.node2vec_random_walk(loop, [0], 1, 1, 2)
+    host = graph_g()
+    host.ndata["words"], host.ndata["bytes"] = torch.ones(6, 2), torch.ones(6, dtype=torch.bool)
+    sampler = cs.NeighborSampler([1], prefetch_node_feats=["words", "bytes"])
+    list(cs.DataLoader(host, [0], sampler, use_uva=True, gpu_cache={"node": {"words": 2}}))
 
 
 def all_kernels():
@@ -53,7 +60,16 @@ def assemble(ptx, architecture):
     return done.stderr
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="NVIDIA's compilers are for Linux")
+def run_unsimulated(script, folder):
+    settings = {"NUMBA_ENABLE_CUDASIM": "0", "NUMBA_BOUNDSCHECK": "0", "NUMBA_CACHE_DIR": folder}
+    command = [sys.executable, "-m", f"tests.support.{script}", folder]
+    subprocess.run(command, env=os.environ | settings, cwd=Path(__file__).parents[2], check=True)
+
+
+def test_a_launch_hands_the_driver_a_count_and_addresses(simulator, tmp_path):
+    run_unsimulated("launch_cuda", tmp_path)
+
+
 def test_every_kernel_assembles_without_spills_or_floats(simulator, request, tmp_path):
     launch_everything()
     request.getfixturevalue("wide_ids")
@@ -65,9 +81,7 @@ def test_every_kernel_assembles_without_spills_or_floats(simulator, request, tmp
     }
     (tmp_path / "launches").write_bytes(pickle.dumps(list(launches.values())))
 
-    environment = os.environ | {"NUMBA_ENABLE_CUDASIM": "0", "NUMBA_BOUNDSCHECK": "0"}
-    script = Path(__file__).parents[1] / "support" / "compile_cuda.py"
-    subprocess.run([sys.executable, script, tmp_path], env=environment, check=True)
+    run_unsimulated("compile_cuda", tmp_path)
 
     sources = sorted(tmp_path.glob("*.ptx"))
     assert len(sources) == len(launches)

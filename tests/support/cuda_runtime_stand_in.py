@@ -9,8 +9,11 @@ class Runtime:
     class CUDARuntimeError(RuntimeError):
         pass
 
-    def __init__(self, synchronize):
-        self.deviceSynchronize, self.pinned = synchronize, {}
+    def __init__(self):
+        self.pinned = {}
+
+    def deviceSynchronize(self):
+        pass
 
     def getDevice(self):
         return 0

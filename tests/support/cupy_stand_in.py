@@ -29,29 +29,21 @@ class Log:
     read_backs: int = 0
     values_read: int = 0
     calls: int = 0  # of CuPy, but for those that only allocate or make a view
-    device_bytes: int = 0  # allocated since `clear` and still alive
-    peak_bytes: int = 0
-    counted: dict = field(default_factory=dict)
+    device_bytes: int = 0  # all that were allocated, freed or not
 
     def clear(self):
         self.__init__()
 
-    def allocated(self, array):
-        while isinstance(array.base, np.ndarray):
-            array = array.base
-        if array.flags.owndata and id(array) not in alive:
-            alive.add(id(array))
-            self.counted[id(array)] = array.nbytes
-            self.device_bytes += array.nbytes
-            self.peak_bytes = max(self.peak_bytes, self.device_bytes)
-            weakref.finalize(array, self._freed, id(array))
 
-    def _freed(self, key):
-        alive.discard(key)
-        self.device_bytes -= self.counted.pop(key, 0)
+log, allocations = Log(), weakref.WeakValueDictionary()
 
 
-log, alive = Log(), set()
+def count_bytes(array):
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    if array.flags.owndata and id(array) not in allocations:  # mapped memory is not owned
+        allocations[id(array)] = array
+        log.device_bytes += array.nbytes
 
 
 def unwrap(value):
@@ -88,7 +80,7 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         if memptr is not None:
             host = np.frombuffer(memptr.buffer(), dtype).reshape(host)
         self.host = host
-        log.allocated(host)
+        count_bytes(host)
 
     @property
     def data(self):
@@ -169,7 +161,7 @@ def module():
         is_available=lambda: True,
         Device=lambda index: contextlib.nullcontext(),
         get_current_stream=lambda: SimpleNamespace(ptr=0, synchronize=synchronize),
-        runtime=Runtime(synchronize),
+        runtime=Runtime(),
         UnownedMemory=UnownedMemory,
         MemoryPointer=lambda memory, offset: memory,
     )

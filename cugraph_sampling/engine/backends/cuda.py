@@ -9,17 +9,16 @@ from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cuda import expand, runs, walks
 from cugraph_sampling_kernels.cuda.frames import Frame
 
-from ..devices import Array, to_host
+from ..devices import Array, is_cupy, to_host
 from ..grouping import spread
-from ..records import Frontier, Hop, Layer, Nodes, Picks, Walk
+from ..records import Frontier, Hop, Layer, Nodes, Picks, Rule, Walk
 from ..topology import Topology
 from . import cuda_numbering
 from .compiled import CompiledBackend
 from .cuda_sizes import Directory, Sizes
-from .tables import Table
 
 _COUNTING_THREADS = 1 << 17
-_SMALL = 1 << 20  # picks whose memory does not matter
+SMALL_BOUND = 1 << 20  # picks whose memory does not matter
 _ROOM_PER_PICK = 256  # bytes; a bound may claim a quarter of the free memory
 
 
@@ -114,18 +113,20 @@ class CudaBackend(CompiledBackend):
         node_runs = xp.searchsorted(nodes[starts[:-1]], every_node).astype(dtype)
         return kernel.Adjacency(node_runs, runs, entries, types, node_offsets)
 
-    def directory(self, table: Table) -> Directory:
+    def directory(self, rule: Rule) -> Directory:
+        table = self.table(rule.direction, rule.values)
         return table.cache.get("directory", lambda: Directory.of(table.adjacency))
 
     def _bound(self, seeds: Nodes | None, hop: Hop) -> Sizes | None:
-        """None where the picks must be counted, so that only their true number is ever refused."""
-        if seeds is None:
+        """None where a bound could waste much memory, or be refused although the picks fit."""
+        if seeds is None or is_cupy(seeds.ids):
             return None
-        graph, table = self.topology, self.table(hop.rule.direction, hop.rule.values)
-        sizes = self.directory(table).sizes(seeds, graph.node_offsets, hop)
-        if sizes.picks > _SMALL and _ROOM_PER_PICK * sizes.picks > graph.device.free_bytes():
-            return None
-        return sizes
+        graph, counts = self.topology, hop.fanout.counts
+        sizes = self.directory(hop.rule).sizes(seeds, graph.node_offsets, hop)
+        if sizes.picks <= SMALL_BOUND:
+            return sizes
+        loose = hop.rule.latest is not None or counts.min() != counts.max()
+        return None if loose or _ROOM_PER_PICK * sizes.picks > graph.device.free_bytes() else sizes
 
     def _count(self, job: runs.Job, frame: Frame) -> Sizes:
         most_runs = len(job.run_ends) * len(job.inputs.request.fanouts)

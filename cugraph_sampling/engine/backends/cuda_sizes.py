@@ -1,4 +1,4 @@
-"""Size a hop's arrays on a GPU. The seeds lie on the host, so the first hop asks the GPU nothing."""
+"""Size the first hop's arrays from the seeds, which lie on the host, without asking the GPU."""
 
 from typing import NamedTuple
 

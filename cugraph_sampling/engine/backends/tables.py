@@ -26,7 +26,7 @@ class Table:
     def limits(self, graph: Topology, rule: Rule) -> Limits:
         device, holes, index, shift = graph.device, None, None, 0
         if rule.excluded is not None:
-            positions = graph.derived("positions", lambda: self._positions(graph), self.cache)
+            positions = graph.derived("positions", lambda: self.positions(graph), self.cache)
             holes = device.xp.sort(positions[device.put(rule.excluded)]).astype(np.int64)
             shift = (graph.num_edges // (4 * len(holes) + 1)).bit_length()
             multiples = device.xp.arange((graph.num_edges >> shift) + 2) << shift
@@ -36,7 +36,7 @@ class Table:
         fields = self.times, *bounds, holes, index, shift, self.weights, self.alias
         return Limits(*(nothing if value is None else value for value in fields))
 
-    def _positions(self, graph: Topology) -> Array:
+    def positions(self, graph: Topology) -> Array:
         """Each edge's entry; -1 if it has none."""
         xp, entries = graph.device.xp, self.adjacency.entries
         positions = xp.full(graph.num_edges, -1, entries.dtype)
