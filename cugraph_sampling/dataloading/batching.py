@@ -1,7 +1,7 @@
 """Batch samplers. Each yields lists of positions into a loader's ids, as torch's do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ..engine import draws
 from ..engine.arguments import whole_number
 from ..engine.devices import Array, to_host
-from ..engine.errors import InvalidValueError
+from ..engine.errors import InvalidTypeError, InvalidValueError
 from ..engine.grouping import group_by
 from ..engine.ids import as_vector
 from ..engine.streams import next_stream, streams_of, word
@@ -147,3 +147,26 @@ class WeightedBatchSampler(Batching):
 
 def _per_epoch(num_samples: int | None, items: Sequence[Any]) -> int:
     return len(items) if num_samples is None else whole_number(num_samples, "num_samples", least=1)
+
+
+def chosen_batching(
+    count: int, given: Iterable[Any] | None, batch_size: int, shuffle: bool, drop_last: bool
+) -> Iterable[Any]:
+    """What a loader's arguments ask for, over `count` ids."""
+    if given is None:
+        return PlainBatching(count, batch_size, bool(shuffle), drop_last)
+    if batch_size not in (1, None) or shuffle or drop_last:
+        raise InvalidValueError(
+            "batch_sampler decides the batches, so leave out batch_size, shuffle and drop_last."
+        )
+    if not isinstance(given, Iterable):
+        raise InvalidTypeError(
+            f"batch_sampler must yield batches of positions, but is {given!r:.60}. For a "
+            "scikit-learn splitter, pass [test for _, test in splitter.split(X, y)]."
+        )
+    if isinstance(given, Batching) and given._items != count:
+        raise InvalidValueError(
+            f"The batch sampler has {given._items:,} labels or weights for {count:,} ids. "
+            "Give it those of the ids alone, as in labels[ids]."
+        )
+    return given

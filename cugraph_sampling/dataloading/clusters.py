@@ -101,11 +101,11 @@ def _metis_parts(graph: Topology, options: tuple[int, bool, str], path: str | Pa
     if not Path(path).exists():
         parts = _cut(u, v, graph.num_nodes, *options)
         with Path(path).open("xb") as file:
-            np.savez(file, parts=parts, digest=digest)
+            np.savez(file, version=1, parts=parts, digest=digest)
         return parts
     try:
         with np.load(path) as saved:
-            if saved["digest"] == digest:
+            if saved["version"] == 1 and saved["digest"] == digest:
                 return host_ids(saved["parts"], options[0], "part")
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
         pass  # not ours, or cut short

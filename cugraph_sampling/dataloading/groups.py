@@ -3,7 +3,6 @@
 Only the sampling is shared. A batch's blocks are made, and its features gathered, in its own turn.
 """
 
-import copy
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -33,8 +32,7 @@ class Groups:
     """Each group is sized by the last batch, so the first batch goes alone."""
 
     def __init__(self, sampler: NeighborSampler, indices: Indices, edge_types: int) -> None:
-        self.sampler, self.indices = sampler, copy.copy(indices)
-        self.indices._device = "cpu"  # no user sees these ids, so they need not visit the GPU
+        self.sampler, self.indices = sampler, indices
         self.batch_edges = MOST_EDGES
         self._most = min(MOST_BATCHES, MOST_GROUPS // max(edge_types, 1))
 
@@ -92,7 +90,7 @@ class _Group:
     def _sample(self, graph: Graph) -> Callable[[int], list[Layer]]:
         sampler, batches = self._sampler, []
         for key, positions in self._members:
-            ids, options = self._groups.indices.batch(positions)
+            ids, options = self._groups.indices.batch(positions, "cpu")  # no user sees these
             seeds = parse_seeds(graph._topology, ids)
             rule = sampler._options.rule(graph, seeds.nodes, None, options.get("seed_time"))
             batches.append(Batch(seeds, rule, Streams(key).take()))

@@ -31,10 +31,10 @@ class Indices:
     def __len__(self) -> int:
         return len(self._ids)
 
-    def batch(self, positions: Array) -> tuple[Any, dict[str, Any]]:
-        """The ids at `positions`, as tensors where the given ones lay, and the sampler's options.
+    def batch(self, positions: Array, device: Any = None) -> tuple[Any, dict[str, Any]]:
+        """The ids at `positions`, as tensors, and the sampler's options.
 
-        Empty types are left out.
+        They lie on `device`, or else where the given ones lay. Empty types are left out.
         """
         types = groups_of(positions, self._offsets, np)
         order, offsets = group_by(types, len(self._offsets) - 1, np)
@@ -47,7 +47,7 @@ class Indices:
             return {self._types[t]: values[offsets[t] : offsets[t + 1]] for t in used}
 
         options = {} if self._times is None else {"seed_time": by_type(self._times[positions])}
-        return by_type(to_tensor(self._ids[positions]).to(self._device)), options
+        return by_type(to_tensor(self._ids[positions]).to(device or self._device)), options
 
     def _group(self, name: Any) -> int:
         if name not in (self._types or ()):

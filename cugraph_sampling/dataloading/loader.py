@@ -2,26 +2,25 @@
 
 import contextlib
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sized
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..engine.arguments import whole_number
 from ..engine.devices import Array, device_named, simulated
-from ..engine.errors import InvalidTypeError, InvalidValueError
+from ..engine.errors import InvalidTypeError
 from ..engine.streams import bound_to, next_stream, root_of
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.tensors import torch_device
 from .base import Sampler, delivered, require_options, require_sampler
-from .batching import Batching, PlainBatching
+from .batching import Batching, chosen_batching
 from .epochs import Epoch
 from .groups import Groups, Shared
 from .indices import Indices
+from .progress import Progress
 from .ranks import Share, own_share
 from .uva import PinnedGraph
 from .workers import run_ahead
 
-_STATE_VERSION = 1
 # torch's options for worker processes, which mean nothing to threads.
 _IGNORED = {"persistent_workers", "pin_memory", "multiprocessing_context", "timeout"}
 
@@ -78,7 +77,9 @@ class DataLoader:
         known = graph_sampler if isinstance(graph_sampler, Sampler) else Sampler()
         self._indices = Indices(indices, partial(known._count_ids, graph), seed_time)
         self.batch_size = batch_size if batch_sampler is None else None
-        self._batching = self._chosen_batching(batch_sampler, batch_size, shuffle, drop_last)
+        self._batching = chosen_batching(
+            len(self._indices), batch_sampler, batch_size, shuffle, drop_last
+        )
         self._share = own_share(ddp_seed) if use_ddp else Share()
 
         device = "cuda" if use_uva and device is None else device
@@ -95,106 +96,31 @@ class DataLoader:
         gpus = [d for d in (graph._device, target) if d.is_cuda and not simulated()]
         self._gpu = gpus[0] if gpus and use_alternate_streams is not False else None
 
-        self._root = next_stream(known._streams) if random_state is None else root_of(random_state)
-        self._next: dict[str, Any] = {"number": 0}  # where the next iteration starts
-        self._epoch: Epoch | None = None
+        root = next_stream(known._streams) if random_state is None else root_of(random_state)
+        self._progress = Progress(self._batching, len(self._indices), root, self._share)
         self._source = graph._for_loader(graph_sampler)
 
     def __len__(self) -> int:
         return self._share.count(self._batching)
 
     def __iter__(self) -> Iterator[Any]:
-        if self._epoch and isinstance(self._batching, Iterator):
-            raise InvalidValueError(
-                "The batch sampler is a generator, which the first epoch used up. "
-                "Pass a list, or an object with __iter__."
-            )
-        self._epoch = epoch = Epoch(
-            self._batching, len(self._indices), self._root, self._share, **self._next
-        )
-        self._next = {"number": epoch.number + 1}
-        return self._deliver(epoch)
+        return self._deliver(self._progress.start_epoch())
 
     def set_epoch(self, epoch: int) -> None:
         """Make the next iteration epoch `epoch`. Without this, epochs count up from 0."""
-        if whole_number(epoch, "epoch", least=0) != self._next["number"]:
-            self._next = {"number": int(epoch)}
-        if self._epoch:
-            self._epoch.finished = True
+        self._progress.set_epoch(whole_number(epoch, "epoch", least=0))
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as plain numbers and lists."""
-        epoch, place = self._epoch, self._next
-        if epoch and not epoch.finished:
-            place = {
-                "number": epoch.number,
-                "delivered": epoch.delivered,
-                "saved": epoch.remaining(),
-            }
-        return {
-            "version": _STATE_VERSION,
-            "root": self._root,
-            "order": self._share.root,
-            "epoch": place,
-            **self._shape(),
-        }
+        return self._progress.state()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next iteration go on from `state`, with the batches that would have come."""
-        if state.get("version") != _STATE_VERSION or not {
-            "root",
-            "order",
-            "epoch",
-            *self._shape(),
-        } <= set(state):
-            raise InvalidValueError(
-                f"The state is incomplete, or its version {state.get('version')!r} is unknown. "
-                "Pass a DataLoader's state_dict(), or upgrade cugraph-sampling."
-            )
-        for name, own in self._shape().items():
-            if state[name] != own:
-                raise InvalidValueError(
-                    f"The state has {name}={state[name]!r}, but this loader has {own!r}. "
-                    "Build the loader as it was built then."
-                )
-        self._root, self._next, self._epoch = state["root"], dict(state["epoch"]), None
-        self._share = replace(self._share, root=state["order"])
+        self._progress.restore(state)
 
     def enable_cpu_affinity(self, *args: Any, **kwargs: Any) -> contextlib.nullcontext[None]:
         """A context that does nothing: there are no worker processes to pin."""
         return contextlib.nullcontext()
-
-    def _shape(self) -> dict[str, Any]:
-        size = self._batching.batch_size if isinstance(self._batching, Batching) else None
-        shuffle = getattr(self._batching, "_shuffle", None)
-        return {
-            "ids": len(self._indices),
-            "batch_size": size,
-            "shuffle": shuffle,
-            "ranks": self._share.ranks,
-        }
-
-    def _chosen_batching(
-        self, given: Iterable[Any] | None, batch_size: int, shuffle: bool, drop_last: bool
-    ) -> Iterable[Any]:
-        count = len(self._indices)
-        if given is None:
-            return PlainBatching(count, batch_size, bool(shuffle), drop_last)
-        if batch_size not in (1, None) or shuffle or drop_last:
-            raise InvalidValueError(
-                "batch_sampler decides the batches, so leave out batch_size, shuffle and drop_last."
-            )
-        if not isinstance(given, Iterable):
-            raise InvalidTypeError(
-                f"batch_sampler must yield batches of positions, but is {given!r:.60}. For a "
-                "scikit-learn splitter, pass [test for _, test in splitter.split(X, y)]."
-            )
-        if isinstance(given, Batching) and given._items != count:
-            raise InvalidValueError(
-                f"The batch sampler has {given._items:,} labels or weights for {count:,} ids. "
-                "Give it those of the ids alone, as in labels[ids]."
-            )
-        return given
 
     def _deliver(self, epoch: Epoch) -> Generator[Any]:
         if self._pinned:

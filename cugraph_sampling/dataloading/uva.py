@@ -18,7 +18,7 @@ class _View(Graph):
     _original: Graph
     _gathers_once_moved: bool
 
-    def _local_edges(self, time: Hashable | None) -> Graph:
+    def _local_edges(self, names: Any) -> Graph:
         return self._original  # weights, masks and times are read where they lie
 
 

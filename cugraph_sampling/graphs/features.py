@@ -133,6 +133,11 @@ class FeatureSet:
         own = {name: f.gathered(groups, self.device) for name, f in self.features.items()}
         return vars(self) | {"features": own}
 
+    def size(self, group: int | None) -> int:
+        """The rows of one type, or of all."""
+        offsets = self.offsets
+        return int(offsets[-1] if group is None else offsets[group + 1] - offsets[group])
+
     def has(self, name: Hashable, group: int) -> bool:
         return name in self.features and self.features[name].has(group)
 
@@ -172,7 +177,7 @@ class FeatureSet:
                 f"The {self.noun} feature {name!r} is a {type(value).__name__}. "
                 "Give a torch tensor, or a NumPy or CuPy array."
             )
-        size = self.offsets[group + 1] - self.offsets[group]
+        size = self.size(group)
         if not value.ndim or len(value) != size:
             raise InvalidValueError(
                 f"The {self.noun} feature {name!r} has shape {tuple(value.shape)}. "

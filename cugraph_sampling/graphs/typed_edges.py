@@ -2,30 +2,27 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, MutableMapping, Sequence
+from collections.abc import Hashable, Iterator, MutableMapping
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from ..engine.arguments import one_of
-from ..engine.devices import Array, Device
+from ..engine.devices import Array
 from ..engine.errors import InvalidTypeError, NotOursError
 from ..engine.grouping import offsets_of
 from ..engine.ids import as_array, host_ids
-from ..engine.schema import EdgeType, Schema, Triple, TypeName
+from ..engine.schema import EdgeType, Triple, TypeName
 from .features import FeatureSet
-from .tensors import Tensor, to_tensor, torch, torch_device
-from .views import TypeData, TypesView, data_view
+from .node_sides import NodeSides
+from .tensors import Tensor, to_tensor, torch
+from .views import TypesView, data_view
 
 
-class TypedEdges(ABC):
+class TypedEdges(NodeSides, ABC):
     """Typed edges from source nodes to destination nodes. In a graph the two are the same."""
 
     is_block: bool
-    _schema: Schema
-    _device: Device
-    _src_features: FeatureSet
-    _dst_features: FeatureSet
     _edge_features: FeatureSet
 
     @abstractmethod
@@ -35,21 +32,6 @@ class TypedEdges(ABC):
     @abstractmethod
     def _hand_out(self, ids: Array) -> Tensor:
         """Stored ids as an int64 tensor."""
-
-    @property
-    def ntypes(self) -> list[TypeName]:
-        """The node types, sorted."""
-        return list(self._schema.node_types)
-
-    @property
-    def srctypes(self) -> list[TypeName]:
-        """All node types; but as in DGL, only one side's if no type of a graph is on both."""
-        return [self._schema.node_types[t] for t in self._side(0)]
-
-    @property
-    def dsttypes(self) -> list[TypeName]:
-        """As `srctypes`."""
-        return [self._schema.node_types[t] for t in self._side(1)]
 
     @property
     def etypes(self) -> list[TypeName]:
@@ -71,55 +53,21 @@ class TypedEdges(ABC):
         return len(self._schema.node_types) == len(self._schema.triples) == 1
 
     @property
-    def device(self) -> Any:
-        """Where the edges lie, as a `torch.device`."""
-        return torch_device(self._device)
-
-    @property
     def idtype(self) -> Any:
         """`torch.int64`: ids are handed out so, whatever the storage."""
         return torch().int64
 
-    def num_src_nodes(self, ntype: TypeName | None = None) -> int:
-        """The source nodes of one type, or of all."""
-        return self._count_side(self._src_features, 0, ntype)
-
-    def num_dst_nodes(self, ntype: TypeName | None = None) -> int:
-        """The destination nodes of one type, or of all."""
-        return self._count_side(self._dst_features, 1, ntype)
-
     def num_edges(self, etype: EdgeType | None = None) -> int:
         """The edges of one type, or of all."""
         group = None if etype is None else self._schema.edge_type(etype)
-        return _size(self._edge_features, group)
+        return self._edge_features.size(group)
 
-    number_of_src_nodes, number_of_dst_nodes = num_src_nodes, num_dst_nodes
     number_of_edges = num_edges
-
-    @property
-    def srcdata(self) -> MutableMapping[Hashable, Any]:
-        """Source node features: a tensor per name, or a dict by type if there are several."""
-        return self._side_data(self._src_features, self._side(0))
-
-    @property
-    def dstdata(self) -> MutableMapping[Hashable, Any]:
-        """Destination node features, as `srcdata`."""
-        return self._side_data(self._dst_features, self._side(1))
 
     @property
     def edata(self) -> MutableMapping[Hashable, Any]:
         """Edge features: a tensor per name, or a dict by triple if there are several types."""
         return data_view(self._edge_features, self._schema.triples, self._schema.edge_type)
-
-    @property
-    def srcnodes(self) -> TypesView:
-        """`srcnodes[ntype].data` has one type's features; `srcnodes(ntype)` its ids."""
-        return self._nodes_view(self._src_features)
-
-    @property
-    def dstnodes(self) -> TypesView:
-        """`dstnodes[ntype].data` has one type's features; `dstnodes(ntype)` its ids."""
-        return self._nodes_view(self._dst_features)
 
     @property
     def edges(self) -> TypesView:
@@ -218,32 +166,6 @@ class TypedEdges(ABC):
             chosen = degrees[self._device.put(host_ids(as_array(nodes), len(degrees), "node"))]
         return int(chosen[0]) if isinstance(nodes, int | np.integer) else to_tensor(chosen)
 
-    def _side(self, end: int) -> Sequence[int]:
-        """The source (0) or destination (1) node types."""
-        return range(len(self._schema.node_types))
-
-    def _side_data(
-        self, features: FeatureSet, side: Sequence[int]
-    ) -> MutableMapping[Hashable, Any]:
-        if len(side) == 1:
-            return TypeData(features, side[0])
-        return data_view(features, self._schema.node_types, self._schema.node_type)
-
-    def _count_side(self, features: FeatureSet, end: int, ntype: TypeName | None) -> int:
-        if ntype is None:
-            return sum(_size(features, t) for t in self._side(end))
-        return self._count_nodes(features, ntype)
-
-    def _count_nodes(self, features: FeatureSet, ntype: TypeName | None) -> int:
-        return _size(features, None if ntype is None else self._schema.node_type(ntype))
-
-    def _nodes_view(self, features: FeatureSet) -> TypesView:
-        def ids(ntype: TypeName | None = None) -> Tensor:
-            count = _size(features, self._schema.node_type(ntype))
-            return torch().arange(count, device=self.device)
-
-        return TypesView(features, self._schema.node_type, ids)
-
     def _describe(self, features: FeatureSet) -> str:
         """Counts by type for `repr`."""
         names = self._schema.triples if features.noun == "edge" else self._schema.node_types
@@ -255,8 +177,3 @@ class TypedEdges(ABC):
 
 
 TypedEdges.int = TypedEdges.long  # type: ignore[attr-defined]  # inside, it would hide the type
-
-
-def _size(features: FeatureSet, group: int | None) -> int:
-    offsets = features.offsets
-    return int(offsets[-1] if group is None else offsets[group + 1] - offsets[group])
