@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The GPU targets install nothing: they run the source tree in the active environment.
 FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
 
-.PHONY: demo test lint test-peers bench test-gpu bench-gpu
+.PHONY: api demo test lint test-peers bench test-gpu bench-gpu
 
 demo: $(VENV)/run.installed
 	$(BIN)/cugraph-sampling demo
