@@ -1,11 +1,15 @@
-"""CSV on stdout, in UTF-8. Arrow's own writer would quote every label."""
+"""Sampled edges as CSV in UTF-8, or as Parquet. Arrow's CSV writer would quote every label."""
 
 import sys
+from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from .messages import note
+from .messages import note, visible
+from .targets import replacing
 
 _ROWS_PER_WRITE = 65_536
 # Leading apostrophes count too, so that taking one off always gives the label back.
@@ -13,21 +17,37 @@ _FORMULA = r"^'*(?:\s*[=+@-]|[\t\r])"
 _HARMLESS = r"^(?:[+-]+|[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"
 
 
-def write_csv(table: pa.Table, *, guard_formulas: bool) -> None:
+def write_table(table: pa.Table, path: Path | None, *, raw_labels: bool) -> None:
+    if path is None:
+        _write_csv(table, sys.stdout.buffer, raw_labels)
+        return
+    with replacing(path) as file:
+        if path.suffix.lower() == ".parquet":
+            pq.write_table(table, file)
+        else:
+            _write_csv(table, file, raw_labels)
+
+
+def _write_csv(table: pa.Table, file: BinaryIO, raw_labels: bool) -> None:
+    def write(lines: list[str]) -> None:
+        text = "\n".join(map(visible, lines) if file.isatty() else lines)
+        file.write(f"{text}\n".encode())
+        file.flush()
+
     guarded = 0
-    _write(",".join(table.column_names))
+    write([",".join(table.column_names)])
     for batch in table.to_batches(_ROWS_PER_WRITE):
         fields = []
         for column in batch.columns:
-            text = column.cast(pa.string())
-            if not pa.types.is_integer(column.type):
-                if guard_formulas:
+            text = column.cast(pa.string()).fill_null("")
+            if column.type in (pa.string(), pa.large_string()):
+                if not raw_labels:
                     text, count = _guard(text)
                     guarded += count
                 text = _quote(text)
             fields.append(text)
         if batch.num_rows:
-            _write("\n".join(pc.binary_join_element_wise(*fields, ",").to_pylist()))
+            write(pc.binary_join_element_wise(*fields, ",").to_pylist())
     if guarded:
         note(
             f"A spreadsheet would run {guarded:,} of the fields as formulas, so they have a ' in "
@@ -45,8 +65,3 @@ def _guard(text: pa.Array) -> tuple[pa.Array, int]:
 def _quote(text: pa.Array) -> pa.Array:
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(text, r'[",\r\n]'), quoted, text)
-
-
-def _write(lines: str) -> None:
-    sys.stdout.buffer.write(f"{lines}\n".encode())
-    sys.stdout.buffer.flush()

@@ -1,110 +1,108 @@
-"""`cugraph-sampling sample`: edge-list files in, sampled edges out."""
+"""`cugraph-sampling sample`: edge-list files or a store in, sampled edges out."""
 
-from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
+from ..engine.devices import device_named
 from ..engine.errors import InvalidValueError
-from ..io.edgelist import read_edgelist
-from . import options
+from ..io.options import FileOptions
+from .bias import Bias, check_fit
+from .fanouts import by_type, split_fanout, split_type_fanouts
 from .messages import note
-from .seeds import seeds_by_type, split_seeds
-
-
-class Direction(StrEnum):
-    OUT = "out"
-    IN = "in"
+from .options import Backend, Direction, FilesOrStore, Followed
+from .reading import Reading
+from .targets import checked_target
 
 
 def sample(
-    files: options.Files,
+    *,
+    files: FilesOrStore,
     seeds: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(
             metavar="A,B",
             help='Labels to start from, as a row of CSV: A,"Smith, J". May be repeated.',
         ),
-    ],
+    ] = None,
+    seeds_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A label per line, or a table of id, type and time."),
+    ] = None,
+    seed_type: Annotated[
+        str | None, typer.Option(metavar="TYPE", help="The seeds' node type, if labels repeat.")
+    ] = None,
     fanout: Annotated[
         str, typer.Option(metavar="K,K", help="Edges per node at each hop; -1 takes them all.")
     ],
     per_type: Annotated[
         bool, typer.Option("--per-type", help="Apply the fanout to each edge type, not to all.")
     ] = False,
+    type_fanout: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TYPE=K,K",
+            help="One edge type's own fanout. May be repeated, and implies --per-type.",
+        ),
+    ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Draw with replacement.")] = False,
-    direction: Annotated[
-        Direction, typer.Option(help="Follow edges out of a node, or into it.")
-    ] = Direction.OUT,
+    direction: Followed = Direction.OUT,
     deduplicate_sources: Annotated[
         bool, typer.Option("--deduplicate-sources", help="Expand a node once per hop.")
     ] = False,
-    seed_type: Annotated[
-        str | None, typer.Option(metavar="TYPE", help="The seeds' node type, if labels repeat.")
-    ] = None,
     random_state: Annotated[
         int | None, typer.Option(metavar="N", help="The same number gives the same sample.")
     ] = None,
-    backend: Annotated[
-        options.Backend, typer.Option(help="All give the same sample.")
-    ] = options.Backend.CPU,
+    backend: Annotated[Backend, typer.Option(help="All give the same sample.")] = Backend.CPU,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write to a .csv or .parquet file."),
+    ] = None,
     raw_labels: Annotated[
         bool, typer.Option("--raw-labels", help="Put no ' before labels that look like formulas.")
     ] = False,
-    columns: options.Columns = None,
-    nodes: options.Nodes = None,
-    type_separator: options.TypeSeparator = None,
-    undirected: options.Undirected = False,
-    add_reverse: options.AddReverse = False,
-    header: options.Header = None,
-    delimiter: options.Delimiter = None,
-    comments: options.Comments = None,
-    decimal: options.Decimal = None,
-    date_format: options.DateFormat = None,
-    encoding: options.Encoding = "utf-8",
+    bias: Bias,
+    reading: Reading,
 ) -> None:
     """Sample the neighbors of some nodes, and print the edges as CSV."""
-    from ..sampling.uniform import uniform_neighbor_sample
-    from .output import write_csv
+    from .draw import Request, Starts, draw
+    from .output import write_table
+    from .seed_file import read_seeds
+    from .seeds import locate, read_seed_time, split_seeds
 
-    fanouts, labels = _split_fanout(fanout), split_seeds(seeds)
-    graph = read_edgelist(
-        files,
-        columns,
-        nodes=nodes,
-        type_separator=type_separator,
-        add_reverse=add_reverse,
-        undirected=undirected,
-        device=backend.device,
-        header=header,
-        delimiter="\t" if delimiter == "\\t" else delimiter,
-        comments=comments,
-        decimal=decimal,
-        date_format=date_format,
-        encoding=encoding,
+    # Whatever can fail without the graph fails before a large one is read.
+    counts = split_fanout(fanout)
+    named = split_type_fanouts(type_fanout or [], len(counts))
+    device_named(backend.device)
+    if output:
+        output = checked_target(output, (".csv", ".parquet"), [*files, seeds_file, reading.nodes])
+    if seeds and seeds_file:
+        raise InvalidValueError("Both --seeds and --seeds-file are given. Use one.")
+    text = FileOptions(
+        decimal=reading.decimal, date_format=reading.date_format, encoding=reading.encoding
     )
-    edges = uniform_neighbor_sample(
-        graph,
-        seeds_by_type(graph, labels, seed_type),
-        fanouts,
-        with_replacement=replace,
-        fanout_per_type=per_type,
-        edge_dir=direction.value,
-        deduplicate_sources=deduplicate_sources,
-        random_state=random_state,
-        backend=backend.value,
-    ).to_frame(library="arrow")
-    write_csv(edges, guard_formulas=not raw_labels)
-    if per_type and [name for _, name, _ in graph.canonical_etypes] == ["_E"]:
+    pending = read_seeds(seeds_file, text) if seeds_file else split_seeds(seeds or [])
+    time = None if bias.seed_time is None else read_seed_time(bias.seed_time, text)
+
+    graph = reading.graph(files)
+    given = pending(graph) if callable(pending) else pending
+    if time is not None and given.times is not None:
+        raise InvalidValueError("The seeds file has a time column. Leave out --seed-time.")
+    times = given.times if time is None else np.repeat(time, len(given.labels))
+    options = bias.options(direction.value, replace, times is not None)
+    check_fit(graph, options, times)
+    fanouts = by_type(counts, named, graph.canonical_etypes) if named else counts
+    request = Request(fanouts, options, per_type, deduplicate_sources, random_state)
+    edges = draw(graph, Starts(*locate(graph, given, seed_type), times), request, backend.value)
+    write_table(edges, output, raw_labels=raw_labels)
+
+    if per_type and graph.etypes == ["_E"]:
         note("No column gives edge types, so --per-type changes nothing. Name one with --columns.")
-    if len(edges) == 0 and fanouts[0] != 0:
-        note(f"The seeds have no {direction.value}-edges. See --direction and --undirected.")
-
-
-def _split_fanout(text: str) -> list[int]:
-    try:
-        return [int(count) for count in text.split(",")]
-    except ValueError:
-        raise InvalidValueError(
-            f"The fanout {text!r} is not one whole number per hop, as in --fanout 10,5."
-        ) from None
+    if len(edges) == 0 and (counts[0] or any(each[0] for each in named.values())):
+        narrowed = " that the options allow" if named or bias != Bias() or times is not None else ""
+        note(
+            f"The seeds have no {direction.value}-edges{narrowed}. "
+            "See --direction and --undirected."
+        )

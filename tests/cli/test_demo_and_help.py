@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -21,4 +22,18 @@ def test_help_loads_no_heavy_library():
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "fanout" in run.stdout
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
-    assert imported & {"typer", "numba", "torch", "pyarrow", "pandas"} == {"typer"}
+    assert imported & {"typer", "numba", "torch", "pyarrow", "pandas", "matplotlib"} == {"typer"}
+
+
+def test_no_command_imports_torch(shell):
+    shell.write("e.csv", "source,type,target,weight,time\na,r,b,1,1\na,s,c,2,2\n")
+    script = """
+import sys
+from cugraph_sampling.cli.app import app
+sample = "sample g --seeds a --fanout 1,1 --weighted --seed-time 2 -o o.parquet"
+for command in ("build e.csv g", "info g", sample, "demo"):
+    assert not app(command.split(), standalone_mode=False)
+assert "torch" not in sys.modules
+"""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)

@@ -1,0 +1,98 @@
+"""The options that make a draw depend on weights or times."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from ..engine.devices import Array
+from ..engine.errors import InvalidValueError, listing
+from ..graphs.graph import Graph
+from ..sampling.edge_values import Names
+from ..sampling.options import Options, parse_options
+
+_SECONDS = {"s": 1, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_LONGEST_DAYS = 50_000  # times in nanoseconds span little more than four times this
+
+
+def _option(*flags: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Weights and time")
+
+
+@dataclass(frozen=True)
+class Bias:
+    weighted: Annotated[bool, _option("--weighted", help="Draw in proportion to weight.")] = False
+    seed_time: Annotated[
+        str | None,
+        _option(metavar="TIME", help="Follow no edge later than this number or date."),
+    ] = None
+    strict: Annotated[bool, _option("--strict", help="Nor one at the seed's very time.")] = False
+    window: Annotated[
+        str | None,
+        _option(
+            metavar="SPAN", help="Nor one older than this: a number, or 30s, 5min, 2h, 7d, 4w."
+        ),
+    ] = None
+    latest: Annotated[bool, _option("--latest", help="Take the latest edges; draw none.")] = False
+    weight_feature: Annotated[
+        str | None, _option(metavar="NAME", help="Weights that a store has under another name.")
+    ] = None
+    time_feature: Annotated[
+        str | None, _option(metavar="NAME", help="Edge or node times under another name.")
+    ] = None
+
+    def options(self, direction: str, replace: bool, seeds_have_times: bool) -> Options:
+        weights = self.weight_feature or ("weight" if self.weighted else None)
+        times = self.time_feature or ("time" if seeds_have_times else None)
+        if times is None and (self.strict or self.window or self.latest):
+            raise InvalidValueError(
+                "--strict, --window and --latest count from the seeds' time. Pass --seed-time, "
+                "or give the seeds file a time column."
+            )
+        if self.latest and (replace or weights):
+            raise InvalidValueError("--latest draws nothing. Leave out --replace and --weighted.")
+        window = None if self.window is None else _span(self.window)
+        names, method = Names(prob=weights, time=times), "last" if self.latest else "uniform"
+        return parse_options(direction, replace, names, self.strict, window, method, False)
+
+
+def check_fit(graph: Graph, options: Options, seed_times: Array | None) -> None:
+    """The engine checks the same, but its remedies are for Python."""
+    names, window = options.names, options.window
+    edges, nodes = graph._edge_features.features, graph._node_features.features
+    for role, name, known in (("weight", names.prob, edges), ("time", names.time, edges | nodes)):
+        if name is not None and name not in known:
+            raise InvalidValueError(
+                f"The graph has no {name!r}. Give a column the role {role} with --columns, or "
+                f"name a store's feature with --{role}-feature. It has: {listing(known)}."
+            )
+    if names.time in edges and seed_times is None:
+        raise InvalidValueError(
+            f"{names.time!r} dates edges, so the seeds need a time. Pass --seed-time."
+        )
+    if seed_times is not None and window is not None:
+        dated, has_unit = seed_times.dtype.kind == "M", isinstance(window, np.timedelta64)
+        if dated and not has_unit:
+            raise InvalidValueError(f"Among dates a window needs a unit, as in --window {window}d.")
+        if has_unit and not dated:
+            raise InvalidValueError("The times are numbers, so give --window with no unit.")
+
+
+def _span(text: str) -> Any:
+    match = re.fullmatch(r"(\d{1,19}(\.\d+)?) *(s|min|h|d|w)?", text.strip().lower(), re.ASCII)
+    if not match:
+        raise InvalidValueError(
+            f"The window {text!r} is not a span. Give a number, and for dates one of the units "
+            f"{', '.join(_SECONDS)}, as in --window 30d."
+        )
+    number = float(match[1]) if match[2] else int(match[1])
+    if not match[3]:
+        return number
+    seconds = number * _SECONDS[match[3]]
+    if seconds > _LONGEST_DAYS * _SECONDS["d"]:
+        raise InvalidValueError(
+            f"The window {text!r} is over {_LONGEST_DAYS:,} days. Leave it out."
+        )
+    return np.timedelta64(round(seconds * 10**6), "us")
