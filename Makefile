@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The GPU targets install nothing: they run the source tree in the active environment.
 FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
 
-.PHONY: demo test lint test-peers bench test-gpu bench-gpu
+.PHONY: demo test lint test-package test-peers bench test-gpu bench-gpu
 
 demo: $(VENV)/run.installed
 	$(BIN)/cugraph-sampling demo
@@ -19,6 +19,10 @@ lint: $(VENV)/dev.installed
 	$(BIN)/mypy
 	$(BIN)/mypy examples/*.py
 	$(BIN)/lint-imports
+
+# Builds the wheel and the sdist, and tries them in fresh environments. See docs/install.md.
+test-package:
+	$(PYTHON) tests/package/check.py $(ARGS)
 
 # Runs tests/peers inside each peer's environment, with our dependencies laid over it.
 test-peers:
