@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from .build import build
+from .build import build, partition
 from .demo import demo
 from .doctor import doctor
 from .info import info
@@ -44,7 +44,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (sample, build, info, doctor, demo):
+for command in (sample, build, info, partition, doctor, demo):
     app.command()(reporting_errors(_in_groups(command)))
 
 

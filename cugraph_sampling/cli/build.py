@@ -1,13 +1,16 @@
-"""`cugraph-sampling build`: edge-list files in, a folder out."""
+"""`cugraph-sampling build` and `partition`: edge-list files in, a folder out."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ..io.parts import write_parts
+from ..io.store.manifest import require_free
 from .info import size_of
-from .messages import counted, say, step
-from .options import Files
+from .messages import counted, say
+from .options import Direction, Files, FilesOrStore, Followed
+from .progress import step
 from .reading import Reading
 
 Folder = Annotated[Path, typer.Argument(metavar="OUT", help="The folder to write or replace.")]
@@ -15,8 +18,6 @@ Folder = Annotated[Path, typer.Argument(metavar="OUT", help="The folder to write
 
 def build(files: Files, out: Folder, reading: Reading) -> None:
     """Read edge lists once, into a store that opens at once."""
-    from ..io.store.manifest import require_free
-
     require_free(out.expanduser())  # before the reading, which may take long
     with step(f"Reading {_inputs(files)}"):
         graph = reading.graph(files)
@@ -27,3 +28,17 @@ def build(files: Files, out: Folder, reading: Reading) -> None:
 
 def _inputs(files: list[Path]) -> str:
     return str(files[0]) if len(files) == 1 else counted(len(files), "file")
+
+
+def partition(
+    *,
+    files: FilesOrStore,
+    out: Folder,
+    parts: Annotated[int, typer.Option(metavar="N", min=1, help="One part for each rank.")],
+    direction: Followed = Direction.IN,
+    reading: Reading,
+) -> None:
+    """Split a graph, which may be larger than memory, into a part for each rank."""
+    with step(f"Splitting {_inputs(files)} into {counted(parts, 'part')}"):
+        write_parts(files, out, parts, direction=direction.value, **reading.arguments())
+    say(f"Wrote {out}.")

@@ -1,10 +1,7 @@
 """Messages go to stderr as plain text, so that nothing in a label is read as markup."""
 
 import errno
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -28,20 +25,6 @@ def say(message: str) -> None:
 
 def note(message: str) -> None:
     say(f"Note: {message}")
-
-
-@contextmanager
-def step(doing: str) -> Iterator[None]:
-    """Say what is being done and how long it took. A terminal also shows a running clock."""
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    say(f"{doing} ...")
-    start, console = time.perf_counter(), Console(stderr=True, quiet=not sys.stderr.isatty())
-    with Progress(SpinnerColumn(), TimeElapsedColumn(), console=console, transient=True) as clock:
-        clock.add_task("", total=None)
-        yield
-    say(f"  done in {time.perf_counter() - start:,.1f} s")
 
 
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:

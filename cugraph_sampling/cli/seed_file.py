@@ -9,15 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..engine.grouping import groups_of, offsets_of
 from ..graphs.graph import Graph
-from ..io.attributes import read_attribute
+from ..io.delimited import read_delimited
 from ..io.errors import FileFormatError, MissingFileError
 from ..io.files import read_rows
-from ..io.lines import Lines, read_lines
+from ..io.lines import Lines, joined, read_lines
 from ..io.options import FileOptions
 from ..io.parquet import PARQUET_MAGIC
 from ..io.roles import EDGES, NODES, Vocabulary
-from .seeds import Named, are_nodes, as_text
+from ..io.rows import Rows
+from ..io.spool import Scratch
+from .seeds import Named, are_nodes, as_text, read_times
 
 _SEEDS = Vocabulary(
     {
@@ -34,18 +37,30 @@ _LINES_ABOVE_A_HEADER = 20
 
 
 def read_seeds(path: Path, options: FileOptions) -> Callable[[Graph], Named]:
-    """The file is read now, so that a fault shows early; a list is split once labels are known."""
+    """The file is read now, so that a fault shows early; text is split once labels are known."""
     path = path.expanduser()
     try:
         with path.open("rb") as file:
-            is_parquet = file.peek().startswith(PARQUET_MAGIC)
-            lines = None if is_parquet else read_lines(path, file, options.encoding)
+            if file.peek().startswith(PARQUET_MAGIC):
+                table = _from_table(list(read_rows(path, _SEEDS, options, Scratch())), options)
+                return lambda graph: table
+            lines = joined(list(read_lines(path, file, options.encoding)))
     except FileNotFoundError:
         raise MissingFileError(f"There is no seeds file {path}. Check the path.") from None
-    if lines is None or any(map(_heads_a_table, lines.without(_NO_SEED)[:_LINES_ABOVE_A_HEADER])):
-        table = _from_table(path, options)
-        return lambda graph: table
-    return lambda graph: _from_list(lines, graph)
+    return lambda graph: _from_text(lines, graph, options)
+
+
+def _from_text(lines: Lines, graph: Graph, options: FileOptions) -> Named:
+    top = lines.without(_NO_SEED)[:_LINES_ABOVE_A_HEADER]
+    for line, is_node in zip(top, are_nodes(graph, pc.utf8_trim_whitespace(top.text)), strict=True):
+        if is_node:  # so it is neither a title nor a header
+            break
+        if _heads_a_table(line):
+            chunks = list(read_delimited(iter([lines]), _SEEDS, options, Scratch()))
+            for column in (column for rows in chunks for column in rows.columns.values()):
+                column.refuse(pc.equal(column.values, ""), "is missing. Fill it in.")
+            return _from_table(chunks, options)
+    return _from_list(lines, graph)
 
 
 def _cells(line: str) -> list[str]:
@@ -63,26 +78,25 @@ def _heads_a_table(line: str) -> bool:
     return _SEEDS.is_header(words) if all_known else len(cells) > 1 and _SEEDS.is_header(cells)
 
 
-def _from_table(path: Path, options: FileOptions) -> Named:
-    if not path.is_file():
-        raise FileFormatError(
-            f"{path} is a pipe, which can only list labels. Save the table first."
-        )
-    rows = read_rows(path, _SEEDS, options)
-    ids, time = rows.columns["id"], rows.columns.get("time")
-    text = {
-        role: column.values.cast(pa.large_string()).combine_chunks()
-        for role, column in rows.columns.items()
-        if not pa.types.is_nested(column.values.type)
-    }
-    if not len(text.get("id", ())):
-        raise FileFormatError(f"{path} has no seeds. {_SEEDS.remedy}")
+def _from_table(chunks: list[Rows], options: FileOptions) -> Named:
+    by_role = {role: [rows.columns[role] for rows in chunks] for role in chunks[0].columns}
+    ids, timed = by_role["id"], by_role.pop("time", None)
+    offsets = offsets_of([len(column.values) for column in ids])
+    if not offsets[-1]:
+        raise FileFormatError(f"{ids[0].path} has no seeds. {_SEEDS.remedy}")
+    try:
+        text = {
+            role: pa.concat_arrays([c.values.cast(pa.large_string()).combine_chunks() for c in cs])
+            for role, cs in by_role.items()
+        }
+    except pa.ArrowException as error:
+        raise FileFormatError(f"{ids[0].path} must hold integers or text: {error}") from None
 
     def place(row: int) -> str:
-        where = f"row {row + 1}" if ids.lines is None else f"line {ids.lines[row]}"
-        return f"{path}, {where}: "
+        chunk = int(groups_of(row, offsets, np))
+        return f"{ids[chunk].place(row - offsets[chunk])}: "
 
-    times = read_attribute(time, options, rows.delimiter).to_numpy() if time else None
+    times = read_times(timed, options, chunks[0].delimiter) if timed else None
     return Named(text["id"], place, types=text.get("type"), times=times)
 
 

@@ -14,10 +14,11 @@ from ..engine.devices import Array
 from ..engine.errors import InvalidValueError, UnknownNameError, listing, unknown_name
 from ..graphs import label_lists
 from ..graphs.graph import Graph
-from ..io.attributes import read_attribute
+from ..io.attributes import Attribute
 from ..io.errors import FileFormatError
 from ..io.options import FileOptions
 from ..io.rows import Column
+from ..io.spool import Scratch
 
 _PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,19})$"
 _WHOLE_FLOAT = r"^(-?[0-9]{1,15})\.0+$"  # as pandas writes ids that once had a gap
@@ -62,9 +63,18 @@ def read_seed_time(text: str, options: FileOptions) -> Array:
     """Written as in the edge list, or in any way that needs no option."""
     column = Column("time", pa.chunked_array([as_text([text.strip()])]), Path("--seed-time"), None)
     try:
-        return read_attribute(column, options, None).to_numpy()
+        return read_times([column], options)
     except FileFormatError:
-        return read_attribute(column, FileOptions(), None).to_numpy()
+        return read_times([column], FileOptions())
+
+
+def read_times(chunks: list[Column], options: FileOptions, delimiter: str | None = None) -> Array:
+    """By the rules of an edge list's time column."""
+    times = Attribute("time", options, Scratch())
+    for column in chunks:
+        times.append(column, delimiter)
+    times.end_file()
+    return np.concatenate(list(times.drain()))
 
 
 def are_nodes(graph: Graph, labels: pa.LargeStringArray) -> Array:

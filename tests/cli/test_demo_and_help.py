@@ -31,7 +31,7 @@ def test_no_command_imports_torch(shell):
 import sys
 from cugraph_sampling.cli.app import app
 sample = "sample g --seeds a --fanout 1,1 --weighted --seed-time 2 -o o.parquet"
-for command in ("build e.csv g", "info g", sample, "demo"):
+for command in ("build e.csv g", "info g", "partition g p --parts 2", sample, "demo"):
     assert not app(command.split(), standalone_mode=False)
 assert "torch" not in sys.modules
 """

@@ -91,3 +91,7 @@ def test_a_doubtful_file_is_an_error_with_its_line(shell, content, message):
     shell.write("e.tsv", "a\tb\nb\tid\n")
     shell.write("s", content)
     assert message in shell.error(f"sample {COMMAND}")
+
+
+def test_a_label_that_looks_like_a_header_drops_no_seed(shell):
+    assert seeds_of(shell, "a\nseed, oil\n", "x\ta\nx\tseed, oil\n") == ["a", "seed, oil"]

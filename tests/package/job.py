@@ -43,6 +43,7 @@ command("build edges.csv built")
 assert json.loads(command("info built --json"))["num_edges"] == 3
 printed = command("sample built --seeds a --fanout 1 --per-type --random-state 7")
 assert printed == sample.to_frame().to_csv(index=False)
+command("partition edges.csv parts --parts 2")
 assert "works, on" in command("doctor")
 
 for extra, message in {
