@@ -5,13 +5,16 @@ BIN := $(VENV)/bin
 # The GPU targets install nothing: they run the source tree in the active environment.
 FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
 
-.PHONY: api demo test lint test-peers bench test-gpu bench-gpu
+.PHONY: api demo test lint test-package test-peers bench test-gpu bench-gpu
 
 demo: $(VENV)/run.installed
 	$(BIN)/cugraph-sampling demo
 
 test: $(VENV)/dev.installed
-	$(BIN)/pytest -q $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
+
+api: $(VENV)/dev.installed
+	$(BIN)/python docs/make_api.py
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .
@@ -19,6 +22,10 @@ lint: $(VENV)/dev.installed
 	$(BIN)/mypy
 	$(BIN)/mypy examples/*.py
 	$(BIN)/lint-imports
+
+# Builds the wheel and the sdist, and tries them in fresh environments. See docs/install.md.
+test-package:
+	$(PYTHON) tests/package/check.py $(ARGS)
 
 # Runs tests/peers inside each peer's environment, with our dependencies laid over it.
 test-peers:

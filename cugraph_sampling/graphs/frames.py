@@ -84,8 +84,8 @@ def _host_frame(columns: Mapping[str, Lookup], device: Device, library: str) -> 
 
 
 def _cudf_frame(columns: Mapping[str, Lookup], device: Device) -> Any:
-    gpu = device if device.is_cuda else device_named("cuda")
     cudf = import_extra("cudf", "rapids")
+    gpu = device if device.is_cuda else device_named("cuda")
 
     def series(column: Lookup) -> Any:
         words = column.vocabulary

@@ -19,7 +19,9 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            loaded = self._load_overload(signature, context)
+            # Two processes that compile different signatures at once can swap their files.
+            return loaded if loaded and loaded.signature.args == tuple(signature) else None
 
 
 def kernel(function: F) -> F:

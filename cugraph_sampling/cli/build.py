@@ -1,0 +1,44 @@
+"""`cugraph-sampling build` and `partition`: edge-list files in, a folder out."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..io.parts import write_parts
+from ..io.store.manifest import require_free
+from .info import size_of
+from .messages import counted, say
+from .options import Direction, Files, FilesOrStore, Followed
+from .progress import step
+from .reading import Reading
+
+Folder = Annotated[Path, typer.Argument(metavar="OUT", help="The folder to write or replace.")]
+
+
+def build(files: Files, out: Folder, reading: Reading) -> None:
+    """Read edge lists once, into a store that opens at once."""
+    require_free(out.expanduser())  # before the reading, which may take long
+    with step(f"Reading {_inputs(files)}"):
+        graph = reading.graph(files)
+    with step(f"Sorting and saving {size_of(graph)}"):
+        graph.save(out)
+    say(f"Wrote {out}.")
+
+
+def _inputs(files: list[Path]) -> str:
+    return str(files[0]) if len(files) == 1 else counted(len(files), "file")
+
+
+def partition(
+    *,
+    files: FilesOrStore,
+    out: Folder,
+    parts: Annotated[int, typer.Option(metavar="N", min=1, help="One part for each rank.")],
+    direction: Followed = Direction.IN,
+    reading: Reading,
+) -> None:
+    """Split a graph, which may be larger than memory, into a part for each rank."""
+    with step(f"Splitting {_inputs(files)} into {counted(parts, 'part')}"):
+        write_parts(files, out, parts, direction=direction.value, **reading.arguments())
+    say(f"Wrote {out}.")

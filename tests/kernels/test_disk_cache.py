@@ -1,0 +1,20 @@
+from tests.support.processes import python
+
+CLOSE = """if True:
+    import numpy as np
+    from cugraph_sampling_kernels.cpu.relabel import close_regions
+    for dtype in (np.int32, np.int64):
+        ids = np.arange(6, dtype=dtype)
+        close_regions(np.array([2]), np.array([3]), ids, np.empty(2, np.int64))
+        print(ids[:3], sum(close_regions.stats.cache_hits.values()))
+"""
+
+
+def test_kernels_are_cached_and_files_swapped_by_a_race_are_not_run(tmp_path):
+    def lines():
+        return python("-c", CLOSE, NUMBA_CACHE_DIR=str(tmp_path)).stdout.splitlines()
+
+    assert lines() == ["[2 3 4] 0", "[2 3 4] 0"]
+    first, second = sorted(tmp_path.rglob("*.nbc"))
+    second.write_bytes(first.read_bytes())
+    assert lines() == ["[2 3 4] 1", "[2 3 4] 1"]
