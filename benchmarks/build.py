@@ -1,0 +1,116 @@
+"""Time and peak memory from an edge list to a first batch, then to save and to open again.
+
+Each figure comes from a fresh process, and leaves out the time to import. Peaks are those of the
+whole process. DGL starts from arrays in memory that are already numbered and grouped by type.
+"""
+
+import argparse
+import importlib
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import edge_files
+from .fresh import measure
+
+_IMPORTS = "cugraph_sampling.io.passes", "cugraph_sampling.engine.backends.cpu", "pandas"
+
+
+def _imported() -> Any:
+    for module in _IMPORTS:
+        importlib.import_module(module)
+    return importlib.import_module("cugraph_sampling")
+
+
+def _first_batch(cs: Any, g: Any) -> None:
+    ntype = g.canonical_etypes[0][2]
+    seeds = {ntype: g.node_labels(ntype)[:1024]}
+    sample = cs.uniform_neighbor_sample(
+        g, seeds, [10, 5], edge_dir="in", fanout_per_type=True, with_replacement=False
+    )
+    assert len(sample.edge_id)
+
+
+def build(path: str) -> dict[str, float]:
+    cs, start = _imported(), time.perf_counter()
+    g = cs.read_edgelist(path)
+    read = time.perf_counter() - start
+    _first_batch(cs, g)
+    return {"read": read, "seconds": time.perf_counter() - start, "edges": g.num_edges()}
+
+
+def save(path: str, store: str) -> dict[str, float]:
+    """Saving builds both adjacencies."""
+    g, start = _imported().read_edgelist(path), time.perf_counter()
+    g.save(store)
+    return {"seconds": time.perf_counter() - start}
+
+
+def reopen(store: str) -> dict[str, float]:
+    cs, start = _imported(), time.perf_counter()
+    _first_batch(cs, cs.load(store))
+    return {"seconds": time.perf_counter() - start}
+
+
+def build_in_dgl(kind: str, edges: int) -> dict[str, float]:
+    import dgl
+    import torch
+
+    counts, shares = edge_files.shape(kind, edges)
+    *ends, types = map(np.concatenate, zip(*edge_files.chunks(kind, edges), strict=True))
+    data = {
+        triple: tuple(torch.from_numpy(end[types == t]) for end in ends)
+        for t, triple in enumerate(shares)
+    }
+    del ends, types
+    start = time.perf_counter()
+    g = dgl.heterograph(data, counts).formats("csc")
+    g.create_formats_()
+    return {"seconds": time.perf_counter() - start, "edges": g.num_edges()}
+
+
+def compare(kind: str, edges: int, folder: Path, peers: Path | None) -> str:
+    path, store = folder / "edges", folder / "store"
+    edge_files.write(path, kind, edges)
+    ours, saved = measure("build.build", path), measure("build.save", path, store)
+    opened, against = measure("build.reopen", store), f"{'':>15}"
+    assert ours["edges"] == edges
+    if peers:
+        dgl = measure("build.build_in_dgl", kind, edges, python=peers / "dgl/bin/python")
+        assert dgl["edges"] == edges
+        against = f"{dgl['seconds']:>8.2f}{ours['seconds'] / dgl['seconds']:>7.2f}"
+    return (
+        f"{kind:<11}{edges:>12,}{ours['read']:>8.2f}{ours['seconds']:>9.2f}{against}"
+        f"{ours['peak'] / 1e6:>9,.0f}{ours['peak'] / edges:>8.1f}{saved['seconds']:>8.2f}"
+        f"{opened['seconds']:>8.2f}{opened['seconds'] / ours['seconds']:>11.2f}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    kinds = "; ".join(f"{name}: {meaning}" for name, meaning in edge_files.KINDS.items())
+    parser.add_argument(
+        "--kinds", nargs="+", choices=edge_files.KINDS, default=["typed"], help=kinds
+    )
+    parser.add_argument("--millions", nargs="+", type=float, default=[5, 50], help="of edges")
+    parser.add_argument("--peers", type=Path, help="the folder that peers.sh filled")
+    parser.add_argument("--folder", type=Path, help="for the files; default: the system's")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=options.folder) as name:
+        folder = Path(name).resolve()
+        compare("typed", 100_000, folder, None)  # compiles the kernels, which are cached on disk
+        print(
+            f"{'':<11}{'edges':>12}{'read, s':>8}{'build, s':>9}{'DGL, s':>8}{'ratio':>7}"
+            f"{'peak, MB':>9}{'B/edge':>8}{'save, s':>8}{'open, s':>8}{'open/build':>11}"
+        )
+        for kind in options.kinds:
+            for millions in options.millions:
+                peers = options.peers and options.peers.resolve()
+                print(compare(kind, int(millions * 1e6), folder, peers), flush=True)
+
+
+if __name__ == "__main__":
+    main()
