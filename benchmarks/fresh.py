@@ -13,7 +13,14 @@ ROOT = Path(__file__).parents[1]
 
 def measure(function: str, *arguments: object, python: Path | None = None) -> dict[str, Any]:
     """Call `module.function` of this package. Adds "peak", its peak resident bytes."""
-    command = ["-W", "ignore", "-m", "benchmarks.fresh", function, json.dumps(arguments, default=str)]
+    command = [
+        "-W",
+        "ignore",
+        "-m",
+        "benchmarks.fresh",
+        function,
+        json.dumps(arguments, default=str),
+    ]
     output = subprocess.check_output(
         [python or sys.executable, *command],
         cwd=ROOT,

@@ -14,6 +14,15 @@ SAMPLED_LINES = 100
 _DELIMITERS = "\t;,"  # the rarer that a sign is inside a label, the earlier
 _LONGEST_LINE = 100_000  # under the csv module's limit on a field
 _NUMBER = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")  # or a date
+_WORDS = re.compile(r"[^\W\d]+(?:[ .-][^\W\d]+)*[ _]?[12]?")  # "drug", "Gene A", "protein_2"
+_TRAITS = (
+    r"\d",
+    r"[/:@.]",
+    r"^[A-Z]",
+    r"^[A-Z][^a-z]+$",
+    r"(?:[ _](?i:id|name|label)|[a-z](?:Id|ID|Name))$",
+)
+_FEWEST_TO_COMPARE = 3
 
 Cells = list[list[str]]
 
@@ -94,19 +103,32 @@ def _unknown_header(
     first, below = rows[index], [row for row in rows[index + 1 :] if len(row) == width]
     if options.columns is None and any(first[2:]):  # unusable either way; the caller says why
         return index if any(vocabulary.roles(first)) else None
-    named, over_numbers = set(), set()
+    named, over_numbers, apart = set(), set(), set()
     for position, role in enumerate((options.columns or ENDS)[:width]):
         column = [row[position] for row in below]
         if role and vocabulary.role(first[position]) == role and first[position] not in column:
             named.add(role)
         if role and column and first[position] and all(map(is_number, column)):
             over_numbers.add(role)
+        if role and _stands_apart(first[position], column):
+            apart.add(role)
     if named & set(ATTRIBUTES) or (over_numbers >= set(ENDS) and len(below) > 1):
         return index
-    if named or (over_numbers and len(below) > 1):
+    recurs = any(set(first) & set(row) for row in below)
+    if named or (over_numbers and len(below) > 1) or (apart >= set(ENDS) and not recurs):
         raise sample.error(
             index,
             f"may be a header or an edge. Pass {option('header', True)} if it names the columns, "
             f"or {option('header', False)}.",
         )
     return None
+
+
+def _stands_apart(name: str, column: list[str]) -> bool:
+    """Whether a first cell reads as a column's name, and unlike all the labels below it."""
+    if not _WORDS.fullmatch(name) or len(column) < _FEWEST_TO_COMPARE:
+        return False
+    return any(
+        {bool(re.search(trait, label)) for label in column} == {not re.search(trait, name)}
+        for trait in _TRAITS
+    )

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,26 +18,13 @@ from .rows import Column, Rows, choose_roles
 
 BANNER = r"(?i)^\s*%%?MatrixMarket\s"
 _SIDES = ("row", "column")  # the node types of a matrix that is not square
-_BYTES_PER_NODE, _BYTES_PER_ENTRY = 80, 48
+_BYTES_PER_NODE, _BYTES_PER_ENTRY = 64, 48
 
 
 def read_matrix_market(path: Path, chunks: Iterator[Lines], stated: Roles | None) -> Iterator[Rows]:
     """The whole matrix is held in memory. Labels count from 1, as in the file."""
-    from scipy.io import mminfo, mmread
-    from scipy.sparse import coo_array
-
-    content = b"".join("\n".join([*chunk.text.to_pylist(), ""]).encode() for chunk in chunks)
-    try:
-        height, width, entries, _, field, symmetry = mminfo(io.BytesIO(content))
-        _check_size(path, height + width, entries)
-        if field == "complex":
-            raise ValueError("Complex values cannot be weights.")
-        matrix = coo_array(mmread(io.BytesIO(content)))
-    except (ValueError, OverflowError) as error:
-        raise FileFormatError(
-            f"{path} cannot be read as Matrix Market. {str(error).rstrip('.')}. Correct the file."
-        ) from None
-    del content
+    matrix, field, symmetry = _read(path, list(chunks))
+    height, width = matrix.shape
     names = [*ENDS] if field == "pattern" else [*ENDS, "weight"]
     roles = choose_roles(str(path), names, stated, EDGES, named=True)
     if set(roles[:2]) != set(ENDS):
@@ -48,14 +36,53 @@ def read_matrix_market(path: Path, chunks: Iterator[Lines], stated: Roles | None
         declared, zeros = {_SIDES[0]: height, _SIDES[1]: width}, np.zeros(matrix.nnz, np.int8)
         for role, side in zip(roles, _SIDES, strict=False):
             table[f"{role}_type"] = pa.DictionaryArray.from_arrays(zeros, [side])
+    whole = pa.table(table)
     for done in range(0, max(matrix.nnz, 1), parquet.CHUNK_ROWS):
-        chunk = pa.table(table).slice(done, parquet.CHUNK_ROWS)
+        chunk = whole.slice(done, parquet.CHUNK_ROWS)
         columns = {role: Column(role, chunk[role], path, None, done) for role in table}
         yield Rows(columns, None, declared, symmetric=symmetry != "general")
 
 
+def _read(path: Path, chunks: list[Lines]) -> tuple[Any, str, str]:
+    from scipy.io import mminfo, mmread
+    from scipy.sparse import coo_array
+
+    content = b"".join("\n".join([*chunk.text.to_pylist(), ""]).encode() for chunk in chunks)
+    try:
+        height, width, entries, layout, field, symmetry = mminfo(io.BytesIO(content))
+        _check_size(path, height + width, entries)
+        if field == "complex":
+            raise ValueError("Complex values cannot be weights")
+        if symmetry != "general" and height != width:
+            raise ValueError(f"A {symmetry} matrix must be square")
+        _check_entries(chunks, layout, field)
+        return coo_array(mmread(io.BytesIO(content))), field, symmetry
+    except FileFormatError:
+        raise
+    except (ValueError, OverflowError) as error:
+        raise FileFormatError(
+            f"{path} cannot be read as Matrix Market. {str(error).rstrip('.')}. Correct the file."
+        ) from None
+
+
+def _check_entries(chunks: list[Lines], layout: str, field: str) -> None:
+    """SciPy drops the rest of a line, so it would read 0,5 as 0."""
+    cells = [r"\d+", r"\d+"] * (layout == "coordinate")
+    if field != "pattern":
+        cells.append(r"-?\d+" if "integer" in field else r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
+    entry, size_lines = r"^\s*" + r"\s+".join(cells) + r"\s*$", 1
+    for chunk in chunks:
+        filled = chunk.without(r"^\s*(?:%|$)")
+        faulty = filled[size_lines:].without(entry)
+        if faulty:
+            raise faulty.error(
+                0, f"is no entry of a matrix of {layout} {field}. Correct it, or the first line."
+            )
+        size_lines = 0 if filled else size_lines
+
+
 def _check_size(path: Path, nodes: int, entries: int) -> None:
-    if nodes * _BYTES_PER_NODE // 2 + entries * _BYTES_PER_ENTRY > free_host_bytes():
+    if nodes * _BYTES_PER_NODE + entries * _BYTES_PER_ENTRY > free_host_bytes():
         raise TooLargeError(
             f"{path} states {nodes:,} rows and columns and {entries:,} entries, which would not "
             "fit in memory. Correct its size line, or save the edges as CSV or Parquet."

@@ -21,14 +21,16 @@ from .scan import Book, Scan
 
 @dataclass(frozen=True)
 class Lookup:
-    """Tables by code. `positions` is None where codes are positions, `types` with one node type."""
+    """A node's position and, in the low bits, its type. One table costs one cache miss."""
 
-    positions: Array | None
-    types: Array | None
+    by_code: Array | None  # None where codes are positions
+    type_bits: int
 
     def find(self, codes: Array) -> tuple[Array, Array | None]:
-        positions = codes if self.positions is None else self.positions.take(codes)
-        return positions, None if self.types is None else self.types.take(codes)
+        found = codes if self.by_code is None else self.by_code.take(codes)
+        if not self.type_bits:
+            return found, None
+        return found >> self.type_bits, found & ((1 << self.type_bits) - 1)
 
 
 def number_scanned(
@@ -70,16 +72,15 @@ def _require_listed(ends: list[Coded], ids: pa.ChunkedArray) -> None:
 
 
 def _lookup(codes: Array, end: NumberedEnd) -> Lookup:
-    def table(values: Array, dtype: Any) -> Array:
-        spread = np.zeros(codes[-1] + 1, dtype)
-        spread[codes] = values
-        return spread
-
-    same = np.array_equal(codes, end.positions)
-    return Lookup(
-        None if same else table(end.positions, index_dtype(int(end.positions.max()))),
-        None if end.types is None else table(end.types, end.types.dtype),
-    )
+    nodes, type_bits = end.positions, 0
+    if end.types is not None:
+        type_bits = max(int(end.types.max()).bit_length(), 1)
+        nodes = nodes.astype(np.int64) << type_bits | end.types
+    if np.array_equal(codes, nodes):
+        return Lookup(None, type_bits)
+    by_code = np.zeros(codes[-1] + 1, index_dtype(int(nodes.max())))
+    by_code[codes] = nodes
+    return Lookup(by_code, type_bits)
 
 
 def _unlisted(scan: Scan, book: Book, codes: Array, labels: Any, where: str) -> FileFormatError:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..engine.threads import get_num_threads
 from .errors import FileFormatError
 from .roles import EDGES, TYPES, Roles, Vocabulary
 from .rows import TEXT, Column, Rows, choose_roles
@@ -52,7 +53,7 @@ def _tables(file: pq.ParquetFile, names: list[str]) -> Iterator[pa.Table]:
     if not file.metadata.num_rows:
         yield file.read(names)
         return
-    for batch in file.iter_batches(CHUNK_ROWS, columns=names, use_threads=False):
+    for batch in file.iter_batches(CHUNK_ROWS, columns=names, use_threads=get_num_threads() > 1):
         yield pa.table(batch)
 
 

@@ -81,6 +81,8 @@ def _group(
     scan: Scan, lookups: dict[Any, Lookup], node_types: int, grouped: Spool
 ) -> tuple[list[_Runs], Counter[int]]:
     """Turn codes into positions, and sort each chunk by a key that stands for the edge type."""
+    key_count = max(len(scan.edge_names), 1) * node_types**2
+    key_dtype = grouping.index_dtype(key_count)
 
     def group(chunk: tuple[Any, ...]) -> tuple[_Runs, pa.Table]:
         table, books, *attributes = chunk
@@ -89,14 +91,13 @@ def _group(
         for end, book in zip(ENDS, books, strict=True):
             columns[end], types = lookups[book].find(table[end].to_numpy())
             if types is not None:
-                keys = types if keys is None else keys.astype(np.int64) * node_types + types
+                keys = types if keys is None else keys.astype(key_dtype) * node_types + types
         if keys is None:
             return _Runs(np.zeros(1, int), np.array([0, len(table)])), pa.table(columns)
-        codes, used = distinct(keys, np)
-        order, offsets = grouping.group_by(codes, len(used), np)
-        if len(used) > 1:
+        runs, order = _sort(keys, key_count)
+        if len(runs.keys) > 1:
             columns = {name: values.take(order) for name, values in columns.items()}
-        return _Runs(used, offsets), pa.table(columns)
+        return runs, pa.table(columns)
 
     values = [attribute.drain() for attribute in scan.attributes.values()]
     chunks, sizes, done = [], Counter[int](), 0
@@ -107,6 +108,13 @@ def _group(
         check_edge_type_count(len(sizes))
         report("Numbering edges", done := done + len(table), scan.count)
     return chunks, sizes
+
+
+def _sort(keys: Array, key_count: int) -> tuple[_Runs, Array]:
+    codes, used = (keys, np.arange(key_count)) if key_count < 256 else distinct(keys, np)
+    order, offsets = grouping.group_by(codes, len(used), np)
+    filled = np.flatnonzero(np.diff(offsets))
+    return _Runs(used[filled], np.append(offsets[filled], len(keys))), order
 
 
 def _triples(scan: Scan, node_types: list[TypeName], keys: Counter[int]) -> dict[int, Triple]:

@@ -15,6 +15,14 @@ import pyarrow as pa
 from ..engine.devices import Array
 from .disk_array import DiskArray
 
+_CHUNKS_PER_RELEASE = 16
+
+
+def release_freed_memory() -> None:
+    """Allocators keep freed chunks for reuse, which the large arrays that follow cannot make."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()  # NumPy's too
+
 
 class Spool:
     """Arrow tables, each with its own schema, which can be read any number of times."""
@@ -39,6 +47,8 @@ class Spool:
         """A last pass, which gives the space back."""
         while self._items:
             yield self._load(self._items.popleft())
+            if len(self._items) % _CHUNKS_PER_RELEASE == 0:
+                release_freed_memory()
         self.close()
 
     def close(self) -> None:

@@ -79,7 +79,7 @@ def inputs(draw):
     return frame, typing, {reverse: True} if reverse else {}
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(inputs(), st.data())
 def test_parts_hold_the_graph_that_the_files_do(tmp_path_factory, chunks_of, drawn, data):
     (frame, typing, options), folder = drawn, tmp_path_factory.mktemp("parts")

@@ -133,12 +133,31 @@ def test_wrong_columns_are_refused(read, columns, message):
     [
         ("drug,relation,disease\na,treats,b\n", TRIPLE),
         ("user,item\n1,a\n2,b\n", None),
+        ("drug,disease\nDB01,Pain\nDB02,Flu\nDB02,Gout\n", None),
+        ("Gene A,Gene B\nTP53,EGFR\nMYC,EGFR\nKRAS,MYC\n", None),
+        ("protein1,protein2\n9606.P1,9606.P2\n9606.P1,9606.P3\n9606.P2,9606.P3\n", None),
+        ("user_id,friendName\nann,bo\nbo,cy\ncy,ann\n", None),
+        ("entity\tlink\tother\n" + "/m/a\t/r/b\t/m/c\n" * 3, TRIPLE),
     ],
 )
 def test_a_doubtful_header_is_asked_about(read, content, columns):
     with pytest.raises(FileFormatError, match=r"--header.*--no-header"):
         read(content, columns)
     assert read(content, columns, header=False).num_edges() == content.count("\n")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ann,bo\nbo,cy\ncy,dee\ndee,ed\n",
+        "Ann,Bo\nCy,dee\ned,Flo\nGus,Hal\n",
+        "n1,n2\nn3,n4\nn10,n11\nn12,n13\n",
+        "n1,n2\nn10,n11\nn12,n13\nn14,n15\n",
+        "root,top\nA1,B1\nA2,B2\nA3,top\n",
+    ],
+)
+def test_a_first_row_like_the_others_is_an_edge(read, content):
+    assert read(content).num_edges() == 4
 
 
 @pytest.mark.parametrize("header", [None, True])
