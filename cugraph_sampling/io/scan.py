@@ -45,7 +45,7 @@ class Scan:
         waiting: list[Rows] = []
         coded, current = 0, 0
         chunks = read_edges(paths, self._options, type_separator, self._scratch)
-        with closing(read_ahead(chunks)) as ahead:
+        with closing(chunks), closing(read_ahead(chunks)) as ahead:
             for file, rows in ahead:
                 if file != current:
                     self._end_file()

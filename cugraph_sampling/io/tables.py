@@ -1,6 +1,6 @@
 """Edge and node files to chunks whose labels are checked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def read_nodes(path: Path, options: FileOptions, type_separator: str | None) -> 
 
 def read_edges(
     paths: Sequence[Path], options: FileOptions, type_separator: str | None, scratch: Scratch
-) -> Iterator[tuple[int, Rows]]:
+) -> Generator[tuple[int, Rows], None, None]:
     """The chunks of all files, each with its file's index. All have the same roles."""
     roles: list[str] = []
     for index, path in enumerate(paths):

@@ -66,6 +66,12 @@ def test_nodes_may_be_labels(read):
     assert read("0,2\n", nodes=range(4)).node_labels("_N").tolist() == [0, 1, 2, 3]
 
 
+def test_a_file_can_be_read_onto_a_gpu(read, pairs, cuda):
+    graph = read("source,target,weight\n5,9,0.5\n", device="cuda")
+    assert graph._device.is_cuda
+    assert (pairs(graph), graph.edata["weight"].tolist()) == ([(5, 9)], [0.5])
+
+
 def test_edges_can_be_reversed(read, pairs):
     assert pairs(read("1,2\n", undirected=True)) == [(1, 2), (2, 1)]
     graph = read(TYPED, type_separator="::", add_reverse=True)

@@ -34,6 +34,7 @@ SAME_TWO_EDGES = {
     "commented header": "# target source\n7 4\n9 7\n",
     "unknown header over numbers": "paper,author\n4,7\n7,9\n",
     "note of several lines": 'source,target,note\n4,7,"a\n\n# b, c"\n7,9,"d"\n',
+    "quote in a comment": 'source,target,note\n# 5" disk\n4,7,x\n7,9,"a\nb"\n',
     "gzip under any name": gzip.compress(b"4,7\n") + gzip.compress(b"7,9\n"),
 }
 
