@@ -16,6 +16,7 @@ from ..engine.grouping import index_dtype
 from ..graphs import label_lists as lists
 from ..graphs.label_lists import LabelList
 
+DIRECT = "direct"
 _SLOTS_PER_LABEL = 32  # how sparse small integers may be, and still serve as their own codes
 
 
@@ -86,7 +87,7 @@ class Codebooks:
     def _choose(self, prefix: tuple[Hashable, ...], column: LabelList) -> tuple[Hashable, ...]:
         kind = column.type if lists.is_text(column) else pa.from_numpy_dtype(column.dtype)
         if kind == pa.int64():
-            key = (*prefix, "direct")
+            key = (*prefix, DIRECT)
             direct = self.books.get(key) or _Direct()
             largest = int(column.view(np.uint64).max())  # a negative label counts as huge
             if largest < len(direct.seen) or largest < _SLOTS_PER_LABEL * (

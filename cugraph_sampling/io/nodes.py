@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from ..engine.devices import HOST, Array
 from ..engine.grouping import index_dtype
-from ..engine.schema import TypeName
+from ..engine.schema import DEFAULT_NODE_TYPE, TypeName
 from ..graphs import label_lists as lists
 from ..graphs.columns import Coded
 from ..graphs.labels import Labels
 from ..graphs.numbering import NumberedEnd, UnlistedNodeError, number_nodes
+from .codebooks import DIRECT
 from .errors import FileFormatError, excerpt
 from .roles import ENDS
 from .scan import Book, Scan
@@ -23,11 +24,13 @@ from .scan import Book, Scan
 class Lookup:
     """A node's position and, in the low bits, its type. One table costs one cache miss."""
 
-    by_code: Array | None  # None where codes are positions
+    by_code: pa.Array | None  # None where codes are positions
     type_bits: int
 
-    def find(self, codes: Array) -> tuple[Array, Array | None]:
-        found = codes if self.by_code is None else self.by_code.take(codes)
+    def find(self, codes: pa.ChunkedArray) -> tuple[Array, Array | None]:
+        if self.by_code is not None:  # NumPy would first widen the codes
+            codes = pc.take(self.by_code, codes, boundscheck=False)
+        found = codes.to_numpy()
         if not self.type_bits:
             return found, None
         return found >> self.type_bits, found & ((1 << self.type_bits) - 1)
@@ -36,8 +39,12 @@ class Lookup:
 def number_scanned(
     scan: Scan, nodes: Any, from_file: bool
 ) -> tuple[dict[TypeName, Labels], dict[Book, Lookup]]:
-    declared = list(_declared(scan)) if nodes is None else []
+    declared = _declared(scan) if nodes is None else []
     met = list(scan.nodes())
+    if nodes is None and not declared and [book for book, *_ in met] == [(DIRECT,)]:
+        book, codes, *_ = met[0]  # the labels themselves, distinct and in order
+        lookup = _lookup(codes, NumberedEnd(np.arange(len(codes)), None))
+        return {DEFAULT_NODE_TYPE: Labels(codes)}, {book: lookup}
     entries = [*((labels, types) for _, _, labels, types in met), *declared]
     ends = [labels for labels, _ in entries] or [Coded(np.empty(0, int), np.empty(0, np.int64))]
     try:
@@ -80,7 +87,7 @@ def _lookup(codes: Array, end: NumberedEnd) -> Lookup:
         return Lookup(None, type_bits)
     by_code = np.zeros(codes[-1] + 1, index_dtype(int(nodes.max())))
     by_code[codes] = nodes
-    return Lookup(by_code, type_bits)
+    return Lookup(pa.array(by_code), type_bits)
 
 
 def _unlisted(scan: Scan, book: Book, codes: Array, labels: Any, where: str) -> FileFormatError:

@@ -89,7 +89,7 @@ def _group(
         columns = dict(zip(scan.attributes, attributes, strict=True))
         keys = table["type"].to_numpy() if "type" in scan.roles else None
         for end, book in zip(ENDS, books, strict=True):
-            columns[end], types = lookups[book].find(table[end].to_numpy())
+            columns[end], types = lookups[book].find(table[end])
             if types is not None:
                 keys = types if keys is None else keys.astype(key_dtype) * node_types + types
         if keys is None:
