@@ -50,6 +50,8 @@ def measure(workload: str, folder: Path) -> None:
     dist.init_process_group("gloo")
     shape, sent = SHAPES[workload], count_traffic()
     graphs: dict[str, Any] = {"whole": cs.load(folder / "whole")}
+    work = generate(workload)
+    graphs["private"] = cs.heterograph(work.edges, work.counts)
     graphs["partitioned"] = cs.distributed.load(folder / "parts")
     count = TURN * shape.batch_size * dist.get_world_size()
     seeds = {
@@ -81,9 +83,10 @@ def measure(workload: str, folder: Path) -> None:
     share = part.graph.num_edges() / graphs["whole"].num_edges()
     print(f"rank {part.index} holds {share:.1%} of the edges")
     if part.index == 0:
-        whole, parts = (statistics.median(turns[1:]) for turns in seconds.values())
-        print(f"ms per batch: whole {1e3 * whole:.1f}, partitioned {1e3 * parts:.1f}")
-        print(f"speed of the partitioned ranks: {whole / parts:.2f} (target: 0.5)")
+        whole, private, parts = (statistics.median(turns[1:]) for turns in seconds.values())
+        print(f"partitioned: {1e3 * parts:.1f} ms per batch")
+        for name, own in (("one shared store", whole), ("a private copy each", private)):
+            print(f"{name}: {1e3 * own:.1f} ms; partitioned is {own / parts:.2f} times as fast")
         print(
             f"per batch: {edges['whole'] // batches:,} edges from {rows['whole'] // batches:,} rows"
         )

@@ -9,7 +9,9 @@ import numpy as np
 
 from cugraph_sampling_kernels.cpu import exchange
 
+from ..engine import buffers
 from ..engine.backends.cpu import CpuBackend
+from ..engine.backends.cpu_numbering import number_in_place
 from ..engine.backends.protocol import Backend
 from ..engine.devices import Array
 from ..engine.grouping import group_by, offsets_of, rows_in_groups, spread
@@ -17,6 +19,8 @@ from ..engine.records import Frontier, Hop, Nodes, Picks, Walk
 from ..engine.topology import Topology
 from .messages import Message
 from .remote import Ranks, needs_whole_graph
+
+_OF_THE_RULE = "replace", "method", "excluded", "earliest", "latest"
 
 
 class PartitionedBackend(Backend):
@@ -38,6 +42,13 @@ class PartitionedBackend(Backend):
         firsts = nodes.offsets[self.topology.schema.ends(direction)[0]]
         drawers = spread(firsts, merged.offsets, len(merged.rows), np) + merged.rows
         return Picks(*merged, nodes.owners[drawers])
+
+    def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
+        if hop.rule.disjoint:
+            return super().pick_and_number(frontier, hop)
+        picks, types = self.pick(frontier, hop), self.topology.schema.ends(hop.rule.direction)[1]
+        found = Nodes(picks.neighbors, picks.offsets)
+        return picks, number_in_place(self.topology, frontier.nodes, found, types)
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
         return self._here.number(known, found, found_types)
@@ -74,17 +85,15 @@ class PartitionedBackend(Backend):
         ]
 
     def _merged(self, parts: Sequence[exchange.Packed]) -> exchange.Columns:
-        total = sum(len(part.entries) for part in parts)
-        self.require_room(total)
-        bounds = offsets_of([len(part.runs) for part in parts])
-        first_runs = np.stack([part.first_runs for part in parts]) + bounds[:-1, None]
-        offsets = np.empty(first_runs.shape[1], np.int64)
+        first_runs, runs, entries = zip(*parts, strict=True)
+        run_starts, entry_starts = (offsets_of(list(map(len, x))) for x in (runs, entries))
+        self.require_room(total := int(entry_starts[-1]))
+        joined = exchange.Packed(
+            np.stack(first_runs) + run_starts[:-1, None],
+            np.concatenate(runs),
+            np.concatenate(entries, out=buffers.empty((total, 2), np.result_type(*entries))),
+        )
+        offsets = np.empty(len(first_runs[0]), np.int64)
         out = exchange.Columns(offsets, *(self.empty(total) for _ in range(3)))
-        runs, starts = np.concatenate([part.runs for part in parts]), self.empty(int(bounds[-1]))
-        exchange.place_runs(first_runs, runs, np.empty(len(parts), np.int64), starts, offsets)
-        for part, own_starts in zip(parts, np.split(starts, bounds[1:-1]), strict=True):
-            exchange.unpack(part, own_starts, out)
+        exchange.merge(joined, run_starts[:-1], entry_starts[:-1], out)
         return out
-
-
-_OF_THE_RULE = "replace", "method", "excluded", "earliest", "latest"

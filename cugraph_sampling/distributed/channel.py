@@ -9,6 +9,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,7 @@ class Channel:
         self._rank, self._ranks, self.answer = dist.get_rank(), dist.get_world_size(), answer
         self._in_use, self._failure = threading.Lock(), ""
         self._late_answers: threading.Thread | None = None
+        self._courier = ThreadPoolExecutor(1, "cugraph-sampling-courier")
         weakref.finalize(self, _release, self._group).atexit = False
 
     def ask(self, questions: Sequence[Message | None]) -> list[Message | None]:
@@ -106,7 +108,14 @@ class Channel:
         least, asked = self._exchange(state, questions)
         if least != _ASKING:
             return least, questions
-        return least, self._exchange(state, [q and self._answer_or_error(q) for q in asked])[1]
+        own, asked[self._rank] = asked[self._rank], None
+        answers = [question and self._answer_or_error(question) for question in asked]
+        # The answers travel while this rank answers itself.
+        arriving = self._courier.submit(self._exchange, state, answers)
+        own = own and self._answer_or_error(own)
+        answers = arriving.result()[1]
+        answers[self._rank] = own
+        return least, answers
 
     def _answer_or_error(self, question: Message) -> Message:
         outer, _thread.channel, _thread.answering = open_channel(), None, True

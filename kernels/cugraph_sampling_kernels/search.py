@@ -20,7 +20,7 @@ def count_at_most(values: Array, low: Int, high: Int, limit: Int) -> Int:
 @per_item
 def group_of(offsets: Array, index: Int) -> Int:
     """The group whose range of `offsets` holds `index`."""
-    return count_at_most(offsets, 0, len(offsets), index) - 1
+    return count_at_most(offsets, i64(0), len(offsets), i64(index)) - 1
 
 
 @per_item

@@ -18,3 +18,18 @@ def test_kernels_are_cached_and_files_swapped_by_a_race_are_not_run(tmp_path):
     first, second = sorted(tmp_path.rglob("*.nbc"))
     second.write_bytes(first.read_bytes())
     assert lines() == ["[2 3 4] 1", "[2 3 4] 1"]
+
+
+def test_a_later_process_compiles_nothing():
+    code = """if True:
+        from numba.core import event
+        import cugraph_sampling as cs
+        g = cs.graph(([0, 0], [1, 1]))
+        g.edata["w"] = g.in_degrees() + 1
+        with event.install_recorder("numba:compile") as compiled:
+            cs.uniform_neighbor_sample(g, [0], [1, 1])
+            cs.NeighborSampler([1], prob="w").sample(g, [1])
+        print(len(compiled.buffer))
+    """
+    assert python("-c", code).returncode == 0
+    assert python("-c", code).stdout == "0\n"

@@ -7,15 +7,22 @@ import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cpu import count, expand, relabel, walks
+from cugraph_sampling_kernels.cpu.pick import Plan
 
-from .. import buffers, threads
+from .. import threads
 from ..devices import Array
 from ..records import Frontier, Hop, Nodes, Picks, Walk
 from ..topology import Topology
 from .compiled import CompiledBackend
 from .cpu_build import sort_edges
 from .cpu_induce import inner_edges
-from .cpu_numbering import PICKS_PER_THREAD, close_numbering, number_owned, open_numbering
+from .cpu_numbering import (
+    PICKS_PER_THREAD,
+    close_numbering,
+    number_in_place,
+    number_owned,
+    open_numbering,
+)
 from .scratch import scratch
 
 _ITEMS_PER_THREAD = 4_000
@@ -40,10 +47,9 @@ class CpuBackend(CompiledBackend):
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
         if found.owners is not None:
             return number_owned(self.topology, known, found, found_types)
-        numbering = open_numbering(self.topology, known, found.offsets, found_types)
-        rows = buffers.empty(len(found.ids), np.int64)
-        relabel.label_groups(numbering, found.ids, found.offsets, found_types, rows)
-        return close_numbering(numbering), rows
+        rows = self.empty(len(found.ids))
+        rows[:] = found.ids
+        return number_in_place(self.topology, known, Nodes(rows, found.offsets), found_types), rows
 
     def occurrences(self, nodes: Nodes) -> Array:
         graph, earlier = self.topology, np.empty(len(nodes.ids), np.int64)
@@ -75,7 +81,7 @@ class CpuBackend(CompiledBackend):
         return sort_edges(edges, direction, types, dtype)
 
     def _expand(
-        self, inputs: kernel.Inputs, plan: expand.Plan, hop: Hop, numbering: relabel.Numbering
+        self, inputs: kernel.Inputs, plan: Plan, hop: Hop, numbering: relabel.Numbering
     ) -> Picks:
         picks, run = int(plan.offsets[-1]), expand.expander(hop.rule.method)
         job = expand.Job(*inputs, plan, self.allocate(picks, hop))
@@ -94,7 +100,7 @@ class CpuBackend(CompiledBackend):
             raise self.topology.damage()
         return self.picks_of(job.drawn, plan.offsets, hop)
 
-    def _plan(self, inputs: kernel.Inputs) -> expand.Plan:
+    def _plan(self, inputs: kernel.Inputs) -> Plan:
         adjacency, frontier, request, limits = inputs
         rows, offsets = len(frontier.ids), np.empty(len(request.fanouts) + 1, np.int64)
         dtype = adjacency.runs.dtype if rows < 2**31 else np.dtype(np.int64)
@@ -116,4 +122,4 @@ class CpuBackend(CompiledBackend):
             count.place_again(work, size, request, offsets)
         self.require_room(picks := int(offsets[-1]))
         progress = np.zeros(expand.READY - (-picks // expand.CHUNK), np.int64)
-        return expand.Plan(items, work.starts, offsets, work.nodes, progress)
+        return Plan(items, work.starts, offsets, work.nodes, progress)

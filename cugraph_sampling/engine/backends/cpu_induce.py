@@ -4,7 +4,7 @@ import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cpu import induce
-from cugraph_sampling_kernels.cpu.expand import Plan
+from cugraph_sampling_kernels.cpu.pick import Plan
 
 from .. import threads
 from ..devices import Array

@@ -30,6 +30,13 @@ def close_numbering(numbering: relabel.Numbering) -> Nodes:
     return nodes
 
 
+def number_in_place(graph: Topology, known: Nodes, found: Nodes, found_types: Array) -> Nodes:
+    """As `Backend.number`, but the rows replace `found.ids`."""
+    numbering = open_numbering(graph, known, found.offsets, found_types)
+    relabel.label_groups(numbering, found.ids, found.offsets, found_types)
+    return close_numbering(numbering)
+
+
 def number_owned(
     graph: Topology, known: Nodes, found: Nodes, found_types: Array
 ) -> tuple[Nodes, Array]:

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from ..portable import Array, Int, u64
+from ..portable import Array, Int, per_item, u64
 from ..records import EDGE, NEIGHBOR
 from .compiler import kernel
 from .intrinsics import flat, prefetch
 
 ROW, LENGTH = 0, 1  # columns of `Packed.runs`
-_AHEAD = 64
+_AHEAD, _LANES = 64, 12
 
 
 class Columns(NamedTuple):
@@ -57,35 +57,42 @@ def pack(picks: Columns, rows: Renaming, edges: Renaming, out: Packed) -> Int:
 
 
 @kernel
-def place_runs(
-    first_runs: Array, runs: Array, cursors: Array, starts: Array, offsets: Array
-) -> None:
-    """Write where each run's picks start. `first_runs` has a row per rank, into `runs`."""
-    at = 0
-    for t in range(len(offsets) - 1):
-        offsets[t], left = at, 0
-        for rank in range(len(cursors)):
-            cursors[rank] = first_runs[rank, t]
+def merge(packed: Packed, next_runs: Array, next_entries: Array, out: Columns) -> None:
+    """`packed` has all ranks' arrays end to end, and a row of `first_runs` for each.
+
+    `next_entries` comes with each rank's first entry.
+    """
+    first_runs, runs, entries = packed.first_runs, flat(packed.runs), flat(packed.entries)
+    at, total = 0, len(out.rows)
+    for t in range(len(out.offsets) - 1):
+        out.offsets[t], left = at, 0
+        for rank in range(len(next_runs)):
+            next_runs[rank] = first_runs[rank, t]
             left += first_runs[rank, t + 1] - first_runs[rank, t]
         for _ in range(left):
-            best, lowest = 0, 1 << 62
-            for rank in range(len(cursors)):
-                ended = cursors[rank] == first_runs[rank, t + 1]
-                row = 1 << 62 if ended else runs[u64(cursors[rank]), ROW]
-                best, lowest = (rank if row < lowest else best), min(row, lowest)
-            run = u64(cursors[u64(best)])
-            starts[run] = at
-            at += runs[run, LENGTH]
-            cursors[u64(best)] += 1
-    offsets[len(offsets) - 1] = at
+            best, row = u64(0), 1 << 62
+            for rank in range(u64(len(next_runs))):
+                ended = next_runs[rank] == first_runs[rank, t + 1]
+                own = 1 << 62 if ended else runs[u64(2 * next_runs[rank] + ROW)]
+                best, row = (rank if own < row else best), min(own, row)
+            length, source = runs[u64(2 * next_runs[best] + LENGTH)], next_entries[best]
+            # Copying past a short run spares a mispredicted loop; the next run overwrites it.
+            done = 0
+            while done < length and max(at, source) + done + _LANES <= total:
+                _copy(entries, source + done, out, at + done, row, _LANES)
+                done += _LANES
+            _copy(entries, source + done, out, at + done, row, length - done)
+            at += length
+            next_runs[best] += 1
+            next_entries[best] += length
+    out.offsets[len(out.offsets) - 1] = at
 
 
-@kernel
-def unpack(packed: Packed, starts: Array, out: Columns) -> None:
-    e = u64(0)
-    for run in range(len(starts)):
-        row, at = packed.runs[run, ROW], u64(starts[run])
-        for to in range(at, at + u64(packed.runs[run, LENGTH])):
-            out.rows[to], out.neighbors[to] = row, packed.entries[e, NEIGHBOR]
-            out.edge_ids[to] = packed.entries[e, EDGE]
-            e += u64(1)
+@per_item
+def _copy(entries: Array, source: Int, out: Columns, at: Int, row: Int, count: Int) -> None:
+    for e in range(count):
+        out.rows[u64(at + e)] = row
+    for e in range(count):
+        out.neighbors[u64(at + e)] = entries[u64(2 * (source + e) + NEIGHBOR)]
+    for e in range(count):
+        out.edge_ids[u64(at + e)] = entries[u64(2 * (source + e) + EDGE)]

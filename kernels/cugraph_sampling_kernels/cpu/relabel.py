@@ -102,14 +102,14 @@ def label_range(
 
 
 @kernel
-def label_groups(
-    numbering: Numbering, found: Array, offsets: Array, types: Array, labels: Array
-) -> None:
+def label_groups(numbering: Numbering, nodes: Array, offsets: Array, types: Array) -> None:
+    """Replace the positions in `nodes` by labels."""
     for group in range(len(types)):
-        for e in range(offsets[group], offsets[group + 1]):
-            labels[u64(e)] = numbering.node_offsets[types[group]] + found[u64(e)]
+        base = numbering.node_offsets[types[group]]
+        for e in range(u64(offsets[group]), u64(offsets[group + 1] if base else 0)):
+            nodes[e] += base
     for group in range(len(types)):
-        label_range(numbering, types[group], labels, offsets[group], offsets[group + 1], len(found))
+        label_range(numbering, types[group], nodes, offsets[group], offsets[group + 1], len(nodes))
 
 
 @kernel

@@ -1,0 +1,113 @@
+"""Write the row and the adjacency position of each pick of some work items."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..eligible import skip_holes
+from ..picks import takes_all
+from ..portable import Array, Int, i64, out_of_line, per_item, u64
+from ..records import (
+    DEGREE,
+    INDEX,
+    OWN_TYPE,
+    START,
+    TYPE,
+    Adjacency,
+    Drawn,
+    Frontier,
+    Limits,
+    Request,
+    Run,
+)
+from ..rules import PickRule, key_of
+from ..weighted import try_slot
+from .intrinsics import on_stack, prefetch
+
+_GROUP = 128  # items whose keys are made together
+
+
+class Plan(NamedTuple):
+    items: Array
+    starts: Array  # where each item's picks start
+    offsets: Array  # where each edge type's picks start
+    nodes: Array  # the global id of each frontier row
+    progress: Array
+
+
+@out_of_line
+def pick(
+    rule: PickRule,
+    look_ahead: Callable[..., None],
+    adjacency: Adjacency,
+    frontier: Frontier,
+    request: Request,
+    limits: Limits,
+    plan: Plan,
+    drawn: Drawn,
+    span: tuple[Int, Int],
+) -> None:
+    """Three loops rather than one: each has fewer branches that depend on the data."""
+    items, starts, nodes, positions = plan.items, plan.starts, plan.nodes, drawn.edge_ids
+    pending, keys, holes = on_stack(_GROUP), on_stack(_GROUP), len(limits.holes) > 0
+    for low in range(span[0], span[1], _GROUP):
+        count = 0
+        for j in range(u64(low), u64(min(low + _GROUP, span[1]))):
+            t, start, degree = i64(items[j, TYPE]), i64(items[j, START]), i64(items[j, DEGREE])
+            at, take = starts[j], starts[j + u64(1)] - starts[j]
+            row = items[j, INDEX] - frontier.offsets[u64(adjacency.types[u64(t), OWN_TYPE])]
+            _take_first(drawn.rows, positions, row, start, at, take, starts[span[1]])
+            whole = takes_all(request, t, degree, take)
+            if holes and whole:
+                skip_holes(limits, start, degree, positions, at, take)
+            pending[count] = j
+            count += not whole
+        for i in range(count):
+            index, t = items[u64(pending[i]), INDEX], i64(items[u64(pending[i]), TYPE])
+            keys[i] = key_of(request, frontier, index, nodes[u64(index)], t)
+        for i in range(count):
+            if len(limits.alias):
+                soon = min(i + 3, count - 1)
+                look_ahead(limits.alias, items, starts, u64(pending[soon]), u64(keys[soon]))
+            j = u64(pending[i])
+            node, t = i64(nodes[u64(items[j, INDEX])]), i64(items[j, TYPE])
+            start, degree, at = i64(items[j, START]), i64(items[j, DEGREE]), starts[j]
+            run = Run(u64(keys[i]), node, t, start, degree, starts[j + u64(1)] - at, at)
+            rule(adjacency, request, limits, run, drawn)
+
+
+@per_item
+def _take_first(
+    rows: Array, positions: Array, row: Int, start: Int, at: Int, take: Int, end: Int
+) -> None:
+    """Give a run its first edges. Writing past a short one spares a mispredicted loop."""
+    done = 0
+    while done < take and at + done + 8 <= end:
+        for lane in range(8):
+            rows[u64(at + done + lane)] = row
+        for lane in range(8):
+            positions[u64(at + done + lane)] = start + done + lane
+        done += 8
+    while done < take:
+        rows[u64(at + done)], positions[u64(at + done)] = row, start + done
+        done += 1
+
+
+@per_item
+def prefetch_tries(alias: Array, items: Array, starts: Array, j: Int, key: Int) -> None:
+    """Start loading the alias cells that item `j` will try first."""
+    start, degree, take = (
+        i64(items[j, START]),
+        i64(items[j, DEGREE]),
+        starts[j + u64(1)] - starts[j],
+    )
+    if degree > 8 * take:
+        for attempt in range(min(take, 64)):
+            prefetch(alias, start + try_slot(key, attempt, degree))
+    else:
+        for cell in range(start, start + min(degree, 512) + 7, 8):
+            prefetch(alias, cell)
+
+
+@per_item
+def prefetch_nothing(alias: Array, items: Array, starts: Array, j: Int, key: Int) -> None:
+    """For the rules that draw without reading the graph."""
