@@ -27,3 +27,26 @@ def test_the_kernels_draw_equals_the_reference(bound):
     key = 2**64 - 3
     expected = [reference.below(key, draw, bound) for draw in range(200)]
     assert draws(np.uint64(key), np.uint64(bound), 200).tolist() == expected
+
+
+def key_whose_first_word_is(value):
+    """Runs SplitMix64 backwards."""
+
+    def unshift(z, shift):
+        return z ^ (z >> shift) ^ (z >> 2 * shift)
+
+    z = unshift(value, 31) * pow(0x94D049BB133111EB, -1, 2**64) % 2**64
+    z = unshift(z, 27) * pow(0xBF58476D1CE4E5B9, -1, 2**64) % 2**64
+    return (unshift(z, 30) - 0x9E3779B97F4A7C15) % 2**64
+
+
+def test_a_draw_that_must_be_repeated_leaves_the_vector_lanes():
+    from cugraph_sampling.engine.streams import word
+    from cugraph_sampling_kernels.cpu.floyd import floyd_in_lanes
+
+    rejected = key_whose_first_word_is(5)  # 0 times 3 is below 2**32 % 3
+    assert word(rejected, 0) == 5
+    keys, pending = np.array([7, rejected], np.uint64).view(np.int64), np.arange(2)
+    items, out = np.array([[0, 0, 10, 3], [1, 0, 20, 3]]), np.zeros(2, np.int64)
+    left = numba.njit(lambda *a: floyd_in_lanes(*a))(items, np.arange(3), pending, keys, 2, out)
+    assert (left, pending[0], out[0]) == (1, 1, 10 + (3 * (word(7, 0) >> 32) >> 32))

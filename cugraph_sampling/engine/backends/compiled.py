@@ -39,6 +39,8 @@ class CompiledBackend(Backend):
         return self.table(direction, None).adjacency
 
     def prepared(self, rule: Rule) -> Rule:
+        if rule.excluded is None and rule.latest is None:
+            return rule  # its limits are the table's own
         return replace(rule, limits=self._table_for(rule).limits(self.topology, rule))
 
     def table(self, direction: str, values: EdgeValues | None) -> Table:
@@ -85,7 +87,7 @@ class CompiledBackend(Backend):
 
         table = self._table_for(rule)
         adjacency = table.adjacency
-        if hop.fanout.pooled:
+        if hop.fanout.pooled or self._reads_one_run_per_node(rule):
             adjacency = graph.derived("pooled", lambda: self._pool(table.adjacency), table.cache)
         skip = zeros if frontier.skip is None else frontier.skip
         counts, denominator = device.put(hop.fanout.counts), hop.fanout.denominator
@@ -116,6 +118,13 @@ class CompiledBackend(Backend):
         if graph.saved_adjacency(direction) or ("table", direction) in graph.cache:
             return self.typed_adjacency(direction)
         return self._build(graph, direction)
+
+    def _reads_one_run_per_node(self, rule: Rule) -> bool:
+        """With one type, the pooled directory serves too, and saves the CPU a miss per row."""
+        graph = self.topology
+        if graph.device.is_cuda or rule.latest is not None or graph.saved_adjacency(rule.direction):
+            return False
+        return len(graph.schema.triples) == len(graph.schema.node_types) == 1
 
     def _table_for(self, rule: Rule) -> Table:
         """The CPU's hop checks what it reads, so it need not scan a whole store first."""

@@ -24,6 +24,11 @@ class Table:
     cache: Cache = field(default_factory=Cache, init=False)
 
     def limits(self, graph: Topology, rule: Rule) -> Limits:
+        if rule.excluded is None and rule.latest is None:
+            return self.cache.get("limits", lambda: self._limits(graph, rule))
+        return self._limits(graph, rule)
+
+    def _limits(self, graph: Topology, rule: Rule) -> Limits:
         device, holes, index, shift = graph.device, None, None, 0
         if rule.excluded is not None:
             positions = graph.derived("positions", lambda: self.positions(graph), self.cache)

@@ -21,7 +21,7 @@ from ..records import (
     Request,
 )
 from .compiler import kernel
-from .intrinsics import prefetch
+from .intrinsics import prefetch, with_columns
 
 _AHEAD = 64
 DAMAGED = -1
@@ -67,16 +67,20 @@ def place_again(work: Work, count: Int, request: Request, offsets: Array) -> Non
 @out_of_line
 def _find_runs(adjacency: Adjacency, frontier: Frontier, nodes: Array, spans: Array) -> Int:
     """Write each row's global id and range of runs; return the number of runs."""
-    node_runs, ids, total = adjacency.node_runs, frontier.ids, 0
+    node_runs, ids, spans, total = adjacency.node_runs, frontier.ids, with_columns(spans, 2), 0
+    dense = len(adjacency.types) == 1 and len(adjacency.runs) == len(node_runs)  # a run per node
     for node_type in range(len(frontier.skip)):
         base = adjacency.node_offsets[node_type]
         first, stop = frontier.offsets[node_type], frontier.offsets[node_type + 1]
         for i in range(first, first + frontier.skip[node_type]):
             spans[u64(i), 0] = spans[u64(i), 1] = 0
         for i in range(first + frontier.skip[node_type], stop):
-            prefetch(node_runs, base + ids[u64(min(i + _AHEAD, stop - 1))])
             node = u64(base + ids[u64(i)])
-            low, high = node_runs[node], node_runs[node + u64(1)]
+            if dense:
+                low, high = i64(node), i64(node) + 1
+            else:
+                prefetch(node_runs, base + ids[u64(min(i + _AHEAD, stop - 1))])
+                low, high = i64(node_runs[node]), i64(node_runs[node + u64(1)])
             if u64(low) > u64(high) or u64(high) >= u64(len(adjacency.runs)):
                 return DAMAGED
             nodes[u64(i)], spans[u64(i), 0], spans[u64(i), 1] = node, low, high
@@ -89,11 +93,13 @@ def _list_items(
     adjacency: Adjacency, spans: Array, rows: Int, fanouts: Array, items: Array, per_type: Array
 ) -> Int:
     """Write an item for each run of a wanted type, in row order; return their number."""
-    count, runs = 0, adjacency.runs
+    count, runs = 0, with_columns(adjacency.runs, 2)
+    spans, items = with_columns(spans, 2), with_columns(items, 4)
     for i in range(rows):
         soon = u64(min(i + _AHEAD, rows - 1))
-        prefetch(runs, spans[soon, 0])
         prefetch(runs, spans[soon, 1])
+        for line in range(i64(spans[soon, 0]), i64(spans[soon, 1]), 8):
+            prefetch(runs, line)
         for run in range(u64(spans[u64(i), 0]), u64(spans[u64(i), 1])):
             start, t = runs[run, RUN_START], u64(runs[run, RUN_TYPE])
             stop = runs[run + u64(1), RUN_START]
@@ -114,13 +120,14 @@ def _list_items(
 @out_of_line
 def _group_items(items: Array, count: Int, per_type: Array, grouped: Array) -> None:
     """A stable counting sort by edge type."""
-    at = 0
+    items, grouped, at = with_columns(items, 4), with_columns(grouped, 4), 0
     for t in range(len(per_type)):
         per_type[t], at = at, at + per_type[t]
     for j in range(u64(count)):
         t = u64(items[j, TYPE])
         to = u64(per_type[t])
         per_type[t] += 1
+        prefetch(grouped, to + u64(8))
         index, start, degree = items[j, INDEX], items[j, START], items[j, DEGREE]
         grouped[to, INDEX], grouped[to, TYPE] = index, t
         grouped[to, START], grouped[to, DEGREE] = start, degree
@@ -141,7 +148,7 @@ def narrow_items(items: Array, limits: Limits, owners: Array) -> None:
 @out_of_line
 def _place_picks(items: Array, count: Int, request: Request, starts: Array, offsets: Array) -> None:
     """Write where each item's picks start, and each type's."""
-    at, next_type = 0, 0
+    items, at, next_type = with_columns(items, 4), 0, 0
     for j in range(u64(count)):
         t = i64(items[j, TYPE])
         while next_type <= t:

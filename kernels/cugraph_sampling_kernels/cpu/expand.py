@@ -47,6 +47,7 @@ def expander(name: str) -> Callable[[Job, Numbering, int], bool]:
     """The kernel for one rule, so that only the rules in use are compiled."""
     # Numba's disk cache keys on these, so they must be functions of a module.
     rule, look_ahead = RULES[name], prefetch_tries if name == "weighted" else prefetch_nothing
+    in_lanes = name == "uniform"
 
     def expand(job: Job, numbering: Numbering, role: int) -> bool:
         """Work until no chunk is left. False if the lead gave up waiting for another thread."""
@@ -76,6 +77,7 @@ def expander(name: str) -> Callable[[Job, Numbering, int], bool]:
                 pick(
                     rule,
                     look_ahead,
+                    in_lanes,
                     adjacency,
                     frontier,
                     request,

@@ -82,6 +82,18 @@ def _flat(_: Any, array: Any) -> Any:
     return (kind(array), emit) if array.layout == "C" else None
 
 
+def _with_columns(_: Any, array: Any, columns: Any) -> Any:
+    """The same matrix, with its width known to the compiler, which saves a multiplication."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        matrix = context.make_array(array)(context, builder, args[0])
+        matrix.shape = builder.insert_value(matrix.shape, args[1], 1)
+        return matrix._getvalue()
+
+    return array(array, types.intp), emit
+
+
+with_columns: Any = intrinsic(_with_columns)
 on_stack: Any = intrinsic(prefer_literal=True)(_on_stack)
 flat: Any = intrinsic(_flat)
 prefetch: Any = intrinsic(_prefetch)

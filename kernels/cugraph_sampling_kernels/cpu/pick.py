@@ -21,9 +21,8 @@ from ..records import (
 )
 from ..rules import PickRule, key_of
 from ..weighted import try_slot
-from .intrinsics import on_stack, prefetch
-
-_GROUP = 128  # items whose keys are made together
+from .floyd import GROUP, floyd_in_lanes
+from .intrinsics import on_stack, prefetch, with_columns
 
 
 class Plan(NamedTuple):
@@ -38,6 +37,7 @@ class Plan(NamedTuple):
 def pick(
     rule: PickRule,
     look_ahead: Callable[..., None],
+    in_lanes: bool,
     adjacency: Adjacency,
     frontier: Frontier,
     request: Request,
@@ -47,11 +47,16 @@ def pick(
     span: tuple[Int, Int],
 ) -> None:
     """Three loops rather than one: each has fewer branches that depend on the data."""
-    items, starts, nodes, positions = plan.items, plan.starts, plan.nodes, drawn.edge_ids
-    pending, keys, holes = on_stack(_GROUP), on_stack(_GROUP), len(limits.holes) > 0
-    for low in range(span[0], span[1], _GROUP):
+    items, starts, nodes, positions = (
+        with_columns(plan.items, 4),
+        plan.starts,
+        plan.nodes,
+        drawn.edge_ids,
+    )
+    pending, keys, holes = on_stack(GROUP), on_stack(GROUP), len(limits.holes) > 0
+    for low in range(span[0], span[1], GROUP):
         count = 0
-        for j in range(u64(low), u64(min(low + _GROUP, span[1]))):
+        for j in range(u64(low), u64(min(low + GROUP, span[1]))):
             t, start, degree = i64(items[j, TYPE]), i64(items[j, START]), i64(items[j, DEGREE])
             at, take = starts[j], starts[j + u64(1)] - starts[j]
             row = items[j, INDEX] - frontier.offsets[u64(adjacency.types[u64(t), OWN_TYPE])]
@@ -64,6 +69,8 @@ def pick(
         for i in range(count):
             index, t = items[u64(pending[i]), INDEX], i64(items[u64(pending[i]), TYPE])
             keys[i] = key_of(request, frontier, index, nodes[u64(index)], t)
+        if in_lanes and not (holes or request.replace):
+            count = floyd_in_lanes(items, starts, pending, keys, count, positions)
         for i in range(count):
             if len(limits.alias):
                 soon = min(i + 3, count - 1)
