@@ -5,6 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
 
@@ -88,7 +89,7 @@ def _with_columns(_: Any, array: Any, columns: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         matrix = context.make_array(array)(context, builder, args[0])
         matrix.shape = builder.insert_value(matrix.shape, args[1], 1)
-        return matrix._getvalue()
+        return impl_ret_borrowed(context, builder, array, matrix._getvalue())
 
     return array(array, types.intp), emit
 
