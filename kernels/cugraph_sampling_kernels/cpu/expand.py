@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ..portable import Array, Int, i64, per_item
+from ..portable import Array, Int, i64, per_item, u64
 from ..records import (
     NEIGHBOR_TYPE,
     Adjacency,
@@ -21,9 +21,9 @@ from ..rules import RULES
 from ..search import count_at_most, group_of
 from .compiler import kernel
 from .gather import localize, read_entries
-from .intrinsics import fetch_add, flat, load
+from .intrinsics import fetch_add, flat, load, prefetch
 from .pick import Plan, pick, prefetch_nothing, prefetch_tries
-from .relabel import Numbering, label_range
+from .relabel import AHEAD, Numbering, label_range
 
 CHUNK = 8192  # picks
 _SPINS = 2_000_000
@@ -101,6 +101,8 @@ def _number(
     numbering: Numbering, types: Array, offsets: Array, nodes: Array, span: tuple[Int, Int]
 ) -> None:
     first, stop = span
+    for e in range(first, min(first + AHEAD, stop)):
+        prefetch(numbering.table, nodes[u64(e)])
     t = group_of(offsets, first)
     while first < stop:
         until = min(offsets[t + 1], stop)
