@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..eligible import skip_holes
-from ..picks import takes_all
 from ..portable import Array, Int, i64, out_of_line, per_item, u64
 from ..records import (
     DEGREE,
@@ -20,6 +19,7 @@ from ..records import (
     Run,
 )
 from ..rules import PickRule, key_of
+from ..search import count_at_most
 from ..weighted import try_slot
 from .floyd import GROUP, floyd_in_lanes
 from .intrinsics import on_stack, prefetch, with_columns
@@ -47,25 +47,26 @@ def pick(
     span: tuple[Int, Int],
 ) -> None:
     """Three loops rather than one: each has fewer branches that depend on the data."""
-    items, starts, nodes, positions = (
-        with_columns(plan.items, 4),
-        plan.starts,
-        plan.nodes,
-        drawn.edge_ids,
-    )
+    items, starts = with_columns(plan.items, 4), plan.starts
+    nodes, positions = plan.nodes, drawn.edge_ids
     pending, keys, holes = on_stack(GROUP), on_stack(GROUP), len(limits.holes) > 0
     for low in range(span[0], span[1], GROUP):
-        count = 0
-        for j in range(u64(low), u64(min(low + GROUP, span[1]))):
-            t, start, degree = i64(items[j, TYPE]), i64(items[j, START]), i64(items[j, DEGREE])
-            at, take = starts[j], starts[j + u64(1)] - starts[j]
-            row = items[j, INDEX] - frontier.offsets[u64(adjacency.types[u64(t), OWN_TYPE])]
-            _take_first(drawn.rows, positions, row, start, at, take, starts[span[1]])
-            whole = takes_all(request, t, degree, take)
-            if holes and whole:
-                skip_holes(limits, start, degree, positions, at, take)
-            pending[count] = j
-            count += not whole
+        count, first, stop, end = 0, low, min(low + GROUP, span[1]), starts[span[1]]
+        while first < stop:  # a type at a time, with `takes_all` worked out for it
+            t = i64(items[u64(first), TYPE])
+            until = count_at_most(starts, first + 1, stop, plan.offsets[t + 1] - 1)
+            row_base = frontier.offsets[adjacency.types[t, OWN_TYPE]]
+            always, at = request.replace and request.fanouts[t] < 0, starts[first]
+            for j in range(u64(first), u64(until)):
+                start, take = i64(items[j, START]), starts[j + u64(1)] - at
+                _take_first(drawn.rows, positions, items[j, INDEX] - row_base, start, at, take, end)
+                whole = (always | (take == 0)) if request.replace else take == items[j, DEGREE]
+                if holes and whole:
+                    skip_holes(limits, start, i64(items[j, DEGREE]), positions, at, take)
+                pending[u64(count)] = j
+                count += not whole
+                at += take
+            first = until
         for i in range(count):
             index, t = items[u64(pending[i]), INDEX], i64(items[u64(pending[i]), TYPE])
             keys[i] = key_of(request, frontier, index, nodes[u64(index)], t)
@@ -88,6 +89,12 @@ def _take_first(
 ) -> None:
     """Give a run its first edges. Writing past a short one spares a mispredicted loop."""
     done = 0
+    if take <= 4 and at + 4 <= end:
+        for lane in range(4):
+            rows[u64(at + lane)] = row
+        for lane in range(4):
+            positions[u64(at + lane)] = start + lane
+        return
     while done < take and at + done + 8 <= end:
         for lane in range(8):
             rows[u64(at + done + lane)] = row
