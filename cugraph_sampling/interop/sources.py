@@ -45,6 +45,8 @@ def from_networkx(
     Integer or text nodes are kept as labels. `edge_id_attr_name` names an attribute that orders
     the edges.
     """
+    if not hasattr(nx_graph, "to_directed"):
+        raise InvalidTypeError(f"Expected a NetworkX graph, not a {type(nx_graph).__name__}.")
     try:
         nodes = sorted(nx_graph.nodes)
     except TypeError:
@@ -58,11 +60,15 @@ def from_networkx(
     g = graph(tuple([position[ends[end]] for ends, _ in rows] for end in (0, 1)), len(nodes))
     if all(isinstance(node, str | int | np.integer) and node is not True for node in nodes):
         g._labels = NodeLabels([Labels(label_list(nodes, "The nodes")[0])])
-    for name in node_attrs or ():
+    for name in _names(node_attrs):
         g.ndata[name] = _attribute(((node, nx_graph.nodes[node]) for node in nodes), name)
-    for name in edge_attrs or ():
+    for name in _names(edge_attrs):
         g.edata[name] = _attribute(rows, name)
     return g if device is None else g.to(device)
+
+
+def _names(given: Sequence[str] | None) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given or ()
 
 
 def _attribute(items: Iterable[tuple[Any, Any]], name: str) -> Any:
@@ -71,7 +77,14 @@ def _attribute(items: Iterable[tuple[Any, Any]], name: str) -> Any:
         if name not in attributes:
             raise InvalidValueError(f"{item!r} has no attribute {name!r}. Give it one.")
         values.append(attributes[name])
-    return np.array(values)
+    if any(isinstance(value, str) for value in values):  # NumPy would make text of the rest
+        return np.fromiter(values, object, len(values))
+    try:
+        return np.array(values)
+    except ValueError:
+        raise InvalidValueError(
+            f"The values of the attribute {name!r} differ in shape. Pad them to one."
+        ) from None
 
 
 def from_pyg(data: Any) -> Graph:
@@ -105,7 +118,9 @@ def from_pyg(data: Any) -> Graph:
 def _share(store: Any, belongs: Any, features: Any, count: int) -> None:
     for name, values in store.items():
         is_array = is_tensor(values) or isinstance(values, np.ndarray)
-        if is_array and "index" not in name and belongs(name) and len(values) == count:
+        if not is_array or ("index" in name and values.ndim > 1):  # those hold pairs, by column
+            continue
+        if belongs(name) and len(values) == count:
             features[name] = values
 
 

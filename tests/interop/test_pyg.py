@@ -2,6 +2,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch_geometric.data import Data
 from torch_geometric.loader import LinkLoader, NodeLoader
 from torch_geometric.nn import SAGEConv
 from torch_geometric.utils import trim_to_layer
@@ -156,6 +157,21 @@ def test_a_graph_on_the_gpu_gives_the_same_batch(cuda):
     )  # simulated tensors are CPU ones
     one, other = (torch.manual_seed(0) and next(iter(loader)) for loader in (on_host, on_gpu))
     assert fields(one) == fields(other)
+
+
+def test_weights_where_nodes_and_edges_are_as_many():
+    data = Data(edge_index=torch.tensor([[1, 2, 0], [0, 0, 1]]), num_nodes=3)
+    data.weight = torch.tensor([0.0, 1, 1])
+    batch = first(NeighborLoader, data, [2], torch.tensor([0]), weight_attr="weight")
+    assert batch.e_id.tolist() == [1]
+
+
+def test_from_pyg_keeps_a_feature_with_index_in_its_name():
+    pairs = torch.tensor([[0, 1], [1, 2]])
+    data = Data(edge_index=pairs, edge_label_index=pairs, num_nodes=3)
+    data.h_index, data.time_index = torch.ones(3), torch.arange(2)
+    g = cs.from_pyg(data)
+    assert (list(g.ndata), list(g.edata)) == (["h_index"], ["time_index"])
 
 
 def test_from_pyg_shares_the_features():

@@ -34,6 +34,16 @@ def test_from_networkx_keeps_parallel_edges_in_the_order_asked_for():
 
 
 @pytest.mark.skipif(importlib.util.find_spec("dgl") is not None, reason="DGL is installed")
+def test_from_networkx_changes_no_attribute_and_explains_mistakes():
+    source = nx.Graph([(0, 1)])
+    nx.set_node_attributes(source, {0: {"tag": 7, "x": [1]}, 1: {"tag": "7", "x": [1, 2]}})
+    assert cs.from_networkx(source, "tag").ndata["tag"].tolist() == [7, "7"]
+    with pytest.raises(cs.SamplingError, match="'x' differ in shape"):
+        cs.from_networkx(source, ["x"])
+    with pytest.raises(cs.SamplingError, match="Expected a NetworkX graph"):
+        cs.from_networkx(graph_g())
+
+
 def test_to_dgl_says_that_dgl_is_missing():
     with pytest.raises(ImportError, match="needs DGL"):
         graph_g().to_dgl()

@@ -48,6 +48,9 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         directed: bool = True,
     ) -> None:
         self._graph, self._typed = from_pyg(data), hasattr(data, "edge_types")
+        if weight_attr and not self._typed and weight_attr in data:
+            # With as many nodes as edges, PyG takes a name like "weight" for a node feature.
+            self._graph.edata[weight_attr] = data[weight_attr]
         kind = getattr(subgraph_type, "value", subgraph_type) if directed else "induced"
         self.subgraph_type = one_of(
             kind, "subgraph_type", ("directional", "bidirectional", "induced")
