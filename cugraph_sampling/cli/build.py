@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..io.parts import write_parts
-from ..io.store.manifest import require_free
+from ..io.store.manifest import GRAPH, require_free
 from .info import size_of
 from .messages import counted, say
 from .options import Direction, Files, FilesOrStore, Followed
@@ -18,7 +18,7 @@ Folder = Annotated[Path, typer.Argument(metavar="OUT", help="The folder to write
 
 def build(files: Files, out: Folder, reading: Reading) -> None:
     """Read edge lists once, into a store that opens at once."""
-    require_free(out.expanduser())  # before the reading, which may take long
+    require_free(out.expanduser(), GRAPH)  # before the reading, which may take long
     with step(f"Reading {_inputs(files)}"):
         graph = reading.graph(files)
     with step(f"Sorting and saving {size_of(graph)}"):

@@ -190,6 +190,8 @@ def test_wrong_arguments_are_refused_before_anything_is_written(tmp_path, write)
         (lambda: write_parts([edges, store], out, 2), "Give it alone"),
         (lambda: write_parts(store, out, 2, add_reverse=True), "Give it alone"),
         (lambda: write_parts(store, store, 2), "would replace"),
+        (lambda: write_parts(edges, store, 2), "would replace"),
+        (lambda: cs.load(store).save(shutil.copytree(VERSION_1, tmp_path / "p")), "would replace"),
         (lambda: write_parts(edges, tmp_path, 2), "not a store"),
         (lambda: read_part(VERSION_1, 2), "from 0 to 1"),
         (lambda: read_part(store, 0), "Stores open with load"),

@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import pickle
+import resource
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -133,7 +134,9 @@ def test_the_arrays_open_with_numpy_alone(tmp_path):
     assert np.load(array_file(tmp_path, "sources")).tolist() == [1, 2, 3, 4, 0, 2]
 
 
-def test_edits_count_but_never_reach_the_files(tmp_path):
+@pytest.mark.parametrize("read_up_to", [0, 1 << 18])
+def test_edits_count_but_never_reach_the_files(tmp_path, monkeypatch, read_up_to):
+    monkeypatch.setattr("cugraph_sampling.io.store.arrays._SMALL", read_up_to)
     g = graph_g()
     g.edata["w"] = torch.ones(6)
     loaded, sampler = saved(g, tmp_path), cs.NeighborSampler([4], prob="w")
@@ -156,13 +159,35 @@ def test_a_store_may_be_larger_than_memory(tmp_path):
     shutil.rmtree(tmp_path)
 
 
-@pytest.mark.parametrize("value", [np.array([{}] * 6), torch.eye(6).to_sparse()])
+@pytest.mark.parametrize(
+    "value", [np.array([{}] * 6), torch.eye(6).to_sparse(), torch.eye(6).bfloat16().to_sparse()]
+)
 def test_a_feature_that_would_need_pickle_is_refused(tmp_path, value):
     g = saved(graph_g(), tmp_path)
     g.ndata["odd"] = value
     with pytest.raises(TypeError, match="feature 'odd'"):
         g.save(tmp_path)
     assert list(cs.load(tmp_path, verify=True).ndata) == []
+
+
+@pytest.mark.parametrize("name", [np.str_("name"), np.int64(3)])
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
+def test_names_from_numpy_and_missing_text_from_pandas(tmp_path, name, missing):
+    g = cs.graph(([0], [1]))
+    g.ndata[name] = np.array(["nan", missing], object)
+    assert saved(g, tmp_path).ndata[name.item()].tolist() == ["nan", None]
+    assert g.ndata[name][1] is missing
+
+
+def test_many_small_stores_are_open_at_once(tmp_path):
+    graph_g().save(tmp_path)
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
+    try:
+        opened = [cs.load(tmp_path) for _ in range(200)]
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert edges_of(opened[-1]) == edges_of(graph_g())
 
 
 def test_other_files_are_never_overwritten(tmp_path):

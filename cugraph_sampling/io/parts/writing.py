@@ -57,8 +57,6 @@ def write_parts(
                 f"{store} is a store, which holds a whole graph. Give it alone, without the "
                 "options for reading edge lists."
             )
-        if store.resolve() == as_paths([out])[0].resolve():
-            raise InvalidValueError(f"The parts would replace {store}. Give another folder.")
         stored = load(store)
 
     def fill(arrays: ArrayWriter) -> Record:

@@ -20,6 +20,7 @@ Record: TypeAlias = dict[str, Any]
 
 PLAIN_KINDS = "biufcmMSU"
 _PIECE = 1 << 24  # bytes
+_SMALL = 1 << 18  # bytes; such a file is read, since each map keeps a file descriptor open
 # Linux would refuse a private map that is larger than memory, though we write to none of it.
 _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 
@@ -94,7 +95,11 @@ class ArrayReader:
                 raise self.damaged(f"{name} has {size:,} bytes, not {expected:,}")
             if self._verify and hashlib.file_digest(file, "sha256").hexdigest() != record["sha256"]:
                 raise self.damaged(f"{name} does not match its digest")
-            memory = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
+            if size <= _SMALL:
+                memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+                memory.write(os.pread(file.fileno(), size, 0))
+            else:
+                memory = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
         return np.ndarray(shape, dtype, memory, start)
 
     def read_ids(self, record: Mapping[str, Any], rows: int | None, *columns: int) -> Array:

@@ -21,8 +21,9 @@ _AS_BITS = {"bfloat16": "int16", "float8_e4m3fn": "int8", "float8_e5m2": "int8"}
 
 def write_features(features: FeatureSet, arrays: ArrayWriter, prefix: str) -> list[Record]:
     records: list[Record] = []
-    for name, feature in list(features.features.items()):
-        if type(name) not in (str, int):
+    for given, feature in list(features.features.items()):
+        name = given.item() if isinstance(given, np.generic) else given
+        if not isinstance(name, str) and type(name) is not int:
             raise InvalidTypeError(
                 f"The {features.noun} feature {name!r} cannot be saved. Give it a text name."
             )
@@ -41,23 +42,29 @@ def _as_array(values: Any, what: str) -> tuple[Array, str | None]:
     bits_of = None
     if is_tensor(values):
         name = str(values.dtype).removeprefix("torch.")
-        if name in _AS_BITS:
-            values, bits_of = values.detach().view(getattr(torch(), _AS_BITS[name])), name
         try:
+            if name in _AS_BITS:
+                values, bits_of = values.detach().view(getattr(torch(), _AS_BITS[name])), name
             values = values.numpy(force=True)
-        except TypeError as error:
+        except (TypeError, NotImplementedError) as error:
             raise InvalidTypeError(f"The {what} cannot be saved: {error}") from None
-    is_text = values.dtype.kind in "OT" and values.ndim == 1 and _all_text(values)
-    if values.dtype.kind not in PLAIN_KINDS and not is_text:
-        raise InvalidTypeError(
-            f"The {what} holds {values.dtype} values that a store cannot keep. "
-            "Convert it to numbers, datetimes or text, or delete it."
-        )
-    return values, bits_of
+    if values.dtype.kind in PLAIN_KINDS:
+        return values, bits_of
+    if values.dtype.kind in "OT" and values.ndim == 1 and (text := _as_text(values)) is not None:
+        return text, None
+    raise InvalidTypeError(
+        f"The {what} holds {values.dtype} values that a store cannot keep. "
+        "Convert it to numbers, datetimes or text, or delete it."
+    )
 
 
-def _all_text(values: Array) -> bool:
-    return all(item is None or isinstance(item, str) for item in values)
+def _as_text(values: Array) -> Array | None:
+    """With None for every mark of a missing item, such as pandas' NaN."""
+    import pandas as pd
+
+    items = values.astype(object)
+    items[pd.isna(items)] = None
+    return items if all(item is None or isinstance(item, str) for item in items) else None
 
 
 def _write(arrays: ArrayWriter, name: str, parts: Sequence[Array]) -> Record:

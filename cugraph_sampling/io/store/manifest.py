@@ -40,7 +40,7 @@ def write_store(path: PathName, kind: Format, fill: Callable[[ArrayWriter], Reco
     """`fill` writes the arrays and returns the manifest's fields."""
     store = _as_path(path)
     try:
-        require_free(store)
+        require_free(store, kind)
         store.mkdir(parents=True, exist_ok=True)
         with _opened(store) as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # one writer at a time; a kill releases it
@@ -59,13 +59,20 @@ def write_store(path: PathName, kind: Format, fill: Callable[[ArrayWriter], Reco
         ) from error
 
 
-def require_free(store: Path) -> None:
+def require_free(store: Path, kind: Format) -> None:
     """Refuse to write where something of the user's could be lost."""
     if store.is_dir():
+        found = ""
         if is_store(store):
-            with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
-                if _manifest(store)["format"].startswith("cugraph-sampling"):
-                    return
+            with contextlib.suppress(ValueError, KeyError, TypeError):
+                found = str(_manifest(store)["format"])
+        if found == kind.name:
+            return
+        if found.startswith("cugraph-sampling"):
+            raise InvalidValueError(
+                f"{store} holds {found!r}, which writing {kind.name!r} there would replace. "
+                "Give another folder, or delete this one first."
+            )
         names = [entry.name for entry in store.iterdir()]
         is_damaged_store = any(map(_DATA.fullmatch, names))
         if not names or is_damaged_store:
