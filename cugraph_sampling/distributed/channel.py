@@ -4,6 +4,7 @@ A question says all that its answer needs, so ranks may ask different things, an
 of them. A rank that has finished its batch or its epoch keeps answering until all have.
 """
 
+import atexit
 import contextlib
 import sys
 import threading
@@ -16,11 +17,13 @@ import numpy as np
 
 from ..engine import buffers, errors
 from ..engine.devices import Array
+from ..engine.threads import without_helpers
 from ..graphs.tensors import to_tensor, torch
 from .messages import Message, decode, encode
 
 _ASKING, _BATCH_DONE, _EPOCH_DONE = range(3)
 _PATIENCE = 5  # seconds that a rank which left an epoch early waits for the others
+_PATIENCE_AT_EXIT = 60  # seconds without a question, after which such a rank exits
 
 _thread = threading.local()
 
@@ -41,6 +44,7 @@ class Channel:
         self._rank, self._ranks, self.answer = dist.get_rank(), dist.get_world_size(), answer
         self._in_use, self._failure = threading.Lock(), ""
         self._late_answers: threading.Thread | None = None
+        self._rounds = 0
         self._courier = ThreadPoolExecutor(1, "cugraph-sampling-courier")
         weakref.finalize(self, _release, self._group).atexit = False
 
@@ -82,6 +86,7 @@ class Channel:
             # The caller broke off or failed. Waiting here could hide its error until the timeout.
             if not sys.is_finalizing() and torch().distributed.is_initialized():
                 self._late_answers = threading.Thread(target=self._end_quietly, daemon=True)
+                atexit.register(self._linger)
                 self._late_answers.start()
                 self._late_answers.join(_PATIENCE)
             raise
@@ -92,8 +97,18 @@ class Channel:
             self._answer_until(_EPOCH_DONE)
 
     def _end_quietly(self) -> None:
-        with contextlib.suppress(errors.RankError):  # the next question reports it
+        """This may run while the interpreter exits, when thread pools take no more work."""
+        # The next question reports an error.
+        with contextlib.suppress(errors.RankError), without_helpers():
             self._end_epoch()
+        atexit.unregister(self._linger)
+
+    def _linger(self) -> None:
+        """Unless the script failed, keep this part available while other ranks still sample."""
+        seen = None
+        while self._late_answers and seen != self._rounds and not hasattr(sys, "last_value"):
+            seen = self._rounds
+            self._late_answers.join(_PATIENCE_AT_EXIT)
 
     def _wait_for_late_answers(self) -> None:
         if self._late_answers:
@@ -106,13 +121,16 @@ class Channel:
     def _round(self, state: int, questions: list[Message | None]) -> tuple[int, list[Any]]:
         """The least advanced state of any rank, and the answers to this one."""
         least, asked = self._exchange(state, questions)
+        self._rounds += 1
         if least != _ASKING:
             return least, questions
         own, asked[self._rank] = asked[self._rank], None
         answers = [question and self._answer_or_error(question) for question in asked]
+        if own is None:
+            return least, self._exchange(state, answers)[1]
         # The answers travel while this rank answers itself.
         arriving = self._courier.submit(self._exchange, state, answers)
-        own = own and self._answer_or_error(own)
+        own = self._answer_or_error(own)
         answers = arriving.result()[1]
         answers[self._rank] = own
         return least, answers

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import time
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,7 @@ import torch
 import torch.distributed as dist
 
 import cugraph_sampling as cs
+from cugraph_sampling.distributed import channel
 from tests.support.graphs import contents, edges_of, rows_of
 
 NODES = {"item": 23, "user": 40}
@@ -187,6 +189,21 @@ def resumable(folder, rank, ranks):
             state.write_text(json.dumps(loader.state_dict()))
         elif number == 2:
             os.kill(os.getpid(), signal.SIGKILL)
+
+
+def leaving(folder, rank, ranks):
+    """Rank 0 breaks off and ends its script, while rank 1 still needs its part."""
+    channel._PATIENCE = 0
+    graphs = cs.distributed.load(folder / f"parts-{ranks}"), cs.load(folder / "whole")
+    loader, single = (
+        cs.DataLoader(g, {"user": range(9)}, cs.NeighborSampler([2, 2]), random_state=1)
+        for g in graphs
+    )
+    for batch, expected in zip(loader, single, strict=True):
+        assert plain(batch) == plain(expected)
+        if rank == 0:
+            break
+        time.sleep(0.2)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,11 @@ def test_a_killed_rank_is_an_error_and_the_job_resumes(folder):
     assert (resumed.returncode, resumed.stdout.count("passed")) == (0, 2), resumed.stderr
 
 
+def test_a_rank_that_breaks_off_and_ends_still_answers(folder):
+    done = torchrun(2, JOB, "leaving", folder)
+    assert (done.returncode, done.stdout.count("passed")) == (0, 2), done.stderr
+
+
 def test_loading_needs_a_process_group(tmp_path):
     with pytest.raises(cs.SamplingError, match="torchrun"):
         cs.distributed.load(tmp_path)
