@@ -18,10 +18,10 @@ from ..engine.hops import sample_layers
 from ..engine.records import Nodes, Onward, Picks, Rule, Seeds
 from ..engine.seeds import parse_seeds
 from ..engine.streams import next_stream, word
+from ..graphs.derived import induced
 from ..graphs.features import NID
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.lazy import FeatureNames
-from ..graphs.subgraphs import induced
 from ..sampling.edge_values import Names
 from ..sampling.options import parse_options
 from .base import count_nodes
@@ -29,15 +29,13 @@ from .subgraph import SubgraphSampler, as_positions, edges_among
 
 
 class _AroundSeeds(SubgraphSampler, ABC):
-    _options = parse_options("in", False, Names(), None, None, "uniform", False)
+    _options = parse_options("in", replace=False, names=Names())
 
     def sample(self, g: Graph, seed_nodes: Any, exclude_eids: Any = None) -> tuple[Any, Any, Graph]:
         """The input nodes, the output nodes, and the subgraph, whose first nodes are the seeds."""
         graph = checked_graph(g)
-        seeds, steps = (
-            parse_seeds(graph._topology, seed_nodes),
-            backend_for(graph._topology, self._backend),
-        )
+        seeds = parse_seeds(graph._topology, seed_nodes)
+        steps = backend_for(graph._topology, self._backend)
         if seeds.repeats:
             raise InvalidValueError(
                 "A subgraph's seeds must be distinct. Pass them through unique()."
@@ -81,7 +79,7 @@ class ShaDowKHopSampler(_AroundSeeds):
         prefetch = prefetch_node_feats, prefetch_edge_feats
         super().__init__(*prefetch, output_device, random_state, backend)
         self._fanouts = parse_fanouts(fanouts, "fanouts")[::-1]
-        self._options = parse_options("in", replace, Names(prob), None, None, "uniform", False)
+        self._options = parse_options("in", replace, Names(prob))
 
     def _nodes(self, steps: Backend, seeds: Seeds, rule: Rule, stream: int) -> Nodes:
         fanouts = [
@@ -143,9 +141,8 @@ class HGTSampler(_AroundSeeds):
         """The global id of each pick, and 1 over the picks of its run."""
         graph = steps.topology
         fanouts = [resolve_fanout(self._fanout, graph.schema, True, False)]
-        picks = sample_layers(steps, Seeds(nodes, False), fanouts, rule, Onward.EVERY_PICK, key)[
-            0
-        ].picks
+        (layer,) = sample_layers(steps, Seeds(nodes, False), fanouts, rule, Onward.EVERY_PICK, key)
+        picks = layer.picks
         rows, neighbors = to_host(picks.rows), to_host(picks.neighbors)
         types = spread(np.arange(len(graph.schema.triples)), picks.offsets, len(rows), np)
         sizes = np.unique(types * len(nodes.ids) + rows, return_counts=True)[1]

@@ -1,22 +1,19 @@
 """The base classes that users extend, as in DGL."""
 
-import inspect
-from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
-from ..engine.errors import InvalidTypeError
 from ..engine.seeds import by_node_type
 from ..engine.streams import Streams
 from ..graphs.block import Block
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.lazy import (
     FeatureNames,
-    gather_marked,
     set_dst_lazy_features,
     set_edge_lazy_features,
     set_src_lazy_features,
 )
+from .delivery import delivered
+from .signatures import parameters, require_options
 
 
 class Sampler:
@@ -76,7 +73,7 @@ class BlockSampler(Sampler):
 
     def sample(self, g: Graph, seed_nodes: Any, exclude_eids: Any = None, **options: Any) -> Any:
         """`sample_blocks`, with features gathered ahead and moved to `output_device`."""
-        if exclude_eids is not None or "exclude_eids" in _parameters(self.sample_blocks):
+        if exclude_eids is not None or "exclude_eids" in parameters(self.sample_blocks):
             options["exclude_eids"] = exclude_eids
         require_options(self.sample_blocks, options)
         with checked_graph(g)._batch(self):
@@ -87,58 +84,6 @@ class BlockSampler(Sampler):
         return count_nodes(g, type_name)
 
 
-def require_sampler(sampler: Any, arguments: str) -> None:
-    try:
-        inspect.signature(sampler.sample).bind(*arguments.split(","))
-        usable = not isinstance(sampler, type)
-    except (AttributeError, TypeError):
-        usable = False
-    if not usable:
-        raise InvalidTypeError(
-            f"Expected a sampler with a method sample({arguments}), such as "
-            f"NeighborSampler([10, 5]), not {sampler!r:.60}."
-        )
-
-
-def require_options(method: Any, options: Mapping[str, Any]) -> None:
-    for name in options:
-        if name not in _parameters(method) and "**" not in _parameters(method):
-            raise InvalidTypeError(
-                f"{method.__qualname__} does not take {name}=. Add that argument, "
-                "or use NeighborSampler."
-            )
-
-
-def _parameters(method: Any) -> frozenset[str]:
-    return _parameters_of(getattr(method, "__func__", method))
-
-
-@lru_cache(maxsize=64)
-def _parameters_of(function: Any) -> frozenset[str]:
-    parameters = inspect.signature(function).parameters.values()
-    return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in parameters)
-
-
 def count_nodes(graph: Graph, type_name: Any) -> int:
     (node_type,) = by_node_type(graph._schema, None if type_name is None else {type_name: None})
     return graph._topology.count_nodes(node_type)
-
-
-def delivered(result: Any, graph: Graph, device: Any) -> Any:
-    """`result` on `device`, if one is given, with its marked features gathered."""
-    if device is None and getattr(graph, "_gathers_once_moved", False):
-        return result  # the loader gathers, or rows cached on the GPU would go there by the host
-    result = result if device is None else _moved(result, device)
-    gather_marked(result, graph)
-    return result
-
-
-def _moved(value: Any, device: Any) -> Any:
-    if hasattr(value, "to"):
-        return value.to(device)
-    if isinstance(value, Mapping):
-        return {key: _moved(part, device) for key, part in value.items()}
-    if isinstance(value, list | tuple):
-        parts = [_moved(part, device) for part in value]
-        return value._make(parts) if hasattr(value, "_make") else type(value)(parts)
-    return value

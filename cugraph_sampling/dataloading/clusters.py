@@ -1,7 +1,5 @@
 """Cluster-GCN (Chiang et al., 2019): subgraphs made of whole parts of a partition."""
 
-import hashlib
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +8,14 @@ import numpy as np
 from ..engine.arguments import one_of, whole_number
 from ..engine.backends import backend_for
 from ..engine.devices import HOST, Array
-from ..engine.errors import InvalidValueError, import_extra
-from ..engine.grouping import group_by, sorted_distinct, spread
+from ..engine.errors import InvalidValueError
+from ..engine.grouping import group_by
 from ..engine.ids import host_ids
 from ..engine.seeds import by_node_type
 from ..engine.topology import Topology
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.lazy import FeatureNames
+from .metis import metis_parts
 from .subgraph import SubgraphSampler, as_positions, subgraph_of
 
 
@@ -53,7 +52,7 @@ class ClusterGCNSampler(SubgraphSampler):
             raise InvalidValueError("balance_ntypes is not supported. Pass your own partition=.")
         if partition is None:
             options = self.k, bool(balance_edges), one_of(mode, "mode", ("k-way", "recursive"))
-            parts = _metis_parts(topology.to(HOST), options, cache_path)
+            parts = metis_parts(topology.to(HOST), options, cache_path)
         else:
             parts = _given_parts(topology, partition, self.k)
         self._members, self._offsets = group_by(parts, self.k, np)
@@ -86,46 +85,3 @@ def _given_parts(topology: Topology, partition: Any, k: int) -> Array:
                 "nodes. Give one per node."
             )
     return np.concatenate(parts)
-
-
-def _metis_parts(graph: Topology, options: tuple[int, bool, str], path: str | Path | None) -> Array:
-    u, v = (
-        ends + spread(graph.node_offsets[types], graph.edge_offsets, graph.num_edges, np)
-        for ends, types in zip(graph.ends("out"), graph.schema.ends("out"), strict=True)
-    )
-    if path is None:
-        return _cut(u, v, graph.num_nodes, *options)
-    digest = hashlib.sha256(repr((graph.num_nodes, options)).encode() + u.data + v.data).hexdigest()
-    if not Path(path).parent.is_dir():
-        raise InvalidValueError(f"The folder of cache_path={path} does not exist. Make it first.")
-    if not Path(path).exists():
-        parts = _cut(u, v, graph.num_nodes, *options)
-        with Path(path).open("xb") as file:
-            np.savez(file, version=1, parts=parts, digest=digest)
-        return parts
-    try:
-        with np.load(path) as saved:
-            if saved["version"] == 1 and saved["digest"] == digest:
-                return host_ids(saved["parts"], options[0], "part")
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
-        pass  # not ours, or cut short
-    raise InvalidValueError(
-        f"{path} is not a partition of this graph with these options. Remove it, or name another."
-    )
-
-
-def _cut(u: Array, v: Array, count: int, k: int, balance_edges: bool, mode: str) -> Array:
-    pymetis = import_extra("pymetis", "metis")
-    u, v = u[u != v], v[u != v]
-    rows, columns = np.divmod(
-        sorted_distinct(np.append(u * count + v, v * count + u)), max(count, 1)
-    )
-    starts = np.searchsorted(rows, np.arange(count + 1))
-    _, parts = pymetis.part_graph(
-        k,
-        pymetis.CSRAdjacency(starts, columns),
-        vweights=np.diff(starts) + 1 if balance_edges else None,
-        recursive=mode == "recursive",
-        options=pymetis.Options(seed=0),
-    )
-    return np.array(parts, np.int64)

@@ -18,7 +18,7 @@ from ..engine.streams import Streams
 from ..engine.together import MOST_GROUPS, Batch, sample_together
 from ..graphs.graph import Graph
 from ..sampling.edge_values import Names, edge_values
-from .base import delivered
+from .delivery import delivered
 from .indices import Indices
 from .neighbor import NeighborSampler
 

@@ -6,25 +6,23 @@ from typing import Any
 import numpy as np
 
 from ..engine.arguments import one_of
-from ..engine.backends import backend_for
-from ..engine.devices import Array, to_host
+from ..engine.devices import to_host
 from ..engine.errors import InvalidTypeError, InvalidValueError
-from ..engine.grouping import spread
-from ..engine.ids import host_ids
 from ..engine.records import Nodes
 from ..engine.seeds import edges_by_type, flatten
 from ..engine.streams import bound_to, next_stream
-from ..engine.subgraphs import no_nodes
-from ..graphs.features import NID, FeatureSet
+from ..graphs.derived import compacted, with_edges
+from ..graphs.features import NID
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.lazy import FeatureNames, set_edge_lazy_features
-from ..graphs.pairs import end_counts
-from ..graphs.subgraphs import compacted, with_edges, with_ends
 from ..sampling.edge_values import time_features
 from ..sampling.options import flat_times, own_times
-from .base import Sampler, delivered, require_options, require_sampler
+from .base import Sampler
+from .delivery import delivered
 from .exclusion import MODES, exclusions, find_exclude_eids
 from .neighbor import NeighborSampler
+from .pair_graphs import negative_graph, positives_of
+from .signatures import require_options, require_sampler
 
 
 class EdgePredictionSampler(Sampler):
@@ -69,7 +67,7 @@ class EdgePredictionSampler(Sampler):
         graphs = [with_edges(graph, graph._device.put(edges.ids), edges.offsets, store_ids=True)]
         with bound_to(next_stream(self._streams)):  # one random state covers the negatives too
             if self.negative_sampler:
-                graphs.append(_negative_graph(graph, self.negative_sampler(graph, seed_edges)))
+                graphs.append(negative_graph(graph, self.negative_sampler(graph, seed_edges)))
             graphs, options = self._compact(graph, graphs, edges, seed_time)
             if isinstance(self.exclude, str):
                 excluded = exclusions(
@@ -96,14 +94,13 @@ class EdgePredictionSampler(Sampler):
         self, graph: Graph, graphs: list[Graph], edges: Nodes, seed_time: Any
     ) -> tuple[list[Graph], dict[str, Any]]:
         """The pair graphs over the seed nodes alone, and the sampler's options for those."""
-        nobody = no_nodes(backend_for(graph._topology))
         name = (
             self.sampler._options.names.time if isinstance(self.sampler, NeighborSampler) else None
         )
         if seed_time is not None:
             times = flat_times(seed_time, edges.offsets, graph._schema.edge_type)
         elif name is None:
-            return compacted(graphs, nobody)[0], {}
+            return compacted(graphs, Nodes.none(graph._schema))[0], {}
         elif time_features(graph, name) is graph._edge_features:
             times = own_times(graph, graph._edge_features, name, edges)
         else:
@@ -112,8 +109,8 @@ class EdgePredictionSampler(Sampler):
                 "Pass seed_time= to the call or the loader."
             )
         # A node is a seed once for each positive edge that it, or a negative of it, belongs to.
-        owners = [_positives_of(one, graphs[0]) for one in graphs]
-        graphs, seeds = compacted(graphs, Nodes.none(len(graph.ntypes), owned=True), owners=owners)
+        owners = [positives_of(one, graphs[0]) for one in graphs]
+        graphs, seeds = compacted(graphs, Nodes.none(graph._schema, owned=True), owners=owners)
         groups = np.split(times[to_host(seeds.owners)], seeds.offsets[1:-1])
         return graphs, {"seed_time": dict(zip(graph.ntypes, groups, strict=True)), "strict": True}
 
@@ -135,45 +132,3 @@ def as_edge_prediction_sampler(
     return EdgePredictionSampler(
         sampler, exclude, reverse_eids, reverse_etypes, negative_sampler, prefetch_labels
     )
-
-
-def _negative_graph(graph: Graph, pairs: Any) -> Graph:
-    sources, destinations = {}, {}
-    for name, (u, v) in (pairs if isinstance(pairs, Mapping) else {None: pairs}).items():
-        t = graph._schema.edge_type(name)
-        counts = end_counts(graph, t)
-        sources[t] = host_ids(u, counts[0], "negative source")
-        destinations[t] = host_ids(v, counts[1], "negative destination")
-        if len(sources[t]) != len(destinations[t]):
-            raise InvalidValueError(
-                f"The negative sampler gave {len(sources[t]):,} sources and "
-                f"{len(destinations[t]):,} destinations. Give as many of each."
-            )
-    (u, offsets), (v, _) = (
-        flatten(end, len(graph._schema.triples)) for end in (sources, destinations)
-    )
-    device = graph._device
-    return with_ends(graph, (device.put(u), device.put(v)), FeatureSet("edge", offsets, device))
-
-
-def _positives_of(pairs: Graph, positives: Graph) -> Array:
-    """For each pair, its positive edge.
-
-    A type's pairs are shared out in order (0, 0, 1, 1), unless only dealing them in rounds
-    (0, 1, 0, 1) lets each pair keep an end of its positive.
-    """
-    offsets, firsts = pairs._topology.edge_offsets, positives._topology.edge_offsets
-    sizes, counts = np.diff(offsets), np.diff(firsts)
-    if len(orphans := np.flatnonzero((sizes > 0) & (counts == 0))):
-        raise InvalidValueError(
-            f"The negatives of {pairs._schema.triples[orphans[0]]!r} have no positive edge to "
-            "take their time from. Draw negatives only for the batch's types."
-        )
-    t = spread(np.arange(len(sizes)), offsets, pairs.num_edges(), np)
-    ranks = np.arange(len(t)) - offsets[t]
-    in_order, in_rounds = firsts[t] + ranks * counts[t] // sizes[t], firsts[t] + ranks % counts[t]
-    own, true = (
-        np.stack([to_host(end) for end in g._topology.ends("out")]) for g in (pairs, positives)
-    )
-    fits = [(own == true[:, layout]).any(axis=0).all() for layout in (in_order, in_rounds)]
-    return in_rounds if fits == [False, True] else in_order

@@ -11,13 +11,15 @@ from ..engine.errors import InvalidTypeError
 from ..engine.streams import bound_to, next_stream, root_of
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.tensors import torch_device
-from .base import Sampler, delivered, require_options, require_sampler
+from .base import Sampler
 from .batching import Batching, chosen_batching
+from .delivery import delivered
 from .epochs import Epoch
 from .groups import Groups, Shared
 from .indices import Indices
 from .progress import Progress
 from .ranks import Share, own_share
+from .signatures import require_options, require_sampler
 from .uva import PinnedGraph
 from .workers import run_ahead
 
@@ -127,9 +129,10 @@ class DataLoader:
             self._pinned.start_epoch()
         # A user's batch sampler may adapt to the training, so only workers may read it ahead.
         known_ahead = isinstance(self._batching, Sized if self.num_workers else Batching)
-        grouped = known_ahead and Groups.suit(self._sampled_graph(), self.graph_sampler)
-        groups = Groups(self.graph_sampler, self._indices, len(self.graph._schema.triples))
-        batches = groups.share(epoch.batches()) if grouped else epoch.batches()
+        batches: Iterator[tuple[Any, ...]] = epoch.batches()
+        if known_ahead and Groups.suit(self._sampled_graph(), self.graph_sampler):
+            groups = Groups(self.graph_sampler, self._indices, len(self.graph._schema.triples))
+            batches = groups.share(batches)
         jobs = (partial(self._sample, *batch) for batch in batches)
         results = (
             run_ahead(jobs, self.num_workers, self._depth, self._gpu)

@@ -11,10 +11,10 @@ from ..engine.devices import Array, to_host
 from ..engine.grouping import spread, to_global
 from ..engine.records import Nodes, Picks
 from ..engine.streams import next_stream, word
+from ..graphs.derived import induced
 from ..graphs.features import Feature, Rows
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.lazy import FeatureNames
-from ..graphs.subgraphs import induced
 from .saint_draws import SaintDraw
 from .subgraph import SubgraphSampler, as_positions, edges_among
 

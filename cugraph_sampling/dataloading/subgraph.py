@@ -10,10 +10,11 @@ from ..engine.grouping import groups_of
 from ..engine.records import Nodes, Picks
 from ..engine.streams import streams_of
 from ..engine.topology import Topology
+from ..graphs.derived import induced
 from ..graphs.graph import Graph
 from ..graphs.lazy import FeatureNames, set_edge_lazy_features, set_node_lazy_features
-from ..graphs.subgraphs import induced
-from .base import Sampler, delivered
+from .base import Sampler
+from .delivery import delivered
 
 
 class SubgraphSampler(Sampler):

@@ -80,6 +80,6 @@ def _every_pick(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
 
 def _distinct_picks(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
     device, schema = backend.topology.device, backend.topology.schema
-    nobody = Nodes.none(len(schema.node_types), rule.disjoint).on(device)
+    nobody = Nodes.none(schema, rule.disjoint).on(device)
     found = Nodes(picks.neighbors, picks.offsets, picks.owners)
     return backend.number(nobody, found, schema.ends(rule.direction)[1])[0]

@@ -13,6 +13,7 @@ import numpy as np
 from .devices import Array, Device, to_host
 from .fanout import HopFanout
 from .frozen import record
+from .schema import Schema
 from .topology import Cache
 
 TIMELESS = -(2**63)  # the key of an edge whose type has no times; it always counts
@@ -27,9 +28,9 @@ class Nodes:
     owners: Array | None = None  # with a private subgraph per seed, each node's seed
 
     @staticmethod
-    def none(node_types: int, owned: bool = False) -> "Nodes":
+    def none(schema: Schema, owned: bool = False) -> "Nodes":
         ids = np.empty(0, np.int64)
-        return Nodes(ids, np.zeros(node_types + 1, np.int64), ids if owned else None)
+        return Nodes(ids, np.zeros(len(schema.node_types) + 1, np.int64), ids if owned else None)
 
     def on(self, device: Device) -> "Nodes":
         ids = device.put(self.ids).astype(np.int64, copy=False)

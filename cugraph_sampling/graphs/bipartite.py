@@ -10,11 +10,11 @@ from ..engine.devices import Array, to_host
 from ..engine.errors import InvalidValueError
 from ..engine.grouping import rows_in_groups
 from ..engine.records import Layer, Nodes, Picks
+from ..engine.renumbering import renumber
 from ..engine.seeds import parse_nodes
-from ..engine.subgraphs import no_nodes, renumber
 from .block import Block, block_of
+from .derived import ends_as_columns
 from .graph import Graph, checked_graph
-from .subgraphs import ends_as_columns
 
 
 def to_block(
@@ -30,12 +30,12 @@ def to_block(
     backend, device = backend_for(topology), topology.device
     sources, destinations = ends_as_columns(topology)
     if dst_nodes is None:
-        targets = _sorted(renumber(backend, no_nodes(backend), [destinations])[0])
+        targets = _sorted(renumber(backend, Nodes.none(topology.schema), [destinations])[0])
     else:
         targets = parse_nodes(topology, dst_nodes).nodes
     targets, rows = _all_within(backend, targets, destinations, "dst_nodes")
     if src_nodes is None:
-        known = targets if include_dst_in_src else no_nodes(backend)
+        known = targets if include_dst_in_src else Nodes.none(topology.schema)
         reached, (neighbors,) = renumber(backend, known, [sources])
     else:
         given = parse_nodes(topology, src_nodes).nodes

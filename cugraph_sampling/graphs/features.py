@@ -1,4 +1,4 @@
-"""Feature storage. Deriving a graph or block costs one small object per feature name."""
+"""The features of a graph or block, by name. Deriving one costs a small object per name."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -7,51 +7,15 @@ import numpy as np
 
 from ..engine.devices import Array, Device, is_cupy
 from ..engine.errors import InvalidTypeError, InvalidValueError, unknown_name
-from ..engine.frozen import record
 from ..engine.ids import is_tensor
-from .tensors import RowSource, can_be_tensor, gather_rows, lasting_tensor, moved
+from .feature_values import Deferred, Feature, Resident, Rows
+from .tensors import can_be_tensor, lasting_tensor, moved
+
+__all__ = ["EID", "NID", "SEED", "Feature", "FeatureSet", "LazyFeature", "Resident", "Rows"]
 
 NID = EID = "_ID"
 SEED = "_SEED"
 _DEEPEST = 16  # graphs derived from one another, before their features are gathered
-
-
-@record
-class Rows:
-    """One flat array with a slice per type. With a `parent`, it holds ids of the parent's rows."""
-
-    flat: Array
-    offsets: Array
-    parent: "Feature | None" = None
-
-    def has(self, group: int) -> bool:
-        return self.parent is None or self.parent.has(group)
-
-    def of(self, group: int) -> Array:
-        return self.flat[self.offsets[group] : self.offsets[group + 1]]
-
-
-@record
-class Resident:
-    """Values by type that stay where they are, as in a file, when their graph moves."""
-
-    parts: Mapping[int, Any]
-    parent: None = None
-
-    def has(self, group: int) -> bool:
-        return group in self.parts
-
-    def of(self, group: int) -> Any:
-        return self.parts[group]
-
-
-@record
-class Deferred:
-    """One type's values as rows of one type of another feature."""
-
-    parent: "Feature"
-    group: int
-    ids: Array
 
 
 class LazyFeature:
@@ -62,54 +26,6 @@ class LazyFeature:
 
     def __init__(self, name: Hashable | None = None, id_: Any = None) -> None:
         self.name, self.id_ = name, id_
-
-
-class Feature:
-    """One name over all types. Assigning makes a new one, so derived graphs keep the old."""
-
-    def __init__(
-        self, rows: Rows | Resident | None = None, held: Mapping[int, Any] | None = None
-    ) -> None:
-        self.rows = rows
-        self.held = (
-            dict(held) if held else {}
-        )  # assigned, deferred or already read; None where deleted
-        self.depth: int = rows.parent.depth + 1 if rows and rows.parent else 0
-
-    def has(self, group: int) -> bool:
-        if group in self.held:
-            return self.held[group] is not None
-        return self.rows is not None and self.rows.has(group)
-
-    def load(self, group: int, ids: Array | None = None) -> Any:
-        """All rows of one type, or those of `ids`, reading no others."""
-        source = self._source(group)
-        if isinstance(source, Deferred):
-            own = source.ids if ids is None else gather_rows(source.ids, ids)
-            return source.parent.load(source.group, own)
-        if ids is None:
-            return source.gather(None) if isinstance(source, RowSource) else source
-        return gather_rows(source, ids)
-
-    def requires_grad(self, group: int) -> bool:
-        source = self._source(group)
-        if isinstance(source, Deferred):
-            return source.parent.requires_grad(source.group)
-        return is_tensor(source) and bool(source.requires_grad)
-
-    def gathered(self, groups: int, device: Device) -> "Feature":
-        """The same values, with no tie to a parent."""
-        held = {}
-        for group in filter(self.has, range(groups)):
-            inherited = isinstance(self._source(group), Deferred)
-            held[group] = moved(self.load(group), device) if inherited else self.load(group)
-        return Feature(None, held)
-
-    def _source(self, group: int) -> Any:
-        if group in self.held or self.rows is None:
-            return self.held[group]
-        own = self.rows.of(group)
-        return own if self.rows.parent is None else Deferred(self.rows.parent, group, own)
 
 
 class FeatureSet:

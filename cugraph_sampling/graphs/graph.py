@@ -1,7 +1,6 @@
 """The typed graph."""
 
 import contextlib
-import os
 from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 from typing import Any
 
@@ -10,19 +9,20 @@ import numpy as np
 from ..engine.devices import Array, device_named
 from ..engine.errors import InvalidTypeError
 from ..engine.grouping import rows_in_groups, spread
-from ..engine.schema import EdgeType, Triple, TypeName
+from ..engine.schema import Triple, TypeName
 from ..engine.seeds import of_type
 from ..engine.topology import Topology
 from . import label_lists
 from .features import FeatureSet
 from .frames import edge_frame
 from .labels import Labels, NodeLabels
+from .shorthands import Shorthands
 from .tensors import Tensor, to_tensor
 from .typed_edges import TypedEdges
 from .views import TypesView
 
 
-class Graph(TypedEdges):
+class Graph(TypedEdges, Shorthands):
     """A graph with typed nodes and edges.
 
     Build one with `from_edgelist`, `read_edgelist`, `heterograph` or `graph`.
@@ -107,67 +107,11 @@ class Graph(TypedEdges):
         if target == self._device:
             return self
         features = self._node_features.to(target), self._edge_features.to(target)
-        moved = self._topology.to(target)
-        return Graph(moved, *features, self._labels, self._reverse_etypes, self._library)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the graph, its labels and its features to the folder `path`, for `load`.
-
-        A store that is there is replaced, and stays whole if saving fails.
-        """
-        from ..io.store import save
-
-        save(self, path)
+        return self._remade(self._topology.to(target), *features)
 
     def cpu(self) -> "Graph":
         """This graph on the host."""
         return self.to("cpu")
-
-    def sample_neighbors(self, *args: Any, **kwargs: Any) -> "Graph":
-        """See `cugraph_sampling.sampling.sample_neighbors`."""
-        from ..sampling.neighbors import sample_neighbors
-
-        return sample_neighbors(self, *args, **kwargs)
-
-    def subgraph(self, nodes: Any, **options: Any) -> "Graph":
-        """See `node_subgraph`."""
-        from .subgraphs import node_subgraph
-
-        return node_subgraph(self, nodes, **options)
-
-    node_subgraph = subgraph
-
-    def edge_subgraph(self, edges: Any, **options: Any) -> "Graph":
-        """See `edge_subgraph`."""
-        from .subgraphs import edge_subgraph
-
-        return edge_subgraph(self, edges, **options)
-
-    def add_self_loop(self, *args: Any, **kwargs: Any) -> "Graph":
-        """See `add_self_loop`."""
-        from .transforms import add_self_loop
-
-        return add_self_loop(self, *args, **kwargs)
-
-    def remove_self_loop(self, etype: EdgeType | None = None) -> "Graph":
-        """See `remove_self_loop`."""
-        from .transforms import remove_self_loop
-
-        return remove_self_loop(self, etype)
-
-    def add_reverse_edges(self, *args: Any, **kwargs: Any) -> "Graph":
-        """See `add_reverse_edges`."""
-        from .transforms import add_reverse_edges
-
-        return add_reverse_edges(self, *args, **kwargs)
-
-    def remove_edges(
-        self, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
-    ) -> None:
-        """As the function `remove_edges`, but in place, as in DGL. Earlier results are kept."""
-        from .transforms import remove_edges
-
-        vars(self).update(vars(remove_edges(self, eids, etype, store_ids)))
 
     def formats(self, formats: Any = None) -> "Graph":
         """This graph: each direction's adjacency is built when it is first needed."""
@@ -190,6 +134,10 @@ class Graph(TypedEdges):
     def _local_edges(self, names: Any) -> "Graph":
         """The graph of the edges in this process, with the features `names`."""
         return self
+
+    def _remade(self, topology: Topology, nodes: FeatureSet, edges: FeatureSet) -> "Graph":
+        """A graph of the same nodes, with their labels."""
+        return Graph(topology, nodes, edges, self._labels, self._reverse_etypes, self._library)
 
     def _ends(self, edge_type: int) -> tuple[Array, Array]:
         edges = slice(*self._topology.edge_offsets[edge_type : edge_type + 2].tolist())

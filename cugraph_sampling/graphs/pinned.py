@@ -10,8 +10,8 @@ import numpy as np
 from ..engine.devices import Array, Device, is_cupy
 from ..engine.errors import DeviceError, InvalidValueError
 from ..engine.ids import is_tensor
-from .features import Deferred, Feature
-from .tensors import gather_rows, to_tensor, torch
+from .feature_values import Deferred, Feature
+from .tensors import as_bytes, gather_rows, is_plain, to_tensor
 
 
 class Pins:
@@ -26,7 +26,7 @@ class Pins:
         """The `MappedRows` of `values`; None if they cannot be pinned."""
         from ..engine.backends.cuda_rows import MappedRows
 
-        matrix = _bytes_of(values)
+        matrix = as_bytes(values)
         place = matrix.ctypes.data, matrix.shape  # a tensor can be given other memory
         with self._lock:
             kept = self._kept.get(group)
@@ -52,7 +52,7 @@ class PinnedFeature(Feature):
     def load(self, group: int, ids: Array | None = None) -> Any:
         values, links, _ = self._origin(group)
         for_the_gpu = is_cupy(ids) or self.pins.slots.get(group)
-        if ids is None or not (len(ids) and for_the_gpu and _is_pinnable(values)):
+        if ids is None or not (len(ids) and for_the_gpu and is_plain(values)):
             return super().load(group, ids)
         self.check_cacheable(group)
         if (rows := self.pins.rows(group, values)) is None:
@@ -67,7 +67,7 @@ class PinnedFeature(Feature):
     def check_cacheable(self, group: int) -> None:
         """A cache must learn of every write. A stored array is only ever written as a tensor."""
         values, _, assigned = self._origin(group)
-        if not self.pins.slots.get(group) or not _is_pinnable(values):
+        if not self.pins.slots.get(group) or not is_plain(values):
             return
         if values.is_inference() if is_tensor(values) else assigned and values.flags.writeable:
             raise InvalidValueError(
@@ -84,19 +84,3 @@ class PinnedFeature(Feature):
             feature, group = source.parent, source.group
             links.append(source.ids)
         return source, links, group in feature.held
-
-
-def _is_pinnable(values: Any) -> bool:
-    if is_tensor(values):
-        plain = values.layout == torch().strided and not (values.requires_grad or values.is_conj())
-        return bool(plain and values.is_cpu and values.is_contiguous() and values.numel())
-    if not isinstance(values, np.ndarray):
-        return False
-    numeric = values.dtype.kind in "biufc" and values.dtype.isnative
-    return numeric and values.flags.c_contiguous and values.size > 0
-
-
-def _bytes_of(values: Any) -> Array:
-    if is_tensor(values):
-        return values.view(-1).view(torch().uint8).numpy().reshape(len(values), -1)
-    return np.asarray(values).reshape(len(values), -1).view(np.uint8)

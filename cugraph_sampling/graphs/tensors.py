@@ -69,8 +69,9 @@ def gather_rows(values: Any, ids: Array) -> Any:
     """`values[ids]`, where `values` lie."""
     if isinstance(values, RowSource):
         return values.gather(ids)
-    if len(ids) and (rows := _as_bytes(values, len(ids))) is not None:
-        gathered, shape = gather_bytes(rows, to_host(ids)), (len(ids), *values.shape[1:])
+    shape = len(ids), *values.shape[1:]
+    if 4 * math.prod(shape) >= WORTHWHILE_BYTES and is_plain(values):
+        gathered = gather_bytes(as_bytes(values), to_host(ids))
         gathered = to_tensor(gathered) if is_tensor(values) else gathered
         return gathered.view(values.dtype).reshape(shape)
     if is_tensor(values):
@@ -82,20 +83,22 @@ def gather_rows(values: Any, ids: Array) -> Any:
     return np.asarray(values).take(to_host(ids), axis=0)
 
 
-def _as_bytes(values: Any, count: int) -> Array | None:
-    """A row of bytes per row of `values`, if the gather kernel can take them and would pay."""
-    if not len(values) or count * math.prod(values.shape[1:]) * 4 < WORTHWHILE_BYTES:
-        return None
-    if (
-        isinstance(values, np.ndarray)
-        and values.flags.c_contiguous
-        and values.dtype.kind in "biufc"
-    ):
-        return np.asarray(values).reshape(len(values), -1).view(np.uint8)
-    plain = is_tensor(values) and values.layout == torch().strided and not values.requires_grad
-    if plain and values.is_cpu and values.is_contiguous():
+def is_plain(values: Any) -> bool:
+    """Whether `values` are numbers in C order on the host, whose bytes are all there is to them."""
+    if isinstance(values, np.ndarray):
+        numeric = values.dtype.kind in "biufc" and values.dtype.isnative
+        return numeric and values.flags.c_contiguous and values.size > 0
+    if not is_tensor(values) or values.layout != torch().strided or values.requires_grad:
+        return False
+    pending = values.is_conj() or values.is_neg() or values.is_quantized
+    return bool(values.is_cpu and values.is_contiguous() and values.numel() and not pending)
+
+
+def as_bytes(values: Any) -> Array:
+    """A row of bytes per row of plain `values`, over the same memory."""
+    if is_tensor(values):
         return values.view(-1).view(torch().uint8).numpy().reshape(len(values), -1)
-    return None
+    return np.asarray(values).reshape(len(values), -1).view(np.uint8)
 
 
 def moved(value: Any, device: Device) -> Any:

@@ -11,8 +11,8 @@ from ..engine.errors import InvalidTypeError, InvalidValueError
 from ..engine.grouping import offsets_of
 from ..engine.ids import host_ids, is_tensor
 from ..engine.schema import EdgeType
+from .derived import with_edges, with_ends, without_features
 from .graph import Graph, checked_graph
-from .subgraphs import with_edges, with_ends, without_features
 from .tensors import torch
 
 

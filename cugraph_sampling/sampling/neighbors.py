@@ -8,8 +8,8 @@ from ..engine.hops import drawn_by, sample_layers
 from ..engine.records import Onward
 from ..engine.seeds import parse_seeds
 from ..engine.streams import stream_for
+from ..graphs.derived import placed, with_ends, without_features
 from ..graphs.graph import Graph, checked_graph
-from ..graphs.subgraphs import placed, with_ends, without_features
 from .edge_values import Names
 from .options import parse_options
 
@@ -47,7 +47,7 @@ def sample_neighbors(
     options are `NeighborSampler`'s.
     """
     graph, names = checked_graph(g), Names(prob, mask, time)
-    options = parse_options(edge_dir, replace, names, strict, window, temporal_strategy, False)
+    options = parse_options(edge_dir, replace, names, strict, window, temporal_strategy)
     fanouts = [resolve_fanout(parse_fanout(fanout), graph._schema, True, options.replace)]
     seeds, steps = parse_seeds(graph._topology, nodes), backend_for(graph._topology, backend)
     rule, device = options.rule(graph, seeds.nodes, exclude_edges, seed_time), steps.topology.device

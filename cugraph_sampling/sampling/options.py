@@ -67,10 +67,10 @@ def parse_options(
     edge_dir: str,
     replace: bool,
     names: Names,
-    strict: bool | None,
-    window: Any,
-    temporal_strategy: str,
-    disjoint: bool,
+    strict: bool | None = None,
+    window: Any = None,
+    temporal_strategy: str = "uniform",
+    disjoint: bool = False,
 ) -> Options:
     method = one_of(temporal_strategy, "temporal_strategy", ("uniform", "last"))
     for option, name in vars(names).items():

@@ -8,6 +8,8 @@ from ..devices import HOST, device_named
 from ..topology import Topology
 from .protocol import Backend
 
+BACKENDS = "cuda", "cpu", "numpy"
+
 
 def backend_for(topology: Topology, name: str | None = None) -> Backend:
     """By default the backend follows the graph. Another device gets a copy, made once."""
@@ -15,7 +17,7 @@ def backend_for(topology: Topology, name: str | None = None) -> Backend:
         return cast(Backend, own)
     if name is None:
         name = "cuda" if topology.device.is_cuda else "cpu"
-    elif (one_of(name, "backend", ("cuda", "cpu", "numpy")) == "cuda") != topology.device.is_cuda:
+    elif (one_of(name, "backend", BACKENDS) == "cuda") != topology.device.is_cuda:
         device, original = device_named("cuda") if name == "cuda" else HOST, topology
         topology = original.cache.get(device, lambda: original.to(device))
     return _backend_class(name)(topology)

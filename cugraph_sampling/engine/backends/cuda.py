@@ -114,8 +114,7 @@ class CudaBackend(CompiledBackend):
         return kernel.Adjacency(node_runs, runs, entries, types, node_offsets)
 
     def directory(self, rule: Rule) -> Directory:
-        table = self.table(rule.direction, rule.values)
-        return table.cache.get("directory", lambda: Directory.of(table.adjacency))
+        return Directory.of(self.table(rule.direction, rule.values))
 
     def _bound(self, seeds: Nodes | None, hop: Hop) -> Sizes | None:
         """None where a bound could waste much memory, or be refused although the picks fit."""

@@ -43,11 +43,8 @@ def number(graph: Topology, known: Nodes, found: Nodes, found_types: Array) -> t
         reached=columns(reached),
         rows=empty(len(found.ids)),
     )
-    frame, stream, threads = (
-        Frame(job, device.put),
-        device.stream_pointer(),
-        max(count, len(groups) + 1),
-    )
+    frame, stream = Frame(job, device.put), device.stream_pointer()
+    threads = max(count, len(groups) + 1)
     relabel.claim.launch(stream, threads, frame)
     xp.cumsum(job.group_ends, out=job.group_ends)
     relabel.flag.launch(stream, count, frame)

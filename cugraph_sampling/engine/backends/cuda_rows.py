@@ -39,10 +39,8 @@ class MappedRows:
             self._version, self._gathers = object(), self._gathers + 1  # until the gather is whole
             ids = xp.ascontiguousarray(device.put(ids), dtype=np.int64)
             out = xp.empty((len(ids), self._source.shape[1]), self._source.dtype)
-            found, faults = (
-                xp.empty(len(ids) * bool(len(cache.ids)), np.int64),
-                xp.zeros(1, np.int64),
-            )
+            found = xp.empty(len(ids) * bool(len(cache.ids)), np.int64)
+            faults = xp.zeros(1, np.int64)
             job = features.Gather(self._source, ids, out, faults, cache, found, self._gathers)
             frame, stream = Frame(job, device.put), device.stream_pointer()
             features.look_up.launch(stream, len(found), frame)

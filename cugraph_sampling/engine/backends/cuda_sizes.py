@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cugraph_sampling_kernels.records import RUN_START, Adjacency
+from cugraph_sampling_kernels.records import RUN_START
 
 from ..devices import Array, to_host
 from ..grouping import spread
 from ..records import Hop, Nodes
+from .tables import Table
 
 
 class Sizes(NamedTuple):
@@ -23,9 +24,12 @@ class Directory(NamedTuple):
     first_entries: Array
 
     @staticmethod
-    def of(adjacency: Adjacency) -> "Directory":
-        first_entries = adjacency.runs[:, RUN_START][adjacency.node_runs]
-        return Directory(to_host(adjacency.node_runs), to_host(first_entries))
+    def of(table: Table) -> "Directory":
+        def read() -> Directory:
+            node_runs, runs = table.adjacency.node_runs, table.adjacency.runs
+            return Directory(to_host(node_runs), to_host(runs[:, RUN_START][node_runs]))
+
+        return table.cache.get("directory", read)
 
     def sizes(self, seeds: Nodes, node_offsets: Array, hop: Hop) -> Sizes:
         """The seeds' runs, and the most picks that their degrees allow."""

@@ -12,6 +12,7 @@ from . import backend_for
 from .cpu import CpuBackend
 from .cuda import CudaBackend
 from .cuda_sizes import Directory
+from .pooling import pooled_adjacency
 from .protocol import Backend
 from .tables import Table
 
@@ -69,14 +70,13 @@ class MappedBackend(CudaBackend):
             typed = self._host.table(hop.rule.direction, hop.rule.values).adjacency
             self.topology.derived(
                 "pooled",
-                lambda: self._mapped_adjacency(self._host._pool(typed)),
+                lambda: self._mapped_adjacency(pooled_adjacency(self._host.topology, typed)),
                 self._table_for(hop.rule).cache,
             )
         return super().inputs(frontier, hop)
 
     def directory(self, rule: Rule) -> Directory:
-        table = self._host.table(rule.direction, rule.values)
-        return table.cache.get("directory", lambda: Directory.of(table.adjacency))
+        return Directory.of(self._host.table(rule.direction, rule.values))
 
     def _unchecked_table(self, direction: str) -> Table:
         return self.table(direction, None)

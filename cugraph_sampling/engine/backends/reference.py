@@ -53,9 +53,8 @@ class ReferenceBackend(Backend):
             np.array([p for pairs in lists for p in pairs], np.int64).reshape(-1, 2).T.copy()
         )
         offsets = offsets_of([len(pairs) for pairs in lists])
-        return Nodes(ids, offsets, None if found.owners is None else owners), np.array(
-            rows, np.int64
-        )
+        reached = Nodes(ids, offsets, None if found.owners is None else owners)
+        return reached, np.array(rows, np.int64)
 
     def occurrences(self, nodes: Nodes) -> Array:
         seen, earlier = Counter[tuple[int, int]](), []

@@ -1,14 +1,10 @@
-"""Engine steps on sets of nodes: numbering them, and finding the edges among them."""
+"""Number the nodes that columns of ids hold, outside the hop loop."""
 
 from collections.abc import Sequence
 
 from .backends.protocol import Backend
 from .devices import Array, to_host
 from .records import Nodes
-
-
-def no_nodes(backend: Backend) -> Nodes:
-    return Nodes.none(len(backend.topology.schema.node_types))
 
 
 def renumber(
