@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..graphs.graph import Graph
-from ..graphs.lazy import (
-    gather_marked,
-)
+from ..graphs.lazy import gather_marked
 
 
 def delivered(result: Any, graph: Graph, device: Any) -> Any:

@@ -13,6 +13,7 @@ from ..engine.seeds import edges_by_type
 from ..graphs.graph import Graph, checked_graph
 from ..graphs.pairs import host_ends, mirror_fault
 from ..graphs.tensors import gather_rows, to_tensor
+from .delivery import on_device
 
 MODES = "self", "reverse_id", "reverse_types"
 
@@ -27,12 +28,13 @@ def find_exclude_eids(
 ) -> Any:
     """The ids to exclude for `seed_edges`, in the same form. See `as_edge_prediction_sampler`."""
     if not isinstance(exclude, str):
-        return exclude(seed_edges) if callable(exclude) else exclude
+        given = exclude(seed_edges) if callable(exclude) else exclude
+        return given if output_device is None else on_device(given, output_device)
     graph = checked_graph(g)
     found = exclusions(
         graph, edges_by_type(graph._topology, seed_edges), exclude, reverse_eids, reverse_etypes
     )
-    device = output_device or graph.device
+    device = graph.device if output_device is None else output_device
     tensors = {triple: to_tensor(ids).to(device) for triple, ids in found.items()}
     return tensors if isinstance(seed_edges, Mapping) else tensors.popitem()[1]
 

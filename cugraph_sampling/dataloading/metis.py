@@ -1,6 +1,7 @@
 """Cut a graph into parts with METIS, and keep the cut in a file."""
 
 import hashlib
+import secrets
 import zipfile
 from pathlib import Path
 
@@ -21,22 +22,33 @@ def metis_parts(graph: Topology, options: tuple[int, bool, str], path: str | Pat
     if path is None:
         return _cut(u, v, graph.num_nodes, *options)
     digest = hashlib.sha256(repr((graph.num_nodes, options)).encode() + u.data + v.data).hexdigest()
-    if not Path(path).parent.is_dir():
+    path = Path(path).expanduser()
+    if not path.parent.is_dir():
         raise InvalidValueError(f"The folder of cache_path={path} does not exist. Make it first.")
-    if not Path(path).exists():
+    if not path.exists():
         parts = _cut(u, v, graph.num_nodes, *options)
-        with Path(path).open("xb") as file:
-            np.savez(file, version=1, parts=parts, digest=digest)
+        _save(path, parts, digest)
         return parts
     try:
         with np.load(path) as saved:
             if saved["version"] == 1 and saved["digest"] == digest:
                 return host_ids(saved["parts"], options[0], "part")
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+    except (ValueError, KeyError, TypeError, EOFError, IsADirectoryError, zipfile.BadZipFile):
         pass  # not ours, or cut short
     raise InvalidValueError(
         f"{path} is not a partition of this graph with these options. Remove it, or name another."
     )
+
+
+def _save(path: Path, parts: Array, digest: str) -> None:
+    """In one step: every rank of a job makes the same cut, and may read or write it meanwhile."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with draft.open("xb") as file:
+            np.savez(file, version=1, parts=parts, digest=digest)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _cut(u: Array, v: Array, count: int, k: int, balance_edges: bool, mode: str) -> Array:

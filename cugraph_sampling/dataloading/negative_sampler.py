@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import draws
-from ..engine.arguments import one_of, whole_number
+from ..engine.arguments import number_up_to, one_of, whole_number
 from ..engine.devices import HOST, Array
 from ..engine.errors import InvalidValueError
 from ..engine.seeds import edges_by_type
@@ -94,9 +94,7 @@ class DegreeWeighted(Uniform):
 
     def __init__(self, k: int, power: float = 0.75, **options: Any) -> None:
         super().__init__(k, **options)
-        if not isinstance(power, int | float) or not 0 <= power <= 10:
-            raise InvalidValueError(f"power must be a number from 0 to 10, not {power!r}.")
-        self.power = power
+        self.power = number_up_to(power, "power", 10)
 
     def _replacements(self, graph: Graph, edge_type: int, end: int, kept: Array, key: int) -> Array:
         def build() -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import whole_number
+from .arguments import number_up_to, whole_number
 from .devices import Array
 from .errors import InvalidTypeError, InvalidValueError, TooLargeError, listing
 from .schema import Schema
@@ -45,9 +45,9 @@ class Fanout:
     @classmethod
     def fraction(cls, p: float) -> "Fanout":
         """Take ceil(p * degree) edges of each type. `p` counts as the decimal that was written."""
-        if isinstance(p, bool) or not isinstance(p, Real) or not 0 <= float(p) <= 1:
-            raise InvalidValueError(f"A fraction must lie between 0 and 1, not {p!r}.")
-        share = Fraction(str(p)).limit_denominator(_FINEST) or Fraction(float(p) > 0, _FINEST)
+        positive = number_up_to(p, "A fraction", 1) > 0
+        written = p if isinstance(p, Real) else float(p)
+        share = Fraction(str(written)).limit_denominator(_FINEST) or Fraction(positive, _FINEST)
         fanout = cls({}, default=share.numerator)
         fanout._denominator = share.denominator
         return fanout

@@ -29,7 +29,8 @@ def remove_edges(
 
 def remove_self_loop(g: Graph, etype: EdgeType | None = None) -> Graph:
     """Without the loops of one type."""
-    sources, destinations = g._ends(_type_within_one_node_type(g, etype, "have loops"))
+    edge_type = _type_within_one_node_type(g, etype, "have loops")
+    sources, destinations = g._ends(edge_type)
     with g._device.activate():
         return remove_edges(g, np.flatnonzero(to_host(sources == destinations)), etype)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arguments import whole_number
+from ..engine.arguments import number_up_to, whole_number
 from ..engine.devices import Array
 from ..engine.errors import InvalidValueError, listing
 from ..engine.ids import host_ids
@@ -43,7 +43,7 @@ class RandomWalkNeighborSampler:
         self.ntype, self._round = path[0][0], len(path)
         self._path = path * whole_number(num_traversals, "num_traversals", least=1)
         self._stops = np.zeros(len(self._path))
-        self._stops[len(path) :: len(path)] = termination_prob
+        self._stops[len(path) :: len(path)] = number_up_to(termination_prob, "termination_prob", 1)
         self.num_random_walks = whole_number(num_random_walks, "num_random_walks", least=1)
         self.num_neighbors = whole_number(num_neighbors, "num_neighbors", least=0)
         self._streams = streams_of(random_state)

@@ -7,7 +7,7 @@ import torch
 from torch_geometric.nn import SAGEConv
 
 import cugraph_sampling as cs
-from cugraph_sampling.graphs import features
+from cugraph_sampling.graphs import feature_values
 from tests.support.graphs import DRUG_TREATS, drug_graph, graph_g, skewed_graph
 
 
@@ -22,13 +22,13 @@ def g():
 @pytest.fixture
 def gathers(monkeypatch):
     """The thread of every gather."""
-    log, gather = [], features.gather_rows
+    log, gather = [], feature_values.gather_rows
 
     def logged(values, ids):
         log.append(threading.current_thread())
         return gather(values, ids)
 
-    monkeypatch.setattr(features, "gather_rows", logged)
+    monkeypatch.setattr(feature_values, "gather_rows", logged)
     return log
 
 
@@ -226,3 +226,8 @@ def test_with_every_edge_mini_batches_give_the_full_graph_outputs(route):
             blocks = cs.to_blocks(cs.uniform_neighbor_sample(g, seeds, [-1] * 3, edge_dir="in"))
         for t, ids in seeds.items():
             torch.testing.assert_close(model(blocks)[t], full[t][ids])
+
+
+def test_a_large_gather_sees_a_pending_conjugation(g):
+    g.ndata["z"] = torch.randn(6, 2**16, dtype=torch.complex64).conj()
+    assert torch.equal(g.subgraph([4, 1]).ndata["z"], g.ndata["z"][[4, 1]])

@@ -264,3 +264,14 @@ MIRRORED = {"exclude": "reverse_types", "reverse_etypes": {"buys": "bought_by"}}
 def test_bad_input_is_explained(call, message):
     with pytest.raises(cs.SamplingError, match=message):
         call()
+
+
+@pytest.mark.parametrize("exclude", ["self", torch.tensor([1]), lambda ids: ids + 1])
+def test_excluded_ids_go_to_the_output_device(exclude):
+    assert cs.find_exclude_eids(graph_g(), torch.tensor([0]), exclude, output_device="meta").is_meta
+
+
+def test_the_power_of_the_degrees_may_be_a_numpy_number():
+    samplers = (cs.negative_sampler.DegreeWeighted(9, p, random_state=0) for p in (2, np.int64(2)))
+    plain, from_numpy = (sampler(graph_g(), [0])[1].tolist() for sampler in samplers)
+    assert plain == from_numpy

@@ -216,3 +216,39 @@ def test_metis_finds_the_cliques_and_its_file_serves_only_that_graph(tmp_path):
 def test_bad_input_is_explained(call, message):
     with pytest.raises(cs.SamplingError, match=message):
         call()
+
+
+def test_ranks_may_cut_into_one_file_at_once(tmp_path, monkeypatch):
+    pymetis = pytest.importorskip("pymetis")
+    cut = pymetis.part_graph
+
+    def while_another_rank_finishes(*args, **options):
+        monkeypatch.setattr(pymetis, "part_graph", cut)
+        cs.ClusterGCNSampler(graph_g(), 2, tmp_path / "parts")
+        return cut(*args, **options)
+
+    monkeypatch.setattr(pymetis, "part_graph", while_another_rank_finishes)
+    cs.ClusterGCNSampler(graph_g(), 2, tmp_path / "parts")
+    assert [path.name for path in tmp_path.iterdir()] == ["parts"]
+
+
+def test_a_cut_that_cannot_be_written_whole_leaves_no_file(tmp_path, monkeypatch):
+    pytest.importorskip("pymetis")
+
+    def fill_the_disk(file, **arrays):
+        file.write(b"PK")
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(np, "savez", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        cs.ClusterGCNSampler(graph_g(), 2, tmp_path / "parts")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_cache_path_may_start_at_home_and_is_no_folder(tmp_path, monkeypatch):
+    pytest.importorskip("pymetis")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    cs.ClusterGCNSampler(graph_g(), 2, "~/parts")
+    assert (tmp_path / "parts").is_file()
+    with pytest.raises(cs.SamplingError, match="name another"):
+        cs.ClusterGCNSampler(graph_g(), 2, tmp_path)

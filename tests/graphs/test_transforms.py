@@ -149,3 +149,9 @@ def test_degrees_and_ends_are_looked_up(device):
 def test_bad_input_is_explained(call, message):
     with pytest.raises(cs.SamplingError, match=message):
         call()
+
+
+@pytest.mark.parametrize("change", [cs.add_self_loop, cs.remove_self_loop, cs.add_reverse_edges])
+def test_a_transform_refuses_what_is_not_a_graph(change):
+    with pytest.raises(cs.SamplingError, match="Expected a Graph, not a tuple"):
+        change(([0], [0]))

@@ -127,3 +127,9 @@ def test_pinsage_keeps_the_most_visited_nodes(compiled):
 def test_bad_input_is_explained(call, message):
     with pytest.raises(cs.SamplingError, match=message):
         call()
+
+
+@pytest.mark.parametrize("chance", [1.5, -0.1, float("nan"), "half", None])
+def test_a_bad_termination_prob_is_refused_by_its_own_name(chance):
+    with pytest.raises(cs.SamplingError, match="termination_prob must be"):
+        cs.sampling.RandomWalkNeighborSampler(cs.graph(([0], [0])), 2, chance, 1, 1)
