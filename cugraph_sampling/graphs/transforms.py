@@ -11,8 +11,8 @@ from ..engine.errors import InvalidTypeError, InvalidValueError
 from ..engine.grouping import offsets_of
 from ..engine.ids import host_ids, is_tensor
 from ..engine.schema import EdgeType
+from .derived import with_edges, with_ends, without_features
 from .graph import Graph, checked_graph
-from .subgraphs import with_edges, with_ends, without_features
 from .tensors import torch
 
 
@@ -29,7 +29,8 @@ def remove_edges(
 
 def remove_self_loop(g: Graph, etype: EdgeType | None = None) -> Graph:
     """Without the loops of one type."""
-    sources, destinations = g._ends(_type_within_one_node_type(g, etype, "have loops"))
+    edge_type = _type_within_one_node_type(g, etype, "have loops")
+    sources, destinations = g._ends(edge_type)
     with g._device.activate():
         return remove_edges(g, np.flatnonzero(to_host(sources == destinations)), etype)
 
