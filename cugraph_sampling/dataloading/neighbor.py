@@ -84,9 +84,10 @@ class NeighborSampler(BlockSampler):
         if strict and options.strict is None:
             options = dataclasses.replace(options, strict=True)
         seeds, fanouts = parse_seeds(graph._topology, seed_nodes), self._fanouts_on(graph._schema)
-        rule = options.rule(graph, seeds.nodes, exclude_eids, seed_time)
-        steps, stream = backend_for(graph._topology, self._backend), next_stream(self._streams)
-        layers = sample_layers(steps, seeds, fanouts, rule, Onward.ALL_NODES, stream)
+        with graph._batch(self):
+            rule = options.rule(graph, seeds.nodes, exclude_eids, seed_time)
+            steps, stream = backend_for(graph._topology, self._backend), next_stream(self._streams)
+            layers = sample_layers(steps, seeds, fanouts, rule, Onward.ALL_NODES, stream)
         return self._blocks_of(graph, layers, steps.topology.device, seed_nodes)
 
     def _blocks_of(

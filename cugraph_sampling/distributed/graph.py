@@ -13,14 +13,15 @@ from ..dataloading.neighbor import NeighborSampler
 from ..dataloading.ranks import process_group
 from ..dataloading.saint import SAINTSampler
 from ..engine.arguments import one_of
+from ..engine.backends import BACKENDS
 from ..engine.devices import HOST, Array, device_named
 from ..engine.errors import InvalidValueError
 from ..engine.records import EdgeValues
 from ..engine.topology import Topology
 from ..graphs.features import Feature, FeatureSet, Resident, Rows
 from ..graphs.graph import Graph
+from ..io.options import PathName
 from ..io.parts.record import Part
-from ..io.store.manifest import PathName
 from ..sampling.edge_values import Names, edge_values, feature_stamp
 from .channel import Channel
 from .owner import Owner
@@ -55,7 +56,7 @@ class _PartitionedTopology(Topology):
         from .backend import PartitionedBackend
 
         if name is not None:
-            one_of(name, "backend", ("cuda", "cpu", "numpy"))
+            one_of(name, "backend", BACKENDS)
         return PartitionedBackend(self, self._ranks, name)
 
 

@@ -118,12 +118,14 @@ class _WithWholeIds(Topology):
         return self.cache.get("renamed", self._renamed)
 
     def _renamed(self) -> tuple[Array, Array, Array]:
+        from cugraph_sampling_kernels.records import EDGE
+
         backend: Any = backend_for(self._part.graph._topology)
         ids, built = _whole_ids(self._part), backend.built_adjacency(self._part.direction)
         dtype = np.promote_types(ids.dtype, built.entries.dtype)
         node_runs, runs, entries = (array.astype(dtype) for array in built[:3])
         for piece in pieces_of(entries):
-            piece[:, 1] = ids[piece[:, 1]]
+            piece[:, EDGE] = ids[piece[:, EDGE]]
         return node_runs, runs, entries
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from ..engine.devices import Array, Device
 from ..engine.frozen import record
 from ..engine.ids import is_tensor
-from .tensors import RowSource, gather_rows, moved
+from .tensors import RowSource, gather_rows, moved, torch
 
 
 @record
@@ -36,6 +38,16 @@ class Resident:
 
     def of(self, group: int) -> Any:
         return self.parts[group]
+
+    def backs(self, group: int, value: Any) -> bool:
+        """Whether `value` is the tensor that reading this type gave."""
+        part = self.parts.get(group)
+        if isinstance(part, np.ndarray) and is_tensor(value) and value.layout == torch().strided:
+            same_form = value.shape == part.shape and value.is_contiguous()
+            return bool(
+                same_form and value.data_ptr() == part.ctypes.data and not value.requires_grad
+            )
+        return part is value
 
 
 @record

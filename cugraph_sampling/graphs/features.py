@@ -130,10 +130,13 @@ class FeatureSet:
             stays = learnable or isinstance(value, np.memmap) or device == self.device
             return value if stays else moved(value, device)
 
-        features = {
-            name: Feature(feature.rows, {group: move(v) for group, v in list(feature.held.items())})
-            for name, feature in self.features.items()
-        }
+        def on_device(feature: Feature) -> Feature:
+            rows, held = feature.rows, list(feature.held.items())
+            if isinstance(rows, Resident) and device != self.device:
+                held = [(group, value) for group, value in held if not rows.backs(group, value)]
+            return Feature(rows, {group: move(value) for group, value in held})
+
+        features = {name: on_device(feature) for name, feature in self.features.items()}
         result = FeatureSet(self.noun, self.offsets, device, features)
         result.marks = dict(self.marks)
         return result

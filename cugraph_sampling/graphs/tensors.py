@@ -58,6 +58,7 @@ def can_be_tensor(value: Any) -> bool:
         forward = all(stride >= 0 for stride in value.strides)
         return (
             value.dtype.kind in "biufc"
+            and value.dtype.char not in "gG"  # long doubles
             and value.dtype.isnative
             and value.flags.writeable
             and forward
@@ -75,7 +76,11 @@ def gather_rows(values: Any, ids: Array) -> Any:
         gathered = to_tensor(gathered) if is_tensor(values) else gathered
         return gathered.view(values.dtype).reshape(shape)
     if is_tensor(values):
-        return values.index_select(0, to_tensor(ids).to(values.device))
+        rows = to_tensor(ids).to(values.device)
+        if str(values.dtype) in ("torch.uint16", "torch.uint32", "torch.uint64"):  # not selectable
+            signed = getattr(torch(), f"int{8 * values.element_size()}")
+            return values.view(signed).index_select(0, rows).view(values.dtype)
+        return values.index_select(0, rows)
     if is_cupy(values):
         device = device_named(values.device.id)
         with device.activate():

@@ -5,9 +5,7 @@ from typing import TypeAlias
 
 from .labor import pick_labor
 from .picks import pick_last, pick_uniform
-from .portable import Int, per_item, u64
-from .records import Adjacency, Drawn, Frontier, Limits, Request, Run
-from .rng import run_key
+from .records import Adjacency, Drawn, Limits, Request, Run
 from .weighted import pick_weighted
 
 PickRule: TypeAlias = Callable[[Adjacency, Request, Limits, Run, Drawn], None]
@@ -18,9 +16,3 @@ RULES: dict[str, PickRule] = {
     "last": pick_last,
     "labor": pick_labor,
 }
-
-
-@per_item
-def key_of(request: Request, frontier: Frontier, index: Int, node: Int, edge_type: Int) -> Int:
-    salt = frontier.salts[u64(index)] if len(frontier.salts) else 0
-    return run_key(request.key, node, edge_type, salt)

@@ -67,10 +67,14 @@ def record(walks: Walks, walker: Int, step: Int, position: Int) -> Int:
     """Write the step down, and give the global id of the node that it reaches."""
     t, types = walks.edge_types[u64(step)], walks.adjacency.types
     node = i64(walks.adjacency.entries[u64(position), NEIGHBOR])
-    walks.traces[u64(walker), u64(step + 1)] = node - (0 if t < 0 else types[t, NEIGHBOR_BASE])
+    walks.traces[u64(walker), u64(step + 1)] = node - (
+        0 if t == ANY_TYPE else types[t, NEIGHBOR_BASE]
+    )
     if walks.edge_ids.shape[1]:
         edge = walks.adjacency.entries[u64(position), EDGE]
-        walks.edge_ids[u64(walker), u64(step)] = edge - (0 if t < 0 else types[t, EDGE_BASE])
+        walks.edge_ids[u64(walker), u64(step)] = edge - (
+            0 if t == ANY_TYPE else types[t, EDGE_BASE]
+        )
     return node
 
 

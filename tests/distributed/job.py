@@ -92,6 +92,8 @@ def check_samplers(graphs, rank):
         )
         assert rank == 1 or any(edges for edges, _ in blocks[0][2].values())
     same(graphs, lambda g: plain(cs.LaborSampler([2, 2], random_state=1).sample(g, seeds)))
+    by_birth = {"time": "born", "random_state": 1}
+    same(graphs, lambda g: plain(cs.NeighborSampler([2], **by_birth).sample_blocks(g, seeds)))
     main = {"edge_dir": "in", "random_state": 1}
     same(graphs, lambda g: rows_of(cs.uniform_neighbor_sample(g, seeds, [3, 2], **main)))
     distinct = {t: sorted(set(ids)) for t, ids in seeds.items()}

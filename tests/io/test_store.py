@@ -146,6 +146,26 @@ def test_edits_count_but_never_reach_the_files(tmp_path, monkeypatch, read_up_to
     assert cs.load(tmp_path, verify=True).edata["w"].tolist() == [1] * 6
 
 
+def test_moving_a_graph_leaves_features_in_the_file_even_once_read(tmp_path, cuda):
+    g = graph_g()
+    g.ndata["x"], g.ndata["y"] = torch.arange(6.0), torch.arange(6.0)
+    loaded = saved(g, tmp_path)
+    loaded.ndata["x"][0], loaded.ndata["y"] = 9, -loaded.ndata["y"]
+    moved = loaded.to("cuda")
+    assert not moved._node_features.features["x"].held
+    block = cs.NeighborSampler([-1]).sample(moved, [1])[2][0]
+    assert (block.srcdata["x"].tolist(), block.srcdata["y"].tolist()) == ([1, 9, 2], [-1, 0, -2])
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.uint32, np.uint64, np.longdouble])
+def test_features_of_rare_types_are_read_and_gathered(tmp_path, dtype):
+    g = graph_g()
+    g.ndata["x"] = np.arange(6, dtype=dtype)
+    loaded = saved(g, tmp_path)
+    assert loaded.ndata["x"].tolist() == list(range(6))
+    assert cs.NeighborSampler([-1]).sample(loaded, [1])[2][0].srcdata["x"].tolist() == [1, 0, 2]
+
+
 def test_a_store_may_be_larger_than_memory(tmp_path):
     g = graph_g()
     g.ndata["x"] = np.zeros((6, 1), np.uint8)

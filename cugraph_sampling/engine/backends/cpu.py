@@ -96,7 +96,7 @@ class CpuBackend(CompiledBackend):
         except BaseException:
             scratch.abandon()
             raise
-        if plan.progress[expand.DAMAGED]:
+        if plan.progress[expand.FAULTS]:
             raise self.topology.damage()
         return self.picks_of(job.drawn, plan.offsets, hop)
 

@@ -8,10 +8,11 @@ from ...engine.arguments import whole_number
 from ...engine.devices import Array
 from ...engine.errors import InvalidValueError
 from ...engine.grouping import offsets_of
+from ..options import PathName
 from ..store.arrays import ArrayReader, Record, pieces_of
 from ..store.features import read_features
 from ..store.graphs import read_graph
-from ..store.manifest import Format, PathName, read_store
+from ..store.manifest import Format, read_store
 from ..store.topology import read_types
 from .record import Part
 

@@ -20,6 +20,7 @@ from ..progress import report
 from ..store import is_store, load
 from ..store.arrays import PLAIN_KINDS, ArrayWriter, Record, pieces_of
 from ..store.features import write_features
+from ..store.graphs import reverse_types
 from ..store.labels import write_labels
 from ..store.manifest import write_store
 from ..store.topology import describe_types
@@ -119,10 +120,9 @@ def _write(graph: Graph, splits: list[Split], parts: int, arrays: ArrayWriter) -
     for part in range(parts):
         records.append(_write_part(graph, splits, part, parts, arrays))
         report("Writing parts", done := done + sum(records[-1]["num_edges"]), topology.num_edges)
-    index = graph._schema.edge_type
     return {
         **describe_types(topology.schema, topology.node_offsets, topology.edge_offsets),
-        "reverse_types": [list(map(index, pair)) for pair in graph._reverse_etypes.items()],
+        "reverse_types": reverse_types(graph),
         "labels": write_labels(graph._labels, arrays),
         "parts": records,
     }

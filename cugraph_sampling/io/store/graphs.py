@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from ...graphs.graph import Graph
+from ..options import PathName
 from .arrays import ArrayReader, ArrayWriter, Record
 from .features import read_features, write_features
 from .labels import read_labels, write_labels
-from .manifest import GRAPH, PathName, read_store, write_store
+from .manifest import GRAPH, read_store, write_store
 from .topology import read_topology, write_topology
 
 
@@ -25,14 +26,17 @@ def load(path: PathName, verify: bool = False) -> Graph:
 
 
 def write_graph(graph: Graph, arrays: ArrayWriter, directions: Sequence[str]) -> Record:
-    index = graph._schema.edge_type
     return {  # the features come first, since one of them may be refused
         "node_features": write_features(graph._node_features, arrays, "ndata"),
         "edge_features": write_features(graph._edge_features, arrays, "edata"),
         **write_topology(graph._topology, arrays, directions),
         "labels": write_labels(graph._labels, arrays),
-        "reverse_types": [list(map(index, pair)) for pair in graph._reverse_etypes.items()],
+        "reverse_types": reverse_types(graph),
     }
+
+
+def reverse_types(graph: Graph) -> list[list[int]]:
+    return [list(map(graph._schema.edge_type, pair)) for pair in graph._reverse_etypes.items()]
 
 
 def read_graph(manifest: Record, arrays: ArrayReader) -> Graph:

@@ -10,14 +10,14 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ...engine.errors import InvalidTypeError, InvalidValueError, StoreError
 from ..errors import MissingFileError, UnreadableFileError, UnwritableFileError
+from ..options import PathName
 from .arrays import ArrayReader, ArrayWriter, Record, damaged
 
 T = TypeVar("T")
-PathName: TypeAlias = str | os.PathLike[str]
 
 MANIFEST = "manifest.json"
 _DATA = re.compile(r"data-[0-9a-f]{16}")

@@ -7,6 +7,7 @@ visited together, so that its hash table stays in the nearest cache and seeds ca
 from typing import NamedTuple
 
 from ..portable import Array, Int, u64
+from ..rng import GOLDEN
 from .compiler import kernel
 from .relabel import Numbering
 
@@ -63,7 +64,7 @@ def find_firsts(
             ids, shift = (known, 0) if first < len(known) else (found, len(known))
             for place in range(first, stop):
                 node = stretches[stretch, BASE] + ids[u64(place - shift)]
-                cell = (u64(node) * u64(0x9E3779B97F4A7C15)) >> u64(64 - bits)
+                cell = (u64(node) * GOLDEN) >> u64(64 - bits)
                 while table[cell, 0] >= 0 and table[cell, 0] != node:
                     cell = (cell + u64(1)) & mask
                 earliest = place if table[cell, 0] < 0 else table[cell, 1]

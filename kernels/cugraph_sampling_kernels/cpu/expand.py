@@ -28,7 +28,7 @@ from .relabel import AHEAD, Numbering, label_range
 CHUNK = 8192  # picks
 _SPINS = 2_000_000
 # Cells of `Plan.progress`; one flag per chunk follows them.
-CLAIMED, DAMAGED, NUMBERED, READY = 0, 1, 8, 16
+CLAIMED, FAULTS, NUMBERED, READY = 0, 1, 8, 16
 # A thread's role. One that is alone numbers last, so that gathering does not evict its table.
 HELPER, LEAD, ALONE = range(3)
 
@@ -70,7 +70,7 @@ def expander(name: str) -> Callable[[Job, Numbering, int], bool]:
             stop = count_at_most(starts, first, count, (chunk + 1) * CHUNK - 1)
             span = starts[first], starts[stop]
             if numbers:
-                if numbered and not load(progress, DAMAGED):
+                if numbered and not load(progress, FAULTS):
                     _number(numbering, adjacency.types, plan.offsets, drawn.neighbors, span)
                 progress[NUMBERED] += 1
             else:
@@ -88,7 +88,7 @@ def expander(name: str) -> Callable[[Job, Numbering, int], bool]:
                 )
                 read_entries(flat(adjacency.entries), drawn.neighbors, drawn.edge_ids, span)
                 if localize(adjacency.types, frontier, plan.offsets, drawn, span, numbered) < 0:
-                    fetch_add(progress, DAMAGED, 1)
+                    fetch_add(progress, FAULTS, 1)
                 fetch_add(progress, READY + chunk, 1)
         return False
 

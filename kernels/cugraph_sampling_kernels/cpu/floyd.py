@@ -5,13 +5,12 @@ It gives the bits of `picks.pick_uniform`, which takes the runs that this leaves
 
 from ..portable import Array, Int, i64, out_of_line, u64
 from ..records import DEGREE, START
-from ..rng import word
+from ..rng import LOW_32, word
 from .intrinsics import on_stack, with_columns
 
 GROUP = 128  # runs
 _MOST_DRAWS = 32
 _RANKS = _MOST_DRAWS * GROUP
-_LOW_32 = u64((1 << 32) - 1)
 
 
 @out_of_line
@@ -42,7 +41,7 @@ def floyd_in_lanes(
         for lane in range(u64(lanes)):
             top = u64(tops[lane] + draw) & u64(63)
             product = (word(u64(lane_keys[lane]), draw) >> u64(32)) * (top + u64(1))
-            doubts[lane] |= i64(product & _LOW_32) - 64  # `below` might draw again
+            doubts[lane] |= i64(product & LOW_32) - 64  # `below` might draw again
             rank = product >> u64(32)
             rank = top if (u64(seen[lane]) >> rank) & u64(1) else rank
             seen[lane] |= i64(u64(1) << rank)

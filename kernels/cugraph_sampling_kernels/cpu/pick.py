@@ -18,7 +18,8 @@ from ..records import (
     Request,
     Run,
 )
-from ..rules import PickRule, key_of
+from ..rng import run_key
+from ..rules import PickRule
 from ..search import count_at_most
 from ..weighted import try_slot
 from .floyd import GROUP, floyd_in_lanes
@@ -69,7 +70,8 @@ def pick(
             first = until
         for i in range(count):
             index, t = items[u64(pending[i]), INDEX], i64(items[u64(pending[i]), TYPE])
-            keys[i] = key_of(request, frontier, index, nodes[u64(index)], t)
+            salt = frontier.salts[u64(index)] if len(frontier.salts) else 0
+            keys[i] = run_key(request.key, nodes[u64(index)], t, salt)
         if in_lanes and not (holes or request.replace):
             count = floyd_in_lanes(items, starts, pending, keys, count, positions)
         for i in range(count):
