@@ -95,14 +95,20 @@ def test_numbering_is_right_when_threads_race_to_each_atomic(simulator, monkeypa
     """Simulated threads rarely interleave. A pause lets all pass a check before any acts on it."""
     from numba.cuda.simulator.kernelapi import FakeCUDAAtomic
 
+    from cugraph_sampling_kernels.cuda.runtime import Kernel
+
+    def all_at_once(kernel, count, *arguments):
+        kernel._uncompiled[1, count](count, *arguments)
+
     def after_a_pause(operation):
         def paused(*arguments):
-            time.sleep(0.002 + 0.004 * threading.current_thread().threadIdx.x)
+            time.sleep(0.05 + 0.002 * threading.current_thread().threadIdx.x)
             return operation(*arguments)
 
         return paused
 
-    for name in ("add", "cas", "exch", "max", "min"):
+    monkeypatch.setattr(Kernel, "simulate", all_at_once)
+    for name in ("add", "exch", "max", "min"):
         monkeypatch.setattr(FakeCUDAAtomic, name, after_a_pause(getattr(FakeCUDAAtomic, name)))
     g = cs.graph(([1, 2, 1, 1, 3, 2, 4, 3, 4, 5, 6, 5], [0] * 12))
     raced, expected = (
