@@ -11,7 +11,7 @@ demo: $(VENV)/run.installed
 	$(BIN)/cugraph-sampling demo
 
 test: $(VENV)/dev.installed
-	$(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
 
 api: $(VENV)/dev.installed
 	$(BIN)/python docs/make_api.py
