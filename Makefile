@@ -52,5 +52,5 @@ bench-gpu:
 # Where there is an NVIDIA driver, the `gpu` extra is installed too.
 $(VENV)/%.installed: requirements-%.txt requirements-run.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet -r $< -e ".$$(nvidia-smi >/dev/null 2>&1 && echo '[gpu]')"
+	$(BIN)/python -m pip install --quiet --no-compile -r $< -e ".$$(nvidia-smi >/dev/null 2>&1 && echo '[gpu]')"
 	touch $@
