@@ -10,8 +10,9 @@ FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
 demo: $(VENV)/run.installed
 	$(BIN)/cugraph-sampling demo
 
+# Packages are installed without bytecode, so the tests' many processes must be able to keep theirs.
 test: $(VENV)/dev.installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
 
 api: $(VENV)/dev.installed
 	$(BIN)/python docs/make_api.py
