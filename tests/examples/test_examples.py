@@ -5,7 +5,6 @@ import pytest
 from tests.support.processes import ROOT, python, torchrun
 
 
-
 def reported(done, figure):
     assert done.returncode == 0, done.stderr
     return float(re.search(rf"{figure}: ([\d.]+)", done.stdout)[1])
