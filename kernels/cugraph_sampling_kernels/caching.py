@@ -15,12 +15,12 @@ def _digest() -> str:
     return hashlib.sha256(text + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:12]
 
 
-_DIGEST = _digest()
+DIGEST = _digest()
 
 
 def compile_cached(jit: Callable[[Any], Any], function: Callable[..., Any]) -> Any:
     # The cache misses edits to a helper in another file, so its name covers all sources.
-    function.__qualname__ += f"_{_DIGEST}"
+    function.__qualname__ += f"_{DIGEST}"
     compiled = jit(function)
     with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
