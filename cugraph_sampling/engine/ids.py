@@ -24,6 +24,14 @@ def _is_wrapped_number(item: object) -> bool:
     return getattr(item, "shape", None) == () and not isinstance(item, np.datetime64)
 
 
+def cudf_numbers(column: Any) -> Array:
+    """The device array of a cuDF column of numbers or booleans. A null float becomes NaN."""
+    dtype = column.dtype
+    if dtype.kind == "f" and not isinstance(dtype, np.dtype):
+        column = column.astype(dtype.numpy_dtype)  # only a plain float turns its nulls into NaN
+    return column.values  # to_cupy() raises TypeError for a nullable or Arrow dtype
+
+
 def as_array(values: Any) -> Array:
     """A NumPy array, or a CuPy array if `values` lie on a GPU. It may share their memory."""
     if isinstance(values, np.ndarray) or is_cupy(values):
@@ -41,8 +49,10 @@ def as_array(values: Any) -> Array:
     if isinstance(values, range):
         return np.arange(values.start, values.stop, values.step)
     if hasattr(values, "to_cupy"):
+        if values.ndim > 1:  # a whole frame has no one dtype
+            return np.asarray(values.to_pandas())
         on_gpu = values.dtype.kind in "iufb" and not values.isna().any()
-        return values.to_cupy() if on_gpu else np.asarray(values.to_arrow())
+        return cudf_numbers(values) if on_gpu else np.asarray(values.to_arrow())
     if hasattr(values, "__array__"):
         return np.asarray(values)
     one = isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable)

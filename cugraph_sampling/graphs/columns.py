@@ -8,7 +8,7 @@ import numpy as np
 from ..engine.devices import HOST, Array, Device, device_named, to_host
 from ..engine.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ..engine.grouping import index_dtype
-from ..engine.ids import as_vector, is_whole
+from ..engine.ids import as_vector, cudf_numbers, is_whole
 from . import label_lists as lists
 from .label_lists import LabelList
 
@@ -121,7 +121,7 @@ class Table:
                     f"Column {name!r} has no value in row {row}. Fill it, or make it a float."
                 )
             if not column.dtype.is_decimal():
-                return self._numbers(column.fill_null(np.nan) if column.null_count() else column)
+                return self._numbers(column)
         if getattr(column.dtype, "time_zone", None):
             column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return column.to_arrow().to_numpy(zero_copy_only=False)
@@ -132,7 +132,10 @@ class Table:
         return self._frame.get_column(name)
 
     def _numbers(self, column: Any) -> Array:
-        return column.to_native().to_cupy() if self.is_cudf else column.to_numpy()
+        """Only a float column may have nulls, which become NaN."""
+        if self.is_cudf:
+            return cudf_numbers(column.to_native())
+        return (column.fill_null(np.nan) if column.null_count() else column).to_numpy()
 
 
 def is_frame(value: object) -> bool:

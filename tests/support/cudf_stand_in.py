@@ -1,13 +1,21 @@
-"""pandas dressed as cuDF: numbers leave as device arrays, and copies to the host are counted."""
+"""pandas dressed as cuDF: numbers leave as device arrays, and copies to the host are counted.
+
+Dtypes and nulls follow cuDF 26.10's source. A column keeps a nullable or Arrow dtype that it was
+given, and `to_cupy`, `values` and `fillna` each treat such a column in their own way.
+"""
 
 import sys
 from types import ModuleType
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from tests.support import cupy_stand_in
-from tests.support.cupy_stand_in import DeviceArray, log
+from tests.support.cupy_stand_in import log
+
+
+def to_device(array):
+    return sys.modules["cupy"].asarray(array)
 
 
 def dress(value):
@@ -17,7 +25,11 @@ def dress(value):
 
 
 def undress(value):
-    return value.host if isinstance(value, Dressed | DeviceArray) else value
+    if isinstance(value, sys.modules["cupy"].ndarray):
+        read = log.read_backs, log.values_read
+        value = value.get()
+        log.read_backs, log.values_read = read  # real cuDF would leave it on the device
+    return value.host if isinstance(value, Dressed) else value
 
 
 class Dressed:
@@ -41,31 +53,72 @@ class Dressed:
 
 
 class Series(Dressed):
+    # In cuDF a NumPy integer or boolean dtype can hold nulls. Here `host` then has pandas'
+    # nullable dtype, and this is the dtype that cuDF would report.
+    plain_dtype = None
+
     def __init__(self, values, **options):
         self.host = pd.Series(undress(values), **options)
 
     @staticmethod
     def from_arrow(array):
-        return Series(array.to_pandas())
+        if not (array.null_count and (pa.types.is_integer(array.type) or array.type == "bool")):
+            return Series(array.to_pandas())
+        dtype = np.dtype(array.type.to_pandas_dtype())
+        series = Series(array.to_pylist(), dtype=pd.array(np.empty(0, dtype)).dtype)
+        series.plain_dtype = dtype
+        return series
+
+    @property
+    def dtype(self):
+        return self.host.dtype if self.plain_dtype is None else self.plain_dtype
+
+    @property
+    def values(self):
+        dtype = getattr(self.dtype, "numpy_dtype", self.dtype)
+        if dtype.kind not in "iufb":
+            raise TypeError(f"cupy does not support {self.dtype}")
+        if not self.host.hasnans:
+            return to_device(self.host.to_numpy(dtype))
+        if dtype.kind == "b" or not isinstance(self.dtype, np.dtype):
+            raise ValueError(f"cannot convert {self.dtype} with missing values")
+        return to_device(self.host.to_numpy(dtype if dtype.kind == "f" else float, na_value=np.nan))
 
     def to_cupy(self):
-        return cupy_stand_in.asarray(self.host.to_numpy())
+        if self.dtype.kind in "iufb":
+            np.dtype(self.dtype)  # as cupy.can_cast does: a TypeError for nullable and Arrow dtypes
+        return self.values
+
+    def fillna(self, value):
+        stays_null = not isinstance(self.dtype, np.dtype) and pd.isna(value)
+        return Series(self.host.copy() if stays_null else self.host.fillna(undress(value)))
 
     def to_arrow(self):
-        import pyarrow as pa
-
         return pa.array(self.to_pandas())
 
     def factorize(self):
         codes, values = self.host.factorize()
-        return cupy_stand_in.asarray(codes.astype(np.int32)), Series(values)
+        return to_device(codes.astype(np.int32)), Series(values)
 
 
 class DataFrame(Dressed):
     def __init__(self, columns):
+        self.plain_dtypes = {}
         if isinstance(columns, dict):
             columns = {name: undress(values) for name, values in columns.items()}
         self.host = pd.DataFrame(columns)
+
+    def __getitem__(self, key):
+        found = super().__getitem__(key)
+        if isinstance(found, Series):
+            found.plain_dtype = self.plain_dtypes.get(key)
+        return found
+
+    def __setitem__(self, name, series):
+        self.host[name], self.plain_dtypes[name] = series.host, series.plain_dtype
+
+    def to_cupy(self):
+        return to_device(self.host.to_numpy())
 
 
 def install(monkeypatch):
