@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import cugraph_sampling as cs
@@ -120,6 +121,43 @@ def test_batches_are_labelled_renumbered_and_delimited():
     assert mapping["renumber_map"].tolist() == [20, 40, 30, 40, 10, 20]
     assert rows(offsets, "offsets", "renumber_map_offsets") == [(0, 0), (1, 2), (3, 6)]
     assert (offsets["batch_id"].tolist()[:2], "batch_id" in edges) == ([3, 7], False)
+
+
+@pytest.mark.parametrize("library", ["pandas", "cudf"])
+@pytest.mark.parametrize(
+    ("labels", "nullable"),
+    [
+        (np.array([3, 7], np.int32), "Int32"),
+        (np.array([2**60 + 1, 2**60 + 2]), "Int64"),  # as floats they would be one label
+        (np.array([0, 2**64 - 1], np.uint64), "UInt64"),
+        (np.array([False, True]), "boolean"),
+    ],
+)
+def test_batch_ids_beside_the_offsets_end_in_a_null_and_stay_exact(
+    library, labels, nullable, request, monkeypatch
+):
+    frame = pd.DataFrame
+    if library == "cudf":
+        request.getfixturevalue("simulator")
+        frame = cudf_stand_in.install(monkeypatch).DataFrame
+    G = cugraph.MultiGraph(directed=True)
+    G.from_cudf_edgelist(frame({"source": [0, 1], "destination": [1, 2]}))
+    options = {"with_batch_ids": True, "return_offsets": True, "renumber": True}
+    starts = frame({"start": [0, 1], "batch": labels})
+    offsets = cugraph.uniform_neighbor_sample(G, starts, [1], **options)[1]
+    batch_ids = offsets["batch_id"]
+    assert batch_ids.dtype == (labels.dtype if library == "cudf" else nullable)
+    values = batch_ids.to_arrow() if library == "cudf" else pa.array(batch_ids)
+    assert values.to_pylist() == [*labels.tolist(), None]
+    assert offsets["offsets"].dtype == offsets["renumber_map_offsets"].dtype == np.int64
+
+
+@pytest.mark.parametrize(("starts", "bounds"), [([0, 0], [0, 1, 2]), ([], [0])])
+def test_numbered_batches_stay_integers_beside_the_offsets(starts, bounds):
+    G = loaded([(0, 1)])
+    offsets = cugraph.homogeneous_neighbor_sample(G, starts, bounds, [1], return_offsets=True)[1]
+    assert offsets["batch_id"].dtype == "Int32"
+    assert offsets["batch_id"].tolist() == [*range(len(starts)), pd.NA]
 
 
 def test_from_cugraph_keeps_types_weights_and_isolated_vertices():

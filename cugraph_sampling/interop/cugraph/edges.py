@@ -44,11 +44,26 @@ class Edges:
         return label_lists.as_numpy(label_lists.take(self.labels.values, positions))
 
     def frame(self, columns: Mapping[str, Any]) -> Any:
-        """Shorter columns are padded with nulls, as cuGraph's are."""
+        """Shorter columns are padded with nulls and keep their kind of value, as cuGraph's do."""
         import pandas as pd
+        import pyarrow as pa
 
-        table = pd.DataFrame({k: v if v is None else pd.Series(v) for k, v in columns.items()})
-        return import_extra("cudf", "rapids").from_pandas(table) if self.device.is_cuda else table
+        series = {k: v if v is None else pd.Series(v) for k, v in columns.items()}
+        length = max(len(v) for v in series.values() if v is not None)
+        # NumPy's integers and booleans have no null, so pandas would pad them as floats or objects.
+        nullable = {
+            name: pd.Series(pd.array(v.to_numpy()))
+            for name, v in series.items()
+            if v is not None and len(v) < length and v.dtype.kind in "iub"
+        }
+        table = pd.DataFrame(series | nullable)
+        if not self.device.is_cuda:
+            return table
+        cudf = import_extra("cudf", "rapids")
+        frame = cudf.from_pandas(table)
+        for name in nullable:  # from_pandas keeps pandas' dtype, where cuGraph has a plain one
+            frame[name] = cudf.Series.from_arrow(pa.array(table[name]))
+        return frame
 
     def _build(self, column: str | None) -> Typed:
         codes: Array
