@@ -8,7 +8,7 @@ from cugraph_sampling.engine.devices import gpu_available
 
 # Numba reads these when it is imported, which the package puts off until the first sample.
 REAL_GPU = gpu_available()
-os.environ["NUMBA_ENABLE_CUDASIM"] = "0" if REAL_GPU else "1"
+os.environ["NUMBA_ENABLE_CUDASIM"] = "0"
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "0" if REAL_GPU else "1")
 
 settings.register_profile(
@@ -21,12 +21,7 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-CUDA = [pytest.param("simulated"), pytest.param("gpu", marks=pytest.mark.gpu)]
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not REAL_GPU:
-        pytest.skip("needs a GPU")
+GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 
 
 @pytest.fixture
@@ -38,31 +33,34 @@ def data_dir():
 
 
 @pytest.fixture
-def simulator(monkeypatch):
-    """Runs the real CUDA backend in Numba's simulator, and logs its launches and read-backs."""
+def emulated():
+    """The real CUDA backend with its compiled kernels on CPU threads. It gives their log."""
     if REAL_GPU:
-        pytest.skip("the simulator is off where there is a GPU")
-    from tests.support import cupy_stand_in
+        pytest.skip("the GPU is emulated only where there is none")
+    from tests.support import emulated_gpu
 
-    return cupy_stand_in.install(monkeypatch)
+    with emulated_gpu.installed() as log:
+        yield log
+
+
+@pytest.fixture(autouse=True)
+def _gpu_for_marked_tests(request):
+    if request.node.get_closest_marker("gpu") and not REAL_GPU:
+        request.getfixturevalue("emulated")
 
 
 def _backend(request):
-    if request.param == "simulated":
-        request.getfixturevalue("simulator")
-    return "cuda" if request.param in ("simulated", "gpu") else request.param
+    return "cuda" if request.param == "gpu" else request.param
 
 
-backend = pytest.fixture(_backend, name="backend", params=["numpy", "cpu", *CUDA])
-compiled = pytest.fixture(_backend, name="compiled", params=["cpu", *CUDA])
-cuda = pytest.fixture(_backend, name="cuda", params=CUDA)
-# For tests with too many draws for the simulator. Equal bits carry their results over to it.
-fast = pytest.fixture(_backend, name="fast", params=["cpu", CUDA[1]])
+backend = pytest.fixture(_backend, name="backend", params=["numpy", "cpu", GPU])
+compiled = pytest.fixture(_backend, name="compiled", params=["cpu", GPU])
+cuda = pytest.fixture(_backend, name="cuda", params=[GPU])
 
 
 @pytest.fixture
 def work(cuda, monkeypatch):
-    """Counts launches, waits and device bytes, in the simulator or on a GPU."""
+    """Counts launches, waits and device bytes, on a real GPU or the emulated one."""
     from tests.support.gpu_work import logged
 
     yield from logged(monkeypatch)

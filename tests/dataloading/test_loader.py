@@ -12,7 +12,6 @@ from sklearn.model_selection import StratifiedKFold
 from torch.utils.data import BatchSampler, RandomSampler, Subset, random_split
 
 import cugraph_sampling as cs
-from cugraph_sampling.dataloading import workers
 from tests.support.graphs import contents
 
 G = cs.graph(np.random.default_rng(0).integers(0, 50, (2, 2000)))
@@ -229,37 +228,6 @@ def test_sampling_overlaps_the_callers_work():
     sampler = SimpleNamespace(sample=lambda g, indices: int(indices) == 12 and third.set())
     for _ in cs.DataLoader(G, IDS, sampler, use_prefetch_thread=True):
         assert third.wait(60)
-
-
-def test_a_side_stream_finishes_its_batch_and_holds_it_while_the_caller_uses_it(monkeypatch):
-    log = []
-
-    class Stream(contextlib.nullcontext):
-        ptr = 1
-
-        def synchronize(self):
-            log.append(self.enter_result)
-
-        def record_event(self):
-            return SimpleNamespace(query=lambda: False, synchronize=Stream("released").synchronize)
-
-    class Gpu:
-        name, activate = "cuda:0", contextlib.nullcontext
-        xp = SimpleNamespace(cuda=SimpleNamespace(Stream=lambda non_blocking: unused.pop()))
-
-        def synchronize(self):
-            log.append("CuPy's")
-
-    entered = lambda *_: contextlib.nullcontext()  # noqa: E731
-    cuda = SimpleNamespace(
-        ExternalStream=entered, current_stream=lambda _: Stream("torch's"), stream=entered
-    )
-    monkeypatch.setattr(workers, "torch", lambda: SimpleNamespace(cuda=cuda))
-    gpu, unused = Gpu(), [Stream("side")]
-    for _epoch in range(2):  # the second takes the stream of the first
-        for _ in workers.run_ahead(iter([lambda: log.append("sampled")]), 1, 1, gpu):
-            log.append("used")
-    assert log == ["torch's", "CuPy's", "sampled", "side", "used", "released"] * 2
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,5 @@
 """What a batch costs on a GPU, and how its arrays are sized."""
 
-import threading
-import time
-
 import numpy as np
 import pytest
 
@@ -21,7 +18,7 @@ def cost(log, call):
     call()
     log.clear()
     call()
-    return len(log.launches), log.read_backs, log.calls
+    return len(log.launches), log.read_backs, len(log.operations)
 
 
 @pytest.mark.parametrize("hops", [1, 3])
@@ -89,30 +86,3 @@ def test_only_the_true_size_is_refused(cuda, monkeypatch):
     assert contents(sampler.sample(g, {"hub": [0]}, seed_time=1)[2]) == expected
     with pytest.raises(MemoryError, match="A hop of 80 edges"):
         sampler.sample(g, {"hub": [0]}, seed_time=99)
-
-
-def test_numbering_is_right_when_threads_race_to_each_atomic(simulator, monkeypatch):
-    """Simulated threads rarely interleave. A pause lets all pass a check before any acts on it."""
-    from numba.cuda.simulator.kernelapi import FakeCUDAAtomic
-
-    from cugraph_sampling_kernels.cuda.runtime import Kernel
-
-    def all_at_once(kernel, count, *arguments):
-        kernel._uncompiled[1, count](count, *arguments)
-
-    def after_a_pause(operation):
-        def paused(*arguments):
-            time.sleep(0.05 + 0.002 * threading.current_thread().threadIdx.x)
-            return operation(*arguments)
-
-        return paused
-
-    monkeypatch.setattr(Kernel, "simulate", all_at_once)
-    for name in ("add", "exch", "max", "min"):
-        monkeypatch.setattr(FakeCUDAAtomic, name, after_a_pause(getattr(FakeCUDAAtomic, name)))
-    g = cs.graph(([1, 2, 1, 1, 3, 2, 4, 3, 4, 5, 6, 5], [0] * 12))
-    raced, expected = (
-        contents(cs.NeighborSampler([-1], backend=backend).sample(g, [0, 0])[2])
-        for backend in ("cuda", "numpy")
-    )
-    assert raced == expected

@@ -66,21 +66,21 @@ def expected():
 
 
 @pytest.mark.parametrize("stored", [False, True])
-def test_eight_threads_share_a_fresh_graph(fast, threads, expected, stored, tmp_path):
+def test_eight_threads_share_a_fresh_graph(compiled, threads, expected, stored, tmp_path):
     threads(2)
     g = featured()
     if stored:
         g.save(tmp_path)
         g = cs.load(tmp_path)
-    calls = [call for _ in range(8) for call in samplers(fast)]
+    calls = [call for _ in range(8) for call in samplers(compiled)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda call: run(g, *call), calls)) == expected * 8
 
 
-def test_64_bit_ids_and_offsets_give_the_same_batches(fast, wide_ids, expected):
+def test_64_bit_ids_and_offsets_give_the_same_batches(compiled, wide_ids, expected):
     g = featured()
     assert g._topology.sources.itemsize == 8
-    assert run_all(g, samplers(fast)) == expected
+    assert run_all(g, samplers(compiled)) == expected
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

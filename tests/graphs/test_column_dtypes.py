@@ -18,7 +18,7 @@ WHOLE = ["Int64", "UInt8", "int32[pyarrow]", "Float64", "double[pyarrow]"]
 def library(request, monkeypatch):
     if request.param == "pandas":
         return pd
-    request.getfixturevalue("simulator")
+    request.getfixturevalue("emulated")
     return cudf_stand_in.install(monkeypatch)
 
 

@@ -16,7 +16,7 @@ TYPED = {"edge_type": "type", "source_type": "from", "destination_type": "to"}
 @pytest.fixture(params=["pandas", "polars", "arrow", "cudf"])
 def frame(request, monkeypatch):
     if request.param == "cudf":
-        request.getfixturevalue("simulator")
+        request.getfixturevalue("emulated")
         return cudf_stand_in.install(monkeypatch).DataFrame
     return {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table}[request.param]
 
@@ -69,7 +69,7 @@ def test_text_labels_go_in_and_come_out(frame, backend):
     assert "labels differ from positions" in repr(g)
 
 
-def test_a_cudf_frame_stays_on_the_gpu(simulator, monkeypatch):
+def test_a_cudf_frame_stays_on_the_gpu(emulated, monkeypatch):
     cudf, rng = cudf_stand_in.install(monkeypatch), np.random.default_rng(0)
     columns = {
         "source": rng.choice(["a", "b", "c"], 500),
@@ -78,7 +78,7 @@ def test_a_cudf_frame_stays_on_the_gpu(simulator, monkeypatch):
     }
     g = cs.from_edgelist(cudf.DataFrame(columns), edge_type="type")
     tables = g.edgelist(), cs.uniform_neighbor_sample(g, ["a"], [3], random_state=0).to_frame()
-    assert simulator.values_read < 100  # the distinct labels and some sizes, but no column
+    assert emulated.values_read < 100  # the distinct labels and some sizes, but no column
     assert all(isinstance(table, cudf.DataFrame) for table in tables)
     same = cs.from_edgelist(pd.DataFrame(columns), edge_type="type")
     expected = same.edgelist(), cs.uniform_neighbor_sample(same, ["a"], [3], random_state=0)

@@ -24,7 +24,7 @@ def rows(frame, *columns):
 def test_the_22_10_call_per_type(library, request, monkeypatch):
     frame = drug_frame()
     if library == "cudf":
-        request.getfixturevalue("simulator")
+        request.getfixturevalue("emulated")
         frame = cudf_stand_in.install(monkeypatch).DataFrame(frame)
     G = cugraph.MultiGraph(directed=True)
     G.from_cudf_edgelist(frame, edge_attr="type")
@@ -138,7 +138,7 @@ def test_batch_ids_beside_the_offsets_end_in_a_null_and_stay_exact(
 ):
     frame = pd.DataFrame
     if library == "cudf":
-        request.getfixturevalue("simulator")
+        request.getfixturevalue("emulated")
         frame = cudf_stand_in.install(monkeypatch).DataFrame
     G = cugraph.MultiGraph(directed=True)
     G.from_cudf_edgelist(frame({"source": [0, 1], "destination": [1, 2]}))

@@ -152,9 +152,6 @@ def test_a_graph_on_the_gpu_gives_the_same_batch(cuda):
     on_gpu = NeighborLoader(
         data.clone().to(device), [2, 2], ("a", torch.arange(2)), batch_size=2, **options
     )
-    on_gpu.node_sampler._graph = on_gpu.node_sampler._graph.to(
-        "cuda"
-    )  # simulated tensors are CPU ones
     one, other = (torch.manual_seed(0) and next(iter(loader)) for loader in (on_host, on_gpu))
     assert fields(one) == fields(other)
 

@@ -60,28 +60,28 @@ def assemble(ptx, architecture):
     return done.stderr
 
 
-def run_unsimulated(script, folder):
-    settings = {"NUMBA_ENABLE_CUDASIM": "0", "NUMBA_BOUNDSCHECK": "0", "NUMBA_CACHE_DIR": folder}
+def run_apart(script, folder):
+    settings = {"NUMBA_BOUNDSCHECK": "0", "NUMBA_CACHE_DIR": folder}
     command = [sys.executable, "-m", f"tests.support.{script}", folder]
     subprocess.run(command, env=os.environ | settings, cwd=Path(__file__).parents[2], check=True)
 
 
-def test_a_launch_hands_the_driver_a_count_and_addresses(simulator, tmp_path):
-    run_unsimulated("launch_cuda", tmp_path)
+def test_a_launch_hands_the_driver_a_count_and_addresses(tmp_path):
+    run_apart("launch_cuda", tmp_path)
 
 
-def test_every_kernel_assembles_without_spills_or_floats(simulator, request, tmp_path):
+def test_every_kernel_assembles_without_spills_or_floats(emulated, request, tmp_path):
     launch_everything()
     request.getfixturevalue("wide_ids")
     launch_everything()
-    assert {kernel for kernel, _ in simulator.launches} == all_kernels()
+    assert {kernel for kernel, _ in emulated.launches} == all_kernels()
     launches = {
         (kernel, kinds): (kernel.body.__module__, kernel.body.__name__, kinds)
-        for kernel, kinds in simulator.launches
+        for kernel, kinds in emulated.launches
     }
     (tmp_path / "launches").write_bytes(pickle.dumps(list(launches.values())))
 
-    run_unsimulated("compile_cuda", tmp_path)
+    run_apart("compile_cuda", tmp_path)
 
     sources = sorted(tmp_path.glob("*.ptx"))
     assert len(sources) == len(launches)

@@ -1,4 +1,4 @@
-"""The simulator reads a frame's Python value, so its packed form is read here, by compiled code."""
+"""Every kind of field of a frame, as compiled code reads it."""
 
 import ctypes
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from cugraph_sampling_kernels.cuda.frames import Frame, by_address, signature
-from tests.support.cupy_stand_in import DeviceArray
+from tests.support.emulated_gpu.arrays import asarray
 
 
 class Alike(NamedTuple):
@@ -33,11 +33,11 @@ def read(count, frame, out):
 
 def test_compiled_code_reads_a_frame():
     matrix, flat = np.arange(12, dtype=np.int32).reshape(3, 4), np.arange(10, 20)
-    narrow, out = np.array([1, 65535], np.uint16), np.zeros(7, np.int64)
-    alike = Alike(DeviceArray(flat[3:]), DeviceArray(flat[:0]))
-    job = Mixed(True, DeviceArray(matrix), alike, np.uint64(2**64 - 1), DeviceArray(narrow))
-    frame = Frame(job, DeviceArray)
-    kinds, addresses = zip(*map(by_address, (frame, DeviceArray(out))), strict=True)
+    narrow, out = asarray([1, 65535], np.uint16), asarray(np.zeros(7, np.int64))
+    alike = Alike(asarray(flat)[3:], asarray(flat[:0]))
+    job = Mixed(True, asarray(matrix), alike, np.uint64(2**64 - 1), narrow)
+    frame = Frame(job, asarray)
+    kinds, addresses = zip(*map(by_address, (frame, out)), strict=True)
     compiled = numba.cfunc(numba.void(*signature(kinds)))(read)
     ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(compiled.address)(1, *addresses)
     assert out.tolist() == [1, 9, 4, 14, 0, 65535, 15]

@@ -27,25 +27,25 @@ def jointly_uniform(first, second):
     return fits(np.bincount(10 * first + second, minlength=100))
 
 
-def test_all_pairs_are_equally_likely_and_independent_across_types_nodes_and_batches(fast):
+def test_all_pairs_are_equally_likely_and_independent_across_types_nodes_and_batches(compiled):
     g, hubs = stars(5, hubs=8000, types=2), {"hub": range(8000)}
-    one, other = pairs_in(draw(g, hubs, [2], fast).sources).reshape(2, -1)
-    later = pairs_in(draw(g, hubs, [2], fast, random_state=4).sources)[:8000]
+    one, other = pairs_in(draw(g, hubs, [2], compiled).sources).reshape(2, -1)
+    later = pairs_in(draw(g, hubs, [2], compiled, random_state=4).sources)[:8000]
     assert jointly_uniform(one, other)
     assert jointly_uniform(one, later)
     assert jointly_uniform(one[::2], one[1::2])
 
 
-def test_draws_are_independent_across_hops_and_calls_of_a_sampler(fast):
-    g, sampler = stars(5, hubs=6000), cs.NeighborSampler([2, 2], random_state=1, backend=fast)
+def test_draws_are_independent_across_hops_and_calls_of_a_sampler(compiled):
+    g, sampler = stars(5, hubs=6000), cs.NeighborSampler([2, 2], random_state=1, backend=compiled)
     calls = [sampler.sample(g, {"hub": range(6000)})[2] for _ in range(2)]
     (outer, inner), (again, _) = [[pairs_in(b.edata[cs.EID].cpu() % 5) for b in c] for c in calls]
     assert jointly_uniform(outer, inner)
     assert jointly_uniform(outer, again)
 
 
-def test_a_repeated_node_draws_anew(fast):
-    pairs = pairs_in(draw(stars(5), {"hub": [0] * 12_000}, [2], fast).sources)
+def test_a_repeated_node_draws_anew(compiled):
+    pairs = pairs_in(draw(stars(5), {"hub": [0] * 12_000}, [2], compiled).sources)
     assert jointly_uniform(pairs[::2], pairs[1::2])
 
 
@@ -53,9 +53,9 @@ def test_a_repeated_node_draws_anew(fast):
 @pytest.mark.parametrize(
     ("degree", "fanout"), [(40_000, 10), (40_000, 3000), (64, 60), (65, 64), (70, 65), (200, 25)]
 )
-def test_every_edge_is_drawn_equally_often(fast, degree, fanout, replace):
+def test_every_edge_is_drawn_equally_often(compiled, degree, fanout, replace):
     seeds = {"hub": [0] * (400_000 // fanout)}
-    picks = host(draw(stars(degree), seeds, [fanout], fast, with_replacement=replace).sources)
+    picks = host(draw(stars(degree), seeds, [fanout], compiled, with_replacement=replace).sources)
     counts = np.bincount(picks, minlength=degree)
     assert fits(counts.reshape(4, -1).sum(1) if degree == 40_000 else counts)
     if not replace:
@@ -64,8 +64,8 @@ def test_every_edge_is_drawn_equally_often(fast, degree, fanout, replace):
         assert fits(len(seeds["hub"]) - counts) or 2 * fanout < degree
 
 
-def test_a_pooled_fanout_draws_types_by_their_share(fast):
+def test_a_pooled_fanout_draws_types_by_their_share(compiled):
     g = cs.heterograph({("n", "rare", "n"): ([1], [0]), ("n", "common", "n"): ([2] * 9, [0] * 9)})
-    drawn = draw(g, [0] * 20_000, [1], fast, fanout_per_type=False)
+    drawn = draw(g, [0] * 20_000, [1], compiled, fanout_per_type=False)
     assert fits(np.bincount(host(drawn.edge_id + 9 * drawn.edge_type)))
     assert len(drawn) == 20_000

@@ -66,12 +66,12 @@ def test_large_degrees_and_fanouts_equal_the_reference(compiled, fanout):
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])
-def test_batches_of_many_chunks_equal_the_reference_at_any_thread_count(fast, threads, count):
+def test_batches_of_many_chunks_equal_the_reference_at_any_thread_count(compiled, threads, count):
     threads(count)
     call = skewed_graph(), {"a": range(0, 600, 3), "b": [0, 7, 7]}, [3, -1]
-    assert sampler_call(call, fast) == sampler_call(call, "numpy")
+    assert sampler_call(call, compiled) == sampler_call(call, "numpy")
     call, options = (*call[:2], [70, 2]), {"random_state": 1, "with_replacement": False}
-    assert main_call(call, options, fast) == main_call(call, options, "numpy")
+    assert main_call(call, options, compiled) == main_call(call, options, "numpy")
 
 
 @given(CALLS, OPTIONS)

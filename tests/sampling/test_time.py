@@ -107,12 +107,12 @@ def test_node_times_date_the_edges_that_reach_them(backend):
     assert edges_per_seed(sampler.sample(g, [0])[2][0]) == [{0, 2, 3}]
 
 
-def test_past_edges_are_drawn_by_their_own_weights_whatever_the_futures(fast):
+def test_past_edges_are_drawn_by_their_own_weights_whatever_the_futures(compiled):
     g = stars(5)
     g.edata["t"], g.edata["w"] = torch.arange(5), torch.tensor([9, 1, 2, 3, 1e30])
     seeds, options = (
         {"hub": [0] * 6000},
-        {"time": "t", "seed_time": 3, "window": 2, "backend": fast},
+        {"time": "t", "seed_time": 3, "window": 2, "backend": compiled},
     )
     for prob, shares in ((None, [1, 1, 1]), ("w", [1, 2, 3])):
         frontier = g.sample_neighbors(seeds, 1, prob=prob, random_state=0, **options)
@@ -186,7 +186,7 @@ def test_every_mix_of_rules_equals_the_reference(compiled, mix, edge_dir):
 
 
 @pytest.mark.parametrize("count", [1, 3])
-def test_a_large_batch_with_every_limit_equals_the_reference(fast, threads, count):
+def test_a_large_batch_with_every_limit_equals_the_reference(compiled, threads, count):
     threads(count)
     g, rng = skewed_graph(), np.random.default_rng(0)
     for t in g.canonical_etypes:
@@ -194,7 +194,7 @@ def test_a_large_batch_with_every_limit_equals_the_reference(fast, threads, coun
     options = {"fanouts": [4, 8], "prob": "w", "time": "t", "window": 0.7}
     call = {"seed_time": rng.random(99), "exclude_eids": {"r0": range(0, 12_000, 3)}}
     mix = g, {"a": range(20, 119)}, cs.NeighborSampler, options, call
-    assert contents(blocks_of(mix, fast)) == contents(blocks_of(mix, "numpy"))
+    assert contents(blocks_of(mix, compiled)) == contents(blocks_of(mix, "numpy"))
 
 
 @settings(max_examples=200)

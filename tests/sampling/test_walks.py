@@ -62,10 +62,12 @@ def test_metapath_walks_take_real_edges_and_equal_the_reference(compiled, case):
             )
 
 
-def test_many_walkers_on_threads_equal_the_reference(fast, threads):
+def test_many_walkers_on_threads_equal_the_reference(compiled, threads):
     threads(3)
     call = random_graph(60, 400), np.arange(2000) % 61
-    one, other = (random_walk(*call, length=3, random_state=0, backend=b) for b in (fast, "numpy"))
+    one, other = (
+        random_walk(*call, length=3, random_state=0, backend=b) for b in (compiled, "numpy")
+    )
     assert lists(one) == lists(other)
 
 
@@ -79,8 +81,8 @@ def test_node2vec_equals_the_reference(compiled, p, q, prob):
     assert lists(one) == lists(other)
 
 
-def test_steps_follow_the_weights_and_the_chance_of_ending(fast):
-    g, options = cs.graph(([0, 0, 0, 0], [0, 0, 0, 0])), {"random_state": 0, "backend": fast}
+def test_steps_follow_the_weights_and_the_chance_of_ending(compiled):
+    g, options = cs.graph(([0, 0, 0, 0], [0, 0, 0, 0])), {"random_state": 0, "backend": compiled}
     g.edata["w"] = torch.tensor([6, 3, 1, 0])
     for prob, shares in ((None, np.ones(4)), ("w", np.array([6, 3, 1]))):
         eids = random_walk(g, [0] * 9000, length=2, prob=prob, return_eids=True, **options)[1].cpu()
@@ -90,11 +92,11 @@ def test_steps_follow_the_weights_and_the_chance_of_ending(fast):
 
 
 @pytest.mark.parametrize(("p", "q", "back"), [(0.5, 4, 1), (1e-3, 2, 1e-3), (1e-9, 0.5, 1e-9)])
-def test_node2vec_follows_its_formula(fast, p, q, back):
+def test_node2vec_follows_its_formula(compiled, p, q, back):
     # From 1, having come from 0: back to 0, to 2, which has an edge to 0, or away to 3.
     g = cs.graph(([0, 1, 1, 1, 2], [1, 0, 2, 3, 0]))
     g.edata["w"] = torch.tensor([1, back, 2, 3], dtype=torch.float64)[[0, 1, 2, 3, 0]]
-    traces = node2vec_random_walk(g, [0] * 20_000, p, q, 2, "w", random_state=0, backend=fast)
+    traces = node2vec_random_walk(g, [0] * 20_000, p, q, 2, "w", random_state=0, backend=compiled)
     assert fits(traces[:, 2].bincount()[[0, 2, 3]].cpu(), [back / p, 2, 3 / q])
 
 

@@ -32,17 +32,17 @@ def test_only_positive_weights_count(backend):
     assert picks(g, 2, backend, prob="none", replace=True).size == 0
 
 
-def test_weights_6_3_1_give_the_known_inclusion_probabilities(fast):
-    drawn = picks(weighted_star([6, 3, 1]), 2, fast, 100_000, prob="w")
+def test_weights_6_3_1_give_the_known_inclusion_probabilities(compiled):
+    drawn = picks(weighted_star([6, 3, 1]), 2, compiled, 100_000, prob="w")
     assert np.bincount(drawn.ravel()) / 100_000 == pytest.approx([0.924, 0.783, 0.293], abs=0.005)
 
 
 @pytest.mark.parametrize("giants", [[], [1e12], [1e300, 1e150]])
 @pytest.mark.parametrize("scale", [1, 1e-310])
-def test_each_order_has_the_probability_of_successive_draws(fast, giants, scale):
+def test_each_order_has_the_probability_of_successive_draws(compiled, giants, scale):
     small = [6, 3, 1, 2]
     g = weighted_star([scale * w for w in small] + giants)
-    drawn = picks(g, 2 + len(giants), fast, 30_000, prob="w")[:, len(giants) :]
+    drawn = picks(g, 2 + len(giants), compiled, 30_000, prob="w")[:, len(giants) :]
     orders = list(permutations(range(4), 2))
     counts = [((drawn[:, 0] == a) & (drawn[:, 1] == b)).sum() for a, b in orders]
     assert sum(counts) == 30_000
@@ -50,10 +50,10 @@ def test_each_order_has_the_probability_of_successive_draws(fast, giants, scale)
 
 
 @pytest.mark.parametrize("excluded", [[], list(range(0, 300, 2)), list(range(290))])
-def test_draws_with_replacement_follow_the_weights_that_remain(fast, excluded):
+def test_draws_with_replacement_follow_the_weights_that_remain(compiled, excluded):
     weights = np.random.default_rng(0).lognormal(size=300)
     drawn = picks(
-        weighted_star(weights), 50, fast, 4000, prob="w", replace=True, exclude_edges=excluded
+        weighted_star(weights), 50, compiled, 4000, prob="w", replace=True, exclude_edges=excluded
     )
     counts = np.bincount(drawn.ravel(), minlength=300)
     assert counts[excluded].sum() == 0
@@ -80,10 +80,12 @@ def test_edited_and_reassigned_weights_count(backend):
     assert picks(g, 3, backend, prob="w").tolist() == [[0, 1, 2]]
 
 
-def test_a_type_without_the_weights_is_uniform(fast):
+def test_a_type_without_the_weights_is_uniform(compiled):
     g = graph_h()
     g.edges["buys"].data["w"] = torch.tensor([0, 1.0, 0], dtype=torch.bfloat16)
-    frontier = g.sample_neighbors({"item": [0] * 3000}, 1, prob="w", random_state=0, backend=fast)
+    frontier = g.sample_neighbors(
+        {"item": [0] * 3000}, 1, prob="w", random_state=0, backend=compiled
+    )
     assert set(frontier.edges["buys"].data[cs.EID].tolist()) == {1}
     assert fits(frontier.edges["views"].data[cs.EID].bincount().cpu())
 
@@ -100,10 +102,10 @@ def test_a_node_gets_its_full_fanout_from_the_edges_not_excluded(backend, fanout
     assert np.sort(drawn).tolist() == [[2, 3]] * 20
 
 
-def test_the_edges_not_excluded_are_equally_likely(fast):
+def test_the_edges_not_excluded_are_equally_likely(compiled):
     excluded = [0, 1, 7, 8, 9, 50, 99]
     counts = np.bincount(
-        picks(stars(100), 5, fast, 9000, exclude_edges=excluded).ravel(), minlength=100
+        picks(stars(100), 5, compiled, 9000, exclude_edges=excluded).ravel(), minlength=100
     )
     assert counts[excluded].sum() == 0
     assert fits(np.delete(counts, excluded))
@@ -117,8 +119,8 @@ def test_a_fraction_takes_the_ceiling_of_the_written_share(backend, p, degree, c
     assert len(set(picks(stars(degree), cs.Fanout.fraction(p), backend)[0])) == count
 
 
-def test_labor_is_uniform_per_node_and_shared_between_nodes(fast):
-    g, sampler = stars(5, hubs=2), cs.LaborSampler([2], random_state=0, backend=fast)
+def test_labor_is_uniform_per_node_and_shared_between_nodes(compiled):
+    g, sampler = stars(5, hubs=2), cs.LaborSampler([2], random_state=0, backend=compiled)
     masks = []
     for _ in range(1500):
         block = sampler.sample(g, {"hub": [0, 1]})[2][0]

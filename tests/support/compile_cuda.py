@@ -1,4 +1,4 @@
-"""Compile logged launches to PTX without a driver. Run outside the simulator: FOLDER."""
+"""Compile logged launches to PTX without a driver. Its argument is their folder."""
 
 import importlib
 import pickle

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tests.support.cupy_stand_in import log
+from tests.support.emulated_gpu import log
 
 
 def to_device(array):

@@ -1,14 +1,14 @@
-"""Count launches, waits and device bytes, in the simulator or on a GPU."""
+"""Count launches, waits and device bytes, on a real GPU or the emulated one."""
 
 import sys
 
-from . import cupy_stand_in
+from .emulated_gpu import log
 
 
 def logged(monkeypatch):
-    """Yields the stand-in's log. On a GPU, CuPy's own hooks fill it, but for `calls`."""
-    cupy, log = sys.modules["cupy"], cupy_stand_in.log
-    if cupy.ndarray is cupy_stand_in.DeviceArray:
+    """Yields the emulator's log. On a real GPU, CuPy's hooks fill it, but for `operations`."""
+    cupy = sys.modules["cupy"]
+    if not hasattr(cupy, "_core"):
         yield log
         return
     from cugraph_sampling_kernels.cuda.runtime import Kernel
@@ -23,8 +23,11 @@ def logged(monkeypatch):
         log.device_bytes += size
         return allocate(size)
 
+    def logged_wait():
+        log.read_backs += 1
+
     monkeypatch.setattr(Kernel, "launch", logged_launch)
-    monkeypatch.setattr(cupy._core.syncdetect, "_declare_synchronize", cupy_stand_in.synchronize)
+    monkeypatch.setattr(cupy._core.syncdetect, "_declare_synchronize", logged_wait)
     cupy.cuda.set_allocator(logged_allocation)
     log.clear()
     yield log

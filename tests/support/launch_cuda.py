@@ -1,4 +1,4 @@
-"""Launch through numba-cuda's own dispatcher, with no driver. Run outside the simulator."""
+"""Launch through numba-cuda's own dispatcher, with no driver."""
 
 import importlib
 from types import SimpleNamespace
@@ -9,7 +9,7 @@ from cugraph_sampling_kernels.cuda.frames import Frame
 from cugraph_sampling_kernels.cuda.runtime import Kernel
 from cugraph_sampling_kernels.records import Request
 
-from .cupy_stand_in import DeviceArray
+from .emulated_gpu.arrays import asarray
 
 dispatcher, codegen = (
     importlib.import_module(f"numba.cuda.{n}") for n in ("dispatcher", "codegen")
@@ -29,8 +29,8 @@ def first_fanout(count, frame, out):
     out[0] = frame[0].fanouts[0]
 
 
-out = DeviceArray(np.zeros(1, np.int64))
-frame = Frame(Request(out, 0, False, np.uint64(2**64 - 1)), DeviceArray)
+out = asarray(np.zeros(1, np.int64))
+frame = Frame(Request(out, 0, False, np.uint64(2**64 - 1)), asarray)
 first_fanout.launch(0, 1000, frame, out)
 ((grid, count, *addresses),) = launches
 assert (grid, count.value) == ((4, 1, 1), 1000)

@@ -4,16 +4,18 @@ import ctypes
 import sys
 from types import SimpleNamespace
 
+from . import memory, streams, tensors
+
 
 class Runtime:
     class CUDARuntimeError(RuntimeError):
         pass
 
+    deviceSynchronize = staticmethod(streams.synchronize_device)
+    memGetInfo = staticmethod(memory.free_and_total)
+
     def __init__(self):
         self.pinned = {}
-
-    def deviceSynchronize(self):
-        pass
 
     def getDevice(self):
         return 0
@@ -21,8 +23,13 @@ class Runtime:
     def getDeviceCount(self):
         return 1
 
-    def memGetInfo(self):
-        return 2**30, 2**30
+    def getDeviceProperties(self, index):
+        return {"name": b"Emulated GPU", "major": 9, "minor": 0, "totalGlobalMem": memory.CAPACITY}
+
+    def driverGetVersion(self):
+        return 13000
+
+    runtimeGetVersion = driverGetVersion
 
     def hostRegister(self, ptr, size, flags):
         if not (ptr and size):
@@ -43,11 +50,16 @@ class Runtime:
 
 
 class UnownedMemory:
+    """Pinned host memory, or the memory of a tensor on the device."""
+
     def __init__(self, ptr, size, owner, device_id):
-        assert sys.modules["cupy"].cuda.runtime.is_pinned(ptr, size), "a GPU could not read this"
         self._ptr, self._size, self._owner = ptr, size, owner
+        self.allocation = tensors.allocation_of(owner)
+        if self.allocation is None:
+            assert sys.modules["cupy"].cuda.runtime.is_pinned(ptr, size), "a GPU cannot read this"
+            self.allocation = memory.Allocation()
 
     def buffer(self):
-        memory = (ctypes.c_char * self._size).from_address(self._ptr)
-        memory.owner = self._owner
-        return memory
+        cells = (ctypes.c_char * self._size).from_address(self._ptr)
+        cells.owner = self._owner
+        return cells

@@ -1,0 +1,75 @@
+"""The module that stands in for CuPy. It has only what the package uses."""
+
+import contextlib
+from functools import partial
+from types import ModuleType, SimpleNamespace
+
+import numpy as np
+
+from . import arrays, memory, runtime, streams, tensors
+
+FUNCTIONS = """arange ascontiguousarray concatenate cumsum diff frexp full isin ldexp maximum
+minimum ones searchsorted sort stack where zeros zeros_like""".split()  # noqa: SIM905
+_THREAD_BLOCKS, _MOST_PRIVATE_BINS = 256, 1 << 21
+
+
+def module():
+    cupy = ModuleType("cupy")
+    cupy.__version__ = "14.2.0"
+    for name in FUNCTIONS:
+        setattr(cupy, name, partial(arrays.run, getattr(np, name)))
+    for name in ("flatnonzero", "unique"):
+        setattr(cupy, name, partial(_sized_by_data, getattr(np, name)))
+    cupy.ndarray, cupy.asarray, cupy.empty = arrays.DeviceArray, arrays.asarray, arrays.empty
+    cupy.argsort, cupy.bincount, cupy.from_dlpack = _argsort, _bincount, tensors.as_device_array
+    cupy.add = SimpleNamespace(at=arrays.add_at)
+    cupy.get_default_memory_pool = lambda: memory.of_cupy
+    cupy.cuda = SimpleNamespace(
+        is_available=lambda: True,
+        Device=lambda index: contextlib.nullcontext(),
+        Stream=_stream,
+        get_current_stream=streams.of_cupy,
+        using_allocator=_using_allocator,
+        runtime=runtime.Runtime(),
+        UnownedMemory=runtime.UnownedMemory,
+        MemoryPointer=lambda memory, offset: memory,
+    )
+    return cupy
+
+
+def _sized_by_data(function, *args, **options):
+    result = arrays.run(function, *args, **options)
+    streams.of_cupy().synchronize()
+    return result
+
+
+def _workspace(size):
+    return memory.Allocation(size, memory.of_cupy, streams.of_cupy())
+
+
+def _argsort(keys, **options):
+    """CuPy sorts a copy of the keys, and Thrust takes a second buffer for keys and indices."""
+    with contextlib.nullcontext(_workspace(2 * keys.nbytes + 8 * keys.size)):
+        return arrays.run(np.argsort, keys, **options)
+
+
+def _bincount(values, minlength=0):
+    """CUB gives every thread block a histogram of its own."""
+    with contextlib.nullcontext(
+        _workspace(8 * _THREAD_BLOCKS * min(minlength, _MOST_PRIVATE_BINS))
+    ):
+        return _sized_by_data(np.bincount, values, minlength=minlength)
+
+
+def _stream(non_blocking):
+    assert non_blocking, "streams that wait for the default one are not modelled"
+    return streams.Stream()
+
+
+@contextlib.contextmanager
+def _using_allocator(function):
+    outer, arrays.allocator.function = getattr(arrays.allocator, "function", None), function
+    try:
+        yield
+    finally:
+        arrays.allocator.function = outer

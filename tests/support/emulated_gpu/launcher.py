@@ -1,0 +1,150 @@
+"""Run a compiled kernel's grid on CPU threads, in a shuffled order."""
+
+import contextlib
+import ctypes
+import threading
+import zlib
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from cugraph_sampling_kernels.cuda import runtime
+from cugraph_sampling_kernels.cuda.frames import Frame, by_address, signature
+
+from . import compiler, memory, streams
+from .accounts import log
+from .arrays import DeviceArray
+
+_HOST_THREADS = 2
+_COMPARED_BYTES = 1 << 20
+_MOST_IN_LOCKSTEP = 1024
+_order, _in_lockstep = np.random.default_rng(0), []
+
+
+class HostKernel:
+    """Stands in for numba-cuda's dispatcher: `kernel[blocks, threads, stream](count, ...)`."""
+
+    def __init__(self, ir, argument_count):
+        self._code = compiler.load(ir, argument_count)
+
+    def __getitem__(self, grid):
+        run = self._lockstep if _in_lockstep else self._in_parallel
+
+        def launch(*arguments):
+            if any(status > 0 for status in run(*grid[:2], arguments)):
+                raise memory.OutOfBounds("a kernel raised, as an index out of bounds makes it do")
+
+        return launch
+
+    def _call(self, blocks, threads, grid, pause, arguments):
+        lists = blocks.ctypes.data, len(blocks), threads.ctypes.data, len(threads)
+        return self._code.run(*lists, *grid, pause, *arguments)
+
+    def _in_parallel(self, block_count, size, arguments):
+        blocks, threads = (_order.permutation(n).astype(np.int32) for n in (block_count, size))
+
+        def run(share):
+            return self._call(share, threads, (size, block_count), self._code.no_pause, arguments)
+
+        if block_count < _HOST_THREADS:
+            return [run(blocks)]
+        with ThreadPoolExecutor(_HOST_THREADS) as pool:
+            return list(pool.map(run, np.array_split(blocks, _HOST_THREADS)))
+
+    def _lockstep(self, block_count, size, arguments):
+        """Each thread that has an item runs up to its next write, and then waits its turn."""
+        count = min(arguments[0], block_count * size)
+        assert count <= _MOST_IN_LOCKSTEP, "each of these needs a thread of the host"
+        turns, statuses = _Turns(), []
+        pause = ctypes.CFUNCTYPE(None)(turns.wait_for_the_others)
+        address = ctypes.cast(pause, ctypes.c_void_p).value
+
+        def run(number):
+            block, thread = np.array(divmod(number, size), np.int32)[:, None]
+            statuses.append(self._call(block, thread, (size, block_count), address, arguments))
+
+        turns.run_all(run, np.random.default_rng(count).permutation(count))
+        return statuses
+
+
+class _Turns:
+    """Only one thread runs at a time, so the interleaving is the same in every run."""
+
+    def __init__(self):
+        self._gates, self._finished = deque(), threading.Event()
+
+    def run_all(self, function, items):
+        def in_turn(gate, item):
+            gate.acquire()
+            function(item)
+            self._hand_over()
+
+        for item in items:
+            self._gates.append(gate := threading.Semaphore(0))
+            threading.Thread(target=in_turn, args=(gate, item), daemon=True).start()
+        self._hand_over()
+        self._finished.wait()
+
+    def wait_for_the_others(self):
+        self._gates.append(gate := threading.Semaphore(0))
+        self._hand_over()
+        gate.acquire()
+
+    def _hand_over(self):
+        self._gates.popleft().release() if self._gates else self._finished.set()
+
+
+@contextlib.contextmanager
+def lockstep():
+    """Inside, all threads of a launch read before any writes, which is when races do most harm."""
+    _in_lockstep.append(True)
+    try:
+        yield
+    finally:
+        _in_lockstep.pop()
+
+
+def install(patch):
+    launch = runtime.Kernel.launch
+
+    def compile_for_host(kernel, kinds):
+        return HostKernel(compiler.host_ir(kernel.body, signature(kinds)), 1 + len(kinds))
+
+    def checked_launch(kernel, stream, count, *arguments):
+        if not count:
+            return
+        name, arrays = kernel.body.__name__, _arrays_in(arguments)
+        log.launches.append((kernel, tuple(by_address(argument)[0] for argument in arguments)))
+        memory.queue(streams.by_handle[stream], name, [array.allocation for array in arrays])
+        before = list(map(_fingerprint, arrays))
+        launch(kernel, stream, count, *arguments)
+        for array in arrays:
+            array.allocation.check_canaries(name)
+        written = [a for a, old in zip(arrays, before, strict=True) if _was_written(a, old)]
+        memory.queue(streams.by_handle[stream], name, writes=[a.allocation for a in written])
+
+    patch.setattr(runtime.Kernel, "launch", checked_launch)
+    patch.setattr(runtime.Kernel, "_compile", compile_for_host)
+    patch.setattr(runtime, "_wrap_stream", lambda handle: handle)
+
+
+def _arrays_in(value):
+    if isinstance(value, Frame):
+        return [value.packed[1], *_arrays_in(value.value)]
+    if isinstance(value, tuple):
+        return [array for part in value for array in _arrays_in(part)]
+    assert not isinstance(value, np.ndarray), "a kernel was given a host array"
+    return [value] if isinstance(value, DeviceArray) else []
+
+
+def _fingerprint(array):
+    is_compared = array.allocation.pool and array.nbytes <= _COMPARED_BYTES
+    return zlib.crc32(array.host) if is_compared else None
+
+
+def _was_written(array, old):
+    """A large array is taken to be an output if nothing has written to it yet."""
+    if old is None:
+        return array.allocation.pool and not array.allocation.last_write
+    return _fingerprint(array) != old

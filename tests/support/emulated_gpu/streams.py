@@ -1,0 +1,81 @@
+"""CUDA's streams as an order among operations.
+
+Work runs at once, but the model assumes the slowest possible GPU: an operation is over only when
+somebody has waited for it. Two operations with no wait between them could run in either order.
+"""
+
+import itertools
+import threading
+
+from .accounts import log
+
+
+class StreamHazard(AssertionError):
+    """On a real GPU, the result would depend on which stream is faster."""
+
+
+lock = threading.RLock()
+_handles, _finished, by_handle = itertools.count(), {}, {}
+
+
+class Event:
+    def __init__(self, stream):
+        self.covers = stream.waited_for | {stream.ptr: stream.queued}
+
+    def synchronize(self):
+        log.read_backs += 1
+        with lock:
+            _advance(_finished, self.covers)
+
+
+class Stream:
+    def __init__(self):
+        self.ptr, self.queued, self.waited_for = next(_handles), 0, {}
+        by_handle[self.ptr] = self
+
+    def record(self):
+        with lock:
+            return Event(self)
+
+    def wait_event(self, event):
+        with lock:
+            _advance(self.waited_for, event.covers)
+
+    def synchronize(self):
+        self.record().synchronize()
+
+    def follows(self, handle, number):
+        """Whether operation `number` of another stream ends before this one's next begins."""
+        known = max(self.waited_for.get(handle, 0), _finished.get(handle, 0))
+        return handle == self.ptr or number <= known
+
+    def __enter__(self):
+        of_cupy.stack.append(self)
+        return self
+
+    def __exit__(self, *error):
+        of_cupy.stack.pop()
+
+
+class Current(threading.local):
+    """CuPy and torch each keep their own current stream for every thread."""
+
+    def __init__(self):
+        self.stack = [default]
+
+    def __call__(self):
+        return self.stack[-1]
+
+
+def synchronize_device():
+    for stream in list(by_handle.values()):
+        stream.synchronize()
+
+
+def _advance(known, covered):
+    for handle, number in covered.items():
+        known[handle] = max(known.get(handle, 0), number)
+
+
+default = Stream()
+of_cupy, of_torch = Current(), Current()
