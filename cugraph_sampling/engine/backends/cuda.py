@@ -13,7 +13,7 @@ from ..devices import Array, is_cupy, to_host
 from ..grouping import spread
 from ..records import Frontier, Hop, Layer, Nodes, Picks, Rule, Walk
 from ..topology import Topology
-from . import cuda_numbering
+from . import cuda_numbering, self_check
 from .compiled import CompiledBackend
 from .cuda_sizes import Directory, Sizes
 
@@ -24,6 +24,7 @@ _ROOM_PER_PICK = 256  # bytes; a bound may claim a quarter of the free memory
 
 class CudaBackend(CompiledBackend):
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
+        self_check.require(self.topology.device, hop.rule.method)
         picks = self.draw(self.inputs(frontier, hop), hop, self._bound(frontier.on_host, hop))
         if not hop.fanout.pooled:
             return picks
@@ -69,6 +70,7 @@ class CudaBackend(CompiledBackend):
 
     def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
         device = self.topology.device
+        self_check.require(device, "walks" if walk.factors is None else "node2vec")
         inputs, biases = self.walk_inputs(walk, traces, edge_ids)
         frames = [Frame(part, device.put) for part in (inputs, biases) if part is not None]
         walker = walks.plain if biases is None else walks.node2vec

@@ -10,6 +10,7 @@ from cugraph_sampling_kernels.cuda.frames import Frame
 from ..devices import Array, Device, to_host
 from ..pinning import mapped
 from ..rows import gather_bytes
+from . import self_check
 
 
 class MappedRows:
@@ -33,6 +34,7 @@ class MappedRows:
     def gather(self, ids: Array, version: object) -> Array:
         """The rows `ids`, finished. Rows that were cached under another `version` are dropped."""
         device, xp, cache = self._device, self._device.xp, self._cache
+        self_check.require(device, "feature rows")
         with self._lock, device.activate():
             if len(cache.ids) and version != self._version:
                 cache.ids[:], cache.hits[:], cache.stamps[:], cache.misses[:] = -1, 0, 0, 0
