@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The GPU targets install nothing: they run the source tree in the active environment.
 FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
 
-.PHONY: api demo test lint test-package test-peers bench test-gpu bench-gpu
+.PHONY: api demo test lint test-package test-peers bench test-gpu bench-gpu gpu-report gpu-rehearsal
 
 demo: $(VENV)/run.installed
 	$(BIN)/cugraph-sampling demo
@@ -49,6 +49,14 @@ test-gpu:
 
 bench-gpu:
 	$(FROM_SOURCE) -m benchmarks.gpu $(ARGS)
+
+# ARGS picks steps; `ARGS=--help` lists them. See docs/gpu.md.
+gpu-report:
+	$(FROM_SOURCE) -m benchmarks.gpu_report $(ARGS)
+
+# The same steps on the emulated GPU, which needs the development environment.
+gpu-rehearsal: $(VENV)/dev.installed
+	$(BIN)/python -m benchmarks.gpu_report --rehearse $(ARGS)
 
 # Where there is an NVIDIA driver, the `gpu` extra is installed too.
 $(VENV)/%.installed: requirements-%.txt requirements-run.txt pyproject.toml

@@ -1,5 +1,6 @@
 """Race the CUDA backend against our CPU path, one call per type, plain torch, cuGraph and DGL."""
 
+import math
 import os
 
 from cugraph_sampling.engine.devices import gpu_available
@@ -24,10 +25,25 @@ def main(arguments: list[str] | None = None) -> None:
     parser = schedule.parser_for(__doc__, "gpu.json", threads=[os.cpu_count() or 1])
     parser.add_argument("--tasks", nargs="+", choices=gpu_tasks("cuda"))
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
+    parser.add_argument(
+        "--within",
+        type=float,
+        default=math.inf,
+        metavar="SECONDS",
+        help="skip the graphs that would probably not be done by then",
+    )
+    parser.add_argument(
+        "--emulated", action="store_true", help="run on the emulated GPU, and report no time"
+    )
     options = parser.parse_args(arguments)
-    device, tasks = gpu_name() if options.device == "cuda" else "no GPU", gpu_tasks(options.device)
+    if options.emulated:
+        device = "a GPU emulated on CPU threads, so nothing is timed"
+    else:
+        device = gpu_name() if options.device == "cuda" else "no GPU"
     print(f"Device: {device}")
-    results = schedule.run({t: tasks[t] for t in options.tasks or tasks}, options, f", {device}")
+    tasks = gpu_tasks(options.device)
+    chosen = {name: tasks[name] for name in options.tasks or tasks}
+    results = schedule.run(chosen, options, f", {device}", options.within, options.emulated)
     print_caveats(results)
     if results.problems:
         raise SystemExit(1)

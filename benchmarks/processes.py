@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parents[1]
+EMULATOR = "-m", "tests.support.emulated_gpu"  # goes between `python` and a program
 LONGEST_SILENCE = 300  # seconds
 # The modules of `systems/` that hold a peer, and the library that each needs.
 PEERS = {"dgl": "dgl", "pyg": "pyg_lib", "cugraph": "pylibcugraph", "plain_torch": "torch"}
@@ -29,8 +30,9 @@ class Stopped(Exception):
 class Worker:
     """The other end of `worker.py`. Its process starts with the first question."""
 
-    def __init__(self, python: Path, system: str, most_threads: int) -> None:
-        self._command = [str(python), "-W", "ignore", "-m", "benchmarks.worker", system]
+    def __init__(self, python: Path, system: str, most_threads: int, emulated: bool) -> None:
+        program = *(EMULATOR if emulated else ()), "-m", "benchmarks.worker", system
+        self._command = [str(python), "-W", "ignore", *program]
         limits = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), str(most_threads))
         self._env = os.environ | limits | {"DGLBACKEND": "pytorch", "PYTHONPATH": "kernels"}
         self._process: subprocess.Popen[str] | None = None
@@ -64,8 +66,8 @@ class Worker:
 class Crew:
     """A worker per system, kept from race to race, so that its library is imported once."""
 
-    def __init__(self, peers: Path | None, most_threads: int) -> None:
-        self._peers, self._most_threads = peers, most_threads
+    def __init__(self, peers: Path | None, most_threads: int, emulated: bool = False) -> None:
+        self._peers, self._most_threads, self._emulated = peers, most_threads, emulated
         self._workers: dict[str, Worker] = {}
 
     def lacks(self, system: str) -> str | None:
@@ -79,7 +81,8 @@ class Crew:
         return self._workers[system]
 
     def fresh(self, system: str) -> Worker:
-        return Worker(self._apart(system) or Path(sys.executable), system, self._most_threads)
+        python = self._apart(system) or Path(sys.executable)
+        return Worker(python, system, self._most_threads, self._emulated)
 
     def keep(self, now: Iterable[str] = (), later: Iterable[str] = ()) -> None:
         """Free the graphs of the systems that are not needed now, and stop those that are done."""

@@ -22,6 +22,12 @@ def print_row(row: Row) -> None:
         )
 
 
+def print_work(row: Row) -> None:
+    print(f"\n{title_of(row)}\n{'':<30}{'work':>12}")
+    for name, result in row["systems"].items():
+        print(f"{name:<30}{result['work']:>12,}", flush=True)
+
+
 def print_list(heading: str, lines: list[str]) -> None:
     if lines:
         print(f"\n{heading}", *lines, sep="\n  ", flush=True)

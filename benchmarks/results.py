@@ -50,6 +50,13 @@ def title_of(row: Row) -> str:
     )
 
 
+def without_times(row: Row) -> Row:
+    """Keep only what each system drew, for a run whose times would mislead."""
+    kept = "work", "work_ratio", "peer"
+    systems = {name: {key: found[key] for key in kept} for name, found in row["systems"].items()}
+    return row | {"systems": systems}
+
+
 def lead(row: Row) -> tuple[str, float] | None:
     """The fastest peer, and its time over ours."""
     peers = {name: result["ms"] for name, result in row["systems"].items() if result["peer"]}

@@ -2,17 +2,19 @@
 
 import argparse
 import contextlib
+import math
 import os
 import platform
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from . import sharing
 from .processes import ROOT, Crew
-from .report import print_row
-from .results import Results
+from .report import print_row, print_work
+from .results import Results, without_times
 from .tasks import Task
 from .turns import Point, Race
 from .workloads import DATA, WORKLOADS, generate
@@ -25,6 +27,23 @@ class Shared:
     edge_types: int
     seeds: int
     batch_size: int
+
+
+class Pace:
+    """Lets a graph's races start only if those of the slowest graph so far would still fit."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._start = seconds, time.monotonic()
+        self._starts: list[float] = []
+
+    def spent(self) -> float:
+        return time.monotonic() - self._start
+
+    def allows_another(self) -> bool:
+        """The first graph always starts."""
+        self._starts.append(now := self.spent())
+        taken = [later - earlier for earlier, later in pairwise(self._starts)]
+        return not taken or now + max(taken) <= self._seconds
 
 
 def positive(text: str) -> int:
@@ -47,15 +66,25 @@ def parser_for(description: str | None, json: str, threads: list[int]) -> argpar
     return parser
 
 
-def run(tasks: dict[str, Task], options: argparse.Namespace, device: str = "") -> Results:
-    """The JSON file is rewritten after every race."""
-    results, start = Results(f"{os.cpu_count()} {platform.machine()} cores{device}"), time.time()
+def run(
+    tasks: dict[str, Task],
+    options: argparse.Namespace,
+    device: str = "",
+    within: float = math.inf,
+    emulated: bool = False,
+) -> Results:
+    """The JSON file is rewritten after every race. An `emulated` run keeps no time."""
+    results, pace = Results(f"{os.cpu_count()} {platform.machine()} cores{device}"), Pace(within)
     plan = races_by_graphs(tasks, options.workloads)
     waiting = [name for names in plan.values() for name in names]
-    crew = Crew(options.peers and options.peers.resolve(), max(options.threads))
+    crew = Crew(options.peers and options.peers.resolve(), max(options.threads), emulated)
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(crew.keep)
         for workloads, names in plan.items():
+            if not pace.allows_another():
+                results.skip(f"{' '.join(workloads)}: too little time was left.")
+                results.write(options.json)
+                continue
             with tempfile.TemporaryDirectory(prefix="cugraph-sampling-") as folder:
                 graphs = _share(workloads, Path(folder), options.data, results)
                 for name in names:
@@ -65,10 +94,11 @@ def run(tasks: dict[str, Task], options: argparse.Namespace, device: str = "") -
                     if points := _points(name, task, graphs, options, results):
                         folders = {workload: graph.folder for workload, graph in graphs.items()}
                         for row in Race(task, points, folders, results).run(crew, options.ready):
-                            results.rows.append(row)
-                            print_row(row)
+                            results.rows.append(without_times(row) if emulated else row)
+                            (print_work if emulated else print_row)(results.rows[-1])
                     results.write(options.json)
-                    print(f"\n[{time.time() - start:.0f} s so far]", flush=True)
+                    if not emulated:
+                        print(f"\n[{pace.spent():.0f} s so far]", flush=True)
                 crew.keep(later=later)
     return results
 

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 import cugraph_sampling as cs
 from cugraph_sampling.engine.backends import backend_for
 from cugraph_sampling.engine.devices import device_named
@@ -74,7 +76,7 @@ def one_call_per_type(work: Workload, device: str = "cpu") -> Contender:
         nodes[ntype] = xp.concatenate([nodes[ntype], fresh])
 
     def run(seeds: Any) -> Any:
-        nodes, edges = {ntype: xp.empty(0, xp.int64) for ntype in rows}, []
+        nodes, edges = {ntype: xp.empty(0, np.int64) for ntype in rows}, []
         add(nodes, work.seed_type, xp.asarray(seeds.numpy()))
         for fanout in work.fanouts:
             frontier = dict(nodes)

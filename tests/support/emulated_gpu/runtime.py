@@ -31,6 +31,11 @@ class Runtime:
 
     runtimeGetVersion = driverGetVersion
 
+    def profilerStart(self):
+        """There is no profiler to switch on or off."""
+
+    profilerStop = profilerStart
+
     def hostRegister(self, ptr, size, flags):
         if not (ptr and size):
             raise self.CUDARuntimeError("cudaErrorInvalidValue")
