@@ -2,6 +2,7 @@
 
 import platform
 from importlib import metadata, util
+from typing import Annotated
 
 import numpy as np
 import typer
@@ -32,7 +33,12 @@ _GET_A_GPU = (
 )
 
 
-def doctor() -> None:
+def doctor(
+    verify: Annotated[
+        bool,
+        typer.Option("--verify", help="Check every mode of sampling, on the GPU if there is one."),
+    ] = False,
+) -> None:
     """Show versions, and check each backend against the reference."""
     system = f"{platform.system()} {platform.machine()}"
     typer.echo(f"Python {platform.python_version()}, {system}\n")
@@ -46,6 +52,10 @@ def doctor() -> None:
         except Exception as error:  # a broken install fails in ways that nobody can list
             failed, verdict = True, f"FAILED: {type(error).__name__}: {error}"
         typer.echo(f"{backend + ' backend':<18}{visible(verdict)}")
+    if verify:
+        from .verify import every_mode_agrees
+
+        failed |= not every_mode_agrees()
     raise typer.Exit(int(failed))
 
 
