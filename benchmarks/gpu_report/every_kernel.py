@@ -40,8 +40,9 @@ def modes(work: Workload) -> Iterator[tuple[str, Callable[[], int]]]:
     yield "LABOR", lambda: batch(cs.LaborSampler(fanouts, random_state=0))
     yield "pooled types", lambda: len(cs.uniform_neighbor_sample(g, seeds, fanouts, random_state=0))
     cites = cs.graph(work.edges["paper", "cites", "paper"], device="cuda")
-    yield "walks", lambda: steps(cs.sampling.random_walk(cites, ids, length=8)[0])
-    yield "node2vec", lambda: steps(cs.sampling.node2vec_random_walk(cites, ids, 0.5, 2, 8))
+    walk, node2vec = cs.sampling.random_walk, cs.sampling.node2vec_random_walk
+    yield "walks", lambda: steps(walk(cites, ids, length=8, random_state=0)[0])
+    yield "node2vec", lambda: steps(node2vec(cites, ids, 0.5, 2, 8, random_state=0))
     yield "groups of batches", lambda: epoch(g)
     yield "use_uva and gpu_cache", lambda: epoch(host, use_uva=True, gpu_cache={"node": {"x": 64}})
 
