@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cugraph_sampling.engine.devices import gpu_available
+from cugraph_sampling.engine.devices import device_named, gpu_available
 
 # Numba reads these when it is imported, which the package puts off until the first sample.
 REAL_GPU = gpu_available()
@@ -39,14 +39,26 @@ def emulated():
         pytest.skip("the GPU is emulated only where there is none")
     from tests.support import emulated_gpu
 
-    with emulated_gpu.installed() as log:
+    with emulated_gpu.installed() as log, _unchecked():
         yield log
 
 
 @pytest.fixture(autouse=True)
 def _gpu_for_marked_tests(request):
-    if request.node.get_closest_marker("gpu") and not REAL_GPU:
-        request.getfixturevalue("emulated")
+    if not request.node.get_closest_marker("gpu"):
+        yield
+    elif REAL_GPU:
+        with _unchecked():
+            yield
+    else:
+        yield request.getfixturevalue("emulated")
+
+
+def _unchecked():
+    """Tests compare the results themselves, and some break a kernel or count its launches."""
+    from cugraph_sampling.engine.backends import self_check
+
+    return self_check.suspended(device_named("cuda"))
 
 
 def _backend(request):

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from ..engine.arguments import whole_number
-from ..engine.devices import Array, device_named, simulated
+from ..engine.devices import Array, Gpu, device_named
 from ..engine.errors import InvalidTypeError
 from ..engine.streams import bound_to, next_stream, root_of
 from ..graphs.graph import Graph, checked_graph
@@ -19,6 +19,7 @@ from .groups import Groups, Shared
 from .indices import Indices
 from .progress import Progress
 from .ranks import Share, own_share
+from .side_streams import SideStreams
 from .signatures import require_options, require_sampler
 from .uva import PinnedGraph
 from .workers import run_ahead
@@ -95,8 +96,8 @@ class DataLoader:
         if graph._is_partitioned:  # the ranks must take their batches in the same order
             self.num_workers = min(self.num_workers, 1)
         self._depth = self.num_workers * whole_number(prefetch_factor or 2, "prefetch_factor", 1)
-        gpus = [d for d in (graph._device, target) if d.is_cuda and not simulated()]
-        self._gpu = gpus[0] if gpus and use_alternate_streams is not False else None
+        self._gpu = next((d for d in (graph._device, target) if isinstance(d, Gpu)), None)
+        self._alternate_streams = use_alternate_streams is not False
 
         root = next_stream(known._streams) if random_state is None else root_of(random_state)
         self._progress = Progress(self._batching, len(self._indices), root, self._share)
@@ -134,11 +135,11 @@ class DataLoader:
             groups = Groups(self.graph_sampler, self._indices, len(self.graph._schema.triples))
             batches = groups.share(batches)
         jobs = (partial(self._sample, *batch) for batch in batches)
-        results = (
-            run_ahead(jobs, self.num_workers, self._depth, self._gpu)
-            if self.num_workers
-            else (job() for job in jobs)
-        )
+        if self.num_workers:
+            side = self._gpu and SideStreams(self._gpu, self._alternate_streams)
+            results = run_ahead(jobs, self.num_workers, self._depth, side)
+        else:
+            results = (job() for job in jobs)
         try:
             with self._source._epoch(), contextlib.closing(results):
                 for result in results:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ from .memory import free_host_bytes
 Array: TypeAlias = Any  # NumPy on the host, CuPy on a GPU
 
 ALWAYS_FITS = 64 << 20
+UPLOAD_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,25 @@ class Device:
     def synchronize(self) -> None:
         """Wait for the work queued on the current stream."""
 
+    def building(self) -> contextlib.AbstractContextManager[Any]:
+        """The context for making arrays that last, and that threads may share.
+
+        On leaving they are finished, so any stream may read them, and workspaces are given back.
+        """
+        return contextlib.nullcontext()
+
     def free_bytes(self) -> int:
         return free_host_bytes()
 
+    def reclaim(self) -> None:
+        """Take back the memory that other libraries keep idle."""
+
     def require(self, size: int, what: str, remedy: str) -> None:
         """Refuse an allocation of `size` bytes that would not fit."""
-        if size > ALWAYS_FITS and size > (free := self.free_bytes()):
+        if size <= ALWAYS_FITS or size <= self.free_bytes():
+            return
+        self.reclaim()
+        if size > (free := self.free_bytes()):
             raise TooLargeError(
                 f"{what} would need {size / 2**30:,.1f} GiB, but {free / 2**30:,.1f} GiB "
                 f"are free on {self.name}. {remedy}"
@@ -68,7 +83,15 @@ class Gpu(Device):
 
     def put(self, array: Array) -> Array:
         with self.activate():
-            return self.xp.asarray(array)
+            if not isinstance(array, np.ndarray) or array.nbytes <= UPLOAD_BYTES:
+                return self.xp.asarray(array)
+            # `asarray` would stage it in pinned memory, rounded up to a power of two and kept.
+            uploaded = self.xp.empty(array.shape, array.dtype.newbyteorder("="))
+            step = max(UPLOAD_BYTES * len(array) // array.nbytes, 1)
+            for rows in (slice(at, at + step) for at in range(0, len(array), step)):
+                uploaded[rows].set(np.ascontiguousarray(array[rows], uploaded.dtype))
+                self.synchronize()  # if the rows are pinned, they are still being read
+            return uploaded
 
     def activate(self) -> contextlib.AbstractContextManager[Any]:
         context: contextlib.AbstractContextManager[Any] = self.xp.cuda.Device(self.index)
@@ -80,6 +103,21 @@ class Gpu(Device):
     def synchronize(self) -> None:
         with self.activate():
             self.xp.cuda.get_current_stream().synchronize()
+
+    @contextlib.contextmanager
+    def building(self) -> Iterator[None]:
+        with self.activate():
+            pool = self.xp.get_default_memory_pool()
+            try:
+                yield
+                self.synchronize()
+            finally:
+                if pool.free_bytes() > ALWAYS_FITS:  # or it would stay out of torch's reach
+                    pool.free_all_blocks()
+
+    def reclaim(self) -> None:
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            torch.cuda.empty_cache()
 
     def free_bytes(self) -> int:
         with self.activate():

@@ -110,7 +110,13 @@ class Topology:
     def to(self, device: Device) -> "Topology":
         if device == self.device:
             return self
-        sources, destinations = map(device.put, self.ends("out"))
+        device.require(
+            2 * self.sources.nbytes,
+            f"The list of {self.num_edges:,} edges",
+            "Leave the graph on the host, and give the loader use_uva=True.",
+        )
+        with device.building():
+            sources, destinations = map(device.put, self.ends("out"))
         offsets = self.node_offsets, self.edge_offsets
         return Topology(self.schema, *offsets, sources, destinations, device)
 
@@ -130,9 +136,8 @@ class Topology:
         """Cache arrays of this device, finished so that any thread's stream may read them."""
 
         def finished() -> T:
-            value = build()
-            self.device.synchronize()
-            return value
+            with self.device.building():
+                return build()
 
         return (cache or self.cache).get(key, finished)
 

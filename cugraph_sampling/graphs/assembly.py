@@ -82,13 +82,12 @@ def assemble(plan: Blueprint) -> Graph:
         return flat
 
     dtype, attributes = grouping.index_dtype(int(layout.node_offsets[-1])), {}
-    with device.activate():
+    with device.building():
         sources = joined(dtype, lambda r, turned: r.destinations if turned else r.sources)
         destinations = joined(dtype, lambda r, turned: r.sources if turned else r.destinations)
         if plan.attributes:
             rows = joined(np.int64, lambda r, _: r.rows)
             attributes = {name: gather_rows(own, rows) for name, own in plan.attributes.items()}
-        device.synchronize()
     return layout.graph((sources, destinations), attributes, plan.labels, device, plan.library)
 
 

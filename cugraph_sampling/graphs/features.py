@@ -9,7 +9,7 @@ from ..engine.devices import Array, Device, is_cupy
 from ..engine.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ..engine.ids import is_tensor
 from .feature_values import Deferred, Feature, Resident, Rows
-from .tensors import can_be_tensor, lasting_tensor, moved
+from .tensors import can_be_tensor, lasting_tensor, moved, torch
 
 __all__ = ["EID", "NID", "SEED", "Feature", "FeatureSet", "LazyFeature", "Resident", "Rows"]
 
@@ -80,6 +80,8 @@ class FeatureSet:
         if can_be_tensor(value) and (inherited or not isinstance(value, np.memmap)):
             value = lasting_tensor(value)
         value = moved(value, self.device) if inherited else value
+        if inherited and not self.serves_one_batch and is_tensor(value) and value.is_cuda:
+            torch().cuda.current_stream(value.device).synchronize()  # other threads may read it
         if self.serves_one_batch or not (inherited and feature.requires_grad(group)):
             feature.held[group] = value  # learnable rows would go stale in a longer-lived graph
         return value

@@ -87,11 +87,15 @@ def _cudf_frame(columns: Mapping[str, Lookup], device: Device) -> Any:
     cudf = import_extra("cudf", "rapids")
     gpu = device if device.is_cuda else device_named("cuda")
 
+    def uploaded(words: Vocabulary) -> Any:
+        with gpu.building():
+            return cudf.Series.from_arrow(words.text)
+
     def series(column: Lookup) -> Any:
         words = column.vocabulary
         if words is None or not _is_text(column):
             return gpu.put(column.values(device))
-        text = words.cache.get(("cudf", gpu), lambda: cudf.Series.from_arrow(words.text))
+        text = words.cache.get(("cudf", gpu), lambda: uploaded(words))
         return text.take(gpu.put(column.indices.astype(np.int64))).reset_index(drop=True)
 
     with gpu.activate():

@@ -122,9 +122,8 @@ class Vocabulary:
         return lists.as_numpy(self.text.take(to_host(indices)))
 
     def _upload(self, device: Device) -> Array:
-        table = device.put(lists.concatenate(self._parts))
-        device.synchronize()
-        return table
+        with device.building():
+            return device.put(lists.concatenate(self._parts))
 
     @cached_property
     def _objects(self) -> Array:

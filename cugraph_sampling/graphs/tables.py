@@ -47,7 +47,8 @@ def from_edgelist(
     if type_columns.count(None) == 1:
         raise InvalidValueError("Give both source_type= and destination_type=, or neither.")
     kept = [edge_attrs] if isinstance(edge_attrs, str) else () if edge_attrs is None else edge_attrs
-    with table.device.activate():
+
+    def blueprint() -> Blueprint:
         attributes = {name: table.attribute(name) for name in kept}
         numbered = number_nodes(
             [table.labels(source), table.labels(destination)],
@@ -57,17 +58,19 @@ def from_edgelist(
             parse=False,
         )
         relations = _relations(table, edge_type, numbered, keep_rows=bool(attributes))
-    plan = Blueprint(
-        {name: len(labels.values) for name, labels in numbered.labels.items()},
-        relations,
-        target,
-        add_reverse,
-        undirected,
-        numbered.labels,
-        attributes,
-        "cudf" if table.is_cudf else "pandas",
-    )
-    return assemble(plan)
+        return Blueprint(
+            {name: len(labels.values) for name, labels in numbered.labels.items()},
+            relations,
+            target,
+            add_reverse,
+            undirected,
+            numbered.labels,
+            attributes,
+            "cudf" if table.is_cudf else "pandas",
+        )
+
+    with table.device.building():
+        return assemble(blueprint())
 
 
 def _relations(

@@ -155,8 +155,11 @@ class TypedEdges(NodeSides, ABC):
         xp, ids = self._device.xp, self._ends(edge_type)[end]
         features = self._dst_features if end else self._src_features
         count = self._count_nodes(features, self._schema.triples[edge_type][2 * end])
-        with self._device.activate():
-            return xp.bincount(ids, minlength=count) if len(ids) else xp.zeros(count, np.int64)
+        if xp is np:
+            return np.bincount(ids, minlength=count)
+        with self._device.activate():  # CuPy's bincount takes a histogram per thread block
+            xp.add.at(degrees := xp.zeros(count, np.int64), ids, 1)
+            return degrees
 
     def _degrees(self, nodes: Any, edge_type: int, end: int) -> Any:
         degrees = self._all_degrees(edge_type, end)

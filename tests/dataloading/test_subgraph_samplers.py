@@ -39,11 +39,12 @@ def test_saint_gives_an_induced_subgraph_and_the_same_on_every_backend(compiled,
     assert summary(one) == summary(other)
 
 
-def test_a_large_subgraph_on_threads_equals_the_reference(fast, threads):
+def test_a_large_subgraph_on_threads_equals_the_reference(compiled, threads):
     threads(3)
     g = skewed_graph()
     one, other = (
-        cs.SAINTSampler("node", 40, random_state=0, backend=b).sample(g) for b in (fast, "numpy")
+        cs.SAINTSampler("node", 40, random_state=0, backend=b).sample(g)
+        for b in (compiled, "numpy")
     )
     assert one.num_edges() > 100
     assert summary(one) == summary(other)

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -18,7 +17,9 @@ def frame(request, monkeypatch):
     if request.param == "cudf":
         request.getfixturevalue("emulated")
         return cudf_stand_in.install(monkeypatch).DataFrame
-    return {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table}[request.param]
+    if request.param == "polars":
+        return pytest.importorskip("polars").DataFrame
+    return {"pandas": pd.DataFrame, "arrow": pa.table}[request.param]
 
 
 def records(table):

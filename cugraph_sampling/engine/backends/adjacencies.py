@@ -23,6 +23,10 @@ class AdjacencyBackend(Backend):
     ) -> kernel.Adjacency:
         """Build one direction's adjacency for `edges`, which has this graph's nodes."""
 
+    def build_bytes(self, nodes: int, edges: int, id_bytes: int) -> int:
+        """The most memory that `sort_edges` takes."""
+        return 4 * id_bytes * (nodes + edges)
+
     def typed_adjacency(self, direction: str) -> kernel.Adjacency:
         return self.table(direction, None).adjacency
 
@@ -67,7 +71,7 @@ class AdjacencyBackend(Backend):
         graph = self.topology
         dtype = grouping.index_dtype(max(graph.num_nodes, graph.num_edges))
         graph.device.require(
-            4 * np.dtype(dtype).itemsize * (graph.num_nodes + graph.num_edges),
+            self.build_bytes(graph.num_nodes, edges.num_edges, np.dtype(dtype).itemsize),
             f"The adjacency of {graph.num_nodes:,} nodes and {graph.num_edges:,} edges",
             "If the ids have large gaps, build with from_edgelist, which renumbers them.",
         )

@@ -10,10 +10,9 @@ from cugraph_sampling_kernels.cuda import expand, runs, walks
 from cugraph_sampling_kernels.cuda.frames import Frame
 
 from ..devices import Array, is_cupy, to_host
-from ..grouping import spread
 from ..records import Frontier, Hop, Layer, Nodes, Picks, Rule, Walk
 from ..topology import Topology
-from . import cuda_numbering, self_check
+from . import cuda_build, cuda_numbering, self_check
 from .compiled import CompiledBackend
 from .cuda_sizes import Directory, Sizes
 
@@ -93,27 +92,10 @@ class CudaBackend(CompiledBackend):
     def sort_edges(
         self, edges: Topology, direction: str, types: Array, dtype: Any
     ) -> kernel.Adjacency:
-        graph, xp = edges, edges.device.xp
-        own, other = graph.ends(direction)
-        node_offsets = graph.on_device("node offsets", graph.node_offsets)
-        edge_types = spread(
-            np.arange(len(types), dtype=np.uint16), graph.edge_offsets, len(own), xp
-        )
-        nodes = (node_offsets[types[:, kernel.OWN_TYPE]][edge_types] + own).astype(dtype)
-        order = xp.argsort(nodes, kind="stable")
-        nodes, edge_types = nodes[order], edge_types[order]
+        return cuda_build.sort_edges(edges, direction, types, dtype)
 
-        entries = xp.empty((len(own), 2), dtype)
-        entries[:, kernel.NEIGHBOR] = types[:, kernel.NEIGHBOR_BASE][edge_types] + other[order]
-        entries[:, kernel.EDGE] = order
-        opens_run = xp.ones(len(own) + 1, bool)
-        opens_run[1:-1] = (nodes[1:] != nodes[:-1]) | (edge_types[1:] != edge_types[:-1])
-        starts = xp.flatnonzero(opens_run)
-        runs = xp.zeros((len(starts), 2), dtype)
-        runs[:, kernel.RUN_START], runs[:-1, kernel.RUN_TYPE] = starts, edge_types[starts[:-1]]
-        every_node = xp.arange(graph.num_nodes + 1, dtype=dtype)
-        node_runs = xp.searchsorted(nodes[starts[:-1]], every_node).astype(dtype)
-        return kernel.Adjacency(node_runs, runs, entries, types, node_offsets)
+    def build_bytes(self, nodes: int, edges: int, id_bytes: int) -> int:
+        return cuda_build.peak_bytes(nodes, edges, id_bytes)
 
     def directory(self, rule: Rule) -> Directory:
         return Directory.of(self.table(rule.direction, rule.values))

@@ -6,7 +6,7 @@ import numpy as np
 
 from cugraph_sampling_kernels.records import RUN_START
 
-from ..devices import Array, to_host
+from ..devices import Array, device_of, to_host
 from ..grouping import spread
 from ..records import Hop, Nodes
 from .tables import Table
@@ -27,7 +27,8 @@ class Directory(NamedTuple):
     def of(table: Table) -> "Directory":
         def read() -> Directory:
             node_runs, runs = table.adjacency.node_runs, table.adjacency.runs
-            return Directory(to_host(node_runs), to_host(runs[:, RUN_START][node_runs]))
+            with device_of(runs).building():
+                return Directory(to_host(node_runs), to_host(runs[:, RUN_START][node_runs]))
 
         return table.cache.get("directory", read)
 

@@ -61,16 +61,24 @@ def restricted_table(
     if values.times is not None:
         for of_type in np.split(kept, offsets[1:-1]):
             of_type[:] = of_type[np.argsort(values.times[of_type], kind="stable")]
+
+    def require(bytes_per_edge: int) -> None:
+        what = f"The table of weights, masks or times for {len(kept):,} edges"
+        device.require(bytes_per_edge * len(kept), what, "Sample from fewer edge types.")
+
+    require(8 + 2 * graph.sources.itemsize)
     chosen = device.put(kept)
     sources, destinations = graph.sources[chosen], graph.destinations[chosen]
     adjacency = build(
         Topology(graph.schema, graph.node_offsets, offsets, sources, destinations, device)
     )
+    del sources, destinations
+    require(8 * (1 + (values.times is not None) + 2 * (values.weights is not None)))
     adjacency.entries[:, EDGE] = chosen[adjacency.entries[:, EDGE]]
 
     table = Table(adjacency)
     if values.times is not None:
-        table = replace(table, times=device.put(values.times)[adjacency.entries[:, EDGE]])
+        table = replace(table, times=device.put(values.times[to_host(adjacency.entries[:, EDGE])]))
     if values.weights is not None:
         weights = values.weights[to_host(adjacency.entries[:, EDGE])]
         alias = _alias_tables(to_host(adjacency.runs[:, RUN_START]).astype(np.int64), weights)

@@ -3,14 +3,16 @@
 The kernel's LLVM IR gets the host's target, and takes its thread and block indices as arguments.
 Two checks are added: every array index is tested against its bounds, and `%pause` is called before
 every write, so that a scheduler can switch threads there. Shared memory, barriers and warp
-operations have no such translation, and fail to link.
+operations have no such translation, and are refused.
 """
 
 import ctypes
+import ctypes.util
 import hashlib
 import importlib
 import os
 import re
+from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -20,6 +22,7 @@ from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 
 _CACHE = Path(__file__).parent / "__pycache__" / "kernels"
+_LIBM = ctypes.CDLL(ctypes.util.find_library("m"))
 _INDICES = "i32 %tid, i32 %ctaid, i32 %ntid, i32 %nctaid, ptr %pause"
 _WRITE = r"(?m)^(?= +(?:store |%\S+ = (?:atomicrmw|cmpxchg) ))"
 
@@ -62,6 +65,7 @@ llvm.initialize_native_asmprinter()
 def host_ir(body, signature):
     """The optimized IR, whose entry is `@kernel`. The name of `body` covers all kernel sources."""
     recipe = repr((body.__qualname__, body.__code__.co_code, body.__code__.co_consts, signature))
+    recipe += metadata.version("numba-cuda") + metadata.version("llvmlite")
     digest = hashlib.sha256(recipe.encode() + Path(__file__).read_bytes()).hexdigest()[:16]
     path = _CACHE / f"{body.__name__}-{digest}.ll"
     if not path.exists():
@@ -79,7 +83,12 @@ def load(ir, argument_count):
     arguments = ", ".join(["i64 %count", *(f"ptr %a{i}" for i in range(argument_count - 1))])
     driver = _DRIVER.format(arguments=arguments, indices=_INDICES)
     text = head + re.sub(_WRITE, "  call void %pause()\n", kernel) + driver + tail
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), _machine())
+    module = llvm.parse_assembly(text.replace("@__nv_", "@"))  # the C library for libdevice
+    for function in module.functions:
+        if function.is_declaration and not re.match(r"llvm\.(?!nvvm)", function.name):
+            address = ctypes.cast(getattr(_LIBM, function.name), ctypes.c_void_p).value
+            llvm.add_symbol(function.name, address)
+    engine = llvm.create_mcjit_compiler(module, _machine())
     engine.finalize_object()
     wide, narrow = ctypes.c_int64, ctypes.c_int32
     kind = ctypes.CFUNCTYPE(narrow, *[wide] * 4, narrow, narrow, *[wide] * (1 + argument_count))
@@ -98,7 +107,7 @@ def _translated(body, signature):
     )
     device = SimpleNamespace(compute_capability=(9, 0))
     with (
-        mock.patch.object(dispatcher, "get_current_device", lambda: device),
+        mock.patch.object(dispatcher, "get_current_device", return_value=device),
         mock.patch.object(target.CUDATargetContext, "enable_boundscheck", True),
     ):
         compiled = compiler.compile_cuda(body, types.void, signature, cc=(9, 0))

@@ -30,6 +30,7 @@ def module():
         Stream=_stream,
         get_current_stream=streams.of_cupy,
         using_allocator=_using_allocator,
+        set_allocator=_set_allocator,
         runtime=runtime.Runtime(),
         UnownedMemory=runtime.UnownedMemory,
         MemoryPointer=lambda memory, offset: memory,
@@ -44,26 +45,28 @@ def _sized_by_data(function, *args, **options):
 
 
 def _workspace(size):
-    return memory.Allocation(size, memory.of_cupy, streams.of_cupy())
+    return contextlib.nullcontext(memory.Allocation(size, memory.of_cupy, streams.of_cupy()))
 
 
 def _argsort(keys, **options):
     """CuPy sorts a copy of the keys, and Thrust takes a second buffer for keys and indices."""
-    with contextlib.nullcontext(_workspace(2 * keys.nbytes + 8 * keys.size)):
+    with _workspace(2 * keys.nbytes + 8 * keys.size):
         return arrays.run(np.argsort, keys, **options)
 
 
 def _bincount(values, minlength=0):
     """CUB gives every thread block a histogram of its own."""
-    with contextlib.nullcontext(
-        _workspace(8 * _THREAD_BLOCKS * min(minlength, _MOST_PRIVATE_BINS))
-    ):
+    with _workspace(8 * _THREAD_BLOCKS * min(minlength, _MOST_PRIVATE_BINS)):
         return _sized_by_data(np.bincount, values, minlength=minlength)
 
 
 def _stream(non_blocking):
     assert non_blocking, "streams that wait for the default one are not modelled"
     return streams.Stream()
+
+
+def _set_allocator(function):
+    assert function is None, "only leaving the pool is accepted, as every array here is guarded"
 
 
 @contextlib.contextmanager

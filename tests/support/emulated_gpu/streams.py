@@ -22,6 +22,9 @@ class Event:
     def __init__(self, stream):
         self.covers = stream.waited_for | {stream.ptr: stream.queued}
 
+    def query(self):
+        return all(number <= _finished.get(handle, 0) for handle, number in self.covers.items())
+
     def synchronize(self):
         log.read_backs += 1
         with lock:

@@ -70,10 +70,6 @@ class CudaMode(TorchFunctionMode):
             return function(*args, **options)
         if name in ("numpy", "__array__"):
             raise TypeError("can't convert cuda:0 device type tensor to numpy")
-        if name == "record_stream":
-            if not hasattr(args[0].untyped_storage(), "is_borrowed"):  # torch skips others' memory
-                blocks[0].recorded.add(args[1].cuda_stream)
-            return None
         if name in ("__getitem__", "__setitem__") and not allocation_of(args[0]):
             raise RuntimeError("indices should be either on cpu or on the same device")
         result = function(*args, **options)
@@ -148,8 +144,15 @@ def _read_back(name, tensor):
     log.values_read += tensor.numel()
 
 
+def _record_stream(tensor, stream):
+    if not hasattr(tensor.untyped_storage(), "is_borrowed"):  # torch skips others' memory
+        allocation_of(tensor).recorded.add(stream.cuda_stream)
+
+
 class TorchStream:
     """`torch.cuda.Stream` and `ExternalStream`."""
+
+    device = CUDA
 
     def __init__(self, handle=None, device=None):
         self.stream = streams.Stream() if handle is None else streams.by_handle[handle]
@@ -181,9 +184,11 @@ def installed(patch):
 
     patch.setattr(threading.Thread, "run", run_in_mode)
     patch.setattr(torch, "from_dlpack", as_tensor)
+    patch.setattr(torch.Tensor, "record_stream", _record_stream)
     for name, stand_in in {
         "Stream": TorchStream,
-        "ExternalStream": TorchStream,
+        "ExternalStream": lambda handle, device=None: TorchStream(handle or None),  # as in torch
+        "default_stream": lambda device=None: TorchStream(streams.default.ptr),
         "stream": _as_current,
         "current_stream": lambda device=None: TorchStream(streams.of_torch().ptr),
         "synchronize": lambda device=None: streams.synchronize_device(),

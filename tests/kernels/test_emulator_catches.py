@@ -1,0 +1,190 @@
+"""Faults that the emulated GPU must catch, or its passes would mean nothing."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+
+import cugraph_sampling as cs
+from cugraph_sampling_kernels.cuda import features, relabel, runs
+from cugraph_sampling_kernels.cuda.frames import Frame
+from cugraph_sampling_kernels.cuda.runtime import Kernel, cuda
+from tests.kernels.test_cuda_compiles import all_kernels
+from tests.support.emulated_gpu import arrays, compiler, launcher, memory, streams
+from tests.support.graphs import contents
+
+pytestmark = pytest.mark.usefixtures("emulated")
+ATOMIC = re.compile(
+    r"(%\S+) = (?:atomicrmw (\w+)|cmpxchg) ptr (\S+), i64 ([^ ,]+)(?:, i64 (\S+))?.*"
+)
+
+
+def as_plain_store(match):
+    """The same steps as the atomic, with a gap between its load and its store."""
+    result, operation, address, value, replacement = match.groups()
+    if operation:
+        new = {
+            "add": f"add i64 {result}, {value}",
+            "min": f"select i1 %less, i64 {value}, i64 {result}",
+            "xchg": f"add i64 {value}, 0",
+        }[operation]
+        return f"""{result} = load i64, ptr {address}
+  %less = icmp slt i64 {value}, {result}
+  %new = {new}
+  store i64 %new, ptr {address}"""
+    return f"""%old = load i64, ptr {address}
+  %same = icmp eq i64 %old, {value}
+  %new = select i1 %same, i64 {replacement}, i64 %old
+  store i64 %new, ptr {address}
+  %half = insertvalue {{ i64, i1 }} poison, i64 %old, 0
+  {result} = insertvalue {{ i64, i1 }} %half, i1 %same, 1"""
+
+
+def sampling_is_right():
+    """Many runs share the counters, and many edges reach the same and neighboring table slots."""
+    rng = np.random.default_rng(0)
+    g = cs.graph((rng.integers(0, 250, 400), rng.integers(0, 250, 400) // 2), num_nodes=250)
+    raced, expected = (
+        contents(cs.NeighborSampler([-1, 0], backend=backend).sample(g, range(110))[2])
+        for backend in ("cuda", "numpy")
+    )
+    return raced == expected
+
+
+def cache_counts_are_right():
+    """Sixteen slots of eight uses each, and one cell of misses, which all rows share."""
+    on_gpu = arrays.asarray
+    cache = features.RowCache(
+        on_gpu(np.zeros((16, 1), np.int32)),
+        *map(on_gpu, ([*range(14), -1, -1], [0] * 16, [0] * 16, [0] * 4)),
+    )
+    source = on_gpu(np.arange(64, dtype=np.int32)[:, None])
+
+    def gather(number, ids):
+        out, found = arrays.empty((len(ids), 1), np.int32), arrays.empty(len(ids), np.int64)
+        job = features.Gather(source, on_gpu(ids), out, on_gpu([0]), cache, found, number)
+        for kernel in (features.look_up, features.admit):
+            kernel.launch(0, len(ids), Frame(job, on_gpu))
+        return sorted(features.MISS - 1 - slot for slot in found.tolist() if slot < features.MISS)
+
+    hits_and_misses = gather(1, [*range(14)] * 2 + [20, 22, 21, 23]), cache.hits.tolist()
+    if hits_and_misses != ([14, 15], [2] * 14 + [0, 0]) or cache.misses.tolist() != [1] * 4:
+        return False
+    # Rows 40 and 43 have been missed often. Each evicts a row of cell 1, which gets its hits.
+    cache.ids[:2], cache.hits[2:], cache.misses[:] = on_gpu([5, 9]), 50, on_gpu([9, 0, 0, 9])
+    return gather(2, [40, 40, 43, 43]) == [0, 1] and cache.misses.tolist() == [11, 4, 0, 11]
+
+
+RACED = {
+    runs.count_picks: sampling_is_right,
+    relabel.claim: sampling_is_right,
+    features.look_up: cache_counts_are_right,
+    features.admit: cache_counts_are_right,
+}
+
+
+def test_the_kernels_with_atomics_are_those_raced_here():
+    def has_atomics(function, seen):
+        names = set(function.__code__.co_names) - seen
+        helpers = [function.__globals__.get(name) for name in names]
+        helpers = [helper for helper in helpers if hasattr(helper, "__code__")]
+        return "atomic" in names or any(has_atomics(helper, seen | names) for helper in helpers)
+
+    assert {kernel for kernel in all_kernels() if has_atomics(kernel.body, set())} == set(RACED)
+
+
+@pytest.mark.parametrize("kernel", RACED, ids=lambda kernel: kernel.body.__name__)
+def test_a_plain_store_in_place_of_each_atomic_is_caught(kernel, monkeypatch):
+    host_ir, found = compiler.host_ir, []
+
+    def passes(mutated):
+        def with_a_fault(body, signature):
+            text = host_ir(body, signature)
+            if body is not kernel.body:
+                return text
+            found[:] = ATOMIC.finditer(text)
+            if mutated is None:
+                return text
+            match = found[mutated]
+            return text[: match.start()] + as_plain_store(match) + text[match.end() :]
+
+        monkeypatch.setattr(compiler, "host_ir", with_a_fault)
+        monkeypatch.setattr(kernel, "_compiled", {})
+        try:
+            with launcher.lockstep():
+                return RACED[kernel]()
+        except memory.OutOfBounds:
+            return False
+
+    assert passes(None)
+    assert found
+    assert [match[0] for number, match in enumerate(list(found)) if passes(number)] == []
+
+
+@Kernel
+def write_by_address(count, out):
+    if cuda.grid(1) == 0:
+        out[count - 2] = 1
+
+
+@Kernel
+def copy_by_frame(count, frame):
+    if cuda.grid(1) == 0:
+        frame[0].ids[0] = frame[0].offsets[count]
+
+
+@pytest.mark.parametrize("outside", [-1, 4])
+def test_a_write_just_outside_an_array_is_caught(outside):
+    write_by_address.launch(0, 3 + 2, arrays.empty(4, np.int64))
+    with pytest.raises(memory.OutOfBounds, match="write_by_address wrote outside"):
+        write_by_address.launch(0, outside + 2, arrays.empty(4, np.int64))
+
+
+def test_a_read_just_outside_a_slice_is_caught():
+    cells = arrays.empty(9, np.int64)
+    frame = Frame(relabel.Nodes(cells, cells, cells[:4]), arrays.asarray)
+    copy_by_frame.launch(0, 3, frame)
+    with pytest.raises(memory.OutOfBounds):
+        copy_by_frame.launch(0, 4, frame)
+
+
+@pytest.mark.parametrize("kernel_writes", [True, False], ids=["a kernel", "CuPy"])
+def test_a_missing_wait_between_two_streams_is_caught(kernel_writes):
+    writer, cells = streams.Stream(), arrays.empty(4, np.int64)
+    with writer:
+        write_by_address.launch(writer.ptr, 2, cells) if kernel_writes else cells.set(np.arange(4))
+    with pytest.raises(streams.StreamHazard, match="did not wait"):
+        cells.get()
+    streams.default.wait_event(writer.record())
+    assert cells.get()[1] == (0x5555555555555555 if kernel_writes else 1)
+
+
+def test_a_worker_that_does_not_finish_its_batch_is_caught(monkeypatch):
+    import torch
+
+    g = cs.graph(([1], [0]))
+    g.ndata["x"] = torch.ones(2)
+    sampler = cs.NeighborSampler([1], prefetch_node_feats=["x"])
+    loader = cs.DataLoader(g.to("cuda"), [0], sampler)
+    assert [blocks[0].srcdata["x"].tolist() for *_, blocks in loader] == [[1, 1]]
+    external = torch.cuda.ExternalStream
+
+    def never_waited_for(*arguments):
+        vars(stream := external(*arguments))["synchronize"] = lambda: None
+        return stream
+
+    monkeypatch.setattr(torch.cuda, "ExternalStream", never_waited_for)
+    with pytest.raises(streams.StreamHazard):
+        next(iter(loader))[2][0].srcdata["x"].tolist()
+
+
+def test_memory_that_is_reused_while_another_stream_reads_it_is_caught():
+    cupy, maker = sys.modules["cupy"], streams.Stream()
+    with maker:
+        cells = cupy.arange(4)
+    maker.synchronize()
+    cells.sum()
+    del cells
+    with maker, pytest.raises(streams.StreamHazard, match="reused"):
+        cupy.arange(4)
