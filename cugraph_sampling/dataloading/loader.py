@@ -136,7 +136,7 @@ class DataLoader:
             batches = groups.share(batches)
         jobs = (partial(self._sample, *batch) for batch in batches)
         if self.num_workers:
-            side = self._gpu and SideStreams(self._gpu, self._alternate_streams)
+            side = SideStreams(self._gpu, self._alternate_streams) if self._gpu else None
             results = run_ahead(jobs, self.num_workers, self._depth, side)
         else:
             results = (job() for job in jobs)

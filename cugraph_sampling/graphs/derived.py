@@ -69,7 +69,7 @@ def with_ends(graph: Graph, ends: tuple[Array, Array], edges: FeatureSet) -> Gra
     """The same nodes with other edges, on the device of `edges`."""
     offsets = graph._topology.node_offsets, edges.offsets
     topology = Topology(graph._schema, *offsets, *ends, edges.device)
-    return graph._remade(topology, graph._node_features.to(edges.device), edges)
+    return graph._remade(topology, graph._node_features.seen_from(edges.device), edges)
 
 
 def without_features(graph: Graph, copy_ndata: bool, copy_edata: bool) -> Graph:

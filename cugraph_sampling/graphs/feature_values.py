@@ -27,6 +27,19 @@ class Rows:
 
 
 @record
+class Whole:
+    """All rows of another feature, which stay where they are until they are read."""
+
+    parent: "Feature"
+
+    def has(self, group: int) -> bool:
+        return self.parent.has(group)
+
+    def of(self, group: int) -> None:
+        return None
+
+
+@record
 class Resident:
     """Values by type that stay where they are, as in a file, when their graph moves."""
 
@@ -63,7 +76,7 @@ class Feature:
     """One name over all types. Assigning makes a new one, so derived graphs keep the old."""
 
     def __init__(
-        self, rows: Rows | Resident | None = None, held: Mapping[int, Any] | None = None
+        self, rows: Rows | Whole | Resident | None = None, held: Mapping[int, Any] | None = None
     ) -> None:
         self.rows = rows
         # By type: assigned, deferred or already read; None where deleted.
@@ -79,6 +92,8 @@ class Feature:
         """All rows of one type, or those of `ids`, reading no others."""
         source = self._source(group)
         if isinstance(source, Deferred):
+            if source.ids is None:
+                return source.parent.load(source.group, ids)
             own = source.ids if ids is None else gather_rows(source.ids, ids)
             return source.parent.load(source.group, own)
         if ids is None:

@@ -8,7 +8,7 @@ import numpy as np
 from ..engine.devices import Array, Device, is_cupy
 from ..engine.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ..engine.ids import is_tensor
-from .feature_values import Deferred, Feature, Resident, Rows
+from .feature_values import Deferred, Feature, Resident, Rows, Whole
 from .tensors import can_be_tensor, lasting_tensor, moved, torch
 
 __all__ = ["EID", "NID", "SEED", "Feature", "FeatureSet", "LazyFeature", "Resident", "Rows"]
@@ -123,6 +123,13 @@ class FeatureSet:
         if store_ids:
             selected.features[NID] = Feature(Rows(ids, offsets))
         return selected
+
+    def seen_from(self, device: Device) -> "FeatureSet":
+        """A set that shares the values, and moves only the rows that are read."""
+        if device == self.device:
+            return self.to(device)
+        features = {name: Feature(Whole(feature)) for name, feature in self.features.items()}
+        return FeatureSet(self.noun, self.offsets, device, features)
 
     def to(self, device: Device) -> "FeatureSet":
         """A set that shares the values; memory maps and learnable parameters stay put."""

@@ -82,5 +82,5 @@ class PinnedFeature(Feature):
         links = []
         while isinstance(source := feature._source(group), Deferred):
             feature, group = source.parent, source.group
-            links.append(source.ids)
+            links += [] if source.ids is None else [source.ids]
         return source, links, group in feature.held

@@ -1,5 +1,7 @@
 """What a batch costs on a GPU, and how its arrays are sized."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -28,7 +30,14 @@ def test_a_batch_waits_once_per_hop_for_any_number_of_types(work, hops):
         costs.add(cost(work, lambda g=g: sampler.sample(g, [0])))
     ((launches, waits, calls),) = costs
     assert (launches, waits) == (8 * hops - 1, hops)
-    assert calls <= 12 * hops + 4
+    assert calls <= 13 * hops + 3
+
+
+def test_the_device_operations_of_a_batch_are_those_of_the_manual(emulated):
+    g, sampler = ring(3).to("cuda"), cs.NeighborSampler([1, 1])
+    assert cost(emulated, lambda: sampler.sample(g, [0]))[0] == 15
+    counted = {"upload": 10, "cumsum": 8, "zeros": 2, "full": 2, "argsort": 2, "take": 2}
+    assert Counter(emulated.operations) == counted | {"concatenate": 1, "download": 2}
 
 
 @pytest.mark.parametrize(

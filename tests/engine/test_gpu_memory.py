@@ -66,7 +66,7 @@ def test_a_build_takes_what_it_was_checked_for_and_strands_nothing(
     monkeypatch.setattr(devices.Gpu, "require", logged)
     emulated.clear()
     assert sample(g, **options) == sample(host, **options)
-    assert emulated.peak_bytes <= max(checked) + (1 << 18)  # one slice's temporaries
+    assert emulated.peak_bytes <= max(checked)
     assert memory.of_cupy.free_bytes() < EDGES
 
 

@@ -1,4 +1,5 @@
 import importlib
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -17,7 +18,8 @@ def test_an_epoch_of_the_relational_example_has_the_cpus_losses(work, data_dir, 
         losses.append(loss.item())
         return loss
 
-    monkeypatch.setattr(example.functional, "cross_entropy", logged)
+    functional = SimpleNamespace(**vars(example.functional) | {"cross_entropy": logged})
+    monkeypatch.setattr(example, "functional", functional)
     accuracies = [example.train(g, split, run=0, epochs=1)]
     assert not work.launches
     on_gpu = example.dgl.NeighborSampler([15, 15], output_device="cpu", backend="cuda")

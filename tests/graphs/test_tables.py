@@ -87,12 +87,13 @@ def test_a_cudf_frame_stays_on_the_gpu(emulated, monkeypatch):
     assert records(tables[1].to_pandas()) == records(expected[1].to_frame())
 
 
-@pytest.mark.parametrize(("library", "kind"), [("polars", pl.DataFrame), ("arrow", pa.Table)])
+@pytest.mark.parametrize(("library", "kind"), [("polars", "polars"), ("arrow", "pyarrow")])
 def test_frames_come_in_the_library_asked_for(library, kind):
+    pytest.importorskip(kind)
     table = cs.from_edgelist(pd.DataFrame({"source": ["a"], "destination": ["b"]})).edgelist(
         library
     )
-    assert isinstance(table, kind)
+    assert type(table).__module__.startswith(kind)
     assert records(table.to_pandas()) == [("a", "b", "_E", 0)]
 
 

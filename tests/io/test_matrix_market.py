@@ -22,7 +22,11 @@ SYMMETRIC = matrix("coordinate pattern symmetric", "3 3 2", "2 1", "3 3")
 
 @pytest.mark.parametrize(
     "content",
-    [GENERAL, gzip.compress(GENERAL.encode()), "\ufeff" + GENERAL.replace("\n", "\r\n").strip()],
+    [
+        GENERAL,
+        gzip.compress(GENERAL.encode(), mtime=0),
+        "\ufeff" + GENERAL.replace("\n", "\r\n").strip(),
+    ],
 )
 def test_entries_are_edges_in_order_and_every_row_is_a_node(read, pairs, chunks_of, content):
     with chunks_of(2):

@@ -92,7 +92,7 @@ def test_what_a_csv_writer_wrote_comes_back(read, pairs, edges, delimiter):
         ("", "has no rows"),
         ("# nothing\n\n", "has no rows"),
         ("é,b\n".encode("cp1252"), "not utf-8 text.*--encoding"),
-        (gzip.compress(b"1,2\n" * 100)[:-9], "damaged gzip"),
+        (gzip.compress(b"1,2\n" * 100, mtime=0)[:-9], "damaged gzip"),
     ],
 )
 def test_a_bad_file_is_an_error_that_says_where(read, content, message):

@@ -10,11 +10,13 @@ from ..grouping import groups_of
 from ..topology import Topology
 
 EDGES_AT_ONCE = 1 << 20
+_BYTES_IN_A_SLICE = 96  # per edge, for its temporaries
 
 
 def peak_bytes(nodes: int, edges: int, id_bytes: int) -> int:
     """The sort holds three copies of the keys and two of the order; the end may hold more."""
-    return edges * max(3 * id_bytes + 16, 5 * id_bytes + 1) + nodes * id_bytes
+    whole = edges * max(3 * id_bytes + 16, 5 * id_bytes + 1) + nodes * id_bytes
+    return whole + _BYTES_IN_A_SLICE * min(edges, EDGES_AT_ONCE)
 
 
 def sort_edges(graph: Topology, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:

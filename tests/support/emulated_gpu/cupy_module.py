@@ -51,7 +51,17 @@ def _workspace(size):
 def _argsort(keys, **options):
     """CuPy sorts a copy of the keys, and Thrust takes a second buffer for keys and indices."""
     with _workspace(2 * keys.nbytes + 8 * keys.size):
-        return arrays.run(np.argsort, keys, **options)
+        return arrays.run(argsort, keys, **options)
+
+
+def argsort(keys, **options):
+    """The stable order. Sorting large 32-bit keys with their indices attached is much quicker."""
+    if keys.dtype != np.int32 or keys.size < 1 << 16:
+        return np.argsort(keys, **options)
+    packed = keys.astype(np.int64) << 32
+    packed |= np.arange(len(keys))
+    packed.sort()
+    return np.bitwise_and(packed, 2**32 - 1, out=packed)
 
 
 def _bincount(values, minlength=0):
