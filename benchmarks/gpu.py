@@ -3,7 +3,7 @@
 import math
 import os
 
-from cugraph_sampling.engine.devices import gpu_available
+from cugraph_sampling.core.devices import gpu_available
 
 from . import schedule
 from .report import print_caveats

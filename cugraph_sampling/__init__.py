@@ -1,22 +1,21 @@
 """Sample k neighbors of each edge type, on the GPU or on CPU threads."""
 
 from . import dataloading, distributed, sampling
+from .core.errors import NotOursError as _NotOursError
+from .core.errors import SamplingError
+from .core.streams import seed
+from .core.threads import get_num_threads, set_num_threads
 from .dataloading import *  # noqa: F403
-from .dataloading.edge_splits import split_edges
-from .dataloading.splits import split
-from .engine.errors import NotOursError as _NotOursError
-from .engine.errors import SamplingError
+from .dataloading.batching.splits import split
+from .dataloading.links.splits import split_edges
 from .engine.fanout import Fanout
-from .engine.streams import seed
-from .engine.threads import get_num_threads, set_num_threads
-from .graphs.bipartite import to_block
 from .graphs.block import Block
-from .graphs.builders import graph, heterograph
-from .graphs.features import EID, NID, SEED
+from .graphs.build.arrays import graph, heterograph
+from .graphs.build.tables import from_edgelist
+from .graphs.features.sets import EID, NID, SEED
 from .graphs.graph import Graph
-from .graphs.subgraphs import compact_graphs, edge_subgraph, node_subgraph
-from .graphs.tables import from_edgelist
-from .graphs.transforms import add_reverse_edges, add_self_loop, remove_edges, remove_self_loop
+from .graphs.ops.subgraphs import compact_graphs, edge_subgraph, node_subgraph, to_block
+from .graphs.ops.transforms import add_reverse_edges, add_self_loop, remove_edges, remove_self_loop
 from .interop.dgl import from_dgl
 from .interop.sources import from_cugraph, from_networkx, from_pyg, from_scipy
 from .io import read_edgelist

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cugraph_sampling.engine.devices import device_named, gpu_available
+from cugraph_sampling.core.devices import device_named, gpu_available
 
 # Numba reads these when it is imported, which the package puts off until the first sample.
 REAL_GPU = gpu_available()
@@ -56,7 +56,7 @@ def _gpu_for_marked_tests(request):
 
 def _unchecked():
     """Tests compare the results themselves, and some break a kernel or count its launches."""
-    from cugraph_sampling.engine.backends import self_check
+    from cugraph_sampling.engine import self_check
 
     return self_check.suspended(device_named("cuda"))
 
@@ -81,8 +81,11 @@ def work(cuda, monkeypatch):
 @pytest.fixture
 def threads(monkeypatch):
     """Sets the thread count, and lets even tiny jobs use the threads."""
-    from cugraph_sampling.engine import threads
-    from cugraph_sampling.engine.backends import cpu, cpu_build, cpu_induce, cpu_numbering
+    from cugraph_sampling.core import threads
+    from cugraph_sampling.engine.backends.cpu import backend as cpu
+    from cugraph_sampling.engine.backends.cpu import build as cpu_build
+    from cugraph_sampling.engine.backends.cpu import numbering as cpu_induce
+    from cugraph_sampling.engine.backends.cpu import numbering as cpu_numbering
 
     monkeypatch.setattr(cpu, "PICKS_PER_THREAD", 1)
     monkeypatch.setattr(cpu_numbering, "PICKS_PER_THREAD", 1)
@@ -96,6 +99,6 @@ def threads(monkeypatch):
 @pytest.fixture
 def wide_ids(monkeypatch):
     """Forces 64-bit storage on small graphs."""
-    from cugraph_sampling.engine import grouping
+    from cugraph_sampling.core import grouping
 
     monkeypatch.setattr(grouping, "index_dtype", lambda largest: grouping.np.int64)

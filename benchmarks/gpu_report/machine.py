@@ -4,7 +4,7 @@ import os
 import platform
 from importlib import metadata
 
-from cugraph_sampling.engine.devices import gpu_available
+from cugraph_sampling.core.devices import gpu_available
 
 _PACKAGES = "numpy", "numba", "numba-cuda", "cuda-core", "cuda-bindings", "torch"
 

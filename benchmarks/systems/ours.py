@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 import cugraph_sampling as cs
+from cugraph_sampling.core.devices import device_named
 from cugraph_sampling.engine.backends import backend_for
-from cugraph_sampling.engine.devices import device_named
 
 from ..workloads import Workload, seed_times
 from . import (

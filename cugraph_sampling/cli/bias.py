@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from ..engine.devices import Array
-from ..engine.errors import InvalidValueError, listing
+from ..core.devices import Array
+from ..core.errors import InvalidValueError, listing
 from ..graphs.graph import Graph
 from ..sampling.edge_values import Names
 from ..sampling.options import Options, parse_options

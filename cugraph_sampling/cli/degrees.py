@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..engine.devices import HOST, Array
-from ..engine.schema import TypeName
-from ..engine.topology import Topology
+from ..core.devices import HOST, Array
+from ..core.schema import TypeName
+from ..engine.snapshot import Snapshot
 
 PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
 _EDGES_PER_STEP = 1 << 20
@@ -27,7 +27,7 @@ class TypeSummary:
     kept_per_type: float | None = None
 
 
-def summarize(graph: Topology, direction: str, fanout: int) -> list[TypeSummary]:
+def summarize(graph: Snapshot, direction: str, fanout: int) -> list[TypeSummary]:
     """Each type costs only its own edges, because one counter per node serves them all."""
     HOST.require(16 * graph.num_nodes, f"Counting {graph.num_nodes:,} nodes", "Use fewer nodes.")
     types = range(len(graph.schema.triples))
@@ -40,7 +40,7 @@ def summarize(graph: Topology, direction: str, fanout: int) -> list[TypeSummary]
 
 
 def _summary(
-    graph: Topology, direction: str, edge_type: int, fanout: int, pooled: Array, counts: Array
+    graph: Snapshot, direction: str, edge_type: int, fanout: int, pooled: Array, counts: Array
 ) -> TypeSummary:
     triple, size = graph.schema.triples[edge_type], graph.count_edges(edge_type)
     if not size:
@@ -65,7 +65,7 @@ def _summary(
     return TypeSummary(*triple, size, int(running[-1]), quantiles, kept / size, own / size)
 
 
-def _owners(graph: Topology, direction: str, edge_type: int) -> Iterator[Array]:
+def _owners(graph: Snapshot, direction: str, edge_type: int) -> Iterator[Array]:
     """The global id of the node that samples each edge, in steps: a store may not fit in memory."""
     first, stop = graph.edge_offsets[edge_type : edge_type + 2].tolist()
     node_type = int(graph.schema.ends(direction)[0][edge_type])

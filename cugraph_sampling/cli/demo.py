@@ -36,7 +36,7 @@ def demo(
     ] = None,
 ) -> None:
     """See pooled sampling miss a rare edge type, and sampling per type keep it."""
-    from ..engine.devices import gpu_available
+    from ..core.devices import gpu_available
 
     backend = backend or (Backend.CUDA if gpu_available() else Backend.CPU)
     graph = _made_up_graph(backend.device)
@@ -62,7 +62,7 @@ def demo(
 def _made_up_graph(device: str) -> Graph:
     import pyarrow as pa
 
-    from ..graphs.tables import from_edgelist
+    from ..graphs.build.tables import from_edgelist
 
     edges = [
         {

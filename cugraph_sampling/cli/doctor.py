@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from ..engine import devices, draws
-from ..engine.threads import get_num_threads
-from ..graphs.builders import heterograph
+from ..core import devices, draws
+from ..core.threads import get_num_threads
+from ..graphs.build.arrays import heterograph
 from ..graphs.graph import Graph
 from ..sampling.edge_values import Names
 from ..sampling.options import Options

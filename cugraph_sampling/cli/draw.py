@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from ..core.devices import HOST, Array, to_host
+from ..core.grouping import group_by, groups_of, spread, to_global
+from ..core.schema import Schema
+from ..core.streams import stream_for
 from ..engine.backends import backend_for
 from ..engine.backends.protocol import Backend
-from ..engine.devices import HOST, Array, to_host
 from ..engine.fanout import Fanout, resolve_fanout
-from ..engine.grouping import group_by, groups_of, spread, to_global
 from ..engine.hops import drawn_by, sample_layers
 from ..engine.records import TIMELESS, Layer, Onward
-from ..engine.schema import Schema
 from ..engine.seeds import parse_seeds
-from ..engine.streams import stream_for
-from ..engine.topology import Topology
-from ..graphs.frames import edge_frame
+from ..engine.snapshot import Snapshot
 from ..graphs.graph import Graph
+from ..graphs.labels.frames import edge_frame
 from ..sampling.edge_values import edge_values
 from ..sampling.options import Options
 
@@ -73,14 +73,14 @@ def draw(graph: Graph, starts: Starts, request: Request, backend: str) -> pa.Tab
     return _table(graph, options, drawn)
 
 
-def _as_one_type(typed: Topology) -> Topology:
+def _as_one_type(typed: Snapshot) -> Snapshot:
     """The same edges in the same order, between global node ids."""
     ends = [
         ids + np.repeat(typed.node_offsets[types].astype(ids.dtype), np.diff(typed.edge_offsets))
         for ids, types in zip(typed.ends("out"), typed.schema.ends("out"), strict=True)
     ]
     offsets = typed.node_offsets[[0, -1]], typed.edge_offsets[[0, -1]]
-    return Topology(Schema((0,), ((0, 0, 0),)), *offsets, ends[0], ends[1], HOST)
+    return Snapshot(Schema((0,), ((0, 0, 0),)), *offsets, ends[0], ends[1], HOST)
 
 
 def _hop(steps: Backend, layer: Layer, direction: str, number: int) -> dict[str, Array]:
@@ -99,7 +99,7 @@ def _hop(steps: Backend, layer: Layer, direction: str, number: int) -> dict[str,
     return columns if picks.owners is None else columns | {"seed": to_host(picks.owners)}
 
 
-def _bases(topology: Topology) -> dict[str, Array]:
+def _bases(topology: Snapshot) -> dict[str, Array]:
     """Per edge type, what makes each column of ids global."""
     sources, destinations = (topology.node_offsets[t] for t in topology.schema.ends("out"))
     return {"source": sources, "destination": destinations, "edge_id": topology.edge_offsets[:-1]}

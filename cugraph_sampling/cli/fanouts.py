@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..engine.errors import InvalidValueError, unknown_name
+from ..core.errors import InvalidValueError, unknown_name
 from ..engine.fanout import Fanout, parse_fanouts
 
 if TYPE_CHECKING:
-    from ..engine.schema import Triple
+    from ..core.schema import Triple
 
 
 def split_fanout(text: str) -> list[int]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..engine.errors import import_extra
+from ..core.errors import import_extra
 from ..graphs.graph import Graph
 from .degrees import PERCENTILES, TypeSummary, summarize
 from .messages import counted, visible

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from ..engine.errors import SamplingError
+from ..core.errors import SamplingError
 
 
 def visible(text: object) -> str:

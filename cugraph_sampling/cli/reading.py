@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..engine.errors import InvalidValueError
+from ..core.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from ..graphs.graph import Graph

@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from ..engine.devices import device_named
-from ..engine.errors import InvalidValueError
+from ..core.devices import device_named
+from ..core.errors import InvalidValueError
 from ..io.options import FileOptions
 from .bias import Bias, check_fit
 from .fanouts import by_type, split_fanout, split_type_fanouts

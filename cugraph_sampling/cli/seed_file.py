@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..engine.grouping import groups_of, offsets_of
+from ..core.grouping import groups_of, offsets_of
 from ..graphs.graph import Graph
 from ..io.delimited import read_delimited
 from ..io.errors import FileFormatError, MissingFileError

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..engine.devices import Array
-from ..engine.errors import InvalidValueError, UnknownNameError, listing, unknown_name
-from ..graphs import label_lists
+from ..core.devices import Array
+from ..core.errors import InvalidValueError, UnknownNameError, listing, unknown_name
 from ..graphs.graph import Graph
+from ..graphs.labels import lists as label_lists
 from ..io.attributes import Attribute
 from ..io.errors import FileFormatError
 from ..io.options import FileOptions

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from ..engine.errors import InvalidValueError
+from ..core.errors import InvalidValueError
 
 
 def checked_target(path: Path, suffixes: Sequence[str], inputs: Iterable[Path | None]) -> Path:

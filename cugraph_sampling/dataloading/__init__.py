@@ -1,27 +1,31 @@
 """Samplers and the loader. `cugraph_sampling.dataloading` stands in for `dgl.dataloading`."""
 
-from ..graphs.features import LazyFeature
-from ..graphs.lazy import (
+from ..graphs.features.sets import LazyFeature
+from . import negative_sampler
+from .base import BlockSampler, Sampler
+from .batching.samplers import (
+    ClassBalancedBatchSampler,
+    StratifiedBatchSampler,
+    WeightedBatchSampler,
+)
+from .delivery import (
     set_dst_lazy_features,
     set_edge_lazy_features,
     set_node_lazy_features,
     set_src_lazy_features,
 )
-from . import negative_sampler
-from .around_seeds import HGTSampler, ShaDowKHopSampler
-from .base import BlockSampler, Sampler
-from .batching import ClassBalancedBatchSampler, StratifiedBatchSampler, WeightedBatchSampler
-from .clusters import ClusterGCNSampler
-from .exclusion import find_exclude_eids
-from .link import EdgePredictionSampler, as_edge_prediction_sampler
-from .loader import DataLoader
+from .links.exclusion import find_exclude_eids
+from .links.sampler import EdgePredictionSampler, as_edge_prediction_sampler
+from .loader.loader import DataLoader
 from .neighbor import (
     LaborSampler,
     MultiLayerFullNeighborSampler,
     MultiLayerNeighborSampler,
     NeighborSampler,
 )
-from .saint import SAINTSampler
+from .subgraphs.around_seeds import HGTSampler, ShaDowKHopSampler
+from .subgraphs.clusters import ClusterGCNSampler
+from .subgraphs.saint import SAINTSampler
 
 __all__ = [
     "BlockSampler",

@@ -1,19 +1,22 @@
 """The base classes that users extend, as in DGL."""
 
+import inspect
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
+from ..core.errors import InvalidTypeError
+from ..core.streams import Streams
 from ..engine.seeds import by_node_type
-from ..engine.streams import Streams
 from ..graphs.block import Block
 from ..graphs.graph import Graph, checked_graph
-from ..graphs.lazy import (
+from .delivery import (
     FeatureNames,
+    delivered,
     set_dst_lazy_features,
     set_edge_lazy_features,
     set_src_lazy_features,
 )
-from .delivery import delivered
-from .signatures import parameters, require_options
 
 
 class Sampler:
@@ -87,3 +90,35 @@ class BlockSampler(Sampler):
 def count_nodes(graph: Graph, type_name: Any) -> int:
     (node_type,) = by_node_type(graph._schema, None if type_name is None else {type_name: None})
     return graph._topology.count_nodes(node_type)
+
+
+def require_sampler(sampler: Any, arguments: str) -> None:
+    try:
+        inspect.signature(sampler.sample).bind(*arguments.split(","))
+        usable = not isinstance(sampler, type)
+    except (AttributeError, TypeError):
+        usable = False
+    if not usable:
+        raise InvalidTypeError(
+            f"Expected a sampler with a method sample({arguments}), such as "
+            f"NeighborSampler([10, 5]), not {sampler!r:.60}."
+        )
+
+
+def require_options(method: Any, options: Mapping[str, Any]) -> None:
+    for name in options:
+        if name not in parameters(method) and "**" not in parameters(method):
+            raise InvalidTypeError(
+                f"{method.__qualname__} does not take {name}=. Add that argument, "
+                "or use NeighborSampler."
+            )
+
+
+def parameters(method: Any) -> frozenset[str]:
+    return _parameters_of(getattr(method, "__func__", method))
+
+
+@lru_cache(maxsize=64)
+def _parameters_of(function: Any) -> frozenset[str]:
+    declared = inspect.signature(function).parameters.values()
+    return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in declared)

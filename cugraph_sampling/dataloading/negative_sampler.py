@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import draws
-from ..engine.arguments import number_up_to, one_of, whole_number
-from ..engine.devices import HOST, Array
-from ..engine.errors import InvalidValueError
+from ..core import draws
+from ..core.arguments import number_up_to, one_of, whole_number
+from ..core.devices import HOST, Array
+from ..core.errors import InvalidValueError
+from ..core.streams import next_stream, streams_of, word
 from ..engine.seeds import edges_by_type
-from ..engine.streams import next_stream, streams_of, word
+from ..graphs.features.tensors import to_tensor
 from ..graphs.graph import Graph, checked_graph
-from ..graphs.pairs import TakenCells, end_counts, host_ends, true_pairs
-from ..graphs.tensors import to_tensor
+from ..graphs.ops.pairs import TakenCells, end_counts, host_ends, true_pairs
 
 __all__ = ["DegreeWeighted", "GlobalUniform", "PerSourceUniform", "Uniform"]
 

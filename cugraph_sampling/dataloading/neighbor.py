@@ -4,23 +4,23 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from ..engine.arguments import whole_number
+from ..core.arguments import whole_number
+from ..core.devices import Device
+from ..core.errors import InvalidValueError
+from ..core.schema import Schema
+from ..core.streams import next_stream, streams_of
 from ..engine.backends import backend_for
-from ..engine.devices import Device
-from ..engine.errors import InvalidValueError
 from ..engine.fanout import MAX_HOPS, HopFanout, parse_fanouts, resolve_fanout
 from ..engine.hops import sample_layers
 from ..engine.records import Layer, Onward
-from ..engine.schema import Schema
 from ..engine.seeds import parse_seeds
-from ..engine.streams import next_stream, streams_of
 from ..graphs.block import Block, block_of
-from ..graphs.features import NID
+from ..graphs.features.sets import NID
 from ..graphs.graph import Graph, checked_graph
-from ..graphs.lazy import FeatureNames
 from ..sampling.edge_values import Names
 from ..sampling.options import parse_options
 from .base import BlockSampler
+from .delivery import FeatureNames
 
 
 class NeighborSampler(BlockSampler):

@@ -9,14 +9,14 @@ import numpy as np
 
 from cugraph_sampling_kernels.cpu import exchange
 
-from ..engine import buffers
-from ..engine.backends.cpu import CpuBackend
-from ..engine.backends.cpu_numbering import number_in_place
+from ..core import memory
+from ..core.devices import Array
+from ..core.grouping import group_by, offsets_of, rows_in_groups, spread
+from ..engine.backends.cpu.backend import CpuBackend
+from ..engine.backends.cpu.numbering import number_in_place
 from ..engine.backends.protocol import Backend
-from ..engine.devices import Array
-from ..engine.grouping import group_by, offsets_of, rows_in_groups, spread
 from ..engine.records import Frontier, Hop, Nodes, Picks, Walk
-from ..engine.topology import Topology
+from ..engine.snapshot import Snapshot
 from .messages import Message
 from .remote import Ranks, needs_whole_graph
 
@@ -24,7 +24,7 @@ _OF_THE_RULE = "replace", "method", "excluded", "earliest", "latest"
 
 
 class PartitionedBackend(Backend):
-    def __init__(self, topology: Topology, ranks: Ranks, owners_backend: str | None) -> None:
+    def __init__(self, topology: Snapshot, ranks: Ranks, owners_backend: str | None) -> None:
         super().__init__(topology)
         self._ranks, self._owners_backend = ranks, owners_backend
         self._here = CpuBackend(topology)
@@ -91,7 +91,7 @@ class PartitionedBackend(Backend):
         joined = exchange.Packed(
             np.stack(first_runs) + run_starts[:-1, None],
             np.concatenate(runs),
-            np.concatenate(entries, out=buffers.empty((total, 2), np.result_type(*entries))),
+            np.concatenate(entries, out=memory.empty((total, 2), np.result_type(*entries))),
         )
         offsets = np.empty(len(first_runs[0]), np.int64)
         out = exchange.Columns(offsets, *(self.empty(total) for _ in range(3)))

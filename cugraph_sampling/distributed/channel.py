@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import buffers, errors
-from ..engine.devices import Array
-from ..engine.threads import without_helpers
-from ..graphs.tensors import to_tensor, torch
+from ..core import errors, memory
+from ..core.devices import Array
+from ..core.threads import without_helpers
+from ..graphs.features.tensors import to_tensor, torch
 from .messages import Message, decode, encode
 
 _ASKING, _BATCH_DONE, _EPOCH_DONE = range(3)
@@ -149,7 +149,7 @@ class Channel:
         data, sizes = encode(messages)
         headers = np.array([(state, size, sum(sizes)) for size in sizes], np.int64)
         states, incoming, totals = self._all_to_all(headers, np.empty_like(headers)).T.tolist()
-        received = buffers.empty(sum(incoming), np.uint8)
+        received = memory.empty(sum(incoming), np.uint8)
         if any(totals):
             self._all_to_all(data, received, incoming, sizes)
         arrived = decode(received, incoming)

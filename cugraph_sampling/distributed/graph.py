@@ -6,19 +6,19 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..dataloading.clusters import ClusterGCNSampler
-from ..dataloading.link import EdgePredictionSampler
+from ..core.arguments import one_of
+from ..core.devices import HOST, Array, device_named
+from ..core.errors import InvalidValueError
+from ..dataloading.links.sampler import EdgePredictionSampler
+from ..dataloading.loader.ranks import process_group
 from ..dataloading.negative_sampler import DegreeWeighted, GlobalUniform, Uniform
 from ..dataloading.neighbor import NeighborSampler
-from ..dataloading.ranks import process_group
-from ..dataloading.saint import SAINTSampler
-from ..engine.arguments import one_of
+from ..dataloading.subgraphs.clusters import ClusterGCNSampler
+from ..dataloading.subgraphs.saint import SAINTSampler
 from ..engine.backends import BACKENDS
-from ..engine.devices import HOST, Array, device_named
-from ..engine.errors import InvalidValueError
 from ..engine.records import EdgeValues
-from ..engine.topology import Topology
-from ..graphs.features import Feature, FeatureSet, Resident, Rows
+from ..engine.snapshot import Snapshot
+from ..graphs.features.sets import Feature, FeatureSet, Resident, Rows
 from ..graphs.graph import Graph
 from ..io.options import PathName
 from ..io.parts.record import Part
@@ -45,7 +45,7 @@ def load(path: PathName) -> Graph:
     return PartitionedGraph(read_part(path, dist.get_rank()))
 
 
-class _PartitionedTopology(Topology):
+class _PartitionedSnapshot(Snapshot):
     def __init__(self, ranks: Ranks) -> None:
         own, offsets = ranks.part.graph._topology, ranks.part.edge_offsets
         sources, destinations = (RemoteEnds(ranks, end, range(offsets[-1])) for end in (0, 1))
@@ -66,7 +66,7 @@ class PartitionedGraph(Graph):
     def __init__(self, part: Part) -> None:
         self._part, self._channel = part, Channel(Owner(part, self._values).answer)
         self._ranks, own = Ranks(part, self._channel), part.graph
-        topology = _PartitionedTopology(self._ranks)
+        topology = _PartitionedSnapshot(self._ranks)
         super().__init__(
             topology,
             self._remote(part.node_features, topology.node_offsets),

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..engine import buffers
-from ..engine.devices import Array
+from ..core import memory
+from ..core.devices import Array
 
 Message: TypeAlias = dict[str, Any]
 
@@ -17,7 +17,7 @@ def encode(messages: Sequence[Message | None]) -> tuple[Array, list[int]]:
     """All messages end to end, and the size of each."""
     pieces = [[] if message is None else _pieces(message) for message in messages]
     sizes = [sum(_padded(len(piece)) for piece in own) for own in pieces]
-    data, at = buffers.empty(sum(sizes), np.uint8), 0
+    data, at = memory.empty(sum(sizes), np.uint8), 0
     for piece in (piece for own in pieces for piece in own):
         data[at : at + len(piece)] = piece
         at += _padded(len(piece))

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import buffers, grouping
+from ..core import grouping, memory
+from ..core.devices import Array, to_host
+from ..core.ids import is_tensor
 from ..engine.backends import backend_for
-from ..engine.devices import Array, to_host
 from ..engine.fanout import HopFanout
-from ..engine.ids import is_tensor
 from ..engine.records import EdgeValues, Frontier, Hop, Nodes, Picks, Rule
-from ..engine.topology import Topology
-from ..graphs.tensors import torch
+from ..engine.snapshot import Snapshot
+from ..graphs.features.tensors import torch
 from ..io.parts.record import Part
 from ..io.store.arrays import pieces_of
 from ..sampling.edge_values import Names
@@ -69,8 +69,8 @@ class Owner:
         first_rows = question["offsets"][edges.schema.ends(part.direction)[0]]
         out = exchange.Packed(
             np.empty(len(edges.edge_offsets), np.int64),
-            buffers.empty((count + 1, 2), dtype),
-            buffers.empty((count, 2), dtype),
+            memory.empty((count + 1, 2), dtype),
+            memory.empty((count, 2), dtype),
         )
         runs = exchange.pack(
             exchange.Columns(*columns),
@@ -106,7 +106,7 @@ class Owner:
         return _whole_ids(self.part)
 
 
-class _WithWholeIds(Topology):
+class _WithWholeIds(Snapshot):
     """A part whose adjacency holds the whole graph's edge ids, which saves a lookup per pick."""
 
     def __init__(self, part: Part) -> None:

@@ -6,10 +6,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..engine.devices import Array, to_host
-from ..engine.errors import InvalidValueError
-from ..engine.grouping import group_by
-from ..graphs.tensors import RowSource, gather_rows, to_tensor, torch
+from ..core.devices import Array, to_host
+from ..core.errors import InvalidValueError
+from ..core.grouping import group_by
+from ..graphs.features.tensors import RowSource, gather_rows, to_tensor, torch
 from ..io.parts.record import Part
 from .channel import Channel, open_channel
 from .messages import Message

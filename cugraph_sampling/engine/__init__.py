@@ -1,1 +1,4 @@
-"""Frozen records, the hop loop and its backends."""
+"""The snapshot of a graph, the plan that samples it, the batch that results, and the hop loop.
+
+The engine sees only positions and plain arrays. It may import `core` and the kernels.
+"""

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import number_up_to, whole_number
-from .devices import Array
-from .errors import InvalidTypeError, InvalidValueError, TooLargeError, listing
-from .schema import Schema
+from ..core.arguments import number_up_to, whole_number
+from ..core.devices import Array
+from ..core.errors import InvalidTypeError, InvalidValueError, TooLargeError, listing
+from ..core.schema import Schema
 
 MAX_HOPS = 32
 _FINEST = 10**9

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.devices import Array
+from ..core.grouping import group_by, spread
+from ..core.streams import word
 from .backends.protocol import Backend
-from .devices import Array
 from .fanout import HopFanout
-from .grouping import group_by, spread
 from .records import Frontier, Hop, Layer, Nodes, Onward, Picks, Rule, Seeds
-from .streams import word
 
 
 def sample_layers(

@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from .devices import Array, Device, to_host
+from ..core.devices import Array, Device, to_host
+from ..core.records import record
+from ..core.schema import Schema
+from ..core.times import TIMELESS as TIMELESS
 from .fanout import HopFanout
-from .frozen import record
-from .schema import Schema
-from .topology import Cache
-
-TIMELESS = -(2**63)  # the key of an edge whose type has no times; it always counts
+from .snapshot import Cache
 
 
 @record

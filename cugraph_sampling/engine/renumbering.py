@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from ..core.devices import Array, to_host
 from .backends.protocol import Backend
-from .devices import Array, to_host
 from .records import Nodes
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .devices import Array
-from .errors import InvalidValueError, listing
-from .ids import host_ids, selected_ids
+from ..core.devices import Array
+from ..core.errors import InvalidValueError, listing
+from ..core.ids import host_ids, selected_ids
+from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Schema
 from .records import Nodes, Seeds
-from .schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Schema
-from .topology import Topology
+from .snapshot import Snapshot
 
 
 def by_node_type(schema: Schema, values: Any) -> dict[int, Any]:
@@ -38,7 +38,7 @@ def of_type(noun: str, name: object) -> str:
 
 
 def parse_seeds(
-    topology: Topology, values: Any, locate: Callable[[int, Any], Array] | None = None
+    topology: Snapshot, values: Any, locate: Callable[[int, Any], Array] | None = None
 ) -> Seeds:
     """`locate(node_type, values)` gives positions; by default the values are positions."""
     schema, parts = topology.schema, {}
@@ -52,7 +52,7 @@ def parse_seeds(
     return Seeds(Nodes(*flatten(parts, len(schema.node_types))), repeats)
 
 
-def parse_nodes(topology: Topology, values: Any) -> Seeds:
+def parse_nodes(topology: Snapshot, values: Any) -> Seeds:
     """Positions or masks."""
 
     def select(node_type: int, part: Any) -> Array:
@@ -62,7 +62,7 @@ def parse_nodes(topology: Topology, values: Any) -> Seeds:
     return parse_seeds(topology, values, select)
 
 
-def edges_by_type(topology: Topology, values: Any) -> dict[int, Array]:
+def edges_by_type(topology: Snapshot, values: Any) -> dict[int, Array]:
     """Edge ids or masks, or a dict of them by type, as checked ids on the host."""
     schema, parts = topology.schema, dict[int, Array]()
     if not isinstance(values, Mapping) and len(schema.triples) != 1:
@@ -80,7 +80,7 @@ def edges_by_type(topology: Topology, values: Any) -> dict[int, Array]:
     return parts
 
 
-def parse_edges(topology: Topology, values: Any) -> tuple[Array, Array]:
+def parse_edges(topology: Snapshot, values: Any) -> tuple[Array, Array]:
     return flatten(edges_by_type(topology, values), len(topology.schema.triples))
 
 

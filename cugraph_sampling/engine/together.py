@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.devices import Array
+from ..core.grouping import offsets_of
 from .backends.protocol import Backend
-from .devices import Array
 from .fanout import HopFanout
-from .grouping import offsets_of
 from .hops import sample_layers
 from .records import Layer, Nodes, Onward, Rule, Seeds
 

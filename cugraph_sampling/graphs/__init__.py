@@ -1,1 +1,4 @@
-"""Graphs and blocks, their labels and features, and the builders."""
+"""`Graph` and `Block`, their features and labels, and the functions that build and change graphs.
+
+It may import `engine` and `core`. Only the table in `shorthands` names anything above it.
+"""

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..engine.devices import Array, Device, device_named
+from ..core.devices import Array, Device, device_named
+from ..core.schema import Schema, TypeName
 from ..engine.records import Layer, Nodes
-from ..engine.schema import Schema, TypeName
-from .features import SEED, Feature, FeatureSet, Rows
+from .features.sets import SEED, Feature, FeatureSet, Rows
+from .features.tensors import Tensor, to_tensor
 from .graph import Graph
-from .tensors import Tensor, to_tensor
 from .typed_edges import TypedEdges
 
 

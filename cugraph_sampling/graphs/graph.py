@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.devices import Array, device_named
-from ..engine.errors import InvalidTypeError
-from ..engine.grouping import rows_in_groups, spread
-from ..engine.schema import Triple, TypeName
+from ..core.devices import Array, device_named
+from ..core.errors import InvalidTypeError
+from ..core.grouping import rows_in_groups, spread
+from ..core.schema import Triple, TypeName
 from ..engine.seeds import of_type
-from ..engine.topology import Topology
-from . import label_lists
-from .features import FeatureSet
-from .frames import edge_frame
-from .labels import Labels, NodeLabels
+from ..engine.snapshot import Snapshot
+from .features.sets import FeatureSet
+from .features.tensors import Tensor, to_tensor
+from .features.views import TypesView
+from .labels import lists as label_lists
+from .labels.frames import edge_frame
+from .labels.lookup import Labels, NodeLabels
 from .shorthands import Shorthands
-from .tensors import Tensor, to_tensor
 from .typed_edges import TypedEdges
-from .views import TypesView
 
 
 class Graph(TypedEdges, Shorthands):
@@ -33,7 +33,7 @@ class Graph(TypedEdges, Shorthands):
 
     def __init__(
         self,
-        topology: Topology,
+        topology: Snapshot,
         node_features: FeatureSet,
         edge_features: FeatureSet,
         labels: NodeLabels | None = None,
@@ -135,7 +135,7 @@ class Graph(TypedEdges, Shorthands):
         """The graph of the edges in this process, with the features `names`."""
         return self
 
-    def _remade(self, topology: Topology, nodes: FeatureSet, edges: FeatureSet) -> "Graph":
+    def _remade(self, topology: Snapshot, nodes: FeatureSet, edges: FeatureSet) -> "Graph":
         """A graph of the same nodes, with their labels."""
         return Graph(topology, nodes, edges, self._labels, self._reverse_etypes, self._library)
 

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from ..engine.schema import EdgeType
+from ..core.schema import EdgeType
 
 if TYPE_CHECKING:
     from .graph import Graph
@@ -27,7 +27,7 @@ class Shorthands:
 
     def subgraph(self: Any, nodes: Any, **options: Any) -> "Graph":
         """See `node_subgraph`."""
-        from .subgraphs import node_subgraph
+        from .ops.subgraphs import node_subgraph
 
         return node_subgraph(self, nodes, **options)
 
@@ -35,25 +35,25 @@ class Shorthands:
 
     def edge_subgraph(self: Any, edges: Any, **options: Any) -> "Graph":
         """See `edge_subgraph`."""
-        from .subgraphs import edge_subgraph
+        from .ops.subgraphs import edge_subgraph
 
         return edge_subgraph(self, edges, **options)
 
     def add_self_loop(self: Any, *args: Any, **kwargs: Any) -> "Graph":
         """See `add_self_loop`."""
-        from .transforms import add_self_loop
+        from .ops.transforms import add_self_loop
 
         return add_self_loop(self, *args, **kwargs)
 
     def remove_self_loop(self: Any, etype: EdgeType | None = None) -> "Graph":
         """See `remove_self_loop`."""
-        from .transforms import remove_self_loop
+        from .ops.transforms import remove_self_loop
 
         return remove_self_loop(self, etype)
 
     def add_reverse_edges(self: Any, *args: Any, **kwargs: Any) -> "Graph":
         """See `add_reverse_edges`."""
-        from .transforms import add_reverse_edges
+        from .ops.transforms import add_reverse_edges
 
         return add_reverse_edges(self, *args, **kwargs)
 
@@ -61,6 +61,6 @@ class Shorthands:
         self: Any, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
     ) -> None:
         """As the function `remove_edges`, but in place, as in DGL. Earlier results are kept."""
-        from .transforms import remove_edges
+        from .ops.transforms import remove_edges
 
         vars(self).update(vars(remove_edges(self, eids, etype, store_ids)))

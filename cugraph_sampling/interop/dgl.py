@@ -4,9 +4,9 @@ import importlib
 import warnings
 from typing import Any
 
-from ..engine.errors import InvalidTypeError, MissingExtraError
-from ..engine.ids import is_tensor
-from ..graphs.builders import heterograph
+from ..core.errors import InvalidTypeError, MissingExtraError
+from ..core.ids import is_tensor
+from ..graphs.build.arrays import heterograph
 from ..graphs.graph import Graph
 from ..graphs.typed_edges import TypedEdges
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.errors import InvalidTypeError, InvalidValueError
-from ..engine.ids import is_tensor
-from ..engine.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
-from ..graphs.builders import graph, heterograph
-from ..graphs.columns import label_list
+from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.ids import is_tensor
+from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
+from ..graphs.build.arrays import graph, heterograph
+from ..graphs.build.columns import label_list
+from ..graphs.build.tables import from_edgelist
 from ..graphs.graph import Graph
-from ..graphs.labels import Labels, NodeLabels
-from ..graphs.tables import from_edgelist
+from ..graphs.labels.lookup import Labels, NodeLabels
 
 
 def from_scipy(

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..engine.devices import Array
-from ..engine.errors import listing
+from ..core.devices import Array
+from ..core.errors import listing
 from .dates import read_dates
 from .errors import FileFormatError
 from .numbers import read_numbers, written_with

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..engine.errors import InvalidValueError
+from ..core.errors import InvalidValueError
 from .errors import option
 from .rows import Column
 

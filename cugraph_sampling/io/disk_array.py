@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.devices import Array
+from ..core.devices import Array
 
 
 @dataclass(frozen=True)

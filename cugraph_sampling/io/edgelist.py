@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..engine.devices import HOST, device_named
+from ..core.devices import HOST, device_named
 from ..graphs.graph import Graph
 from .options import PathName, graph_options
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..engine.errors import SamplingError
+from ..core.errors import SamplingError
 
 _LONGEST_SHOWN = 120
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..engine.errors import SamplingError
+from ..core.errors import SamplingError
 from .delimited import read_delimited
 from .errors import MissingFileError, UnreadableFileError
 from .lines import read_lines

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..engine.errors import TooLargeError
-from ..engine.memory import free_host_bytes
+from ..core.errors import TooLargeError
+from ..core.memory import free_host_bytes
 from . import parquet
 from .errors import FileFormatError
 from .lines import Lines

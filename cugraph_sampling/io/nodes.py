@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..engine.devices import HOST, Array
-from ..engine.grouping import index_dtype
-from ..engine.schema import DEFAULT_NODE_TYPE, TypeName
-from ..graphs import label_lists as lists
-from ..graphs.columns import Coded
-from ..graphs.labels import Labels
-from ..graphs.numbering import NumberedEnd, UnlistedNodeError, number_nodes
+from ..core.devices import HOST, Array
+from ..core.grouping import index_dtype
+from ..core.schema import DEFAULT_NODE_TYPE, TypeName
+from ..graphs.build.columns import Coded
+from ..graphs.build.numbering import NumberedEnd, UnlistedNodeError, number_nodes
+from ..graphs.labels import lists
+from ..graphs.labels.lookup import Labels
 from .codebooks import DIRECT
 from .errors import FileFormatError, excerpt
 from .roles import ENDS

@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from ..engine.errors import InvalidTypeError, InvalidValueError
-from ..graphs.assembly import check_reverses
+from ..core.errors import InvalidTypeError, InvalidValueError
+from ..graphs.build.assembly import check_reverses
 from .roles import stated_roles
 
 PathName = str | os.PathLike[str]

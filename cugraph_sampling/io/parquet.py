@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..engine.threads import get_num_threads
+from ..core.threads import get_num_threads
 from .errors import FileFormatError
 from .roles import EDGES, TYPES, Roles, Vocabulary
 from .rows import TEXT, Column, Rows, choose_roles

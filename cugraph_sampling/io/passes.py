@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..engine import grouping
-from ..engine.devices import Array
-from ..engine.errors import InvalidValueError
-from ..engine.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
-from ..graphs.assembly import Layout, lay_out
-from ..graphs.columns import distinct
-from ..graphs.labels import Labels
-from ..graphs.numbering import type_names
+from ..core import grouping
+from ..core.devices import Array
+from ..core.errors import InvalidValueError
+from ..core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
+from ..graphs.build.assembly import Layout, lay_out
+from ..graphs.build.columns import distinct
+from ..graphs.build.numbering import type_names
+from ..graphs.labels.lookup import Labels
 from .nodes import Lookup, number_scanned
 from .options import GraphOptions
 from .pipeline import map_ahead

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from ..engine.threads import get_num_threads
+from ..core.threads import get_num_threads
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..engine.errors import InvalidValueError, unknown_name
+from ..core.errors import InvalidValueError, unknown_name
 from .errors import excerpt, option
 
 Roles = tuple[str | None, ...]  # by position; None for a column that is not read

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..engine.devices import Array
-from ..engine.schema import MAX_EDGE_TYPES, check_edge_type_count
-from ..graphs.columns import Coded
+from ..core.devices import Array
+from ..core.schema import MAX_EDGE_TYPES, check_edge_type_count
+from ..graphs.build.columns import Coded
 from .attributes import Attribute
 from .codebooks import Codebooks, TypeNames, as_labels
 from .options import FileOptions

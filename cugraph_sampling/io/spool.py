@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from ..engine.devices import Array
+from ..core.devices import Array
 from .disk_array import DiskArray
 
 _CHUNKS_PER_RELEASE = 16

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..engine.errors import listing
+from ..core.errors import listing
 from .errors import FileFormatError
 from .files import read_rows
 from .options import FileOptions

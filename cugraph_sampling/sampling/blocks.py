@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..engine.devices import Array, to_host
-from ..engine.errors import InvalidTypeError
-from ..engine.grouping import group_by, spread
+from ..core.devices import Array, to_host
+from ..core.errors import InvalidTypeError
+from ..core.grouping import group_by, spread
 from ..engine.hops import drawn_by
 from ..engine.records import Layer, Nodes, Picks
 from ..graphs.block import Block, block_of

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.devices import Array, to_host
-from ..engine.errors import InvalidTypeError, InvalidValueError, unknown_name
-from ..engine.ids import as_array, is_tensor
+from ..core.devices import Array, to_host
+from ..core.errors import InvalidTypeError, InvalidValueError, unknown_name
+from ..core.ids import as_array, is_tensor
+from ..core.times import Clock, read_times
 from ..engine.records import TIMELESS, EdgeValues
-from ..engine.times import Clock, read_times
-from ..graphs.features import FeatureSet
+from ..graphs.features.sets import FeatureSet
+from ..graphs.features.tensors import torch
 from ..graphs.graph import Graph
-from ..graphs.pairs import mirror_fault
-from ..graphs.tensors import torch
+from ..graphs.ops.pairs import mirror_fault
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from ..core.streams import stream_for
 from ..engine.backends import backend_for
 from ..engine.fanout import parse_fanout, resolve_fanout
 from ..engine.hops import drawn_by, sample_layers
 from ..engine.records import Onward
 from ..engine.seeds import parse_seeds
-from ..engine.streams import stream_for
-from ..graphs.derived import placed, with_ends, without_features
 from ..graphs.graph import Graph, checked_graph
+from ..graphs.ops.derived import placed, with_ends, without_features
 from .edge_values import Names
 from .options import parse_options
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arguments import edge_direction, one_of
-from ..engine.devices import Array
-from ..engine.errors import InvalidValueError
-from ..engine.grouping import sorted_distinct
+from ..core.arguments import edge_direction, one_of
+from ..core.devices import Array
+from ..core.errors import InvalidValueError
+from ..core.grouping import sorted_distinct
+from ..core.times import read_times, read_window
 from ..engine.records import Nodes, Rule
 from ..engine.seeds import edges_by_type
-from ..engine.times import read_times, read_window
 from ..graphs.graph import Graph
 from .edge_values import Names, edge_values, time_features, times_at
 

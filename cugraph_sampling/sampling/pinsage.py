@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arguments import number_up_to, whole_number
-from ..engine.devices import Array
-from ..engine.errors import InvalidValueError, listing
-from ..engine.ids import host_ids
-from ..engine.schema import DEFAULT_EDGE_TYPE, EdgeType, Triple, TypeName
-from ..engine.streams import bound_to, next_stream, streams_of
-from ..graphs.builders import heterograph
+from ..core.arguments import number_up_to, whole_number
+from ..core.devices import Array
+from ..core.errors import InvalidValueError, listing
+from ..core.ids import host_ids
+from ..core.schema import DEFAULT_EDGE_TYPE, EdgeType, Triple, TypeName
+from ..core.streams import bound_to, next_stream, streams_of
+from ..graphs.build.arrays import heterograph
+from ..graphs.features.tensors import to_tensor
 from ..graphs.graph import Graph, checked_graph
-from ..graphs.tensors import to_tensor
 from .walks import random_walk
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..core.devices import Array
+from ..core.grouping import spread
 from ..engine.backends.protocol import Backend
-from ..engine.devices import Array
-from ..engine.grouping import spread
 from ..engine.hops import drawn_by
 from ..engine.records import Layer
-from ..graphs.frames import edge_frame, node_column
 from ..graphs.graph import Graph
+from ..graphs.labels.frames import edge_frame, node_column
 
 
 class Sample:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ..engine.arguments import edge_direction
+from ..core.arguments import edge_direction
+from ..core.streams import stream_for
 from ..engine.backends import backend_for
 from ..engine.fanout import parse_fanouts, resolve_fanout
 from ..engine.hops import sample_layers
 from ..engine.records import Onward, Rule
 from ..engine.seeds import parse_seeds
-from ..engine.streams import stream_for
 from ..graphs.graph import Graph, checked_graph
 from .sample import Sample
 

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arguments import whole_number
+from ..core.arguments import whole_number
+from ..core.devices import Array, to_host
+from ..core.errors import InvalidValueError
+from ..core.ids import as_vector, host_ids
+from ..core.schema import EdgeType
+from ..core.streams import stream_for
 from ..engine.backends import backend_for
-from ..engine.devices import Array, to_host
-from ..engine.errors import InvalidValueError
-from ..engine.ids import as_vector, host_ids
 from ..engine.records import Walk
-from ..engine.schema import EdgeType
 from ..engine.seeds import of_type
-from ..engine.streams import stream_for
+from ..graphs.features.tensors import Tensor, to_tensor, torch
 from ..graphs.graph import Graph, checked_graph
-from ..graphs.tensors import Tensor, to_tensor, torch
 from .edge_values import Names, edge_values
 
 

@@ -6,7 +6,7 @@ import sys
 from typer.testing import CliRunner
 
 from cugraph_sampling.cli.app import app
-from cugraph_sampling.engine.devices import gpu_available
+from cugraph_sampling.core.devices import gpu_available
 
 
 def test_the_demo_shows_the_rare_type_drowned_and_names_its_backend():

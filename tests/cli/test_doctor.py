@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import numba
 
-from cugraph_sampling.engine import devices
-from cugraph_sampling.engine.backends import self_check
-from cugraph_sampling.engine.backends.cpu import CpuBackend
-from cugraph_sampling.engine.devices import gpu_available
-from cugraph_sampling.graphs import tensors
+from cugraph_sampling.core import devices
+from cugraph_sampling.core.devices import gpu_available
+from cugraph_sampling.engine import self_check
+from cugraph_sampling.engine.backends.cpu.backend import CpuBackend
+from cugraph_sampling.graphs.features import tensors
 
 
 def test_it_shows_versions_and_checks_each_backend(shell, cuda):

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cugraph_sampling.cli.app import app
-from cugraph_sampling.engine.devices import gpu_available
+from cugraph_sampling.core.devices import gpu_available
 
 HEADER = "source,destination,edge_type,edge_id,hop"
 NINE_EDGES = "src,dst,type\n0,3,0\n1,4,0\n2,5,0\n0,6,1\n1,7,1\n2,8,1\n10,6,2\n11,7,2\n12,8,2\n"

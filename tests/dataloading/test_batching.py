@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
-from cugraph_sampling.engine import draws
-from cugraph_sampling.engine.backends import reference_rules as reference
+from cugraph_sampling.core import draws
+from cugraph_sampling.engine.backends.reference import rules as reference
 from tests.support.graphs import fits
 
 CLASS_SIZES = st.lists(st.integers(1, 60), min_size=1, max_size=8)

@@ -7,7 +7,7 @@ import torch
 from torch_geometric.nn import SAGEConv
 
 import cugraph_sampling as cs
-from cugraph_sampling.graphs import feature_values
+from cugraph_sampling.graphs.features import values as feature_values
 from tests.support.graphs import DRUG_TREATS, drug_graph, graph_g, skewed_graph
 
 

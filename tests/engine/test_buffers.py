@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from cugraph_sampling.engine import buffers
+from cugraph_sampling.core import memory
 
 SIZE = 123_457
 
@@ -11,17 +11,17 @@ def address(array):
 
 
 def test_memory_is_reused_only_once_no_view_or_tensor_is_left():
-    buffers._idle.clear()
-    first = buffers.empty(SIZE, np.int64)
+    memory._idle.clear()
+    first = memory.empty(SIZE, np.int64)
     where, tensor = address(first), torch.from_dlpack(first[5:9])
     del first
-    second = buffers.empty(SIZE, np.int64)
+    second = memory.empty(SIZE, np.int64)
     assert address(second) != where
     del tensor
-    assert address(buffers.empty((SIZE, 2), np.float32)) == where
+    assert address(memory.empty((SIZE, 2), np.float32)) == where
 
 
 def test_idle_memory_is_bounded():
-    arrays = [buffers.empty(2**28, np.uint8) for _ in range(8)]
+    arrays = [memory.empty(2**28, np.uint8) for _ in range(8)]
     del arrays
-    assert 0 < sum(map(len, buffers._idle)) <= 2**30
+    assert 0 < sum(map(len, memory._idle)) <= 2**30

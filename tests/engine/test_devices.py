@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import cugraph_sampling as cs
-from cugraph_sampling.engine.devices import gpu_available
+from cugraph_sampling.core.devices import gpu_available
 from tests.support.graphs import contents, graph_g, rows_of
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import cugraph_sampling as cs
-from cugraph_sampling.engine import devices
-from cugraph_sampling.engine.backends import cuda_build
+from cugraph_sampling.core import devices
+from cugraph_sampling.engine.backends.cuda import build as cuda_build
 from tests.support import cudf_stand_in
 from tests.support.emulated_gpu import memory
 from tests.support.graphs import contents, skewed_graph

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cugraph_sampling.engine import rows
+from cugraph_sampling.engine.backends.cpu import rows
 
 
 @pytest.mark.parametrize("width", [1, 16, 24, 48, 2048])

@@ -9,9 +9,9 @@ import torch
 from numba.core.caching import FunctionCache
 
 import cugraph_sampling as cs
-from cugraph_sampling.engine.backends import self_check
-from cugraph_sampling.engine.devices import Device, device_named, to_host
-from cugraph_sampling.engine.errors import DeviceError
+from cugraph_sampling.core.devices import Device, device_named, to_host
+from cugraph_sampling.core.errors import DeviceError
+from cugraph_sampling.engine import self_check
 from cugraph_sampling_kernels import caching
 
 

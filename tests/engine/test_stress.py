@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import cugraph_sampling as cs
-from cugraph_sampling.engine.backends.scratch import scratch
+from cugraph_sampling.engine.backends.cpu.scratch import scratch
 from tests.support.graphs import contents, edges_of, rows_of, skewed_graph
 from tests.support.processes import python
 

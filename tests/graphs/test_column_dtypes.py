@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import cugraph_sampling as cs
-from cugraph_sampling.engine.devices import is_cupy, to_host
-from cugraph_sampling.engine.ids import as_array
-from cugraph_sampling.graphs.columns import Table
+from cugraph_sampling.core.devices import is_cupy, to_host
+from cugraph_sampling.core.ids import as_array
+from cugraph_sampling.graphs.build.columns import Table
 from tests.support import cudf_stand_in
 from tests.support.graphs import edges_of
 

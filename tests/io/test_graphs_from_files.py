@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cugraph_sampling.engine.errors import SamplingError
+from cugraph_sampling.core.errors import SamplingError
 from cugraph_sampling.io import FileFormatError, read_edgelist
 
 TYPED = "source,type,target\nDrug::a,binds,Gene::7\nDrug::b,binds,Gene::7\n"

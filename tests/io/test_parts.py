@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
-from cugraph_sampling.engine.errors import StoreError
+from cugraph_sampling.core.errors import StoreError
 from cugraph_sampling.io.parts import count_parts, read_part, write_parts
 from cugraph_sampling.io.progress import watched_by
 

@@ -3,15 +3,15 @@
 from functools import cache
 from typing import cast
 
-from ..arguments import one_of
-from ..devices import HOST, device_named
-from ..topology import Topology
+from ...core.arguments import one_of
+from ...core.devices import HOST, device_named
+from ..snapshot import Snapshot
 from .protocol import Backend
 
 BACKENDS = "cuda", "cpu", "numpy"
 
 
-def backend_for(topology: Topology, name: str | None = None) -> Backend:
+def backend_for(topology: Snapshot, name: str | None = None) -> Backend:
     """By default the backend follows the graph. Another device gets a copy, made once."""
     if own := topology.own_backend(name):
         return cast(Backend, own)
@@ -27,13 +27,13 @@ def backend_for(topology: Topology, name: str | None = None) -> Backend:
 def _backend_class(name: str) -> type[Backend]:
     """Imported here so that only the backend in use is loaded."""
     if name == "cpu":
-        from .cpu import CpuBackend
+        from .cpu.backend import CpuBackend
 
         return CpuBackend
     if name == "cuda":
-        from .cuda import CudaBackend
+        from .cuda.backend import CudaBackend
 
         return CudaBackend
-    from .reference import ReferenceBackend
+    from .reference.backend import ReferenceBackend
 
     return ReferenceBackend

@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +11,77 @@ from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.picks import FEW
 from cugraph_sampling_kernels.walks import Biases, Walks
 
-from ..devices import Array, to_host
+from ...core import grouping
+from ...core.devices import Array, to_host
+from ...core.grouping import group_by, groups_of
 from ..records import EdgeValues, Frontier, Hop, Picks, Rule, Walk
-from .adjacencies import AdjacencyBackend
-from .pooling import pooled_adjacency, split_by_type
-from .tables import Table
+from ..snapshot import Snapshot
+from .protocol import Backend
+from .tables import Table, restricted_table
+
+
+class AdjacencyBackend(Backend):
+    @abstractmethod
+    def sort_edges(
+        self, edges: Snapshot, direction: str, types: Array, dtype: Any
+    ) -> kernel.Adjacency:
+        """Build one direction's adjacency for `edges`, which has this graph's nodes."""
+
+    def build_bytes(self, nodes: int, edges: int, id_bytes: int) -> int:
+        """The most memory that `sort_edges` takes."""
+        return 4 * id_bytes * (nodes + edges)
+
+    def typed_adjacency(self, direction: str) -> kernel.Adjacency:
+        return self.table(direction, None).adjacency
+
+    def table(self, direction: str, values: EdgeValues | None) -> Table:
+        """Its ids and offsets are all in range, so any kernel may read it."""
+        graph = self.topology
+        if values is None:
+            table = self._unchecked_table(direction)
+            if graph.saved_adjacency(direction):
+                graph.cache.get(("intact", direction), lambda: _check(graph, table.adjacency))
+            return table
+        build = partial(
+            restricted_table, graph, values, lambda edges: self._build(edges, direction)
+        )
+        return graph.derived((graph.device, direction), build, values.cache)
+
+    def built_adjacency(self, direction: str) -> kernel.Adjacency:
+        """One that is not kept, unless it was there already."""
+        graph = self.topology
+        if graph.saved_adjacency(direction) or ("table", direction) in graph.cache:
+            return self.typed_adjacency(direction)
+        return self._build(graph, direction)
+
+    def _table_for(self, rule: Rule) -> Table:
+        """The CPU's hop checks what it reads, so it need not scan a whole store first."""
+        if rule.values is None and rule.excluded is None and not self.topology.device.is_cuda:
+            return self._unchecked_table(rule.direction)
+        return self.table(rule.direction, rule.values)
+
+    def _unchecked_table(self, direction: str) -> Table:
+        graph = self.topology
+
+        def build() -> Table:
+            if saved := graph.saved_adjacency(direction):
+                types = _type_table(graph, direction)
+                return Table(kernel.Adjacency(*saved, types, graph.node_offsets))
+            return Table(self._build(graph, direction))
+
+        return graph.derived(("table", direction), build)
+
+    def _build(self, edges: Snapshot, direction: str) -> kernel.Adjacency:
+        graph = self.topology
+        dtype = grouping.index_dtype(max(graph.num_nodes, graph.num_edges))
+        graph.device.require(
+            self.build_bytes(graph.num_nodes, edges.num_edges, np.dtype(dtype).itemsize),
+            f"The adjacency of {graph.num_nodes:,} nodes and {graph.num_edges:,} edges",
+            "If the ids have large gaps, build with from_edgelist, which renumbers them.",
+        )
+        return self.sort_edges(
+            edges, direction, graph.device.put(_type_table(graph, direction)), dtype
+        )
 
 
 class CompiledBackend(AdjacencyBackend):
@@ -98,3 +166,57 @@ class CompiledBackend(AdjacencyBackend):
     def _split_by_type(self, pooled: Picks, frontier: Frontier, hop: Hop) -> Picks:
         types = self._unchecked_table(hop.rule.direction).adjacency.types
         return split_by_type(self.topology, types, pooled, frontier, hop.rule.direction)
+
+
+def _type_table(graph: Snapshot, direction: str) -> Array:
+    own, reached = graph.schema.ends(direction)
+    types = np.empty((len(own), kernel.TYPE_COLUMNS), np.int64)
+    types[:, kernel.OWN_TYPE], types[:, kernel.NEIGHBOR_TYPE] = own, reached
+    types[:, kernel.NEIGHBOR_BASE] = graph.node_offsets[reached]
+    types[:, kernel.NEIGHBOR_COUNT] = np.diff(graph.node_offsets)[reached]
+    types[:, kernel.EDGE_BASE] = graph.edge_offsets[:-1]
+    types[:, kernel.EDGE_COUNT] = np.diff(graph.edge_offsets)
+    return types
+
+
+def _check(graph: Snapshot, adjacency: kernel.Adjacency) -> None:
+    from cugraph_sampling_kernels.cpu.intact import is_intact
+
+    if not is_intact(adjacency):
+        raise graph.damage()
+
+
+def pooled_adjacency(graph: Snapshot, typed: kernel.Adjacency) -> kernel.Adjacency:
+    """The same entries under a directory with one run per node, of one type with no bases."""
+    xp, dtype = graph.device.xp, typed.runs.dtype
+    runs = xp.zeros((len(typed.node_runs), 2), dtype)
+    first_runs = xp.minimum(xp.maximum(typed.node_runs, 0), len(typed.runs) - 1)
+    runs[:, kernel.RUN_START] = typed.runs[:, kernel.RUN_START][first_runs]
+    types = np.zeros((1, kernel.TYPE_COLUMNS), np.int64)
+    types[:, kernel.NEIGHBOR_COUNT] = graph.num_nodes
+    types[:, kernel.EDGE_COUNT] = graph.num_edges
+    node_runs = xp.arange(len(runs), dtype=dtype)
+    return typed._replace(node_runs=node_runs, runs=runs, types=graph.device.put(types))
+
+
+def split_by_type(
+    graph: Snapshot, table: Array, pooled: Picks, frontier: Frontier, direction: str
+) -> Picks:
+    """A pooled draw has global ids and flat rows: group it, and make them local.
+
+    `table` is the typed adjacency's `types`.
+    """
+    xp = graph.device.xp
+    edge_offsets = graph.on_device("edge offsets", graph.edge_offsets)
+    types = groups_of(pooled.edge_ids, edge_offsets, xp)
+    order, offsets = group_by(types, len(table), xp)
+    types = types[order]
+    own_types = table[:, kernel.OWN_TYPE]
+    rows = pooled.rows[order] - frontier.nodes.offsets[own_types][types]
+    neighbors = pooled.neighbors[order] - table[:, kernel.NEIGHBOR_BASE][types]
+    if graph.saved_adjacency(direction):
+        counts = np.diff(frontier.nodes.offsets)[own_types], table[:, kernel.NEIGHBOR_COUNT]
+        for ids, count in zip((rows, neighbors), counts, strict=True):
+            if ((ids < 0) | (ids >= count[types])).any():
+                raise graph.damage()
+    return Picks(offsets, rows, neighbors, pooled.edge_ids[order] - edge_offsets[types])

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import buffers
-from ..devices import ALWAYS_FITS, Array
+from ...core import memory
+from ...core.devices import ALWAYS_FITS, Array
+from ...core.grouping import spread
 from ..fanout import resolve_fanout
-from ..grouping import spread
 from ..records import Frontier, Hop, Layer, Nodes, Picks, Rule, Walk
-from ..topology import Topology
+from ..snapshot import Snapshot
 
 _BYTES_PER_PICK = 64  # its columns, the node that it may add, and working memory
 
 
 class Backend(ABC):
-    def __init__(self, topology: Topology) -> None:
+    def __init__(self, topology: Snapshot) -> None:
         self.topology = topology
 
     @abstractmethod
@@ -86,7 +86,7 @@ class Backend(ABC):
     def empty(self, shape: int | tuple[int, ...]) -> Array:
         """int64 memory for a result."""
         xp = self.topology.device.xp
-        return (buffers.empty if xp is np else xp.empty)(shape, np.int64)
+        return (memory.empty if xp is np else xp.empty)(shape, np.int64)
 
     def settle(self, layers: list[Layer]) -> list[Layer]:
         """Bring the offsets to the host and drop any padding."""

@@ -7,10 +7,10 @@ import numpy as np
 
 from cugraph_sampling_kernels.records import EDGE, RUN_START, Adjacency, Limits
 
-from .. import threads
-from ..devices import Array, to_host
+from ...core import threads
+from ...core.devices import Array, to_host
 from ..records import EdgeValues, Rule
-from ..topology import Cache, Topology
+from ..snapshot import Cache, Snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +23,12 @@ class Table:
     alias: Array | None = None
     cache: Cache = field(default_factory=Cache, init=False)
 
-    def limits(self, graph: Topology, rule: Rule) -> Limits:
+    def limits(self, graph: Snapshot, rule: Rule) -> Limits:
         if rule.excluded is None and rule.latest is None:
             return self.cache.get("limits", lambda: self._limits(graph, rule))
         return self._limits(graph, rule)
 
-    def _limits(self, graph: Topology, rule: Rule) -> Limits:
+    def _limits(self, graph: Snapshot, rule: Rule) -> Limits:
         device, holes, index, shift = graph.device, None, None, 0
         if rule.excluded is not None:
             positions = graph.derived("positions", lambda: self.positions(graph), self.cache)
@@ -41,7 +41,7 @@ class Table:
         fields = self.times, *bounds, holes, index, shift, self.weights, self.alias
         return Limits(*(nothing if value is None else value for value in fields))
 
-    def positions(self, graph: Topology) -> Array:
+    def positions(self, graph: Snapshot) -> Array:
         """Each edge's entry; -1 if it has none."""
         xp, entries = graph.device.xp, self.adjacency.entries
         positions = xp.full(graph.num_edges, -1, entries.dtype)
@@ -50,7 +50,7 @@ class Table:
 
 
 def restricted_table(
-    graph: Topology, values: EdgeValues, build: Callable[[Topology], Adjacency]
+    graph: Snapshot, values: EdgeValues, build: Callable[[Snapshot], Adjacency]
 ) -> Table:
     """Building is stable, so the edges are put in order first and given their ids back after."""
     device = graph.device
@@ -70,7 +70,7 @@ def restricted_table(
     chosen = device.put(kept)
     sources, destinations = graph.sources[chosen], graph.destinations[chosen]
     adjacency = build(
-        Topology(graph.schema, graph.node_offsets, offsets, sources, destinations, device)
+        Snapshot(graph.schema, graph.node_offsets, offsets, sources, destinations, device)
     )
     del sources, destinations
     require(8 * (1 + (values.times is not None) + 2 * (values.weights is not None)))

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...engine.arguments import one_of
+from ...core.arguments import one_of
+from ...core.devices import Array, to_host
+from ...core.errors import InvalidValueError
+from ...core.grouping import sorted_distinct, to_global
+from ...core.streams import stream_for, word
 from ...engine.backends import backend_for
-from ...engine.devices import Array, to_host
-from ...engine.errors import InvalidValueError
 from ...engine.fanout import Fanout, resolve_fanout
-from ...engine.grouping import sorted_distinct, to_global
 from ...engine.hops import sample_layers
 from ...engine.records import Nodes, Onward, Seeds
-from ...engine.streams import stream_for, word
 from ...sampling.edge_values import Names
 from ...sampling.options import parse_options
 from .edges import Edges, Typed
@@ -95,3 +95,52 @@ def sample_batches(
     rows, batches, hops = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(batches, kind="stable")
     return Sampled(rows[order], batches[order], hops[order])
+
+
+def frames_of(edges: Edges, starts: Starts, sampled: Sampled, settings: Settings) -> Any:
+    """The edges' frame, followed by those of the offsets and of the renumbering if asked for."""
+    ends = edges.sources[sampled.rows], edges.destinations[sampled.rows]
+    every_batch, extras = np.arange(len(starts.labels) + 1), []
+    offsets = {"offsets": np.searchsorted(sampled.batches, every_batch), "batch_id": starts.labels}
+    if settings.renumber:
+        majors, minors, nodes, batches = _renumbered(edges, starts, sampled, settings.retain_seeds)
+        mapping = {"renumber_map": edges.labels_at(nodes)}
+        offsets["renumber_map_offsets"] = np.searchsorted(batches, every_batch)
+        extras.append(
+            mapping if settings.return_offsets else mapping | {"batch_id": starts.labels[batches]}
+        )
+    else:
+        majors, minors = map(edges.labels_at, ends)
+    columns = {"majors": majors, "minors": minors}
+    for kind in ("weight", "edge_id", "edge_type"):
+        columns[kind] = edges.properties[kind][sampled.rows] if kind in edges.properties else None
+    if settings.return_offsets:
+        extras.insert(0, offsets)
+    else:
+        columns["batch_id"] = starts.labels[sampled.batches]
+    if settings.return_hops:
+        columns["hop_id"] = sampled.hops
+    return tuple(map(edges.frame, (columns, *extras))) if extras else edges.frame(columns)
+
+
+def _renumbered(
+    edges: Edges, starts: Starts, sampled: Sampled, retain_seeds: bool
+) -> tuple[Array, Array, Array, Array]:
+    """Both ends as numbers within their batch, then the node and the batch of each number.
+
+    A batch's nodes are ordered by the first hop that they appear in, sources first.
+    """
+    kept, count = slice(None if retain_seeds else 0), max(len(edges.labels.values), 1)
+    nodes = edges.sources[sampled.rows], edges.destinations[sampled.rows], starts.nodes[kept]
+    batches = sampled.batches, sampled.batches, starts.batches[kept]
+    moments = np.concatenate([2 * sampled.hops, 2 * sampled.hops + 1, np.zeros_like(nodes[2])])
+    pairs, pair_of = np.unique(
+        np.concatenate(batches) * count + np.concatenate(nodes), return_inverse=True
+    )
+    firsts = np.full(len(pairs), np.iinfo(np.int64).max)
+    np.minimum.at(firsts, pair_of, moments)
+    batch_of = pairs // count
+    order = np.lexsort((firsts, batch_of))
+    numbers = np.argsort(order) - np.searchsorted(batch_of, batch_of)
+    majors, minors = numbers[pair_of[: 2 * len(sampled.rows)]].reshape(2, -1)
+    return majors, minors, pairs[order] % count, batch_of

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.arguments import whole_number
-from ...engine.devices import to_host
-from ...engine.errors import InvalidTypeError, InvalidValueError, listing
+from ...core.arguments import whole_number
+from ...core.devices import to_host
+from ...core.errors import InvalidTypeError, InvalidValueError, listing
+from ...core.ids import as_vector, host_ids
 from ...engine.fanout import Fanout, parse_fanouts
-from ...engine.ids import as_vector, host_ids
-from ...graphs.columns import Table, is_frame
-from .batches import Settings, Starts, sample_batches
+from ...graphs.build.columns import Table, is_frame
+from .batches import Settings, Starts, frames_of, sample_batches
 from .edges import Edges
 from .graph import Graph
-from .results import frames_of
 
 
 def uniform_neighbor_sample(

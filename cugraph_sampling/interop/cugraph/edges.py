@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.devices import Array, Device
-from ...engine.errors import import_extra
-from ...engine.grouping import group_by
-from ...engine.schema import DEFAULT_NODE_TYPE, Triple, check_edge_type_count
-from ...engine.topology import Cache
-from ...graphs import label_lists
-from ...graphs.assembly import Blueprint, Relation, assemble
-from ...graphs.features import Feature, Rows
+from ...core.devices import Array, Device
+from ...core.errors import import_extra
+from ...core.grouping import group_by
+from ...core.schema import DEFAULT_NODE_TYPE, Triple, check_edge_type_count
+from ...engine.snapshot import Cache
+from ...graphs.build.assembly import Blueprint, Relation, assemble
+from ...graphs.features.sets import Feature, Rows
 from ...graphs.graph import Graph
-from ...graphs.labels import Labels
+from ...graphs.labels import lists as label_lists
+from ...graphs.labels.lookup import Labels
 
 
 @dataclass(frozen=True, eq=False)

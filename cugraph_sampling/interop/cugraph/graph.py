@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.devices import Array, to_host
-from ...engine.errors import InvalidValueError
-from ...graphs import label_lists
-from ...graphs.columns import Table, label_list
-from ...graphs.labels import Labels
+from ...core.devices import Array, to_host
+from ...core.errors import InvalidValueError
+from ...graphs.build.columns import Table, label_list
+from ...graphs.labels import lists as label_lists
+from ...graphs.labels.lookup import Labels
 from .edges import Edges
 
 _PROPERTIES = "weight", "edge_id", "edge_type"

@@ -1,6 +1,6 @@
 """PyG's neighbor loaders and sampler, with no compiled extension, on the CPU or a GPU."""
 
-from ...engine.errors import import_extra as _import_extra
+from ...core.errors import import_extra as _import_extra
 
 _import_extra("torch_geometric", "pyg")
 

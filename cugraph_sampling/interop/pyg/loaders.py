@@ -9,7 +9,7 @@ from torch_geometric.data import HeteroData
 from torch_geometric.loader import LinkLoader, NodeLoader
 from torch_geometric.loader.utils import filter_edge_store_
 
-from ...engine.errors import InvalidValueError
+from ...core.errors import InvalidValueError
 from .sampler import NeighborSampler
 
 

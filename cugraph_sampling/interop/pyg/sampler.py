@@ -2,29 +2,32 @@
 
 import contextlib
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace as replaced
 from typing import Any
 
 import numpy as np
 import torch
-from torch_geometric.sampler import BaseSampler, NumNeighbors
+from torch_geometric.sampler import BaseSampler, HeteroSamplerOutput, NumNeighbors, SamplerOutput
 from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 
-from ...engine.arguments import one_of
+from ...core.arguments import one_of
+from ...core.devices import Array
+from ...core.errors import InvalidValueError
+from ...core.grouping import group_by, spread
+from ...core.ids import is_tensor
+from ...core.streams import root_of
+from ...core.threads import without_helpers
 from ...engine.backends import backend_for
-from ...engine.errors import InvalidValueError
 from ...engine.fanout import parse_fanouts, resolve_fanout
 from ...engine.hops import sample_layers
-from ...engine.ids import is_tensor
-from ...engine.records import Nodes, Onward
+from ...engine.records import Layer, Nodes, Onward, Picks
 from ...engine.seeds import parse_seeds
-from ...engine.streams import root_of
-from ...engine.threads import without_helpers
+from ...engine.snapshot import Snapshot
+from ...graphs.features.tensors import to_tensor
 from ...sampling.edge_values import Names, time_features
 from ...sampling.options import parse_options
 from ..sources import from_pyg
-from .outputs import counts_per_hop, merged_hops, output_of
 
 
 class NeighborSampler(BaseSampler):  # type: ignore[misc]
@@ -137,3 +140,52 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
 
 def _moved(value: Any, device: Any) -> Any:
     return value.to(device) if is_tensor(value) else value
+
+
+def merged_hops(topology: Snapshot, layers: Sequence[Layer]) -> Picks:
+    xp, hops = topology.device.xp, [layer.picks for layer in layers]
+    types = np.arange(len(topology.schema.triples), dtype=np.uint16)
+    with topology.device.activate():
+        columns = [
+            xp.concatenate([getattr(picks, name) for picks in hops])
+            for name in ("rows", "neighbors", "edge_ids")
+        ]
+        if len(types) > 1 and len(hops) > 1:
+            keys = xp.concatenate([spread(types, p.offsets, len(p.rows), xp) for p in hops])
+            order = group_by(keys, len(types), xp)[0]
+            columns = [column[order] for column in columns]
+    return Picks(sum(picks.offsets for picks in hops), *columns)
+
+
+def counts_per_hop(layers: Sequence[Layer], hops: int) -> tuple[list[Any], list[Any]]:
+    """Per node type the seeds and each hop's new nodes, and per edge type each hop's edges."""
+    reached = [layers[0].frontier, *(layer.reached for layer in layers[:hops] if layer.reached)]
+    nodes = np.diff([np.diff(part.offsets) for part in reached], axis=0, prepend=0)
+    edges = np.array([np.diff(layer.picks.offsets) for layer in layers])[:hops]
+    return nodes.T.tolist(), edges.T.tolist()
+
+
+def output_of(
+    topology: Snapshot, typed: bool, nodes: Nodes, edges: Picks, counts: tuple[Any, Any]
+) -> Any:
+    def by_type(values: Any, offsets: Array, names: Sequence[Any]) -> Any:
+        if values is None:
+            return None
+        parts = (
+            values
+            if isinstance(values, list)
+            else to_tensor(values).split(np.diff(offsets).tolist())
+        )
+        return dict(zip(names, parts, strict=True)) if typed else parts[0]
+
+    per_node = nodes.offsets, topology.schema.node_types
+    per_edge = edges.offsets, topology.schema.triples
+    return (HeteroSamplerOutput if typed else SamplerOutput)(
+        node=by_type(nodes.ids, *per_node),
+        row=by_type(edges.neighbors, *per_edge),
+        col=by_type(edges.rows, *per_edge),
+        edge=by_type(edges.edge_ids, *per_edge),
+        batch=by_type(nodes.owners, *per_node),
+        num_sampled_nodes=by_type(counts[0], *per_node),
+        num_sampled_edges=by_type(counts[1], *per_edge),
+    )

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from ...engine.arguments import whole_number
-from ...engine.devices import Array
-from ...engine.errors import InvalidValueError
-from ...engine.grouping import offsets_of
+from ...core.arguments import whole_number
+from ...core.devices import Array
+from ...core.errors import InvalidValueError
+from ...core.grouping import offsets_of
 from ..options import PathName
 from ..store.arrays import ArrayReader, Record, pieces_of
 from ..store.features import read_features

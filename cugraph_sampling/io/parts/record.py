@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ...engine.devices import Array
-from ...graphs.features import FeatureSet
+from ...core.devices import Array
+from ...graphs.features.sets import FeatureSet
 from ...graphs.graph import Graph
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...engine.devices import Array
-from ...engine.grouping import group_by, offsets_of
+from ...core.devices import Array
+from ...core.grouping import group_by, offsets_of
 from ..pipeline import map_ahead
 from ..spool import Scratch
 

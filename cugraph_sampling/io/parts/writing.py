@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...engine import grouping
-from ...engine.arguments import one_of, whole_number
-from ...engine.devices import HOST, Array
-from ...engine.errors import InvalidValueError
-from ...graphs.features import Feature, FeatureSet, Resident
+from ...core import grouping
+from ...core.arguments import one_of, whole_number
+from ...core.devices import HOST, Array
+from ...core.errors import InvalidValueError
+from ...graphs.features.sets import Feature, FeatureSet, Resident
+from ...graphs.features.tensors import gather_rows
 from ...graphs.graph import Graph
-from ...graphs.tensors import gather_rows
 from ..options import PathName, as_paths, graph_options
 from ..progress import report
 from ..store import is_store, load

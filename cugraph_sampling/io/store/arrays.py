@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib import format as npy
 
-from ...engine.devices import Array, to_host
-from ...engine.errors import StoreError
+from ...core.devices import Array, to_host
+from ...core.errors import StoreError
 
 Record: TypeAlias = dict[str, Any]
 

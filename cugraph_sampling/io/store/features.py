@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.devices import HOST, Array
-from ...engine.errors import InvalidTypeError
-from ...engine.grouping import offsets_of
-from ...engine.ids import is_tensor
-from ...graphs.features import Feature, FeatureSet, Resident
-from ...graphs.tensors import to_tensor, torch
+from ...core.devices import HOST, Array
+from ...core.errors import InvalidTypeError
+from ...core.grouping import offsets_of
+from ...core.ids import is_tensor
+from ...graphs.features.sets import Feature, FeatureSet, Resident
+from ...graphs.features.tensors import to_tensor, torch
 from .arrays import PLAIN_KINDS, ArrayReader, ArrayWriter, Record, pieces_of
 from .text import read_text, write_text
 

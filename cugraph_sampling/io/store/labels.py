@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.devices import Array
-from ...graphs import label_lists as lists
-from ...graphs.labels import Labels, NodeLabels
+from ...core.devices import Array
+from ...graphs.labels import lists
+from ...graphs.labels.lookup import Labels, NodeLabels
 from .arrays import ArrayReader, ArrayWriter, Record
 from .text import StoredText, read_text, write_text
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from ...engine.errors import InvalidTypeError, InvalidValueError, StoreError
+from ...core.errors import InvalidTypeError, InvalidValueError, StoreError
 from ..errors import MissingFileError, UnreadableFileError, UnwritableFileError
 from ..options import PathName
 from .arrays import ArrayReader, ArrayWriter, Record, damaged

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.devices import Array
+from ...core.devices import Array
 from .arrays import ArrayReader, ArrayWriter, Record, damaged
 
 

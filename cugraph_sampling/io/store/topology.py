@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import grouping
-from ...engine.devices import HOST, Array
-from ...engine.schema import Schema, name_order
-from ...engine.topology import Topology
+from ...core import grouping
+from ...core.devices import HOST, Array
+from ...core.schema import Schema, name_order
+from ...engine.snapshot import Snapshot
 from .arrays import ArrayReader, ArrayWriter, Record, damaged, pieces_of
 
 _ADJACENCY = "node_runs", "runs", "entries"
 
 
-class StoredTopology(Topology):
+class StoredSnapshot(Snapshot):
     """Opening reads no ids. They are checked by whatever first uses them."""
 
     def __init__(
@@ -72,7 +72,7 @@ def read_types(manifest: Record, arrays: ArrayReader) -> tuple[Schema, Array, Ar
     return Schema(node_types, triples), *map(grouping.offsets_of, counts)  # type: ignore[return-value]
 
 
-def write_topology(graph: Topology, arrays: ArrayWriter, directions: Sequence[str]) -> Record:
+def write_topology(graph: Snapshot, arrays: ArrayWriter, directions: Sequence[str]) -> Record:
     dtype = grouping.index_dtype(graph.num_nodes)
     fields = describe_types(graph.schema, graph.node_offsets, graph.edge_offsets)
     with graph.device.activate():
@@ -82,7 +82,7 @@ def write_topology(graph: Topology, arrays: ArrayWriter, directions: Sequence[st
     return fields
 
 
-def _write_adjacency(graph: Topology, arrays: ArrayWriter, direction: str) -> Record:
+def _write_adjacency(graph: Snapshot, arrays: ArrayWriter, direction: str) -> Record:
     from ...engine.backends import backend_for
 
     backend: Any = backend_for(graph)
@@ -92,7 +92,7 @@ def _write_adjacency(graph: Topology, arrays: ArrayWriter, direction: str) -> Re
     }
 
 
-def read_topology(manifest: Record, arrays: ArrayReader) -> StoredTopology:
+def read_topology(manifest: Record, arrays: ArrayReader) -> StoredSnapshot:
     layout = read_types(manifest, arrays)
     nodes, edges = int(layout[1][-1]), int(layout[2][-1])
     ends = [arrays.read_ids(manifest[name], edges) for name in ("sources", "destinations")]
@@ -108,4 +108,4 @@ def read_topology(manifest: Record, arrays: ArrayReader) -> StoredTopology:
             raise arrays.damaged(f"the arrays of its {direction}-edges do not fit together")
     if ends[0].dtype != ends[1].dtype:
         raise arrays.damaged("its sources and destinations differ in width")
-    return StoredTopology(layout, ends, saved, arrays.store)
+    return StoredSnapshot(layout, ends, saved, arrays.store)

@@ -1,0 +1,177 @@
+"""Where arrays lie. Nothing here touches a GPU until one is asked for."""
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .errors import DeviceError, InvalidValueError, TooLargeError
+from .memory import Array as Array
+from .memory import free_host_bytes
+
+ALWAYS_FITS = 64 << 20
+UPLOAD_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class Device:
+    """The host. `xp` is the device's array library."""
+
+    name: str = "cpu"
+
+    @property
+    def xp(self) -> Any:
+        return np
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.name != "cpu"
+
+    def put(self, array: Array) -> Array:
+        """The array on this device, with no copy if it lies here."""
+        return to_host(array)
+
+    def activate(self) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
+
+    def stream_pointer(self) -> int:
+        return 0
+
+    def synchronize(self) -> None:
+        """Wait for the work queued on the current stream."""
+
+    def building(self) -> contextlib.AbstractContextManager[Any]:
+        """The context for making arrays that last, and that threads may share.
+
+        On leaving they are finished, so any stream may read them, and workspaces are given back.
+        """
+        return contextlib.nullcontext()
+
+    def free_bytes(self) -> int:
+        return free_host_bytes()
+
+    def reclaim(self) -> None:
+        """Take back the memory that other libraries keep idle."""
+
+    def require(self, size: int, what: str, remedy: str) -> None:
+        """Refuse an allocation of `size` bytes that would not fit."""
+        if size <= ALWAYS_FITS or size <= self.free_bytes():
+            return
+        self.reclaim()
+        if size > (free := self.free_bytes()):
+            raise TooLargeError(
+                f"{what} would need {size / 2**30:,.1f} GiB, but {free / 2**30:,.1f} GiB "
+                f"are free on {self.name}. {remedy}"
+            )
+
+
+@dataclass(frozen=True)
+class Gpu(Device):
+    index: int = 0
+
+    @property
+    def xp(self) -> Any:
+        import cupy
+
+        return cupy
+
+    def put(self, array: Array) -> Array:
+        with self.activate():
+            if not isinstance(array, np.ndarray) or array.nbytes <= UPLOAD_BYTES:
+                return self.xp.asarray(array)
+            # `asarray` would stage it in pinned memory, rounded up to a power of two and kept.
+            uploaded = self.xp.empty(array.shape, array.dtype.newbyteorder("="))
+            step = max(UPLOAD_BYTES * len(array) // array.nbytes, 1)
+            for rows in (slice(at, at + step) for at in range(0, len(array), step)):
+                uploaded[rows].set(np.ascontiguousarray(array[rows], uploaded.dtype))
+                self.synchronize()  # if the rows are pinned, they are still being read
+            return uploaded
+
+    def activate(self) -> contextlib.AbstractContextManager[Any]:
+        context: contextlib.AbstractContextManager[Any] = self.xp.cuda.Device(self.index)
+        return context
+
+    def stream_pointer(self) -> int:
+        return int(self.xp.cuda.get_current_stream().ptr)
+
+    def synchronize(self) -> None:
+        with self.activate():
+            self.xp.cuda.get_current_stream().synchronize()
+
+    @contextlib.contextmanager
+    def building(self) -> Iterator[None]:
+        with self.activate():
+            pool = self.xp.get_default_memory_pool()
+            try:
+                yield
+                self.synchronize()
+            finally:
+                if pool.free_bytes() > ALWAYS_FITS:  # or it would stay out of torch's reach
+                    pool.free_all_blocks()
+
+    def reclaim(self) -> None:
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            torch.cuda.empty_cache()
+
+    def free_bytes(self) -> int:
+        with self.activate():
+            pooled = self.xp.get_default_memory_pool().free_bytes()
+            return int(self.xp.cuda.runtime.memGetInfo()[0] + pooled)
+
+
+HOST = Device()
+_SIMULATED_GPU = Device("cuda:0")  # Numba's simulator runs CUDA kernels on NumPy arrays
+
+
+def simulated() -> bool:
+    return os.environ.get("NUMBA_ENABLE_CUDASIM", "0") != "0"
+
+
+def gpu_available() -> bool:
+    try:
+        import cupy
+    except ImportError:
+        return False
+    return bool(cupy.cuda.is_available())
+
+
+def device_named(device: object) -> Device:
+    """Accepts "cpu", "cuda", "cuda:1", a GPU's index or a `torch.device`."""
+    if isinstance(device, Device):
+        return device
+    name = f"cuda:{device}" if type(device) is int else str(device)
+    if name in ("cpu", "cpu:0"):
+        return HOST
+    match = re.fullmatch(r"cuda(?::(\d+))?", name)
+    if not match:
+        raise InvalidValueError(f"Unknown device {device!r}. Use 'cpu', 'cuda' or 'cuda:N'.")
+    if simulated():
+        return _SIMULATED_GPU
+    if not gpu_available():
+        raise DeviceError(
+            f"Device {name!r} was asked for, but no GPU is usable. It needs an NVIDIA driver and "
+            'the `gpu` extra (pip install ".[gpu]"); or use "cpu".'
+        )
+    runtime = sys.modules["cupy"].cuda.runtime
+    index = int(match[1]) if match[1] else runtime.getDevice()
+    if index >= (count := runtime.getDeviceCount()):
+        raise DeviceError(f"There is no {name!r}. Use cuda:0 to cuda:{count - 1}.")
+    return Gpu(f"cuda:{index}", index)
+
+
+def is_cupy(array: object) -> bool:
+    cupy = sys.modules.get("cupy")
+    return cupy is not None and isinstance(array, cupy.ndarray)
+
+
+def device_of(array: Array) -> Device:
+    return device_named(array.device.id) if is_cupy(array) else HOST
+
+
+def to_host(array: Array) -> Array:
+    return array.get() if is_cupy(array) else array

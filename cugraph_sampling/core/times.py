@@ -1,0 +1,121 @@
+"""Times of any kind as int64 keys that compare as the times do. Nothing is rounded."""
+
+import datetime
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .devices import Array, to_host
+from .errors import InvalidTypeError, InvalidValueError
+from .ids import as_vector
+
+TIMELESS = -(2**63)  # the key of an edge whose type has no times; it always counts
+_LOWEST, _HIGHEST = TIMELESS + 1, 2**63 - 1
+
+
+def read_times(values: Any, what: str) -> Array:
+    """int64, float64 or datetime64 values on the host, none of them missing."""
+    array = to_host(as_vector(values, what))
+    if array.dtype == object:
+        array = _from_objects(array.tolist(), what)
+    kind = array.dtype.kind
+    if kind not in "iufM":
+        raise InvalidTypeError(f"{what} holds {array.dtype}. Use integers, floats or datetimes.")
+    bad = np.isnan(array) if kind in "fM" else (array < _LOWEST) | (array > _HIGHEST)
+    if bad.any():
+        row = int(bad.argmax())
+        raise InvalidValueError(f"{what} has {array[row]} in row {row}. Give that row a time.")
+    return (
+        array if kind == "M" else array.astype(np.float64 if kind == "f" else np.int64, copy=False)
+    )
+
+
+def _from_objects(items: list[Any], what: str) -> Array:
+    if all(isinstance(item, numbers.Real) and float(item) == item for item in items):
+        return np.array(items, np.float64)
+    if all(isinstance(item, datetime.date | np.datetime64) for item in items):
+        import pandas as pd
+
+        return pd.to_datetime(items, utc=True).tz_localize(None).to_numpy()
+    raise InvalidTypeError(
+        f"{what} must be all 64-bit integers, all floats or all datetimes, not {items!r:.60}."
+    )
+
+
+def read_window(window: Any) -> Any:
+    if isinstance(window, datetime.timedelta):
+        window = getattr(window, "asm8", None) or np.timedelta64(window)  # pandas keeps nanoseconds
+    fits = isinstance(window, numbers.Real | np.timedelta64) and not isinstance(window, bool)
+    if window is not None and not (fits and window >= window - window):
+        raise InvalidValueError(
+            f"window must be a finite number or a timedelta of at least 0, not {window!r}."
+        )
+    return window
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The kind of time that a graph's feature holds."""
+
+    dtype: Any
+
+    def floor(self, times: Array) -> tuple[Array, Array]:
+        """The key of the latest time of this kind at or before each, and whether they are equal."""
+        if (times.dtype.kind == "M") != (self.dtype.kind == "M"):
+            raise InvalidTypeError(
+                f"The graph's times are {self.dtype}, but the seeds' are {times.dtype}. "
+                "Give both as numbers, or both as datetimes."
+            )
+        if self.dtype.kind == "M":
+            own = times.astype(self.dtype)
+            if np.promote_types(times.dtype, self.dtype) == self.dtype:
+                _refuse_overflow(times, own)
+            return own.view(np.int64), own == times
+        if self.dtype.kind == "i":
+            if times.dtype.kind == "i":
+                return times, np.ones(len(times), bool)
+            whole = np.floor(np.clip(times, -(2.0**63) + 1024, 2.0**63 - 1024))
+            return np.where(times >= 2.0**63, _HIGHEST, whole.astype(np.int64)), whole == times
+        nearest, exact, late = times.astype(np.float64) + 0.0, np.ones(len(times), bool), False
+        if times.dtype.kind == "i":
+            nearest = np.minimum(nearest, 2.0**63 - 1024)
+            exact, late = nearest.astype(np.int64) == times, nearest.astype(np.int64) > times
+        bits = nearest.view(np.int64)
+        return np.where(bits < 0, -(bits & _HIGHEST), bits) - late, exact
+
+    def bounds(self, seed_times: Array, strict: bool, window: Any) -> tuple[Array | None, Array]:
+        """Per seed, the earliest and latest keys that count."""
+        keys, exact = self.floor(seed_times)
+        latest = keys - (exact & strict)
+        if window is None:
+            return None, latest
+        keys, exact = self.floor(self._window_starts(seed_times, window))
+        return np.minimum(keys, _HIGHEST - 1) + ~exact, latest
+
+    def _window_starts(self, times: Array, window: Any) -> Array:
+        if isinstance(window, np.timedelta64) != (self.dtype.kind == "M"):
+            raise InvalidTypeError(
+                f"window={window!r} does not fit times of {self.dtype}. "
+                "Use a timedelta for datetimes, and a number for numbers."
+            )
+        if times.dtype.kind == "M":
+            return times - window
+        if times.dtype.kind == "i" and (self.dtype.kind == "i" or window % 1 == 0):
+            whole = min(int(window), _HIGHEST)
+            return np.maximum(times, _LOWEST + whole) - whole
+        times, width = times.astype(np.float64), float(window)
+        with np.errstate(invalid="ignore"):  # an infinite time has no rounding error
+            starts = times - width
+            subtracted = times - starts
+            error = (times - (starts + subtracted)) + (subtracted - width)  # Knuth's two-sum
+        return np.where(error > 0, np.nextafter(starts, np.inf), starts)
+
+
+def _refuse_overflow(times: Array, converted: Array) -> None:
+    if (lost := converted.astype(times.dtype) != times).any():
+        raise InvalidValueError(
+            f"The time {times[lost.argmax()]} is outside the range of {converted.dtype}. "
+            "Use a nearer time, or store the graph's times in a coarser unit."
+        )

@@ -1,0 +1,115 @@
+"""Which edges a link batch must not see: its own, and their reverses."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...core.arguments import one_of
+from ...core.devices import Array
+from ...core.errors import InvalidTypeError, InvalidValueError
+from ...core.ids import as_vector, host_ids
+from ...engine.seeds import edges_by_type
+from ...graphs.features.tensors import gather_rows, to_tensor
+from ...graphs.graph import Graph, checked_graph
+from ...graphs.ops.pairs import host_ends, mirror_fault
+from ..delivery import on_device
+
+MODES = "self", "reverse_id", "reverse_types"
+
+
+def find_exclude_eids(
+    g: Graph,
+    seed_edges: Any,
+    exclude: Any,
+    reverse_eids: Any = None,
+    reverse_etypes: Mapping[Any, Any] | None = None,
+    output_device: Any = None,
+) -> Any:
+    """The ids to exclude for `seed_edges`, in the same form. See `as_edge_prediction_sampler`."""
+    if not isinstance(exclude, str):
+        given = exclude(seed_edges) if callable(exclude) else exclude
+        return given if output_device is None else on_device(given, output_device)
+    graph = checked_graph(g)
+    found = exclusions(
+        graph, edges_by_type(graph._topology, seed_edges), exclude, reverse_eids, reverse_etypes
+    )
+    device = graph.device if output_device is None else output_device
+    tensors = {triple: to_tensor(ids).to(device) for triple, ids in found.items()}
+    return tensors if isinstance(seed_edges, Mapping) else tensors.popitem()[1]
+
+
+def exclusions(
+    graph: Graph, seeds: dict[int, Array], mode: str, reverse_eids: Any, reverse_etypes: Any
+) -> dict[Any, Array]:
+    found = {t: [ids] for t, ids in seeds.items()}
+    if one_of(mode, "exclude", MODES) == "reverse_id":
+        for t, ids in seeds.items():
+            found[t].append(_reverse_ids(graph, t, ids, reverse_eids))
+    elif mode == "reverse_types":
+        mirrors = _mirrors(graph, reverse_etypes)
+        for t, ids in seeds.items():
+            for mirror in mirrors.get(t, ()):
+                found.setdefault(mirror, []).append(ids)
+    return {graph._schema.triples[t]: np.concatenate(parts) for t, parts in found.items()}
+
+
+def type_pairs(graph: Graph, reverse_etypes: Mapping[Any, Any] | None) -> dict[int, set[int]]:
+    """Each type's reverse types. A pair counts both ways, however it was given."""
+    pairs: dict[int, set[int]] = {}
+    for names in (
+        graph._reverse_etypes if reverse_etypes is None else _as_mapping(reverse_etypes)
+    ).items():
+        one, other = map(graph._schema.edge_type, names)
+        pairs.setdefault(one, set()).add(other)
+        pairs.setdefault(other, set()).add(one)
+    return pairs
+
+
+def _as_mapping(given: Any) -> Mapping[Any, Any]:
+    if not isinstance(given, Mapping):
+        raise InvalidTypeError(f"reverse_etypes must be a dict from type to type, not {given!r}.")
+    return given
+
+
+def _mirrors(graph: Graph, reverse_etypes: Mapping[Any, Any] | None) -> dict[int, set[int]]:
+    def checked() -> dict[int, set[int]]:
+        pairs, triples = type_pairs(graph, reverse_etypes), graph._schema.triples
+        if not pairs:
+            raise InvalidValueError(
+                "exclude='reverse_types' needs the types' reverses. "
+                "Pass reverse_etypes=, or build the graph with add_reverse=True."
+            )
+        for one, others in pairs.items():
+            for other in others:
+                if one <= other and (fault := mirror_fault(graph, one, other)):
+                    raise InvalidValueError(
+                        f"{triples[one]!r} and {triples[other]!r} do not mirror each other id for "
+                        f"id: {fault}. Build with add_reverse=True, or pass a function as exclude=."
+                    )
+        return pairs
+
+    given = None if reverse_etypes is None else tuple(_as_mapping(reverse_etypes).items())
+    return graph._topology.cache.get(("mirrors", given), checked)
+
+
+def _reverse_ids(graph: Graph, edge_type: int, ids: Array, given: Any) -> Array:
+    triple, count = graph._schema.triples[edge_type], graph._topology.count_edges(edge_type)
+    if isinstance(given, Mapping):
+        given = {graph._schema.edge_type(name): v for name, v in given.items()}.get(edge_type)
+    if given is None:  # as `undirected=True` lays them out
+        reverse = (ids + count // 2) % max(count, 1)
+    elif len(table := as_vector(given, "reverse_eids")) == count:
+        reverse = host_ids(gather_rows(table, ids), count, "reverse edge")
+    else:
+        raise InvalidValueError(
+            f"reverse_eids has {len(table):,} ids. Give one for each of the {count:,} edges of "
+            f"{triple!r}."
+        )
+    (u, v), (v_back, u_back) = (host_ends(graph, edge_type, part) for part in (ids, reverse))
+    if len(wrong := np.flatnonzero((u != u_back) | (v != v_back) | (triple[0] != triple[2]))):
+        raise InvalidValueError(
+            f"Edge {reverse[wrong[0]]} of {triple!r} is not the reverse of edge {ids[wrong[0]]}. "
+            "Pass each edge's reverse as reverse_eids=, or build the graph with undirected=True."
+        )
+    return reverse

@@ -1,0 +1,176 @@
+"""Link prediction as a wrapper round any sampler of nodes, as in DGL."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ...core.arguments import one_of
+from ...core.devices import Array, to_host
+from ...core.errors import InvalidTypeError, InvalidValueError
+from ...core.grouping import spread
+from ...core.ids import host_ids
+from ...core.streams import bound_to, next_stream
+from ...engine.records import Nodes
+from ...engine.seeds import edges_by_type, flatten
+from ...graphs.features.sets import NID, FeatureSet
+from ...graphs.graph import Graph, checked_graph
+from ...graphs.ops.derived import compacted, with_edges, with_ends
+from ...graphs.ops.pairs import end_counts
+from ...sampling.edge_values import time_features
+from ...sampling.options import flat_times, own_times
+from ..base import Sampler, require_options, require_sampler
+from ..delivery import FeatureNames, delivered, set_edge_lazy_features
+from ..neighbor import NeighborSampler
+from .exclusion import MODES, exclusions, find_exclude_eids
+
+
+class EdgePredictionSampler(Sampler):
+    """Samples round a batch of edges. See `as_edge_prediction_sampler`."""
+
+    def __init__(
+        self,
+        sampler: Any,
+        exclude: Any = None,
+        reverse_eids: Any = None,
+        reverse_etypes: Mapping[Any, Any] | None = None,
+        negative_sampler: Callable[[Graph, Any], Any] | None = None,
+        prefetch_labels: FeatureNames = None,
+    ) -> None:
+        require_sampler(sampler, "g, seed_nodes, exclude_eids")
+        if isinstance(negative_sampler, type) or not callable(negative_sampler or len):
+            raise InvalidTypeError(
+                f"negative_sampler must be an object such as Uniform(5), not {negative_sampler!r}."
+            )
+        self.sampler, self.negative_sampler = sampler, negative_sampler
+        self.exclude = one_of(exclude, "exclude", MODES) if isinstance(exclude, str) else exclude
+        self.reverse_eids, self.reverse_etypes = reverse_eids, reverse_etypes
+        self.prefetch_labels = prefetch_labels or []
+        self.output_device = getattr(sampler, "output_device", None)
+        self._streams = getattr(sampler, "_streams", None) or getattr(
+            negative_sampler, "_streams", None
+        )
+
+    def sample(self, g: Graph, seed_edges: Any, *, seed_time: Any = None) -> Any:
+        """`(input_nodes, pair_graph, blocks)`, with the negative graph before the blocks if asked.
+
+        `seed_time` overrides the edges' own times.
+        """
+        with checked_graph(g)._batch(self):
+            return self._sample(g, seed_edges, seed_time)
+
+    def _sample(self, graph: Graph, seed_edges: Any, seed_time: Any) -> Any:
+        by_type = edges_by_type(graph._topology, seed_edges)
+        edges = Nodes(*flatten(by_type, len(graph._schema.triples)))
+        if isinstance(seed_edges, Mapping):
+            seed_edges = {graph.to_canonical_etype(name): ids for name, ids in seed_edges.items()}
+        graphs = [with_edges(graph, graph._device.put(edges.ids), edges.offsets, store_ids=True)]
+        with bound_to(next_stream(self._streams)):  # one random state covers the negatives too
+            if self.negative_sampler:
+                graphs.append(negative_graph(graph, self.negative_sampler(graph, seed_edges)))
+            graphs, options = self._compact(graph, graphs, edges, seed_time)
+            if isinstance(self.exclude, str):
+                excluded = exclusions(
+                    graph, by_type, self.exclude, self.reverse_eids, self.reverse_etypes
+                )
+            else:
+                excluded = find_exclude_eids(graph, seed_edges, self.exclude)
+            seeds = graphs[0].ndata[NID]
+            require_options(self.sampler.sample, options)
+            input_nodes, _, blocks = self.sampler.sample(graph, seeds, excluded, **options)
+        result = self.assign_lazy_features((input_nodes, *graphs, blocks))
+        return delivered(result, graph, self.output_device)
+
+    def assign_lazy_features(self, result: Any) -> Any:
+        """Mark the pair graph's labels to be gathered ahead."""
+        set_edge_lazy_features(result[1], self.prefetch_labels)
+        return result
+
+    def _count_ids(self, g: Graph, type_name: Any) -> int | None:
+        (edge_type,) = edges_by_type(g._topology, [] if type_name is None else {type_name: []})
+        return g._topology.count_edges(edge_type)
+
+    def _compact(
+        self, graph: Graph, graphs: list[Graph], edges: Nodes, seed_time: Any
+    ) -> tuple[list[Graph], dict[str, Any]]:
+        """The pair graphs over the seed nodes alone, and the sampler's options for those."""
+        name = (
+            self.sampler._options.names.time if isinstance(self.sampler, NeighborSampler) else None
+        )
+        if seed_time is not None:
+            times = flat_times(seed_time, edges.offsets, graph._schema.edge_type)
+        elif name is None:
+            return compacted(graphs, Nodes.none(graph._schema))[0], {}
+        elif time_features(graph, name) is graph._edge_features:
+            times = own_times(graph, graph._edge_features, name, edges)
+        else:
+            raise InvalidValueError(
+                f"{name!r} is a node feature, so the seed edges need times. "
+                "Pass seed_time= to the call or the loader."
+            )
+        # A node is a seed once for each positive edge that it, or a negative of it, belongs to.
+        owners = [positives_of(one, graphs[0]) for one in graphs]
+        graphs, seeds = compacted(graphs, Nodes.none(graph._schema, owned=True), owners=owners)
+        groups = np.split(times[to_host(seeds.owners)], seeds.offsets[1:-1])
+        return graphs, {"seed_time": dict(zip(graph.ntypes, groups, strict=True)), "strict": True}
+
+
+def as_edge_prediction_sampler(
+    sampler: Any,
+    exclude: Any = None,
+    reverse_eids: Any = None,
+    reverse_etypes: Mapping[Any, Any] | None = None,
+    negative_sampler: Callable[[Graph, Any], Any] | None = None,
+    prefetch_labels: FeatureNames = None,
+) -> EdgePredictionSampler:
+    """Turn a sampler of nodes into one of edges.
+
+    `exclude` keeps edges out of the blocks: "self" the batch's own, "reverse_id" also their
+    `reverse_eids`, and "reverse_types" also the same ids in their `reverse_etypes`, which default
+    to the graph's. It may also be ids, or a function from the batch's ids to ids.
+    """
+    return EdgePredictionSampler(
+        sampler, exclude, reverse_eids, reverse_etypes, negative_sampler, prefetch_labels
+    )
+
+
+def negative_graph(graph: Graph, pairs: Any) -> Graph:
+    sources, destinations = {}, {}
+    for name, (u, v) in (pairs if isinstance(pairs, Mapping) else {None: pairs}).items():
+        t = graph._schema.edge_type(name)
+        counts = end_counts(graph, t)
+        sources[t] = host_ids(u, counts[0], "negative source")
+        destinations[t] = host_ids(v, counts[1], "negative destination")
+        if len(sources[t]) != len(destinations[t]):
+            raise InvalidValueError(
+                f"The negative sampler gave {len(sources[t]):,} sources and "
+                f"{len(destinations[t]):,} destinations. Give as many of each."
+            )
+    (u, offsets), (v, _) = (
+        flatten(end, len(graph._schema.triples)) for end in (sources, destinations)
+    )
+    device = graph._device
+    return with_ends(graph, (device.put(u), device.put(v)), FeatureSet("edge", offsets, device))
+
+
+def positives_of(pairs: Graph, positives: Graph) -> Array:
+    """For each pair, its positive edge.
+
+    A type's pairs are shared out in order (0, 0, 1, 1), unless only dealing them in rounds
+    (0, 1, 0, 1) lets each pair keep an end of its positive.
+    """
+    offsets, firsts = pairs._topology.edge_offsets, positives._topology.edge_offsets
+    sizes, counts = np.diff(offsets), np.diff(firsts)
+    if len(orphans := np.flatnonzero((sizes > 0) & (counts == 0))):
+        raise InvalidValueError(
+            f"The negatives of {pairs._schema.triples[orphans[0]]!r} have no positive edge to "
+            "take their time from. Draw negatives only for the batch's types."
+        )
+    t = spread(np.arange(len(sizes)), offsets, pairs.num_edges(), np)
+    ranks = np.arange(len(t)) - offsets[t]
+    in_order, in_rounds = firsts[t] + ranks * counts[t] // sizes[t], firsts[t] + ranks % counts[t]
+    own, true = (
+        np.stack([to_host(end) for end in g._topology.ends("out")]) for g in (pairs, positives)
+    )
+    fits = [(own == true[:, layout]).any(axis=0).all() for layout in (in_order, in_rounds)]
+    return in_rounds if fits == [False, True] else in_order

@@ -1,0 +1,114 @@
+"""Give each of a loader's workers a CUDA stream, so that sampling overlaps training.
+
+CuPy and torch both return a freed block to the stream that allocated it, at once. A batch is
+allocated by a worker and read by the caller, so the worker could overwrite rows that the caller's
+kernels have yet to read. Only torch can be told of a second reader (`record_stream`), and so a
+worker's CuPy arrays take their memory from torch.
+"""
+
+import contextlib
+import dataclasses
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ...core.devices import Device, Gpu
+from ...core.errors import TooLargeError
+from ...core.ids import is_tensor
+from ...graphs.features.tensors import Tensor, torch
+from ...graphs.typed_edges import TypedEdges
+
+# Freed memory is kept per stream, so new streams for each epoch would strand it.
+_idle_streams: defaultdict[Device, list[Any]] = defaultdict(list)
+
+
+class Finished(NamedTuple):
+    """A job's result, and the memory that CuPy took for it."""
+
+    result: Any
+    blocks: list["weakref.ref[Tensor]"]
+
+
+class SideStreams:
+    """Made and handed batches in the caller's thread, while `run` is called in the workers'."""
+
+    def __init__(self, gpu: Gpu, alternate: bool) -> None:
+        self._gpu, self._alternate = gpu, alternate
+        self._note_callers_streams()
+
+    def run(self, job: Callable[[], Any]) -> Finished:
+        """Run a job after what the caller has queued. On return, any stream may read its work."""
+        cuda, blocks = self._gpu.xp.cuda, list[weakref.ref[Tensor]]()
+
+        def allocate(size: int) -> Any:
+            blocks.append(weakref.ref(block := self._block(size)))
+            memory = cuda.UnownedMemory(block.data_ptr(), size, block, self._gpu.index)
+            return cuda.MemoryPointer(memory, 0)
+
+        with self._gpu.activate(), self._own_stream() as stream, cuda.using_allocator(allocate):
+            for callers in self._callers:  # features may still be on their way
+                stream.wait_stream(callers)
+            try:
+                return Finished(job(), blocks)
+            finally:
+                stream.synchronize()
+
+    def hand_over(self, finished: Finished) -> Any:
+        """The result, whose memory will not be reused before the caller's kernels have ended."""
+        self._note_callers_streams()
+        for tensor in (*(block() for block in finished.blocks), *_tensors_in(finished.result)):
+            if tensor is not None and tensor.device == self._callers[0].device:
+                for stream in self._callers:
+                    tensor.record_stream(stream)
+        return finished.result
+
+    def _note_callers_streams(self) -> None:
+        with self._gpu.activate():
+            self._callers_cupy_stream = self._gpu.xp.cuda.get_current_stream()
+        own = torch().cuda.current_stream(self._gpu.name)
+        same = own.cuda_stream == self._callers_cupy_stream.ptr
+        self._callers = [own] if same else [own, self._in_torch(self._callers_cupy_stream)]
+
+    @contextlib.contextmanager
+    def _own_stream(self) -> Iterator[Any]:
+        """Make one stream current in both libraries, and give torch's view of it."""
+        with contextlib.ExitStack() as context:
+            stream = self._callers_cupy_stream
+            if self._alternate:
+                try:
+                    stream = _idle_streams[self._gpu].pop()
+                except IndexError:
+                    stream = self._gpu.xp.cuda.Stream(non_blocking=True)
+                context.callback(_idle_streams[self._gpu].append, stream)
+            with stream, torch().cuda.stream(in_torch := self._in_torch(stream)):
+                yield in_torch
+
+    def _in_torch(self, stream: Any) -> Any:
+        if not stream.ptr:  # ExternalStream would take 0 to ask for a new stream
+            return torch().cuda.default_stream(self._gpu.name)
+        return torch().cuda.ExternalStream(stream.ptr, self._gpu.name)
+
+    def _block(self, size: int) -> Tensor:
+        try:
+            return torch().empty(size, dtype=torch().uint8, device=self._gpu.name)
+        except torch().cuda.OutOfMemoryError as error:
+            raise TooLargeError(
+                f"{size:,} bytes for a batch do not fit on {self._gpu.name}. "
+                "Use fewer seeds, a smaller fanout or fewer workers."
+            ) from error
+
+
+def _tensors_in(value: Any) -> Iterator[Tensor]:
+    """The dense tensors in graphs, blocks, collections and dataclasses."""
+    if is_tensor(value):
+        if value.layout == torch().strided:
+            yield value
+    elif isinstance(value, TypedEdges):
+        for features in (value._src_features, value._dst_features, value._edge_features):
+            yield from _tensors_in([feature.held for feature in features.features.values()])
+    elif isinstance(value, Mapping | list | tuple):
+        for part in list(value.values() if isinstance(value, Mapping) else value):
+            yield from _tensors_in(part)
+    elif dataclasses.is_dataclass(value):
+        yield from _tensors_in([getattr(value, field.name) for field in dataclasses.fields(value)])

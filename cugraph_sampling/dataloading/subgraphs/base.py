@@ -1,0 +1,52 @@
+"""What the samplers of induced subgraphs share."""
+
+from typing import Any
+
+import numpy as np
+
+from ...core.devices import Array
+from ...core.grouping import groups_of
+from ...core.streams import streams_of
+from ...engine.backends.protocol import Backend
+from ...engine.records import Nodes, Picks
+from ...engine.snapshot import Snapshot
+from ...graphs.graph import Graph
+from ...graphs.ops.derived import induced
+from ..base import Sampler
+from ..delivery import FeatureNames, delivered, set_edge_lazy_features, set_node_lazy_features
+
+
+class SubgraphSampler(Sampler):
+    def __init__(
+        self,
+        prefetch_ndata: FeatureNames,
+        prefetch_edata: FeatureNames,
+        output_device: Any,
+        random_state: int | None = None,
+        backend: str | None = None,
+    ) -> None:
+        self.prefetch_ndata, self.prefetch_edata = prefetch_ndata or [], prefetch_edata or []
+        self.output_device = output_device
+        self._streams, self._backend = streams_of(random_state), backend
+
+    def _finish(self, subgraph: Graph, graph: Graph) -> Graph:
+        set_node_lazy_features(subgraph, self.prefetch_ndata)
+        set_edge_lazy_features(subgraph, self.prefetch_edata)
+        result: Graph = delivered(subgraph, graph, self.output_device)
+        return result
+
+
+def edges_among(steps: Backend, nodes: Nodes) -> tuple[Nodes, Picks]:
+    nodes = Nodes(steps.topology.device.put(nodes.ids), nodes.offsets)
+    return nodes, steps.induce(nodes)
+
+
+def subgraph_of(graph: Graph, steps: Backend, nodes: Nodes) -> Graph:
+    return induced(graph, *edges_among(steps, nodes), steps.topology.device)
+
+
+def as_positions(topology: Snapshot, global_ids: Array) -> Nodes:
+    """Global ids on the host, already grouped by type, as positions."""
+    types = groups_of(global_ids, topology.node_offsets, np)
+    offsets = np.searchsorted(types, np.arange(len(topology.node_offsets)))
+    return Nodes(global_ids - topology.node_offsets[types], offsets)

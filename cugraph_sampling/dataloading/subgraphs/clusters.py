@@ -1,0 +1,143 @@
+"""Cluster-GCN (Chiang et al., 2019): subgraphs made of whole parts of a partition."""
+
+import hashlib
+import secrets
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.arguments import one_of, whole_number
+from ...core.devices import HOST, Array
+from ...core.errors import InvalidValueError, import_extra
+from ...core.grouping import group_by, sorted_distinct, spread
+from ...core.ids import host_ids
+from ...engine.backends import backend_for
+from ...engine.seeds import by_node_type
+from ...engine.snapshot import Snapshot
+from ...graphs.graph import Graph, checked_graph
+from ..delivery import FeatureNames
+from .base import SubgraphSampler, as_positions, subgraph_of
+
+
+class ClusterGCNSampler(SubgraphSampler):
+    """`sample(g, part_ids)` gives the subgraph induced by those of the `k` parts, as in DGL.
+
+    `partition` gives each node's part, or a dict of those by node type. Without it, METIS (the
+    `metis` extra) cuts the graph, taken as undirected; `balance_edges` balances degrees instead of
+    node counts. `cache_path` keeps that cut in a NumPy file, which only this graph can reuse.
+    """
+
+    def __init__(
+        self,
+        g: Graph,
+        k: int,
+        cache_path: str | Path | None = None,
+        balance_ntypes: Any = None,
+        balance_edges: bool = False,
+        mode: str = "k-way",
+        prefetch_ndata: FeatureNames = None,
+        prefetch_edata: FeatureNames = None,
+        output_device: Any = None,
+        *,
+        partition: Any = None,
+        backend: str | None = None,
+    ) -> None:
+        super().__init__(prefetch_ndata, prefetch_edata, output_device, backend=backend)
+        topology, self.k = checked_graph(g)._topology, whole_number(k, "k", least=1)
+        if self.k > max(topology.num_nodes, 1):
+            raise InvalidValueError(
+                f"k={k} exceeds the {topology.num_nodes:,} nodes. Use fewer parts."
+            )
+        if balance_ntypes is not None:
+            raise InvalidValueError("balance_ntypes is not supported. Pass your own partition=.")
+        if partition is None:
+            options = self.k, bool(balance_edges), one_of(mode, "mode", ("k-way", "recursive"))
+            parts = metis_parts(topology.to(HOST), options, cache_path)
+        else:
+            parts = _given_parts(topology, partition, self.k)
+        self._members, self._offsets = group_by(parts, self.k, np)
+        self._node_offsets = topology.node_offsets
+
+    def sample(self, g: Graph, partition_ids: Any) -> Graph:
+        graph = checked_graph(g)
+        if not np.array_equal(graph._topology.node_offsets, self._node_offsets):
+            raise InvalidValueError(
+                "The partition is of another graph. Make a sampler for this one."
+            )
+        parts = dict.fromkeys(host_ids(partition_ids, self.k, "part").tolist())
+        groups = [self._members[self._offsets[part] : self._offsets[part + 1]] for part in parts]
+        nodes = as_positions(graph._topology, np.sort(np.concatenate([self._members[:0], *groups])))
+        return self._finish(
+            subgraph_of(graph, backend_for(graph._topology, self._backend), nodes), graph
+        )
+
+    def _count_ids(self, g: Graph, type_name: Any) -> int | None:
+        return self.k
+
+
+def _given_parts(topology: Snapshot, partition: Any, k: int) -> Array:
+    given, parts = by_node_type(topology.schema, partition), []
+    for t, name in enumerate(topology.schema.node_types):
+        parts.append(host_ids(given.get(t, ()), k, "part"))
+        if len(parts[-1]) != topology.count_nodes(t):
+            raise InvalidValueError(
+                f"partition has {len(parts[-1]):,} parts for {topology.count_nodes(t):,} {name!r} "
+                "nodes. Give one per node."
+            )
+    return np.concatenate(parts)
+
+
+def metis_parts(graph: Snapshot, options: tuple[int, bool, str], path: str | Path | None) -> Array:
+    u, v = (
+        ends + spread(graph.node_offsets[types], graph.edge_offsets, graph.num_edges, np)
+        for ends, types in zip(graph.ends("out"), graph.schema.ends("out"), strict=True)
+    )
+    if path is None:
+        return _cut(u, v, graph.num_nodes, *options)
+    digest = hashlib.sha256(repr((graph.num_nodes, options)).encode() + u.data + v.data).hexdigest()
+    path = Path(path).expanduser()
+    if not path.parent.is_dir():
+        raise InvalidValueError(f"The folder of cache_path={path} does not exist. Make it first.")
+    if not path.exists():
+        parts = _cut(u, v, graph.num_nodes, *options)
+        _save(path, parts, digest)
+        return parts
+    try:
+        with np.load(path) as saved:
+            if saved["version"] == 1 and saved["digest"] == digest:
+                return host_ids(saved["parts"], options[0], "part")
+    except (ValueError, KeyError, TypeError, EOFError, IsADirectoryError, zipfile.BadZipFile):
+        pass  # not ours, or cut short
+    raise InvalidValueError(
+        f"{path} is not a partition of this graph with these options. Remove it, or name another."
+    )
+
+
+def _save(path: Path, parts: Array, digest: str) -> None:
+    """In one step: every rank of a job makes the same cut, and may read or write it meanwhile."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with draft.open("xb") as file:
+            np.savez(file, version=1, parts=parts, digest=digest)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _cut(u: Array, v: Array, count: int, k: int, balance_edges: bool, mode: str) -> Array:
+    pymetis = import_extra("pymetis", "metis")
+    u, v = u[u != v], v[u != v]
+    rows, columns = np.divmod(
+        sorted_distinct(np.append(u * count + v, v * count + u)), max(count, 1)
+    )
+    starts = np.searchsorted(rows, np.arange(count + 1))
+    _, parts = pymetis.part_graph(
+        k,
+        pymetis.CSRAdjacency(starts, columns),
+        vweights=np.diff(starts) + 1 if balance_edges else None,
+        recursive=mode == "recursive",
+        options=pymetis.Options(seed=0),
+    )
+    return np.array(parts, np.int64)

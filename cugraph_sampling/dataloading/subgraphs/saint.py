@@ -1,0 +1,201 @@
+"""GraphSAINT (Zeng et al., 2020), with its normalization, on typed graphs too."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core import draws
+from ...core.arguments import one_of, whole_number
+from ...core.devices import HOST, Array, to_host
+from ...core.errors import InvalidValueError
+from ...core.grouping import groups_of, offsets_of, sorted_distinct, spread, to_global
+from ...core.streams import next_stream, word
+from ...engine.backends import backend_for
+from ...engine.backends.protocol import Backend
+from ...engine.records import Nodes, Picks, Walk
+from ...graphs.features.sets import Feature, Rows
+from ...graphs.graph import Graph, checked_graph
+from ...graphs.ops.derived import induced
+from ..delivery import FeatureNames
+from .base import SubgraphSampler, as_positions, edges_among
+
+
+class _Drawn(NamedTuple):
+    global_nodes: Array
+    nodes: Nodes
+    edges: Picks
+
+
+class _Tally(NamedTuple):
+    """How many of the presampled subgraphs held each node and each edge."""
+
+    subgraphs: int
+    nodes: Array
+    edges: Array
+
+
+class SAINTSampler(SubgraphSampler):
+    """Each call draws nodes, and gives their induced subgraph with `NID` and `EID`.
+
+    "node" draws `budget` nodes in proportion to out-degree (at least 1). "edge" draws `budget`
+    edges in proportion to 1/out-degree(source) + 1/in-degree(destination), within their type.
+    "walk" takes `(roots, length)`. A count may be a dict by node type, or for "edge" by edge type.
+    `cache` keeps the probabilities with the graph.
+
+    `normalize` adds `edata["edge_norm"]`, by which to multiply each message, and
+    `ndata["node_norm"]`, by which to multiply each node's loss before summing. They are estimated
+    once per graph from subgraphs that hold `coverage` times as many nodes as the graph.
+    """
+
+    def __init__(
+        self,
+        mode: str,
+        budget: Any,
+        cache: bool = True,
+        prefetch_ndata: FeatureNames = None,
+        prefetch_edata: FeatureNames = None,
+        output_device: Any = "cpu",
+        *,
+        normalize: bool = False,
+        coverage: int = 50,
+        random_state: int | None = None,
+        backend: str | None = None,
+    ) -> None:
+        super().__init__(prefetch_ndata, prefetch_edata, output_device, random_state, backend)
+        self._draw, self.cache, self.normalize = SaintDraw.parse(mode, budget), cache, normalize
+        self._coverage = whole_number(coverage, "coverage", least=1)
+
+    def sample(self, g: Graph, indices: Any = None) -> Graph:
+        """`indices` are ignored, as in DGL; a loader's ids only set the steps per epoch."""
+        graph = checked_graph(g)
+        steps, kept = backend_for(graph._topology, self._backend), graph._topology.cache
+        if self.cache:
+            running = kept.get(
+                ("saint", self._draw.mode), lambda: self._draw.running_weights(graph)
+            )
+        else:
+            running = self._draw.running_weights(graph)
+        drawn = self._subgraph(graph, steps, running, next_stream(self._streams))
+        subgraph = induced(graph, drawn.nodes, drawn.edges, steps.topology.device)
+        if self.normalize:
+            key = "saint tally", self._draw, self._coverage
+            tally = kept.get(key, lambda: self._presample(graph, steps, running))
+            _add_norms(subgraph, graph, drawn, tally)
+        return self._finish(subgraph, graph)
+
+    def _subgraph(self, graph: Graph, steps: Backend, running: Array | None, key: int) -> _Drawn:
+        nodes = self._draw.nodes(graph, steps, running, key)
+        return _Drawn(nodes, *edges_among(steps, as_positions(graph._topology, nodes)))
+
+    def _presample(self, graph: Graph, steps: Backend, running: Array | None) -> _Tally:
+        """Its streams are fixed, so that it does not matter which batch or thread runs it."""
+        from rich.console import Console
+        from rich.progress import Progress
+
+        nodes, edges = np.zeros(graph.num_nodes(), np.int32), np.zeros(graph.num_edges(), np.int32)
+        wanted, seen, subgraphs = self._coverage * len(nodes), 0, 0
+        with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
+            task = progress.add_task("GraphSAINT presampling", total=wanted)
+            while seen < wanted:
+                drawn = self._subgraph(graph, steps, running, word(0, subgraphs))
+                nodes[drawn.global_nodes] += 1
+                edges[_global_edges(graph, drawn.edges)] += 1
+                subgraphs, seen = subgraphs + 1, seen + (len(drawn.global_nodes) or wanted)
+                progress.update(task, completed=seen)
+        return _Tally(subgraphs, nodes, edges)
+
+
+def _global_edges(graph: Graph, edges: Picks) -> Array:
+    return to_global(to_host(edges.edge_ids), edges.offsets, graph._topology.edge_offsets, np)
+
+
+def _add_norms(subgraph: Graph, graph: Graph, drawn: _Drawn, tally: _Tally) -> None:
+    """The subgraph at hand counts as one more. That removes the bias of 1/count, and zeros."""
+    offsets, rows = drawn.nodes.offsets, to_host(drawn.edges.rows)
+    held = tally.nodes[drawn.global_nodes] + 1.0
+    sizes = spread(np.diff(graph._topology.node_offsets), offsets, len(held), np)
+    firsts = spread(offsets[graph._schema.destination_types], drawn.edges.offsets, len(rows), np)
+    edge_norms = held[firsts + rows] / (tally.edges[_global_edges(graph, drawn.edges)] + 1)
+    for features, name, norms in (
+        (subgraph._node_features, "node_norm", (tally.subgraphs + 1) / (held * sizes)),
+        (subgraph._edge_features, "edge_norm", edge_norms),
+    ):
+        features.features[name] = Feature(Rows(norms.astype(np.float32), features.offsets))
+
+
+@dataclass(frozen=True)
+class SaintDraw:
+    mode: str
+    budget: int | tuple[tuple[Any, int], ...]  # over all types, or by type
+    length: int
+
+    @staticmethod
+    def parse(mode: str, budget: Any) -> "SaintDraw":
+        length = 0
+        if one_of(mode, "mode", ("node", "edge", "walk")) == "walk":
+            if not isinstance(budget, tuple | list) or len(budget) != 2:
+                raise InvalidValueError(
+                    f"mode='walk' takes budget=(roots, length), not {budget!r}."
+                )
+            budget, length = budget[0], whole_number(budget[1], "The walks' length", least=0)
+        if isinstance(budget, Mapping):
+            counts = {k: whole_number(v, f"The budget of {k!r}", 0) for k, v in budget.items()}
+            total, budget = sum(counts.values()), tuple(counts.items())
+        else:
+            total = budget = whole_number(budget, "The budget", least=0)
+        HOST.require(64 * total * (length + 1), f"A budget of {total:,}", "Use a smaller one.")
+        return SaintDraw(mode, budget, length)
+
+    def running_weights(self, graph: Graph) -> Array | None:
+        """From 0, over global node or edge ids; None where all are equally likely."""
+        if self.mode == "walk":
+            return None
+        topology = graph._topology
+        if self.mode == "node":
+            degrees = np.zeros(topology.num_nodes, np.int64)
+            for t, source_type in enumerate(topology.schema.source_types):
+                np.add.at(
+                    degrees[topology.node_offsets[source_type] :], to_host(graph._ends(t)[0]), 1
+                )
+            return offsets_of(np.maximum(degrees, 1))
+        weights = np.zeros(topology.num_edges)
+        for t, own in enumerate(np.split(weights, topology.edge_offsets[1:-1])):
+            for end in map(to_host, graph._ends(t) if len(own) else ()):
+                own += (1 / np.maximum(np.bincount(end), 1))[end]
+        sums = draws.cumulative_weights(weights, "The edges") if len(weights) else weights
+        return np.append(0, sums).astype(np.int64, copy=False)
+
+    def nodes(self, graph: Graph, steps: Backend, running: Array | None, key: int) -> Array:
+        """The sorted global ids of one subgraph's nodes."""
+        topology, schema = graph._topology, graph._schema
+        if self.mode == "edge":
+            edges = self._draw(topology.edge_offsets, schema.edge_type, running, key)
+            types = groups_of(edges, topology.edge_offsets, np)
+            with topology.device.activate():
+                ends = [to_host(end[topology.device.put(edges)]) for end in topology.ends("out")]
+            bases = [topology.node_offsets[of_end[types]] for of_end in schema.ends("out")]
+            return sorted_distinct(np.concatenate(ends) + np.concatenate(bases))
+        nodes = self._draw(topology.node_offsets, schema.node_type, running, key)
+        if self.mode == "walk":
+            any_type, never = np.full(self.length, -1), np.zeros(self.length, np.int64)
+            visited = to_host(steps.walk(Walk(nodes, 0, any_type, never, word(key, 1)), False)[0])
+            nodes = visited[visited >= 0]
+        return sorted_distinct(nodes)
+
+    def _draw(
+        self, offsets: Array, index: Callable[[Any], int], running: Array | None, key: int
+    ) -> Array:
+        """Global ids, with replacement. A type that has none gives none."""
+        if isinstance(self.budget, int):
+            lows, highs, counts = offsets[:1], offsets[-1:], np.array([self.budget])
+        else:
+            by_type = sorted((index(name), count) for name, count in self.budget)
+            types, counts = np.array(by_type, np.int64).reshape(-1, 2).T
+            lows, highs = offsets[types], offsets[types + 1]
+        if running is not None:
+            lows, highs = running[lows], running[highs]
+        lows, sizes = (np.repeat(part, counts * (highs > lows)) for part in (lows, highs - lows))
+        drawn = lows + draws.integers(word(key, 0), len(lows), sizes)
+        return drawn if running is None else np.searchsorted(running, np.sort(drawn), "right") - 1

@@ -1,0 +1,4 @@
+"""The plain NumPy backend, written from the manual.
+
+It judges the compiled backends, and so it may import no kernel.
+"""

@@ -1,0 +1,220 @@
+"""Compare a GPU's kernels with the reference before they first sample for a user.
+
+Each mode is checked at its own first use, because its kernel is compiled only then. A pass is
+remembered beside the compiled kernels. After a failure, the process refuses the device.
+"""
+
+import contextlib
+import hashlib
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from numba.core.caching import FunctionCache
+
+from cugraph_sampling_kernels import caching
+from cugraph_sampling_kernels.picks import FEW
+
+from ..core.devices import HOST, Array, Device, Gpu, to_host
+from ..core.draws import integers
+from ..core.errors import DeviceError, SamplingError
+from ..core.schema import Schema, Triple
+from .backends import backend_for
+from .fanout import Fanout, resolve_fanout
+from .hops import sample_layers
+from .records import EdgeValues, Layer, Nodes, Onward, Rule, Seeds, Walk
+from .snapshot import Snapshot
+from .together import Batch, sample_together
+
+Pairs = Iterator[tuple[Array, Array]]  # what the device gave, and what it should have given
+
+_NODES, _EDGES = 500, 1500  # per type
+_SEEDS = 600  # three thread blocks
+_TRIPLES = ("a", "r", "a"), ("a", "s", "b"), ("b", "t", "a")
+
+_passed: set[tuple[Device, str]] = set()
+_failures: dict[Device, str] = {}
+_checking, _thread = threading.Lock(), threading.local()
+
+
+def require(device: Device, mode: str) -> None:
+    """Raise a `DeviceError` unless the kernels of `mode` give the reference's bits on `device`."""
+    if (device, mode) in _passed or getattr(_thread, "is_comparing", False):
+        return
+    with _checking:
+        if device in _failures:
+            raise DeviceError(_failures[device])
+        if isinstance(device, Gpu) and (device, mode) not in _passed:  # the simulator is too slow
+            _check(device, mode)
+        _passed.add((device, mode))
+
+
+def agrees(device: Device, mode: str) -> bool:
+    """Compare the device with the reference now, whatever is remembered."""
+    _thread.is_comparing = True
+    try:
+        with device.activate():
+            return all(np.array_equal(to_host(got), right) for got, right in MODES[mode](device))
+    finally:
+        _thread.is_comparing = False
+
+
+@contextlib.contextmanager
+def suspended(device: Device) -> Iterator[None]:
+    """Let all threads use the device unchecked, for a caller that compares the results itself."""
+    unchecked = {(device, mode) for mode in MODES} - _passed
+    _passed.update(unchecked)
+    try:
+        yield
+    finally:
+        _passed.difference_update(unchecked)
+
+
+def forget(gpu: Gpu) -> None:
+    """Drop the device's passes, here and on disk, so that each mode is checked again."""
+    _passed.difference_update((gpu, mode) for mode in MODES)
+    for mode in MODES:
+        with contextlib.suppress(OSError, RuntimeError):  # a failed device may no longer answer
+            _pass_file(gpu, mode).unlink()
+
+
+def describe(gpu: Gpu) -> str:
+    """Name the device and the software that a pass holds for."""
+    runtime = gpu.xp.cuda.runtime
+    card, driver = runtime.getDeviceProperties(gpu.index), f"CUDA {runtime.driverGetVersion()}"
+    with contextlib.suppress(OSError):  # many releases of the driver share one CUDA version
+        if release := re.search(r"\d+(\.\d+)+", Path("/proc/driver/nvidia/version").read_text()):
+            driver = f"{release[0]} for {driver}"
+    parts = [
+        f"{card['name'].decode()} (compute capability {card['major']}.{card['minor']})",
+        f"driver {driver}",
+        f"kernels {caching.DIGEST}",
+        f"CuPy {gpu.xp.__version__}",
+    ]
+    for package in ("numba-cuda", "numba", "cugraph-sampling"):
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            parts.append(f"{package} {metadata.version(package)}")
+    return ", ".join(parts)
+
+
+def _check(gpu: Gpu, mode: str) -> None:
+    with contextlib.suppress(OSError):
+        if _pass_file(gpu, mode).exists():
+            return
+    setting, cause = describe(gpu), None  # a kernel's fault can make later CUDA calls fail
+    try:
+        if agrees(gpu, mode):
+            with contextlib.suppress(OSError):  # no writable folder: check in each process
+                _pass_file(gpu, mode).write_text(f"{setting}\n")
+            return
+    except (SamplingError, MemoryError):
+        raise  # a lack of room says nothing about the kernels, so the next call tries again
+    except Exception as error:
+        cause = error
+    fault = f"raised {cause!r}" if cause else "differs from the NumPy reference"
+    _failures[gpu] = (
+        f"The self-check failed on {gpu.name}: its {mode!r} test {fault}. This process will not "
+        "sample there; the CPU gives the same samples. Please report this message, with the output "
+        f"of `cugraph-sampling doctor --verify`. It ran on {setting}."
+    )
+    forget(gpu)
+    raise DeviceError(_failures[gpu]) from cause
+
+
+def _pass_file(gpu: Gpu, mode: str) -> Path:
+    try:
+        folder = FunctionCache(caching.compile_cached).cache_path
+    except RuntimeError as error:
+        raise OSError("Numba has no writable cache folder.") from error
+    key = hashlib.sha256(f"{describe(gpu)}, {mode}".encode()).hexdigest()[:24]
+    return Path(folder, f"self-check-{key}.passed")
+
+
+def _graph(triples: Sequence[Triple], skew: int) -> Snapshot:
+    """A `skew` above 1 gives the first nodes most of the edges."""
+    schema, edges = Schema.sorted((), triples), _EDGES * len(triples)
+    ends = (integers(key, edges, _NODES) ** skew // _NODES ** (skew - 1) for key in (1, 2))
+    node_offsets = _NODES * np.arange(len(schema.node_types) + 1)
+    edge_offsets = _EDGES * np.arange(len(triples) + 1)
+    return Snapshot(schema, node_offsets, edge_offsets, next(ends), next(ends), HOST)
+
+
+def _weights(graph: Snapshot) -> Array:
+    return (1 + integers(3, graph.num_edges, 50)) / 7
+
+
+def _hops(method: str, device: Device) -> Pairs:
+    graph = _graph(_TRIPLES, skew=3)
+    ours, reference = backend_for(graph.to(device)), backend_for(graph, "numpy")
+    fanouts = partial(resolve_fanout, schema=graph.schema, per_type=True, replace=False)
+    weights = _weights(graph) if method == "weighted" else None
+    values = None if weights is None else EdgeValues(None, weights, None)
+    plain = Rule("in", False, method, values)
+
+    def seeds(key: int, count: int) -> Seeds:
+        ids = integers(key, count, _NODES) ** 2 // _NODES
+        return Seeds(Nodes(ids, np.array([0, count // 2, count])), repeats=True)
+
+    def timed(count: int) -> Rule:
+        values = EdgeValues(None, weights, integers(4, graph.num_edges, 100))
+        latest = integers(5, count, 100)
+        return Rule("out", False, method, values, None, latest - 60, latest, disjoint=True)
+
+    # Two batches share their launches, and the hubs draw too many picks to go without a table.
+    rule = timed(_SEEDS // 4) if method == "last" else plain
+    hops = [fanouts(Fanout({"r": FEW + 6}, default=2)), fanouts(Fanout({"r": 0}, default=1))]
+    batches = [Batch(seeds(key, _SEEDS // 4), rule, key) for key in (6, 7)]
+    layers_of = sample_together(ours, batches, hops)
+    for number, (starts, _, key) in enumerate(batches):
+        right = sample_layers(reference, starts, hops, rule, Onward.ALL_NODES, key)
+        yield from zip(_columns(layers_of(number)), _columns(right), strict=True)
+
+    redraws, excluded = method in ("uniform", "weighted"), np.arange(0, graph.num_edges, 5)
+    limited = replace(timed(_SEEDS), replace=redraws, excluded=excluded)
+    cases = [([fanouts(3)], limited, Onward.ALL_NODES)]
+    if method == "uniform":
+        cases.append(([fanouts(k, per_type=False) for k in (2, 1)], plain, Onward.EVERY_PICK))
+    for case in cases:
+        both = (sample_layers(backend, seeds(8, _SEEDS), *case, 9) for backend in (ours, reference))
+        yield from zip(*map(_columns, both), strict=True)
+
+
+def _columns(layers: list[Layer]) -> Iterator[Array]:
+    for layer in layers:
+        picks, nodes = layer.picks, layer.reached or layer.frontier
+        yield from (picks.offsets, picks.rows, picks.neighbors, picks.edge_ids)
+        yield from (nodes.offsets, nodes.ids, nodes.owners)
+
+
+def _walks(factors: tuple[float, float, float] | None, device: Device) -> Pairs:
+    graph = _graph(_TRIPLES[:1], skew=1)  # the reference's node2vec is slow at hubs
+    backends = backend_for(graph.to(device)), backend_for(graph, "numpy")
+    starts, steps = integers(6, _SEEDS, _NODES), np.zeros(2, np.int64)
+    stops = steps if factors else steps + 2**58  # node2vec never stops by chance
+    for values in (None, EdgeValues(None, _weights(graph), None)):
+        walk = Walk(starts, 0, steps, stops, 7, values, factors)
+        yield from zip(*(backend.walk(walk, True) for backend in backends), strict=True)
+
+
+def _rows(device: Device) -> Pairs:
+    from .backends.cuda.rows import MappedRows
+
+    for width in (12, 5):  # rows are copied by words where they can be, and otherwise by bytes
+        rows = integers(width, _EDGES * width, 256).astype(np.uint8).reshape(_EDGES, width)
+        mapped = MappedRows(rows, device, slots=_EDGES // 8)
+        for key in range(4):  # later gathers hit the cache and replace its rows
+            ids = integers(key, _SEEDS, _EDGES) ** 2 // _EDGES
+            yield mapped.gather(ids, version=0), rows[ids]
+
+
+MODES: dict[str, Callable[[Device], Pairs]] = {
+    **{method: partial(_hops, method) for method in ("uniform", "weighted", "last", "labor")},
+    "walks": partial(_walks, None),
+    "node2vec": partial(_walks, (0.25, 0.5, 1.0)),
+    "feature rows": _rows,
+}

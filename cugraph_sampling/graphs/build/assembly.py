@@ -1,0 +1,147 @@
+"""Lay checked edges out as a graph. Every builder ends here."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core import grouping
+from ...core.devices import Array, Device
+from ...core.errors import InvalidValueError
+from ...core.grouping import offsets_of
+from ...core.schema import Schema, Triple, TypeName
+from ...engine.snapshot import Snapshot
+from ..features.sets import Feature, FeatureSet, Rows
+from ..features.tensors import gather_rows
+from ..graph import Graph
+from ..labels.lookup import Labels, NodeLabels
+
+_MAX_NODES = 2**62
+
+
+@dataclass(frozen=True)
+class Relation:
+    """The edges of one type."""
+
+    sources: Array
+    destinations: Array
+    rows: Array | None = None  # of the table that holds their attributes
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    counts: Mapping[TypeName, int]
+    relations: Mapping[Triple, Relation]
+    device: Device
+    add_reverse: bool = False
+    undirected: bool = False
+    labels: Mapping[TypeName, Labels] | None = None
+    attributes: Mapping[Hashable, Array] | None = None
+    library: str = "pandas"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a graph's edges go, told from their counts alone."""
+
+    schema: Schema
+    node_offsets: Array
+    edge_offsets: Array
+    places: dict[Triple, list[tuple[int, bool]]]  # per copy of a given type: its start, if turned
+    reverse_etypes: dict[Triple, Triple]
+
+    def graph(
+        self,
+        ends: Sequence[Array],
+        attributes: Mapping[Hashable, Array],
+        labels: Mapping[TypeName, Labels] | None,
+        device: Device,
+        library: str = "pandas",
+    ) -> Graph:
+        schema, nodes, edges = self.schema, self.node_offsets, self.edge_offsets
+        features = {name: Feature(Rows(values, edges)) for name, values in attributes.items()}
+        return Graph(
+            Snapshot(schema, nodes, edges, ends[0], ends[1], device),
+            FeatureSet("node", nodes, device),
+            FeatureSet("edge", edges, device, features),
+            NodeLabels([labels[name] for name in schema.node_types]) if labels else None,
+            self.reverse_etypes,
+            library,
+        )
+
+
+def assemble(plan: Blueprint) -> Graph:
+    sizes = {triple: len(relation.sources) for triple, relation in plan.relations.items()}
+    layout, device = lay_out(plan.counts, sizes, plan.add_reverse, plan.undirected), plan.device
+
+    def joined(dtype: type, column: Callable[[Relation, bool], Array]) -> Array:
+        flat = device.xp.empty(int(layout.edge_offsets[-1]), dtype)
+        for triple, relation in plan.relations.items():
+            for at, turned in layout.places[triple]:
+                flat[at : at + sizes[triple]] = device.put(column(relation, turned))
+        return flat
+
+    dtype, attributes = grouping.index_dtype(int(layout.node_offsets[-1])), {}
+    with device.building():
+        sources = joined(dtype, lambda r, turned: r.destinations if turned else r.sources)
+        destinations = joined(dtype, lambda r, turned: r.sources if turned else r.destinations)
+        if plan.attributes:
+            rows = joined(np.int64, lambda r, _: r.rows)
+            attributes = {name: gather_rows(own, rows) for name, own in plan.attributes.items()}
+    return layout.graph((sources, destinations), attributes, plan.labels, device, plan.library)
+
+
+def lay_out(
+    counts: Mapping[TypeName, int], sizes: Mapping[Triple, int], add_reverse: bool, undirected: bool
+) -> Layout:
+    check_reverses(add_reverse, undirected)
+    copies, reverse_etypes = _with_reverses(sizes, add_reverse, undirected)
+    schema = Schema.sorted(counts, copies)
+    if sum(counts.values()) > _MAX_NODES:
+        raise InvalidValueError(
+            f"{sum(counts.values()):,} nodes are past the limit of 2**62. "
+            "If the ids have large gaps, build with from_edgelist, which renumbers them."
+        )
+    places: dict[Triple, list[tuple[int, bool]]] = {triple: [] for triple in sizes}
+    at, edge_offsets = 0, [0]
+    for triple in schema.triples:
+        for given, turned in copies[triple]:
+            places[given].append((at, turned))
+            at += sizes[given]
+        edge_offsets.append(at)
+    node_offsets = offsets_of([counts[name] for name in schema.node_types])
+    return Layout(schema, node_offsets, np.array(edge_offsets, np.int64), places, reverse_etypes)
+
+
+def check_reverses(add_reverse: bool, undirected: bool) -> None:
+    if add_reverse and undirected:
+        raise InvalidValueError(
+            "add_reverse and undirected would each add the reversed edges. Choose one."
+        )
+
+
+def _with_reverses(
+    given: Collection[Triple], add_reverse: bool, undirected: bool
+) -> tuple[dict[Triple, list[tuple[Triple, bool]]], dict[Triple, Triple]]:
+    """Per type of the graph, the given types that it copies and whether it turns them round."""
+    copies = {triple: [(triple, False)] for triple in given}
+    reverse_etypes: dict[Triple, Triple] = {}
+    for triple in given:
+        source, name, destination = triple
+        if undirected:
+            if source != destination:
+                raise InvalidValueError(
+                    f"{triple!r} joins two node types, so it cannot be undirected. "
+                    "Use add_reverse instead."
+                )
+            copies[triple].append((triple, True))
+        elif add_reverse:
+            reverse = destination, f"rev_{name}", source
+            if reverse in copies:
+                raise InvalidValueError(
+                    f"add_reverse would add {reverse!r}, which the graph already has. "
+                    "Drop or rename that type."
+                )
+            copies[reverse] = [(triple, True)]
+            reverse_etypes |= {triple: reverse, reverse: triple}
+    return copies, reverse_etypes

@@ -1,0 +1,154 @@
+"""Read a frame's columns. Whatever has a value per row stays on the frame's device."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.devices import HOST, Array, Device, device_named, to_host
+from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
+from ...core.grouping import index_dtype
+from ...core.ids import as_vector, cudf_numbers, is_whole
+from ..labels import lists
+from ..labels.lists import LabelList
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column as `values[codes]`, with the distinct values on the host."""
+
+    codes: Array
+    values: LabelList
+    mixed: bool = False  # it held integers and text, and `values` is all text
+
+
+def distinct(numbers: Array, xp: Any) -> tuple[Array, Array]:
+    """Each number's rank among the distinct ones, and those, sorted, on the host."""
+    if not len(numbers):
+        return xp.empty(0, np.int32), np.empty(0, np.int64)
+    low, high, dtype = int(numbers.min()), int(numbers.max()), index_dtype(len(numbers))
+    if high - low <= 4 * len(numbers) and high < 2**63:
+        shifted = numbers.astype(np.int64) - low if low else numbers
+        present = xp.zeros(high - low + 1, bool)
+        present[shifted] = True
+        values = to_host(xp.flatnonzero(present)) + low
+        if len(values) == len(present):
+            return shifted.astype(dtype, copy=False), values
+        return (xp.cumsum(present, dtype=dtype) - 1)[shifted], values
+    if xp is np:
+        import pandas as pd
+
+        codes, values = pd.factorize(numbers, sort=True)  # hashing beats sorting every row
+    else:
+        values, codes = xp.unique(numbers, return_inverse=True)
+    return codes.astype(dtype), lists.as_integers(to_host(values))
+
+
+def label_list(values: Any, what: str, codes: Array | None = None) -> tuple[LabelList, bool]:
+    """Integers or text, and whether both were there. `codes` say which rows hold each value."""
+    array = to_host(as_vector(values, what))
+    if array.dtype.kind in "iu" or not len(array):
+        return lists.as_integers(array.copy() if len(array) else np.empty(0, np.int64)), False
+    import pyarrow as pa
+
+    items = array.tolist()
+    if set(map(type, items)) == {str}:
+        return pa.array(items, pa.large_string()), False
+    for at, item in enumerate(items):
+        exact = not isinstance(item, float) or abs(item) <= _largest_exact(array.dtype)
+        if not (isinstance(item, str) or (is_whole(item) and exact)):
+            row = at if codes is None else int((codes == at).argmax())
+            raise InvalidValueError(f"{what} has {item!r} in row {row}. Use integers or text.")
+    text = pa.array([x if isinstance(x, str) else str(int(x)) for x in items], pa.large_string())
+    has_text = [isinstance(item, str) for item in items]
+    if any(has_text):
+        return text, not all(has_text)
+    return lists.of_one_kind([text], parse=True)[0], False
+
+
+def _largest_exact(dtype: Any) -> int:
+    """Past this, distinct ids have been rounded to the same float."""
+    return int(2 ** (np.finfo(dtype if dtype.kind == "f" else float).nmant + 1))
+
+
+class Table:
+    """A cuDF, pandas, Polars or Arrow frame."""
+
+    def __init__(self, frame: Any) -> None:
+        import narwhals as nw
+
+        if not is_frame(frame):
+            raise InvalidTypeError(
+                f"Expected a cuDF, pandas, Polars or Arrow frame, not a {type(frame).__name__}. "
+                "Collect a lazy frame first; for arrays, use heterograph or graph."
+            )
+        try:
+            self._frame = nw.from_native(frame, eager_only=True)
+        except nw.exceptions.DuplicateError as error:
+            raise InvalidValueError(f"{error} Rename the repeated columns.") from None
+        self.is_cudf = self._frame.implementation.is_cudf()
+        self.device: Device = device_named("cuda") if self.is_cudf else HOST
+        self.names = self._frame.columns
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def labels(self, name: Any) -> Coded:
+        column, xp, what = self._column(name), self.device.xp, f"Column {name!r}"
+        if not len(column):
+            return Coded(xp.empty(0, np.int32), np.empty(0, np.int64))
+        if column.null_count():
+            row = int(column.is_null().arg_true().item(0))
+            raise InvalidValueError(f"{what} has no value in row {row}. Fill or drop that row.")
+        if column.dtype.is_integer():
+            return Coded(*distinct(self._numbers(column), xp))
+        if column.dtype.is_temporal() or column.dtype.is_nested():
+            raise InvalidTypeError(f"{what} holds {column.dtype}. Use integers or text.")
+        if column.implementation.is_pandas_like():
+            codes, values = column.to_native().factorize()
+        else:
+            codes, values = _arrow_factorize(column.to_arrow())
+            if values.type in ("string", "large_string", "string_view"):
+                return Coded(codes, lists.as_text(values))
+        return Coded(codes, *label_list(values, what, codes))
+
+    def attribute(self, name: Any) -> Array:
+        column = self._column(name)
+        if column.dtype.is_numeric() or column.dtype.is_boolean():
+            if column.null_count() and not column.dtype.is_float():
+                row = int(column.is_null().arg_true().item(0))
+                raise InvalidValueError(
+                    f"Column {name!r} has no value in row {row}. Fill it, or make it a float."
+                )
+            if not column.dtype.is_decimal():
+                return self._numbers(column)
+        if getattr(column.dtype, "time_zone", None):
+            column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return column.to_arrow().to_numpy(zero_copy_only=False)
+
+    def _column(self, name: Any) -> Any:
+        if name not in self.names:
+            raise unknown_name("column", name, self.names)
+        return self._frame.get_column(name)
+
+    def _numbers(self, column: Any) -> Array:
+        """Only a float column may have nulls, which become NaN."""
+        if self.is_cudf:
+            return cudf_numbers(column.to_native())
+        return (column.fill_null(np.nan) if column.null_count() else column).to_numpy()
+
+
+def is_frame(value: object) -> bool:
+    import narwhals as nw
+
+    return bool(nw.dependencies.is_into_dataframe(value))
+
+
+def _arrow_factorize(array: Any) -> tuple[Array, Any]:
+    encoded = array.dictionary_encode()
+    codes, used = distinct(encoded.indices.to_numpy(), np)  # a given dictionary may hold more
+    return codes, encoded.dictionary.cast(_takeable(encoded.dictionary.type)).take(used)
+
+
+def _takeable(kind: Any) -> Any:
+    return "large_string" if kind == "string_view" else kind

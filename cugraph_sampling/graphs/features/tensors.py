@@ -1,0 +1,113 @@
+"""Hand the engine's arrays to torch, which is imported on first use."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...core.devices import Array, Device, device_named, is_cupy, simulated, to_host
+from ...core.errors import import_extra
+from ...core.ids import is_tensor
+from ...engine.backends.cpu.rows import WORTHWHILE_BYTES, gather_bytes
+
+Tensor: TypeAlias = Any
+
+
+class RowSource(ABC):
+    """A feature's rows that are not one array here: another rank holds some, or a cache does."""
+
+    @abstractmethod
+    def gather(self, ids: Array | None) -> Any:
+        """The rows `ids`, or all of them."""
+
+
+@cache
+def torch() -> Any:
+    return import_extra("torch", "torch")
+
+
+def torch_device(device: Device) -> Any:
+    return _torch_device("cpu" if not device.is_cuda or simulated() else device.name)
+
+
+@cache
+def _torch_device(name: str) -> Any:
+    return torch().device(name)
+
+
+def to_tensor(array: Array) -> Tensor:
+    """A tensor that shares the array's memory."""
+    return (
+        torch().from_numpy(array) if isinstance(array, np.ndarray) else torch().from_dlpack(array)
+    )
+
+
+def lasting_tensor(array: Array) -> Tensor:
+    """As `to_tensor`. One made in inference mode could never be written to afterwards."""
+    if not torch().is_inference_mode_enabled():
+        return to_tensor(array)
+    with torch().inference_mode(False):
+        return to_tensor(array)
+
+
+def can_be_tensor(value: Any) -> bool:
+    """False for text, datetimes, and a read-only array, which torch would let users write to."""
+    if isinstance(value, np.ndarray):
+        forward = all(stride >= 0 for stride in value.strides)
+        return (
+            value.dtype.kind in "biufc"
+            and value.dtype.char not in "gG"  # long doubles
+            and value.dtype.isnative
+            and value.flags.writeable
+            and forward
+        )
+    return is_cupy(value)
+
+
+def gather_rows(values: Any, ids: Array) -> Any:
+    """`values[ids]`, where `values` lie."""
+    if isinstance(values, RowSource):
+        return values.gather(ids)
+    shape = len(ids), *values.shape[1:]
+    if 4 * math.prod(shape) >= WORTHWHILE_BYTES and is_plain(values):
+        gathered = gather_bytes(as_bytes(values), to_host(ids))
+        gathered = to_tensor(gathered) if is_tensor(values) else gathered
+        return gathered.view(values.dtype).reshape(shape)
+    if is_tensor(values):
+        rows = to_tensor(ids).to(values.device)
+        if str(values.dtype) in ("torch.uint16", "torch.uint32", "torch.uint64"):  # not selectable
+            signed = getattr(torch(), f"int{8 * values.element_size()}")
+            return values.view(signed).index_select(0, rows).view(values.dtype)
+        return values.index_select(0, rows)
+    if is_cupy(values):
+        device = device_named(values.device.id)
+        with device.activate():
+            return values[device.put(ids)]
+    return np.asarray(values).take(to_host(ids), axis=0)
+
+
+def is_plain(values: Any) -> bool:
+    """Whether `values` are numbers in C order on the host, whose bytes are all there is to them."""
+    if isinstance(values, np.ndarray):
+        numeric = values.dtype.kind in "biufc" and values.dtype.isnative
+        return numeric and values.flags.c_contiguous and values.size > 0
+    if not is_tensor(values) or values.layout != torch().strided or values.requires_grad:
+        return False
+    pending = values.is_conj() or values.is_neg() or values.is_quantized
+    return bool(values.is_cpu and values.is_contiguous() and values.numel() and not pending)
+
+
+def as_bytes(values: Any) -> Array:
+    """A row of bytes per row of plain `values`, over the same memory."""
+    if is_tensor(values):
+        return values.view(-1).view(torch().uint8).numpy().reshape(len(values), -1)
+    return np.asarray(values).reshape(len(values), -1).view(np.uint8)
+
+
+def moved(value: Any, device: Device) -> Any:
+    """`value` on `device`, unless it is of a kind that only the host can hold."""
+    if is_tensor(value):
+        return value.to(torch_device(device))
+    return device.put(value) if can_be_tensor(value) else value

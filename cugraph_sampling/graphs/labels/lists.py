@@ -1,0 +1,82 @@
+"""Lists of labels: a NumPy integer array, or an Arrow text array."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...core.devices import Array
+from ...core.grouping import sorted_distinct
+
+LabelList: TypeAlias = Any
+
+_PLAIN_DECIMAL = r"^(0|-?[1-9][0-9]*)$"
+
+
+def is_text(labels: LabelList) -> bool:
+    return not isinstance(labels, np.ndarray | range)
+
+
+def as_text(labels: LabelList) -> LabelList:
+    import pyarrow as pa
+
+    array = labels if is_text(labels) else pa.array(as_numpy(labels))
+    return array.cast(pa.large_string())
+
+
+def as_numpy(labels: LabelList) -> Array:
+    """Integers, or text as Python strings."""
+    if isinstance(labels, range):
+        return np.arange(len(labels))
+    return labels.to_numpy(zero_copy_only=False) if is_text(labels) else labels
+
+
+def take(labels: LabelList, positions: Array) -> LabelList:
+    return positions.astype(np.int64) if isinstance(labels, range) else labels.take(positions)
+
+
+def as_integers(labels: Array) -> Array:
+    """int64, unless a label needs uint64."""
+    wide = labels.dtype == np.uint64 and labels.max(initial=0) >= 2**63
+    return labels if wide else labels.astype(np.int64, copy=False)
+
+
+def concatenate(lists: Sequence[LabelList]) -> LabelList:
+    """`lists` are of one kind."""
+    if not is_text(lists[0]):
+        return np.concatenate([as_numpy(labels) for labels in lists])
+    import pyarrow as pa
+
+    return pa.concat_arrays(lists)
+
+
+def sorted_union(lists: Sequence[LabelList]) -> LabelList:
+    """Integers by value, text by bytes."""
+    labels = concatenate(lists)
+    return labels.unique().sort() if is_text(labels) else sorted_distinct(labels)
+
+
+def of_one_kind(lists: Sequence[LabelList], parse: bool) -> list[LabelList]:
+    """All as integers, or else all as text.
+
+    Text becomes integers when every label is a plain decimal, and either `parse` is set or
+    another of the lists holds integers.
+    """
+    kinds = {"text" if is_text(part) else as_numpy(part[:1]).dtype for part in lists if len(part)}
+    if len(kinds) <= 1 and "text" not in kinds:
+        empty = np.empty(0, next(iter(kinds), np.int64))
+        return [part if len(part) else empty for part in lists]
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    texts = [as_text(part) for part in lists]
+    if (parse or len(kinds) > 1) and all(
+        pc.all(pc.match_substring_regex(part, _PLAIN_DECIMAL), min_count=0).as_py()
+        for part in texts
+    ):
+        for integer in (pa.int64(), pa.uint64()):
+            try:
+                return [np.array(part.cast(integer)) for part in texts]
+            except pa.ArrowInvalid:  # out of this type's range
+                continue
+    return texts

@@ -1,0 +1,163 @@
+"""Convert between the labels that users know nodes by and the nodes' positions."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.devices import Array, Device, to_host
+from ...core.errors import InvalidValueError, listing
+from ...core.ids import as_vector, host_ids, is_whole
+from ...core.schema import TypeName
+from ...engine.records import Nodes
+from ...engine.snapshot import Cache
+from . import lists
+from .lists import LabelList
+
+
+class Labels:
+    """The labels of one node type, by position. A `range` says that the two are the same."""
+
+    def __init__(self, values: LabelList) -> None:
+        if isinstance(values, np.ndarray) and _counts_from_zero(values):
+            values = range(len(values))
+        self.values = values
+
+    def find(self, labels: LabelList) -> Array:
+        """Positions for labels of this kind; -1 for an absent one."""
+        values = self.values
+        if not len(values) or not len(labels):
+            return np.full(len(labels), -1, np.int64)
+        if lists.is_text(values):
+            import pyarrow.compute as pc
+
+            return np.array(pc.index_in(labels, value_set=values).fill_null(-1), np.int64)
+        labels = lists.as_numpy(labels)
+        if isinstance(values, range):
+            return np.where((labels >= 0) & (labels < len(values)), labels.astype(np.int64), -1)
+        at = np.searchsorted(values, labels.astype(values.dtype), sorter=self._sorter)
+        at = np.minimum(at, len(values) - 1)
+        at = at if self._sorter is None else self._sorter[at]
+        return np.where(values[at] == labels, at, -1)
+
+    def positions(self, labels: Any, what: str) -> Array:
+        """Positions for labels in any container that users hold them in."""
+        if isinstance(self.values, range):
+            return host_ids(labels, len(self.values), what)
+        asked = to_host(as_vector(labels, f"The {what} labels"))
+        if asked.dtype.kind in "iu" and not lists.is_text(self.values):
+            found = self.find(asked)
+        elif lists.is_text(self.values):
+            index = self._index
+            found = np.array([index.get(x, -1) if isinstance(x, str) else -1 for x in asked])
+        else:
+            limits = np.iinfo(self.values.dtype)
+            fits = np.array([is_whole(x) and limits.min <= int(x) <= limits.max for x in asked])
+            found = np.full(len(asked), -1)
+            if fits.any():
+                found[fits] = self.find(asked[fits].astype(self.values.dtype))
+        if len(found) and found.min() < 0:
+            row = int(found.argmin())
+            label = asked[row : row + 1].tolist()[0]
+            raise InvalidValueError(f"Unknown {what} {label!r} in row {row}. {self._describe()}")
+        return found.astype(np.int64)
+
+    @cached_property
+    def _sorter(self) -> Array | None:
+        in_order = (self.values[1:] >= self.values[:-1]).all()
+        return None if in_order else np.argsort(self.values, kind="stable")
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {label: position for position, label in enumerate(self.values.to_pylist())}
+
+    def _describe(self) -> str:
+        examples = listing(lists.as_numpy(self.values[:3]).tolist())
+        if lists.is_text(self.values):
+            return f"Use one of the graph's text labels, such as {examples}."
+        return (
+            f"Use one of the graph's integer labels, which run from {self.values.min()} "
+            f"to {self.values.max()}, such as {examples}."
+        )
+
+
+def _counts_from_zero(values: Array) -> bool:
+    if len(values) and (values[0] != 0 or values[-1] != len(values) - 1):
+        return False
+    return bool((values[1:] > values[:-1]).all())
+
+
+class Vocabulary:
+    """Several label lists end to end, read by global index."""
+
+    def __init__(self, parts: Sequence[LabelList]) -> None:
+        self._parts = [part for part in parts if len(part)] or [range(0)]
+        self.cache = Cache()
+        kinds = {
+            str if lists.is_text(part) else lists.as_numpy(part[:1]).dtype for part in self._parts
+        }
+        self.is_mixed = len(kinds) > 1
+        self.is_integer = not self.is_mixed and str not in kinds
+
+    @staticmethod
+    def of_names(names: Sequence[TypeName]) -> "Vocabulary":
+        import pyarrow as pa
+
+        numbers = lists.as_integers(np.array([n for n in names if isinstance(n, int)], np.int64))
+        if len(numbers) in (0, len(names)):
+            return Vocabulary([numbers if len(numbers) else pa.array(names, pa.large_string())])
+        return Vocabulary([pa.array([n]) if isinstance(n, str) else np.array([n]) for n in names])
+
+    @cached_property
+    def text(self) -> LabelList:
+        return lists.concatenate([lists.as_text(part) for part in self._parts])
+
+    def take(self, indices: Array, device: Device) -> Array:
+        """Integers on `device`; otherwise Python objects on the host."""
+        if self.is_integer:
+            return self.cache.get(device, lambda: self._upload(device))[indices]
+        if self.is_mixed:
+            return self._objects[to_host(indices)]
+        return lists.as_numpy(self.text.take(to_host(indices)))
+
+    def _upload(self, device: Device) -> Array:
+        with device.building():
+            return device.put(lists.concatenate(self._parts))
+
+    @cached_property
+    def _objects(self) -> Array:
+        return np.concatenate([lists.as_numpy(part).astype(object) for part in self._parts])
+
+
+class NodeLabels:
+    """The labels of every node type, or of a selection from them that is made on first use."""
+
+    _is_stored = False  # then nothing reads them before they are needed
+
+    def __init__(
+        self, parts: "Sequence[Labels] | NodeLabels", selection: Nodes | None = None
+    ) -> None:
+        self._parts, self._selection = parts, selection
+
+    @cached_property
+    def by_type(self) -> Sequence[Labels]:
+        parts = self._parts.by_type if isinstance(self._parts, NodeLabels) else self._parts
+        if self._selection is None:
+            return parts
+        groups = np.split(to_host(self._selection.ids), self._selection.offsets[1:-1])
+        return [
+            Labels(lists.take(labels.values, ids))
+            for labels, ids in zip(parts, groups, strict=True)
+        ]
+
+    @cached_property
+    def are_positions(self) -> bool:
+        return all(isinstance(labels.values, range) for labels in self.by_type)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary([labels.values for labels in self.by_type])
+
+    def select(self, nodes: Nodes) -> "NodeLabels":
+        return NodeLabels(self if self._is_stored else self.by_type, nodes)

@@ -1,0 +1,142 @@
+"""Subgraphs by nodes or by edges, as in DGL."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.devices import Array, to_host
+from ...core.errors import InvalidValueError
+from ...core.grouping import rows_in_groups, to_global
+from ...engine.backends import backend_for
+from ...engine.backends.protocol import Backend
+from ...engine.records import Layer, Nodes, Picks
+from ...engine.renumbering import renumber
+from ...engine.seeds import parse_edges, parse_nodes
+from ..block import Block, block_of
+from ..graph import Graph, checked_graph
+from .derived import compacted, ends_as_columns, induced, placed, with_edges, without_features
+
+
+def node_subgraph(
+    graph: Graph,
+    nodes: Any,
+    *,
+    relabel_nodes: bool = True,
+    store_ids: bool = True,
+    output_device: Any = None,
+) -> Graph:
+    """The nodes, in the order given, and all edges among them, in their original order.
+
+    `nodes` are positions or a mask, or a dict of them by type. `NID` and `EID` hold the original
+    ids, and features are gathered on first access.
+    """
+    topology = checked_graph(graph)._topology
+    seeds, device, xp = parse_nodes(topology, nodes), topology.device, topology.device.xp
+    if seeds.repeats:
+        raise InvalidValueError("A subgraph's nodes must be distinct. Pass them through unique().")
+    chosen = Nodes(device.put(seeds.nodes.ids), seeds.nodes.offsets)
+    edges = backend_for(topology).induce(chosen)
+    with device.activate():
+        order = xp.argsort(to_global(edges.edge_ids, edges.offsets, topology.edge_offsets, xp))
+        edges = Picks(
+            edges.offsets, edges.rows[order], edges.neighbors[order], edges.edge_ids[order]
+        )
+    if relabel_nodes:
+        return placed(induced(graph, chosen, edges, device, store_ids), output_device)
+    return placed(with_edges(graph, edges.edge_ids, edges.offsets, store_ids), output_device)
+
+
+def edge_subgraph(
+    graph: Graph,
+    edges: Any,
+    *,
+    relabel_nodes: bool = True,
+    store_ids: bool = True,
+    output_device: Any = None,
+) -> Graph:
+    """The edges, in the order given, and their ends; with `relabel_nodes=False`, all nodes.
+
+    `edges` are ids or a mask, or a dict of them by type.
+    """
+    ids, offsets = parse_edges(checked_graph(graph)._topology, edges)
+    result = with_edges(graph, graph._device.put(ids), offsets, store_ids)
+    if relabel_nodes:
+        (result,) = compacted([result], Nodes.none(graph._schema), store_ids)[0]
+    return placed(result, output_device)
+
+
+def compact_graphs(
+    graphs: Graph | Sequence[Graph],
+    always_preserve: Any = None,
+    copy_ndata: bool = True,
+    copy_edata: bool = True,
+) -> Any:
+    """Drop the nodes that have no edge in any of `graphs`, and number the rest alike in all.
+
+    `ndata[NID]` holds the original ids. One graph gives one graph, and a list gives a list.
+    """
+    several = isinstance(graphs, Sequence)
+    given = [checked_graph(g) for g in (graphs if isinstance(graphs, Sequence) else [graphs])]
+    if not given:
+        return []
+    node_sets = {(g._schema.node_types, g._topology.node_offsets.tobytes()) for g in given}
+    if len(node_sets) > 1 or len({g._device for g in given}) > 1:
+        raise InvalidValueError(
+            "The graphs must have the same nodes and device. Give each the same num_nodes_dict."
+        )
+    backend = backend_for(given[0]._topology)
+    known = Nodes.none(backend.topology.schema)
+    if always_preserve is not None:
+        kept = parse_nodes(backend.topology, always_preserve).nodes
+        known = renumber(backend, known, [(kept, np.arange(len(kept.offsets) - 1))])[0]
+    results = compacted([without_features(g, copy_ndata, copy_edata) for g in given], known)[0]
+    return results if several else results[0]
+
+
+def to_block(
+    g: Graph, dst_nodes: Any = None, include_dst_in_src: bool = True, src_nodes: Any = None
+) -> Block:
+    """The edges of `g`, in their order, as a block.
+
+    `dst_nodes` default to the nodes that have an in-edge, sorted. The source nodes are `src_nodes`,
+    or else the destination nodes followed by the edges' other ends. As in DGL, `edata[EID]` holds
+    ids in `g`; for a sampled frontier, assign `frontier.edata[EID]` to get the original ones.
+    """
+    topology = checked_graph(g)._topology
+    backend, device = backend_for(topology), topology.device
+    sources, destinations = ends_as_columns(topology)
+    if dst_nodes is None:
+        targets = _sorted(renumber(backend, Nodes.none(topology.schema), [destinations])[0])
+    else:
+        targets = parse_nodes(topology, dst_nodes).nodes
+    targets, rows = _all_within(backend, targets, destinations, "dst_nodes")
+    if src_nodes is None:
+        known = targets if include_dst_in_src else Nodes.none(topology.schema)
+        reached, (neighbors,) = renumber(backend, known, [sources])
+    else:
+        given = parse_nodes(topology, src_nodes).nodes
+        reached, neighbors = _all_within(backend, given, sources, "src_nodes")
+    offsets = topology.edge_offsets
+    with device.activate():
+        ids = rows_in_groups(offsets, device.xp)
+    return block_of(g, Layer(targets, Picks(offsets, rows, neighbors, ids), reached), "in", device)
+
+
+def _sorted(nodes: Nodes) -> Nodes:
+    groups = np.split(to_host(nodes.ids), nodes.offsets[1:-1])
+    return Nodes(np.concatenate([np.sort(group) for group in groups]), nodes.offsets)
+
+
+def _all_within(
+    backend: Backend, nodes: Nodes, column: tuple[Nodes, Array], name: str
+) -> tuple[Nodes, Array]:
+    grown, (rows,) = renumber(backend, nodes, [column])
+    if len(extra := np.flatnonzero(np.diff(grown.offsets) > np.diff(nodes.offsets))):
+        t = extra[0]
+        node = to_host(grown.ids)[grown.offsets[t] + np.diff(nodes.offsets)[t]]
+        raise InvalidValueError(
+            f"The {backend.topology.schema.node_types[t]!r} node {node} has an edge but is not in "
+            f"{name}. Add it there, or drop its edges first."
+        )
+    return grown, rows
