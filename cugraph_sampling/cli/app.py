@@ -8,12 +8,12 @@ from typing import Any
 
 import typer
 
-from .build import build, partition
-from .demo import demo
-from .doctor import doctor
-from .info import info
+from .commands.build import build, partition
+from .commands.demo import demo
+from .commands.doctor import doctor
+from .commands.info import info
+from .commands.sample import sample
 from .messages import reporting_errors
-from .sample import sample
 
 
 def _in_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,13 +1,17 @@
 """Messages go to stderr as plain text, so that nothing in a label is read as markup."""
 
 import errno
-from collections.abc import Callable
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
 import typer
 
 from ..core.errors import SamplingError
+from ..io.pipeline import watched_by
 
 
 def visible(text: object) -> str:
@@ -39,3 +43,31 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(1) from None
 
     return run
+
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def step(doing: str) -> Iterator[None]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    in_terminal, start = sys.stderr.isatty(), time.monotonic()
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    bar = Progress(*columns, console=Console(stderr=True, quiet=not in_terminal), transient=True)
+    task, last_lines = bar.add_task("", total=None), dict[str, float]()
+
+    def watch(stage: str, done: int, total: int | None) -> None:
+        text, now = f"{stage}: {done:,}{f' of {total:,}' if total else ''}", time.monotonic()
+        if in_terminal:
+            bar.update(task, description=text, completed=done, total=total)
+            bar.tasks[0].finished_time = None  # or the clock would stop with the first stage
+        elif stage not in last_lines or now - last_lines[stage] > _SECONDS_BETWEEN_LINES:
+            last_lines[stage] = now
+            say(f"  {text}")
+
+    say(f"{doing} ...")
+    with bar, watched_by(watch):
+        yield
+    say(f"  done in {time.monotonic() - start:,.1f} s")

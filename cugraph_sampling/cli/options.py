@@ -1,10 +1,13 @@
 """Options that several commands take."""
 
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from ..core.errors import InvalidValueError
 
 
 class Backend(StrEnum):
@@ -31,3 +34,83 @@ FilesOrStore = Annotated[
     typer.Argument(metavar="INPUT", help="Edge lists, or one store that `build` wrote."),
 ]
 Followed = Annotated[Direction, typer.Option(help="Follow edges out of a node, or into it.")]
+
+
+if TYPE_CHECKING:
+    from ..graphs.graph import Graph
+
+_ALSO_FOR_SEEDS = ("decimal", "date_format", "encoding")
+
+
+def _graph(*flags: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Graph")
+
+
+def _text(*flags: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Text files")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each field is a flag, and an argument of `read_edgelist`."""
+
+    columns: Annotated[
+        str | None,
+        _graph(
+            metavar="ROLES",
+            help="Each column's role, in order: source, destination, type, weight, time, "
+            "source_type, destination_type or skip. By default the header names them.",
+        ),
+    ] = None
+    nodes: Annotated[
+        Path | None, _graph(metavar="FILE", help="A node table: id, and type or kind.")
+    ] = None
+    type_separator: Annotated[
+        str | None, _graph(metavar="TEXT", help="Take node types from labels: '::' for Gene::7.")
+    ] = None
+    undirected: Annotated[
+        bool, _graph("--undirected", help="Add each edge's reverse to its type.")
+    ] = False
+    add_reverse: Annotated[
+        bool, _graph("--add-reverse", help="Add reversed edges as types rev_NAME.")
+    ] = False
+    header: Annotated[
+        bool | None, _text("--header/--no-header", help="Whether a header names the columns.")
+    ] = None
+    delimiter: Annotated[
+        str | None, _text(metavar="SIGN", help="The sign between fields; \\t for a tab.")
+    ] = None
+    comments: Annotated[
+        bool | None,
+        _text(
+            "--comments/--no-comments", help="Whether lines that start with # or % are comments."
+        ),
+    ] = None
+    decimal: Annotated[str | None, _text(metavar="SIGN", help="The decimal mark: '.' or ','.")] = (
+        None
+    )
+    date_format: Annotated[str | None, _text(metavar="FORMAT", help="Such as %d/%m/%Y.")] = None
+    encoding: Annotated[str, _text(metavar="NAME", help="Such as cp1252 or utf-16.")] = "utf-8"
+
+    def arguments(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        given = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) != f.default}
+        return given | ({"delimiter": "\t"} if self.delimiter == "\\t" else {})
+
+    def graph(self, paths: list[Path]) -> "Graph":
+        """The graph of some edge lists, or of one store."""
+        from ..io.edgelist import read_edgelist
+        from ..io.store import is_store, load
+
+        stores = [path for path in paths if is_store(path)]
+        if not stores:
+            return read_edgelist(paths, **self.arguments())
+        if len(paths) > 1:
+            raise InvalidValueError(f"{stores[0]} is a store. Give it alone, with no other input.")
+        for name in self.arguments():
+            if name not in _ALSO_FOR_SEEDS:
+                raise InvalidValueError(
+                    f"--{name.replace('_', '-')} says how to read an edge list, but {stores[0]} "
+                    "is a store. Leave it out, or build the store again with it."
+                )
+        return load(stores[0])

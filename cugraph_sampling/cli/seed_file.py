@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 
 from ..core.grouping import groups_of, offsets_of
 from ..graphs.graph import Graph
-from ..io.delimited import read_delimited
 from ..io.errors import FileFormatError, MissingFileError
-from ..io.files import read_rows
-from ..io.lines import Lines, joined, read_lines
 from ..io.options import FileOptions
-from ..io.parquet import PARQUET_MAGIC
 from ..io.roles import EDGES, NODES, Vocabulary
-from ..io.rows import Rows
-from ..io.spool import Scratch
+from ..io.text.chunks import Rows
+from ..io.text.delimited import read_delimited
+from ..io.text.files import read_rows
+from ..io.text.lines import Lines, joined, read_lines
+from ..io.text.parquet import PARQUET_MAGIC
+from ..io.workspace import Scratch
 from .seeds import Named, are_nodes, as_text, read_times
 
 _SEEDS = Vocabulary(

@@ -14,11 +14,11 @@ from ..core.devices import Array
 from ..core.errors import InvalidValueError, UnknownNameError, listing, unknown_name
 from ..graphs.graph import Graph
 from ..graphs.labels import lists as label_lists
-from ..io.attributes import Attribute
 from ..io.errors import FileFormatError
 from ..io.options import FileOptions
-from ..io.rows import Column
-from ..io.spool import Scratch
+from ..io.text.chunks import Column
+from ..io.text.values import Attribute
+from ..io.workspace import Scratch
 
 _PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,19})$"
 _WHOLE_FLOAT = r"^(-?[0-9]{1,15})\.0+$"  # as pandas writes ids that once had a gap

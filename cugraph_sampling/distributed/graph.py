@@ -21,7 +21,7 @@ from ..engine.snapshot import Snapshot
 from ..graphs.features.sets import Feature, FeatureSet, Resident, Rows
 from ..graphs.graph import Graph
 from ..io.options import PathName
-from ..io.parts.record import Part
+from ..io.parts.reading import Part
 from ..sampling.edge_values import Names, edge_values, feature_stamp
 from .channel import Channel
 from .owner import Owner

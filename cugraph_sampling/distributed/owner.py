@@ -14,7 +14,7 @@ from ..engine.fanout import HopFanout
 from ..engine.records import EdgeValues, Frontier, Hop, Nodes, Picks, Rule
 from ..engine.snapshot import Snapshot
 from ..graphs.features.tensors import torch
-from ..io.parts.record import Part
+from ..io.parts.reading import Part
 from ..io.store.arrays import pieces_of
 from ..sampling.edge_values import Names
 from .messages import Message

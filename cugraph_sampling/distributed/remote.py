@@ -10,7 +10,7 @@ from ..core.devices import Array, to_host
 from ..core.errors import InvalidValueError
 from ..core.grouping import group_by
 from ..graphs.features.tensors import RowSource, gather_rows, to_tensor, torch
-from ..io.parts.record import Part
+from ..io.parts.reading import Part
 from .channel import Channel, open_channel
 from .messages import Message
 

@@ -43,8 +43,8 @@ def read_edgelist(
         encoding: The encoding of text files.
     """
     # Imported here, so that importing the package loads neither Arrow nor pandas.
-    from .passes import read_columns
-    from .spool import Scratch
+    from .edges.passes import read_columns
+    from .workspace import Scratch
 
     job = graph_options(
         paths,

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from ..core.threads import get_num_threads
@@ -36,3 +38,23 @@ def map_ahead(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+Watcher = Callable[[str, int, int | None], None]
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watched_by(watcher: Watcher) -> Iterator[None]:
+    """Within this, `watcher(stage, edges done, edges in all or None)` is called once a chunk."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def report(stage: str, done: int, total: int | None = None) -> None:
+    if watcher := _watcher.get():
+        watcher(stage, done, total)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
-from cugraph_sampling.cli import degrees
+from cugraph_sampling.cli.commands import degrees
 
 # Node a has three `common` edges and one `rare`; node b has one `common`.
 EDGES = "source,type,target\na,common,x\na,common,y\na,common,z\na,rare,x\nb,common,x\n"

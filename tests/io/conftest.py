@@ -2,8 +2,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from cugraph_sampling.io import delimited, lines, parquet, read_edgelist
+from cugraph_sampling.io import read_edgelist
 from cugraph_sampling.io.parts import splitting
+from cugraph_sampling.io.text import delimited, lines, parquet
 
 
 @pytest.fixture

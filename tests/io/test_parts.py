@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import cugraph_sampling as cs
 from cugraph_sampling.core.errors import StoreError
 from cugraph_sampling.io.parts import count_parts, read_part, write_parts
-from cugraph_sampling.io.progress import watched_by
+from cugraph_sampling.io.pipeline import watched_by
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 STORE, VERSION_1 = FIXTURES / "store-1", FIXTURES / "parts-1"  # the same graph, whole and in two

@@ -1,7 +1,9 @@
-"""A graph split by node owner into parts, one for each rank. docs/files.md has the format."""
+"""Splits a graph by node owner into a part for each rank. docs/files.md has the format.
 
-from .reading import count_parts, read_part
-from .record import Part
+This folder may import the rest of `io`, `graphs` and `core`.
+"""
+
+from .reading import Part, count_parts, read_part
 from .writing import write_parts
 
 __all__ = ["Part", "count_parts", "read_part", "write_parts"]

@@ -1,5 +1,6 @@
-"""Opens one part, by memory map."""
+"""One rank's share of a partitioned graph."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -8,13 +9,28 @@ from ...core.arguments import whole_number
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of
+from ...graphs.features.sets import FeatureSet
+from ...graphs.graph import Graph
 from ..options import PathName
 from ..store.arrays import ArrayReader, Record, pieces_of
 from ..store.features import read_features
 from ..store.graphs import read_graph
 from ..store.manifest import Format, read_store
 from ..store.topology import read_types
-from .record import Part
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Position `p` of any node type is owned by part `p % count`, as its row `p // count`."""
+
+    index: int
+    count: int
+    direction: str  # "in": it holds every edge whose destination it owns; "out": source
+    graph: Graph  # all nodes, without ndata; this part's edges in edge id order, with their edata
+    edge_ids: Array  # per edge of `graph`, its id within its type in the whole graph
+    edge_offsets: Array  # of the whole graph
+    node_features: FeatureSet  # the rows of the owned nodes
+
 
 PARTS = Format("cugraph-sampling parts", 1, "cugraph_sampling.distributed.load")
 

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.devices import Array
 from ...core.grouping import group_by, offsets_of
 from ..pipeline import map_ahead
-from ..spool import Scratch
+from ..workspace import Scratch
 
 CHUNK_BYTES = 1 << 23
 

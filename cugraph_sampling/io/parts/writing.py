@@ -16,7 +16,7 @@ from ...graphs.features.sets import Feature, FeatureSet, Resident
 from ...graphs.features.tensors import gather_rows
 from ...graphs.graph import Graph
 from ..options import PathName, as_paths, graph_options
-from ..progress import report
+from ..pipeline import report
 from ..store import is_store, load
 from ..store.arrays import PLAIN_KINDS, ArrayWriter, Record, pieces_of
 from ..store.features import write_features
@@ -27,7 +27,7 @@ from ..store.topology import describe_types
 from .reading import PARTS, owned_offsets
 
 if TYPE_CHECKING:
-    from ..spool import Scratch
+    from ..workspace import Scratch
     from .splitting import Split
 
 MAX_PARTS = 4096
@@ -62,8 +62,8 @@ def write_parts(
 
     def fill(arrays: ArrayWriter) -> Record:
         # Imported here, so that opening a part loads neither Arrow nor pandas.
-        from ..passes import read_columns
-        from ..spool import Scratch
+        from ..edges.passes import read_columns
+        from ..workspace import Scratch
 
         with Scratch(arrays.folder) as by_part:
             with Scratch(arrays.folder) as whole:

@@ -1,4 +1,7 @@
-"""A graph on disk: a manifest, and arrays that open by memory map. docs/store.md has the format."""
+"""Keeps a graph on disk, as a manifest and mapped arrays. docs/store.md has the format.
+
+This folder may import the shared modules of `io`, `graphs`, `engine` and `core`.
+"""
 
 from .graphs import load, save
 from .manifest import is_store

@@ -12,8 +12,7 @@ from ...core.grouping import offsets_of
 from ...core.ids import is_tensor
 from ...graphs.features.sets import Feature, FeatureSet, Resident
 from ...graphs.features.tensors import to_tensor, torch
-from .arrays import PLAIN_KINDS, ArrayReader, ArrayWriter, Record, pieces_of
-from .text import read_text, write_text
+from .arrays import PLAIN_KINDS, ArrayReader, ArrayWriter, Record, pieces_of, read_text, write_text
 
 # torch's types that NumPy lacks are saved as their bits.
 _AS_BITS = {"bfloat16": "int16", "float8_e4m3fn": "int8", "float8_e5m2": "int8"}

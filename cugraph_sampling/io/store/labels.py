@@ -9,8 +9,7 @@ import numpy as np
 from ...core.devices import Array
 from ...graphs.labels import lists
 from ...graphs.labels.lookup import Labels, NodeLabels
-from .arrays import ArrayReader, ArrayWriter, Record
-from .text import StoredText, read_text, write_text
+from .arrays import ArrayReader, ArrayWriter, Record, StoredText, read_text, write_text
 
 
 class _StoredLabels(NodeLabels):

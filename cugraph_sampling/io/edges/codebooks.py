@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.devices import Array
-from ..core.grouping import index_dtype
-from ..graphs.labels import lists
-from ..graphs.labels.lists import LabelList
+from ...core.devices import Array
+from ...core.grouping import index_dtype
+from ...graphs.labels import lists
+from ...graphs.labels.lists import LabelList
 
 DIRECT = "direct"
 _SLOTS_PER_LABEL = 32  # how sparse small integers may be, and still serve as their own codes

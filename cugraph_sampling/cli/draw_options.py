@@ -1,4 +1,4 @@
-"""The options that make a draw depend on weights or times."""
+"""Fanouts as typed, to one per hop."""
 
 import re
 from dataclasses import dataclass
@@ -8,10 +8,59 @@ import numpy as np
 import typer
 
 from ..core.devices import Array
-from ..core.errors import InvalidValueError, listing
+from ..core.errors import InvalidValueError, listing, unknown_name
+from ..core.schema import Triple
+from ..engine.fanout import Fanout, parse_fanouts
 from ..graphs.graph import Graph
 from ..sampling.edge_values import Names
 from ..sampling.options import Options, parse_options
+
+
+def split_fanout(text: str) -> list[int]:
+    try:
+        counts = [int(count) for count in text.split(",")]
+    except ValueError:
+        raise InvalidValueError(
+            f"The fanout {text!r} is not one whole number per hop, as in --fanout 10,5."
+        ) from None
+    parse_fanouts(counts, "--fanout")
+    return counts
+
+
+def split_type_fanouts(entries: list[str], hops: int) -> dict[str, list[int]]:
+    named: dict[str, list[int]] = {}
+    for entry in entries:
+        name, equals, text = (part.strip() for part in entry.rpartition("="))
+        if not equals:
+            raise InvalidValueError(
+                f"--type-fanout {entry!r} is not an edge type and its fanout, as in treats=5."
+            )
+        if name in named:
+            raise InvalidValueError(f"--type-fanout names {name!r} twice. Keep one.")
+        counts = split_fanout(text)
+        if len(counts) not in (1, hops):
+            raise InvalidValueError(
+                f"--type-fanout {entry!r} has {len(counts)} hops, but --fanout has {hops}. "
+                "Give as many, or one number for all."
+            )
+        named[name] = counts * (hops // len(counts))
+    return named
+
+
+def by_type(
+    defaults: list[int], named: dict[str, list[int]], triples: list[Triple]
+) -> list[Fanout]:
+    """A name stands for every edge type that has it, whichever node types it joins."""
+    known = dict.fromkeys(str(name) for _, name, _ in triples)
+    for name in named:
+        if name not in known:
+            raise unknown_name("edge type", name, known)
+    counts = {triple: named[str(triple[1])] for triple in triples if str(triple[1]) in named}
+    return [
+        Fanout({triple: each[hop] for triple, each in counts.items()}, default)
+        for hop, default in enumerate(defaults)
+    ]
+
 
 _SECONDS = {"s": 1, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _LONGEST_DAYS = 50_000  # times in nanoseconds span little more than four times this

@@ -6,15 +6,13 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from ..core.devices import device_named
-from ..core.errors import InvalidValueError
-from ..io.options import FileOptions
-from .bias import Bias, check_fit
-from .fanouts import by_type, split_fanout, split_type_fanouts
-from .messages import note
-from .options import Backend, Direction, FilesOrStore, Followed
-from .reading import Reading
-from .targets import checked_target
+from ...core.devices import device_named
+from ...core.errors import InvalidValueError
+from ...io.options import FileOptions
+from ..draw_options import Bias, by_type, check_fit, split_fanout, split_type_fanouts
+from ..messages import note
+from ..options import Backend, Direction, FilesOrStore, Followed, Reading
+from ..targets import checked_target
 
 
 def sample(
@@ -67,10 +65,10 @@ def sample(
     reading: Reading,
 ) -> None:
     """Sample the neighbors of some nodes, and print the edges as CSV."""
-    from .draw import Request, Starts, draw
-    from .output import write_table
-    from .seed_file import read_seeds
-    from .seeds import locate, read_seed_time, split_seeds
+    from ..draw import Request, Starts, draw
+    from ..output import write_table
+    from ..seed_file import read_seeds
+    from ..seeds import locate, read_seed_time, split_seeds
 
     # Whatever can fail without the graph fails before a large one is read.
     counts = split_fanout(fanout)

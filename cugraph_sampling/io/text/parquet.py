@@ -6,10 +6,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..core.threads import get_num_threads
-from .errors import FileFormatError
-from .roles import EDGES, TYPES, Roles, Vocabulary
-from .rows import TEXT, Column, Rows, choose_roles
+from ...core.threads import get_num_threads
+from ..errors import FileFormatError
+from ..roles import EDGES, TYPES, Roles, Vocabulary
+from .chunks import TEXT, Column, Rows, choose_roles
 
 PARQUET_MAGIC = b"PAR1\x15"  # the mark, and the first byte of any page or footer
 CHUNK_ROWS = 1 << 19

@@ -10,10 +10,10 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from .options import Backend
+from ..options import Backend
 
 if TYPE_CHECKING:
-    from ..graphs.graph import Graph
+    from ...graphs.graph import Graph
 
 _DRUGS = 100
 _RARE = "treats"
@@ -36,7 +36,7 @@ def demo(
     ] = None,
 ) -> None:
     """See pooled sampling miss a rare edge type, and sampling per type keep it."""
-    from ..core.devices import gpu_available
+    from ...core.devices import gpu_available
 
     backend = backend or (Backend.CUDA if gpu_available() else Backend.CPU)
     graph = _made_up_graph(backend.device)
@@ -62,7 +62,7 @@ def demo(
 def _made_up_graph(device: str) -> Graph:
     import pyarrow as pa
 
-    from ..graphs.build.tables import from_edgelist
+    from ...graphs.build.tables import from_edgelist
 
     edges = [
         {
@@ -86,7 +86,7 @@ def _made_up_graph(device: str) -> Graph:
 
 
 def _draw(graph: Graph, backend: Backend, *, per_type: bool) -> list[Edge]:
-    from ..sampling.uniform import uniform_neighbor_sample
+    from ...sampling.uniform import uniform_neighbor_sample
 
     table = uniform_neighbor_sample(
         graph,

@@ -9,15 +9,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from .comments import MARKED, NOTHING, commented_header, refuse_marked_rows
-from .errors import FileFormatError
-from .layout import SAMPLED_LINES, find_delimiter, find_header, split
-from .lines import Lines, take_head
-from .options import FileOptions
-from .quotes import LONGEST_ROW_BYTES, whole_records
-from .roles import Vocabulary
-from .rows import Column, Rows, choose_roles
-from .spool import Scratch
+from ..errors import FileFormatError
+from ..options import FileOptions
+from ..roles import Vocabulary
+from ..workspace import Scratch
+from .chunks import Column, Rows, choose_roles
+from .lines import LONGEST_ROW_BYTES, Lines, take_head, whole_records
+from .sniffing import (
+    MARKED,
+    NOTHING,
+    SAMPLED_LINES,
+    commented_header,
+    find_delimiter,
+    find_header,
+    refuse_marked_rows,
+    split,
+)
 
 _SPACES = " \t\u00a0"
 

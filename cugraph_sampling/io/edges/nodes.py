@@ -7,16 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.devices import HOST, Array
-from ..core.grouping import index_dtype
-from ..core.schema import DEFAULT_NODE_TYPE, TypeName
-from ..graphs.build.columns import Coded
-from ..graphs.build.numbering import NumberedEnd, UnlistedNodeError, number_nodes
-from ..graphs.labels import lists
-from ..graphs.labels.lookup import Labels
+from ...core.devices import HOST, Array
+from ...core.grouping import index_dtype
+from ...core.schema import DEFAULT_NODE_TYPE, TypeName
+from ...graphs.build.columns import Coded
+from ...graphs.build.numbering import NumberedEnd, UnlistedNodeError, number_nodes
+from ...graphs.labels import lists
+from ...graphs.labels.lookup import Labels
+from ..errors import FileFormatError, excerpt
+from ..roles import ENDS
 from .codebooks import DIRECT
-from .errors import FileFormatError, excerpt
-from .roles import ENDS
 from .scan import Book, Scan
 
 

@@ -9,18 +9,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..core.devices import Array
-from ..core.schema import MAX_EDGE_TYPES, check_edge_type_count
-from ..graphs.build.columns import Coded
-from .attributes import Attribute
+from ...core.devices import Array
+from ...core.schema import MAX_EDGE_TYPES, check_edge_type_count
+from ...graphs.build.columns import Coded
+from ..options import FileOptions
+from ..pipeline import read_ahead, report
+from ..roles import ATTRIBUTES, END_TYPES, ENDS
+from ..text.chunks import KeptColumns, Rows
+from ..text.files import read_edges
+from ..text.values import Attribute
+from ..workspace import Scratch
 from .codebooks import Codebooks, TypeNames, as_labels
-from .options import FileOptions
-from .pipeline import read_ahead
-from .progress import report
-from .roles import ATTRIBUTES, END_TYPES, ENDS
-from .rows import KeptColumns, Rows
-from .spool import Scratch
-from .tables import read_edges
 
 Book = tuple[Any, ...]
 

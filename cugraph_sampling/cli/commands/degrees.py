@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.devices import HOST, Array
-from ..core.schema import TypeName
-from ..engine.snapshot import Snapshot
+from ...core.devices import HOST, Array
+from ...core.schema import TypeName
+from ...engine.snapshot import Snapshot
 
 PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
 _EDGES_PER_STEP = 1 << 20

@@ -5,13 +5,11 @@ from typing import Annotated
 
 import typer
 
-from ..io.parts import write_parts
-from ..io.store.manifest import GRAPH, require_free
+from ...io.parts import write_parts
+from ...io.store.manifest import GRAPH, require_free
+from ..messages import counted, say, step
+from ..options import Direction, Files, FilesOrStore, Followed, Reading
 from .info import size_of
-from .messages import counted, say
-from .options import Direction, Files, FilesOrStore, Followed
-from .progress import step
-from .reading import Reading
 
 Folder = Annotated[Path, typer.Argument(metavar="OUT", help="The folder to write or replace.")]
 

@@ -8,22 +8,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..core import grouping
-from ..core.devices import Array
-from ..core.errors import InvalidValueError
-from ..core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
-from ..graphs.build.assembly import Layout, lay_out
-from ..graphs.build.columns import distinct
-from ..graphs.build.numbering import type_names
-from ..graphs.labels.lookup import Labels
+from ...core import grouping
+from ...core.devices import Array
+from ...core.errors import InvalidValueError
+from ...core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
+from ...graphs.build.assembly import Layout, lay_out
+from ...graphs.build.columns import distinct
+from ...graphs.build.numbering import type_names
+from ...graphs.labels.lookup import Labels
+from ..options import GraphOptions
+from ..pipeline import map_ahead, report
+from ..roles import ENDS
+from ..text.files import read_nodes
+from ..workspace import Scratch, Spool
 from .nodes import Lookup, number_scanned
-from .options import GraphOptions
-from .pipeline import map_ahead
-from .progress import report
-from .roles import ENDS
 from .scan import Scan
-from .spool import Scratch, Spool
-from .tables import read_nodes
 
 
 @dataclass(frozen=True)

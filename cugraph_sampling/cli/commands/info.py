@@ -6,13 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.errors import import_extra
-from ..graphs.graph import Graph
+from ...core.errors import import_extra
+from ...graphs.graph import Graph
+from ..messages import counted, visible
+from ..options import Direction, FilesOrStore, Followed, Reading
+from ..targets import checked_target
 from .degrees import PERCENTILES, TypeSummary, summarize
-from .messages import counted, visible
-from .options import Direction, FilesOrStore, Followed
-from .reading import Reading
-from .targets import checked_target
 
 _AT_EACH_END = 15
 

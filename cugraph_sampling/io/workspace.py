@@ -1,10 +1,12 @@
-"""Chunks that are set aside for a later pass: in memory, or in a file that has no name."""
+"""An array in a stretch of a scratch file. Unlike a memory map, it keeps no pages resident."""
 
+import math
 import os
 import tempfile
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +15,47 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.devices import Array
-from .disk_array import DiskArray
+
+
+@dataclass(frozen=True)
+class DiskArray:
+    """Rows are read and written by slices without a step."""
+
+    descriptor: int
+    start: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.dtype.itemsize * math.prod(self.shape)
+
+    def view(self, rows: slice) -> "DiskArray":
+        """Those rows, without reading them."""
+        first, stop, _ = rows.indices(len(self))
+        row_bytes = self.dtype.itemsize * math.prod(self.shape[1:])
+        shape = stop - first, *self.shape[1:]
+        return replace(self, start=self.start + first * row_bytes, shape=shape)
+
+    def __getitem__(self, rows: slice) -> Array:
+        part = self.view(rows)
+        data = os.pread(self.descriptor, part.nbytes, part.start)
+        return np.ndarray(part.shape, self.dtype, data)
+
+    def __setitem__(self, rows: slice, values: Array) -> None:
+        data = np.ascontiguousarray(values, self.dtype).reshape(-1).view(np.uint8)
+        at = self.view(rows).start
+        while len(data):  # a disk that fills up takes a part, and refuses the rest
+            written = os.pwrite(self.descriptor, data.data, at)
+            data, at = data[written:], at + written
+
 
 _CHUNKS_PER_RELEASE = 16
 

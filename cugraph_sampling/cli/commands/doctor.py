@@ -7,13 +7,13 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from ..core import devices, draws
-from ..core.threads import get_num_threads
-from ..graphs.build.arrays import heterograph
-from ..graphs.graph import Graph
-from ..sampling.edge_values import Names
-from ..sampling.options import Options
-from .messages import counted, visible
+from ...core import devices, draws
+from ...core.threads import get_num_threads
+from ...graphs.build.arrays import heterograph
+from ...graphs.graph import Graph
+from ...sampling.edge_values import Names
+from ...sampling.options import Options
+from ..messages import counted, visible
 
 _REQUIRED = ("cugraph-sampling", "numpy", "numba", "pyarrow", "pandas", "narwhals")
 _EXTRAS = {
@@ -81,7 +81,7 @@ def _verdict(backend: str) -> str:
 
 
 def _check_reference() -> None:
-    from ..sampling.uniform import uniform_neighbor_sample
+    from ...sampling.uniform import uniform_neighbor_sample
 
     graph = _graph()
     seeds = dict.fromkeys(graph.ntypes, range(_NODES))
@@ -92,7 +92,7 @@ def _check_reference() -> None:
 
 
 def _compare(backend: str) -> int:
-    from .draw import Request, Starts, draw
+    from ..draw import Request, Starts, draw
 
     plain, weights, times = Names(), Names(prob="value"), Names(time="value")
     kinds = {

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..core.errors import TooLargeError
-from ..core.memory import free_host_bytes
+from ...core.errors import TooLargeError
+from ...core.memory import free_host_bytes
+from ..errors import FileFormatError
+from ..roles import EDGES, ENDS, Roles
 from . import parquet
-from .errors import FileFormatError
+from .chunks import Column, Rows, choose_roles
 from .lines import Lines
-from .roles import EDGES, ENDS, Roles
-from .rows import Column, Rows, choose_roles
 
 BANNER = r"(?i)^\s*%%?MatrixMarket\s"
 _SIDES = ("row", "column")  # the node types of a matrix that is not square

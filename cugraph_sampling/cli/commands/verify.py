@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 import typer
 
-from ..core import devices
-from ..core.devices import Array, Gpu
-from ..core.draws import integers
-from ..core.errors import MissingExtraError
-from ..core.ids import is_tensor
-from ..dataloading import DataLoader, LaborSampler, NeighborSampler
-from ..engine import self_check
-from ..graphs.block import Block
-from ..graphs.build.arrays import heterograph
-from ..graphs.features.sets import EID, NID, SEED
-from ..graphs.features.tensors import torch
-from ..graphs.graph import Graph
-from ..sampling import node2vec_random_walk, random_walk, sample_neighbors
-from ..sampling.blocks import to_blocks
-from ..sampling.uniform import uniform_neighbor_sample
-from .messages import counted, visible
+from ...core import devices
+from ...core.devices import Array, Gpu
+from ...core.draws import integers
+from ...core.errors import MissingExtraError
+from ...core.ids import is_tensor
+from ...dataloading import DataLoader, LaborSampler, NeighborSampler
+from ...engine import self_check
+from ...graphs.block import Block
+from ...graphs.build.arrays import heterograph
+from ...graphs.features.sets import EID, NID, SEED
+from ...graphs.features.tensors import torch
+from ...graphs.graph import Graph
+from ...sampling import node2vec_random_walk, random_walk, sample_neighbors
+from ...sampling.blocks import to_blocks
+from ...sampling.uniform import uniform_neighbor_sample
+from ..messages import counted, visible
 
 Mode = Callable[[str], Iterable[Any]]  # from a backend's name to the arrays of its result
 

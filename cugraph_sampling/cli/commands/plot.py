@@ -9,9 +9,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
+from ..messages import note
+from ..targets import replacing
 from .degrees import TypeSummary
-from .messages import note
-from .targets import replacing
 
 _MOST_NAMED = 40
 _LONGEST_NAME = 48

@@ -1,0 +1,240 @@
+"""The weight and time columns, as numbers or datetimes."""
+
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...core.devices import Array
+from ...core.errors import InvalidValueError, listing
+from ..errors import FileFormatError, option
+from ..options import FileOptions
+from ..workspace import Scratch
+from .chunks import Column, KeptColumns, is_text
+
+
+class Attribute:
+    """One role's values over all files, chunk by chunk.
+
+    Text waits for the end of its file, since any row may settle how all of them are read.
+    """
+
+    def __init__(self, role: str, options: FileOptions, scratch: Scratch) -> None:
+        self._role, self._options, self._scratch = role, options, scratch
+        self._values = scratch.spool()
+        self._text: KeptColumns | None = None
+        self._delimiter: str | None = None
+        self._kinds: dict[pa.DataType, None] = {}
+
+    def append(self, column: Column, delimiter: str | None) -> None:
+        if is_text(column.values):
+            self._text = self._text or KeptColumns(self._scratch.spool())
+            self._text.append(column)
+            self._delimiter = delimiter
+        else:
+            self._keep(_stored(column))
+
+    def end_file(self) -> None:
+        if self._text:
+            for values in _read_text(self._text, self._options, self._delimiter):
+                self._keep(values)
+            self._text.spool.close()
+            self._text = None
+
+    def empty(self) -> Array:
+        """No values, of the type that fits all."""
+        return self._as_one_kind(pa.chunked_array([], next(iter(self._kinds), pa.int64())))
+
+    def drain(self) -> Iterator[Array]:
+        return (self._as_one_kind(table[0]) for table in self._values.drain())
+
+    def _keep(self, values: pa.ChunkedArray) -> None:
+        self._kinds[values.type] = None
+        self._values.append(pa.table({self._role: values}))
+
+    def _as_one_kind(self, values: pa.ChunkedArray) -> Array:
+        schemas = [pa.schema({self._role: kind}) for kind in {values.type, *self._kinds}]
+        try:
+            common = pa.unify_schemas(schemas, promote_options="permissive")
+            return values.cast(common.field(0).type).to_numpy()
+        except pa.ArrowException:
+            raise FileFormatError(
+                f"The files' {self._role} columns hold {listing(sorted(map(str, self._kinds)))}, "
+                "which do not fit one type without loss. Write them the same way in every file."
+            ) from None
+
+
+def _read_text(
+    chunks: Iterable[Column], options: FileOptions, delimiter: str | None
+) -> Iterator[pa.ChunkedArray]:
+    first = next(iter(chunks))
+    is_number = any(pc.all(written_with(first.values[:1], mark)).as_py() for mark in ".,")
+    if first.role == "time" and (options.date_format or not is_number):
+        return read_dates(chunks, options.date_format)
+    return read_numbers(chunks, options.decimal, delimiter)
+
+
+def _stored(column: Column) -> pa.ChunkedArray:
+    values = column.values
+    if column.role == "time" and pa.types.is_timestamp(values.type):
+        return values.cast(pa.timestamp(values.type.unit))
+    if column.role == "time" and pa.types.is_date(values.type):
+        return values.cast(pa.timestamp("us"))
+    if pa.types.is_floating(values.type):
+        column.refuse(pc.is_inf(values), "is not finite. Correct it, or skip the column.")
+    elif not pa.types.is_integer(values.type):
+        raise column.error(0, f"is a {values.type}, not a number. Convert or skip the column.")
+    return values
+
+
+_GROUPING = {".": ",' \u00a0\u202f", ",": ".' \u00a0\u202f"}  # by decimal mark
+_WHOLE = r"^-?\d+$"
+_EXACT_IN_FLOAT = 2.0**53
+_DIGITS_IN_FLOAT = 17
+
+
+def written_with(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
+    """Which values are numbers if `mark` is the decimal mark."""
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{_GROUPING[mark]}]\d{{3}})+)"
+    pattern = rf"^[+-]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?$"
+    return pc.match_substring_regex(text, pattern)
+
+
+def read_numbers(
+    chunks: Iterable[Column], decimal: str | None, delimiter: str | None
+) -> Iterator[pa.ChunkedArray]:
+    """`chunks` are one column, and are read more than once."""
+    mark = decimal or _decimal_mark(chunks, delimiter)
+    whole = all(_are_integers(_plain_digits(column, mark)) for column in chunks)
+    for column in chunks:
+        text = _plain_digits(column, mark)
+        yield text.cast(pa.int64()) if whole else _floats(column, text)
+
+
+def _plain_digits(column: Column, mark: str) -> pa.ChunkedArray:
+    text = column.values
+    if pc.all(pc.ascii_is_decimal(text)).as_py():
+        return text
+    column.refuse(
+        pc.invert(written_with(text, mark)),
+        f"is not a number with {mark!r} as its decimal mark. Correct it, or skip the column.",
+    )
+    if _holds(text, f"[+{_GROUPING[mark]}]"):
+        text = pc.replace_substring_regex(text, f"[+{_GROUPING[mark]}]", "")
+    return pc.replace_substring(text, ",", ".")
+
+
+def _are_integers(text: pa.ChunkedArray) -> bool:
+    try:
+        text.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _floats(column: Column, text: pa.ChunkedArray) -> pa.ChunkedArray:
+    whole = pc.match_substring_regex(text, _WHOLE)
+    numbers = text.cast(pa.float64())
+    rounded = pc.and_(whole, pc.greater_equal(pc.abs(numbers), _EXACT_IN_FLOAT))
+    if column.role == "time":  # the last digits of a time still decide the order of edges
+        digits = pc.binary_length(pc.utf8_trim(pc.replace_substring(text, ".", ""), "-0"))
+        in_full = pc.invert(pc.match_substring_regex(text, "[eE]"))
+        rounded = pc.or_(rounded, pc.and_(in_full, pc.greater(digits, _DIGITS_IN_FLOAT)))
+    column.refuse(
+        pc.or_(rounded, pc.is_inf(numbers)),
+        "would be rounded. Write the whole column as 64-bit integers, or with fewer digits.",
+    )
+    return numbers
+
+
+def _decimal_mark(chunks: Iterable[Column], delimiter: str | None) -> str:
+    # Semicolons separate fields where the comma is the decimal mark, and 1.234 may be 1234.
+    marks = "[.,]" if delimiter == ";" else ","
+    marked = next((column for column in chunks if _holds(column.values, marks)), None)
+    if marked is None:
+        return "."
+    misfits = {
+        mark: sum(pc.sum(pc.invert(written_with(each.values, mark))).as_py() for each in chunks)
+        for mark in ".,"
+    }
+    if not any(misfits.values()):
+        marked.refuse(
+            pc.match_substring_regex(marked.values, marks),
+            f"may have decimals or thousands. Give the decimal mark: {option('decimal', '.')} "
+            f"or {option('decimal', ',')}.",
+        )
+    return "," if misfits[","] < misfits["."] else "."
+
+
+def _holds(text: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
+
+
+_ISO = "ISO8601"
+_DAYS = (
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
+    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"),
+)
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_FORMATS = (_ISO, *(day + clock for day in _DAYS for clock in _CLOCKS))
+_ZONED = r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
+_REMEDY = f"give the format, as in {option('date_format', '%d/%m/%Y')}."
+
+
+def read_dates(chunks: Iterable[Column], date_format: str | None) -> Iterator[pa.ChunkedArray]:
+    """`chunks` are one column, and are read more than once."""
+    first = next(iter(chunks))
+    example = first.values[:1].combine_chunks()
+    formats = [date_format] if date_format else _formats_that_fit(example)
+    if not formats:
+        raise first.error(0, f"is neither a number nor a known kind of date. Fix it, or {_REMEDY}")
+    best, *rivals = _best_fitting(chunks, formats) if formats[1:] else formats
+    is_zoned = pc.match_substring_regex(example, _ZONED)[0]
+    for column in chunks:
+        distinct, rows = _distinct(column)
+        times = _parse(distinct, best)
+        column.refuse(
+            pc.take(pc.is_null(times), rows),
+            f"is not a date in the format of the column. Correct it, or {_REMEDY}",
+        )
+        for rival in rivals:
+            differs = pc.take(pc.not_equal(times, _parse(distinct, rival)), rows)
+            column.refuse(differs, f"may have the day or the month first: {_REMEDY}")
+        column.refuse(
+            pc.take(pc.not_equal(pc.match_substring_regex(distinct, _ZONED), is_zoned), rows),
+            "mixes times with and without a zone. Give a zone to all or to none.",
+        )
+        yield pc.take(times, rows)
+
+
+def _distinct(column: Column) -> tuple[pa.Array, pa.ChunkedArray]:
+    distinct = pc.unique(column.values)
+    return distinct, pc.index_in(column.values, distinct)
+
+
+def _best_fitting(chunks: Iterable[Column], formats: list[str]) -> list[str]:
+    """The formats that fit every row, or else the one that fits the most."""
+    misfits = dict.fromkeys(formats, 0)
+    for distinct, rows in map(_distinct, chunks):
+        for each in formats:
+            misfits[each] += pc.take(_parse(distinct, each), rows).null_count
+    return [each for each in formats if not misfits[each]] or [
+        min(formats, key=misfits.__getitem__)
+    ]
+
+
+def _formats_that_fit(text: pa.Array) -> list[str]:
+    return [each for each in _FORMATS if _parse(text, each).null_count == 0]
+
+
+def _parse(text: pa.Array, date_format: str) -> pa.Array:
+    """Times in UTC, without a zone; null where the format does not fit."""
+    # pandas reads "now" under any format, and a bare year as ISO 8601.
+    shape = r"^\d{4}(?:[-/.]\d|\d{4}T)" if date_format == _ISO else r"\d"
+    text = pc.if_else(pc.match_substring_regex(text, shape), text, None)
+    try:
+        times = pd.to_datetime(text.to_pandas(), format=date_format, errors="coerce", utc=True)
+    except ValueError as error:
+        raise InvalidValueError(f"Bad date format {date_format!r}: {error}.") from None
+    return pa.Array.from_pandas(times.dt.tz_localize(None))
