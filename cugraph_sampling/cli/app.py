@@ -1,5 +1,6 @@
-"""The list of commands."""
+"""Lists the commands, and hands them to Typer."""
 
+import errno
 import inspect
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
@@ -8,16 +9,17 @@ from typing import Any
 
 import typer
 
+from ..core.errors import SamplingError
 from .commands.build import build, partition
 from .commands.demo import demo
 from .commands.doctor import doctor
 from .commands.info import info
 from .commands.sample import sample
-from .messages import reporting_errors
+from .messages import say
 
 
-def _in_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each parameter that is a dataclass as its fields, and gather them again."""
+def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each dataclass parameter as its fields, and print errors with no traceback."""
     groups, shown = dict[str, Any](), list[inspect.Parameter]()
     for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
         if is_dataclass(parameter.annotation):
@@ -30,7 +32,13 @@ def _in_groups(command: Callable[..., None]) -> Callable[..., None]:
     def run(**options: Any) -> None:
         for name, group in groups.items():
             options[name] = group(**{f.name: options.pop(f.name) for f in fields(group)})
-        command(**options)
+        try:
+            command(**options)
+        except (SamplingError, OSError, MemoryError) as error:
+            if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                raise  # Typer ends quietly on a closed pipe
+            say(f"Error: {str(error) or 'Out of memory.'}")
+            raise typer.Exit(1) from None
 
     named = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in shown]
     vars(run)["__signature__"] = inspect.Signature(named)
@@ -45,7 +53,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (sample, build, info, partition, doctor, demo):
-    app.command()(reporting_errors(_in_groups(command)))
+    app.command()(_for_typer(command))
 
 
 def main() -> None:

@@ -1,7 +1,8 @@
-"""Fanouts as typed, to one per hop."""
+"""Parses the flags of `sample` that shape a draw: its fanouts, weights and times."""
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,6 +15,10 @@ from ..engine.fanout import Fanout, parse_fanouts
 from ..graphs.graph import Graph
 from ..sampling.edge_values import Names
 from ..sampling.options import Options, parse_options
+
+_SECONDS = {"s": 1, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_LONGEST_DAYS = 50_000  # times in nanoseconds span little more than four times this
+_option = partial(typer.Option, rich_help_panel="Weights and time")
 
 
 def split_fanout(text: str) -> list[int]:
@@ -47,7 +52,7 @@ def split_type_fanouts(entries: list[str], hops: int) -> dict[str, list[int]]:
     return named
 
 
-def by_type(
+def fanouts_by_type(
     defaults: list[int], named: dict[str, list[int]], triples: list[Triple]
 ) -> list[Fanout]:
     """A name stands for every edge type that has it, whichever node types it joins."""
@@ -62,16 +67,8 @@ def by_type(
     ]
 
 
-_SECONDS = {"s": 1, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
-_LONGEST_DAYS = 50_000  # times in nanoseconds span little more than four times this
-
-
-def _option(*flags: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Weights and time")
-
-
 @dataclass(frozen=True)
-class Bias:
+class BiasFlags:
     weighted: Annotated[bool, _option("--weighted", help="Draw in proportion to weight.")] = False
     seed_time: Annotated[
         str | None,
@@ -108,7 +105,7 @@ class Bias:
 
 
 def check_fit(graph: Graph, options: Options, seed_times: Array | None) -> None:
-    """The engine checks the same, but its remedies are for Python."""
+    """Check the options against the graph. The engine does too, but its remedies are for Python."""
     names, window = options.names, options.window
     edges, nodes = graph._edge_features.features, graph._node_features.features
     for role, name, known in (("weight", names.prob, edges), ("time", names.time, edges | nodes)):

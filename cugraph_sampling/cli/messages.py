@@ -1,17 +1,15 @@
-"""Messages go to stderr as plain text, so that nothing in a label is read as markup."""
+"""Writes messages and progress to stderr as plain text, so that no label is read as markup."""
 
-import errno
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import wraps
-from typing import Any
 
 import typer
 
-from ..core.errors import SamplingError
 from ..io.pipeline import watched_by
+
+_SECONDS_BETWEEN_LINES = 10
 
 
 def visible(text: object) -> str:
@@ -29,23 +27,6 @@ def say(message: str) -> None:
 
 def note(message: str) -> None:
     say(f"Note: {message}")
-
-
-def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
-    @wraps(command)
-    def run(**options: Any) -> None:
-        try:
-            command(**options)
-        except (SamplingError, OSError, MemoryError) as error:
-            if isinstance(error, OSError) and error.errno == errno.EPIPE:
-                raise  # Typer ends quietly on a closed pipe
-            say(f"Error: {str(error) or 'Out of memory.'}")
-            raise typer.Exit(1) from None
-
-    return run
-
-
-_SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager

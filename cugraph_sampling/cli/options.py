@@ -1,23 +1,27 @@
-"""Options that several commands take."""
+"""Declares the arguments and flags that several commands take."""
 
 from dataclasses import dataclass, fields
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from ..core.errors import InvalidValueError
+from ..graphs.graph import Graph
+from ..io.edgelist import read_edgelist
+from ..io.store import is_store, load
 
 
-class Backend(StrEnum):
+class BackendName(StrEnum):
     CUDA = "cuda"
     CPU = "cpu"
     NUMPY = "numpy"
 
     @property
     def device(self) -> str:
-        return "cuda" if self is Backend.CUDA else "cpu"
+        return "cuda" if self is BackendName.CUDA else "cpu"
 
 
 class Direction(StrEnum):
@@ -36,23 +40,16 @@ FilesOrStore = Annotated[
 Followed = Annotated[Direction, typer.Option(help="Follow edges out of a node, or into it.")]
 
 
-if TYPE_CHECKING:
-    from ..graphs.graph import Graph
-
 _ALSO_FOR_SEEDS = ("decimal", "date_format", "encoding")
 
 
-def _graph(*flags: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Graph")
-
-
-def _text(*flags: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Text files")
+_graph = partial(typer.Option, rich_help_panel="Graph")
+_text = partial(typer.Option, rich_help_panel="Text files")
 
 
 @dataclass(frozen=True)
-class Reading:
-    """Each field is a flag, and an argument of `read_edgelist`."""
+class ReadingFlags:
+    """Says how files are read. Each field is a flag, and an argument of `read_edgelist`."""
 
     columns: Annotated[
         str | None,
@@ -93,14 +90,12 @@ class Reading:
     encoding: Annotated[str, _text(metavar="NAME", help="Such as cp1252 or utf-16.")] = "utf-8"
 
     def arguments(self) -> dict[str, Any]:
-        """The options that differ from their defaults."""
+        """Return the options that differ from their defaults."""
         given = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) != f.default}
         return given | ({"delimiter": "\t"} if self.delimiter == "\\t" else {})
 
-    def graph(self, paths: list[Path]) -> "Graph":
-        """The graph of some edge lists, or of one store."""
-        from ..io.edgelist import read_edgelist
-        from ..io.store import is_store, load
+    def graph(self, paths: list[Path]) -> Graph:
+        """Read the graph of some edge lists, or open one store."""
 
         stores = [path for path in paths if is_store(path)]
         if not stores:

@@ -1,4 +1,4 @@
-"""Sampled edges as CSV in UTF-8, or as Parquet. Arrow's CSV writer would quote every label."""
+"""Writes sampled edges as CSV in UTF-8, or as Parquet. Arrow's CSV would quote every label."""
 
 import sys
 from pathlib import Path

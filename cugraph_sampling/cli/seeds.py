@@ -1,6 +1,7 @@
-"""Seeds as typed, to positions in the graph."""
+"""Reads seeds from a flag, a list of labels or a table, and finds them in the graph."""
 
 import csv
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,22 +13,40 @@ import pyarrow.compute as pc
 
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, UnknownNameError, listing, unknown_name
+from ..core.grouping import groups_of, offsets_of
 from ..graphs.graph import Graph
 from ..graphs.labels import lists as label_lists
-from ..io.errors import FileFormatError
+from ..io.errors import FileFormatError, MissingFileError
 from ..io.options import FileOptions
-from ..io.text.chunks import Column
-from ..io.text.values import Attribute
-from ..io.workspace import Scratch
+from ..io.roles import EDGES, NODES, HeaderNames
+from ..io.text.chunks import Chunk, Column
+from ..io.text.delimited import read_delimited
+from ..io.text.files import read_rows
+from ..io.text.lines import Lines, joined, read_lines
+from ..io.text.parquet import PARQUET_MAGIC
+from ..io.text.values import AttributeValues
+from ..io.workspace import Workspace
 
 _PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,19})$"
 _WHOLE_FLOAT = r"^(-?[0-9]{1,15})\.0+$"  # as pandas writes ids that once had a gap
 _QUOTING = """Put double quotes round a label that holds a comma: --seeds '"Smith, J",B'."""
+_SEEDS = HeaderNames(
+    {
+        "id": f"{NODES.names['id']} ids nodes seed seeds label",
+        "type": f"{NODES.names['type']} seedtype",
+        "time": f"{EDGES.names['time']} seedtime",
+    },
+    required=("id",),
+    remedy="Write one label per line, or a header that names the columns id, type and time.",
+)
+_HINT = "A header must be named id, and a comment starts with '# '."
+_NO_SEED = r'^(?:[\s,;"]*|[#%]+(?:\s.*)?)$'  # an empty row or a comment
+_LINES_ABOVE_A_HEADER = 20
 
 
 @dataclass(frozen=True)
-class Named:
-    """Seeds by the text of their labels."""
+class NamedSeeds:
+    """Holds seeds by the text of their labels, before they are looked up in a graph."""
 
     labels: pa.LargeStringArray
     place: Callable[[int], str] = lambda row: ""  # starts a message about a row
@@ -43,7 +62,7 @@ def as_text(labels: Sequence[str]) -> pa.LargeStringArray:
         raise InvalidValueError(f"The seeds are not UTF-8 text: {error}.") from None
 
 
-def split_seeds(lists: list[str]) -> Named:
+def split_seeds(lists: list[str]) -> NamedSeeds:
     """Each `--seeds` value is one row of CSV."""
     seeds = []
     for text in lists:
@@ -56,11 +75,11 @@ def split_seeds(lists: list[str]) -> Named:
         raise InvalidValueError(
             "No seeds are given. Name at least one node, as in --seeds A,B, or pass --seeds-file."
         )
-    return Named(as_text(seeds), hint=_QUOTING if len(seeds) > 1 else "")
+    return NamedSeeds(as_text(seeds), hint=_QUOTING if len(seeds) > 1 else "")
 
 
 def read_seed_time(text: str, options: FileOptions) -> Array:
-    """Written as in the edge list, or in any way that needs no option."""
+    """Read a time that is written as in the edge list, or in any way that needs no option."""
     column = Column("time", pa.chunked_array([as_text([text.strip()])]), Path("--seed-time"), None)
     try:
         return read_times([column], options)
@@ -69,8 +88,8 @@ def read_seed_time(text: str, options: FileOptions) -> Array:
 
 
 def read_times(chunks: list[Column], options: FileOptions, delimiter: str | None = None) -> Array:
-    """By the rules of an edge list's time column."""
-    times = Attribute("time", options, Scratch())
+    """Read times by the rules of an edge list's time column."""
+    times = AttributeValues("time", options, Workspace())
     for column in chunks:
         times.append(column, delimiter)
     times.end_file()
@@ -84,8 +103,8 @@ def are_nodes(graph: Graph, labels: pa.LargeStringArray) -> Array:
     return found
 
 
-def locate(graph: Graph, seeds: Named, seed_type: str | None) -> tuple[Array, Array]:
-    """Each seed's node type and position."""
+def locate(graph: Graph, seeds: NamedSeeds, seed_type: str | None) -> tuple[Array, Array]:
+    """Return each seed's node type and position."""
     names, count = [str(name) for name in graph.ntypes], len(seeds.labels)
     if seed_type is not None and seeds.types is not None:
         raise InvalidValueError("The seeds file has a type column. Leave out --seed-type.")
@@ -114,7 +133,7 @@ def locate(graph: Graph, seeds: Named, seed_type: str | None) -> tuple[Array, Ar
 
 
 def _positions(graph: Graph, node_type: int, text: pa.LargeStringArray) -> Array:
-    """-1 where the type has no such label."""
+    """Return each label's position within a node type, or -1 where the type lacks it."""
     labels = graph._labels_of(node_type)
     if label_lists.is_text(labels.values):
         return labels.find(text)
@@ -130,7 +149,7 @@ def _positions(graph: Graph, node_type: int, text: pa.LargeStringArray) -> Array
     return found
 
 
-def _absent(graph: Graph, seeds: Named, row: int, wanted: int) -> UnknownNameError:
+def _absent(graph: Graph, seeds: NamedSeeds, row: int, wanted: int) -> UnknownNameError:
     where = "the graph" if wanted < 0 else f"type {str(graph.ntypes[wanted])!r}"
     examples = [
         str(label)
@@ -141,3 +160,94 @@ def _absent(graph: Graph, seeds: Named, row: int, wanted: int) -> UnknownNameErr
         f"{seeds.place(row)}The seed {seeds.labels[row].as_py()!r} is not a node of {where}. "
         f"Labels include {listing(examples)}. {seeds.hint}".rstrip()
     )
+
+
+def read_seeds(path: Path, options: FileOptions) -> Callable[[Graph], NamedSeeds]:
+    """The file is read now, so that a fault shows early; text is split once labels are known."""
+    path = path.expanduser()
+    try:
+        with path.open("rb") as file:
+            if file.peek().startswith(PARQUET_MAGIC):
+                table = _from_table(list(read_rows(path, _SEEDS, options, Workspace())), options)
+                return lambda graph: table
+            lines = joined(list(read_lines(path, file, options.encoding)))
+    except FileNotFoundError:
+        raise MissingFileError(f"There is no seeds file {path}. Check the path.") from None
+    return lambda graph: _from_text(lines, graph, options)
+
+
+def _from_text(lines: Lines, graph: Graph, options: FileOptions) -> NamedSeeds:
+    top = lines.without(_NO_SEED)[:_LINES_ABOVE_A_HEADER]
+    for line, is_node in zip(top, are_nodes(graph, pc.utf8_trim_whitespace(top.text)), strict=True):
+        if is_node:  # so it is neither a title nor a header
+            break
+        if _heads_a_table(line):
+            chunks = list(read_delimited(iter([lines]), _SEEDS, options, Workspace()))
+            for column in (column for rows in chunks for column in rows.columns.values()):
+                column.refuse(pc.equal(column.values, ""), "is missing. Fill it in.")
+            return _from_table(chunks, options)
+    return _from_list(lines, graph)
+
+
+def _cells(line: str) -> list[str]:
+    delimiter = next((sign for sign in "\t;," if sign in re.sub(r'"[^"]*"', "", line)), ",")
+    try:
+        row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return [line]
+    return [cell.strip() for cell in row]
+
+
+def _heads_a_table(line: str) -> bool:
+    cells, words = _cells(line), line.split()
+    all_known = len(words) > 1 and all(_SEEDS.roles(words)) and not _SEEDS.role(line)
+    return _SEEDS.is_header(words) if all_known else len(cells) > 1 and _SEEDS.is_header(cells)
+
+
+def _from_table(chunks: list[Chunk], options: FileOptions) -> NamedSeeds:
+    by_role = {role: [rows.columns[role] for rows in chunks] for role in chunks[0].columns}
+    ids, timed = by_role["id"], by_role.pop("time", None)
+    offsets = offsets_of([len(column.values) for column in ids])
+    if not offsets[-1]:
+        raise FileFormatError(f"{ids[0].path} has no seeds. {_SEEDS.remedy}")
+    try:
+        text = {
+            role: pa.concat_arrays([c.values.cast(pa.large_string()).combine_chunks() for c in cs])
+            for role, cs in by_role.items()
+        }
+    except pa.ArrowException as error:
+        raise FileFormatError(f"{ids[0].path} must hold integers or text: {error}") from None
+
+    def place(row: int) -> str:
+        chunk = int(groups_of(row, offsets, np))
+        return f"{ids[chunk].place(row - offsets[chunk])}: "
+
+    times = read_times(timed, options, chunks[0].delimiter) if timed else None
+    return NamedSeeds(text["id"], place, types=text.get("type"), times=times)
+
+
+def _from_list(lines: Lines, graph: Graph) -> NamedSeeds:
+    """A line that is a node's label is that seed, whatever else it looks like."""
+    lines = Lines(lines.path, pc.utf8_trim_whitespace(lines.text), lines.numbers)
+    whole = are_nodes(graph, lines.text)
+    kept = whole | ~lines.matches(_NO_SEED)
+    lines, whole = lines.where(kept), whole[kept]
+    if lines and _SEEDS.role(next(iter(lines)).strip('"')):
+        if whole[0]:
+            raise lines.error(0, "may be a header or a seed. Remove it, or move it further down.")
+        lines, whole = lines[1:], whole[1:]
+    if not lines:
+        raise FileFormatError(f"{lines.path} has no seeds. {_SEEDS.remedy}")
+
+    labels, numbers = lines.text.to_pylist(), lines.numbers
+    for row in np.flatnonzero(~whole).tolist():
+        cells = list(filter(None, _cells(labels[row]))) or [labels[row]]
+        if len(lines) == 1:  # one row, as `--seeds` takes it, or as `echo` writes it
+            words = cells[0].split() if len(cells) == 1 else cells
+            labels = words if are_nodes(graph, as_text(words)).all() else cells
+            numbers = np.repeat(numbers, len(labels))
+        elif len(cells) > 1:
+            raise lines.error(row, f"is not a node, and has several fields. {_SEEDS.remedy}")
+        else:
+            labels[row] = cells[0]
+    return NamedSeeds(as_text(labels), lambda row: f"{lines.path}, line {numbers[row]}: ", _HINT)

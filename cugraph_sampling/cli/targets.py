@@ -1,4 +1,4 @@
-"""Files that a command writes: checked before the work, and replaced in one step after it."""
+"""Checks a command's output file before the work, and replaces it in one step afterwards."""
 
 import os
 import secrets
@@ -29,7 +29,7 @@ def checked_target(path: Path, suffixes: Sequence[str], inputs: Iterable[Path | 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is complete. A link is followed."""
+    """Open a file that takes the place of `path` once it is complete. A link is followed."""
     target = path.resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.partial")
     try:

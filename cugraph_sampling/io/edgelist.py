@@ -1,4 +1,4 @@
-"""The entry point for edge-list files."""
+"""Holds `read_edgelist`, the public way to read a graph from files."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -44,7 +44,7 @@ def read_edgelist(
     """
     # Imported here, so that importing the package loads neither Arrow nor pandas.
     from .edges.passes import read_columns
-    from .workspace import Scratch
+    from .workspace import Workspace
 
     job = graph_options(
         paths,
@@ -61,7 +61,7 @@ def read_edgelist(
         encoding=encoding,
     )
     target = HOST if device is None else device_named(device)
-    edges = read_columns(job, Scratch())
+    edges = read_columns(job, Workspace())
     with target.activate():
         ends = target.put(edges.sources), target.put(edges.destinations)
         target.synchronize()

@@ -1,4 +1,4 @@
-"""Errors about files, and the wording that they share."""
+"""Defines the errors about files, and the wording that they share."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What the caller states about a file; None leaves a point to be told from the file."""
+"""Checks and holds what the caller states about files. None leaves a point to the file itself."""
 
 import os
 from collections.abc import Iterable
@@ -24,9 +24,10 @@ class FileOptions:
     encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
-        if self.delimiter is not None and not _can_separate(self.delimiter):
+        sign = self.delimiter
+        if sign is not None and (len(sign) != 1 or not sign.isascii() or sign in '"\r\n\0'):
             raise InvalidValueError(
-                f"The delimiter {self.delimiter!r} is not one ASCII sign, such as ',' or '|'."
+                f"The delimiter {sign!r} is not one ASCII sign, such as ',' or '|'."
             )
         if self.decimal not in (None, ".", ","):
             raise InvalidValueError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
@@ -40,7 +41,7 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class GraphOptions:
-    """The arguments of `read_edgelist` that decide which graph the files hold."""
+    """Holds the arguments of `read_edgelist` that decide which graph the files hold."""
 
     paths: list[Path]
     files: FileOptions
@@ -81,7 +82,3 @@ def as_paths(paths: PathName | Iterable[PathName]) -> list[Path]:
     if not files:
         raise InvalidValueError("The list of files is empty. Give at least one path.")
     return files
-
-
-def _can_separate(delimiter: str) -> bool:
-    return len(delimiter) == 1 and delimiter.isascii() and delimiter not in '"\r\n\0'

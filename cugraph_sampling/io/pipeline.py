@@ -1,4 +1,4 @@
-"""Overlaps the work on successive chunks. Arrow and NumPy release the interpreter's lock."""
+"""Overlaps the work on successive chunks in threads, and reports its progress to a watcher."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -13,10 +13,12 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _MOST_THREADS = 8  # each holds a chunk
+Watcher = Callable[[str, int, int | None], None]
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
 def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
-    """`items`, of which the next is made while the caller works on the last."""
+    """Yield `items`, and make the next one while the caller works on the last."""
     if get_num_threads() == 1:
         yield from items
         return
@@ -28,7 +30,7 @@ def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
 
 
 def map_ahead(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """As `map`, with a few items in hand at a time."""
+    """Work as `map` does, on a few items at once. Arrow and NumPy release Python's lock."""
     threads = min(get_num_threads(), _MOST_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[U]] = deque()
@@ -38,11 +40,6 @@ def map_ahead(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-
-
-Watcher = Callable[[str, int, int | None], None]
-
-_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
 @contextmanager

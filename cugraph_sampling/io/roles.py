@@ -1,4 +1,4 @@
-"""The role of each column, from a header's names or from `columns=`."""
+"""Finds the role of each column, from a header's names or from `columns=`."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,8 +17,8 @@ _SKIP = ("skip", "-", "_")
 
 
 @dataclass(frozen=True)
-class Vocabulary:
-    """The header names of one kind of table."""
+class HeaderNames:
+    """Says which header names stand for which role, in one kind of table."""
 
     names: Mapping[str, str]  # role: its names, with spaces between
     required: tuple[str, ...]
@@ -42,7 +42,7 @@ class Vocabulary:
         return next((f"no {role} column" for role in needed if role not in roles), None)
 
 
-EDGES = Vocabulary(
+EDGES = HeaderNames(
     {
         "source": "source src head from subject sourceid srcid fromnodeid node1 id1",
         "destination": "destination dst dest tail to target object "
@@ -58,7 +58,7 @@ EDGES = Vocabulary(
     f"{option('columns', ['source', 'type', 'destination'])}.",
 )
 
-NODES = Vocabulary(
+NODES = HeaderNames(
     {"id": "id nodeid node", "type": "type nodetype ntype kind"},
     required=("id",),
     remedy="A node table needs a header with one id column, and may have one type or kind column.",

@@ -1,4 +1,4 @@
-"""An array in a stretch of a scratch file. Unlike a memory map, it keeps no pages resident."""
+"""Sets data aside for a later pass, in memory or in temporary files that have no name."""
 
 import math
 import os
@@ -16,10 +16,12 @@ import pyarrow as pa
 
 from ..core.devices import Array
 
+_CHUNKS_PER_RELEASE = 16
+
 
 @dataclass(frozen=True)
 class DiskArray:
-    """Rows are read and written by slices without a step."""
+    """Reads and writes slices of an array in a file. Unlike a map, it keeps nothing in memory."""
 
     descriptor: int
     start: int
@@ -38,7 +40,7 @@ class DiskArray:
         return self.dtype.itemsize * math.prod(self.shape)
 
     def view(self, rows: slice) -> "DiskArray":
-        """Those rows, without reading them."""
+        """Return those rows as another array on disk, without reading them."""
         first, stop, _ = rows.indices(len(self))
         row_bytes = self.dtype.itemsize * math.prod(self.shape[1:])
         shape = stop - first, *self.shape[1:]
@@ -57,17 +59,8 @@ class DiskArray:
             data, at = data[written:], at + written
 
 
-_CHUNKS_PER_RELEASE = 16
-
-
-def release_freed_memory() -> None:
-    """Allocators keep freed chunks for reuse, which the large arrays that follow cannot make."""
-    pa.default_memory_pool().release_unused()
-    pa.system_memory_pool().release_unused()  # NumPy's too
-
-
 class Spool:
-    """Arrow tables, each with its own schema, which can be read any number of times."""
+    """Keeps Arrow tables, each with its own schema, to be read any number of times."""
 
     def __init__(self, file: IO[bytes] | None = None) -> None:
         self._file = file
@@ -86,11 +79,13 @@ class Spool:
         return map(self._load, self._items)
 
     def drain(self) -> Iterator[pa.Table]:
-        """A last pass, which gives the space back."""
+        """Yield the tables for the last time, and give their space back."""
         while self._items:
             yield self._load(self._items.popleft())
             if len(self._items) % _CHUNKS_PER_RELEASE == 0:
-                release_freed_memory()
+                # Allocators keep freed chunks, which the large arrays that follow cannot reuse.
+                pa.default_memory_pool().release_unused()
+                pa.system_memory_pool().release_unused()  # NumPy's too
         self.close()
 
     def close(self) -> None:
@@ -105,7 +100,7 @@ class Spool:
         return pa.ipc.open_stream(self._file.read(item[1])).read_all()
 
 
-class Scratch(ExitStack):
+class Workspace(ExitStack):
     """Makes spools and arrays in `folder`, or without one in memory. Its files go on exit."""
 
     def __init__(self, folder: Path | None = None) -> None:

@@ -1,4 +1,4 @@
-"""`cugraph-sampling build` and `partition`: edge-list files in, a folder out."""
+"""The `build` and `partition` commands read edge lists and write a folder."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,13 +8,13 @@ import typer
 from ...io.parts import write_parts
 from ...io.store.manifest import GRAPH, require_free
 from ..messages import counted, say, step
-from ..options import Direction, Files, FilesOrStore, Followed, Reading
+from ..options import Direction, Files, FilesOrStore, Followed, ReadingFlags
 from .info import size_of
 
 Folder = Annotated[Path, typer.Argument(metavar="OUT", help="The folder to write or replace.")]
 
 
-def build(files: Files, out: Folder, reading: Reading) -> None:
+def build(files: Files, out: Folder, reading: ReadingFlags) -> None:
     """Read edge lists once, into a store that opens at once."""
     require_free(out.expanduser(), GRAPH)  # before the reading, which may take long
     with step(f"Reading {_inputs(files)}"):
@@ -24,19 +24,19 @@ def build(files: Files, out: Folder, reading: Reading) -> None:
     say(f"Wrote {out}.")
 
 
-def _inputs(files: list[Path]) -> str:
-    return str(files[0]) if len(files) == 1 else counted(len(files), "file")
-
-
 def partition(
     *,
     files: FilesOrStore,
     out: Folder,
     parts: Annotated[int, typer.Option(metavar="N", min=1, help="One part for each rank.")],
     direction: Followed = Direction.IN,
-    reading: Reading,
+    reading: ReadingFlags,
 ) -> None:
     """Split a graph, which may be larger than memory, into a part for each rank."""
     with step(f"Splitting {_inputs(files)} into {counted(parts, 'part')}"):
         write_parts(files, out, parts, direction=direction.value, **reading.arguments())
     say(f"Wrote {out}.")
+
+
+def _inputs(files: list[Path]) -> str:
+    return str(files[0]) if len(files) == 1 else counted(len(files), "file")

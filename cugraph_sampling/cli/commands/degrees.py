@@ -1,4 +1,4 @@
-"""Degrees per edge type, and the share of each type that a fanout keeps."""
+"""Computes the degrees of each edge type, and the share of its edges that a fanout keeps."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _EDGES_PER_STEP = 1 << 20
 
 @dataclass(frozen=True)
 class TypeSummary:
-    """`num_nodes` and `degree` cover the nodes that have such an edge. None: there are none."""
+    """Describes an edge type over the nodes that have such an edge, or with None if none does."""
 
     source_type: TypeName
     name: TypeName
@@ -66,7 +66,7 @@ def _summary(
 
 
 def _owners(graph: Snapshot, direction: str, edge_type: int) -> Iterator[Array]:
-    """The global id of the node that samples each edge, in steps: a store may not fit in memory."""
+    """Yield the global id of the node that samples each edge, in steps that fit in memory."""
     first, stop = graph.edge_offsets[edge_type : edge_type + 2].tolist()
     node_type = int(graph.schema.ends(direction)[0][edge_type])
     for start in range(first, stop, _EDGES_PER_STEP):

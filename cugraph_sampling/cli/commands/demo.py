@@ -1,19 +1,18 @@
-"""`cugraph-sampling demo`: pooled sampling beside sampling per type, on a made-up graph."""
-
-from __future__ import annotations
+"""The `demo` command shows pooled sampling beside sampling per type, on a made-up graph."""
 
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.console import Console
 from rich.table import Table
 
-from ..options import Backend
-
-if TYPE_CHECKING:
-    from ...graphs.graph import Graph
+from ...core.devices import gpu_available
+from ...graphs.build.tables import from_edgelist
+from ...graphs.graph import Graph
+from ...sampling.uniform import uniform_neighbor_sample
+from ..options import BackendName
 
 _DRUGS = 100
 _RARE = "treats"
@@ -32,13 +31,12 @@ Edge = tuple[str, str, str]  # source, edge type, destination
 
 def demo(
     backend: Annotated[
-        Backend | None, typer.Option(help="By default cuda where there is a GPU, else cpu.")
+        BackendName | None, typer.Option(help="By default cuda where there is a GPU, else cpu.")
     ] = None,
 ) -> None:
     """See pooled sampling miss a rare edge type, and sampling per type keep it."""
-    from ...core.devices import gpu_available
 
-    backend = backend or (Backend.CUDA if gpu_available() else Backend.CPU)
+    backend = backend or (BackendName.CUDA if gpu_available() else BackendName.CPU)
     graph = _made_up_graph(backend.device)
     console = Console(markup=False, highlight=False)
     degrees = ", ".join(f"{n} {name} ({kind})" for name, (kind, _, n) in _EDGE_TYPES.items())
@@ -62,8 +60,6 @@ def demo(
 def _made_up_graph(device: str) -> Graph:
     import pyarrow as pa
 
-    from ...graphs.build.tables import from_edgelist
-
     edges = [
         {
             "source": f"drug{drug}",
@@ -85,8 +81,7 @@ def _made_up_graph(device: str) -> Graph:
     )
 
 
-def _draw(graph: Graph, backend: Backend, *, per_type: bool) -> list[Edge]:
-    from ...sampling.uniform import uniform_neighbor_sample
+def _draw(graph: Graph, backend: BackendName, *, per_type: bool) -> list[Edge]:
 
     table = uniform_neighbor_sample(
         graph,

@@ -1,4 +1,4 @@
-"""`cugraph-sampling doctor`: what is installed, and which backends give the right sample."""
+"""The `doctor` command says what is installed, and which backends give the right sample."""
 
 import platform
 from importlib import metadata, util
@@ -13,6 +13,7 @@ from ...graphs.build.arrays import heterograph
 from ...graphs.graph import Graph
 from ...sampling.edge_values import Names
 from ...sampling.options import Options
+from ...sampling.uniform import uniform_neighbor_sample
 from ..messages import counted, visible
 
 _REQUIRED = ("cugraph-sampling", "numpy", "numba", "pyarrow", "pandas", "narwhals")
@@ -81,7 +82,6 @@ def _verdict(backend: str) -> str:
 
 
 def _check_reference() -> None:
-    from ...sampling.uniform import uniform_neighbor_sample
 
     graph = _graph()
     seeds = dict.fromkeys(graph.ntypes, range(_NODES))

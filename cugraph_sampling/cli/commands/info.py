@@ -1,4 +1,4 @@
-"""`cugraph-sampling info`: a graph's counts and degrees, and what a fanout would keep of it."""
+"""The `info` command shows a graph's counts and degrees, and what a fanout would keep of it."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ import typer
 from ...core.errors import import_extra
 from ...graphs.graph import Graph
 from ..messages import counted, visible
-from ..options import Direction, FilesOrStore, Followed, Reading
+from ..options import Direction, FilesOrStore, Followed, ReadingFlags
 from ..targets import checked_target
 from .degrees import PERCENTILES, TypeSummary, summarize
 
@@ -30,7 +30,7 @@ def info(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
     ] = None,
-    reading: Reading,
+    reading: ReadingFlags,
 ) -> None:
     """Count a graph's edges by type, and show what share of each a fanout keeps."""
     if plot:

@@ -1,4 +1,4 @@
-"""The picture that `info --plot` draws."""
+"""Draws the picture of `info --plot`."""
 
 import warnings
 from pathlib import Path
@@ -66,7 +66,7 @@ def _by_name(ranked: Ranked) -> Figure:
 
 
 def _by_size(ranked: Ranked) -> Figure:
-    """Too many types to name: a dot for each."""
+    """Draw a dot for each type, since there are too many to name."""
     figure = Figure(figsize=(9, 5.5), layout="constrained")
     axes: Any = figure.subplots()
     edges = [summary.num_edges for _, summary in ranked]

@@ -1,4 +1,4 @@
-"""`cugraph-sampling sample`: edge-list files or a store in, sampled edges out."""
+"""The `sample` command reads edge lists or a store, and writes the sampled edges."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +9,9 @@ import typer
 from ...core.devices import device_named
 from ...core.errors import InvalidValueError
 from ...io.options import FileOptions
-from ..draw_options import Bias, by_type, check_fit, split_fanout, split_type_fanouts
+from ..draw_options import BiasFlags, check_fit, fanouts_by_type, split_fanout, split_type_fanouts
 from ..messages import note
-from ..options import Backend, Direction, FilesOrStore, Followed, Reading
+from ..options import BackendName, Direction, FilesOrStore, Followed, ReadingFlags
 from ..targets import checked_target
 
 
@@ -53,7 +53,9 @@ def sample(
     random_state: Annotated[
         int | None, typer.Option(metavar="N", help="The same number gives the same sample.")
     ] = None,
-    backend: Annotated[Backend, typer.Option(help="All give the same sample.")] = Backend.CPU,
+    backend: Annotated[
+        BackendName, typer.Option(help="All give the same sample.")
+    ] = BackendName.CPU,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write to a .csv or .parquet file."),
@@ -61,14 +63,13 @@ def sample(
     raw_labels: Annotated[
         bool, typer.Option("--raw-labels", help="Put no ' before labels that look like formulas.")
     ] = False,
-    bias: Bias,
-    reading: Reading,
+    bias: BiasFlags,
+    reading: ReadingFlags,
 ) -> None:
     """Sample the neighbors of some nodes, and print the edges as CSV."""
     from ..draw import Request, Starts, draw
     from ..output import write_table
-    from ..seed_file import read_seeds
-    from ..seeds import locate, read_seed_time, split_seeds
+    from ..seeds import locate, read_seed_time, read_seeds, split_seeds
 
     # Whatever can fail without the graph fails before a large one is read.
     counts = split_fanout(fanout)
@@ -91,7 +92,7 @@ def sample(
     times = given.times if time is None else np.repeat(time, len(given.labels))
     options = bias.options(direction.value, replace, times is not None)
     check_fit(graph, options, times)
-    fanouts = by_type(counts, named, graph.canonical_etypes) if named else counts
+    fanouts = fanouts_by_type(counts, named, graph.canonical_etypes) if named else counts
     request = Request(fanouts, options, per_type, deduplicate_sources, random_state)
     edges = draw(graph, Starts(*locate(graph, given, seed_type), times), request, backend.value)
     write_table(edges, output, raw_labels=raw_labels)
@@ -99,7 +100,9 @@ def sample(
     if per_type and graph.etypes == ["_E"]:
         note("No column gives edge types, so --per-type changes nothing. Name one with --columns.")
     if len(edges) == 0 and (counts[0] or any(each[0] for each in named.values())):
-        narrowed = " that the options allow" if named or bias != Bias() or times is not None else ""
+        narrowed = (
+            " that the options allow" if named or bias != BiasFlags() or times is not None else ""
+        )
         note(
             f"The seeds have no {direction.value}-edges{narrowed}. "
             "See --direction and --undirected."

@@ -1,4 +1,4 @@
-"""`cugraph-sampling doctor --verify`: compare every mode of the public API with the reference."""
+"""Compares every mode of the public API with the reference, for `doctor --verify`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial

@@ -20,8 +20,8 @@ DIRECT = "direct"
 _SLOTS_PER_LABEL = 32  # how sparse small integers may be, and still serve as their own codes
 
 
-class _Direct:
-    """Each integer is its own code."""
+class _DirectBook:
+    """Uses each integer as its own code."""
 
     def __init__(self) -> None:
         self.seen = np.zeros(0, bool)
@@ -43,8 +43,8 @@ class _Direct:
         return codes.astype(np.int64, copy=False)
 
 
-class _Hashed:
-    """Codes count up in order of appearance."""
+class _HashedBook:
+    """Gives out codes in the order in which labels first appear."""
 
     def __init__(self, kind: Any) -> None:
         self.known = pa.array([], kind)
@@ -64,19 +64,19 @@ class _Hashed:
 
 
 class Codebooks:
-    """A book's key is the caller's prefix, and then the kind of label that the book holds."""
+    """Holds the books, each under the caller's prefix and the kind of label that it codes."""
 
     def __init__(self) -> None:
         self.books: dict[tuple[Hashable, ...], Any] = {}
 
     def count_hashed(self) -> int:
-        """Each call of `encode` hashes these labels again, so it should bring more than that."""
-        return sum(len(book.known) for book in self.books.values() if isinstance(book, _Hashed))
+        """Count the labels that `encode` hashes anew at each call. A call should bring more."""
+        return sum(len(book.known) for book in self.books.values() if isinstance(book, _HashedBook))
 
     def encode(
         self, prefixes: Sequence[tuple[Hashable, ...]], columns: Sequence[LabelList]
     ) -> tuple[list[tuple[Hashable, ...]], list[Array]]:
-        """Each column's book, and its codes there. No column is empty."""
+        """Return each column's book, and its codes in that book. No column may be empty."""
         keys = [self._choose(*pair) for pair in zip(prefixes, columns, strict=True)]
         by_book = defaultdict(list)
         for key, column in zip(keys, columns, strict=True):
@@ -88,7 +88,7 @@ class Codebooks:
         kind = column.type if lists.is_text(column) else pa.from_numpy_dtype(column.dtype)
         if kind == pa.int64():
             key = (*prefix, DIRECT)
-            direct = self.books.get(key) or _Direct()
+            direct = self.books.get(key) or _DirectBook()
             largest = int(column.view(np.uint64).max())  # a negative label counts as huge
             if largest < len(direct.seen) or largest < _SLOTS_PER_LABEL * (
                 len(column) + self.count_hashed() + np.count_nonzero(direct.seen)
@@ -96,12 +96,12 @@ class Codebooks:
                 direct.make_room(largest)
                 self.books[key] = direct
                 return key
-        self.books.setdefault((*prefix, kind), _Hashed(kind))
+        self.books.setdefault((*prefix, kind), _HashedBook(kind))
         return (*prefix, kind)
 
 
 def as_labels(values: pa.ChunkedArray) -> LabelList:
-    """Integers where they print back as the same text, since those are far quicker to code."""
+    """Return integers where they print back as the same text, as those are quicker to code."""
     if pa.types.is_integer(values.type):
         return lists.as_integers(values.to_numpy())
     text = values.cast(pa.large_string()).combine_chunks()
@@ -114,7 +114,7 @@ def as_labels(values: pa.ChunkedArray) -> LabelList:
 
 
 class TypeNames:
-    """Codes for the names of types, of which there are few. An integer counts as its text."""
+    """Gives codes to the names of types, which are few. An integer counts as its text."""
 
     def __init__(self) -> None:
         self._codes: dict[str, int] = {}

@@ -21,8 +21,8 @@ from .scan import Book, Scan
 
 
 @dataclass(frozen=True)
-class Lookup:
-    """A node's position and, in the low bits, its type. One table costs one cache miss."""
+class NodesByCode:
+    """Maps a code to its node's position and, in the low bits, its type, in one cache miss."""
 
     by_code: pa.Array | None  # None where codes are positions
     type_bits: int
@@ -38,7 +38,7 @@ class Lookup:
 
 def number_scanned(
     scan: Scan, nodes: Any, from_file: bool
-) -> tuple[dict[TypeName, Labels], dict[Book, Lookup]]:
+) -> tuple[dict[TypeName, Labels], dict[Book, NodesByCode]]:
     declared = _declared(scan) if nodes is None else []
     met = list(scan.nodes())
     if nodes is None and not declared and [book for book, *_ in met] == [(DIRECT,)]:
@@ -62,7 +62,7 @@ def number_scanned(
 
 
 def _declared(scan: Scan) -> list[tuple[Coded, Coded | None]]:
-    """The nodes that a matrix has by its size."""
+    """List the nodes that a matrix has by its size, whether or not they have edges."""
     entries = []
     for name, count in scan.declared.items():
         types = None if name is None else Coded(np.zeros(count, int), pa.array([name]))
@@ -78,20 +78,20 @@ def _require_listed(ends: list[Coded], ids: pa.ChunkedArray) -> None:
             raise UnlistedNodeError("", index, rows)
 
 
-def _lookup(codes: Array, end: NumberedEnd) -> Lookup:
+def _lookup(codes: Array, end: NumberedEnd) -> NodesByCode:
     nodes, type_bits = end.positions, 0
     if end.types is not None:
         type_bits = max(int(end.types.max()).bit_length(), 1)
         nodes = nodes.astype(np.int64) << type_bits | end.types
     if np.array_equal(codes, nodes):
-        return Lookup(None, type_bits)
+        return NodesByCode(None, type_bits)
     by_code = np.zeros(codes[-1] + 1, index_dtype(int(nodes.max())))
     by_code[codes] = nodes
-    return Lookup(pa.array(by_code), type_bits)
+    return NodesByCode(pa.array(by_code), type_bits)
 
 
 def _unlisted(scan: Scan, book: Book, codes: Array, labels: Any, where: str) -> FileFormatError:
-    """The error for the first row that has one of `codes`, which ascend."""
+    """Make the error for the first row that has one of `codes`, which ascend."""
     for table, books, place in zip(scan.codes, scan.books, scan.places or (), strict=True):
         found = [
             (int(hits.argmax()), index)

@@ -1,7 +1,7 @@
-"""The later passes over edge lists: number the nodes, group the edges by type, and lay them out."""
+"""Runs the passes over edge lists: scan them, number the nodes, and sort the edges by type."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,44 +20,44 @@ from ..options import GraphOptions
 from ..pipeline import map_ahead, report
 from ..roles import ENDS
 from ..text.files import read_nodes
-from ..workspace import Scratch, Spool
-from .nodes import Lookup, number_scanned
+from ..workspace import Spool, Workspace
+from .nodes import NodesByCode, number_scanned
 from .scan import Scan
 
 
 @dataclass(frozen=True)
-class Edges:
-    """A whole graph's columns, which lie where the scratch space does."""
+class EdgeColumns:
+    """Holds a whole graph's columns, in memory or on disk as the workspace does."""
 
     layout: Layout
     labels: dict[TypeName, Labels]
     sources: Array
     destinations: Array
-    attributes: dict[Hashable, Array]
+    attributes: dict[Any, Array]
 
 
 @dataclass(frozen=True)
-class _Runs:
-    """The edge types of a chunk that is grouped by type, and where each starts."""
+class _TypeRuns:
+    """Lists the edge types of a chunk that is grouped by type, and where each starts."""
 
     keys: Array
     offsets: Array
 
 
-def read_columns(job: GraphOptions, scratch: Scratch) -> Edges:
+def read_columns(job: GraphOptions, workspace: Workspace) -> EdgeColumns:
     nodes = job.nodes
     if job.node_file:
         table = read_nodes(job.node_file, job.files, job.type_separator)
         nodes = table if "type" in table.column_names else table.select(["id"])
-    scan = Scan(job.files, scratch, keep_places=nodes is not None)
+    scan = Scan(job.files, workspace, keep_places=nodes is not None)
     scan.read(job.paths, job.type_separator)
-    if scan.symmetric and job.undirected:
+    if scan.symmetric_file and job.undirected:
         raise InvalidValueError(
-            f"{scan.symmetric} is symmetric, so it has both directions. Leave out undirected."
+            f"{scan.symmetric_file} is symmetric, so it has both directions. Leave out undirected."
         )
     kinds = {name: attribute.empty().dtype for name, attribute in scan.attributes.items()}
     labels, lookups = number_scanned(scan, nodes, from_file=job.node_file is not None)
-    grouped = scratch.spool()
+    grouped = workspace.spool()
     chunks, sizes = _group(scan, lookups, len(labels), grouped)
     del lookups
     if not sizes and "type" not in scan.roles and len(labels) == 1:
@@ -68,22 +68,21 @@ def read_columns(job: GraphOptions, scratch: Scratch) -> Edges:
     layout = lay_out(counts, by_triple, job.add_reverse, job.undirected)
 
     total, dtype = int(layout.edge_offsets[-1]), grouping.index_dtype(sum(counts.values()))
-    ends = [scratch.array(dtype, (total,)) for _ in ENDS]
-    edges = Edges(
-        layout, labels, ends[0], ends[1], {n: scratch.array(k, (total,)) for n, k in kinds.items()}
-    )
-    _place(edges, triples, zip(chunks, grouped.drain(), strict=True), scan.count)
+    sources, destinations = (workspace.array(dtype, (total,)) for _ in ENDS)
+    attributes = {name: workspace.array(kind, (total,)) for name, kind in kinds.items()}
+    edges = EdgeColumns(layout, labels, sources, destinations, attributes)
+    _place(edges, triples, zip(chunks, grouped.drain(), strict=True), scan.num_edges)
     return edges
 
 
 def _group(
-    scan: Scan, lookups: dict[Any, Lookup], node_types: int, grouped: Spool
-) -> tuple[list[_Runs], Counter[int]]:
+    scan: Scan, lookups: dict[Any, NodesByCode], node_types: int, grouped: Spool
+) -> tuple[list[_TypeRuns], Counter[int]]:
     """Turn codes into positions, and sort each chunk by a key that stands for the edge type."""
     key_count = max(len(scan.edge_names), 1) * node_types**2
     key_dtype = grouping.index_dtype(key_count)
 
-    def group(chunk: tuple[Any, ...]) -> tuple[_Runs, pa.Table]:
+    def group(chunk: tuple[Any, ...]) -> tuple[_TypeRuns, pa.Table]:
         table, books, *attributes = chunk
         columns = dict(zip(scan.attributes, attributes, strict=True))
         keys = table["type"].to_numpy() if "type" in scan.roles else None
@@ -92,7 +91,7 @@ def _group(
             if types is not None:
                 keys = types if keys is None else keys.astype(key_dtype) * node_types + types
         if keys is None:
-            return _Runs(np.zeros(1, int), np.array([0, len(table)])), pa.table(columns)
+            return _TypeRuns(np.zeros(1, int), np.array([0, len(table)])), pa.table(columns)
         runs, order = _sort(keys, key_count)
         if len(runs.keys) > 1:
             columns = {name: values.take(order) for name, values in columns.items()}
@@ -105,15 +104,15 @@ def _group(
         grouped.append(table)
         sizes.update(dict(zip(runs.keys.tolist(), np.diff(runs.offsets).tolist(), strict=True)))
         check_edge_type_count(len(sizes))
-        report("Numbering edges", done := done + len(table), scan.count)
+        report("Numbering edges", done := done + len(table), scan.num_edges)
     return chunks, sizes
 
 
-def _sort(keys: Array, key_count: int) -> tuple[_Runs, Array]:
+def _sort(keys: Array, key_count: int) -> tuple[_TypeRuns, Array]:
     codes, used = (keys, np.arange(key_count)) if key_count < 256 else distinct(keys, np)
     order, offsets = grouping.group_by(codes, len(used), np)
     filled = np.flatnonzero(np.diff(offsets))
-    return _Runs(used[filled], np.append(offsets[filled], len(keys))), order
+    return _TypeRuns(used[filled], np.append(offsets[filled], len(keys))), order
 
 
 def _triples(scan: Scan, node_types: list[TypeName], keys: Counter[int]) -> dict[int, Triple]:
@@ -126,7 +125,10 @@ def _triples(scan: Scan, node_types: list[TypeName], keys: Counter[int]) -> dict
 
 
 def _place(
-    edges: Edges, triples: dict[int, Triple], chunks: Iterator[tuple[_Runs, pa.Table]], total: int
+    edges: EdgeColumns,
+    triples: dict[int, Triple],
+    chunks: Iterator[tuple[_TypeRuns, pa.Table]],
+    total: int,
 ) -> None:
     placed, done = dict.fromkeys(triples, 0), 0
     for runs, table in chunks:

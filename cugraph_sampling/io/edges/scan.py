@@ -1,4 +1,4 @@
-"""The first pass over edge lists: read each file once, and set its edges aside as codes."""
+"""Makes the first pass over edge lists: it reads each file once, and keeps its edges as codes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -15,35 +15,35 @@ from ...graphs.build.columns import Coded
 from ..options import FileOptions
 from ..pipeline import read_ahead, report
 from ..roles import ATTRIBUTES, END_TYPES, ENDS
-from ..text.chunks import KeptColumns, Rows
+from ..text.chunks import Chunk, KeptColumns
 from ..text.files import read_edges
-from ..text.values import Attribute
-from ..workspace import Scratch
+from ..text.values import AttributeValues
+from ..workspace import Workspace
 from .codebooks import Codebooks, TypeNames, as_labels
 
 Book = tuple[Any, ...]
 
 
 class Scan:
-    """Every spool here has one entry per chunk that has rows."""
+    """Holds what the first pass found. Each spool has one entry for each chunk that has rows."""
 
-    def __init__(self, options: FileOptions, scratch: Scratch, keep_places: bool) -> None:
-        self._options, self._scratch = options, scratch
+    def __init__(self, options: FileOptions, workspace: Workspace, keep_places: bool) -> None:
+        self._options, self._workspace = options, workspace
         self._codebooks = Codebooks()
         self.edge_names, self.node_names = TypeNames(), TypeNames()
-        self.codes = scratch.spool()  # source, destination, and type if there is one
+        self.codes = workspace.spool()  # source, destination, and type if there is one
         self.books: list[tuple[Book, Book]] = []  # in which those codes are looked up
-        self.places = KeptColumns(scratch.spool()) if keep_places else None
-        self.attributes: dict[str, Attribute] = {}
+        self.places = KeptColumns(workspace.spool()) if keep_places else None
+        self.attributes: dict[str, AttributeValues] = {}
         self.roles: list[str] = []
         self.declared: dict[str | None, int] = {}
-        self.symmetric: Path | None = None
-        self.count = 0
+        self.symmetric_file: Path | None = None
+        self.num_edges = 0
 
     def read(self, paths: Sequence[Path], type_separator: str | None) -> None:
-        waiting: list[Rows] = []
+        waiting: list[Chunk] = []
         coded, current = 0, 0
-        chunks = read_edges(paths, self._options, type_separator, self._scratch)
+        chunks = read_edges(paths, self._options, type_separator, self._workspace)
         with closing(chunks), closing(read_ahead(chunks)) as ahead:
             for file, rows in ahead:
                 if file != current:
@@ -53,15 +53,15 @@ class Scan:
                 if len(rows.columns["source"].values):
                     self._set_aside(rows)
                     waiting.append(rows)
-                if self.count - coded >= self._codebooks.count_hashed():
+                if self.num_edges - coded >= self._codebooks.count_hashed():
                     self._encode(waiting)
-                    waiting, coded = [], self.count
-                report("Reading edges", self.count)
+                    waiting, coded = [], self.num_edges
+                report("Reading edges", self.num_edges)
         self._encode(waiting)
         self._end_file()
 
     def nodes(self) -> Iterator[tuple[Book, Array, Coded, Coded | None]]:
-        """Per book in use: its codes, and the label and the node type that each stands for."""
+        """Yield each book in use, its codes, and the label and node type that each stands for."""
         for key in dict.fromkeys(key for pair in self.books for key in pair):
             book = self._codebooks.books[key]
             codes = book.codes()
@@ -78,19 +78,21 @@ class Scan:
     def has_node_types(self) -> bool:
         return END_TYPES[0] in self.roles
 
-    def _note(self, rows: Rows) -> None:
+    def _note(self, rows: Chunk) -> None:
         if not self.roles:
             self.roles = list(rows.columns)
             kept = [role for role in ATTRIBUTES if role in self.roles]
-            self.attributes = {role: Attribute(role, self._options, self._scratch) for role in kept}
+            self.attributes = {
+                role: AttributeValues(role, self._options, self._workspace) for role in kept
+            }
         for name, count in rows.declared.items():
             self.declared[name] = max(count, self.declared.get(name, 0))
         if rows.symmetric:
-            self.symmetric = rows.columns["source"].path
+            self.symmetric_file = rows.columns["source"].path
 
-    def _set_aside(self, rows: Rows) -> None:
+    def _set_aside(self, rows: Chunk) -> None:
         source = rows.columns["source"]
-        self.count += len(source.values)
+        self.num_edges += len(source.values)
         for role, attribute in self.attributes.items():
             attribute.append(rows.columns[role], rows.delimiter)
         if self.places:
@@ -100,7 +102,7 @@ class Scan:
         for attribute in self.attributes.values():
             attribute.end_file()
 
-    def _encode(self, chunks: list[Rows]) -> None:
+    def _encode(self, chunks: list[Chunk]) -> None:
         labels = [as_labels(rows.columns[end].values) for rows in chunks for end in ENDS]
         books, codes = self._codebooks.encode([()] * len(labels), labels)
         if self.has_node_types:  # a node is a pair of label and type, which gets a code in turn

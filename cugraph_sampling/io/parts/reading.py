@@ -1,4 +1,4 @@
-"""One rank's share of a partitioned graph."""
+"""Defines one rank's share of a partitioned graph, and opens it by memory map."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -15,8 +15,10 @@ from ..options import PathName
 from ..store.arrays import ArrayReader, Record, pieces_of
 from ..store.features import read_features
 from ..store.graphs import read_graph
-from ..store.manifest import Format, read_store
+from ..store.manifest import StoreFormat, read_store
 from ..store.topology import read_types
+
+PARTS = StoreFormat("cugraph-sampling parts", 1, "cugraph_sampling.distributed.load")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +34,12 @@ class Part:
     node_features: FeatureSet  # the rows of the owned nodes
 
 
-PARTS = Format("cugraph-sampling parts", 1, "cugraph_sampling.distributed.load")
-
-
 def count_parts(path: PathName) -> int:
     return read_store(path, PARTS, False, _count)
 
 
 def read_part(path: PathName, index: int, verify: bool = False) -> Part:
-    """Needs only this part's files and the shared ones. `verify` also compares their digests."""
+    """Open a part from its own files and the shared ones. `verify` also compares their digests."""
     index, count = whole_number(index, "The part's index", least=0), count_parts(path)
     if index >= count:
         raise InvalidValueError(f"{path} has no part {index}. Give one from 0 to {count - 1}.")
@@ -78,7 +77,7 @@ def _read(manifest: Record, arrays: ArrayReader, index: int) -> Part:
 
 
 def _check_ids(part: Part, arrays: ArrayReader) -> None:
-    """One pass, which costs little beside the adjacency that the part is about to get."""
+    """Check the ids in one pass, which costs little beside building the part's adjacency."""
     topology = part.graph._topology
     for owners in pieces_of(topology.ends(part.direction)[0]):  # `ends` checks their range
         if (owners % part.count != part.index).any():

@@ -8,14 +8,14 @@ import numpy as np
 from ...core.devices import Array
 from ...core.grouping import group_by, offsets_of
 from ..pipeline import map_ahead
-from ..workspace import Scratch
+from ..workspace import Workspace
 
 CHUNK_BYTES = 1 << 23
 
 
 @dataclass(frozen=True)
-class Split:
-    """One type's edge ids and columns, with each part's rows after the last part's."""
+class SplitEdges:
+    """Holds one type's edge ids and columns, with each part's rows after the last part's."""
 
     bounds: list[int]
     ids: Array
@@ -30,9 +30,9 @@ def split_by_owner(
     columns: Mapping[Hashable, Array],
     parts: int,
     id_dtype: type,
-    scratch: Scratch,
+    workspace: Workspace,
     advance: Callable[[int], None],
-) -> Split:
+) -> SplitEdges:
     row_bytes = 8 + sum(column[:1].nbytes for column in columns.values())
     step = max(CHUNK_BYTES // row_bytes, 1)
 
@@ -47,10 +47,10 @@ def split_by_owner(
     sizes = np.zeros(parts, np.int64)
     for rows in chunks():
         sizes += np.bincount(_parts_of(owners[rows], parts), minlength=parts)
-    split = Split(
+    split = SplitEdges(
         offsets_of(sizes).tolist(),
-        scratch.array(id_dtype, (len(owners),)),
-        {name: scratch.array(column.dtype, column.shape) for name, column in columns.items()},
+        workspace.array(id_dtype, (len(owners),)),
+        {name: workspace.array(column.dtype, column.shape) for name, column in columns.items()},
     )
     cursors = split.bounds[:-1]
     for offsets, values in map_ahead(sort, chunks()):

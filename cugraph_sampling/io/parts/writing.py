@@ -27,8 +27,8 @@ from ..store.topology import describe_types
 from .reading import PARTS, owned_offsets
 
 if TYPE_CHECKING:
-    from ..workspace import Scratch
-    from .splitting import Split
+    from ..workspace import Workspace
+    from .splitting import SplitEdges
 
 MAX_PARTS = 4096
 _ENDS = "sources", "destinations"
@@ -63,19 +63,19 @@ def write_parts(
     def fill(arrays: ArrayWriter) -> Record:
         # Imported here, so that opening a part loads neither Arrow nor pandas.
         from ..edges.passes import read_columns
-        from ..workspace import Scratch
+        from ..workspace import Workspace
 
-        with Scratch(arrays.folder) as by_part:
-            with Scratch(arrays.folder) as whole:
-                graph = _over(read_columns(job, whole)) if stored is None else stored
-                splits = _split(graph, parts, direction, by_part)
+        with Workspace(arrays.folder) as by_part:
+            with Workspace(arrays.folder) as whole:
+                graph = _sliceable_graph(read_columns(job, whole)) if stored is None else stored
+                splits = _split_types(graph, parts, direction, by_part)
             return _write(graph, splits, parts, arrays) | {"direction": direction}
 
     write_store(out, PARTS, fill)
 
 
-def _over(edges: Any) -> Graph:
-    """A graph over scratch arrays. It is fit to be sliced, but not to be sampled."""
+def _sliceable_graph(edges: Any) -> Graph:
+    """Make a graph over arrays on disk. It can be sliced, but not sampled."""
     graph: Graph = edges.layout.graph((edges.sources, edges.destinations), {}, edges.labels, HOST)
     bounds = edges.layout.edge_offsets.tolist()
     for name, values in edges.attributes.items():
@@ -84,7 +84,9 @@ def _over(edges: Any) -> Graph:
     return graph
 
 
-def _split(graph: Graph, parts: int, direction: str, scratch: Scratch) -> list[Split]:
+def _split_types(
+    graph: Graph, parts: int, direction: str, workspace: Workspace
+) -> list[SplitEdges]:
     from .splitting import split_by_owner
 
     topology, features, done = graph._topology, graph._edge_features, 0
@@ -96,26 +98,26 @@ def _split(graph: Graph, parts: int, direction: str, scratch: Scratch) -> list[S
 
     splits, bounds = [], topology.edge_offsets.tolist()
     for t in range(len(bounds) - 1):
-        ends = [_unread(ids, slice(*bounds[t : t + 2])) for ids in topology.ends("out")]
+        ends = [_view(ids, slice(*bounds[t : t + 2])) for ids in topology.ends("out")]
         columns: dict[Hashable, Array] = dict(zip(_ENDS, ends, strict=True))
         for name in features.names(t):
             if _is_plain(values := features.feature(name, t).load(t)):
                 columns["edata", name] = values
         owners = ends[direction == "in"]
-        splits.append(split_by_owner(owners, columns, parts, id_dtype, scratch, advance))
+        splits.append(split_by_owner(owners, columns, parts, id_dtype, workspace, advance))
     return splits
 
 
-def _unread(array: Array, rows: slice) -> Array:
+def _view(array: Array, rows: slice) -> Array:
     return array[rows] if isinstance(array, np.ndarray) else array.view(rows)
 
 
 def _is_plain(values: Any) -> bool:
-    """False for text and for torch's own types, which are gathered in memory, part by part."""
+    """Tell plain arrays from text and torch's own types, which are gathered in memory."""
     return isinstance(values.dtype, np.dtype) and values.dtype.kind in PLAIN_KINDS
 
 
-def _write(graph: Graph, splits: list[Split], parts: int, arrays: ArrayWriter) -> Record:
+def _write(graph: Graph, splits: list[SplitEdges], parts: int, arrays: ArrayWriter) -> Record:
     topology, records, done = graph._topology, [], 0
     for part in range(parts):
         records.append(_write_part(graph, splits, part, parts, arrays))
@@ -129,7 +131,7 @@ def _write(graph: Graph, splits: list[Split], parts: int, arrays: ArrayWriter) -
 
 
 def _write_part(
-    graph: Graph, splits: list[Split], part: int, parts: int, arrays: ArrayWriter
+    graph: Graph, splits: list[SplitEdges], part: int, parts: int, arrays: ArrayWriter
 ) -> Record:
     ids = [split.ids.view(split.rows(part)) for split in splits]
     own = [{key: c.view(split.rows(part)) for key, c in split.columns.items()} for split in splits]
@@ -145,8 +147,8 @@ def _write_part(
         return gather_rows(values, ids[t][:].astype(np.int64))
 
     owned = owned_offsets(graph._topology.node_offsets, part, parts)
-    ndata = _mapped(graph._node_features, owned, lambda _, __, values: values[part::parts])
-    edata = _mapped(graph._edge_features, grouping.offsets_of(sizes), edge_rows)
+    ndata = _with_rows(graph._node_features, owned, lambda _, __, values: values[part::parts])
+    edata = _with_rows(graph._edge_features, grouping.offsets_of(sizes), edge_rows)
     dtype = grouping.index_dtype(graph._topology.num_nodes)
     return {
         "num_edges": sizes,
@@ -157,8 +159,8 @@ def _write_part(
     }
 
 
-def _mapped(features: FeatureSet, offsets: Array, rows: Any) -> FeatureSet:
-    """The same names, with `rows(name, type, values)` for each type's values."""
+def _with_rows(features: FeatureSet, offsets: Array, rows: Any) -> FeatureSet:
+    """Copy a set of features, with `rows(name, type, values)` in place of each type's values."""
     mapped = {}
     for name, feature in features.features.items():
         types = filter(feature.has, range(len(offsets) - 1))

@@ -1,4 +1,7 @@
-"""A folder of `.npy` files, each with a record of its type, shape and digest."""
+"""Writes and reads a store's `.npy` files, each with a record of its type, shape and digest.
+
+Text is kept as UTF-8 bytes end to end, with the offset at which each item starts.
+"""
 
 import hashlib
 import math
@@ -31,7 +34,7 @@ def damaged(path: Path, problem: str) -> StoreError:
 
 
 def pieces_of(array: Array) -> Iterator[Array]:
-    """Some rows at a time, so that no copy of the whole is made."""
+    """Yield some rows at a time, so that no copy of the whole array is made."""
     rows = max(_PIECE // max(array[:1].nbytes, 1), 1)
     return (array[first : first + rows] for first in range(0, len(array), rows))
 
@@ -104,7 +107,7 @@ class ArrayReader:
         return np.ndarray(shape, dtype, memory, start)
 
     def read_ids(self, record: Mapping[str, Any], rows: int | None, *columns: int) -> Array:
-        """Signed 32- or 64-bit integers, as the kernels take them."""
+        """Read signed 32- or 64-bit integers, which is how the kernels take ids."""
         ids = self.read(record, rows, "i")
         if ids.shape[1:] != columns or ids.dtype not in (np.int32, np.int64):
             raise self.damaged(f"{record['file']} holds {ids.dtype} {ids.shape}, not ids")
@@ -112,7 +115,7 @@ class ArrayReader:
 
 
 def write_text(arrays: ArrayWriter, name: str, text: Any) -> Record:
-    """`text` is an Arrow array of large strings."""
+    """Write an Arrow array of large strings."""
     _, offsets, data = text.buffers()
     starts = np.frombuffer(offsets or bytes(8), np.int64)[text.offset :][: len(text) + 1]
     utf8 = np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
@@ -133,7 +136,7 @@ class StoredText:
     store: Path
 
     def checked(self) -> Any:
-        """An Arrow array over the same memory. Checking reads all of it."""
+        """Check all of the text, and return an Arrow array over the same memory."""
         import pyarrow as pa
 
         valid = None if self.missing is None else pa.array(self.missing == 0).buffers()[1]

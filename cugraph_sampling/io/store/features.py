@@ -1,4 +1,4 @@
-"""Features in a store. The types whose rows are alike share one file."""
+"""Writes and reads a store's features. The types whose rows are alike share one file."""
 
 from collections.abc import Hashable, Sequence
 from itertools import chain
@@ -58,7 +58,7 @@ def _as_array(values: Any, what: str) -> tuple[Array, str | None]:
 
 
 def _as_text(values: Array) -> Array | None:
-    """With None for every mark of a missing item, such as pandas' NaN."""
+    """Return strings, with None for a missing one such as NaN, or None if they are not text."""
     import pandas as pd
 
     items = values.astype(object)

@@ -1,6 +1,4 @@
-"""Save and load a whole graph."""
-
-from collections.abc import Sequence
+"""Saves and loads a whole graph."""
 
 from ...graphs.graph import Graph
 from ..options import PathName
@@ -12,7 +10,16 @@ from .topology import read_topology, write_topology
 
 
 def save(graph: Graph, path: PathName) -> None:
-    write_store(path, GRAPH, lambda arrays: write_graph(graph, arrays, ("in", "out")))
+    def fill(arrays: ArrayWriter) -> Record:
+        return {  # the features come first, since one of them may be refused
+            "node_features": write_features(graph._node_features, arrays, "ndata"),
+            "edge_features": write_features(graph._edge_features, arrays, "edata"),
+            **write_topology(graph._topology, arrays),
+            "labels": write_labels(graph._labels, arrays),
+            "reverse_types": reverse_types(graph),
+        }
+
+    write_store(path, GRAPH, fill)
 
 
 def load(path: PathName, verify: bool = False) -> Graph:
@@ -23,16 +30,6 @@ def load(path: PathName, verify: bool = False) -> Graph:
     every byte and compares the digests.
     """
     return read_store(path, GRAPH, verify, read_graph)
-
-
-def write_graph(graph: Graph, arrays: ArrayWriter, directions: Sequence[str]) -> Record:
-    return {  # the features come first, since one of them may be refused
-        "node_features": write_features(graph._node_features, arrays, "ndata"),
-        "edge_features": write_features(graph._edge_features, arrays, "edata"),
-        **write_topology(graph._topology, arrays, directions),
-        "labels": write_labels(graph._labels, arrays),
-        "reverse_types": reverse_types(graph),
-    }
 
 
 def reverse_types(graph: Graph) -> list[list[int]]:

@@ -1,4 +1,4 @@
-"""Node labels in a store."""
+"""Writes and reads a store's node labels."""
 
 from collections.abc import Sequence
 from functools import cached_property

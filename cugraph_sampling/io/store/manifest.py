@@ -1,4 +1,4 @@
-"""A store's manifest. It names the folder of arrays, so replacing it switches the whole store."""
+"""Writes and reads a store's manifest. It names the arrays' folder, so it switches all at once."""
 
 import contextlib
 import fcntl
@@ -23,21 +23,21 @@ MANIFEST = "manifest.json"
 _DATA = re.compile(r"data-[0-9a-f]{16}")
 
 
-class Format(NamedTuple):
+class StoreFormat(NamedTuple):
     name: str
     version: int
     opened_by: str
 
 
-GRAPH = Format("cugraph-sampling graph", 1, "cugraph_sampling.load")
+GRAPH = StoreFormat("cugraph-sampling graph", 1, "cugraph_sampling.load")
 
 
 def is_store(path: PathName) -> bool:
     return (_as_path(path) / MANIFEST).is_file()
 
 
-def write_store(path: PathName, kind: Format, fill: Callable[[ArrayWriter], Record]) -> None:
-    """`fill` writes the arrays and returns the manifest's fields."""
+def write_store(path: PathName, kind: StoreFormat, fill: Callable[[ArrayWriter], Record]) -> None:
+    """Replace a store in one step. `fill` writes the arrays and returns the manifest's fields."""
     store = _as_path(path)
     try:
         require_free(store, kind)
@@ -59,7 +59,7 @@ def write_store(path: PathName, kind: Format, fill: Callable[[ArrayWriter], Reco
         ) from error
 
 
-def require_free(store: Path, kind: Format) -> None:
+def require_free(store: Path, kind: StoreFormat) -> None:
     """Refuse to write where something of the user's could be lost."""
     if store.is_dir():
         found = ""
@@ -83,7 +83,7 @@ def require_free(store: Path, kind: Format) -> None:
 
 
 def read_store(
-    path: PathName, kind: Format, verify: bool, build: Callable[[Record, ArrayReader], T]
+    path: PathName, kind: StoreFormat, verify: bool, build: Callable[[Record, ArrayReader], T]
 ) -> T:
     store = _as_path(path)
     if not store.exists():
@@ -111,7 +111,7 @@ def read_store(
         raise damaged(store, f"its manifest cannot be read ({error!r})") from error
 
 
-def _checked(store: Path, kind: Format, manifest: Any) -> Record:
+def _checked(store: Path, kind: StoreFormat, manifest: Any) -> Record:
     if manifest["format"] != kind.name:
         raise StoreError(
             f"{store} has the format {manifest['format']!r}, but {kind.opened_by} opens "
@@ -127,7 +127,7 @@ def _checked(store: Path, kind: Format, manifest: Any) -> Record:
     return dict(manifest)
 
 
-def _commit(store: Path, kind: Format, fill: Callable[[ArrayWriter], Record]) -> None:
+def _commit(store: Path, kind: StoreFormat, fill: Callable[[ArrayWriter], Record]) -> None:
     data = store / f"data-{secrets.token_hex(8)}"
     data.mkdir()
     manifest = {"format": kind.name, "version": kind.version, "data": data.name}
@@ -142,7 +142,7 @@ def _commit(store: Path, kind: Format, fill: Callable[[ArrayWriter], Record]) ->
 
 
 def _remove_unused(store: Path) -> None:
-    """Processes that have the old arrays mapped keep them."""
+    """Delete the folders that the manifest does not name. Whoever has mapped them keeps them."""
     try:
         used = _manifest(store)["data"] if is_store(store) else None
     except (ValueError, KeyError, TypeError):

@@ -1,4 +1,4 @@
-"""The types, the edge list and the adjacencies of a store."""
+"""Writes and reads a store's types, edge list and adjacencies."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -54,7 +54,7 @@ def describe_types(schema: Schema, node_offsets: Array, edge_offsets: Array) -> 
 
 
 def read_types(manifest: Record, arrays: ArrayReader) -> tuple[Schema, Array, Array]:
-    """The schema, the node offsets and the edge offsets."""
+    """Return the schema, the node offsets and the edge offsets."""
     node_types = tuple(manifest["node_types"])
     triples = tuple((u, name, v) for u, name, v in manifest["edge_types"])
     counts = manifest["num_nodes"], manifest["num_edges"]
@@ -72,13 +72,13 @@ def read_types(manifest: Record, arrays: ArrayReader) -> tuple[Schema, Array, Ar
     return Schema(node_types, triples), *map(grouping.offsets_of, counts)  # type: ignore[return-value]
 
 
-def write_topology(graph: Snapshot, arrays: ArrayWriter, directions: Sequence[str]) -> Record:
+def write_topology(graph: Snapshot, arrays: ArrayWriter) -> Record:
     dtype = grouping.index_dtype(graph.num_nodes)
     fields = describe_types(graph.schema, graph.node_offsets, graph.edge_offsets)
     with graph.device.activate():
         for name, ids in zip(("sources", "destinations"), graph.ends("out"), strict=True):
             fields[name] = arrays.write_pieces(name, dtype, ids.shape, pieces_of(ids))
-        fields["adjacency"] = {way: _write_adjacency(graph, arrays, way) for way in directions}
+        fields["adjacency"] = {way: _write_adjacency(graph, arrays, way) for way in ("in", "out")}
     return fields
 
 

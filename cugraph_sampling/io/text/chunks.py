@@ -1,4 +1,4 @@
-"""Columns read from one file, and the way back from a row to its place there."""
+"""Defines the chunks that every reader yields. A row can be traced to its place in the file."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import FileFormatError, excerpt
-from ..roles import ENDS, Roles, Vocabulary
+from ..roles import ENDS, HeaderNames, Roles
 from ..workspace import Spool
 
 TEXT = (pa.string(), pa.large_string())
@@ -41,7 +41,7 @@ class Column:
 
 
 class KeptColumns:
-    """Chunks of columns, set aside for further passes."""
+    """Sets the chunks of a column aside for further passes."""
 
     def __init__(self, spool: Spool) -> None:
         self.spool = spool
@@ -59,8 +59,8 @@ class KeptColumns:
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A chunk of a file."""
+class Chunk:
+    """Holds some consecutive rows of a file, as columns."""
 
     columns: dict[str, Column]  # by role
     delimiter: str | None = None
@@ -69,22 +69,22 @@ class Rows:
 
 
 def choose_roles(
-    place: str, first_row: list[str], stated: Roles | None, vocabulary: Vocabulary, *, named: bool
+    place: str, first_row: list[str], stated: Roles | None, headers: HeaderNames, *, named: bool
 ) -> Roles:
     """Give each column its role. `named` says that the first row is a header."""
     width = len(first_row)
-    found = vocabulary.roles(first_row) if named else ()
+    found = headers.roles(first_row) if named else ()
     if stated is not None:
         roles = stated
         fault = f"{width} columns, but {len(stated)} are named" if width != len(stated) else None
-    elif not any(found) and width == 2 and vocabulary.required == ENDS:
+    elif not any(found) and width == 2 and headers.required == ENDS:
         roles, fault = ENDS, None
     elif not any(found):
         roles, fault = (), f"{width} column{'s' * (width != 1)} without known names"
     else:
-        roles, fault = found, vocabulary.fault(found)
+        roles, fault = found, headers.fault(found)
     if fault:
-        raise FileFormatError(f"{place}: {excerpt(first_row)} has {fault}. {vocabulary.remedy}")
+        raise FileFormatError(f"{place}: {excerpt(first_row)} has {fault}. {headers.remedy}")
     return roles
 
 

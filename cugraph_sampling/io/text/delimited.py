@@ -1,4 +1,4 @@
-"""Delimited text to columns of text. Arrow parses, once the lines that are not rows are gone."""
+"""Splits delimited text into columns with Arrow, once the lines that are not rows are gone."""
 
 import re
 from collections.abc import Iterator
@@ -11,9 +11,9 @@ from pyarrow import csv
 
 from ..errors import FileFormatError
 from ..options import FileOptions
-from ..roles import Vocabulary
-from ..workspace import Scratch
-from .chunks import Column, Rows, choose_roles
+from ..roles import HeaderNames
+from ..workspace import Workspace
+from .chunks import Chunk, Column, choose_roles
 from .lines import LONGEST_ROW_BYTES, Lines, take_head, whole_records
 from .sniffing import (
     MARKED,
@@ -30,22 +30,22 @@ _SPACES = " \t\u00a0"
 
 
 def read_delimited(
-    chunks: Iterator[Lines], vocabulary: Vocabulary, options: FileOptions, scratch: Scratch
-) -> Iterator[Rows]:
+    chunks: Iterator[Lines], headers: HeaderNames, options: FileOptions, workspace: Workspace
+) -> Iterator[Chunk]:
     comment = NOTHING if options.comments is False else MARKED
     head = take_head(chunks, lambda lines: len(_sample(lines, comment)), SAMPLED_LINES)
     sample = _sample(head, comment) or head.without(r"^\s*$")[:SAMPLED_LINES]
-    delimiter = options.delimiter or find_delimiter(sample, vocabulary)
-    records = whole_records(chain([head], chunks), delimiter, comment, scratch)
+    delimiter = options.delimiter or find_delimiter(sample, headers)
+    records = whole_records(chain([head], chunks), delimiter, comment, workspace)
     records = (_tidy(chunk, delimiter) for chunk in records)
     wanted = 2 * SAMPLED_LINES  # a sample in which to find the header, and one below it
     head = take_head(records, lambda lines: len(_sample(lines, comment, wanted)), wanted)
-    header, below = _header_and_rest(head, comment, delimiter, vocabulary, options)
+    header, below = _header_and_rest(head, comment, delimiter, headers, options)
     sample = _sample(below, comment)
     first = header or sample[:1]
     first_row = [cell[0].as_py() for cell in _parse(first, first, delimiter)]
     place, width = f"{head.path}, line {first.numbers[0]}", len(first_row)
-    while width > len(options.columns or vocabulary.required) and not first_row[width - 1]:
+    while width > len(options.columns or headers.required) and not first_row[width - 1]:
         width -= 1  # left by a delimiter at the end of every row, unless a row below fills it
 
     for chunk in chain([below], records):
@@ -59,7 +59,7 @@ def read_delimited(
             del fields[-1]
         width = len(fields)
         names = first_row[:width]
-        roles = choose_roles(place, names, options.columns, vocabulary, named=bool(header))
+        roles = choose_roles(place, names, options.columns, headers, named=bool(header))
         columns = {
             role: Column(role, values, body.path, body.numbers)
             for role, values in zip(roles, fields, strict=True)
@@ -67,11 +67,11 @@ def read_delimited(
         }
         if body.quoted and body.may_hold("\n"):
             _refuse_swallowed_rows(columns, delimiter)
-        yield Rows(columns, delimiter)
+        yield Chunk(columns, delimiter)
 
 
 def _sample(lines: Lines, comment: str, count: int = SAMPLED_LINES) -> Lines:
-    """The first lines that are neither empty nor comments."""
+    """Return the first lines that are neither empty nor comments."""
     skipped = rf"^\s*$|{comment}"
     rows = lines[: 10 * count].without(skipped)
     return (rows if len(rows) >= count else lines.without(skipped))[:count]
@@ -104,7 +104,7 @@ def _comments_and_rows(records: Lines, comment: str) -> tuple[Lines, Lines]:
 
 
 def _header_and_rest(
-    records: Lines, comment: str, delimiter: str, vocabulary: Vocabulary, options: FileOptions
+    records: Lines, comment: str, delimiter: str, headers: HeaderNames, options: FileOptions
 ) -> tuple[Lines | None, Lines]:
     marked, body = _comments_and_rows(records, comment)
     if not body:
@@ -113,9 +113,9 @@ def _header_and_rest(
         raise FileFormatError(f"{records.path} has no rows. Check how it was written or copied.")
     header = None
     if options.header is not False:
-        header = commented_header(marked, body, delimiter, vocabulary)
-    if not header or vocabulary.is_header(split(next(iter(body)), delimiter)):
-        index = find_header(body[:SAMPLED_LINES], delimiter, vocabulary, options)
+        header = commented_header(marked, body, delimiter, headers)
+    if not header or headers.is_header(split(next(iter(body)), delimiter)):
+        index = find_header(body[:SAMPLED_LINES], delimiter, headers, options)
         if index is not None:
             header = body[index : index + 1]
     return header, records.where(records.numbers > header.numbers[0]) if header else records

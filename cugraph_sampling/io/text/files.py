@@ -1,4 +1,4 @@
-"""Edge and node files to chunks whose labels are checked."""
+"""Reads edge and node files as checked chunks. A file's first bytes tell its format."""
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from ...core.errors import SamplingError, listing
 from ..errors import FileFormatError, MissingFileError, UnreadableFileError
 from ..options import FileOptions
-from ..roles import ATTRIBUTES, EDGES, END_TYPES, ENDS, NODES, Vocabulary
-from ..workspace import Scratch
-from .chunks import Column, Rows, is_text
+from ..roles import ATTRIBUTES, EDGES, END_TYPES, ENDS, NODES, HeaderNames
+from ..workspace import Workspace
+from .chunks import Chunk, Column, is_text
 from .delimited import read_delimited
 from .lines import read_lines
 from .matrix_market import BANNER, read_matrix_market
@@ -21,9 +21,9 @@ from .parquet import PARQUET_MAGIC, read_parquet
 
 
 def read_nodes(path: Path, options: FileOptions, type_separator: str | None) -> pa.Table:
-    """A table of `id`, and `type` where types are given."""
+    """Return a table with the column `id`, and with `type` where types are given."""
     shared, tables = FileOptions(comments=options.comments, encoding=options.encoding), []
-    for rows in read_rows(path, NODES, shared, Scratch()):
+    for rows in read_rows(path, NODES, shared, Workspace()):
         table = {role: _labels(column) for role, column in rows.columns.items()}
         if type_separator and "type" not in table:
             table["type"] = _prefixes(rows.columns["id"], type_separator)
@@ -32,12 +32,12 @@ def read_nodes(path: Path, options: FileOptions, type_separator: str | None) -> 
 
 
 def read_edges(
-    paths: Sequence[Path], options: FileOptions, type_separator: str | None, scratch: Scratch
-) -> Generator[tuple[int, Rows], None, None]:
-    """The chunks of all files, each with its file's index. All have the same roles."""
+    paths: Sequence[Path], options: FileOptions, type_separator: str | None, workspace: Workspace
+) -> Generator[tuple[int, Chunk], None, None]:
+    """Yield the chunks of all files, each with its file's index. All have the same roles."""
     roles: list[str] = []
     for index, path in enumerate(paths):
-        for rows in read_rows(path, EDGES, options, scratch):
+        for rows in read_rows(path, EDGES, options, workspace):
             columns = _edge_columns(rows, type_separator)
             roles = roles or list(columns)
             if set(columns) != set(roles):
@@ -48,7 +48,7 @@ def read_edges(
             yield index, replace(rows, columns=columns)
 
 
-def _edge_columns(rows: Rows, type_separator: str | None) -> dict[str, Column]:
+def _edge_columns(rows: Chunk, type_separator: str | None) -> dict[str, Column]:
     columns = {
         role: column if role in ATTRIBUTES else replace(column, values=_labels(column))
         for role, column in rows.columns.items()
@@ -92,11 +92,11 @@ def _prefixes(column: Column, separator: str) -> pa.ChunkedArray:
 
 
 def read_rows(
-    path: Path, vocabulary: Vocabulary, options: FileOptions, scratch: Scratch
-) -> Iterator[Rows]:
-    """At least one chunk, with no value missing."""
+    path: Path, headers: HeaderNames, options: FileOptions, workspace: Workspace
+) -> Iterator[Chunk]:
+    """Yield at least one chunk, in which no value is missing."""
     try:
-        for rows in _chunks(path, vocabulary, options, scratch):
+        for rows in _chunks(path, headers, options, workspace):
             for column in rows.columns.values():
                 _refuse_missing(column)
             yield rows
@@ -111,18 +111,18 @@ def read_rows(
 
 
 def _chunks(
-    path: Path, vocabulary: Vocabulary, options: FileOptions, scratch: Scratch
-) -> Iterator[Rows]:
+    path: Path, headers: HeaderNames, options: FileOptions, workspace: Workspace
+) -> Iterator[Chunk]:
     with path.open("rb") as file:
         if file.peek().startswith(PARQUET_MAGIC):
-            yield from read_parquet(path, vocabulary, options.columns)
+            yield from read_parquet(path, headers, options.columns)
             return
         rest = read_lines(path, file, options.encoding)
         first = next(rest)
-        if vocabulary is EDGES and first[:1].matches(BANNER).any():
+        if headers is EDGES and first[:1].matches(BANNER).any():
             yield from read_matrix_market(path, chain([first], rest), options.columns)
         else:
-            yield from read_delimited(chain([first], rest), vocabulary, options, scratch)
+            yield from read_delimited(chain([first], rest), headers, options, workspace)
 
 
 def _refuse_missing(column: Column) -> None:

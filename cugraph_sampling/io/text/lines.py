@@ -1,4 +1,7 @@
-"""A text file as chunks of lines, each of which remembers its number."""
+"""Reads a text file as chunks of numbered lines, and joins those that a quoted field spans.
+
+Quotes are checked here, because Arrow drops a stray quote or reads on past it.
+"""
 
 import gzip
 import io
@@ -15,10 +18,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import FileFormatError, excerpt, line_error, option
-from ..workspace import Scratch
+from ..workspace import Workspace
 
 CHUNK_CHARACTERS = 1 << 22
 _GZIP_MAGIC = b"\x1f\x8b"
+LONGEST_ROW_BYTES = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Lines:
         return np.asarray(pc.match_substring_regex(self.text, pattern), dtype=np.bool_)
 
     def may_hold(self, signs: str) -> bool:
-        """A scan of the raw bytes, to spare a far slower match of every line."""
+        """Scan the raw bytes for `signs`, which spares a far slower match of every line."""
         content = np.frombuffer(self.text.buffers()[2] or b"", np.uint8)
         return any((content == ord(sign)).any() for sign in signs)
 
@@ -70,7 +74,7 @@ def joined(chunks: list[Lines]) -> Lines:
 
 
 def take_head(chunks: Iterator[Lines], count: Callable[[Lines], int], wanted: int) -> Lines:
-    """The first chunks as one, up to where `count` has found `wanted` lines."""
+    """Join the first chunks, up to where `count` has found `wanted` lines."""
     head = []
     for chunk in chunks:
         head.append(chunk)
@@ -81,7 +85,7 @@ def take_head(chunks: Iterator[Lines], count: Callable[[Lines], int], wanted: in
 
 
 def read_lines(path: Path, file: io.BufferedReader, encoding: str) -> Iterator[Lines]:
-    """At least one chunk."""
+    """Yield at least one chunk, even for an empty file."""
     first = 1
     for block in _read_text(path, file, encoding):
         whole = pa.array([block.removesuffix("\n")], pa.large_string())
@@ -107,15 +111,12 @@ def _read_text(path: Path, file: io.BufferedReader, encoding: str) -> Iterator[s
         raise FileFormatError(f"{path} is a damaged gzip file ({error}). Copy it again.") from None
 
 
-LONGEST_ROW_BYTES = 1 << 24
-
-
 class _StrayQuoteError(FileFormatError):
     pass
 
 
 def whole_records(
-    chunks: Iterator[Lines], delimiter: str, comment: str, scratch: Scratch
+    chunks: Iterator[Lines], delimiter: str, comment: str, workspace: Workspace
 ) -> Iterator[Lines]:
     """Join the lines that a quoted field spans, and mark the chunks where quotes enclose fields."""
     sign = re.escape(delimiter)
@@ -126,16 +127,16 @@ def whole_records(
         return
     for chunk in chunks:
         if chunk.may_hold('"'):
-            yield from _quoted_or_plain(chunk, chunks, sound, scratch)
+            yield from _quoted_or_plain(chunk, chunks, sound, workspace)
         else:
             yield chunk
 
 
 def _quoted_or_plain(
-    first: Lines, rest: Iterator[Lines], sound: str, scratch: Scratch
+    first: Lines, rest: Iterator[Lines], sound: str, workspace: Workspace
 ) -> Iterator[Lines]:
     """Plain TSV has no quoting: one stray quote anywhere makes all quotes a part of the labels."""
-    seen = scratch.spool()
+    seen = workspace.spool()
 
     def keep(lines: Lines) -> Lines:
         seen.append(pa.table([lines.text, lines.numbers], ["text", "number"]))
@@ -174,7 +175,7 @@ def _quoted_records(chunks: Iterable[Lines], sound: str) -> Iterator[Lines]:
 
 
 def _join_open_quotes(lines: Lines, is_sound: NDArray[np.bool_]) -> tuple[Lines, Lines]:
-    """The records that end within `lines`, and the lines of a last one that does not."""
+    """Return the records that end within `lines`, and the lines of a last one that does not."""
     starts, opened = np.ones(len(lines), bool), None
     for line in np.flatnonzero(np.asarray(pc.count_substring(lines.text, '"')) % 2).tolist():
         if opened is not None:

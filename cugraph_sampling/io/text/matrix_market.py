@@ -1,4 +1,4 @@
-"""Matrix Market files, read by SciPy. The entry in row i and column j is an edge from i to j."""
+"""Reads Matrix Market through SciPy. The entry in row i and column j is an edge from i to j."""
 
 import io
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from ...core.memory import free_host_bytes
 from ..errors import FileFormatError
 from ..roles import EDGES, ENDS, Roles
 from . import parquet
-from .chunks import Column, Rows, choose_roles
+from .chunks import Chunk, Column, choose_roles
 from .lines import Lines
 
 BANNER = r"(?i)^\s*%%?MatrixMarket\s"
@@ -21,7 +21,9 @@ _SIDES = ("row", "column")  # the node types of a matrix that is not square
 _BYTES_PER_NODE, _BYTES_PER_ENTRY = 64, 48
 
 
-def read_matrix_market(path: Path, chunks: Iterator[Lines], stated: Roles | None) -> Iterator[Rows]:
+def read_matrix_market(
+    path: Path, chunks: Iterator[Lines], stated: Roles | None
+) -> Iterator[Chunk]:
     """The whole matrix is held in memory. Labels count from 1, as in the file."""
     matrix, field, symmetry = _read(path, list(chunks))
     height, width = matrix.shape
@@ -40,7 +42,7 @@ def read_matrix_market(path: Path, chunks: Iterator[Lines], stated: Roles | None
     for done in range(0, max(matrix.nnz, 1), parquet.CHUNK_ROWS):
         chunk = whole.slice(done, parquet.CHUNK_ROWS)
         columns = {role: Column(role, chunk[role], path, None, done) for role in table}
-        yield Rows(columns, None, declared, symmetric=symmetry != "general")
+        yield Chunk(columns, None, declared, symmetric=symmetry != "general")
 
 
 def _read(path: Path, chunks: list[Lines]) -> tuple[Any, str, str]:

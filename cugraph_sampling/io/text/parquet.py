@@ -1,4 +1,4 @@
-"""Parquet to columns, which keep their types."""
+"""Reads Parquet as columns, which keep their types."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 
 from ...core.threads import get_num_threads
 from ..errors import FileFormatError
-from ..roles import EDGES, TYPES, Roles, Vocabulary
-from .chunks import TEXT, Column, Rows, choose_roles
+from ..roles import EDGES, TYPES, HeaderNames, Roles
+from .chunks import TEXT, Chunk, Column, choose_roles
 
 PARQUET_MAGIC = b"PAR1\x15"  # the mark, and the first byte of any page or footer
 CHUNK_ROWS = 1 << 19
@@ -17,19 +17,19 @@ _BUFFER_BYTES = 1 << 20  # without one, Arrow holds a whole row group
 _PANDAS_INDEX = "__index_level_"
 
 
-def read_parquet(path: Path, vocabulary: Vocabulary, stated: Roles | None) -> Iterator[Rows]:
-    """At least one chunk. An edge list's types, if text, stay coded as Parquet stores them."""
+def read_parquet(path: Path, headers: HeaderNames, stated: Roles | None) -> Iterator[Chunk]:
+    """Yield at least one chunk. An edge list's types, if text, stay coded as in the file."""
     try:
         with pa.OSFile(str(path)) as source:
             file = pq.ParquetFile(source)
             schema = file.schema_arrow
             names = [name for name in schema.names if not name.startswith(_PANDAS_INDEX)]
-            roles = choose_roles(str(path), names, stated, vocabulary, named=True)
+            roles = choose_roles(str(path), names, stated, headers, named=True)
             wanted = {role: name for role, name in zip(roles, names, strict=True) if role}
             coded = [
                 name
                 for role, name in wanted.items()
-                if vocabulary is EDGES and role in TYPES and _holds_text(schema.field(name).type)
+                if headers is EDGES and role in TYPES and _holds_text(schema.field(name).type)
             ]
             file = pq.ParquetFile(
                 source,
@@ -41,7 +41,7 @@ def read_parquet(path: Path, vocabulary: Vocabulary, stated: Roles | None) -> It
             done = 0
             for table in _tables(file, list(wanted.values())):
                 values = {n: table[n] if n in coded else _plain(table[n]) for n in wanted.values()}
-                yield Rows({r: Column(r, values[n], path, None, done) for r, n in wanted.items()})
+                yield Chunk({r: Column(r, values[n], path, None, done) for r, n in wanted.items()})
                 done += len(table)
     except (pa.ArrowException, OSError, KeyError) as error:
         raise FileFormatError(

@@ -1,13 +1,12 @@
-"""Tells the delimiter and the header from the first lines of a file."""
+"""Tells the delimiter, the header and the comments from the first lines of a file."""
 
 import csv
 import re
-from collections.abc import Iterable
 from statistics import mode
 
 from ..errors import option
 from ..options import FileOptions
-from ..roles import ATTRIBUTES, ENDS, Vocabulary
+from ..roles import ATTRIBUTES, ENDS, HeaderNames
 from .lines import Lines
 
 SAMPLED_LINES = 100
@@ -25,6 +24,9 @@ _TRAITS = (
 _FEWEST_TO_COMPARE = 3
 
 Cells = list[list[str]]
+MARKED = r"^ *[#%]"
+NOTHING = r"^\b\B"
+_PLAIN_COMMENT = r"^ *[#%]+(?: |$)"
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -36,21 +38,17 @@ def split(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def split_all(lines: Iterable[str], delimiter: str) -> Cells:
-    return [split(line, delimiter) for line in lines]
-
-
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def find_delimiter(sample: Lines, vocabulary: Vocabulary) -> str:
-    tables = {delimiter: split_all(sample, delimiter) for delimiter in _DELIMITERS}
+def find_delimiter(sample: Lines, headers: HeaderNames) -> str:
+    tables = {sign: [split(line, sign) for line in sample] for sign in _DELIMITERS}
     for delimiter, rows in tables.items():
-        if any(map(vocabulary.is_header, rows)):
+        if any(map(headers.is_header, rows)):
             return delimiter
-    spaced = split_all(sample, " ")
-    if any(vocabulary.is_header(row) and all(vocabulary.roles(row)) for row in spaced):
+    spaced = [split(line, " ") for line in sample]
+    if any(headers.is_header(row) and all(headers.roles(row)) for row in spaced):
         return " "
     unsplit = {sign: sum(len(row) < 2 for row in rows) for sign, rows in tables.items()}
     best = min(unsplit, key=unsplit.__getitem__)
@@ -63,14 +61,14 @@ def find_delimiter(sample: Lines, vocabulary: Vocabulary) -> str:
 
 
 def find_header(
-    sample: Lines, delimiter: str, vocabulary: Vocabulary, options: FileOptions
+    sample: Lines, delimiter: str, headers: HeaderNames, options: FileOptions
 ) -> int | None:
-    """The header's index, if there is a header. Whatever lies above it is a title."""
+    """Return the header's index, if there is a header. Whatever lies above it is a title."""
     if options.header is False:
         return None
-    rows = split_all(sample, delimiter)
+    rows = [split(line, delimiter) for line in sample]
     width = mode(map(len, reversed(rows)))
-    known = [index for index, row in enumerate(rows) if vocabulary.is_header(row)]
+    known = [index for index, row in enumerate(rows) if headers.is_header(row)]
     fitting = [index for index in known if len(rows[index]) == width]
     if delimiter != " ":  # split at spaces, a title can hold "from" and "to"
         fitting = fitting or known
@@ -86,7 +84,7 @@ def find_header(
         return index
     if options.header:
         return next((i for i, row in enumerate(rows) if _could_name(row, width)), 0)
-    return _unknown_header(sample, rows, width, vocabulary, options)
+    return _unknown_header(sample, rows, width, headers, options)
 
 
 def _could_name(row: list[str], width: int) -> bool:
@@ -94,7 +92,7 @@ def _could_name(row: list[str], width: int) -> bool:
 
 
 def _unknown_header(
-    sample: Lines, rows: Cells, width: int, vocabulary: Vocabulary, options: FileOptions
+    sample: Lines, rows: Cells, width: int, headers: HeaderNames, options: FileOptions
 ) -> int | None:
     """Judge a first row that does not name both ends by the rows below it."""
     index = next((i for i, row in enumerate(rows) if _could_name(row, width)), None)
@@ -102,11 +100,11 @@ def _unknown_header(
         return None
     first, below = rows[index], [row for row in rows[index + 1 :] if len(row) == width]
     if options.columns is None and any(first[2:]):  # unusable either way; the caller says why
-        return index if any(vocabulary.roles(first)) else None
+        return index if any(headers.roles(first)) else None
     named, over_numbers, apart = set(), set(), set()
     for position, role in enumerate((options.columns or ENDS)[:width]):
         column = [row[position] for row in below]
-        if role and vocabulary.role(first[position]) == role and first[position] not in column:
+        if role and headers.role(first[position]) == role and first[position] not in column:
             named.add(role)
         if role and column and first[position] and all(map(is_number, column)):
             over_numbers.add(role)
@@ -125,7 +123,7 @@ def _unknown_header(
 
 
 def _stands_apart(name: str, column: list[str]) -> bool:
-    """Whether a first cell reads as a column's name, and unlike all the labels below it."""
+    """Tell whether a first cell reads as a column's name, and unlike the labels below it."""
     if not _WORDS.fullmatch(name) or len(column) < _FEWEST_TO_COMPARE:
         return False
     return any(
@@ -134,21 +132,16 @@ def _stands_apart(name: str, column: list[str]) -> bool:
     )
 
 
-MARKED = r"^ *[#%]"
-NOTHING = r"^\b\B"
-_PLAIN_COMMENT = r"^ *[#%]+(?: |$)"
-
-
 def commented_header(
-    marked: Lines, body: Lines, delimiter: str, vocabulary: Vocabulary
+    marked: Lines, body: Lines, delimiter: str, headers: HeaderNames
 ) -> Lines | None:
-    """The last comment above the table, without its mark, if it names the columns."""
+    """Return the last comment above the table, without its mark, if it names the columns."""
     above = marked.where(marked.numbers < body.numbers[0])[-1:]
     for header in (above.rewritten(r"^ *[#%]+ *", ""), above):
         for line in header:
             cells = split(line, delimiter)
             fits = len(cells) == len(split(next(iter(body)), delimiter))
-            if fits and vocabulary.is_header(cells):
+            if fits and headers.is_header(cells):
                 return header
     return None
 

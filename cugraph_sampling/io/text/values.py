@@ -1,4 +1,4 @@
-"""The weight and time columns, as numbers or datetimes."""
+"""Reads the weight and time columns as numbers or datetimes, and refuses what is ambiguous."""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,30 +10,44 @@ from ...core.devices import Array
 from ...core.errors import InvalidValueError, listing
 from ..errors import FileFormatError, option
 from ..options import FileOptions
-from ..workspace import Scratch
+from ..workspace import Workspace
 from .chunks import Column, KeptColumns, is_text
 
+_GROUPING = {".": ",' \u00a0\u202f", ",": ".' \u00a0\u202f"}  # by decimal mark
+_WHOLE = r"^-?\d+$"
+_EXACT_IN_FLOAT = 2.0**53
+_DIGITS_IN_FLOAT = 17
+_ISO = "ISO8601"
+_DAYS = (
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
+    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"),
+)
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_FORMATS = (_ISO, *(day + clock for day in _DAYS for clock in _CLOCKS))
+_ZONED = r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
+_REMEDY = f"give the format, as in {option('date_format', '%d/%m/%Y')}."
 
-class Attribute:
-    """One role's values over all files, chunk by chunk.
+
+class AttributeValues:
+    """Collects the weights or the times of all files, chunk by chunk.
 
     Text waits for the end of its file, since any row may settle how all of them are read.
     """
 
-    def __init__(self, role: str, options: FileOptions, scratch: Scratch) -> None:
-        self._role, self._options, self._scratch = role, options, scratch
-        self._values = scratch.spool()
+    def __init__(self, role: str, options: FileOptions, workspace: Workspace) -> None:
+        self._role, self._options, self._workspace = role, options, workspace
+        self._values = workspace.spool()
         self._text: KeptColumns | None = None
         self._delimiter: str | None = None
         self._kinds: dict[pa.DataType, None] = {}
 
     def append(self, column: Column, delimiter: str | None) -> None:
         if is_text(column.values):
-            self._text = self._text or KeptColumns(self._scratch.spool())
+            self._text = self._text or KeptColumns(self._workspace.spool())
             self._text.append(column)
             self._delimiter = delimiter
         else:
-            self._keep(_stored(column))
+            self._keep(_checked_values(column))
 
     def end_file(self) -> None:
         if self._text:
@@ -43,7 +57,7 @@ class Attribute:
             self._text = None
 
     def empty(self) -> Array:
-        """No values, of the type that fits all."""
+        """Return an empty array of the type that fits the values of every file."""
         return self._as_one_kind(pa.chunked_array([], next(iter(self._kinds), pa.int64())))
 
     def drain(self) -> Iterator[Array]:
@@ -69,13 +83,13 @@ def _read_text(
     chunks: Iterable[Column], options: FileOptions, delimiter: str | None
 ) -> Iterator[pa.ChunkedArray]:
     first = next(iter(chunks))
-    is_number = any(pc.all(written_with(first.values[:1], mark)).as_py() for mark in ".,")
+    is_number = any(pc.all(_written_with(first.values[:1], mark)).as_py() for mark in ".,")
     if first.role == "time" and (options.date_format or not is_number):
-        return read_dates(chunks, options.date_format)
-    return read_numbers(chunks, options.decimal, delimiter)
+        return _read_dates(chunks, options.date_format)
+    return _read_numbers(chunks, options.decimal, delimiter)
 
 
-def _stored(column: Column) -> pa.ChunkedArray:
+def _checked_values(column: Column) -> pa.ChunkedArray:
     values = column.values
     if column.role == "time" and pa.types.is_timestamp(values.type):
         return values.cast(pa.timestamp(values.type.unit))
@@ -88,23 +102,17 @@ def _stored(column: Column) -> pa.ChunkedArray:
     return values
 
 
-_GROUPING = {".": ",' \u00a0\u202f", ",": ".' \u00a0\u202f"}  # by decimal mark
-_WHOLE = r"^-?\d+$"
-_EXACT_IN_FLOAT = 2.0**53
-_DIGITS_IN_FLOAT = 17
-
-
-def written_with(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
-    """Which values are numbers if `mark` is the decimal mark."""
+def _written_with(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
+    """Tell which values are numbers if `mark` is the decimal mark."""
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{_GROUPING[mark]}]\d{{3}})+)"
     pattern = rf"^[+-]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?$"
     return pc.match_substring_regex(text, pattern)
 
 
-def read_numbers(
+def _read_numbers(
     chunks: Iterable[Column], decimal: str | None, delimiter: str | None
 ) -> Iterator[pa.ChunkedArray]:
-    """`chunks` are one column, and are read more than once."""
+    """Read a column as int64 if all of it is whole, else as float64, in several passes."""
     mark = decimal or _decimal_mark(chunks, delimiter)
     whole = all(_are_integers(_plain_digits(column, mark)) for column in chunks)
     for column in chunks:
@@ -117,7 +125,7 @@ def _plain_digits(column: Column, mark: str) -> pa.ChunkedArray:
     if pc.all(pc.ascii_is_decimal(text)).as_py():
         return text
     column.refuse(
-        pc.invert(written_with(text, mark)),
+        pc.invert(_written_with(text, mark)),
         f"is not a number with {mark!r} as its decimal mark. Correct it, or skip the column.",
     )
     if _holds(text, f"[+{_GROUPING[mark]}]"):
@@ -155,7 +163,7 @@ def _decimal_mark(chunks: Iterable[Column], delimiter: str | None) -> str:
     if marked is None:
         return "."
     misfits = {
-        mark: sum(pc.sum(pc.invert(written_with(each.values, mark))).as_py() for each in chunks)
+        mark: sum(pc.sum(pc.invert(_written_with(each.values, mark))).as_py() for each in chunks)
         for mark in ".,"
     }
     if not any(misfits.values()):
@@ -171,35 +179,25 @@ def _holds(text: pa.ChunkedArray, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
 
 
-_ISO = "ISO8601"
-_DAYS = (
-    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
-    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"),
-)
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_FORMATS = (_ISO, *(day + clock for day in _DAYS for clock in _CLOCKS))
-_ZONED = r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
-_REMEDY = f"give the format, as in {option('date_format', '%d/%m/%Y')}."
-
-
-def read_dates(chunks: Iterable[Column], date_format: str | None) -> Iterator[pa.ChunkedArray]:
-    """`chunks` are one column, and are read more than once."""
+def _read_dates(chunks: Iterable[Column], date_format: str | None) -> Iterator[pa.ChunkedArray]:
+    """Read a column by one format, which must fit all rows while no other reads them otherwise."""
     first = next(iter(chunks))
     example = first.values[:1].combine_chunks()
-    formats = [date_format] if date_format else _formats_that_fit(example)
+    fitting = (each for each in _FORMATS if _parse_dates(example, each).null_count == 0)
+    formats = [date_format] if date_format else list(fitting)
     if not formats:
         raise first.error(0, f"is neither a number nor a known kind of date. Fix it, or {_REMEDY}")
-    best, *rivals = _best_fitting(chunks, formats) if formats[1:] else formats
+    best, *rivals = _best_formats(chunks, formats) if formats[1:] else formats
     is_zoned = pc.match_substring_regex(example, _ZONED)[0]
     for column in chunks:
         distinct, rows = _distinct(column)
-        times = _parse(distinct, best)
+        times = _parse_dates(distinct, best)
         column.refuse(
             pc.take(pc.is_null(times), rows),
             f"is not a date in the format of the column. Correct it, or {_REMEDY}",
         )
         for rival in rivals:
-            differs = pc.take(pc.not_equal(times, _parse(distinct, rival)), rows)
+            differs = pc.take(pc.not_equal(times, _parse_dates(distinct, rival)), rows)
             column.refuse(differs, f"may have the day or the month first: {_REMEDY}")
         column.refuse(
             pc.take(pc.not_equal(pc.match_substring_regex(distinct, _ZONED), is_zoned), rows),
@@ -213,23 +211,19 @@ def _distinct(column: Column) -> tuple[pa.Array, pa.ChunkedArray]:
     return distinct, pc.index_in(column.values, distinct)
 
 
-def _best_fitting(chunks: Iterable[Column], formats: list[str]) -> list[str]:
-    """The formats that fit every row, or else the one that fits the most."""
+def _best_formats(chunks: Iterable[Column], formats: list[str]) -> list[str]:
+    """Return the formats that fit every row, or else the one that fits the most."""
     misfits = dict.fromkeys(formats, 0)
     for distinct, rows in map(_distinct, chunks):
         for each in formats:
-            misfits[each] += pc.take(_parse(distinct, each), rows).null_count
+            misfits[each] += pc.take(_parse_dates(distinct, each), rows).null_count
     return [each for each in formats if not misfits[each]] or [
         min(formats, key=misfits.__getitem__)
     ]
 
 
-def _formats_that_fit(text: pa.Array) -> list[str]:
-    return [each for each in _FORMATS if _parse(text, each).null_count == 0]
-
-
-def _parse(text: pa.Array, date_format: str) -> pa.Array:
-    """Times in UTC, without a zone; null where the format does not fit."""
+def _parse_dates(text: pa.Array, date_format: str) -> pa.Array:
+    """Return times in UTC without a zone, and null where the format does not fit."""
     # pandas reads "now" under any format, and a bare year as ISO 8601.
     shape = r"^\d{4}(?:[-/.]\d|\d{4}T)" if date_format == _ISO else r"\d"
     text = pc.if_else(pc.match_substring_regex(text, shape), text, None)
