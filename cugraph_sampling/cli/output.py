@@ -1,6 +1,11 @@
-"""Writes sampled edges as CSV in UTF-8, or as Parquet. Arrow's CSV would quote every label."""
+"""Checks a command's output file before the work, and replaces it in one step afterwards."""
 
+import os
+import secrets
+import shutil
 import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -8,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..core.errors import InvalidValueError
 from .messages import note, visible
-from .targets import replacing
 
 _ROWS_PER_WRITE = 65_536
 # Leading apostrophes count too, so that taking one off always gives the label back.
@@ -18,6 +23,7 @@ _HARMLESS = r"^(?:[+-]+|[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"
 
 
 def write_table(table: pa.Table, path: Path | None, *, raw_labels: bool) -> None:
+    """Write Parquet, or CSV in UTF-8. Arrow's own CSV writer would quote every label."""
     if path is None:
         _write_csv(table, sys.stdout.buffer, raw_labels)
         return
@@ -65,3 +71,38 @@ def _guard(text: pa.Array) -> tuple[pa.Array, int]:
 def _quote(text: pa.Array) -> pa.Array:
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(text, r'[",\r\n]'), quoted, text)
+
+
+def checked_target(path: Path, suffixes: Sequence[str], inputs: Iterable[Path | None]) -> Path:
+    path = path.expanduser()
+    if path.suffix.lower() not in suffixes:
+        raise InvalidValueError(
+            f"The name {path} does not say which format to write. End it with "
+            f"{' or '.join(suffixes)}."
+        )
+    if not path.parent.is_dir():
+        raise InvalidValueError(f"There is no folder {path.parent} to write in. Create it first.")
+    if path.exists() and not path.is_file():
+        raise InvalidValueError(f"{path} is not a plain file. Choose another name.")
+    if any(path.resolve() == source.expanduser().resolve() for source in inputs if source):
+        raise InvalidValueError(f"{path} is also an input, and would be lost. Choose another name.")
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` once it is complete. A link is followed."""
+    target = path.resolve()
+    draft = target.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(f"Cannot write {path}: {error.strerror or error}. It is unchanged.") from None
+    finally:
+        draft.unlink(missing_ok=True)

@@ -10,7 +10,6 @@ from ...core.errors import import_extra
 from ...graphs.graph import Graph
 from ..messages import counted, visible
 from ..options import Direction, FilesOrStore, Followed, ReadingFlags
-from ..targets import checked_target
 from .degrees import PERCENTILES, TypeSummary, summarize
 
 _AT_EACH_END = 15
@@ -34,6 +33,8 @@ def info(
 ) -> None:
     """Count a graph's edges by type, and show what share of each a fanout keeps."""
     if plot:
+        from ..output import checked_target
+
         plot = checked_target(plot, (".png", ".svg", ".pdf"), [*files, reading.nodes])
         import_extra("matplotlib", "plot")
     graph = reading.graph(files)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
 from ..messages import note
-from ..targets import replacing
+from ..output import replacing
 from .degrees import TypeSummary
 
 _MOST_NAMED = 40

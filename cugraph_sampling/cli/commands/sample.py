@@ -12,7 +12,6 @@ from ...io.options import FileOptions
 from ..draw_options import BiasFlags, check_fit, fanouts_by_type, split_fanout, split_type_fanouts
 from ..messages import note
 from ..options import BackendName, Direction, FilesOrStore, Followed, ReadingFlags
-from ..targets import checked_target
 
 
 def sample(
@@ -68,7 +67,7 @@ def sample(
 ) -> None:
     """Sample the neighbors of some nodes, and print the edges as CSV."""
     from ..draw import Request, Starts, draw
-    from ..output import write_table
+    from ..output import checked_target, write_table
     from ..seeds import locate, read_seed_time, read_seeds, split_seeds
 
     # Whatever can fail without the graph fails before a large one is read.
