@@ -4,15 +4,17 @@ VENV := .venv
 BIN := $(VENV)/bin
 # The GPU targets install nothing: they run the source tree in the active environment.
 FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
+# Packages are installed without bytecode, so the tests' many processes must be able to keep theirs.
+TESTING := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1
 
-.PHONY: api demo test lint test-package test-peers bench test-gpu bench-gpu gpu-report gpu-rehearsal
+.PHONY: api demo test lint test-package peers test-peers test-dgl test-pyg bench
+.PHONY: test-gpu bench-gpu gpu-report gpu-rehearsal
 
 demo: $(VENV)/run.installed
 	$(BIN)/cugraph-sampling demo
 
-# Packages are installed without bytecode, so the tests' many processes must be able to keep theirs.
 test: $(VENV)/dev.installed
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
+	$(TESTING) $(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
 
 api: $(VENV)/dev.installed
 	$(BIN)/python docs/make_api.py
@@ -29,15 +31,12 @@ test-package:
 	$(PYTHON) tests/package/check.py $(ARGS)
 
 # Runs tests/peers inside each peer's environment, with our dependencies laid over it.
-test-peers:
-	benchmarks/peers.sh $(abspath $(PEERS))
-	set -e; for peer in dgl pyg; do \
-		env=$(PEERS)/$$peer-with-ours; \
-		test -x $$env/bin/pytest || { \
-			$(PEERS)/$$peer/bin/python -m venv --system-site-packages $$env; \
-			$$env/bin/python -m pip install --quiet -r requirements-run.txt pytest hypothesis scipy; }; \
-		DGLBACKEND=pytorch $$env/bin/pytest -q tests/peers/test_against_$$peer.py $(ARGS); \
-	done
+test-peers: test-dgl test-pyg
+
+test-dgl test-pyg: test-%: $(PEERS)/%-with-ours/installed
+	$(TESTING) DGLBACKEND=pytorch $(<D)/bin/pytest -q tests/peers/test_against_$*.py $(ARGS)
+
+peers: $(PEERS)/dgl-with-ours/installed $(PEERS)/pyg-with-ours/installed
 
 bench: $(VENV)/dev.installed
 	benchmarks/peers.sh $(abspath $(PEERS))
@@ -62,4 +61,14 @@ gpu-rehearsal: $(VENV)/dev.installed
 $(VENV)/%.installed: requirements-%.txt requirements-run.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile -r $< -e ".$$(nvidia-smi >/dev/null 2>&1 && echo '[gpu]')"
+	touch $@
+
+# One rule installs both peers, because two micromambas would compete for one package cache.
+$(PEERS)/installed:
+	benchmarks/peers.sh $(abspath $(PEERS))
+	touch $@
+
+$(PEERS)/%-with-ours/installed: requirements-run.txt | $(PEERS)/installed
+	$(PEERS)/$*/bin/python -m venv --system-site-packages $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile -r $< pytest hypothesis
 	touch $@
