@@ -1,8 +1,10 @@
 """Run by `make test-peers`, beside the real DGL."""
 
 import dgl
+import networkx as nx
 import numpy as np
 import pytest
+import scipy.sparse
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -47,6 +49,101 @@ def test_frontiers_and_subgraphs_equal_dgls(case, edge_dir):
     for t in g.canonical_etypes:
         assert sorted(edges_of(ours, t)) == sorted(edges_of(theirs, t))
     assert unordered(g.subgraph(seeds)) == unordered(g.to_dgl().subgraph(seeds))
+
+
+def featured_graph():
+    g = cs.graph(np.random.default_rng(0).integers(0, 30, (2, 120)), 30)
+    g.ndata["x"], g.edata["w"] = torch.arange(30) * 0.5, torch.arange(120) * 2.0
+    return g
+
+
+def epochs(g, ids, make_sampler, **options):
+    """One epoch of our loader and one of DGL's, from the same lines of a user's script."""
+    return [
+        list(library.dataloading.DataLoader(graph, ids, make_sampler(library), **options))
+        for library, graph in ((cs, g), (dgl, g.to_dgl()))
+    ]
+
+
+@pytest.mark.parametrize("drop_last", [False, True])
+def test_a_loaders_batches_and_features_equal_dgls(drop_last):
+    def sampler(library):
+        prefetch = {"prefetch_node_feats": ["x"], "prefetch_edge_feats": ["w"]}
+        return library.dataloading.NeighborSampler([-1, -1], fused=False, **prefetch)
+
+    def plain(inputs, seeds, blocks):
+        nodes = zip(inputs.tolist(), blocks[0].srcdata["x"].tolist(), strict=True)
+        weights = [sorted(block.edata["w"].tolist()) for block in blocks]
+        return sorted(nodes), seeds.tolist(), weights, list(map(unordered, blocks))
+
+    ids = torch.arange(25, 3, -2)
+    ours, theirs = epochs(featured_graph(), ids, sampler, batch_size=4, drop_last=drop_last)
+    assert len(ours) == 3 - drop_last
+    assert [plain(*batch) for batch in ours] == [plain(*batch) for batch in theirs]
+
+
+def test_seeds_of_several_types_are_batched_as_by_dgl():
+    rng = np.random.default_rng(0)
+    g = cs.heterograph({("a", "r", "b"): rng.integers(0, 9, (2, 40))}, add_reverse=True)
+    ours, theirs = epochs(
+        g,
+        {"b": torch.tensor([5, 6, 7]), "a": torch.tensor([1, 2])},
+        lambda library: library.dataloading.NeighborSampler([-1], fused=False),
+        batch_size=2,
+    )
+    assert len(ours) == 3
+    assert [unordered(b[2][0]) for b in ours] == [unordered(b[2][0]) for b in theirs]
+
+
+def test_a_block_sampler_written_for_dgl_gives_dgls_blocks():
+    def sampler(library):
+        class Own(library.dataloading.BlockSampler):
+            def sample_blocks(self, g, seed_nodes, exclude_eids=None):
+                outputs, blocks = seed_nodes, []
+                for _ in range(2):
+                    frontier = g.sample_neighbors(seed_nodes, -1)
+                    blocks.insert(0, library.to_block(frontier, seed_nodes))
+                    own_ids = blocks[0].edata[library.EID]
+                    blocks[0].edata[library.EID] = frontier.edata[library.EID][own_ids]
+                    seed_nodes = blocks[0].srcdata[library.NID]
+                return seed_nodes, outputs, blocks
+
+        return Own()
+
+    ours, theirs = epochs(featured_graph(), torch.arange(6), sampler, batch_size=4)
+    assert len(ours) == 2
+    for one, other in zip(ours, theirs, strict=True):
+        assert list(map(unordered, one[2])) == list(map(unordered, other[2]))
+
+
+def whole(g):
+    features = [{name: v.tolist() for name, v in data.items()} for data in (g.ndata, g.edata)]
+    return g.num_nodes(), edges_of(g), features
+
+
+@pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
+def test_from_scipy_equals_dgls(layout):
+    cells = [0.5, 2, 3, 4], ([2, 0, 1, 0], [0, 2, 1, 1])
+    matrix = scipy.sparse.coo_matrix(cells, shape=(5, 5)).asformat(layout)
+    assert whole(cs.from_scipy(matrix, "w")) == whole(dgl.from_scipy(matrix, "w"))
+
+
+@pytest.mark.parametrize("kind", [nx.DiGraph, nx.MultiDiGraph])
+@pytest.mark.parametrize("order", [None, "id"])
+def test_from_networkx_equals_dgls(kind, order):
+    source = kind()
+    source.add_nodes_from((node, {"x": torch.tensor([node, 1.0])}) for node in (7, 2, 9, 4))
+    pairs = [(7, 2), (2, 9), (9, 9), (2, 7)] + [(7, 2)] * source.is_multigraph()
+    for number, (u, v) in enumerate(reversed(pairs)):
+        source.add_edge(u, v, id=number, w=torch.tensor(number + 0.5))
+    ours, theirs = (library.from_networkx(source, ["x"], ["w"], order) for library in (cs, dgl))
+    assert whole(ours) == whole(theirs)
+
+
+def test_an_undirected_networkx_graph_has_dgls_edges():
+    source = nx.grid_2d_graph(2, 3)
+    ours, theirs = (edges_of(library.from_networkx(source)) for library in (cs, dgl))
+    assert sorted(ours) == sorted(theirs)  # the two number one node's edges differently
 
 
 def test_link_batches_equal_dgls():
