@@ -7,7 +7,6 @@ import torch
 from torch_geometric.nn import SAGEConv
 
 import cugraph_sampling as cs
-from cugraph_sampling.graphs.features import values as feature_values
 from tests.support.graphs import DRUG_TREATS, drug_graph, graph_g, skewed_graph
 
 
@@ -19,41 +18,41 @@ def g():
     return g
 
 
-@pytest.fixture
-def gathers(monkeypatch):
-    """The thread of every gather."""
-    log, gather = [], feature_values.gather_rows
-
-    def logged(values, ids):
-        log.append(threading.current_thread())
-        return gather(values, ids)
-
-    monkeypatch.setattr(feature_values, "gather_rows", logged)
-    return log
-
-
 def only_block(g, sampler, **options):
     ((_, _, (block,)),) = cs.DataLoader(g, [1], sampler, **options)
     return block
 
 
-def test_features_are_gathered_once_on_first_access_and_never_confused(g, gathers):
-    block = only_block(g, cs.NeighborSampler([-1]))
-    assert (set(block.srcdata), gathers) == ({"x", "y", cs.NID}, [])
-    assert block.srcdata["x"] is block.srcdata["x"]
-    assert len(gathers) == 1
-    assert (block.srcdata["x"].tolist(), block.edata["x"].tolist()) == ([1, 0, 2], [-4, -5])
+def test_features_are_gathered_once_on_first_access_and_never_confused(g):
+    x, block = g.ndata["x"], only_block(g, cs.NeighborSampler([-1]))
+    assert set(block.srcdata) == {"x", "y", cs.NID}
+    x += 10
+    rows = block.srcdata["x"]
+    x += 10
+    assert block.srcdata["x"] is rows
+    assert (rows.tolist(), block.edata["x"].tolist()) == ([11, 10, 12], [-4, -5])
 
 
-def test_prefetched_features_are_gathered_by_the_worker(g, gathers):
-    sampler = cs.NeighborSampler(
+def test_prefetched_features_are_gathered_by_the_worker(g):
+    past_the_second = threading.Event()
+
+    class Signalling(cs.NeighborSampler):
+        def sample_blocks(self, g, seeds, exclude_eids=None):
+            if seeds.tolist() == [2]:
+                past_the_second.set()
+            return super().sample_blocks(g, seeds, exclude_eids)
+
+    sampler = Signalling(
         [-1], prefetch_node_feats=["x"], prefetch_labels={"_N": ["y"]}, prefetch_edge_feats="x"
     )
-    block = only_block(g, sampler, num_workers=1)
+    batches = iter(cs.DataLoader(g, [0, 1, 2], sampler, num_workers=1, prefetch_factor=3))
+    next(batches)
+    assert past_the_second.wait(60)
+    for values in (g.ndata["x"], g.ndata["y"], g.edata["x"]):
+        values.zero_()  # the caller's thread could now gather only zeros
+    (_, _, (block,)), _ = batches
     read = block.srcdata["x"], block.dstdata["y"], block.edata["x"]
     assert [part.tolist() for part in read] == [[1, 0, 2], [10], [-4, -5]]
-    assert len(gathers) == 3
-    assert threading.current_thread() not in gathers
 
 
 def test_a_learnable_feature_is_never_stale_and_gets_gradients(g):

@@ -2,7 +2,6 @@ import contextlib
 import json
 import threading
 from itertools import count, islice
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,9 +18,19 @@ IDS = np.arange(10, 40)
 LABELS = IDS % 3
 
 
-class Echo(cs.Sampler):
+class Watched:
+    """A user's sampler, which needs no base class. It calls `before` with each batch's seeds."""
+
+    def __init__(self, before):
+        self.before, self.threads = before, []
+
     def sample(self, g, indices):
-        return indices
+        self.threads.append(threading.current_thread())
+        self.before(indices.tolist())
+        return cs.NeighborSampler([2]).sample(g, indices)
+
+    def running(self):
+        return [thread for thread in self.threads if thread.is_alive()]
 
 
 class HandWritten(cs.BlockSampler):
@@ -47,12 +56,14 @@ def epoch(batches):
     return [contents(blocks) for _, _, blocks in batches]
 
 
-def echoed(indices=IDS, **options):
-    return [batch.tolist() for batch in cs.DataLoader(G, indices, Echo(), **options)]
-
-
-def worker_threads():
-    return [thread for thread in threading.enumerate() if "sampling-worker" in thread.name]
+def seed_batches(indices=IDS, **options):
+    """Each batch's seeds, once its block is seen to hold exactly their edges."""
+    found, destinations = [], G.edges()[1]
+    for _, seeds, (block,) in cs.DataLoader(G, indices, cs.NeighborSampler([-1]), **options):
+        wanted = torch.isin(destinations, seeds).nonzero().flatten()
+        assert sorted(block.edata[cs.EID].tolist()) == wanted.tolist()
+        found.append(seeds.tolist())
+    return found
 
 
 @pytest.mark.parametrize("sampler", [cs.NeighborSampler([2, 2]), HandWritten()])
@@ -84,16 +95,17 @@ def test_epochs_differ_and_a_rerun_repeats_them(make):
 
 
 def test_batches_cover_the_ids_once():
-    assert echoed(range(5), batch_size=2) == [[0, 1], [2, 3], [4]]
-    assert echoed(range(5), batch_size=2, drop_last=True) == [[0, 1], [2, 3]]
-    assert (len(loader()), len(loader(drop_last=True)), echoed([])) == (8, 7, [])
-    (shuffled,) = echoed(batch_size=99, shuffle=True, random_state=0)
+    assert seed_batches(range(5), batch_size=2) == [[0, 1], [2, 3], [4]]
+    assert seed_batches(range(5), batch_size=2, drop_last=True) == [[0, 1], [2, 3]]
+    assert (len(loader()), len(loader(drop_last=True)), seed_batches([])) == (8, 7, [])
+    (shuffled,) = seed_batches(batch_size=99, shuffle=True, random_state=0)
     assert shuffled != sorted(shuffled) == IDS.tolist()
 
 
 def test_seeds_of_several_types_share_batches():
-    batches = cs.DataLoader(G, {"b": [5, 6, 7], "a": [1, 2]}, Echo(), batch_size=2)
-    assert [{t: ids.tolist() for t, ids in batch.items()} for batch in batches] == [
+    g = cs.heterograph({("a", "to", "b"): ([0, 1, 2], [5, 6, 7])})
+    batches = cs.DataLoader(g, {"b": [5, 6, 7], "a": [1, 2]}, cs.NeighborSampler([1]), batch_size=2)
+    assert [{t: ids.tolist() for t, ids in b[1].items() if len(ids)} for b in batches] == [
         {"b": [5, 6]},
         {"b": [7], "a": [1]},
         {"a": [2]},
@@ -121,7 +133,7 @@ def test_every_kind_of_index_gives_the_ids_that_it_selects(indices):
 
 def test_random_split_gives_its_items():
     part, _ = random_split(torch.tensor(IDS), [0.5, 0.5])
-    assert echoed(part, batch_size=99) == [[int(item) for item in part]]
+    assert seed_batches(part, batch_size=99) == [[int(item) for item in part]]
 
 
 class Folds:
@@ -135,7 +147,7 @@ class Folds:
 @pytest.mark.parametrize("num_workers", [0, 2])
 def test_a_splitters_arrays_are_positions_into_the_ids(num_workers):
     expected = [IDS[fold].tolist() for fold in Folds()]
-    assert echoed(batch_sampler=Folds(), num_workers=num_workers) == expected
+    assert seed_batches(batch_sampler=Folds(), num_workers=num_workers) == expected
 
 
 class Endless:
@@ -199,35 +211,35 @@ def test_a_subclass_written_for_dgl_runs():
 
 
 def test_a_workers_error_reaches_the_caller_in_order():
-    class Fails(cs.Sampler):
-        def sample(self, g, indices):
-            return 1 / (int(indices) - 13)
-
-    seen = []
+    sampler, seen = Watched(lambda seeds: 1 / (seeds[0] - 13)), []
     with pytest.raises(ZeroDivisionError):
-        seen.extend(cs.DataLoader(G, IDS, Fails(), num_workers=2))
-    assert (len(seen), worker_threads()) == (3, [])
+        seen.extend(seeds.item() for _, seeds, _ in cs.DataLoader(G, IDS, sampler, num_workers=2))
+    assert (seen, sampler.running()) == ([10, 11, 12], [])
 
 
 @pytest.mark.parametrize("interrupt", [False, True])
 def test_leaving_early_leaves_nothing_running_and_little_sampled(interrupt):
-    sampled = []
-    recorder = SimpleNamespace(sample=lambda g, indices: sampled.append(indices))
+    sampled, before = [], set(threading.enumerate())
+    sampler = Watched(sampled.extend)
     with contextlib.suppress(KeyboardInterrupt):
-        for _ in cs.DataLoader(G, IDS, recorder, num_workers=2, prefetch_factor=3):
-            assert worker_threads()
+        for _, seeds, _ in cs.DataLoader(G, IDS, sampler, num_workers=2, prefetch_factor=3):
+            assert seeds.tolist() == [10]
+            assert sampler.running()
             if interrupt:
                 raise KeyboardInterrupt
             break
-    assert worker_threads() == []
+    assert sampler.running() == []
+    assert set(threading.enumerate()) <= before
     assert len(sampled) <= 1 + 2 * 3
 
 
 def test_sampling_overlaps_the_callers_work():
-    third = threading.Event()
-    sampler = SimpleNamespace(sample=lambda g, indices: int(indices) == 12 and third.set())
-    for _ in cs.DataLoader(G, IDS, sampler, use_prefetch_thread=True):
+    third, seen = threading.Event(), []
+    sampler = Watched(lambda seeds: seeds == [12] and third.set())
+    for _, seeds, _ in cs.DataLoader(G, IDS, sampler, use_prefetch_thread=True):
         assert third.wait(60)
+        seen += seeds.tolist()
+    assert seen == IDS.tolist()
 
 
 @pytest.mark.parametrize(
@@ -238,16 +250,16 @@ def test_sampling_overlaps_the_callers_work():
         (lambda: cs.DataLoader(G, {"z": [0]}, cs.NeighborSampler([1])), "Unknown node type 'z'"),
         (lambda: cs.DataLoader(G, IDS, [10, 5]), "method sample"),
         (lambda: cs.DataLoader(G, IDS, cs.NeighborSampler), "method sample"),
-        (lambda: loader(Echo(), seed_time=1), "does not take seed_time="),
+        (lambda: loader(Watched(print), seed_time=1), "does not take seed_time="),
         (lambda: loader().load_state_dict({"version": 1}), "incomplete"),
         (lambda: loader(batch_size=0), "batch_size"),
         (lambda: loader(shufle=True), "no option shufle="),
         (lambda: loader(batch_sampler=[[0]], shuffle=True), "leave out"),
         (lambda: loader(batch_sampler=StratifiedKFold()), "splitter.split"),
         (lambda: loader(batch_sampler=cs.StratifiedBatchSampler([0, 1], 1)), r"labels\[ids\]"),
-        (lambda: echoed(batch_sampler=[[30]]), "30 in row 0.*0 to 29"),
-        (lambda: echoed(batch_sampler=range(3)), "BatchSampler"),
-        (lambda: echoed(batch_sampler=StratifiedKFold().split(IDS, LABELS)), "train, test"),
+        (lambda: seed_batches(batch_sampler=[[30]]), "30 in row 0.*0 to 29"),
+        (lambda: seed_batches(batch_sampler=range(3)), "BatchSampler"),
+        (lambda: seed_batches(batch_sampler=StratifiedKFold().split(IDS, LABELS)), "train, test"),
         (lambda: [list(one) for one in [loader(batch_sampler=iter([[0]]))] * 2], "used up"),
         (lambda: loader().load_state_dict(loader(batch_size=5).state_dict()), "batch_size=5"),
         (lambda: loader().load_state_dict({"version": 2}), "version 2"),

@@ -6,7 +6,7 @@ import pytest
 import cugraph_sampling as cs
 import cugraph_sampling.interop.cugraph as cugraph
 from tests.support import cudf_stand_in
-from tests.support.graphs import drug_frame, edges_of, fits
+from tests.support.graphs import drug_frame, fits
 
 
 def loaded(pairs, kind=cugraph.MultiGraph, directed=True, **properties):
@@ -160,13 +160,41 @@ def test_numbered_batches_stay_integers_beside_the_offsets(starts, bounds):
     assert offsets["batch_id"].tolist() == [*range(len(starts)), pd.NA]
 
 
-def test_from_cugraph_keeps_types_weights_and_isolated_vertices():
-    G = cugraph.Graph()  # it has the methods of the real one that from_cugraph calls
-    frame = pd.DataFrame({"s": [5], "d": [9], "w": [0.5], "i": [3], "t": [2]})
+def random_frame():
+    rng = np.random.default_rng(0)
+    source, destination = 10 * rng.integers(0, 12, (2, 60))
+    properties = {"w": rng.random(60), "i": 500 + rng.permutation(60), "t": rng.integers(0, 3, 60)}
+    return pd.DataFrame({"s": source, "d": destination} | properties)
+
+
+def test_full_hops_equal_joins_of_the_edge_list():
+    frame, G = random_frame(), cugraph.MultiGraph(directed=True)
+    G.from_pandas_edgelist(frame, "s", "d", edge_attr=["w", "i", "t"])
+    starts = [[0, 10, 10], [20]]
+    result = cugraph.homogeneous_neighbor_sample(G, starts[0] + starts[1], [0, 3, 4], [-1, -1])
+    for batch, sources in enumerate(starts):
+        for hop in (0, 1):
+            joined = pd.DataFrame({"s": sources}).merge(frame)
+            drawn = result.query(f"batch_id == {batch} and hop_id == {hop}")
+            found = rows(drawn, "majors", "minors", "weight", "edge_id", "edge_type")
+            assert sorted(found) == sorted(rows(joined, *frame.columns)) != []
+            sources = joined["d"].to_numpy()
+
+
+@pytest.mark.parametrize("directed", [True, False])
+def test_a_converted_graph_samples_the_loaded_edges_and_keeps_isolated_vertices(directed):
+    frame, G = random_frame().query("s != d"), cugraph.MultiGraph(directed=directed)
     G.from_cudf_edgelist(frame, "s", "d", edge_attr=["w", "i", "t"], vertices=[7])
     g = cs.from_cugraph(G)
-    assert (g.node_labels().tolist(), edges_of(g, 2)) == ([5, 7, 9], [(0, 2), (2, 0)])
-    assert g.edata["weight"].tolist() == [0.5, 0.5]
+    assert g.node_labels().tolist() == sorted({7, *frame["s"], *frame["d"]})
+    expected = rows(frame, "s", "d", "t", "w", "i")
+    expected += [] if directed else rows(frame, "d", "s", "t", "w", "i")
+    drawn = cs.uniform_neighbor_sample(g, g.node_labels(), [-1]).to_frame()
+    found = [
+        (u, v, t, *(g.edges[t].data[name][edge].item() for name in ("weight", "edge_ids")))
+        for u, v, t, edge in rows(drawn, "source", "destination", "edge_type", "edge_id")
+    ]
+    assert sorted(found) == sorted(expected)
 
 
 ONE = loaded([(0, 1)], edge_type=[1])

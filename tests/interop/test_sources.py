@@ -1,4 +1,4 @@
-import importlib.util
+import sys
 
 import pytest
 import scipy.sparse
@@ -33,7 +33,6 @@ def test_from_networkx_keeps_parallel_edges_in_the_order_asked_for():
     assert cs.from_networkx(nx.grid_2d_graph(2, 2)).num_edges() == 8
 
 
-@pytest.mark.skipif(importlib.util.find_spec("dgl") is not None, reason="DGL is installed")
 def test_from_networkx_changes_no_attribute_and_explains_mistakes():
     source = nx.Graph([(0, 1)])
     nx.set_node_attributes(source, {0: {"tag": 7, "x": [1]}, 1: {"tag": "7", "x": [1, 2]}})
@@ -44,6 +43,7 @@ def test_from_networkx_changes_no_attribute_and_explains_mistakes():
         cs.from_networkx(graph_g())
 
 
-def test_to_dgl_says_that_dgl_is_missing():
+def test_to_dgl_says_that_dgl_is_missing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "dgl", None)  # so that it is missing in every environment
     with pytest.raises(ImportError, match="needs DGL"):
         graph_g().to_dgl()
