@@ -1,13 +1,31 @@
 import re
+import runpy
+import sys
 
 import pytest
 
-from tests.support.processes import ROOT, python, torchrun
+import cugraph_sampling as cs
+from tests.support.processes import ROOT, torchrun
+
+EXAMPLES = ROOT / "examples"
 
 
-def reported(done, figure):
-    assert done.returncode == 0, done.stderr
-    return float(re.search(rf"{figure}: ([\d.]+)", done.stdout)[1])
+@pytest.fixture
+def run(data_dir, monkeypatch, capsys):
+    """Runs a script in this process, which has already imported torch and PyG. Gives its output."""
+    monkeypatch.syspath_prepend(EXAMPLES)
+
+    def run(script, *flags):
+        cs.seed(0)  # or earlier tests would decide the draws of a script that sets no seed
+        monkeypatch.setattr(sys, "argv", [script, "--data", str(data_dir), *flags])
+        runpy.run_path(str(EXAMPLES / script), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def reported(output, figure):
+    return float(re.search(rf"{figure}: ([\d.]+)", output)[1])
 
 
 @pytest.mark.parametrize(
@@ -21,14 +39,13 @@ def reported(done, figure):
         ("links_bitcoin.py", "--epochs 1", "test AUROC", 0.7),
     ],
 )
-def test_an_example_reaches_its_figure(data_dir, script, flags, figure, least):
-    done = python(ROOT / "examples" / script, "--data", data_dir, *flags.split())
-    assert reported(done, figure) >= least
+def test_an_example_reaches_its_figure(run, script, flags, figure, least):
+    assert reported(run(script, *flags.split()), figure) >= least
 
 
-def test_two_ranks_reach_the_accuracy_of_one_process(data_dir):
-    flags = "--data", data_dir
-    one = python(ROOT / "examples/relational_acm.py", *flags)
-    two = torchrun(2, ROOT / "examples/ddp_acm.py", *flags)
-    assert reported(one, "test Micro-F1") >= 0.88
-    assert reported(two, "test Micro-F1") >= reported(one, "test Micro-F1") - 0.02
+def test_two_ranks_reach_the_accuracy_of_one_process(run, data_dir):
+    one = reported(run("relational_acm.py"), "test Micro-F1")
+    assert one >= 0.88
+    two = torchrun(2, EXAMPLES / "ddp_acm.py", "--data", data_dir)
+    assert two.returncode == 0, two.stderr
+    assert reported(two.stdout, "test Micro-F1") >= one - 0.02
