@@ -1,5 +1,6 @@
-"""What each rank runs under torchrun: `job.py CHECK FOLDER`."""
+"""What each rank runs: `job.py CHECK FOLDER` under torchrun, or `job.py CHECK FOLDER RANKS`."""
 
+import importlib
 import json
 import os
 import signal
@@ -131,6 +132,17 @@ def check_loaders(graphs, rank):
         same(graphs, lambda g, ids=ids, links=links: epochs(g, ids, links, use_ddp=True))
 
 
+def check_shares(g, ranks):
+    """The ranks take equal steps, and together cover the seeds with the fewest repeats."""
+    options = {"batch_size": 4, "shuffle": True, "use_ddp": True}
+    loader = cs.DataLoader(g, {"user": range(37)}, cs.NeighborSampler([1]), **options)
+    shares = [None] * ranks
+    dist.all_gather_object(shares, [seeds["user"].tolist() for _, seeds, _ in loader])
+    assert {len(batches) for batches in shares} == {len(loader)}
+    seeds = [seed for batches in shares for batch in batches for seed in batch]
+    assert (set(seeds), len(seeds)) == (set(range(37)), {1: 37, 2: 37, 3: 39}[ranks])
+
+
 def check_refusals(g, rank, ranks):
     filtered = cs.negative_sampler.Uniform(1, filter_true=True)
     for sampler, message in [
@@ -169,6 +181,7 @@ def equal(folder, rank, ranks):
     assert graphs[0].num_edges() == graphs[1].num_edges()
     check_samplers(graphs, rank)
     check_loaders(graphs, rank)
+    check_shares(graphs[0], ranks)
     check_refusals(graphs[0], rank, ranks)
     with pytest.raises(cs.SamplingError, match=f"--parts {ranks}"):
         cs.distributed.load(folder / f"parts-{ranks % 3 + 1}")
@@ -208,8 +221,26 @@ def leaving(folder, rank, ranks):
         time.sleep(0.2)
 
 
+def fork(ranks, folder):
+    """Returns in each rank, with its way to join the others. The parent exits with their status.
+
+    Importing takes longer than the checks, and forked ranks share the parent's imports.
+    """
+    importlib.import_module("numba")
+    meeting, children = (folder / f"meeting-{os.getpid()}").as_uri(), []
+    for rank in range(ranks):
+        if not (child := os.fork()):
+            os.environ.update(LOCAL_RANK=str(rank), LOCAL_WORLD_SIZE=str(ranks))
+            return {"init_method": meeting, "rank": rank, "world_size": ranks}
+        children.append(child)
+    statuses = [os.waitpid(child, 0)[1] for child in children]
+    os._exit(any(statuses))
+
+
 if __name__ == "__main__":
-    dist.init_process_group("gloo", timeout=timedelta(seconds=120))
-    globals()[sys.argv[1]](Path(sys.argv[2]), dist.get_rank(), dist.get_world_size())
+    check, folder = globals()[sys.argv[1]], Path(sys.argv[2])
+    joining = fork(int(sys.argv[3]), folder) if sys.argv[3:] else {}
+    dist.init_process_group("gloo", timeout=timedelta(seconds=120), **joining)
+    check(folder, dist.get_rank(), dist.get_world_size())
     print(f"rank {dist.get_rank()} passed")
     dist.destroy_process_group()

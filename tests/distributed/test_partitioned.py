@@ -1,4 +1,4 @@
-"""Real processes under torchrun. The checks themselves are in job.py."""
+"""Real processes, forked or under torchrun. The checks themselves are in job.py."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import pytest
 import cugraph_sampling as cs
 from cugraph_sampling.io.parts import write_parts
 from tests.distributed.job import whole_graph
-from tests.support.processes import torchrun
+from tests.support.processes import python, torchrun
 
 JOB = Path(__file__).with_name("job.py")
 
@@ -20,23 +20,26 @@ def folder(tmp_path):
     return tmp_path
 
 
+def passing_ranks(ranks, check, folder):
+    done = python(JOB, check, folder, ranks, OMP_NUM_THREADS="1")  # as torchrun sets it
+    assert done.returncode == 0, done.stderr
+    return done.stdout.count("passed")
+
+
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_batches_equal_those_of_one_process(folder, ranks):
-    done = torchrun(ranks, JOB, "equal", folder)
-    assert (done.returncode, done.stdout.count("passed")) == (0, ranks), done.stderr
+    assert passing_ranks(ranks, "equal", folder) == ranks
 
 
 def test_a_killed_rank_is_an_error_and_the_job_resumes(folder):
     failed = torchrun(2, JOB, "resumable", folder)
     assert failed.returncode
     assert "RankError: Another rank stopped" in failed.stderr
-    resumed = torchrun(2, JOB, "resumable", folder)
-    assert (resumed.returncode, resumed.stdout.count("passed")) == (0, 2), resumed.stderr
+    assert passing_ranks(2, "resumable", folder) == 2
 
 
 def test_a_rank_that_breaks_off_and_ends_still_answers(folder):
-    done = torchrun(2, JOB, "leaving", folder)
-    assert (done.returncode, done.stdout.count("passed")) == (0, 2), done.stderr
+    assert passing_ranks(2, "leaving", folder) == 2
 
 
 def test_loading_needs_a_process_group(tmp_path):

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
-from scipy import stats
 
 import cugraph_sampling as cs
 
@@ -115,6 +114,8 @@ def contents(blocks):
 
 def fits(counts, shares=None):
     """Whether counts pass a chi-square test. Tests are seeded, so this never flickers."""
+    from scipy import stats  # slow to import, and the tests' child processes do without it
+
     counts = np.asarray(counts, float).ravel()
     shares = np.ones(len(counts)) if shares is None else np.asarray(shares, float).ravel()
     return stats.chisquare(counts, counts.sum() * shares / shares.sum()).pvalue > 1e-4
