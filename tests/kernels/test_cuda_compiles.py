@@ -2,14 +2,12 @@
 
 import importlib
 import importlib.metadata
-import os
 import pickle
 import pkgutil
 import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +15,7 @@ import torch
 
 import cugraph_sampling as cs
 from tests.support.graphs import graph_g, graph_h
+from tests.support.processes import python
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="NVIDIA's compilers are for Linux")
 
@@ -61,9 +60,9 @@ def assemble(ptx, architecture):
 
 
 def run_apart(script, folder):
-    settings = {"NUMBA_BOUNDSCHECK": "0", "NUMBA_CACHE_DIR": folder}
-    command = [sys.executable, "-m", f"tests.support.{script}", folder]
-    subprocess.run(command, env=os.environ | settings, cwd=Path(__file__).parents[2], check=True)
+    settings = {"NUMBA_BOUNDSCHECK": "0", "NUMBA_CACHE_DIR": str(folder)}
+    done = python("-m", f"tests.support.{script}", folder, **settings)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_launch_hands_the_driver_a_count_and_addresses(tmp_path):
