@@ -1,5 +1,6 @@
 """What each rank runs: `job.py CHECK FOLDER` under torchrun, or `job.py CHECK FOLDER RANKS`."""
 
+import gc
 import importlib
 import json
 import os
@@ -227,6 +228,7 @@ def fork(ranks, folder):
     Importing takes longer than the checks, and forked ranks share the parent's imports.
     """
     importlib.import_module("numba")
+    gc.freeze()  # or each rank's collector would walk, and so copy, all that was imported
     meeting, children = (folder / f"meeting-{os.getpid()}").as_uri(), []
     for rank in range(ranks):
         if not (child := os.fork()):
