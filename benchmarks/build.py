@@ -16,7 +16,11 @@ import numpy as np
 from . import edge_files
 from .fresh import measure
 
-_IMPORTS = "cugraph_sampling.io.edges.passes", "cugraph_sampling.engine.backends.cpu", "pandas"
+_IMPORTS = (
+    "cugraph_sampling.io.edges.passes",
+    "cugraph_sampling.engine.backends.cpu.backend",
+    "pandas",
+)
 
 
 def _imported() -> Any:

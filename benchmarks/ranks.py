@@ -16,6 +16,7 @@ import torch.distributed as dist
 
 import cugraph_sampling as cs
 from cugraph_sampling.distributed import channel
+from cugraph_sampling.graphs.graph import data_of
 from cugraph_sampling.io.parts import write_parts
 
 from .workloads import SHAPES, generate
@@ -79,7 +80,7 @@ def measure(workload: str, folder: Path) -> None:
             dist.barrier()
             seconds[name].append((time.perf_counter() - start) / TURN)
     assert edges["whole"] == edges["partitioned"]
-    part, batches = graphs["partitioned"]._part, TURNS * TURN
+    part, batches = vars(data_of(graphs["partitioned"]))["part"], TURNS * TURN
     share = part.graph.num_edges() / graphs["whole"].num_edges()
     print(f"rank {part.index} holds {share:.1%} of the edges")
     if part.index == 0:

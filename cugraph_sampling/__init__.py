@@ -20,10 +20,8 @@ from .interop.dgl import from_dgl
 from .interop.sources import from_cugraph, from_networkx, from_pyg, from_scipy
 from .io import read_edgelist
 from .io.store import load
-from .sampling.blocks import to_blocks
 from .sampling.neighbors import in_subgraph
-from .sampling.sample import Sample
-from .sampling.uniform import uniform_neighbor_sample
+from .sampling.sample import Sample, to_blocks, uniform_neighbor_sample
 
 DGLGraph = Graph  # for scripts' annotations and isinstance checks
 __version__ = "0.1.0"

@@ -82,16 +82,11 @@ def work(cuda, monkeypatch):
 def threads(monkeypatch):
     """Sets the thread count, and lets even tiny jobs use the threads."""
     from cugraph_sampling.core import threads
-    from cugraph_sampling.engine.backends.cpu import backend as cpu
-    from cugraph_sampling.engine.backends.cpu import build as cpu_build
-    from cugraph_sampling.engine.backends.cpu import numbering as cpu_induce
-    from cugraph_sampling.engine.backends.cpu import numbering as cpu_numbering
+    from cugraph_sampling.engine.backends.cpu import build, hops, numbering
 
-    monkeypatch.setattr(cpu, "PICKS_PER_THREAD", 1)
-    monkeypatch.setattr(cpu_numbering, "PICKS_PER_THREAD", 1)
-    monkeypatch.setattr(cpu, "_ITEMS_PER_THREAD", 1)
-    monkeypatch.setattr(cpu_induce, "EDGES_PER_THREAD", 1)
-    monkeypatch.setattr(cpu_build, "EDGES_PER_THREAD", 1)
+    monkeypatch.setattr(hops, "PICKS_PER_THREAD", 1)
+    monkeypatch.setattr(numbering, "EDGES_PER_THREAD", 1)
+    monkeypatch.setattr(build, "EDGES_PER_THREAD", 1)
     monkeypatch.setattr(threads, "_chosen", None)
     return threads.set_num_threads
 

@@ -7,7 +7,8 @@ import numpy as np
 
 import cugraph_sampling as cs
 from cugraph_sampling.core.devices import device_named
-from cugraph_sampling.engine.backends import backend_for
+from cugraph_sampling.engine.plan import backend_for
+from cugraph_sampling.graphs.graph import data_of
 
 from ..workloads import Workload, seed_times
 from . import (
@@ -47,11 +48,11 @@ def neighbors(work: Workload, device: str = "cpu") -> Contender:
     sampler = cs.NeighborSampler(work.fanouts[::-1])
 
     def bytes_per_edge() -> dict[str, float]:
-        topology: Any = g._topology
-        adjacency = backend_for(topology).typed_adjacency("in")  # type: ignore[attr-defined]
+        snapshot = data_of(g).snapshot
+        adjacency = backend_for(snapshot).table("in", None).adjacency  # type: ignore[attr-defined]
         return {
             "adjacency_bytes_per_edge": sum(a.nbytes for a in adjacency) / g.num_edges(),
-            "edge_list_bytes_per_edge": 2 * topology.sources.itemsize,
+            "edge_list_bytes_per_edge": 2 * snapshot.sources.itemsize,
         }
 
     return replace(_blocks(work, g, sampler), facts=bytes_per_edge)

@@ -12,7 +12,8 @@ from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing, unknown_name
 from ..core.schema import Triple
 from ..engine.fanout import Fanout, parse_fanouts
-from ..graphs.graph import Graph
+from ..engine.plan import Settings
+from ..graphs.graph import Graph, data_of
 from ..sampling.edge_values import Names
 from ..sampling.options import Options, parse_options
 
@@ -89,7 +90,7 @@ class BiasFlags:
         str | None, _option(metavar="NAME", help="Edge or node times under another name.")
     ] = None
 
-    def options(self, direction: str, replace: bool, seeds_have_times: bool) -> Options:
+    def options(self, settings: Settings, seeds_have_times: bool) -> Options:
         weights = self.weight_feature or ("weight" if self.weighted else None)
         times = self.time_feature or ("time" if seeds_have_times else None)
         if times is None and (self.strict or self.window or self.latest):
@@ -97,17 +98,17 @@ class BiasFlags:
                 "--strict, --window and --latest count from the seeds' time. Pass --seed-time, "
                 "or give the seeds file a time column."
             )
-        if self.latest and (replace or weights):
+        if self.latest and (settings.replace or weights):
             raise InvalidValueError("--latest draws nothing. Leave out --replace and --weighted.")
         window = None if self.window is None else _span(self.window)
         names, method = Names(prob=weights, time=times), "last" if self.latest else "uniform"
-        return parse_options(direction, replace, names, self.strict, window, method, False)
+        return parse_options(settings, names, self.strict, window, method)
 
 
 def check_fit(graph: Graph, options: Options, seed_times: Array | None) -> None:
     """Check the options against the graph. The engine does too, but its remedies are for Python."""
     names, window = options.names, options.window
-    edges, nodes = graph._edge_features.features, graph._node_features.features
+    edges, nodes = data_of(graph).edge_features.features, data_of(graph).node_features.features
     for role, name, known in (("weight", names.prob, edges), ("time", names.time, edges | nodes)):
         if name is not None and name not in known:
             raise InvalidValueError(

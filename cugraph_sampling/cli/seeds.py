@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, UnknownNameError, listing, unknown_name
 from ..core.grouping import groups_of, offsets_of
-from ..graphs.graph import Graph
+from ..graphs.graph import Graph, data_of
 from ..graphs.labels import lists as label_lists
 from ..io.errors import FileFormatError, MissingFileError
 from ..io.options import FileOptions
@@ -134,7 +134,7 @@ def locate(graph: Graph, seeds: NamedSeeds, seed_type: str | None) -> tuple[Arra
 
 def _positions(graph: Graph, node_type: int, text: pa.LargeStringArray) -> Array:
     """Return each label's position within a node type, or -1 where the type lacks it."""
-    labels = graph._labels_of(node_type)
+    labels = data_of(graph).labels_of(node_type)
     if label_lists.is_text(labels.values):
         return labels.find(text)
     limits = np.iinfo(label_lists.as_numpy(labels.values[:1]).dtype)
@@ -154,7 +154,7 @@ def _absent(graph: Graph, seeds: NamedSeeds, row: int, wanted: int) -> UnknownNa
     examples = [
         str(label)
         for node_type in (range(len(graph.ntypes))[:3] if wanted < 0 else [wanted])
-        for label in label_lists.as_numpy(graph._labels_of(node_type).values[:3])
+        for label in label_lists.as_numpy(data_of(graph).labels_of(node_type).values[:3])
     ]
     return UnknownNameError(
         f"{seeds.place(row)}The seed {seeds.labels[row].as_py()!r} is not a node of {where}. "

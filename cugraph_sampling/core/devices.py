@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .memory import free_host_bytes
 
 ALWAYS_FITS = 64 << 20
 UPLOAD_BYTES = 8 << 20
+NOTHING = contextlib.nullcontext()
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Device:
     def xp(self) -> Any:
         return np
 
-    @property
+    @cached_property
     def is_cuda(self) -> bool:
         return self.name != "cpu"
 
@@ -37,7 +39,7 @@ class Device:
         return to_host(array)
 
     def activate(self) -> contextlib.AbstractContextManager[Any]:
-        return contextlib.nullcontext()
+        return NOTHING
 
     def stream_pointer(self) -> int:
         return 0
@@ -50,7 +52,7 @@ class Device:
 
         On leaving they are finished, so any stream may read them, and workspaces are given back.
         """
-        return contextlib.nullcontext()
+        return NOTHING
 
     def free_bytes(self) -> int:
         return free_host_bytes()

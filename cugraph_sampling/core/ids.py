@@ -110,6 +110,18 @@ def checked_ids(values: Any, count: int | None, what: str) -> Array:
     )
 
 
+def plain_ids(values: Any, count: int) -> Array | None:
+    """Do `host_ids` quickly for integers in an array or a host tensor, or else return None."""
+    if getattr(values, "is_cpu", False) and not values.is_floating_point():
+        values = values.numpy()
+    if type(values) is not np.ndarray or values.ndim != 1 or values.dtype.kind != "i":
+        return None
+    ids = values.astype(np.int64)
+    unsigned = ids.view(np.uint64)  # a negative id becomes too large
+    largest = max(unsigned.tolist(), default=count) if len(ids) < 64 else unsigned.max()
+    return ids if largest < count else None
+
+
 def host_ids(values: Any, count: int | None, what: str) -> Array:
     """A private int64 copy on the host."""
     return checked_ids(HOST.put(as_array(values)), count, what).astype(np.int64)

@@ -59,8 +59,8 @@ class _Lease:
             pass
 
 
-def empty(shape: int | tuple[int, ...], dtype: Any) -> Array:
-    """As `numpy.empty`, for plain numbers."""
+def empty(shape: int | tuple[int, ...], dtype: Any = np.int64) -> Array:
+    """Do as `numpy.empty` does, for plain numbers."""
     if type(shape) is int and shape < _SMALLEST // 16:  # most calls of a small batch
         return np.empty(shape, dtype)
     shape, dtype = shape if isinstance(shape, tuple) else (shape,), np.dtype(dtype)
@@ -68,6 +68,15 @@ def empty(shape: int | tuple[int, ...], dtype: Any) -> Array:
     if not _SMALLEST <= size <= _MOST_IDLE:
         return np.empty(shape, dtype)
     return np.asarray(_Lease(_block_of(size), shape, dtype))
+
+
+def int64_copy(ids: Array) -> Array:
+    """Return a copy of a vector of integers."""
+    if len(ids) < _SMALLEST // 16:
+        return ids.astype(np.int64)
+    copy = empty(len(ids))
+    copy[:] = ids
+    return copy
 
 
 def _block_of(size: int) -> Array:

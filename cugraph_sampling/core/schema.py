@@ -51,6 +51,10 @@ class Schema:
     def destination_types(self) -> Array:
         return np.array([self._nodes[triple[2]] for triple in self.triples], np.int64)
 
+    @property
+    def is_homogeneous(self) -> bool:
+        return len(self.node_types) == len(self.triples) == 1
+
     def ends(self, direction: str) -> tuple[Array, Array]:
         """Per edge type, the node type that samples it and the node type that it reaches."""
         if direction == "out":

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 
 from .arguments import whole_number
+from .threads import current
 
 _MASK = 2**64 - 1
 
@@ -44,7 +45,6 @@ class Streams:
 _taking = threading.Lock()
 _global = Streams(secrets.randbits(64))
 _seeded = False
-_thread = threading.local()
 
 
 def seed(val: int) -> None:
@@ -69,7 +69,8 @@ def streams_of(random_state: object) -> Streams | None:
 
 def next_stream(own: Streams | None = None) -> int:
     """The next stream of the batch that this thread samples, else of `own`, else of `seed`."""
-    return (getattr(_thread, "streams", None) or own or _global).take()
+    streams: Streams = current.streams or own or _global
+    return streams.take()
 
 
 def stream_for(random_state: object) -> int:
@@ -80,8 +81,8 @@ def stream_for(random_state: object) -> int:
 @contextlib.contextmanager
 def bound_to(root: int) -> Iterator[None]:
     """Make the random calls of this thread take the streams of `root`."""
-    outer, _thread.streams = getattr(_thread, "streams", None), Streams(root)
+    outer, current.streams = current.streams, Streams(root)
     try:
         yield
     finally:
-        _thread.streams = outer
+        current.streams = outer

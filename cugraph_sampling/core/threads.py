@@ -11,7 +11,18 @@ from typing import Any
 from .arguments import whole_number
 
 _chosen: int | None = None
-_thread = threading.local()
+
+
+class ThreadContext(threading.local):
+    """What a batch binds to its thread, so that a user's own sampler follows it too."""
+
+    streams: Any = None  # the random streams of the batch
+    alone: bool = False  # the thread is one of several workers, and takes no helpers
+    channel: Any = None  # to the other ranks of a partitioned graph
+    answering: bool = False  # the thread is answering another rank
+
+
+current = ThreadContext()
 
 
 def set_num_threads(count: int) -> None:
@@ -25,7 +36,7 @@ def set_num_threads(count: int) -> None:
 
 def get_num_threads() -> int:
     """How many CPU threads one call from this thread may use."""
-    if getattr(_thread, "alone", False):
+    if current.alone:
         return 1
     return _chosen or _default()
 
@@ -40,11 +51,11 @@ def _default() -> int:
 @contextlib.contextmanager
 def without_helpers() -> Iterator[None]:
     """For a thread that is itself one of several workers."""
-    outer, _thread.alone = getattr(_thread, "alone", False), True
+    outer, current.alone = current.alone, True
     try:
         yield
     finally:
-        _thread.alone = outer
+        current.alone = outer
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The base classes that users extend, as in DGL."""
+"""The base classes that users extend, as in DGL, and checks of the samplers that they write."""
 
 import inspect
 from collections.abc import Mapping
@@ -9,7 +9,9 @@ from ..core.errors import InvalidTypeError
 from ..core.streams import Streams
 from ..engine.seeds import by_node_type
 from ..graphs.block import Block
-from ..graphs.graph import Graph, checked_graph
+from ..graphs.contents import GraphData
+from ..graphs.graph import Graph, data_of
+from ..sampling.options import Options
 from .delivery import (
     FeatureNames,
     delivered,
@@ -28,9 +30,37 @@ class Sampler:
         """`indices` is a tensor of ids, or a dict of them by type."""
         raise NotImplementedError(f"{type(self).__name__} must define sample(g, indices).")
 
-    def _count_ids(self, g: Graph, type_name: Any) -> int | None:
+    def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
         """How many ids of a type there are, if known, so that a loader can check them up front."""
         return None
+
+
+class Configured:
+    """Turns a sampler's public attributes into options, and again whenever one has changed."""
+
+    fanouts: Any
+    _SETTINGS: Any  # gets the other attributes that `_parse` reads
+    _parsed: tuple[Any, Any, Options] | None = None
+
+    def _parse(self) -> Options:
+        raise NotImplementedError
+
+    def _options(self) -> Options:
+        parsed, settings, fanouts = self._parsed, self._SETTINGS(self), self.fanouts
+        try:
+            if parsed and parsed[0] == settings and type(fanouts) is list and parsed[1] == fanouts:
+                return parsed[2]
+        except (ValueError, RuntimeError):  # arrays do not compare as a whole
+            pass
+        options = self._parse()
+        copied = [dict(one) if isinstance(one, Mapping) else one for one in fanouts]
+        self._parsed = settings, copied, options
+        return options
+
+
+def options_of(sampler: Configured) -> Options:
+    """Return what a sampler's attributes ask for at this moment."""
+    return sampler._options()  # noqa: SLF001
 
 
 class BlockSampler(Sampler):
@@ -68,28 +98,44 @@ class BlockSampler(Sampler):
     def assign_lazy_features(self, result: Any) -> Any:
         """Mark the features to be gathered ahead."""
         blocks = result[-1]
-        set_src_lazy_features(blocks[0], self.prefetch_node_feats)
-        set_dst_lazy_features(blocks[-1], self.prefetch_labels)
-        for block in blocks:
+        if self.prefetch_node_feats != []:
+            set_src_lazy_features(blocks[0], self.prefetch_node_feats)
+        if self.prefetch_labels != []:
+            set_dst_lazy_features(blocks[-1], self.prefetch_labels)
+        for block in blocks if self.prefetch_edge_feats != [] else ():
             set_edge_lazy_features(block, self.prefetch_edge_feats)
         return result
 
     def sample(self, g: Graph, seed_nodes: Any, exclude_eids: Any = None, **options: Any) -> Any:
         """`sample_blocks`, with features gathered ahead and moved to `output_device`."""
-        if exclude_eids is not None or "exclude_eids" in parameters(self.sample_blocks):
+        graph = data_of(g)
+        if options or exclude_eids is not None:
+            given = {} if exclude_eids is None else {"exclude_eids": exclude_eids}
+            require_options(self.sample_blocks, options := options | given)
+        if "exclude_eids" in _parameters(getattr(method := self.sample_blocks, "__func__", method)):
             options["exclude_eids"] = exclude_eids
-        require_options(self.sample_blocks, options)
-        with checked_graph(g)._batch(self):
+        with graph.batch(self):
             result = self.assign_lazy_features(self.sample_blocks(g, seed_nodes, **options))
-            return delivered(result, g, self.output_device)
+            return delivered(result, graph, self.output_device)
 
-    def _count_ids(self, g: Graph, type_name: Any) -> int | None:
-        return count_nodes(g, type_name)
+    def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
+        return count_nodes(graph, type_name)
 
 
-def count_nodes(graph: Graph, type_name: Any) -> int:
-    (node_type,) = by_node_type(graph._schema, None if type_name is None else {type_name: None})
-    return graph._topology.count_nodes(node_type)
+def own_streams(sampler: Any) -> Streams | None:
+    """Return the streams of a sampler that was given a `random_state`."""
+    streams: Streams | None = getattr(sampler, "_streams", None)
+    return streams
+
+
+def count_ids(sampler: Any, graph: GraphData, type_name: Any) -> int | None:
+    """Return how many ids of a type a sampler can take, if that is known."""
+    return sampler._count_ids(graph, type_name) if isinstance(sampler, Sampler) else None  # noqa: SLF001
+
+
+def count_nodes(graph: GraphData, type_name: Any) -> int:
+    (node_type,) = by_node_type(graph.schema, None if type_name is None else {type_name: None})
+    return graph.snapshot.count_nodes(node_type)
 
 
 def require_sampler(sampler: Any, arguments: str) -> None:
@@ -106,19 +152,16 @@ def require_sampler(sampler: Any, arguments: str) -> None:
 
 
 def require_options(method: Any, options: Mapping[str, Any]) -> None:
+    declared = _parameters(getattr(method, "__func__", method))
     for name in options:
-        if name not in parameters(method) and "**" not in parameters(method):
+        if name not in declared and "**" not in declared:
             raise InvalidTypeError(
                 f"{method.__qualname__} does not take {name}=. Add that argument, "
                 "or use NeighborSampler."
             )
 
 
-def parameters(method: Any) -> frozenset[str]:
-    return _parameters_of(getattr(method, "__func__", method))
-
-
 @lru_cache(maxsize=64)
-def _parameters_of(function: Any) -> frozenset[str]:
+def _parameters(function: Any) -> frozenset[str]:
     declared = inspect.signature(function).parameters.values()
     return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in declared)

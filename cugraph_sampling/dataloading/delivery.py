@@ -1,22 +1,35 @@
-"""The last step of a batch: move it, and gather its marked features."""
+"""Mark features to be gathered ahead, as in DGL, and gather them when a batch is delivered."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from ..core.errors import unknown_name
-from ..core.ids import as_array, is_tensor
-from ..core.schema import Triple
+from ..core.ids import as_array
+from ..graphs.contents import Contents, GraphData
 from ..graphs.features.sets import NID, FeatureSet, LazyFeature
-from ..graphs.graph import Graph
-from ..graphs.typed_edges import TypedEdges
+from ..graphs.features.values import Deferred
+from ..graphs.typed_edges import TypedEdges, contents_of
 
 
-def delivered(result: Any, graph: Graph, device: Any) -> Any:
-    """`result` on `device`, if one is given, with its marked features gathered."""
-    if device is None and getattr(graph, "_gathers_once_moved", False):
+def delivered(result: Any, graph: GraphData, device: Any) -> Any:
+    """Return `result` on `device`, if one is given, with its marked features gathered."""
+    if device is None and graph.gathers_once_moved:
         return result  # the loader gathers, or rows cached on the GPU would go there by the host
     result = result if device is None else on_device(result, device)
-    gather_marked(result, graph)
+    pending = [result]
+    while pending:
+        if isinstance(part := pending.pop(), TypedEdges):
+            own = contents_of(part)
+            if (
+                own.source_features.marks
+                or own.destination_features.marks
+                or own.edge_features.marks
+            ):
+                _gather_marked(own, graph)
+        elif isinstance(part, list | tuple):
+            pending += reversed(part)
+        elif type(part) is dict or (not hasattr(part, "shape") and isinstance(part, Mapping)):
+            pending += reversed(list(part.values()))
     return result
 
 
@@ -36,12 +49,12 @@ FeatureNames = Iterable[Hashable] | Mapping[Any, Iterable[Hashable]] | None
 
 def set_src_lazy_features(g: TypedEdges, feature_names: FeatureNames) -> None:
     """Have the loader gather these source node features ahead: names, or a dict of them by type."""
-    _mark(g._src_features, g._schema.node_type, feature_names)
+    _mark(contents_of(g).source_features, contents_of(g).schema.node_type, feature_names)
 
 
 def set_dst_lazy_features(g: TypedEdges, feature_names: FeatureNames) -> None:
     """As `set_src_lazy_features`, for destination nodes."""
-    _mark(g._dst_features, g._schema.node_type, feature_names)
+    _mark(contents_of(g).destination_features, contents_of(g).schema.node_type, feature_names)
 
 
 def set_node_lazy_features(g: TypedEdges, feature_names: FeatureNames) -> None:
@@ -51,7 +64,7 @@ def set_node_lazy_features(g: TypedEdges, feature_names: FeatureNames) -> None:
 
 def set_edge_lazy_features(g: TypedEdges, feature_names: FeatureNames) -> None:
     """As `set_src_lazy_features`, for edges."""
-    _mark(g._edge_features, g._schema.edge_type, feature_names)
+    _mark(contents_of(g).edge_features, contents_of(g).schema.edge_type, feature_names)
 
 
 def _mark(features: FeatureSet, index: Any, names: FeatureNames) -> None:
@@ -64,35 +77,23 @@ def _mark(features: FeatureSet, index: Any, names: FeatureNames) -> None:
     )
     for group, part in by_group.items():
         for name in [part] if isinstance(part, str) else part:
-            features.marks[name, group] = LazyFeature(name)
+            features.mark(name, group, LazyFeature(name))
 
 
-def gather_marked(result: Any, graph: Graph) -> None:
-    """Gather the marked features of every graph and block in `result`, which came from `graph`."""
-    if is_tensor(result):
-        return
-    if isinstance(result, TypedEdges):
-        if not (
-            result._src_features.marks or result._dst_features.marks or result._edge_features.marks
-        ):
-            return
-        node_types, triples = result._schema.node_types, result._schema.triples
-        for features in (result._src_features, result._dst_features):
+def _gather_marked(own: Contents, graph: GraphData) -> None:
+    schema = graph.schema
+    for features in (own.source_features, own.destination_features):
+        if features.marks:
             _gather(
-                features, graph._node_features, lambda t: graph._schema.node_type(node_types[t])
+                features, graph.node_features, lambda t: schema.node_type(own.schema.node_types[t])
             )
+    if own.edge_features.marks:
+        is_turned, triples = own.schema is schema.turned, own.schema.triples
         _gather(
-            result._edge_features,
-            graph._edge_features,
-            lambda t: _original_type(graph, triples, t),
+            own.edge_features,
+            graph.edge_features,
+            lambda t: t if is_turned else schema.edge_type(triples[t]),
         )
-    elif isinstance(result, list | tuple | Mapping):
-        for part in result.values() if isinstance(result, Mapping) else result:
-            gather_marked(part, graph)
-
-
-def _original_type(graph: Graph, triples: Sequence[Triple], t: int) -> int:
-    return t if triples is graph._schema.turned.triples else graph._schema.edge_type(triples[t])
 
 
 def _gather(features: FeatureSet, origin: FeatureSet, origin_group: Any) -> None:
@@ -122,4 +123,4 @@ def _borrow(
     for group, source in groups.items():
         if origin.has(name, source):
             ids = features.read(NID, group) if given_ids is None else given_ids
-            features.defer(key, group, origin.features[name], source, as_array(ids))
+            features.assign(key, group, Deferred(origin.features[name], source, as_array(ids)))

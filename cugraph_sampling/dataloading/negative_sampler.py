@@ -12,8 +12,9 @@ from ..core.devices import HOST, Array
 from ..core.errors import InvalidValueError
 from ..core.streams import next_stream, streams_of, word
 from ..engine.seeds import edges_by_type
+from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
-from ..graphs.graph import Graph, checked_graph
+from ..graphs.graph import Graph, data_of
 from ..graphs.ops.pairs import TakenCells, end_counts, host_ends, true_pairs
 
 __all__ = ["DegreeWeighted", "GlobalUniform", "PerSourceUniform", "Uniform"]
@@ -27,13 +28,13 @@ class _NegativeSampler(ABC):
 
     def __call__(self, g: Graph, eids: Any) -> Any:
         """`(sources, destinations)` for edge ids, or a dict of them by triple for a dict."""
-        graph, stream = checked_graph(g), next_stream(self._streams)
-        by_type = edges_by_type(graph._topology, eids)
+        graph, stream = data_of(g), next_stream(self._streams)
+        by_type = edges_by_type(graph.snapshot, eids)
         count = self.k * sum(map(len, by_type.values()))
         HOST.require(100 * count, f"{count:,} negative pairs", "Use a smaller k or batch.")
         pairs = {
-            graph._schema.triples[t]: tuple(
-                to_tensor(graph._device.put(end))
+            graph.schema.triples[t]: tuple(
+                to_tensor(graph.device.put(end))
                 for end in self._draw(graph, t, ids, word(stream, t))
             )
             for t, ids in by_type.items()
@@ -41,7 +42,9 @@ class _NegativeSampler(ABC):
         return pairs if isinstance(eids, Mapping) else pairs.popitem()[1]
 
     @abstractmethod
-    def _draw(self, graph: Graph, edge_type: int, ids: Array, key: int) -> tuple[Array, Array]: ...
+    def _draw(
+        self, graph: GraphData, edge_type: int, ids: Array, key: int
+    ) -> tuple[Array, Array]: ...
 
 
 class Uniform(_NegativeSampler):
@@ -63,7 +66,7 @@ class Uniform(_NegativeSampler):
         self.filter_true = filter_true
         self.corrupt = one_of(corrupt, "corrupt", ("destination", "source", "both"))
 
-    def _draw(self, graph: Graph, edge_type: int, ids: Array, key: int) -> tuple[Array, Array]:
+    def _draw(self, graph: GraphData, edge_type: int, ids: Array, key: int) -> tuple[Array, Array]:
         u, v = ends = tuple(np.repeat(end, self.k) for end in host_ends(graph, edge_type, ids))
         coins = draws.integers(word(key, 2), len(u), 2) if self.corrupt == "both" else None
         for end, name in enumerate(("source", "destination")):
@@ -73,7 +76,9 @@ class Uniform(_NegativeSampler):
                 ends[end][rows] = self._replacements(graph, edge_type, end, kept, word(key, end))
         return u, v
 
-    def _replacements(self, graph: Graph, edge_type: int, end: int, kept: Array, key: int) -> Array:
+    def _replacements(
+        self, graph: GraphData, edge_type: int, end: int, kept: Array, key: int
+    ) -> Array:
         """A node for the end `end` of each pair whose other end is in `kept`."""
         count = end_counts(graph, edge_type)[end]
         if not self.filter_true:
@@ -96,12 +101,14 @@ class DegreeWeighted(Uniform):
         super().__init__(k, **options)
         self.power = number_up_to(power, "power", 10)
 
-    def _replacements(self, graph: Graph, edge_type: int, end: int, kept: Array, key: int) -> Array:
+    def _replacements(
+        self, graph: GraphData, edge_type: int, end: int, kept: Array, key: int
+    ) -> Array:
         def build() -> Array:
-            degrees = HOST.put(graph._all_degrees(edge_type, end)).astype(np.float64)
+            degrees = HOST.put(graph.degrees(edge_type, end)).astype(np.float64)
             return draws.cumulative_weights(degrees**self.power, "The degrees")
 
-        sums = graph._topology.cache.get(("degree weights", edge_type, end, self.power), build)
+        sums = graph.snapshot.cache.get(("degree weights", edge_type, end, self.power), build)
         nodes = draws.weighted(word(key, 0), len(kept), sums)
         if not self.filter_true:
             return nodes
@@ -137,12 +144,12 @@ class GlobalUniform(_NegativeSampler):
         super().__init__(k, random_state)
         self.exclude_self_loops, self.replace = exclude_self_loops, replace
 
-    def _draw(self, graph: Graph, edge_type: int, ids: Array, key: int) -> tuple[Array, Array]:
+    def _draw(self, graph: GraphData, edge_type: int, ids: Array, key: int) -> tuple[Array, Array]:
         taken, (height, width) = true_pairs(graph, edge_type, True), end_counts(graph, edge_type)
-        triple = graph._schema.triples[edge_type]
+        triple = graph.schema.triples[edge_type]
         if self.exclude_self_loops and triple[0] == triple[2]:
             cells = taken.cells
-            taken = graph._topology.cache.get(
+            taken = graph.snapshot.cache.get(
                 ("pairs and loops", edge_type),
                 lambda: TakenCells.of(width, np.append(cells, np.arange(width) * (width + 1))),
             )
@@ -155,8 +162,8 @@ class GlobalUniform(_NegativeSampler):
         return np.divmod(taken.nth_free(ranks), max(width, 1))
 
 
-def _no_negative(graph: Graph, edge_type: int, node: int) -> InvalidValueError:
+def _no_negative(graph: GraphData, edge_type: int, node: int) -> InvalidValueError:
     return InvalidValueError(
-        f"Node {node} has an edge of {graph._schema.triples[edge_type]!r} with every candidate, so "
+        f"Node {node} has an edge of {graph.schema.triples[edge_type]!r} with every candidate, so "
         "it has no negative. Corrupt the other end, or leave out filter_true or that node's edges."
     )

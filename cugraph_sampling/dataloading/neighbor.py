@@ -1,29 +1,29 @@
 """Multi-hop neighbor sampling into blocks, with DGL's names and meanings."""
 
-import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from ..core.arguments import whole_number
-from ..core.devices import Device
 from ..core.errors import InvalidValueError
-from ..core.schema import Schema
 from ..core.streams import next_stream, streams_of
-from ..engine.backends import backend_for
-from ..engine.fanout import MAX_HOPS, HopFanout, parse_fanouts, resolve_fanout
-from ..engine.hops import sample_layers
-from ..engine.records import Layer, Onward
+from ..engine.batch import Batch, Nodes
+from ..engine.fanout import MAX_HOPS, parse_fanouts
+from ..engine.plan import Settings
 from ..engine.seeds import parse_seeds
-from ..graphs.block import Block, block_of
-from ..graphs.features.sets import NID
-from ..graphs.graph import Graph, checked_graph
+from ..graphs.block import Block, blocks_of
+from ..graphs.contents import GraphData
+from ..graphs.features.tensors import Tensor, copied_ids
+from ..graphs.graph import Graph, data_of
 from ..sampling.edge_values import Names
-from ..sampling.options import parse_options
-from .base import BlockSampler
+from ..sampling.options import Options, parse_options, prepare
+from .base import BlockSampler, Configured
 from .delivery import FeatureNames
 
+_NAMES = "edge_dir prob mask replace time strict window disjoint temporal_strategy backend".split()  # noqa: SIM905
 
-class NeighborSampler(BlockSampler):
+
+class NeighborSampler(Configured, BlockSampler):
     """Sample `fanouts[i]` edges of each type for layer `i`; the last fanout is the seeds'.
 
     `prob` names an edge feature of weights, and `mask` one that is 0 where an edge may not be
@@ -34,6 +34,8 @@ class NeighborSampler(BlockSampler):
     The prefetch options are `BlockSampler`'s. `fused` changes nothing. With `random_state`, the
     sampler advances with each call.
     """
+
+    _SETTINGS = attrgetter(*_NAMES)
 
     def __init__(
         self,
@@ -57,14 +59,13 @@ class NeighborSampler(BlockSampler):
         backend: str | None = None,
     ) -> None:
         super().__init__(prefetch_node_feats, prefetch_labels, prefetch_edge_feats, output_device)
-        self._fanouts = parse_fanouts(fanouts, "fanouts")[::-1]
-        self._options = parse_options(
-            edge_dir, replace, Names(prob, mask, time), strict, window, temporal_strategy, disjoint
-        )
-        # For subclasses to read, as in DGL.
-        self.fanouts, self.edge_dir, self.prob, self.replace = fanouts, edge_dir, prob, replace
-        self._streams, self._backend = streams_of(random_state), backend
-        self._resolved: tuple[Schema | None, list[HopFanout]] = None, []
+        # As in DGL, these are read at each call.
+        self.fanouts = list(fanouts) if isinstance(fanouts, Iterator) else fanouts
+        self.edge_dir, self.prob, self.mask, self.replace = edge_dir, prob, mask, replace
+        self.time, self.strict, self.window, self.disjoint = time, strict, window, disjoint
+        self.temporal_strategy, self.backend = temporal_strategy, backend
+        self._streams = streams_of(random_state)
+        self._options()
 
     def sample_blocks(
         self,
@@ -80,35 +81,50 @@ class NeighborSampler(BlockSampler):
         Where nodes hold the times, it defaults to the seeds' own. `strict` counts only if the
         sampler was given none.
         """
-        graph, options = checked_graph(g), self._options
+        graph, options = data_of(g), self._options()
+        if graph.is_partitioned and not graph.is_in_batch():
+            with graph.batch(self):
+                return NeighborSampler.sample_blocks(
+                    self, g, seed_nodes, exclude_eids, seed_time=seed_time, strict=strict
+                )
         if strict and options.strict is None:
-            options = dataclasses.replace(options, strict=True)
-        seeds, fanouts = parse_seeds(graph._topology, seed_nodes), self._fanouts_on(graph._schema)
-        with graph._batch(self):
-            rule = options.rule(graph, seeds.nodes, exclude_eids, seed_time)
-            steps, stream = backend_for(graph._topology, self._backend), next_stream(self._streams)
-            layers = sample_layers(steps, seeds, fanouts, rule, Onward.ALL_NODES, stream)
-        return self._blocks_of(graph, layers, steps.topology.device, seed_nodes)
+            options = options._replace(strict=True)
+        seeds = parse_seeds(graph.snapshot, seed_nodes)
+        plan, restrictions, _ = prepare(graph, options, seeds.nodes, exclude_eids, seed_time)
+        batch = plan.run(seeds, next_stream(self._streams), restrictions)
+        return as_minibatch(graph, batch, seed_nodes)
 
-    def _blocks_of(
-        self, graph: Graph, layers: list[Layer], device: Device, seed_nodes: Any
-    ) -> tuple[Any, Any, list[Block]]:
-        blocks = [block_of(graph, x, self._options.direction, device) for x in layers[::-1]]
-        if isinstance(seed_nodes, Mapping):
-            outputs = {name: blocks[-1].dstnodes[name].data[NID] for name in seed_nodes}
-        else:
-            outputs = blocks[-1].dstdata[NID]
-        return blocks[0].srcdata[NID], outputs, blocks
+    def _parse(self) -> Options:
+        fanouts = parse_fanouts(self.fanouts, "fanouts")[::-1]
+        return parse_options(
+            Settings(
+                fanouts, self.edge_dir, self.replace, disjoint=self.disjoint, backend=self.backend
+            ),
+            Names(self.prob, self.mask, self.time),
+            self.strict,
+            self.window,
+            self.temporal_strategy,
+        )
 
-    def _fanouts_on(self, schema: Schema) -> list[HopFanout]:
-        """Remembered, so that a batch costs no Python work per edge type."""
-        known, fanouts = self._resolved
-        if known is not schema:
-            fanouts = [
-                resolve_fanout(f, schema, True, self._options.replace) for f in self._fanouts
-            ]
-            self._resolved = schema, fanouts
-        return fanouts
+
+def as_minibatch(graph: GraphData, batch: Batch, seed_nodes: Any) -> tuple[Any, Any, list[Block]]:
+    """Return the input nodes, the output nodes in the form of `seed_nodes`, and the blocks."""
+    names, blocks = graph.schema.node_types, blocks_of(graph, batch)
+    inputs = _split_ids(batch.reached)
+    outputs = _split_ids(batch.layers[0].frontier)
+    if type(seed_nodes) is dict or isinstance(seed_nodes, Mapping):
+        types = map(graph.schema.node_type, seed_nodes)
+        given = dict(zip(seed_nodes, map(outputs.__getitem__, types), strict=True))
+    else:
+        given = outputs[0]
+    reached = inputs[0] if len(names) == 1 else dict(zip(names, inputs, strict=True))
+    return reached, given, blocks
+
+
+def _split_ids(nodes: Nodes) -> Sequence[Tensor]:
+    """Return a copy of each type's ids, which users may write to."""
+    flat, offsets = copied_ids(nodes.ids), nodes.offsets
+    return flat.tensor_split(offsets[1:-1].tolist()) if len(offsets) > 2 else (flat,)
 
 
 MultiLayerNeighborSampler = NeighborSampler
@@ -130,6 +146,8 @@ class LaborSampler(NeighborSampler):
     node keeps the edges with the smallest numbers. Further options are `NeighborSampler`'s.
     """  # noqa: RUF002
 
+    _SETTINGS = attrgetter(*_NAMES, "importance_sampling", "layer_dependency", "batch_dependency")
+
     def __init__(
         self,
         fanouts: Any,
@@ -146,17 +164,17 @@ class LaborSampler(NeighborSampler):
     ) -> None:
         prefetch = prefetch_node_feats, prefetch_labels, prefetch_edge_feats, output_device
         mask, replace = options.pop("mask", None), options.pop("replace", False)
+        self.importance_sampling, self.batch_dependency = importance_sampling, batch_dependency
+        self.layer_dependency = layer_dependency
         super().__init__(fanouts, edge_dir, prob, mask, replace, *prefetch, **options)
-        if (
-            importance_sampling
-            or batch_dependency != 1
-            or replace
-            or self._options.method != "uniform"
-        ):
+
+    def _parse(self) -> Options:
+        options = super()._parse()
+        unsupported = self.importance_sampling or self.batch_dependency != 1 or self.replace
+        if unsupported or options.settings.method != "uniform":
             raise InvalidValueError(
                 "LaborSampler draws uniformly, without replacement and anew for each batch. Leave "
                 "out prob, replace, importance_sampling, batch_dependency and temporal_strategy."
             )
-        self._options = dataclasses.replace(
-            self._options, method="labor", one_key=bool(layer_dependency)
-        )
+        keys = "shared" if self.layer_dependency else "per hop"
+        return options._replace(settings=options.settings._replace(method="labor", keys=keys))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,13 @@ import numpy as np
 from cugraph_sampling_kernels.cpu import exchange
 
 from ..core import memory
-from ..core.devices import Array
+from ..core.devices import HOST, NOTHING, Array
 from ..core.grouping import group_by, offsets_of, rows_in_groups, spread
 from ..engine.backends.cpu.backend import CpuBackend
-from ..engine.backends.cpu.numbering import number_in_place
-from ..engine.backends.protocol import Backend
-from ..engine.records import Frontier, Hop, Nodes, Picks, Walk
+from ..engine.backends.protocol import Backend, require_room
+from ..engine.batch import Layer, Nodes, Picks
+from ..engine.hops import drawn_by
+from ..engine.rules import EdgeValues, Frontier, Hop, Walk
 from ..engine.snapshot import Snapshot
 from .messages import Message
 from .remote import Ranks, needs_whole_graph
@@ -24,13 +24,16 @@ _OF_THE_RULE = "replace", "method", "excluded", "earliest", "latest"
 
 
 class PartitionedBackend(Backend):
-    def __init__(self, topology: Snapshot, ranks: Ranks, owners_backend: str | None) -> None:
-        super().__init__(topology)
+    def __init__(self, snapshot: Snapshot, ranks: Ranks, owners_backend: str | None) -> None:
+        super().__init__(snapshot)
         self._ranks, self._owners_backend = ranks, owners_backend
-        self._here = CpuBackend(topology)
+        self._here = CpuBackend(snapshot)
 
     def active(self) -> AbstractContextManager[Any]:
         return self._ranks.channel.batch()
+
+    def reading(self, values: EdgeValues | None) -> AbstractContextManager[Any]:
+        return NOTHING  # the owners read the tables, and hold the lock while they do
 
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
         direction, nodes = self._ranks.part.direction, frontier.nodes
@@ -39,16 +42,8 @@ class PartitionedBackend(Backend):
         merged = self._merged([exchange.Packed(**answer) for answer in answers])
         if not hop.rule.disjoint or nodes.owners is None:
             return Picks(*merged)
-        firsts = nodes.offsets[self.topology.schema.ends(direction)[0]]
-        drawers = spread(firsts, merged.offsets, len(merged.rows), np) + merged.rows
+        drawers = drawn_by(self.snapshot, Layer(nodes, Picks(*merged), None), direction)
         return Picks(*merged, nodes.owners[drawers])
-
-    def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
-        if hop.rule.disjoint:
-            return super().pick_and_number(frontier, hop)
-        picks, types = self.pick(frontier, hop), self.topology.schema.ends(hop.rule.direction)[1]
-        found = Nodes(picks.neighbors, picks.offsets)
-        return picks, number_in_place(self.topology, frontier.nodes, found, types)
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
         return self._here.number(known, found, found_types)
@@ -73,7 +68,7 @@ class PartitionedBackend(Backend):
             "size": len(rows),
             "counts": hop.fanout.counts,
             "fanout": [hop.fanout.pooled, hop.fanout.most, hop.fanout.denominator],
-            "names": rule.values and astuple(rule.values.names),
+            "names": rule.values and list(rule.values.names),
             **{name: getattr(rule, name) for name in _OF_THE_RULE},
         }
         per_row = {"ids": nodes.ids, "rows": rows, "salts": frontier.salts, "owners": nodes.owners}
@@ -84,16 +79,16 @@ class PartitionedBackend(Backend):
             for own in np.split(order, bounds[1:-1])[:count]
         ]
 
-    def _merged(self, parts: Sequence[exchange.Packed]) -> exchange.Columns:
+    def _merged(self, parts: Sequence[exchange.Packed]) -> exchange.Merged:
         first_runs, runs, entries = zip(*parts, strict=True)
         run_starts, entry_starts = (offsets_of(list(map(len, x))) for x in (runs, entries))
-        self.require_room(total := int(entry_starts[-1]))
+        require_room(HOST, total := int(entry_starts[-1]))
         joined = exchange.Packed(
             np.stack(first_runs) + run_starts[:-1, None],
             np.concatenate(runs),
             np.concatenate(entries, out=memory.empty((total, 2), np.result_type(*entries))),
         )
         offsets = np.empty(len(first_runs[0]), np.int64)
-        out = exchange.Columns(offsets, *(self.empty(total) for _ in range(3)))
+        out = exchange.Merged(offsets, *(self.empty(total) for _ in range(3)))
         exchange.merge(joined, run_starts[:-1], entry_starts[:-1], out)
         return out

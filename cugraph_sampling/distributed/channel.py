@@ -17,7 +17,7 @@ import numpy as np
 
 from ..core import errors, memory
 from ..core.devices import Array
-from ..core.threads import without_helpers
+from ..core.threads import current, without_helpers
 from ..graphs.features.tensors import to_tensor, torch
 from .messages import Message, decode, encode
 
@@ -25,12 +25,11 @@ _ASKING, _BATCH_DONE, _EPOCH_DONE = range(3)
 _PATIENCE = 5  # seconds that a rank which left an epoch early waits for the others
 _PATIENCE_AT_EXIT = 60  # seconds without a question, after which such a rank exits
 
-_thread = threading.local()
-
 
 def open_channel() -> "Channel | None":
     """The channel of the batch that this thread is sampling."""
-    return getattr(_thread, "channel", None)
+    channel: Channel | None = current.channel
+    return channel
 
 
 class Channel:
@@ -63,18 +62,18 @@ class Channel:
         if (outer := open_channel()) and outer.answer == self.answer:
             yield
             return
-        if getattr(_thread, "answering", False):
+        if current.answering:
             raise errors.RankError("The ranks' samplers differ in time=. Give all the same one.")
         self._wait_for_late_answers()
         with self._in_use:
-            _thread.channel = self
+            current.channel = self
             try:
                 yield
             except KeyboardInterrupt:
                 self._failure = "it was interrupted"
                 raise
             finally:
-                _thread.channel = outer
+                current.channel = outer
                 self._answer_until(_BATCH_DONE)
 
     @contextlib.contextmanager
@@ -136,13 +135,13 @@ class Channel:
         return least, answers
 
     def _answer_or_error(self, question: Message) -> Message:
-        outer, _thread.channel, _thread.answering = open_channel(), None, True
+        outer, current.channel, current.answering = open_channel(), None, True
         try:
             return self.answer(question)
         except Exception as error:  # raised here, it would leave the other ranks waiting
             return {"error": str(error), "kind": type(error).__name__}
         finally:
-            _thread.channel, _thread.answering = outer, False
+            current.channel, current.answering = outer, False
 
     def _exchange(self, state: int, messages: list[Message | None]) -> tuple[int, list[Any]]:
         own, messages[self._rank] = messages[self._rank], None

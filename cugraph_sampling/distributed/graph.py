@@ -6,23 +6,24 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..core.arguments import one_of
 from ..core.devices import HOST, Array, device_named
 from ..core.errors import InvalidValueError
+from ..dataloading.base import options_of
 from ..dataloading.links.sampler import EdgePredictionSampler
 from ..dataloading.loader.ranks import process_group
 from ..dataloading.negative_sampler import DegreeWeighted, GlobalUniform, Uniform
 from ..dataloading.neighbor import NeighborSampler
 from ..dataloading.subgraphs.clusters import ClusterGCNSampler
 from ..dataloading.subgraphs.saint import SAINTSampler
-from ..engine.backends import BACKENDS
-from ..engine.records import EdgeValues
+from ..engine.rules import EdgeValues
 from ..engine.snapshot import Snapshot
-from ..graphs.features.sets import Feature, FeatureSet, Resident, Rows
-from ..graphs.graph import Graph
+from ..graphs.contents import GraphData
+from ..graphs.features.sets import FeatureSet
+from ..graphs.features.values import Feature, Resident, Rows
+from ..graphs.graph import Graph, data_of
 from ..io.options import PathName
 from ..io.parts.reading import Part
-from ..sampling.edge_values import Names, edge_values, feature_stamp
+from ..sampling.edge_values import Names, edge_values
 from .channel import Channel
 from .owner import Owner
 from .remote import Ranks, RemoteEnds, RemoteRows, needs_whole_graph
@@ -42,44 +43,28 @@ def load(path: PathName) -> Graph:
             f"{path} has {parts} parts, but the job has {ranks} ranks. Start {parts} processes, "
             f"or partition again with --parts {ranks}."
         )
-    return PartitionedGraph(read_part(path, dist.get_rank()))
+    return PartitionedGraph(PartitionedData(read_part(path, dist.get_rank())))
 
 
 class _PartitionedSnapshot(Snapshot):
     def __init__(self, ranks: Ranks) -> None:
-        own, offsets = ranks.part.graph._topology, ranks.part.edge_offsets
-        sources, destinations = (RemoteEnds(ranks, end, range(offsets[-1])) for end in (0, 1))
-        super().__init__(own.schema, own.node_offsets, offsets, sources, destinations, HOST)
+        own, offsets = data_of(ranks.part.graph).snapshot, ranks.part.edge_offsets
+        ends = RemoteEnds(ranks, 0, range(offsets[-1])), RemoteEnds(ranks, 1, range(offsets[-1]))
+        super().__init__(own.schema, own.node_offsets, offsets, ends, HOST, own.naming)
         self._ranks = ranks
 
     def own_backend(self, name: str | None) -> Any:
         from .backend import PartitionedBackend
 
-        if name is not None:
-            one_of(name, "backend", BACKENDS)
         return PartitionedBackend(self, self._ranks, name)
 
 
 class PartitionedGraph(Graph):
-    _is_partitioned = True
-
-    def __init__(self, part: Part) -> None:
-        self._part, self._channel = part, Channel(Owner(part, self._values).answer)
-        self._ranks, own = Ranks(part, self._channel), part.graph
-        topology = _PartitionedSnapshot(self._ranks)
-        super().__init__(
-            topology,
-            self._remote(part.node_features, topology.node_offsets),
-            self._remote(own._edge_features, topology.edge_offsets),
-            own._labels,
-            own._reverse_etypes,
-        )
-        self._as_loaded = dict(self._node_features.features), dict(self._edge_features.features)
-        self._own_edge_features = dict(own._edge_features.features)
+    _data: "PartitionedData"
 
     def __repr__(self) -> str:
-        part = self._part
-        held = f"part {part.index} of {part.count}, with {part.graph.num_edges()} edges"
+        part = self._data.part
+        held = f"part {part.index} of {part.count}, with {data_of(part.graph).snapshot.num_edges} edges"
         return f"{super().__repr__()[:-1]}, {held})"
 
     def __reduce__(self) -> NoReturn:
@@ -96,20 +81,36 @@ class PartitionedGraph(Graph):
     def save(self, path: PathName) -> None:
         raise needs_whole_graph("Saving")
 
-    def _for_loader(self, sampler: Any) -> Graph:
-        with self._batch(sampler):
-            twin = object.__new__(PartitionedGraph)
+
+class PartitionedData(GraphData):
+    is_partitioned = True
+
+    def __init__(self, part: Part) -> None:
+        self.part, self._channel = part, Channel(Owner(part, self._values).answer)
+        self._ranks, own = Ranks(part, self._channel), data_of(part.graph)
+        snapshot = _PartitionedSnapshot(self._ranks)
+        nodes = self._remote(part.node_features, snapshot.node_offsets)
+        super().__init__(snapshot, nodes, self._remote(own.edge_features, snapshot.edge_offsets))
+        self._as_loaded = dict(self.node_features.features), dict(self.edge_features.features)
+        self._own_edge_features = dict(own.edge_features.features)
+
+    def for_loader(self, sampler: Any) -> GraphData:
+        with self.batch(sampler):
+            twin = object.__new__(PartitionedData)
         vars(twin).update(vars(self), _channel=Channel(self._channel.answer))
         return twin
 
-    def _epoch(self) -> contextlib.AbstractContextManager[Any]:
+    def epoch(self) -> contextlib.AbstractContextManager[Any]:
         return self._channel.epoch()
 
     @contextlib.contextmanager
-    def _batch(self, sampler: Any) -> Iterator[None]:
+    def batch(self, sampler: Any) -> Iterator[None]:
         with self._channel.batch():
             self._prepare(sampler)
             yield
+
+    def is_in_batch(self) -> bool:
+        return self._ranks.in_batch
 
     def _prepare(self, sampler: Any) -> None:
         """Refuse what cannot work, and fetch node times before any rank needs them to answer."""
@@ -120,30 +121,29 @@ class PartitionedGraph(Graph):
                 raise needs_whole_graph("A negative sampler that filters, or weighs by degree,")
             self._prepare(sampler.sampler)
         elif isinstance(sampler, NeighborSampler):
-            self._ranks.require_direction(sampler._options.direction)
-            self._local_edges(sampler._options.names)
+            self._ranks.require_direction(options_of(sampler).settings.direction)
+            self.local_edges(options_of(sampler).names)
 
-    def _local_edges(self, names: Names) -> Graph:
-        own = self._part.graph
+    def local_edges(self, names: Names) -> GraphData:
+        own = data_of(self.part.graph)
         for name in {names.prob, names.mask, names.time} - {None}:
-            _assign(own._edge_features, name, self._own_edge_feature(name))
-        _assign(own._node_features, names.time, self._whole_node_feature(names.time))
+            _assign(own.edge_features, name, self._own_edge_feature(name))
+        _assign(own.node_features, names.time, self._whole_node_feature(names.time))
         return own
 
     def _own_edge_feature(self, name: Hashable) -> Feature | None:
         """As it was loaded, or this part's rows of one that was assigned since."""
-        feature, own = self._edge_features.features.get(name), self._part.graph._topology
+        feature, own = self.edge_features.features.get(name), data_of(self.part.graph).snapshot
         if feature is None or (feature is self._as_loaded[1].get(name) and not feature.held):
             return feature and self._own_edge_features[name]
-        rows = Rows(self._part.edge_ids, own.edge_offsets, feature)
-        stamp = feature_stamp(self._edge_features, name)
-        return own.cache.latest(("assigned", name), stamp, lambda: Feature(rows))
+        rows = Rows(self.part.edge_ids, own.edge_offsets, feature)
+        return own.cache.latest(("assigned", name), feature, lambda _: Feature(rows))
 
     def _whole_node_feature(self, name: Hashable) -> Feature | None:
         """An edge takes the time of the node that it reaches, which any rank may own."""
         feature, counts = (
-            self._node_features.features.get(name),
-            np.diff(self._topology.node_offsets),
+            self.node_features.features.get(name),
+            np.diff(self.snapshot.node_offsets),
         )
         if feature is None or feature is not self._as_loaded[0].get(name) or feature.held:
             return feature
@@ -153,10 +153,10 @@ class PartitionedGraph(Graph):
                 types = filter(feature.has, range(len(counts)))
                 return Feature(None, {t: feature.load(t, np.arange(counts[t])) for t in types})
 
-        return self._topology.cache.get(("whole", name), fetch)
+        return self.snapshot.cache.get(("whole", name), fetch)
 
     def _values(self, names: Names) -> EdgeValues:
-        return edge_values(self, names, self._part.direction)[0]
+        return edge_values(self, names, self.part.direction)[0]
 
     def _remote(self, own: FeatureSet, offsets: Array) -> FeatureSet:
         counts = np.diff(offsets).tolist()

@@ -9,11 +9,14 @@ import numpy as np
 from ..core import grouping, memory
 from ..core.devices import Array, to_host
 from ..core.ids import is_tensor
-from ..engine.backends import backend_for
+from ..core.sharing import Cache
+from ..engine.batch import Nodes, Picks
 from ..engine.fanout import HopFanout
-from ..engine.records import EdgeValues, Frontier, Hop, Nodes, Picks, Rule
+from ..engine.plan import backend_for
+from ..engine.rules import EdgeValues, Frontier, Hop, Rule
 from ..engine.snapshot import Snapshot
 from ..graphs.features.tensors import torch
+from ..graphs.graph import data_of
 from ..io.parts.reading import Part
 from ..io.store.arrays import pieces_of
 from ..sampling.edge_values import Names
@@ -22,8 +25,8 @@ from .messages import Message
 
 class Owner:
     def __init__(self, part: Part, values: Callable[[Names], EdgeValues]) -> None:
-        self.part, self._values, self._edges = part, values, part.graph._topology
-        self._direct = _WithWholeIds(part)
+        self.part, self._values, self._edges = part, values, data_of(part.graph).snapshot
+        self._direct, self._backends = _WithWholeIds(part), Cache()
 
     def answer(self, question: Message) -> Message:
         answer: Message = getattr(self, f"_{question['ask']}")(question)
@@ -32,19 +35,21 @@ class Owner:
     def _picks(self, question: Message) -> Message:
         plain = not question["names"] and question.get("excluded") is None
         direct = plain and question["backend"] in (None, "cpu")
-        steps = backend_for(self._direct if direct else self._edges, question["backend"])
-        device, salts = steps.topology.device, question.get("salts")
+        asked = self._direct if direct else self._edges, question["backend"], question["method"]
+        steps = self._backends.get(asked, lambda: backend_for(*asked))
+        device, salts = steps.snapshot.device, question.get("salts")
         nodes = Nodes(question["ids"], question["offsets"], question.get("owners"))
         hop = Hop(
             self._rule(question),
             HopFanout(question["counts"], *question["fanout"]),
             question["key"],
         )
-        with steps.active():
+        with steps.active(), steps.reading(hop.rule.values):
             frontier = Frontier(
                 nodes.on(device), None, None if salts is None else device.put(salts)
             )
             picks = steps.pick(frontier, hop)
+            device.synchronize()
         return self._packed(picks, question, self.part.edge_ids[: 0 if direct else None])
 
     def _rule(self, question: Message) -> Rule:
@@ -73,7 +78,7 @@ class Owner:
             memory.empty((count, 2), dtype),
         )
         runs = exchange.pack(
-            exchange.Columns(*columns),
+            exchange.Merged(*columns),
             exchange.Renaming(question["rows"], first_rows),
             exchange.Renaming(edge_ids, edges.edge_offsets),
             out,
@@ -85,7 +90,10 @@ class Owner:
         return _values(feature.load(question["type"], question["ids"] // self.part.count))
 
     def _edge_rows(self, question: Message) -> Message:
-        t, feature = question["type"], self.part.graph._edge_features.features[question["name"]]
+        t, feature = (
+            question["type"],
+            data_of(self.part.graph).edge_features.features[question["name"]],
+        )
         places, own = self._find(question["ids"] + self.part.edge_offsets[t])
         return _values(feature.load(t, own - self._edges.edge_offsets[t])) | {"places": places}
 
@@ -110,8 +118,8 @@ class _WithWholeIds(Snapshot):
     """A part whose adjacency holds the whole graph's edge ids, which saves a lookup per pick."""
 
     def __init__(self, part: Part) -> None:
-        own = part.graph._topology
-        super().__init__(own.schema, own.node_offsets, part.edge_offsets, None, None, own.device)
+        own = data_of(part.graph).snapshot
+        super().__init__(own.schema, own.node_offsets, part.edge_offsets, (None, None), own.device)
         self._part = part
 
     def saved_adjacency(self, direction: str) -> tuple[Array, Array, Array]:
@@ -120,7 +128,7 @@ class _WithWholeIds(Snapshot):
     def _renamed(self) -> tuple[Array, Array, Array]:
         from cugraph_sampling_kernels.records import EDGE
 
-        backend: Any = backend_for(self._part.graph._topology)
+        backend: Any = backend_for(self._part.graph.snapshot)
         ids, built = _whole_ids(self._part), backend.built_adjacency(self._part.direction)
         dtype = np.promote_types(ids.dtype, built.entries.dtype)
         node_runs, runs, entries = (array.astype(dtype) for array in built[:3])
@@ -131,7 +139,7 @@ class _WithWholeIds(Snapshot):
 
 def _whole_ids(part: Part) -> Array:
     bases = part.edge_offsets.astype(grouping.index_dtype(int(part.edge_offsets[-1])))
-    return grouping.to_global(part.edge_ids, part.graph._topology.edge_offsets, bases, np)
+    return grouping.to_global(part.edge_ids, data_of(part.graph).snapshot.edge_offsets, bases, np)
 
 
 def _values(values: Any) -> Message:

@@ -104,9 +104,9 @@ def resolve_fanout(
 ) -> HopFanout:
     types = len(schema.triples)
     if isinstance(fanout, Fanout):
-        counts = fanout._counts(schema)
-        if fanout._denominator:
-            return HopFanout(counts, False, 2**62, fanout._denominator)
+        counts = fanout._counts(schema)  # noqa: SLF001
+        if denominator := fanout._denominator:  # noqa: SLF001
+            return HopFanout(counts, False, 2**62, denominator)
         resolved = HopFanout(counts, False, int(counts.max(initial=0)))
     else:
         pooled = not per_type and types > 1 and fanout > 0

@@ -1,16 +1,21 @@
-"""The hop loop. Every sampler and every backend goes through it."""
+"""The hop loop, which every sampler goes through, and the steps that it shares with others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..core.devices import Array
-from ..core.grouping import group_by, spread
-from ..core.streams import word
+from ..core.devices import Array, to_host
+from ..core.grouping import group_by, offsets_of, spread
 from .backends.protocol import Backend
+from .batch import Layer, Nodes, Picks
 from .fanout import HopFanout
-from .records import Frontier, Hop, Layer, Nodes, Onward, Picks, Rule, Seeds
+from .rules import Frontier, Hop, Onward, Rule
+from .seeds import Seeds
+from .snapshot import Snapshot
+
+MOST_GROUPS = 2**16 - 1  # batches times edge types, which a GPU sorts by as 16 bits
+Follow = Callable[[Layer], Nodes]  # a caller's own choice of the next frontier
 
 
 def sample_layers(
@@ -18,54 +23,115 @@ def sample_layers(
     seeds: Seeds,
     fanouts: Sequence[HopFanout],
     rule: Rule,
-    onward: Onward,
-    stream: int,
-    batches: Sequence[tuple[int, int]] = (),
+    onward: Onward | Follow,
+    keys: Sequence[int | Array],
 ) -> list[Layer]:
-    """One layer per fanout, from the seeds outward.
+    """Sample one layer per fanout, from the seeds outward, each with its own key.
 
-    Where the seeds are those of several batches, `batches` has each one's stream and first salt.
+    Where the seeds are those of several batches, a key is a table as in `Hop.batches`.
     """
-    device, layers = backend.topology.device, list[Layer]()
+    device, layers = backend.snapshot.device, list[Layer]()
     with backend.active():
         rule, nodes = backend.prepared(rule), seeds.nodes.on(device)
         if rule.disjoint:
             nodes = replace(nodes, owners=device.xp.arange(len(nodes.ids)))
         repeats, skip = seeds.repeats, None
-        for number, fanout in enumerate(fanouts):
+        for number, (fanout, key) in enumerate(zip(fanouts, keys, strict=True)):
             salts = nodes.owners
             if repeats and (onward is Onward.EVERY_PICK or not rule.disjoint):
                 salts = backend.occurrences(nodes)
             frontier = Frontier(nodes, skip, salts, None if number else seeds.nodes)
-            index = 0 if rule.one_key else number
-            keys = [(word(own, index), salt) for own, salt in batches]
-            table = np.array(keys, np.uint64).view(np.int64) if keys else None
-            hop = Hop(rule, fanout, word(stream, index), table)
+            hop = Hop(rule, fanout, key) if isinstance(key, int) else Hop(rule, fanout, 0, key)
             if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
                 layers.append(Layer(nodes, *(found := backend.pick_and_number(frontier, hop))))
                 if onward is Onward.NEW_NODES:
                     repeats, skip = False, device.xp.diff(nodes.offsets)
                 nodes = found[1]
-            else:
-                layers.append(Layer(nodes, picks := backend.pick(frontier, hop), None))
-                if number + 1 < len(fanouts):
-                    repeats = onward is Onward.EVERY_PICK
-                    nodes = (_every_pick if repeats else _distinct_picks)(backend, picks, rule)
+                continue
+            layers.append(Layer(nodes, picks := backend.pick(frontier, hop), None))
+            if callable(onward):
+                nodes, repeats = onward(backend.settle(layers[-1:])[0]).on(device), True
+            elif number + 1 < len(fanouts):
+                repeats = onward is Onward.EVERY_PICK
+                nodes = (_every_pick if repeats else _distinct_picks)(backend, picks, rule)
         return backend.settle(layers)
 
 
-def drawn_by(backend: Backend, layer: Layer, direction: str) -> Array:
-    """For each pick, the index in the flat frontier of the node that drew it."""
-    picks, own_types = layer.picks, backend.topology.schema.ends(direction)[0]
+def sample_together(
+    backend: Backend,
+    batches: Sequence[tuple[Seeds, Rule, Sequence[int]]],
+    fanouts: Sequence[HopFanout],
+) -> Callable[[int], list[Layer]]:
+    """Sample several batches on a GPU with the launches and waits of one.
+
+    Each has its own seeds, times and keys, and its own groups of nodes and edges, so it gets the
+    bits that it would get alone. The result leads from a batch's index to its numbered layers.
+    """
+    seeds, rules, keys = zip(*batches, strict=True)
+    nodes, rule = [own.nodes for own in seeds], rules[0]
+    offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in nodes]))
+    joined = Nodes(np.concatenate([part.ids for part in nodes]), offsets)
+    if rule.latest is not None:
+        rule = replace(rule, latest=np.concatenate([own.latest for own in rules]))
+    if rule.earliest is not None:
+        rule = replace(rule, earliest=np.concatenate([own.earliest for own in rules]))
+    # Owners count the seeds of all batches, and each batch needs them from 0.
+    first_owners = (offsets_of([len(part.ids) for part in nodes])[:-1] * rule.disjoint).tolist()
+    tables = [
+        np.array([of_hop, first_owners], np.uint64).T.copy().view(np.int64)
+        for of_hop in zip(*keys, strict=True)
+    ]
+    all_seeds = Seeds(joined, any(own.repeats for own in seeds))
+    layers = sample_layers(backend, all_seeds, fanouts, rule, Onward.ALL_NODES, tables)
+
+    def own(offsets: Array, number: int) -> tuple[slice, Array]:
+        groups = (len(offsets) - 1) // len(batches)
+        mine = offsets[number * groups : (number + 1) * groups + 1]
+        return slice(int(mine[0]), int(mine[-1])), mine - mine[0]
+
+    def own_nodes(shared: Nodes | None, number: int) -> Nodes:
+        assert shared is not None
+        span, offsets = own(shared.offsets, number)
+        owners = None if shared.owners is None else shared.owners[span] - first_owners[number]
+        return Nodes(shared.ids[span], offsets, owners)
+
+    def own_layers(number: int) -> list[Layer]:
+        frontiers = [layers[0].frontier, *(layer.reached for layer in layers)]
+        with backend.active():
+            rows = [own_nodes(shared, number) for shared in frontiers]
+        picks = (layer.picks.part(*own(layer.picks.offsets, number)) for layer in layers)
+        return list(map(Layer, rows, picks, rows[1:]))
+
+    return own_layers
+
+
+def drawn_by(snapshot: Snapshot, layer: Layer, direction: str) -> Array:
+    """Return, for each pick, the index in the flat frontier of the node that drew it."""
+    picks, device = layer.picks, snapshot.device
     if len(layer.frontier.offsets) == 2:
         return picks.rows
-    device = backend.topology.device
-    firsts = device.put(layer.frontier.offsets)[device.put(own_types)]
+    firsts = device.put(layer.frontier.offsets)[device.put(snapshot.schema.ends(direction)[0])]
     return spread(firsts, picks.offsets, len(picks.rows), device.xp) + picks.rows
 
 
+def renumber(
+    backend: Backend, known: Nodes, columns: Sequence[tuple[Nodes, Array]]
+) -> tuple[Nodes, list[Array]]:
+    """Append each column's new nodes to `known`, and give each column as rows of the result.
+
+    A column is ids in groups, and the node type of each group. All offsets lie on the host.
+    """
+    device, rows = backend.snapshot.device, []
+    with device.activate():
+        nodes = known.on(device)
+        for found, types in columns:
+            nodes, labels = backend.number(nodes, found.on(device), types)
+            rows.append(labels)
+        return nodes.trimmed(to_host(nodes.offsets)), rows
+
+
 def _every_pick(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
-    device, schema = backend.topology.device, backend.topology.schema
+    device, schema = backend.snapshot.device, backend.snapshot.schema
     xp, node_types, starts = device.xp, len(schema.node_types), picks.offsets
     if node_types == 1:
         return Nodes(picks.neighbors, xp.arange(2) * starts[-1], picks.owners)
@@ -73,13 +139,12 @@ def _every_pick(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
     if device.is_cuda:  # padding is one more group, of a type that sorts last
         types, starts = np.append(types, node_types), xp.concatenate([starts, starts[-1:]])
     order, offsets = group_by(spread(types, starts, len(picks.neighbors), xp), node_types, xp)
-    return Nodes(
-        picks.neighbors[order], offsets, None if picks.owners is None else picks.owners[order]
-    )
+    owners = None if picks.owners is None else picks.owners[order]
+    return Nodes(picks.neighbors[order], offsets, owners)
 
 
 def _distinct_picks(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
-    device, schema = backend.topology.device, backend.topology.schema
+    device, schema = backend.snapshot.device, backend.snapshot.schema
     nobody = Nodes.none(schema, rule.disjoint).on(device)
     found = Nodes(picks.neighbors, picks.offsets, picks.owners)
     return backend.number(nobody, found, schema.ends(rule.direction)[1])[0]

@@ -7,15 +7,22 @@ import numpy as np
 
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing
-from ..core.ids import host_ids, selected_ids
+from ..core.ids import host_ids, plain_ids, selected_ids
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Schema
-from .records import Nodes, Seeds
+from ..core.sharing import record
+from .batch import Nodes
 from .snapshot import Snapshot
 
 
+@record
+class Seeds:
+    nodes: Nodes  # on the host
+    repeats: bool
+
+
 def by_node_type(schema: Schema, values: Any) -> dict[int, Any]:
-    if isinstance(values, Mapping):
-        return {schema.node_type(name): part for name, part in values.items()}
+    if type(values) is dict or isinstance(values, Mapping):
+        return dict(zip(map(schema.node_type, values), values.values(), strict=True))
     if len(schema.node_types) != 1:
         raise InvalidValueError(
             "The graph has several node types, so give the nodes as a dict by type: "
@@ -27,10 +34,13 @@ def by_node_type(schema: Schema, values: Any) -> dict[int, Any]:
 def flatten(parts: Mapping[int, Array], groups: int) -> tuple[Array, Array]:
     """Host arrays by group, as one array and its offsets."""
     offsets = np.zeros(groups + 1, np.int64)
+    if len(parts) == 1:
+        ((group, part),) = parts.items()
+        offsets[group + 1 :] = len(part)
+        return part, offsets
     for group, part in parts.items():
         offsets[group + 1] = len(part)
-    ordered = [parts[group] for group in sorted(parts)] or [np.empty(0, np.int64)]
-    return ordered[0] if len(ordered) == 1 else np.concatenate(ordered), offsets.cumsum()
+    return np.concatenate([offsets[:0], *map(parts.get, sorted(parts))]), offsets.cumsum()
 
 
 def of_type(noun: str, name: object) -> str:
@@ -38,33 +48,32 @@ def of_type(noun: str, name: object) -> str:
 
 
 def parse_seeds(
-    topology: Snapshot, values: Any, locate: Callable[[int, Any], Array] | None = None
+    snapshot: Snapshot, values: Any, locate: Callable[[int, Any], Array] | None = None
 ) -> Seeds:
-    """`locate(node_type, values)` gives positions; by default the values are positions."""
-    schema, parts = topology.schema, {}
-    for node_type, part in by_node_type(schema, values).items():
+    """`locate(node_type, values)` gives positions. By default the values are positions."""
+    names, parts, repeats = snapshot.schema.node_types, {}, False
+    for node_type, part in by_node_type(snapshot.schema, values).items():
         if locate:
-            parts[node_type] = locate(node_type, part)
-        else:
-            what = of_type("node", schema.node_types[node_type])
-            parts[node_type] = host_ids(part, topology.count_nodes(node_type), what)
-    repeats = any(map(_has_repeats, parts.values()))
-    return Seeds(Nodes(*flatten(parts, len(schema.node_types))), repeats)
+            ids = locate(node_type, part)
+        elif (ids := plain_ids(part, count := snapshot.node_counts[node_type])) is None:
+            ids = host_ids(part, count, of_type("node", names[node_type]))
+        parts[node_type], repeats = ids, repeats or (len(ids) > 1 and _has_repeats(ids))
+    return Seeds(Nodes(*flatten(parts, len(names))), repeats)
 
 
-def parse_nodes(topology: Snapshot, values: Any) -> Seeds:
+def parse_nodes(snapshot: Snapshot, values: Any) -> Seeds:
     """Positions or masks."""
 
     def select(node_type: int, part: Any) -> Array:
-        what = of_type("node", topology.schema.node_types[node_type])
-        return selected_ids(part, topology.count_nodes(node_type), what)
+        what = of_type("node", snapshot.schema.node_types[node_type])
+        return selected_ids(part, snapshot.count_nodes(node_type), what)
 
-    return parse_seeds(topology, values, select)
+    return parse_seeds(snapshot, values, select)
 
 
-def edges_by_type(topology: Snapshot, values: Any) -> dict[int, Array]:
+def edges_by_type(snapshot: Snapshot, values: Any) -> dict[int, Array]:
     """Edge ids or masks, or a dict of them by type, as checked ids on the host."""
-    schema, parts = topology.schema, dict[int, Array]()
+    schema, parts = snapshot.schema, dict[int, Array]()
     if not isinstance(values, Mapping) and len(schema.triples) != 1:
         raise InvalidValueError(
             "The graph has several edge types, so give the edges as a dict by type: "
@@ -75,13 +84,13 @@ def edges_by_type(topology: Snapshot, values: Any) -> dict[int, Array]:
         if t in parts:
             raise InvalidValueError(f"{schema.triples[t]!r} is named twice. Keep one entry.")
         parts[t] = selected_ids(
-            part, topology.count_edges(t), of_type("edge", schema.edge_names[t])
+            part, snapshot.count_edges(t), of_type("edge", schema.edge_names[t])
         )
     return parts
 
 
-def parse_edges(topology: Snapshot, values: Any) -> tuple[Array, Array]:
-    return flatten(edges_by_type(topology, values), len(topology.schema.triples))
+def parse_edges(snapshot: Snapshot, values: Any) -> tuple[Array, Array]:
+    return flatten(edges_by_type(snapshot, values), len(snapshot.schema.triples))
 
 
 def _has_repeats(ids: Array) -> bool:

@@ -24,12 +24,13 @@ from ..core.devices import HOST, Array, Device, Gpu, to_host
 from ..core.draws import integers
 from ..core.errors import DeviceError, SamplingError
 from ..core.schema import Schema, Triple
-from .backends import backend_for
+from .backends.choice import choose_backend
+from .batch import Layer, Nodes
 from .fanout import Fanout, resolve_fanout
-from .hops import sample_layers
-from .records import EdgeValues, Layer, Nodes, Onward, Rule, Seeds, Walk
+from .hops import sample_layers, sample_together
+from .rules import EdgeValues, Onward, Rule, Walk
+from .seeds import Seeds
 from .snapshot import Snapshot
-from .together import Batch, sample_together
 
 Pairs = Iterator[tuple[Array, Array]]  # what the device gave, and what it should have given
 
@@ -39,12 +40,12 @@ _TRIPLES = ("a", "r", "a"), ("a", "s", "b"), ("b", "t", "a")
 
 _passed: set[tuple[Device, str]] = set()
 _failures: dict[Device, str] = {}
-_checking, _thread = threading.Lock(), threading.local()
+_checking = threading.Lock()
 
 
 def require(device: Device, mode: str) -> None:
     """Raise a `DeviceError` unless the kernels of `mode` give the reference's bits on `device`."""
-    if (device, mode) in _passed or getattr(_thread, "is_comparing", False):
+    if (device, mode) in _passed:
         return
     with _checking:
         if device in _failures:
@@ -56,12 +57,8 @@ def require(device: Device, mode: str) -> None:
 
 def agrees(device: Device, mode: str) -> bool:
     """Compare the device with the reference now, whatever is remembered."""
-    _thread.is_comparing = True
-    try:
-        with device.activate():
-            return all(np.array_equal(to_host(got), right) for got, right in MODES[mode](device))
-    finally:
-        _thread.is_comparing = False
+    with device.activate():
+        return all(np.array_equal(to_host(got), right) for got, right in MODES[mode](device))
 
 
 @contextlib.contextmanager
@@ -141,7 +138,7 @@ def _graph(triples: Sequence[Triple], skew: int) -> Snapshot:
     ends = (integers(key, edges, _NODES) ** skew // _NODES ** (skew - 1) for key in (1, 2))
     node_offsets = _NODES * np.arange(len(schema.node_types) + 1)
     edge_offsets = _EDGES * np.arange(len(triples) + 1)
-    return Snapshot(schema, node_offsets, edge_offsets, next(ends), next(ends), HOST)
+    return Snapshot(schema, node_offsets, edge_offsets, (next(ends), next(ends)), HOST)
 
 
 def _weights(graph: Snapshot) -> Array:
@@ -150,28 +147,30 @@ def _weights(graph: Snapshot) -> Array:
 
 def _hops(method: str, device: Device) -> Pairs:
     graph = _graph(_TRIPLES, skew=3)
-    ours, reference = backend_for(graph.to(device)), backend_for(graph, "numpy")
+    ours, reference = choose_backend(graph.to(device)), choose_backend(graph, "numpy")
     fanouts = partial(resolve_fanout, schema=graph.schema, per_type=True, replace=False)
     weights = _weights(graph) if method == "weighted" else None
-    values = None if weights is None else EdgeValues(None, weights, None)
+    values = None if weights is None else EdgeValues(len(_TRIPLES), weights=weights)
     plain = Rule("in", False, method, values)
 
     def seeds(key: int, count: int) -> Seeds:
         ids = integers(key, count, _NODES) ** 2 // _NODES
         return Seeds(Nodes(ids, np.array([0, count // 2, count])), repeats=True)
 
+    eligible = integers(10, graph.num_edges, 9) > 0
+
     def timed(count: int) -> Rule:
-        values = EdgeValues(None, weights, integers(4, graph.num_edges, 100))
+        values = EdgeValues(len(_TRIPLES), eligible, weights, integers(4, graph.num_edges, 100))
         latest = integers(5, count, 100)
         return Rule("out", False, method, values, None, latest - 60, latest, disjoint=True)
 
     # Two batches share their launches, and the hubs draw too many picks to go without a table.
     rule = timed(_SEEDS // 4) if method == "last" else plain
     hops = [fanouts(Fanout({"r": FEW + 6}, default=2)), fanouts(Fanout({"r": 0}, default=1))]
-    batches = [Batch(seeds(key, _SEEDS // 4), rule, key) for key in (6, 7)]
+    batches = [(seeds(key, _SEEDS // 4), rule, [key, key + 5]) for key in (6, 7)]
     layers_of = sample_together(ours, batches, hops)
-    for number, (starts, _, key) in enumerate(batches):
-        right = sample_layers(reference, starts, hops, rule, Onward.ALL_NODES, key)
+    for number, (starts, _, keys) in enumerate(batches):
+        right = sample_layers(reference, starts, hops, rule, Onward.ALL_NODES, keys)
         yield from zip(_columns(layers_of(number)), _columns(right), strict=True)
 
     redraws, excluded = method in ("uniform", "weighted"), np.arange(0, graph.num_edges, 5)
@@ -180,7 +179,8 @@ def _hops(method: str, device: Device) -> Pairs:
     if method == "uniform":
         cases.append(([fanouts(k, per_type=False) for k in (2, 1)], plain, Onward.EVERY_PICK))
     for case in cases:
-        both = (sample_layers(backend, seeds(8, _SEEDS), *case, 9) for backend in (ours, reference))
+        asked = seeds(8, _SEEDS), *case, range(len(case[0]))
+        both = (sample_layers(backend, *asked) for backend in (ours, reference))
         yield from zip(*map(_columns, both), strict=True)
 
 
@@ -193,10 +193,10 @@ def _columns(layers: list[Layer]) -> Iterator[Array]:
 
 def _walks(factors: tuple[float, float, float] | None, device: Device) -> Pairs:
     graph = _graph(_TRIPLES[:1], skew=1)  # the reference's node2vec is slow at hubs
-    backends = backend_for(graph.to(device)), backend_for(graph, "numpy")
+    backends = choose_backend(graph.to(device)), choose_backend(graph, "numpy")
     starts, steps = integers(6, _SEEDS, _NODES), np.zeros(2, np.int64)
     stops = steps if factors else steps + 2**58  # node2vec never stops by chance
-    for values in (None, EdgeValues(None, _weights(graph), None)):
+    for values in (None, EdgeValues(1, weights=_weights(graph))):
         walk = Walk(starts, 0, steps, stops, 7, values, factors)
         yield from zip(*(backend.walk(walk, True) for backend in backends), strict=True)
 

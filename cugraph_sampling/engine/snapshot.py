@@ -1,72 +1,31 @@
-"""A graph's edges, and the cache of whatever is derived from them."""
+"""A graph at one moment: its types, edges and labels, and whatever is derived from them."""
 
-import os
-import threading
-from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
-from weakref import WeakValueDictionary
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from ..core.devices import Array, Device
 from ..core.errors import StoreError
-from ..core.schema import Schema
+from ..core.schema import Schema, Triple
+from ..core.sharing import Cache
 
 T = TypeVar("T")
 
 
-class _Locks:
-    """A lock per key, kept while any thread uses it."""
+class Naming(NamedTuple):
+    """How users know a graph. The engine only carries it along."""
 
-    def __init__(self) -> None:
-        self.forget()
-        os.register_at_fork(after_in_child=self.forget)  # another thread may have held one
-
-    def forget(self) -> None:
-        self._guard, self._locks = threading.Lock(), WeakValueDictionary[Hashable, Any]()
-
-    def of(self, *key: Hashable) -> Any:
-        with self._guard:
-            return self._locks.setdefault(key, threading.RLock())
-
-
-_building = _Locks()
-
-
-class Cache:
-    """Values built on first use, once however many threads ask. A pickled cache is empty."""
-
-    def __init__(self) -> None:
-        self._values: dict[Hashable, Any] = {}
-
-    def __contains__(self, key: Hashable) -> bool:
-        return key in self._values
-
-    def get(self, key: Hashable, build: Callable[[], T]) -> T:
-        if key not in self._values:
-            with _building.of(id(self), key):
-                if key not in self._values:
-                    self._values[key] = build()
-        value: T = self._values[key]
-        return value
-
-    def latest(self, key: Hashable, stamp: object, build: Callable[[], T]) -> T:
-        """As `get`, but a value built for another `stamp` is replaced."""
-        kept = self._values.get(key)
-        if kept is None or kept[0] != stamp:
-            with _building.of(id(self), key):
-                kept = self._values.get(key)
-                if kept is None or kept[0] != stamp:
-                    self._values[key] = kept = stamp, build()
-        value: T = kept[1]
-        return value
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Cache, ()
+    labels: Any = None  # the `NodeLabels`, or None where labels are positions
+    reverse_types: Mapping[Triple, Triple] = {}  # the pairs that `add_reverse` made, both ways
+    library: str = "pandas"  # of the data frames that are handed out
 
 
 class Snapshot:
-    """Edges grouped by type, each end a position within its node type. Never changed.
+    """Edges grouped by type, each end a position within its node type. It never changes.
 
-    The offsets lie on the host. Adding its type's offset to an id makes it global.
+    The offsets lie on the host. Adding its type's offset to an id makes the id global.
     """
 
     def __init__(
@@ -74,12 +33,17 @@ class Snapshot:
         schema: Schema,
         node_offsets: Array,
         edge_offsets: Array,
-        sources: Array,
-        destinations: Array,
+        ends: tuple[Array, Array],
         device: Device,
+        naming: Naming = Naming(),  # noqa: B008
     ) -> None:
         self.schema, self.node_offsets, self.edge_offsets = schema, node_offsets, edge_offsets
-        self._columns, self.device, self.cache = (sources, destinations), device, Cache()
+        self._ends, self.device, self.naming, self.cache = ends, device, naming, Cache()
+        self.num_nodes, self.num_edges = int(node_offsets[-1]), int(edge_offsets[-1])
+
+    @cached_property
+    def node_counts(self) -> list[int]:
+        return list(np.diff(self.node_offsets).tolist())
 
     @property
     def sources(self) -> Array:
@@ -89,23 +53,24 @@ class Snapshot:
     def destinations(self) -> Array:
         return self.ends("out")[1]
 
-    @property
-    def num_nodes(self) -> int:
-        return int(self.node_offsets[-1])
-
-    @property
-    def num_edges(self) -> int:
-        return int(self.edge_offsets[-1])
-
     def count_nodes(self, node_type: int) -> int:
-        return int(self.node_offsets[node_type + 1] - self.node_offsets[node_type])
+        return self.node_counts[node_type]
 
     def count_edges(self, edge_type: int) -> int:
         return int(self.edge_offsets[edge_type + 1] - self.edge_offsets[edge_type])
 
     def ends(self, direction: str) -> tuple[Array, Array]:
-        """Per edge, the end that samples it and the end that it reaches."""
-        return self._columns if direction == "out" else self._columns[::-1]
+        """Return, per edge, the end that samples it and the end that it reaches."""
+        return self._ends if direction == "out" else self._ends[::-1]
+
+    def ends_of(self, edge_type: int) -> tuple[Array, Array]:
+        """Return the sources and destinations of one type, as they are stored."""
+        edges = slice(*self.edge_offsets[edge_type : edge_type + 2].tolist())
+        return self.sources[edges], self.destinations[edges]
+
+    def with_edges(self, ends: tuple[Array, Array], offsets: Array, device: Device) -> "Snapshot":
+        """Return a snapshot of the same nodes with other edges."""
+        return Snapshot(self.schema, self.node_offsets, offsets, ends, device, self.naming)
 
     def to(self, device: Device) -> "Snapshot":
         if device == self.device:
@@ -116,20 +81,19 @@ class Snapshot:
             "Leave the graph on the host, and give the loader use_uva=True.",
         )
         with device.building():
-            sources, destinations = map(device.put, self.ends("out"))
-        offsets = self.node_offsets, self.edge_offsets
-        return Snapshot(self.schema, *offsets, sources, destinations, device)
+            ends = device.put(self.sources), device.put(self.destinations)
+        return self.with_edges(ends, self.edge_offsets, device)
 
     def saved_adjacency(self, direction: str) -> tuple[Array, Array, Array] | None:
-        """An adjacency's three arrays, if they came from disk. Their values are not checked."""
+        """Return an adjacency's three arrays if they came from disk. They are not checked."""
         return None
 
     def damage(self) -> Exception:
-        """The error for an id or offset that is out of range."""
+        """Return the error for an id or offset that is out of range."""
         return StoreError("The graph's ids are damaged. Build it again.")
 
     def own_backend(self, name: str | None) -> Any:
-        """The backend of a graph whose edges this process does not hold."""
+        """Return the backend, if the edges do not simply lie on the snapshot's device."""
         return None
 
     def derived(self, key: Hashable, build: Callable[[], T], cache: Cache | None = None) -> T:
@@ -142,7 +106,5 @@ class Snapshot:
         return (cache or self.cache).get(key, finished)
 
     def on_device(self, name: str, array: Array) -> Array:
-        """A constant host table of this graph, uploaded once."""
-        if not self.device.is_cuda:
-            return array
-        return self.derived(name, lambda: self.device.put(array))
+        """Return a constant host table of this graph, which is uploaded once."""
+        return self.derived(name, lambda: self.device.put(array)) if self.device.is_cuda else array

@@ -1,4 +1,4 @@
-"""The methods of `Graph` that only call a function. Those import `Graph`, so they load late."""
+"""The table of methods that only call a function. Those lie above `Graph`, so they load late."""
 
 import os
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,15 @@ if TYPE_CHECKING:
     from .graph import Graph
 
 
-class Shorthands:
+class SharedShorthands:
+    def to_dgl(self: Any) -> Any:
+        """A DGL graph or block with the same features, which are all gathered now."""
+        from ..interop.dgl import to_dgl
+
+        return to_dgl(self)
+
+
+class GraphShorthands:
     def save(self: Any, path: str | os.PathLike[str]) -> None:
         """Write the graph, its labels and its features to the folder `path`, for `load`.
 
@@ -57,10 +65,7 @@ class Shorthands:
 
         return add_reverse_edges(self, *args, **kwargs)
 
-    def remove_edges(
-        self: Any, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
-    ) -> None:
-        """As the function `remove_edges`, but in place, as in DGL. Earlier results are kept."""
+    def _without_edges(self: Any, *args: Any) -> "Graph":
         from .ops.transforms import remove_edges
 
-        vars(self).update(vars(remove_edges(self, eids, etype, store_ids)))
+        return remove_edges(self, *args)

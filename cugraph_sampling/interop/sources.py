@@ -8,10 +8,11 @@ import numpy as np
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.ids import is_tensor
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
+from ..engine.snapshot import Naming
 from ..graphs.build.arrays import graph, heterograph
 from ..graphs.build.columns import label_list
 from ..graphs.build.tables import from_edgelist
-from ..graphs.graph import Graph
+from ..graphs.graph import Graph, data_of
 from ..graphs.labels.lookup import Labels, NodeLabels
 
 
@@ -59,7 +60,8 @@ def from_networkx(
         rows = [rows[at] for at in np.argsort(_attribute(rows, edge_id_attr_name), kind="stable")]
     g = graph(tuple([position[ends[end]] for ends, _ in rows] for end in (0, 1)), len(nodes))
     if all(isinstance(node, str | int | np.integer) and node is not True for node in nodes):
-        g._labels = NodeLabels([Labels(label_list(nodes, "The nodes")[0])])
+        labels = NodeLabels([Labels(label_list(nodes, "The nodes")[0])])
+        data_of(g).snapshot.naming = Naming(labels)  # nothing else has seen this graph yet
     for name in _names(node_attrs):
         g.ndata[name] = _attribute(((node, nx_graph.nodes[node]) for node in nodes), name)
     for name in _names(edge_attrs):

@@ -1,46 +1,46 @@
-"""Read weights, masks and times from a graph's features, again whenever those change."""
+"""Read weights, masks and times from a graph's features, and follow the changes to them."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from typing import Any
+import threading
+from collections.abc import Hashable
+from operator import attrgetter, methodcaller
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.devices import Array, to_host
 from ..core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ..core.ids import as_array, is_tensor
-from ..core.times import Clock, read_times
-from ..engine.records import TIMELESS, EdgeValues
+from ..core.times import TIMELESS, Clock, read_times
+from ..engine.rules import EdgeValues
+from ..graphs.contents import GraphData
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tensors import torch
-from ..graphs.graph import Graph
+from ..graphs.features.values import Feature
 from ..graphs.ops.pairs import mirror_fault
 
 
-@dataclass(frozen=True)
-class Names:
+class Names(NamedTuple):
+    """The features that a draw depends on."""
+
     prob: Hashable | None = None
     mask: Hashable | None = None
     time: Hashable | None = None
 
 
-def edge_values(graph: Graph, names: Names, direction: str) -> tuple[EdgeValues, Clock | None]:
-    graph = graph._local_edges(names)
-    edges = graph._edge_features
-    timed = edges if names.time is None else time_features(graph, names.time)
-    stamp = (
-        feature_stamp(edges, names.prob),
-        feature_stamp(edges, names.mask),
-        feature_stamp(timed, names.time),
-    )
-    key = "edge values", names, direction if timed is not edges else None
-    return graph._topology.cache.latest(key, stamp, lambda: _read(graph, names, direction))
+NO_NAMES = Names()
 
 
-def time_features(graph: Graph, name: Hashable) -> FeatureSet:
-    """The edges' or the nodes' features, whichever has `name`."""
-    sets = graph._edge_features, graph._node_features
-    having = [features for features in sets if features.has_anywhere(name)]
+def edge_values(graph: GraphData, names: Names, direction: str) -> tuple[EdgeValues, Clock | None]:
+    """Return the values as the features hold them now, and the kind of their times."""
+    graph = graph.local_edges(names)
+    key = names, direction if names.time in graph.node_features.features else None
+    return graph.cache.get(key, lambda: _Follower(graph, names)).current(graph, direction)
+
+
+def time_features(graph: GraphData, name: Hashable) -> FeatureSet:
+    """Return the edges' or the nodes' features, whichever has `name`."""
+    sets = graph.edge_features, graph.node_features
+    having = [one for one in sets if name in one.features and one.has_anywhere(name)]
     if not having:
         raise unknown_name("time feature", name, [n for one in sets for n in one.features])
     if len(having) > 1:
@@ -48,8 +48,10 @@ def time_features(graph: Graph, name: Hashable) -> FeatureSet:
     return having[0]
 
 
-def times_at(graph: Graph, features: FeatureSet, name: Hashable, group: int, ids: Array) -> Array:
-    """The times of some nodes or edges of one type."""
+def times_at(
+    graph: GraphData, features: FeatureSet, name: Hashable, group: int, ids: Array
+) -> Array:
+    """Return the times of some nodes or edges of one type."""
     holder = _holder(graph, features, name, group)
     if holder is None:
         raise InvalidValueError(
@@ -59,49 +61,129 @@ def times_at(graph: Graph, features: FeatureSet, name: Hashable, group: int, ids
     return _column(features.features[name].load(holder, ids), name)
 
 
-def feature_stamp(features: FeatureSet, name: Hashable | None) -> object:
-    """Changes when the feature is reassigned, or when one of its tensors is written to."""
-    if name is None:
-        return None
-    if not features.has_anywhere(name):
-        raise unknown_name(f"{features.noun} feature", name, list(features.features))
-    feature = features.features[name]
-    tensors = [value for value in list(feature.held.values()) if is_tensor(value)]
-    return feature, sum(tensor._version for tensor in tensors if not tensor.is_inference())
+class Watch:
+    """Notices assignments to a feature, and writes to its tensors, with no Python work per type."""
+
+    def __init__(self, features: FeatureSet, name: Hashable) -> None:
+        self.name, self.feature, self.stamps = name, features.features.get(name), dict[int, Any]()
+        self._on_the_way, self._tensors, self._is_learnable = set[Feature](), list[Any](), False
+        for group in range(len(features.offsets) - 1):
+            if self.feature and self.feature.has(group):
+                self.stamps[group] = self._stamp(self.feature, group)
+        self._state = self._read_state()
+
+    def is_current(self, features: FeatureSet) -> bool:
+        same_feature = features.features.get(self.name) is self.feature
+        return same_feature and not self._is_learnable and self._read_state() == self._state
+
+    def _stamp(self, feature: Feature, group: int) -> object:
+        """Return something that stays equal for as long as one type's values do."""
+        values, _, path = feature.origin(group)
+        self._on_the_way.update(one for one, _ in path)
+        steps = [one.assignments.get(own) or one.rows or one for one, own in path]
+        if not is_tensor(values) or values.is_inference():
+            return steps
+        if values.requires_grad:  # fused optimizers write without counting
+            self._is_learnable = True
+            return object()
+        self._tensors.append(values)
+        return steps, _WRITES(values), _ADDRESS(values)
+
+    def _read_state(self) -> list[int]:
+        tensors = self._tensors
+        return [*map(_READS, self._on_the_way), *map(_WRITES, tensors), *map(_ADDRESS, tensors)]
 
 
-def _read(graph: Graph, names: Names, direction: str) -> tuple[EdgeValues, Clock | None]:
-    weights = None if names.prob is None else _numbers(graph, names.prob, lends=False)
-    mask = None if names.mask is None else _numbers(graph, names.mask, lends=True)
-    positive = [values > 0 for values in (weights, mask) if values is not None]
-    eligible = np.logical_and.reduce(positive) if positive else None
-    times, clock = (None, None) if names.time is None else _times(graph, names.time, direction)
-    return EdgeValues(eligible, weights, times, names), clock
+_READS, _WRITES, _ADDRESS = attrgetter("reads"), attrgetter("_version"), methodcaller("data_ptr")
 
 
-def _numbers(graph: Graph, name: Hashable, lends: bool) -> Array:
-    """A type without the feature counts as all ones."""
-    offsets = graph._topology.edge_offsets
-    flat = np.ones(offsets[-1])
-    for t, values in _by_type(graph, graph._edge_features, name, lends):
-        if values.dtype.kind not in "biuf":
-            raise InvalidTypeError(f"The edge feature {name!r} holds {values.dtype}. Use numbers.")
-        if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))):
-            raise InvalidValueError(
-                f"Edge {bad[0]} of {graph._schema.triples[t]!r} has {values[bad[0]]} as its "
-                f"{name!r}. Use finite numbers of at least 0."
-            )
-        flat[offsets[t] : offsets[t + 1]] = values
-    return flat
+class _Follower:
+    """Keeps `EdgeValues` equal to the features, and changes only the types that differ."""
+
+    def __init__(self, graph: GraphData, names: Names) -> None:
+        edges, self._lock = graph.snapshot.num_edges, threading.Lock()
+        self._mask = None if names.mask is None else np.ones(edges, bool)
+        self._values = EdgeValues(
+            len(graph.schema.triples),
+            None if names.prob is names.mask is None else np.ones(edges, bool),
+            None if names.prob is None else np.ones(edges),
+            None if names.time is None else np.full(edges, TIMELESS),
+            names,
+        )
+        self._clock: Clock | None = None
+        self._watches: dict[str, Watch] = {}
+
+    def current(self, graph: GraphData, direction: str) -> tuple[EdgeValues, Clock | None]:
+        values, edges = self._values, graph.edge_features
+        prob, mask, time = values.names
+        with self._lock:
+            for role, name, flat in (("prob", prob, values.weights), ("mask", mask, self._mask)):
+                if name is not None and (watch := self._changed(role, edges, name)):
+                    self._take_in(graph, flat, self._numbers(graph, role, watch))
+                    self._watches[role] = watch
+            if time is not None:
+                sets = {"edge times": edges, "node times": graph.node_features}
+                found = {role: self._changed(role, one, time) for role, one in sets.items()}
+                if any(found.values()):
+                    keys, self._clock = _times(graph, time, direction)
+                    parts = np.split(keys, graph.snapshot.edge_offsets[1:-1])
+                    self._take_in(
+                        graph, values.times, dict(enumerate(parts[: len(edges.offsets) - 1]))
+                    )
+                    self._watches |= {role: watch for role, watch in found.items() if watch}
+        return values, self._clock
+
+    def _changed(self, role: str, features: FeatureSet, name: Hashable) -> Watch | None:
+        old = self._watches.get(role)
+        return None if old and old.is_current(features) else Watch(features, name)
+
+    def _numbers(self, graph: GraphData, role: str, watch: Watch) -> dict[int, Array]:
+        """Read the types whose values may have changed. A type that has none counts as all ones."""
+        edges, name, old = graph.edge_features, watch.name, self._watches.get(role)
+        parts: dict[int, Array] = {}
+        if not (watch.feature and watch.stamps):
+            raise unknown_name("edge feature", name, list(edges.features))
+        for t, triple in enumerate(graph.schema.triples):
+            own = t in watch.stamps
+            if own and old and old.stamps.get(t) == watch.stamps[t]:
+                continue
+            holder = t if own else _holder(graph, edges, name, t) if role == "mask" else None
+            if holder is None:
+                parts |= {t: 1} if old and (role == "mask" or t in old.stamps) else {}
+                continue
+            values = _column(watch.feature.load(holder), name)
+            if values.dtype.kind not in "biuf":
+                raise InvalidTypeError(
+                    f"The edge feature {name!r} holds {values.dtype}. Use numbers."
+                )
+            if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))):
+                raise InvalidValueError(
+                    f"Edge {bad[0]} of {triple!r} has {values[bad[0]]} as its {name!r}. "
+                    "Use finite numbers of at least 0."
+                )
+            parts[t] = values > 0 if role == "mask" else values
+        return parts
+
+    def _take_in(self, graph: GraphData, flat: Array, parts: dict[int, Array]) -> None:
+        values, bounds = self._values, graph.snapshot.edge_offsets.tolist()
+        spans = {t: slice(bounds[t], bounds[t + 1]) for t in parts}
+        if not (changed := [t for t, part in parts.items() if (flat[spans[t]] != part).any()]):
+            return
+        with values.changing(changed):
+            for t in changed:
+                flat[span := spans[t]] = parts[t]
+                if values.eligible is not None:
+                    positive = [x[span] > 0 for x in (values.weights, self._mask) if x is not None]
+                    values.eligible[span] = np.logical_and.reduce(positive)
 
 
-def _times(graph: Graph, name: Hashable, direction: str) -> tuple[Array, Clock]:
+def _times(graph: GraphData, name: Hashable, direction: str) -> tuple[Array, Clock]:
     """A node's time is the time of every edge that reaches it."""
-    features, topology = time_features(graph, name), graph._topology
-    parts = {
-        group: read_times(values, f"The {name!r} of {_type_name(graph, features, group)!r}")
-        for group, values in _by_type(graph, features, name, lends=True)
-    }
+    features, snapshot, parts = time_features(graph, name), graph.snapshot, {}
+    for group in range(len(features.offsets) - 1):
+        if (holder := _holder(graph, features, name, group)) is not None:
+            what = f"The {name!r} of {_type_name(graph, features, group)!r}"
+            parts[group] = read_times(_column(features.features[name].load(holder), name), what)
     dtypes = [part.dtype for part in parts.values()]
     if len({dtype.kind for dtype in dtypes}) != 1:  # an empty type's kind may be an accident
         dtypes = [part.dtype for part in parts.values() if len(part)] or [np.dtype(np.int64)]
@@ -112,30 +194,20 @@ def _times(graph: Graph, name: Hashable, direction: str) -> tuple[Array, Clock]:
     for group, part in parts.items():
         if len(part):
             keys[features.offsets[group] : features.offsets[group + 1]] = clock.floor(part)[0]
-    if features is graph._node_features:
-        bases = topology.node_offsets[topology.schema.ends(direction)[1]]
-        reached = to_host(topology.ends(direction)[1])
-        keys = keys[np.repeat(bases, np.diff(topology.edge_offsets)) + reached]
+    if features is graph.node_features:
+        bases = snapshot.node_offsets[snapshot.schema.ends(direction)[1]]
+        reached = to_host(snapshot.ends(direction)[1])
+        keys = keys[np.repeat(bases, np.diff(snapshot.edge_offsets)) + reached]
     return keys, clock
 
 
-def _by_type(
-    graph: Graph, features: FeatureSet, name: Hashable, lends: bool
-) -> Iterator[tuple[int, Array]]:
-    for group in range(len(features.offsets) - 1):
-        if features.has(name, group) or lends:
-            holder = _holder(graph, features, name, group)
-            if holder is not None:
-                yield group, _column(features.features[name].load(holder), name)
-
-
-def _holder(graph: Graph, features: FeatureSet, name: Hashable, group: int) -> int | None:
-    """The type itself, or else its reverse, through which hidden or future edges would leak."""
+def _holder(graph: GraphData, features: FeatureSet, name: Hashable, group: int) -> int | None:
+    """Return the type itself, or else its reverse, through which hidden edges would leak."""
     if features.has(name, group):
         return group
     triple = _type_name(graph, features, group)
-    reverse = graph._reverse_etypes.get(triple) if isinstance(triple, tuple) else None
-    if reverse is None or not features.has(name, twin := graph._schema.edge_type(reverse)):
+    reverse = graph.snapshot.naming.reverse_types.get(triple)
+    if reverse is None or not features.has(name, twin := graph.schema.edge_type(reverse)):
         return None
     if fault := mirror_fault(graph, group, twin):
         raise InvalidValueError(
@@ -156,5 +228,5 @@ def _column(values: Any, name: Hashable) -> Array:
     return array.reshape(-1)
 
 
-def _type_name(graph: Graph, features: FeatureSet, group: int) -> object:
-    return (graph._schema.triples if features.noun == "edge" else graph._schema.node_types)[group]
+def _type_name(graph: GraphData, features: FeatureSet, group: int) -> Any:
+    return (graph.schema.triples if features.noun == "edge" else graph.schema.node_types)[group]

@@ -3,15 +3,16 @@
 from typing import Any
 
 from ..core.streams import stream_for
-from ..engine.backends import backend_for
-from ..engine.fanout import parse_fanout, resolve_fanout
-from ..engine.hops import drawn_by, sample_layers
-from ..engine.records import Onward
+from ..engine.fanout import parse_fanout
+from ..engine.hops import drawn_by
+from ..engine.plan import Settings
+from ..engine.rules import Onward
 from ..engine.seeds import parse_seeds
-from ..graphs.graph import Graph, checked_graph
-from ..graphs.ops.derived import placed, with_ends, without_features
+from ..graphs.features.sets import Selection
+from ..graphs.graph import Graph, data_of
+from ..graphs.ops.derived import handed_out, with_ends, without_features
 from .edge_values import Names
-from .options import parse_options
+from .options import parse_options, prepare
 
 
 def in_subgraph(graph: Graph, nodes: Any, *, output_device: Any = None) -> Graph:
@@ -46,19 +47,16 @@ def sample_neighbors(
     edges `exclude_edges` are not eligible, so a node gets its full fanout from the rest. The other
     options are `NeighborSampler`'s.
     """
-    graph, names = checked_graph(g), Names(prob, mask, time)
-    options = parse_options(edge_dir, replace, names, strict, window, temporal_strategy)
-    fanouts = [resolve_fanout(parse_fanout(fanout), graph._schema, True, options.replace)]
-    seeds, steps = parse_seeds(graph._topology, nodes), backend_for(graph._topology, backend)
-    rule, device = options.rule(graph, seeds.nodes, exclude_edges, seed_time), steps.topology.device
-    (layer,) = sample_layers(
-        steps, seeds, fanouts, rule, Onward.EVERY_PICK, stream_for(random_state)
-    )
-
-    picks = layer.picks
+    graph, fanouts, names = data_of(g), (parse_fanout(fanout),), Names(prob, mask, time)
+    settings = Settings(fanouts, edge_dir, replace, Onward.EVERY_PICK, backend=backend)
+    options = parse_options(settings, names, strict, window, temporal_strategy)
+    seeds = parse_seeds(graph.snapshot, nodes)
+    plan, restrictions, _ = prepare(graph, options, seeds.nodes, exclude_edges, seed_time)
+    (layer,) = plan.run(seeds, stream_for(random_state), restrictions).layers
+    picks, device = layer.picks, plan.snapshot.device
     with device.activate():
-        ends = layer.frontier.ids[drawn_by(steps, layer, rule.direction)], picks.neighbors
+        ends = layer.frontier.ids[drawn_by(plan.snapshot, layer, edge_dir)], picks.neighbors
     graph = without_features(graph, copy_ndata, copy_edata)
-    features = graph._edge_features.select(picks.edge_ids, picks.offsets, device, store_ids=True)
-    frontier = with_ends(graph, ends if rule.direction == "out" else ends[::-1], features)
-    return placed(frontier, output_device)
+    features = Selection(graph.edge_features, picks.stored_edge_ids, picks.offsets, device)
+    frontier = with_ends(graph, ends if edge_dir == "out" else ends[::-1], features)
+    return handed_out(frontier, output_device)

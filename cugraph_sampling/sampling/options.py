@@ -1,8 +1,7 @@
-"""Translate the DGL-style layer's options into the engine's rule for one batch."""
+"""Translate the DGL-style layer's options into a plan, and the restrictions of one batch."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,70 +9,76 @@ from ..core.arguments import edge_direction, one_of
 from ..core.devices import Array
 from ..core.errors import InvalidValueError
 from ..core.grouping import sorted_distinct
-from ..core.times import read_times, read_window
-from ..engine.records import Nodes, Rule
+from ..core.times import Clock, read_times, read_window
+from ..engine.backends.choice import backend_name
+from ..engine.batch import Nodes
+from ..engine.plan import Plan, Restrictions, Settings
+from ..engine.rules import EdgeValues
 from ..engine.seeds import edges_by_type
-from ..graphs.graph import Graph
-from .edge_values import Names, edge_values, time_features, times_at
+from ..graphs.contents import GraphData
+from .edge_values import NO_NAMES, Names, edge_values, time_features, times_at
 
-_NO_NAMES = Names()
+_MOST_PLANS = 32  # kept per graph
 
 
-@dataclass(frozen=True)
-class Options:
-    direction: str
-    replace: bool
-    names: Names
-    method: str
+class Options(NamedTuple):
+    """The engine's settings, and what is read from a graph's features for each batch."""
+
+    settings: Settings
+    names: Names = NO_NAMES
     strict: bool | None = None
     window: Any = None
-    disjoint: bool = False
-    one_key: bool = False
 
-    def rule(self, graph: Graph, seeds: Nodes, excluded: Any, seed_time: Any) -> Rule:
-        values, clock, bounds = None, None, (None, None)
-        if self.names != _NO_NAMES:
-            values, clock = edge_values(graph, self.names, self.direction)
-        if clock:
-            times = self._seed_times(graph, seeds, seed_time)
-            times = times if len(times) else np.empty(0, clock.dtype)
-            bounds = clock.bounds(times, bool(self.strict), self.window)
-        elif seed_time is not None:
-            raise InvalidValueError("seed_time needs time=, the name of the graph's time feature.")
-        ids = None if excluded is None else _global_ids(graph, excluded)
-        return Rule(
-            self.direction,
-            self.replace,
-            self.method,
-            values,
-            ids,
-            *bounds,
-            self.disjoint,
-            self.one_key,
+
+def plan_for(graph: GraphData, settings: Settings, values: EdgeValues | None = None) -> Plan:
+    """Return the graph's plan for these settings, which is made on first use."""
+    plan: Plan | None = graph.plans.get((settings, values))
+    if plan is None:
+        if len(graph.plans) >= _MOST_PLANS:
+            graph.plans.clear()
+        plan = graph.plans[settings, values] = Plan(graph.snapshot, settings, values)
+    return plan
+
+
+def prepare(
+    graph: GraphData, options: Options, seeds: Nodes, excluded: Any = None, seed_time: Any = None
+) -> tuple[Plan, Restrictions | None, Clock | None]:
+    """Return the plan for one batch, what the batch may not draw, and the kind of its times."""
+    values, clock, bounds = None, None, (None, None)
+    if options.names != NO_NAMES:
+        values, clock = edge_values(graph, options.names, options.settings.direction)
+    if clock:
+        times = _seed_times(graph, options.names.time, seeds, seed_time)
+        times = times if len(times) else np.empty(0, clock.dtype)
+        bounds = clock.bounds(times, bool(options.strict), options.window)
+    elif seed_time is not None:
+        raise InvalidValueError("seed_time needs time=, the name of the graph's time feature.")
+    ids = None if excluded is None else _global_ids(graph, excluded)
+    restrictions = Restrictions(ids, *bounds) if clock or ids is not None else None
+    return plan_for(graph, options.settings, values), restrictions, clock
+
+
+def _seed_times(graph: GraphData, name: Hashable, seeds: Nodes, given: Any) -> Array:
+    if given is not None:
+        return flat_times(given, seeds.offsets, graph.schema.node_type)
+    if time_features(graph, name) is graph.edge_features:
+        raise InvalidValueError(
+            f"{name!r} is an edge feature, so the seeds need times. "
+            "Pass seed_time= to the call or the loader."
         )
-
-    def _seed_times(self, graph: Graph, seeds: Nodes, given: Any) -> Array:
-        if given is not None:
-            return flat_times(given, seeds.offsets, graph._schema.node_type)
-        if time_features(graph, self.names.time) is graph._edge_features:
-            raise InvalidValueError(
-                f"{self.names.time!r} is an edge feature, so the seeds need times. "
-                "Pass seed_time= to the call or the loader."
-            )
-        return own_times(graph, graph._node_features, self.names.time, seeds)
+    return own_times(graph, graph.node_features, name, seeds)
 
 
 def parse_options(
-    edge_dir: str,
-    replace: bool,
-    names: Names,
+    settings: Settings,
+    names: Names = NO_NAMES,
     strict: bool | None = None,
     window: Any = None,
     temporal_strategy: str = "uniform",
-    disjoint: bool = False,
 ) -> Options:
+    """Check what a user gave. The method and `disjoint` follow from the names."""
     method = one_of(temporal_strategy, "temporal_strategy", ("uniform", "last"))
-    for option, name in vars(names).items():
+    for option, name in names._asdict().items():
         if not isinstance(name, str | int | None):
             raise InvalidValueError(
                 f"{option}= takes a feature's name, not a {type(name).__name__}. "
@@ -83,24 +88,23 @@ def parse_options(
         raise InvalidValueError(
             "strict, window and temporal_strategy need time=, a feature's name."
         )
-    if method == "last" and (replace or names.prob is not None):
+    if method == "last" and (settings.replace or names.prob is not None):
         raise InvalidValueError(
             "temporal_strategy='last' draws nothing, so leave out replace and prob. "
             "mask= can still drop edges."
         )
-    return Options(
-        edge_direction(edge_dir),
-        bool(replace),
-        names,
-        method if names.prob is None else "weighted",
-        strict,
-        read_window(window),
-        bool(disjoint) or names.time is not None,
+    checked = settings._replace(
+        direction=edge_direction(settings.direction),
+        replace=bool(settings.replace),
+        method=method if names.prob is None else "weighted",
+        disjoint=bool(settings.disjoint) or names.time is not None,
+        backend=backend_name(settings.backend),
     )
+    return Options(checked, names, strict, read_window(window))
 
 
-def own_times(graph: Graph, features: Any, name: Hashable, ids: Nodes) -> Array:
-    """The times of nodes or edges that are grouped by type."""
+def own_times(graph: GraphData, features: Any, name: Hashable, ids: Nodes) -> Array:
+    """Return the times of nodes or edges that are grouped by type."""
     parts = [
         times_at(graph, features, name, g, ids.ids[ids.offsets[g] : ids.offsets[g + 1]])
         for g in np.flatnonzero(np.diff(ids.offsets)).tolist()
@@ -109,7 +113,7 @@ def own_times(graph: Graph, features: Any, name: Hashable, ids: Nodes) -> Array:
 
 
 def flat_times(given: Any, offsets: Array, group_of: Callable[[Any], int]) -> Array:
-    """`seed_time` for ids that are grouped by type: one time, one per id, or a dict of either."""
+    """Read `seed_time`, which is one time, one per id or a dict of either, for ids in groups."""
     sizes = np.diff(offsets)
     groups = np.flatnonzero(sizes).tolist()
     if isinstance(given, Mapping):
@@ -139,7 +143,7 @@ def _joined(times: list[Array]) -> Array:
     return np.concatenate(times) if times else np.empty(0, np.int64)
 
 
-def _global_ids(graph: Graph, excluded: Any) -> Array:
-    offsets = graph._topology.edge_offsets
-    parts = [ids + offsets[t] for t, ids in edges_by_type(graph._topology, excluded).items()]
+def _global_ids(graph: GraphData, excluded: Any) -> Array:
+    offsets = graph.snapshot.edge_offsets
+    parts = [ids + offsets[t] for t, ids in edges_by_type(graph.snapshot, excluded).items()]
     return sorted_distinct(np.concatenate([np.empty(0, np.int64), *parts]))

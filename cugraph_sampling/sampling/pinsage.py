@@ -13,7 +13,7 @@ from ..core.schema import DEFAULT_EDGE_TYPE, EdgeType, Triple, TypeName
 from ..core.streams import bound_to, next_stream, streams_of
 from ..graphs.build.arrays import heterograph
 from ..graphs.features.tensors import to_tensor
-from ..graphs.graph import Graph, checked_graph
+from ..graphs.graph import Graph, data_of
 from .walks import random_walk
 
 
@@ -36,8 +36,8 @@ class RandomWalkNeighborSampler:
         *,
         random_state: int | None = None,
     ) -> None:
-        self.G, self.weight_column = checked_graph(G), weight_column
-        path = [G.to_canonical_etype(name) for name in metapath or [None]]  # type: ignore[list-item]
+        self.G, self.weight_column, schema = G, weight_column, data_of(G).schema
+        path = [schema.triples[schema.edge_type(name)] for name in metapath or [None]]  # type: ignore[list-item]
         if path[0][0] != path[-1][2]:
             raise InvalidValueError(f"The metapath must end where it starts, at {path[0][0]!r}.")
         self.ntype, self._round = path[0][0], len(path)
@@ -49,7 +49,7 @@ class RandomWalkNeighborSampler:
         self._streams = streams_of(random_state)
 
     def __call__(self, seed_nodes: Any) -> Graph:
-        count, device = self.G.num_nodes(self.ntype), self.G._device
+        count, device = self.G.num_nodes(self.ntype), data_of(self.G).device
         seeds = host_ids(seed_nodes, count, "seed")
         with bound_to(next_stream(self._streams)):
             starts = np.repeat(seeds, self.num_random_walks)
@@ -92,7 +92,7 @@ class PinSAGESampler(RandomWalkNeighborSampler):
 
 
 def _only_type(graph: Graph, source: TypeName, destination: TypeName) -> Triple:
-    triples = [t for t in checked_graph(graph).canonical_etypes if t[::2] == (source, destination)]
+    triples = [t for t in data_of(graph).schema.triples if t[::2] == (source, destination)]
     if len(triples) != 1:
         raise InvalidValueError(
             f"PinSAGESampler needs one edge type from {source!r} to {destination!r}, but found "

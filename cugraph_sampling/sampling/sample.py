@@ -1,4 +1,4 @@
-"""The result of the main call."""
+"""The main call, with cuGraph's names and meanings, and the sample that it gives."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -6,13 +6,24 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arguments import edge_direction
 from ..core.devices import Array
+from ..core.errors import InvalidTypeError
 from ..core.grouping import spread
-from ..engine.backends.protocol import Backend
+from ..core.streams import stream_for
+from ..engine.backends.choice import backend_name
+from ..engine.batch import Batch, Layer
+from ..engine.fanout import parse_fanouts
 from ..engine.hops import drawn_by
-from ..engine.records import Layer
-from ..graphs.graph import Graph
+from ..engine.plan import Settings, backend_for
+from ..engine.rules import Onward
+from ..engine.seeds import parse_seeds
+from ..graphs.block import Block, blocks_of
+from ..graphs.contents import GraphData
+from ..graphs.graph import Graph, data_of
 from ..graphs.labels.frames import edge_frame, node_column
+from .numbering import numbered
+from .options import plan_for
 
 
 class Sample:
@@ -22,53 +33,50 @@ class Sample:
     labels are the exception: they are NumPy arrays of Python strings.
     """
 
-    def __init__(self, graph: Graph, backend: Backend, direction: str, layers: list[Layer]) -> None:
-        self._graph, self._backend = graph, backend
-        self._direction, self._layers = direction, layers
-        self._device = backend.topology.device
+    def __init__(self, graph: GraphData, batch: Batch, backend: str | None) -> None:
+        self._graph, self._batch, self._backend = graph, batch, backend
 
     def __len__(self) -> int:
-        return sum(len(layer.picks.rows) for layer in self._layers)
+        return sum(int(layer.picks.offsets[-1]) for layer in self._batch.layers)
 
     def __repr__(self) -> str:
-        return f"Sample(edges={len(self)}, hops={len(self._layers)}, device={self._device.name!r})"
+        hops, device = len(self._batch.layers), self._batch.snapshot.device
+        return f"Sample(edges={len(self)}, hops={hops}, device={device.name!r})"
 
     @cached_property
     def sources(self) -> Array:
         """The label of each edge's own source, whichever way the edge was followed."""
-        return self._labels(self.source_positions, "source")
+        return self._labels("source")
 
     @cached_property
     def destinations(self) -> Array:
         """The label of each edge's own destination."""
-        return self._labels(self.destination_positions, "destination")
+        return self._labels("destination")
 
     @cached_property
     def source_positions(self) -> Array:
         """The position of each source within its node type (int64)."""
-        return self._column(self._samplers if self._direction == "out" else _neighbors)
+        return _column(self._batch, "source")
 
     @cached_property
     def destination_positions(self) -> Array:
         """The position of each destination within its node type (int64)."""
-        return self._column(_neighbors if self._direction == "out" else self._samplers)
+        return _column(self._batch, "destination")
 
     @cached_property
     def edge_type(self) -> Array:
         """An index into the graph's `canonical_etypes` (int32)."""
-        types = np.arange(len(self._graph._schema.triples), dtype=np.int32)
-        return self._column(lambda layer: self._per_pick(types, layer))
+        return _column(self._batch, "edge_type")
 
     @cached_property
     def edge_id(self) -> Array:
         """The edge's position among the edges of its type, in input order (int64)."""
-        return self._column(lambda layer: layer.picks.edge_ids)
+        return _column(self._batch, "edge_id")
 
     @cached_property
     def hop(self) -> Array:
         """The hop that drew the edge, from 0 (int32)."""
-        full, number = self._device.xp.full, self._layers.index
-        return self._column(lambda layer: full(len(layer.picks.rows), number(layer), np.int32))
+        return _column(self._batch, "hop")
 
     def to_frame(self, library: str | None = None) -> Any:
         """`source`, `destination`, `edge_type`, `edge_id` and `hop`, in the user's own labels.
@@ -76,35 +84,87 @@ class Sample:
         Several node types add `source_type` and `destination_type`. `library` is as in
         `Graph.edgelist`.
         """
-        edges = {
-            "source": self.source_positions,
-            "destination": self.destination_positions,
-            "edge_type": self.edge_type,
-            "edge_id": self.edge_id,
-            "hop": self.hop,
-        }
-        graph = self._graph
-        return edge_frame(self._backend.topology, graph._labels, edges, library or graph._library)
+        return edge_frame(self._batch.snapshot, edge_columns(self._batch), library)
 
-    def _column(self, of_layer: Callable[[Layer], Array]) -> Array:
-        """Always a copy, so that writing to a column cannot change what `to_blocks` reads."""
-        with self._device.activate():
-            return self._device.xp.concatenate([of_layer(layer) for layer in self._layers])
-
-    def _per_pick(self, per_type: Array, layer: Layer) -> Array:
-        return spread(per_type, layer.picks.offsets, len(layer.picks.rows), self._device.xp)
-
-    def _samplers(self, layer: Layer) -> Array:
-        return layer.frontier.ids[drawn_by(self._backend, layer, self._direction)]
-
-    def _labels(self, positions: Array, end: str) -> Array:
-        labels = self._graph._labels
-        if labels is None or labels.are_positions:
+    def _labels(self, end: str) -> Array:
+        snapshot, positions = self._batch.snapshot, _column(self._batch, end)
+        if self._graph.labels is None or self._graph.labels.are_positions:
             return positions
-        with self._device.activate():
-            column = node_column(self._backend.topology, labels, positions, self.edge_type, end)
-            return column.values(self._device)
+        with snapshot.device.activate():
+            types = _column(self._batch, "edge_type")
+            return node_column(snapshot, positions, types, end).values(snapshot.device)
+
+    def _blocks(self) -> list[Block]:
+        backend = backend_for(self._batch.snapshot, self._backend)
+        return blocks_of(self._graph, numbered(self._batch, backend))
 
 
-def _neighbors(layer: Layer) -> Array:
-    return layer.picks.neighbors
+def uniform_neighbor_sample(
+    G: Graph,
+    start_list: Any,
+    fanout_vals: Any,
+    with_replacement: bool = True,
+    *,
+    fanout_per_type: bool = False,
+    edge_dir: str = "out",
+    deduplicate_sources: bool = False,
+    random_state: int | None = None,
+    backend: str | None = None,
+) -> Sample:
+    """Sample edges hop by hop from the nodes `start_list`: labels, or a dict of them by type.
+
+    `fanout_vals` has one fanout per hop, the seeds' first. An integer counts all edge types
+    together, or each type with `fanout_per_type=True`; a dict or `Fanout` gives one per type.
+    0 takes nothing and -1 every edge once.
+
+    Each hop starts from every pick of the last, or with `deduplicate_sources` from each picked
+    node once. `backend` is "cuda", "cpu" or "numpy", and by default follows the graph's device.
+    The same `random_state` gives the same sample on all three.
+    """
+    graph = data_of(G)
+    settings = Settings(
+        parse_fanouts(fanout_vals, "fanout_vals"),
+        edge_direction(edge_dir),
+        bool(with_replacement),
+        Onward.DISTINCT_PICKS if deduplicate_sources else Onward.EVERY_PICK,
+        per_type=bool(fanout_per_type),
+        backend=backend_name(backend),
+    )
+    plan, seeds = plan_for(graph, settings), parse_seeds(graph.snapshot, start_list, graph.locate)
+    return Sample(graph, plan.run(seeds, stream_for(random_state)), backend)
+
+
+def to_blocks(sample: Sample) -> list[Block]:
+    """One block per hop, the outermost first. Every edge points at the node that sampled it.
+
+    A block's destination nodes are all nodes reached before its hop. Each holds the edges drawn
+    the first time that it was expanded, and a repeated seed keeps its own row and draw.
+    """
+    if not isinstance(sample, Sample):
+        raise InvalidTypeError(
+            f"to_blocks takes the result of uniform_neighbor_sample, not a {type(sample).__name__}."
+        )
+    return sample._blocks()  # noqa: SLF001
+
+
+def edge_columns(batch: Batch) -> dict[str, Array]:
+    """Return the edges of a batch whose nodes are not numbered, with their ends as positions."""
+    names = "source", "destination", "edge_type", "edge_id", "hop"
+    return {name: _column(batch, name) for name in names}
+
+
+def _column(batch: Batch, name: str) -> Array:
+    """The result is always a copy, so writing to it changes nothing else."""
+    snapshot, xp = batch.snapshot, batch.snapshot.device.xp
+    types = np.arange(len(snapshot.schema.triples), dtype=np.int32)
+    own_end, other_end = ("source", "destination")[:: 1 if batch.direction == "out" else -1]
+    of_layer: dict[str, Callable[[int, Layer], Array]] = {
+        own_end: lambda _, x: x.frontier.ids[drawn_by(snapshot, x, batch.direction)],
+        other_end: lambda _, x: x.picks.neighbors,
+        "edge_type": lambda _, x: spread(types, x.picks.offsets, int(x.picks.offsets[-1]), xp),
+        "edge_id": lambda _, x: x.picks.stored_edge_ids,
+        "hop": lambda hop, x: xp.full(int(x.picks.offsets[-1]), hop, np.int32),
+    }
+    with snapshot.device.activate():
+        parts = [of_layer[name](hop, layer) for hop, layer in enumerate(batch.layers)]
+        return xp.concatenate(parts, dtype=np.int32 if name in ("edge_type", "hop") else np.int64)

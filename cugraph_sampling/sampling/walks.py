@@ -14,11 +14,12 @@ from ..core.errors import InvalidValueError
 from ..core.ids import as_vector, host_ids
 from ..core.schema import EdgeType
 from ..core.streams import stream_for
-from ..engine.backends import backend_for
-from ..engine.records import Walk
+from ..engine.plan import backend_for
+from ..engine.rules import Walk
 from ..engine.seeds import of_type
+from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, to_tensor, torch
-from ..graphs.graph import Graph, checked_graph
+from ..graphs.graph import Graph, data_of
 from .edge_values import Names, edge_values
 
 
@@ -40,13 +41,13 @@ def random_walk(
     `prob` names an edge feature of weights. `restart_prob`, one number or one per step, is the
     chance of ending before a step. A walk that has ended is padded with -1.
     """
-    graph = checked_graph(g)
+    graph = data_of(g)
     walk, node_types = _walk(graph, nodes, metapath, length, prob, random_state)
     if restart_prob is not None:
         walk = replace(walk, stops=_stops(restart_prob, len(walk.edge_types)))
-    steps = backend_for(graph._topology, backend)
+    steps = backend_for(graph.snapshot, backend, "walks")
     traces, edge_ids = map(to_tensor, steps.walk(walk, return_eids))
-    types = to_tensor(steps.topology.device.put(node_types))
+    types = to_tensor(steps.snapshot.device.put(node_types))
     return (traces, edge_ids, types) if return_eids else (traces, types)
 
 
@@ -70,14 +71,15 @@ def node2vec_random_walk(
     for name, value in (("p", p), ("q", q)):
         if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
             raise InvalidValueError(f"{name} must be a positive, finite number, not {value!r}.")
-    graph, least = checked_graph(g), min(float(p), 1.0, float(q))
-    if not graph.is_homogeneous:
+    graph, least = data_of(g), min(float(p), 1.0, float(q))
+    if not graph.schema.is_homogeneous:
         raise InvalidValueError(
             "node2vec needs one node and edge type. Use random_walk's metapath."
         )
     walk = _walk(graph, nodes, None, walk_length, prob, random_state)[0]
     walk = replace(walk, factors=(least / float(p), least, least / float(q)))
-    traces, edge_ids = map(to_tensor, backend_for(graph._topology, backend).walk(walk, return_eids))
+    steps = backend_for(graph.snapshot, backend, "node2vec")
+    traces, edge_ids = map(to_tensor, steps.walk(walk, return_eids))
     return (traces, edge_ids) if return_eids else traces
 
 
@@ -95,32 +97,37 @@ def pack_traces(traces: Tensor, types: Tensor) -> tuple[Tensor, Tensor, Tensor, 
 
 
 def _walk(
-    graph: Graph, nodes: Any, metapath: Any, length: Any, prob: str | None, random_state: int | None
+    graph: GraphData,
+    nodes: Any,
+    metapath: Any,
+    length: Any,
+    prob: str | None,
+    random_state: int | None,
 ) -> tuple[Walk, Array]:
     """The checked walk, and the node type of each column."""
-    schema = graph._schema
+    schema = graph.schema
     if metapath is not None:
         edge_types = _metapath(graph, metapath)
-    elif not graph.is_homogeneous or length is None:
+    elif not graph.schema.is_homogeneous or length is None:
         raise InvalidValueError("Give metapath=, a list of edge types, or on one type length=.")
     else:
-        graph._device.require(16 * whole_number(length, "The length", 0), "A walk", "Shorten it.")
+        graph.device.require(16 * whole_number(length, "The length", 0), "A walk", "Shorten it.")
         edge_types = np.zeros(int(length), np.int64)
     first = int(schema.source_types[edge_types[0]]) if len(edge_types) else 0
     what = of_type("node", schema.node_types[first])
-    starts = host_ids(nodes, graph._topology.count_nodes(first), what)
+    starts = host_ids(nodes, graph.snapshot.count_nodes(first), what)
     values = None if prob is None else edge_values(graph, Names(prob), "out")[0]
-    starts += (base := int(graph._topology.node_offsets[first]))
+    starts += (base := int(graph.snapshot.node_offsets[first]))
     walk = Walk(
         starts, base, edge_types, np.zeros_like(edge_types), stream_for(random_state), values
     )
     return walk, np.append(first, schema.destination_types[edge_types])
 
 
-def _metapath(graph: Graph, names: Any) -> Array:
+def _metapath(graph: GraphData, names: Any) -> Array:
     if isinstance(names, str) or not len(names):
         raise InvalidValueError(f"metapath must be a list of edge types, not {names!r}.")
-    schema = graph._schema
+    schema = graph.schema
     edge_types = np.array([schema.edge_type(name) for name in names], np.int64)
     breaks = schema.destination_types[edge_types[:-1]] != schema.source_types[edge_types[1:]]
     if breaks.any():

@@ -23,9 +23,10 @@ class Adjacency(NamedTuple):
     entries: Array  # [edges, 2]
     types: Array  # [edge types, TYPE_COLUMNS]
     node_offsets: Array  # [node types + 1]: each node type's first global id
+    run_stops: Array  # where each run's eligible edges end; empty if all are eligible
 
 
-class Frontier(NamedTuple):
+class FrontierColumns(NamedTuple):
     """The nodes to expand, grouped by node type."""
 
     ids: Array
@@ -59,7 +60,7 @@ class Inputs(NamedTuple):
     """Everything that one hop reads."""
 
     adjacency: Adjacency
-    frontier: Frontier
+    frontier: FrontierColumns
     request: Request
     limits: Limits
 

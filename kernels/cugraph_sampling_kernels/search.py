@@ -24,6 +24,14 @@ def group_of(offsets: Array, index: Int) -> Int:
 
 
 @per_item
+def run_stop(adjacency: Adjacency, run: Int) -> Int:
+    """Return where a run's eligible edges end."""
+    if len(adjacency.run_stops):
+        return i64(adjacency.run_stops[u64(run)])
+    return i64(adjacency.runs[u64(run + 1), RUN_START])
+
+
+@per_item
 def find_run(adjacency: Adjacency, node: Int, edge_type: Int) -> tuple[Int, Int]:
     """The start and size of a node's run of one type; the size is 0 if it has none."""
     runs, stop = adjacency.runs, i64(adjacency.node_runs[u64(node + 1)])
@@ -37,4 +45,4 @@ def find_run(adjacency: Adjacency, node: Int, edge_type: Int) -> tuple[Int, Int]
     start = i64(runs[u64(low), RUN_START])
     if low == stop or runs[u64(low), RUN_TYPE] != edge_type:
         return start, i64(0)
-    return start, runs[u64(low + 1), RUN_START] - start
+    return start, run_stop(adjacency, low) - start

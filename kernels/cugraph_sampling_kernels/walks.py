@@ -5,7 +5,7 @@ from typing import NamedTuple
 from .portable import Array, Int, i64, out_of_line, per_item, u64
 from .records import EDGE, EDGE_BASE, NEIGHBOR, NEIGHBOR_BASE, RUN_START, Adjacency
 from .rng import below, word
-from .search import count_at_most, find_run
+from .search import count_at_most, find_run, run_stop
 from .weighted import alias_try, bit_length
 
 ANY_TYPE = -1  # a step over all of a node's edges, whose ids then stay global
@@ -41,8 +41,9 @@ def choices(adjacency: Adjacency, node: Int, edge_type: Int) -> tuple[Int, Int]:
     """The start and number of the edges that a step may take."""
     if edge_type != ANY_TYPE:
         return find_run(adjacency, node, edge_type)
-    start = i64(adjacency.runs[u64(adjacency.node_runs[u64(node)]), RUN_START])
-    return start, adjacency.runs[u64(adjacency.node_runs[u64(node + 1)]), RUN_START] - start
+    first, stop = adjacency.node_runs[u64(node)], adjacency.node_runs[u64(node + 1)]
+    start = i64(adjacency.runs[u64(first), RUN_START])
+    return start, run_stop(adjacency, stop - 1) - start if stop > first else i64(0)
 
 
 @per_item

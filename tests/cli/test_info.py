@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import cugraph_sampling as cs
 from cugraph_sampling.cli.commands import degrees
+from cugraph_sampling.graphs.graph import data_of
 
 # Node a has three `common` edges and one `rare`; node b has one `common`.
 EDGES = "source,type,target\na,common,x\na,common,y\na,common,z\na,rare,x\nb,common,x\n"
@@ -43,7 +44,7 @@ def test_the_figures_equal_a_naive_count(monkeypatch, edges, direction, fanout):
     graph = cs.heterograph(dict(zip(TRIPLES, ends, strict=True)), {"u": 5, "v": 5})
     end, k = int(direction == "in"), 99 if fanout < 0 else min(fanout, 99)
     counts = {t: np.bincount(e[end], minlength=5) for t, e in zip(TRIPLES, ends, strict=True)}
-    summaries = degrees.summarize(graph._topology, direction, fanout)
+    summaries = degrees.summarize(data_of(graph).snapshot, direction, fanout)
     for (triple, own), summary in zip(counts.items(), summaries, strict=True):
         pooled = sum(c for t, c in counts.items() if t[2 * end] == triple[2 * end])[own > 0]
         own = own[own > 0]

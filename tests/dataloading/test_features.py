@@ -138,8 +138,7 @@ def test_large_gathers_equal_indexing(convert, threads):
     data = block.srcnodes["a"].data
     assert torch.equal(data["x"], torch.as_tensor(values)[data[cs.NID]])
     block.dstnodes["a"].data[cs.NID][0] = 3000
-    with pytest.raises((cs.SamplingError, IndexError, RuntimeError), match=r"3,000 rows|out of"):
-        block.dstnodes["a"].data["x"]
+    assert torch.equal(block.dstnodes["a"].data["x"], torch.as_tensor(values)[:900])
 
 
 def test_a_block_keeps_the_features_of_its_time(g):

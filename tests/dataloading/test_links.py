@@ -12,7 +12,7 @@ BUYS, BOUGHT = ("user", "buys", "item"), ("item", "bought_by", "user")
 FULL = cs.MultiLayerFullNeighborSampler(1)
 
 
-def shop(bought=([0, 1, 0, 1], [0, 0, 1, 1])):
+def shop(bought=((0, 1, 0, 1), (0, 0, 1, 1))):
     return cs.heterograph({BUYS: ([0, 0, 1, 1], [0, 1, 0, 1]), BOUGHT: bought})
 
 

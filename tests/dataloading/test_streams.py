@@ -12,7 +12,8 @@ import pytest
 import torch
 
 import cugraph_sampling as cs
-from cugraph_sampling.engine.backends import backend_for
+from cugraph_sampling.engine.plan import backend_for
+from cugraph_sampling.graphs.graph import data_of
 from tests.support.graphs import contents, skewed_graph
 
 pytestmark = pytest.mark.gpu
@@ -161,7 +162,7 @@ def test_an_upload_that_threads_share_is_finished_first():
         return cs.NeighborSampler([2], random_state=0, backend=backend).sample(g, seeds)[2]
 
     def upload_only():
-        backend_for(g._topology, "cuda")
+        backend_for(data_of(g).snapshot, "cuda")
 
     assert on_two_streams(upload_only, lambda: contents(sample(IDS))) == contents(
         sample(IDS, "cpu")

@@ -149,11 +149,10 @@ def test_inherited_read_only_and_text_features(cuda, tmp_path):
     assert (rows(batch), batch[2][0].srcdata["name"].tolist()) == ([2, 4], ["c", "e"])
 
 
-def test_changed_ids_are_refused(cuda):
+def test_changed_ids_change_no_feature(cuda):
     ((inputs, _, blocks),) = batches(featured(), [1], use_uva=True, gpu_cache=CACHE)
-    inputs[0] = 6
-    with pytest.raises(ValueError, match="ids run from 6 to 6, but the feature has 6 rows"):
-        blocks[0].srcdata["x"]
+    inputs[0] = blocks[0].srcdata[cs.NID][0] = 6
+    assert blocks[0].srcdata["x"].tolist() == [[2, 3]]
 
 
 def test_memory_is_unpinned_with_its_last_user(cuda):

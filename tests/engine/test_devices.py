@@ -8,6 +8,7 @@ import torch
 
 import cugraph_sampling as cs
 from cugraph_sampling.core.devices import gpu_available
+from cugraph_sampling.graphs.graph import data_of
 from tests.support.graphs import contents, graph_g, rows_of
 
 
@@ -38,7 +39,7 @@ def test_the_backend_follows_the_graph(cuda):
     on_host = graph_g()
     on_host.ndata["x"] = torch.arange(6.0)
     g = on_host.to("cuda")
-    seeds = g._device.put(on_host.node_ids([0, 2]))
+    seeds = data_of(g).device.put(on_host.node_ids([0, 2]))
     sample = cs.uniform_neighbor_sample(g, seeds, [2, 2], random_state=0)
     assert isinstance(sample.sources, sys.modules["cupy"].ndarray)
     expected = cs.uniform_neighbor_sample(g.to("cpu"), [0, 2], [2, 2], random_state=0)

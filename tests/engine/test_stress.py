@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import cugraph_sampling as cs
-from cugraph_sampling.engine.backends.cpu.scratch import scratch
+from cugraph_sampling.engine.backends.cpu import scratch
+from cugraph_sampling.graphs.graph import data_of
 from tests.support.graphs import contents, edges_of, rows_of, skewed_graph
 from tests.support.processes import python
 
@@ -79,7 +80,7 @@ def test_eight_threads_share_a_fresh_graph(compiled, threads, expected, stored, 
 
 def test_64_bit_ids_and_offsets_give_the_same_batches(compiled, wide_ids, expected):
     g = featured()
-    assert g._topology.sources.itemsize == 8
+    assert data_of(g).snapshot.sources.itemsize == 8
     assert run_all(g, samplers(compiled)) == expected
 
 
@@ -146,6 +147,6 @@ def test_oversize_requests_under_a_memory_cap_are_refused_and_sampling_goes_on()
 def test_the_relabel_table_starts_afresh_before_it_overflows():
     g = skewed_graph()
     expected = batch(g, 0)
-    for room in (10, 3000, 7000):  # runs out in the first hop, in the second, or after
-        scratch._ceiling = 2**32 - room
+    for room in (10, 9000, 30_000):  # it runs out at once, or after a batch or two
+        scratch.idle[-1]._floor[0] = 2**32 - room
         assert batch(g, 0) == batch(g, 0) == expected

@@ -7,7 +7,7 @@ import pytest
 import cugraph_sampling as cs
 from cugraph_sampling.core.devices import is_cupy, to_host
 from cugraph_sampling.core.ids import as_array
-from cugraph_sampling.graphs.build.columns import Table
+from cugraph_sampling.graphs.build.columns import FrameReader
 from tests.support import cudf_stand_in
 from tests.support.graphs import edges_of
 
@@ -34,7 +34,7 @@ def test_labels_types_and_seeds_come_in_any_dtype(library, dtype):
 @pytest.mark.parametrize("dtype", [*WHOLE, "Float32", "boolean", "bool[pyarrow]"])
 def test_numbers_keep_their_width_and_their_device(library, dtype):
     column = pd.Series([True, False]).astype(dtype)
-    attribute = Table(library.DataFrame({"x": column})).attribute("x")
+    attribute = FrameReader(library.DataFrame({"x": column})).attribute("x")
     for array in (attribute, as_array(library.Series(column))):
         assert (array.dtype, array.tolist()) == (column.dtype.numpy_dtype, [1, 0])
         assert is_cupy(array) == (library is not pd)
@@ -42,7 +42,7 @@ def test_numbers_keep_their_width_and_their_device(library, dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "Float32", "float[pyarrow]"])
 def test_a_missing_float_becomes_nan(library, dtype):
-    table = Table(library.DataFrame({"x": pd.Series([0.5, None], dtype=dtype)}))
+    table = FrameReader(library.DataFrame({"x": pd.Series([0.5, None], dtype=dtype)}))
     expected = np.array([0.5, np.nan], np.float32)
     np.testing.assert_array_equal(to_host(table.attribute("x")), expected, strict=True)
 
@@ -51,7 +51,7 @@ def test_a_missing_float_becomes_nan(library, dtype):
 def test_a_missing_integer_is_refused_with_its_row(library, dtype):
     column = pd.Series([0, None], dtype=dtype)
     with pytest.raises(cs.SamplingError, match="no value in row 1"):
-        Table(library.DataFrame({"x": column})).attribute("x")
+        FrameReader(library.DataFrame({"x": column})).attribute("x")
     with pytest.raises(cs.SamplingError, match="in row 1"):
         cs.graph((library.Series(column), [0, 0]))
 

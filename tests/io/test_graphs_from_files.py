@@ -68,7 +68,7 @@ def test_nodes_may_be_labels(read):
 
 def test_a_file_can_be_read_onto_a_gpu(read, pairs, cuda):
     graph = read("source,target,weight\n5,9,0.5\n", device="cuda")
-    assert graph._device.is_cuda
+    assert graph.device.type == "cuda"
     assert (pairs(graph), graph.edata["weight"].tolist()) == ([(5, 9)], [0.5])
 
 

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import cugraph_sampling as cs
 from cugraph_sampling.core.errors import StoreError
+from cugraph_sampling.graphs.graph import data_of
 from cugraph_sampling.io.parts import count_parts, read_part, write_parts
 from cugraph_sampling.io.pipeline import watched_by
 
@@ -39,17 +40,22 @@ def assert_splits(whole, path, count, direction="in"):
         assert (part.index, part.count, part.direction) == (index, count, direction)
         assert (g.canonical_etypes, labels(g)) == (whole.canonical_etypes, labels(whole))
         assert g.reverse_etypes == whole.reverse_etypes
-        assert part.edge_offsets.tolist() == whole._topology.edge_offsets.tolist()
-        ids = np.split(part.edge_ids, g._topology.edge_offsets[1:-1])
+        assert part.edge_offsets.tolist() == data_of(whole).snapshot.edge_offsets.tolist()
+        ids = np.split(part.edge_ids, data_of(g).snapshot.edge_offsets[1:-1])
         for t in range(len(whole.canonical_etypes)):
-            ends = whole._ends(t)
+            ends = data_of(whole).ends_of(t)
             owned = np.flatnonzero(ends[direction == "in"] % count == index)
             assert ids[t].tolist() == owned.tolist()
-            assert [end.tolist() for end in g._ends(t)] == [end[owned].tolist() for end in ends]
-            assert rows(g._edge_features, t) == rows(whole._edge_features, t, owned)
+            assert [end.tolist() for end in data_of(g).ends_of(t)] == [
+                end[owned].tolist() for end in ends
+            ]
+            assert rows(data_of(g).edge_features, t) == rows(data_of(whole).edge_features, t, owned)
         for t in range(len(whole.ntypes)):
-            expected = rows(whole._node_features, t, slice(index, None, count))
-            assert (rows(part.node_features, t), rows(g._node_features, t)) == (expected, {})
+            expected = rows(data_of(whole).node_features, t, slice(index, None, count))
+            assert (rows(part.node_features, t), rows(data_of(g).node_features, t)) == (
+                expected,
+                {},
+            )
 
 
 LABELS = st.sampled_from(

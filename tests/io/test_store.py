@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
+from cugraph_sampling.graphs.graph import data_of
 from cugraph_sampling.io.store.arrays import ArrayWriter
 from tests.support.graphs import contents, edges_of, graph_g, graph_h, graphs, rows_of, seeds_of
 
@@ -152,7 +153,7 @@ def test_moving_a_graph_leaves_features_in_the_file_even_once_read(tmp_path, cud
     loaded = saved(g, tmp_path)
     loaded.ndata["x"][0], loaded.ndata["y"] = 9, -loaded.ndata["y"]
     moved = loaded.to("cuda")
-    assert not moved._node_features.features["x"].held
+    assert not data_of(moved).node_features.features["x"].held
     block = cs.NeighborSampler([-1]).sample(moved, [1])[2][0]
     assert (block.srcdata["x"].tolist(), block.srcdata["y"].tolist()) == ([1, 9, 2], [-1, 0, -2])
 

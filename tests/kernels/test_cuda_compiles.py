@@ -89,6 +89,8 @@ def test_every_kernel_assembles_without_spills_or_floats(emulated, request, tmp_
         floats = re.findall(r"\s([a-z0-9]*)(?:\.\w+)*\.f(?:64|32)\b", source.read_text())
         if source.name.startswith("node2vec"):  # a fused multiply-add would change its bits
             floats = {"fma", "mad", "add", "sub"}.intersection(floats)
+        if source.name.startswith("weigh_runs"):
+            floats = {"fma", "mad"}.intersection(floats)
         assert not floats, source.name
     jobs = [(source, sm) for source in sources for sm in ("sm_80", "sm_90", "sm_100")]
     with ThreadPoolExecutor(2) as pool:

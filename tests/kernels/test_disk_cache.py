@@ -2,11 +2,11 @@ from tests.support.processes import python
 
 CLOSE = """if True:
     import numpy as np
-    from cugraph_sampling_kernels.cpu.relabel import close_regions
+    from cugraph_sampling_kernels.cpu.columns import repeat_by_runs
     for dtype in (np.int32, np.int64):
         ids = np.arange(6, dtype=dtype)
-        close_regions(np.array([2]), np.array([3]), ids, np.empty(2, np.int64))
-        print(ids[:3], sum(close_regions.stats.cache_hits.values()))
+        repeat_by_runs(ids[2:], np.arange(5), out := np.empty(4, dtype))
+        print(out[:3], sum(repeat_by_runs.stats.cache_hits.values()))
 """
 
 

@@ -143,7 +143,7 @@ def test_a_write_just_outside_an_array_is_caught(outside):
 
 def test_a_read_just_outside_a_slice_is_caught():
     cells = arrays.empty(9, np.int64)
-    frame = Frame(relabel.Nodes(cells, cells, cells[:4]), arrays.asarray)
+    frame = Frame(relabel.NodeColumns(cells, cells, cells[:4]), arrays.asarray)
     copy_by_frame.launch(0, 3, frame)
     with pytest.raises(memory.OutOfBounds):
         copy_by_frame.launch(0, 4, frame)

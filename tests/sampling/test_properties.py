@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
+from cugraph_sampling.graphs.graph import data_of
 from tests.support.graphs import (
     contents,
     edges_of,
@@ -55,7 +56,7 @@ def test_the_sampler_equals_the_reference(compiled, call, edge_dir, replace):
 
 @given(CALLS, OPTIONS)
 def test_64_bit_storage_gives_the_same_bits(compiled, wide_ids, call, options):
-    assert call[0]._topology.sources.itemsize == 8
+    assert data_of(call[0]).snapshot.sources.itemsize == 8
     assert main_call(call, options, compiled) == main_call(call, options, "numpy")
 
 

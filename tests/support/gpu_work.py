@@ -37,10 +37,8 @@ def logged(monkeypatch):
 def leave_free(monkeypatch, size):
     """Make the GPU report `size` free bytes, and check even the smallest hop against them."""
     from cugraph_sampling.core import devices
-    from cugraph_sampling.engine.backends import protocol
     from cugraph_sampling.engine.backends.cuda import backend as cuda
 
     monkeypatch.setattr(cuda, "SMALL_BOUND", 0)
     monkeypatch.setattr(devices, "ALWAYS_FITS", 0)
-    monkeypatch.setattr(protocol, "ALWAYS_FITS", 0)
     monkeypatch.setattr(devices.Gpu, "free_bytes", lambda gpu: size)

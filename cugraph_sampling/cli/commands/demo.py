@@ -11,7 +11,7 @@ from rich.table import Table
 from ...core.devices import gpu_available
 from ...graphs.build.tables import from_edgelist
 from ...graphs.graph import Graph
-from ...sampling.uniform import uniform_neighbor_sample
+from ...sampling.sample import uniform_neighbor_sample
 from ..options import BackendName
 
 _DRUGS = 100

@@ -9,11 +9,13 @@ import typer
 
 from ...core import devices, draws
 from ...core.threads import get_num_threads
+from ...engine.plan import Settings
+from ...engine.rules import Onward
 from ...graphs.build.arrays import heterograph
 from ...graphs.graph import Graph
 from ...sampling.edge_values import Names
-from ...sampling.options import Options
-from ...sampling.uniform import uniform_neighbor_sample
+from ...sampling.options import parse_options
+from ...sampling.sample import uniform_neighbor_sample
 from ..messages import counted, visible
 
 _REQUIRED = ("cugraph-sampling", "numpy", "numba", "pyarrow", "pandas", "narwhals")
@@ -44,7 +46,7 @@ def doctor(
     system = f"{platform.system()} {platform.machine()}"
     typer.echo(f"Python {platform.python_version()}, {system}\n")
     for package in (*_REQUIRED, *_EXTRAS):
-        typer.echo(f"{package:<18}{_version(package)}")
+        typer.echo(f"{package:<18}{_installed_version(package)}")
     typer.echo("\nChecking the backends. The first run compiles their kernels.", err=True)
     failed = False
     for backend in ("numpy", "cpu", "cuda"):
@@ -60,7 +62,7 @@ def doctor(
     raise typer.Exit(int(failed))
 
 
-def _version(package: str) -> str:
+def _installed_version(package: str) -> str:
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
@@ -92,22 +94,23 @@ def _check_reference() -> None:
 
 
 def _compare(backend: str) -> int:
-    from ..draw import Request, Starts, draw
+    from ..draw import GivenSeeds, draw
 
-    plain, weights, times = Names(), Names(prob="value"), Names(time="value")
+    per_type = Settings((2, 2), "out", onward=Onward.EVERY_PICK)
     kinds = {
-        "per type": (Options("out", False, plain, "uniform"), True),
-        "pooled": (Options("in", True, plain, "uniform"), False),
-        "weighted": (Options("out", False, weights, "weighted"), True),
-        "timed": (Options("out", False, times, "uniform", disjoint=True), True),
+        "per type": (per_type, Names()),
+        "pooled": (per_type._replace(direction="in", replace=True, per_type=False), Names()),
+        "weighted": (per_type, Names(prob="value")),
+        "timed": (per_type, Names(time="value")),
     }
-    graph = _graph()
-    for kind, (options, per_type) in kinds.items():
-        when = np.array([70, 40, 90]) if options.names.time else None
-        starts = Starts(np.array([0, 0, 1]), np.array([0, 0, 1]), when)
-        request = Request([2, 2], options, per_type, random_state=7)
-        expected = draw(graph, starts, request, "numpy")
-        if not (len(expected) and draw(graph, starts, request, backend).equals(expected)):
+    graph, ids = _graph(), np.array([0, 0, 1])
+    for kind, (settings, names) in kinds.items():
+        seeds = GivenSeeds(ids, ids, np.array([70, 40, 90]) if names.time else None)
+        expected, found = (
+            draw(graph, seeds, parse_options(settings._replace(backend=name), names), 7)
+            for name in ("numpy", backend)
+        )
+        if not (len(expected) and found.equals(expected)):
             raise AssertionError(f"the {kind} draw differs from the reference")
     return len(kinds)
 

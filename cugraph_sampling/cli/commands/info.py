@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ...core.errors import import_extra
-from ...graphs.graph import Graph
+from ...graphs.graph import Graph, data_of
 from ..messages import counted, visible
 from ..options import Direction, FilesOrStore, Followed, ReadingFlags
 from .degrees import PERCENTILES, TypeSummary, summarize
@@ -38,7 +38,7 @@ def info(
         plot = checked_target(plot, (".png", ".svg", ".pdf"), [*files, reading.nodes])
         import_extra("matplotlib", "plot")
     graph = reading.graph(files)
-    types = summarize(graph._topology, direction.value, fanout)
+    types = summarize(data_of(graph).snapshot, direction.value, fanout)
     several = len(graph.ntypes) > 1
     ranked = [(_title(t, several), t) for t in sorted(types, key=lambda t: -t.num_edges)]
     if plot:
@@ -69,8 +69,8 @@ def _record(graph: Graph, types: list[TypeSummary], direction: str, fanout: int)
         "num_edges": graph.num_edges(),
         "num_node_types": len(graph.ntypes),
         "num_edge_types": len(types),
-        "node_features": list(map(str, graph._node_features.features)),
-        "edge_features": list(map(str, graph._edge_features.features)),
+        "node_features": list(map(str, data_of(graph).node_features.features)),
+        "edge_features": list(map(str, data_of(graph).edge_features.features)),
         "direction": direction,
         "fanout": fanout,
         "node_types": [{"name": name, "num_nodes": graph.num_nodes(name)} for name in graph.ntypes],
@@ -82,7 +82,7 @@ def _report(
     graph: Graph, ranked: list[tuple[str, TypeSummary]], direction: str, fanout: int, whole: bool
 ) -> list[str]:
     lines = [size_of(graph)]
-    for features in (graph._node_features, graph._edge_features):
+    for features in (data_of(graph).node_features, data_of(graph).edge_features):
         if names := ", ".join(map(visible, features.features)):
             lines.append(f"{features.noun.capitalize()} features: {names}")
     if len(graph.ntypes) > 1:

@@ -8,6 +8,8 @@ import typer
 
 from ...core.devices import device_named
 from ...core.errors import InvalidValueError
+from ...engine.plan import Settings
+from ...engine.rules import Onward
 from ...io.options import FileOptions
 from ..draw_options import BiasFlags, check_fit, fanouts_by_type, split_fanout, split_type_fanouts
 from ..messages import note
@@ -66,7 +68,7 @@ def sample(
     reading: ReadingFlags,
 ) -> None:
     """Sample the neighbors of some nodes, and print the edges as CSV."""
-    from ..draw import Request, Starts, draw
+    from ..draw import GivenSeeds, draw
     from ..output import checked_target, write_table
     from ..seeds import locate, read_seed_time, read_seeds, split_seeds
 
@@ -89,11 +91,12 @@ def sample(
     if time is not None and given.times is not None:
         raise InvalidValueError("The seeds file has a time column. Leave out --seed-time.")
     times = given.times if time is None else np.repeat(time, len(given.labels))
-    options = bias.options(direction.value, replace, times is not None)
+    onward = Onward.DISTINCT_PICKS if deduplicate_sources else Onward.EVERY_PICK
+    fanouts = tuple(fanouts_by_type(counts, named, graph.canonical_etypes) if named else counts)
+    settings = Settings(fanouts, direction.value, replace, onward, per_type=per_type)
+    options = bias.options(settings._replace(backend=backend.value), times is not None)
     check_fit(graph, options, times)
-    fanouts = fanouts_by_type(counts, named, graph.canonical_etypes) if named else counts
-    request = Request(fanouts, options, per_type, deduplicate_sources, random_state)
-    edges = draw(graph, Starts(*locate(graph, given, seed_type), times), request, backend.value)
+    edges = draw(graph, GivenSeeds(*locate(graph, given, seed_type), times), options, random_state)
     write_table(edges, output, raw_labels=raw_labels)
 
     if per_type and graph.etypes == ["_E"]:

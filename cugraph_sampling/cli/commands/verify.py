@@ -20,8 +20,7 @@ from ...graphs.features.sets import EID, NID, SEED
 from ...graphs.features.tensors import torch
 from ...graphs.graph import Graph
 from ...sampling import node2vec_random_walk, random_walk, sample_neighbors
-from ...sampling.blocks import to_blocks
-from ...sampling.uniform import uniform_neighbor_sample
+from ...sampling.sample import to_blocks, uniform_neighbor_sample
 from ..messages import counted, visible
 
 Mode = Callable[[str], Iterable[Any]]  # from a backend's name to the arrays of its result

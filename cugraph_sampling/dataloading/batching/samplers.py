@@ -55,10 +55,10 @@ class Batching(ABC):
 class PlainBatching(Batching):
     def __init__(self, items: int, batch_size: int, shuffle: bool, drop_last: bool) -> None:
         super().__init__(items, items, batch_size, drop_last, None)
-        self._shuffle = shuffle
+        self.shuffle = shuffle
 
     def _order(self, key: int) -> Array:
-        return draws.permutation(key, self._items) if self._shuffle else np.arange(self._items)
+        return draws.permutation(key, self._items) if self.shuffle else np.arange(self._items)
 
 
 class StratifiedBatchSampler(Batching):
@@ -164,9 +164,9 @@ def chosen_batching(
             f"batch_sampler must yield batches of positions, but is {given!r:.60}. For a "
             "scikit-learn splitter, pass [test for _, test in splitter.split(X, y)]."
         )
-    if isinstance(given, Batching) and given._items != count:
+    if isinstance(given, Batching) and (items := given._items) != count:  # noqa: SLF001
         raise InvalidValueError(
-            f"The batch sampler has {given._items:,} labels or weights for {count:,} ids. "
+            f"The batch sampler has {items:,} labels or weights for {count:,} ids. "
             "Give it those of the ids alone, as in labels[ids]."
         )
     return given

@@ -10,8 +10,9 @@ from ...core.devices import Array
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.ids import as_vector, host_ids
 from ...engine.seeds import edges_by_type
+from ...graphs.contents import GraphData
 from ...graphs.features.tensors import gather_rows, to_tensor
-from ...graphs.graph import Graph, checked_graph
+from ...graphs.graph import Graph, data_of
 from ...graphs.ops.pairs import host_ends, mirror_fault
 from ..delivery import on_device
 
@@ -30,17 +31,17 @@ def find_exclude_eids(
     if not isinstance(exclude, str):
         given = exclude(seed_edges) if callable(exclude) else exclude
         return given if output_device is None else on_device(given, output_device)
-    graph = checked_graph(g)
+    graph = data_of(g)
     found = exclusions(
-        graph, edges_by_type(graph._topology, seed_edges), exclude, reverse_eids, reverse_etypes
+        graph, edges_by_type(graph.snapshot, seed_edges), exclude, reverse_eids, reverse_etypes
     )
-    device = graph.device if output_device is None else output_device
+    device = g.device if output_device is None else output_device
     tensors = {triple: to_tensor(ids).to(device) for triple, ids in found.items()}
     return tensors if isinstance(seed_edges, Mapping) else tensors.popitem()[1]
 
 
 def exclusions(
-    graph: Graph, seeds: dict[int, Array], mode: str, reverse_eids: Any, reverse_etypes: Any
+    graph: GraphData, seeds: dict[int, Array], mode: str, reverse_eids: Any, reverse_etypes: Any
 ) -> dict[Any, Array]:
     found = {t: [ids] for t, ids in seeds.items()}
     if one_of(mode, "exclude", MODES) == "reverse_id":
@@ -51,16 +52,18 @@ def exclusions(
         for t, ids in seeds.items():
             for mirror in mirrors.get(t, ()):
                 found.setdefault(mirror, []).append(ids)
-    return {graph._schema.triples[t]: np.concatenate(parts) for t, parts in found.items()}
+    return {graph.schema.triples[t]: np.concatenate(parts) for t, parts in found.items()}
 
 
-def type_pairs(graph: Graph, reverse_etypes: Mapping[Any, Any] | None) -> dict[int, set[int]]:
+def type_pairs(graph: GraphData, reverse_etypes: Mapping[Any, Any] | None) -> dict[int, set[int]]:
     """Each type's reverse types. A pair counts both ways, however it was given."""
     pairs: dict[int, set[int]] = {}
     for names in (
-        graph._reverse_etypes if reverse_etypes is None else _as_mapping(reverse_etypes)
+        graph.snapshot.naming.reverse_types
+        if reverse_etypes is None
+        else _as_mapping(reverse_etypes)
     ).items():
-        one, other = map(graph._schema.edge_type, names)
+        one, other = map(graph.schema.edge_type, names)
         pairs.setdefault(one, set()).add(other)
         pairs.setdefault(other, set()).add(one)
     return pairs
@@ -72,9 +75,9 @@ def _as_mapping(given: Any) -> Mapping[Any, Any]:
     return given
 
 
-def _mirrors(graph: Graph, reverse_etypes: Mapping[Any, Any] | None) -> dict[int, set[int]]:
+def _mirrors(graph: GraphData, reverse_etypes: Mapping[Any, Any] | None) -> dict[int, set[int]]:
     def checked() -> dict[int, set[int]]:
-        pairs, triples = type_pairs(graph, reverse_etypes), graph._schema.triples
+        pairs, triples = type_pairs(graph, reverse_etypes), graph.schema.triples
         if not pairs:
             raise InvalidValueError(
                 "exclude='reverse_types' needs the types' reverses. "
@@ -90,13 +93,13 @@ def _mirrors(graph: Graph, reverse_etypes: Mapping[Any, Any] | None) -> dict[int
         return pairs
 
     given = None if reverse_etypes is None else tuple(_as_mapping(reverse_etypes).items())
-    return graph._topology.cache.get(("mirrors", given), checked)
+    return graph.snapshot.cache.get(("mirrors", given), checked)
 
 
-def _reverse_ids(graph: Graph, edge_type: int, ids: Array, given: Any) -> Array:
-    triple, count = graph._schema.triples[edge_type], graph._topology.count_edges(edge_type)
+def _reverse_ids(graph: GraphData, edge_type: int, ids: Array, given: Any) -> Array:
+    triple, count = graph.schema.triples[edge_type], graph.snapshot.count_edges(edge_type)
     if isinstance(given, Mapping):
-        given = {graph._schema.edge_type(name): v for name, v in given.items()}.get(edge_type)
+        given = {graph.schema.edge_type(name): v for name, v in given.items()}.get(edge_type)
     if given is None:  # as `undirected=True` lays them out
         reverse = (ids + count // 2) % max(count, 1)
     elif len(table := as_vector(given, "reverse_eids")) == count:

@@ -11,15 +11,16 @@ from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import spread
 from ...core.ids import host_ids
 from ...core.streams import bound_to, next_stream
-from ...engine.records import Nodes
+from ...engine.batch import Nodes
 from ...engine.seeds import edges_by_type, flatten
+from ...graphs.contents import GraphData
 from ...graphs.features.sets import NID, FeatureSet
-from ...graphs.graph import Graph, checked_graph
+from ...graphs.graph import Graph, data_of
 from ...graphs.ops.derived import compacted, with_edges, with_ends
 from ...graphs.ops.pairs import end_counts
 from ...sampling.edge_values import time_features
 from ...sampling.options import flat_times, own_times
-from ..base import Sampler, require_options, require_sampler
+from ..base import Sampler, options_of, own_streams, require_options, require_sampler
 from ..delivery import FeatureNames, delivered, set_edge_lazy_features
 from ..neighbor import NeighborSampler
 from .exclusion import MODES, exclusions, find_exclude_eids
@@ -47,38 +48,38 @@ class EdgePredictionSampler(Sampler):
         self.reverse_eids, self.reverse_etypes = reverse_eids, reverse_etypes
         self.prefetch_labels = prefetch_labels or []
         self.output_device = getattr(sampler, "output_device", None)
-        self._streams = getattr(sampler, "_streams", None) or getattr(
-            negative_sampler, "_streams", None
-        )
+        self._streams = own_streams(sampler) or own_streams(negative_sampler)
 
     def sample(self, g: Graph, seed_edges: Any, *, seed_time: Any = None) -> Any:
         """`(input_nodes, pair_graph, blocks)`, with the negative graph before the blocks if asked.
 
         `seed_time` overrides the edges' own times.
         """
-        with checked_graph(g)._batch(self):
+        with data_of(g).batch(self):
             return self._sample(g, seed_edges, seed_time)
 
-    def _sample(self, graph: Graph, seed_edges: Any, seed_time: Any) -> Any:
-        by_type = edges_by_type(graph._topology, seed_edges)
-        edges = Nodes(*flatten(by_type, len(graph._schema.triples)))
+    def _sample(self, g: Graph, seed_edges: Any, seed_time: Any) -> Any:
+        graph = data_of(g)
+        by_type = edges_by_type(graph.snapshot, seed_edges)
+        edges = Nodes(*flatten(by_type, len(graph.schema.triples)))
         if isinstance(seed_edges, Mapping):
-            seed_edges = {graph.to_canonical_etype(name): ids for name, ids in seed_edges.items()}
-        graphs = [with_edges(graph, graph._device.put(edges.ids), edges.offsets, store_ids=True)]
+            seed_edges = {g.to_canonical_etype(name): ids for name, ids in seed_edges.items()}
+        graphs = [with_edges(graph, graph.device.put(edges.ids), edges.offsets, store_ids=True)]
         with bound_to(next_stream(self._streams)):  # one random state covers the negatives too
             if self.negative_sampler:
-                graphs.append(negative_graph(graph, self.negative_sampler(graph, seed_edges)))
+                graphs.append(negative_graph(graph, self.negative_sampler(g, seed_edges)))
             graphs, options = self._compact(graph, graphs, edges, seed_time)
             if isinstance(self.exclude, str):
                 excluded = exclusions(
                     graph, by_type, self.exclude, self.reverse_eids, self.reverse_etypes
                 )
             else:
-                excluded = find_exclude_eids(graph, seed_edges, self.exclude)
-            seeds = graphs[0].ndata[NID]
+                excluded = find_exclude_eids(g, seed_edges, self.exclude)
+            pair_graphs = list(map(Graph, graphs))
+            seeds = pair_graphs[0].ndata[NID]
             require_options(self.sampler.sample, options)
-            input_nodes, _, blocks = self.sampler.sample(graph, seeds, excluded, **options)
-        result = self.assign_lazy_features((input_nodes, *graphs, blocks))
+            input_nodes, _, blocks = self.sampler.sample(g, seeds, excluded, **options)
+        result = self.assign_lazy_features((input_nodes, *pair_graphs, blocks))
         return delivered(result, graph, self.output_device)
 
     def assign_lazy_features(self, result: Any) -> Any:
@@ -86,23 +87,22 @@ class EdgePredictionSampler(Sampler):
         set_edge_lazy_features(result[1], self.prefetch_labels)
         return result
 
-    def _count_ids(self, g: Graph, type_name: Any) -> int | None:
-        (edge_type,) = edges_by_type(g._topology, [] if type_name is None else {type_name: []})
-        return g._topology.count_edges(edge_type)
+    def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
+        (edge_type,) = edges_by_type(graph.snapshot, [] if type_name is None else {type_name: []})
+        return graph.snapshot.count_edges(edge_type)
 
     def _compact(
-        self, graph: Graph, graphs: list[Graph], edges: Nodes, seed_time: Any
-    ) -> tuple[list[Graph], dict[str, Any]]:
+        self, graph: GraphData, graphs: list[GraphData], edges: Nodes, seed_time: Any
+    ) -> tuple[list[GraphData], dict[str, Any]]:
         """The pair graphs over the seed nodes alone, and the sampler's options for those."""
-        name = (
-            self.sampler._options.names.time if isinstance(self.sampler, NeighborSampler) else None
-        )
+        is_ours = isinstance(self.sampler, NeighborSampler)
+        name = options_of(self.sampler).names.time if is_ours else None
         if seed_time is not None:
-            times = flat_times(seed_time, edges.offsets, graph._schema.edge_type)
+            times = flat_times(seed_time, edges.offsets, graph.schema.edge_type)
         elif name is None:
-            return compacted(graphs, Nodes.none(graph._schema))[0], {}
-        elif time_features(graph, name) is graph._edge_features:
-            times = own_times(graph, graph._edge_features, name, edges)
+            return compacted(graphs, Nodes.none(graph.schema))[0], {}
+        elif time_features(graph, name) is graph.edge_features:
+            times = own_times(graph, graph.edge_features, name, edges)
         else:
             raise InvalidValueError(
                 f"{name!r} is a node feature, so the seed edges need times. "
@@ -110,9 +110,12 @@ class EdgePredictionSampler(Sampler):
             )
         # A node is a seed once for each positive edge that it, or a negative of it, belongs to.
         owners = [positives_of(one, graphs[0]) for one in graphs]
-        graphs, seeds = compacted(graphs, Nodes.none(graph._schema, owned=True), owners=owners)
+        graphs, seeds = compacted(graphs, Nodes.none(graph.schema, owned=True), owners=owners)
         groups = np.split(times[to_host(seeds.owners)], seeds.offsets[1:-1])
-        return graphs, {"seed_time": dict(zip(graph.ntypes, groups, strict=True)), "strict": True}
+        return graphs, {
+            "seed_time": dict(zip(graph.schema.node_types, groups, strict=True)),
+            "strict": True,
+        }
 
 
 def as_edge_prediction_sampler(
@@ -134,10 +137,10 @@ def as_edge_prediction_sampler(
     )
 
 
-def negative_graph(graph: Graph, pairs: Any) -> Graph:
+def negative_graph(graph: GraphData, pairs: Any) -> GraphData:
     sources, destinations = {}, {}
     for name, (u, v) in (pairs if isinstance(pairs, Mapping) else {None: pairs}).items():
-        t = graph._schema.edge_type(name)
+        t = graph.schema.edge_type(name)
         counts = end_counts(graph, t)
         sources[t] = host_ids(u, counts[0], "negative source")
         destinations[t] = host_ids(v, counts[1], "negative destination")
@@ -147,30 +150,30 @@ def negative_graph(graph: Graph, pairs: Any) -> Graph:
                 f"{len(destinations[t]):,} destinations. Give as many of each."
             )
     (u, offsets), (v, _) = (
-        flatten(end, len(graph._schema.triples)) for end in (sources, destinations)
+        flatten(end, len(graph.schema.triples)) for end in (sources, destinations)
     )
-    device = graph._device
+    device = graph.device
     return with_ends(graph, (device.put(u), device.put(v)), FeatureSet("edge", offsets, device))
 
 
-def positives_of(pairs: Graph, positives: Graph) -> Array:
+def positives_of(pairs: GraphData, positives: GraphData) -> Array:
     """For each pair, its positive edge.
 
     A type's pairs are shared out in order (0, 0, 1, 1), unless only dealing them in rounds
     (0, 1, 0, 1) lets each pair keep an end of its positive.
     """
-    offsets, firsts = pairs._topology.edge_offsets, positives._topology.edge_offsets
+    offsets, firsts = pairs.snapshot.edge_offsets, positives.snapshot.edge_offsets
     sizes, counts = np.diff(offsets), np.diff(firsts)
     if len(orphans := np.flatnonzero((sizes > 0) & (counts == 0))):
         raise InvalidValueError(
-            f"The negatives of {pairs._schema.triples[orphans[0]]!r} have no positive edge to "
+            f"The negatives of {pairs.schema.triples[orphans[0]]!r} have no positive edge to "
             "take their time from. Draw negatives only for the batch's types."
         )
-    t = spread(np.arange(len(sizes)), offsets, pairs.num_edges(), np)
+    t = spread(np.arange(len(sizes)), offsets, pairs.snapshot.num_edges, np)
     ranks = np.arange(len(t)) - offsets[t]
     in_order, in_rounds = firsts[t] + ranks * counts[t] // sizes[t], firsts[t] + ranks % counts[t]
     own, true = (
-        np.stack([to_host(end) for end in g._topology.ends("out")]) for g in (pairs, positives)
+        np.stack([to_host(end) for end in g.snapshot.ends("out")]) for g in (pairs, positives)
     )
     fits = [(own == true[:, layout]).any(axis=0).all() for layout in (in_order, in_rounds)]
     return in_rounds if fits == [False, True] else in_order

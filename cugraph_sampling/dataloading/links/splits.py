@@ -12,7 +12,7 @@ from ...core.grouping import sorted_distinct
 from ...core.schema import EdgeType
 from ...core.streams import stream_for
 from ...graphs.features.tensors import to_tensor
-from ...graphs.graph import Graph, checked_graph
+from ...graphs.graph import Graph, data_of
 from ...graphs.ops.pairs import TakenCells, end_counts, host_ends
 from ...graphs.ops.transforms import without_edges
 from ..batching.splits import split_positions
@@ -34,8 +34,8 @@ def split_edges(
     too: from the types in `reverse_etypes` (by default the graph's), and from any type that holds
     exactly this type's pairs turned round. If that is the type itself, pairs are unordered.
     """
-    graph = checked_graph(g)
-    edge_type, triples = graph._schema.edge_type(etype), graph._schema.triples
+    graph = data_of(g)
+    edge_type, triples = graph.schema.edge_type(etype), graph.schema.triples
     width = max(end_counts(graph, edge_type)[1], 1)
 
     def cells(t: int, turned: bool) -> Array:
@@ -67,8 +67,8 @@ def split_edges(
     hit = {t: held.contains(cells(t, True)) for t in reverses}
     hit[edge_type] = held.contains(cells(edge_type, False))
     train = without_edges(graph, {t: np.flatnonzero(mask) for t, mask in hit.items()}, True)
-    return train, *(
-        tuple(to_tensor(graph._device.put(end)) for end in np.divmod(pairs[part], width))
+    return Graph(train), *(
+        tuple(to_tensor(graph.device.put(end)) for end in np.divmod(pairs[part], width))
         for part in parts[1:]
     )
 

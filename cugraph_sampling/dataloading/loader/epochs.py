@@ -12,7 +12,8 @@ from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.ids import host_ids
 from ...core.streams import word
-from ..batching.samplers import Batching
+from ..base import own_streams
+from ..batching.samplers import Batching, PlainBatching
 from .ranks import Share
 
 
@@ -39,10 +40,10 @@ class Epoch:
         if saved is not None:
             self._source = iter(saved)
         elif isinstance(batching, Batching):
-            own = batching._streams.root if batching._streams else None
+            own = streams.root if (streams := own_streams(batching)) else None
             shared = own if share.root is None else share.root
             key = word(self._key, 0) if shared is None else word(shared, number)
-            self._source = batching._epoch(key, delivered, share.ranks)
+            self._source = batching._epoch(key, delivered, share.ranks)  # noqa: SLF001
         else:
             self._source = islice(batching, delivered * share.ranks, None)
 
@@ -138,6 +139,8 @@ class Progress:
             "batch_size": self._batching.batch_size
             if isinstance(self._batching, Batching)
             else None,
-            "shuffle": getattr(self._batching, "_shuffle", None),
+            "shuffle": self._batching.shuffle
+            if isinstance(self._batching, PlainBatching)
+            else None,
             "ranks": self._share.ranks,
         }

@@ -12,20 +12,21 @@ from typing import Any
 from ...core.devices import Array
 from ...core.errors import SamplingError
 from ...core.streams import Streams
-from ...engine.backends import backend_for
-from ...engine.records import Layer
+from ...engine.batch import Batch
+from ...engine.hops import MOST_GROUPS
 from ...engine.seeds import parse_seeds
-from ...engine.together import MOST_GROUPS, Batch, sample_together
-from ...graphs.graph import Graph
-from ...sampling.edge_values import Names, edge_values
+from ...graphs.contents import GraphData
+from ...sampling.edge_values import NO_NAMES, edge_values
+from ...sampling.options import prepare
+from ..base import options_of
 from ..delivery import delivered
-from ..neighbor import NeighborSampler
+from ..neighbor import NeighborSampler, as_minibatch
 from .indices import Indices
 
 MOST_BATCHES = 16
 MOST_EDGES = 1 << 22  # per group; by then the GPU, and not the host, sets the pace
 
-Shared = Callable[[Graph], Any]  # a batch's result; None if it must be sampled alone
+Shared = Callable[[GraphData], Any]  # gives a batch's result, or None if it must be sampled alone
 
 
 class Groups:
@@ -37,15 +38,15 @@ class Groups:
         self._most = min(MOST_BATCHES, MOST_GROUPS // max(edge_types, 1))
 
     @staticmethod
-    def suit(graph: Graph, sampler: Any) -> bool:
+    def suit(graph: GraphData, sampler: Any) -> bool:
         """Any other sampler, or a method that was replaced, may do what it likes with a batch."""
-        if type(sampler) is not NeighborSampler or graph._is_partitioned:
+        if type(sampler) is not NeighborSampler or graph.is_partitioned:
             return False
-        on_gpu = sampler._backend == "cuda" or (sampler._backend is None and graph._device.is_cuda)
+        on_gpu = sampler.backend == "cuda" or (sampler.backend is None and graph.device.is_cuda)
         return on_gpu and not {"sample", "sample_blocks"} & set(vars(sampler))
 
     def share(self, batches: Iterator[tuple[int, Array]]) -> Iterator[tuple[int, Array, Shared]]:
-        """Each batch's key and positions, and the way to its result."""
+        """Yield each batch's key and positions, and the way to its result."""
         while members := list(islice(batches, self._size())):
             group = _Group(self, members)
             for index, member in enumerate(members):
@@ -56,44 +57,46 @@ class Groups:
 
 
 class _Group:
-    """Sampled by the first thread that asks for one of its batches."""
+    """The first thread that asks for one of its batches samples them all."""
 
     def __init__(self, groups: Groups, members: Sequence[tuple[int, Array]]) -> None:
         self._groups, self._sampler, self._members = groups, groups.sampler, members
         self._lock, self._ids = threading.Lock(), list[Any]()
         self._sampled_from: object = None
-        self._layers_of: Callable[[int], list[Layer]] | None = None
+        self._batch_at: Callable[[int], Batch] | None = None
 
-    def result(self, index: int, graph: Graph) -> Any:
+    def result(self, index: int, graph: GraphData) -> Any:
         sampler, state = self._sampler, self._state(graph)
         with self._lock:
-            if self._sampled_from is None:
+            if self._sampled_from is None and Groups.suit(graph, sampler):
                 self._sampled_from = state
                 try:
-                    self._layers_of = self._sample(graph)
+                    self._batch_at = self._sample(graph)
                 except (SamplingError, MemoryError):  # alone, each fits or fails in its own turn
                     self._groups.batch_edges = MOST_EDGES
-        if self._layers_of is None or self._sampled_from != state:
+        if self._batch_at is None or self._sampled_from != state:
             return None
-        layers = self._layers_of(index)
-        self._groups.batch_edges = sum(len(x.frontier.ids) + len(x.picks.rows) for x in layers)
-        device = backend_for(graph._topology, sampler._backend).topology.device
-        result = sampler._blocks_of(graph, layers, device, self._ids[index])
-        return delivered(sampler.assign_lazy_features(result), graph, sampler.output_device)
+        batch = self._batch_at(index)
+        self._groups.batch_edges = sum(
+            len(x.frontier.ids) + len(x.picks.rows) for x in batch.layers
+        )
+        result = sampler.assign_lazy_features(as_minibatch(graph, batch, self._ids[index]))
+        return delivered(result, graph, sampler.output_device)
 
-    def _state(self, graph: Graph) -> object:
-        """Changes when the edges do, or the weights, masks or times."""
-        options = self._sampler._options
-        named = options.names != Names()
-        return graph._topology, named and edge_values(graph, options.names, options.direction)[0]
+    def _state(self, graph: GraphData) -> object:
+        """Return what changes when the sampler's settings do, or the edges or their values."""
+        options = options_of(self._sampler)
+        if options.names == NO_NAMES:
+            return graph.snapshot, options
+        values, _ = edge_values(graph, options.names, options.settings.direction)
+        return graph.snapshot, options, values, values.changes
 
-    def _sample(self, graph: Graph) -> Callable[[int], list[Layer]]:
-        sampler, batches = self._sampler, []
+    def _sample(self, graph: GraphData) -> Callable[[int], Batch]:
+        options, batches = options_of(self._sampler), []
         for key, positions in self._members:
-            ids, options = self._groups.indices.batch(positions, "cpu")  # no user sees these
-            seeds = parse_seeds(graph._topology, ids)
-            rule = sampler._options.rule(graph, seeds.nodes, None, options.get("seed_time"))
-            batches.append(Batch(seeds, rule, Streams(key).take()))
+            ids, extra = self._groups.indices.batch(positions, "cpu")  # no user sees these
+            seeds = parse_seeds(graph.snapshot, ids)
+            plan, restrictions, _ = prepare(graph, options, seeds.nodes, **extra)
+            batches.append((seeds, Streams(key).take(), restrictions))
             self._ids.append(ids)
-        backend = backend_for(graph._topology, sampler._backend)
-        return sample_together(backend, batches, sampler._fanouts_on(graph._schema))
+        return plan.run_together(batches)

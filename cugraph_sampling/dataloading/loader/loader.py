@@ -10,8 +10,8 @@ from ...core.devices import Array, Gpu, device_named
 from ...core.errors import InvalidTypeError
 from ...core.streams import bound_to, next_stream, root_of
 from ...graphs.features.tensors import torch_device
-from ...graphs.graph import Graph, checked_graph
-from ..base import Sampler, require_options, require_sampler
+from ...graphs.graph import Graph, data_of
+from ..base import count_ids, own_streams, require_options, require_sampler
 from ..batching.samplers import Batching, chosen_batching
 from ..delivery import delivered
 from .epochs import Epoch, Progress
@@ -74,9 +74,8 @@ class DataLoader:
             )
         require_sampler(graph_sampler, "g, indices")
         require_options(graph_sampler.sample, {} if seed_time is None else {"seed_time": None})
-        self.graph, self.graph_sampler = checked_graph(graph), graph_sampler
-        known = graph_sampler if isinstance(graph_sampler, Sampler) else Sampler()
-        self._indices = Indices(indices, partial(known._count_ids, graph), seed_time)
+        self.graph, self.graph_sampler, data = graph, graph_sampler, data_of(graph)
+        self._indices = Indices(indices, partial(count_ids, graph_sampler, data), seed_time)
         self.batch_size = batch_size if batch_sampler is None else None
         self._batching = chosen_batching(
             len(self._indices), batch_sampler, batch_size, shuffle, drop_last
@@ -84,22 +83,26 @@ class DataLoader:
         self._share = own_share(ddp_seed) if use_ddp else Share()
 
         device = "cuda" if use_uva and device is None else device
-        target = graph._device if device is None else device_named(device)
+        target = data.device if device is None else device_named(device)
         self._pinned = None
         if use_uva or gpu_cache:
             self._pinned = PinnedGraph(graph, target, bool(use_uva), gpu_cache)
         self.device = None if device is None else torch_device(target)
         threaded = target.is_cuda if use_prefetch_thread is None else use_prefetch_thread
         self.num_workers = whole_number(num_workers, "num_workers", least=0) or int(threaded)
-        if graph._is_partitioned:  # the ranks must take their batches in the same order
+        if data.is_partitioned:  # the ranks must take their batches in the same order
             self.num_workers = min(self.num_workers, 1)
         self._depth = self.num_workers * whole_number(prefetch_factor or 2, "prefetch_factor", 1)
-        self._gpu = next((d for d in (graph._device, target) if isinstance(d, Gpu)), None)
+        self._gpu = next((d for d in (data.device, target) if isinstance(d, Gpu)), None)
         self._alternate_streams = use_alternate_streams is not False
 
-        root = next_stream(known._streams) if random_state is None else root_of(random_state)
+        root = (
+            next_stream(own_streams(graph_sampler))
+            if random_state is None
+            else root_of(random_state)
+        )
         self._progress = Progress(self._batching, len(self._indices), root, self._share)
-        self._source = graph._for_loader(graph_sampler)
+        self._source = data.for_loader(graph_sampler)
 
     def __len__(self) -> int:
         return self._share.count(self._batching)
@@ -129,8 +132,8 @@ class DataLoader:
         # A user's batch sampler may adapt to the training, so only workers may read it ahead.
         known_ahead = isinstance(self._batching, Sized if self.num_workers else Batching)
         batches: Iterator[tuple[Any, ...]] = epoch.batches()
-        if known_ahead and Groups.suit(self._sampled_graph(), self.graph_sampler):
-            groups = Groups(self.graph_sampler, self._indices, len(self.graph._schema.triples))
+        if known_ahead and Groups.suit(data_of(self._sampled_graph()), self.graph_sampler):
+            groups = Groups(self.graph_sampler, self._indices, len(self.graph.etypes))
             batches = groups.share(batches)
         jobs = (partial(self._sample, *batch) for batch in batches)
         if self.num_workers:
@@ -139,7 +142,7 @@ class DataLoader:
         else:
             results = (job() for job in jobs)
         try:
-            with self._source._epoch(), contextlib.closing(results):
+            with self._source.epoch(), contextlib.closing(results):
                 for result in results:
                     epoch.count_delivery()
                     yield result
@@ -152,9 +155,10 @@ class DataLoader:
         return self._pinned.current() if self._pinned else self.graph
 
     def _sample(self, key: int, positions: Array, shared: Shared | None = None) -> Any:
-        graph = self._sampled_graph()
-        with self._source._batch(self.graph_sampler), bound_to(key):
+        g = self._sampled_graph()
+        graph = data_of(g)
+        with self._source.batch(self.graph_sampler), bound_to(key):
             if (result := shared and shared(graph)) is None:
                 ids, options = self._indices.batch(positions)
-                result = self.graph_sampler.sample(graph, ids, **options)
+                result = self.graph_sampler.sample(g, ids, **options)
             return delivered(result, graph, self.device)

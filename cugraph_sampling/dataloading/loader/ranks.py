@@ -20,7 +20,7 @@ class Share:
 
     def count(self, batching: Iterable[Any]) -> int:
         if isinstance(batching, Batching):
-            return batching._rounds(self.ranks)
+            return batching._rounds(self.ranks)  # noqa: SLF001
         return -(-len(batching) // self.ranks)  # type: ignore[arg-type]
 
 

@@ -17,7 +17,7 @@ from ...core.devices import Device, Gpu
 from ...core.errors import TooLargeError
 from ...core.ids import is_tensor
 from ...graphs.features.tensors import Tensor, torch
-from ...graphs.typed_edges import TypedEdges
+from ...graphs.typed_edges import TypedEdges, contents_of
 
 # Freed memory is kept per stream, so new streams for each epoch would strand it.
 _idle_streams: defaultdict[Device, list[Any]] = defaultdict(list)
@@ -105,7 +105,7 @@ def _tensors_in(value: Any) -> Iterator[Tensor]:
         if value.layout == torch().strided:
             yield value
     elif isinstance(value, TypedEdges):
-        for features in (value._src_features, value._dst_features, value._edge_features):
+        for features in contents_of(value).feature_sets:
             yield from _tensors_in([feature.held for feature in features.features.values()])
     elif isinstance(value, Mapping | list | tuple):
         for part in list(value.values() if isinstance(value, Mapping) else value):

@@ -7,59 +7,60 @@ from typing import Any
 from ...core.arguments import one_of, whole_number
 from ...core.devices import Device
 from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
+from ...engine.snapshot import Snapshot
+from ...graphs.contents import GraphData
 from ...graphs.features.pinned import PinnedFeature, Pins
-from ...graphs.features.sets import Feature, FeatureSet
-from ...graphs.graph import Graph
+from ...graphs.features.sets import FeatureSet
+from ...graphs.features.values import Feature
+from ...graphs.graph import Graph, data_of
 
 _FORM = 'gpu_cache takes a dict such as {"node": {"x": 100_000}}'
 
 
-class _View(Graph):
-    _original: Graph
-    _gathers_once_moved: bool
+class _View(GraphData):
+    original: GraphData
 
-    def _local_edges(self, names: Any) -> Graph:
-        return self._original  # weights, masks and times are read where they lie
+    def local_edges(self, names: Any) -> GraphData:
+        return self.original  # weights, masks and times are read where they lie
 
 
 class PinnedGraph:
     """Follows the user's graph through assignments of features and `remove_edges`."""
 
-    def __init__(self, graph: Graph, device: Device, use_uva: bool, gpu_cache: Any) -> None:
-        option = "use_uva" if use_uva else "gpu_cache"
+    def __init__(self, g: Graph, device: Device, use_uva: bool, gpu_cache: Any) -> None:
+        graph, option = data_of(g), "use_uva" if use_uva else "gpu_cache"
         if not device.is_cuda:
             raise InvalidValueError(f"{option} needs a GPU. Pass device='cuda', or leave it out.")
-        if graph._is_partitioned:
+        if graph.is_partitioned:
             raise InvalidValueError(f"A partitioned graph does not take {option}. Leave it out.")
-        if use_uva and graph._device.is_cuda:
+        if use_uva and graph.device.is_cuda:
             raise InvalidValueError(
-                f"use_uva samples from host memory, but the graph is on {graph._device.name}. "
+                f"use_uva samples from host memory, but the graph is on {graph.device.name}. "
                 "Leave it out, or pass graph.cpu()."
             )
-        self._graph, self._device, self._use_uva = graph, device, use_uva
+        self._graph, self._device, self._use_uva = g, device, use_uva
         self._pins = {
             key: Pins(f"{key[0]} feature {key[1]!r}", device, slots)
             for key, slots in _cache_sizes(graph, gpu_cache or {}).items()
         }
-        self._lock, self._stamp, self._view = threading.Lock(), list[Any](), graph
-        self._topologies: tuple[Any, Any] = None, None
-        view = self.current()
-        for features in (view._node_features, view._edge_features):
+        self._lock, self._stamp, self._view = threading.Lock(), list[Any](), g
+        self._snapshots: tuple[Any, Any] = None, None
+        view = data_of(self.current())
+        for features in (view.node_features, view.edge_features):
             for feature in features.features.values():
                 if isinstance(feature, PinnedFeature):
                     for group in feature.pins.slots:
                         feature.check_cacheable(group)
 
     def current(self) -> Graph:
-        graph = self._graph
-        sets = graph._node_features, graph._edge_features
-        stamp = [graph._topology, *(dict(features.features) for features in sets)]
+        graph = data_of(self._graph)
+        sets = graph.node_features, graph.edge_features
+        stamp = [graph.snapshot, *(dict(features.features) for features in sets)]
         with self._lock:
             if stamp != self._stamp:
-                rest = graph._labels, graph._reverse_etypes, graph._library
-                view = _View(self._topology(), self._pinned(sets[0]), self._pinned(sets[1]), *rest)
-                view._original, view._gathers_once_moved = graph, view._device != self._device
-                self._view, self._stamp = view, stamp
+                view = _View(self._mapped(graph.snapshot), *map(self._pinned, sets))
+                view.original, view.gathers_once_moved = graph, view.device != self._device
+                self._view, self._stamp = Graph(view), stamp
             return self._view
 
     def start_epoch(self) -> None:
@@ -67,13 +68,12 @@ class PinnedGraph:
         for pins in list(self._pins.values()):
             pins.epoch += 1
 
-    def _topology(self) -> Any:
+    def _mapped(self, own: Snapshot) -> Any:
         from ...engine.backends.cuda.mapped import MappedSnapshot
 
-        own = self._graph._topology
-        if self._topologies[0] is not own:
-            self._topologies = own, MappedSnapshot(own, self._device) if self._use_uva else own
-        return self._topologies[1]
+        if self._snapshots[0] is not own:
+            self._snapshots = own, MappedSnapshot(own, self._device) if self._use_uva else own
+        return self._snapshots[1]
 
     def _pinned(self, features: FeatureSet) -> FeatureSet:
         def pinned(name: Hashable, feature: Feature) -> Feature:
@@ -86,15 +86,15 @@ class PinnedGraph:
         return FeatureSet(features.noun, features.offsets, features.device, wrapped)
 
 
-def _cache_sizes(graph: Graph, given: Any) -> dict[tuple[str, Hashable], dict[int, int]]:
+def _cache_sizes(graph: GraphData, given: Any) -> dict[tuple[str, Hashable], dict[int, int]]:
     """The rows per type, by "node" or "edge" and name. `(type, name)` overrides `name`."""
     if not isinstance(given, Mapping) or not all(isinstance(x, Mapping) for x in given.values()):
         raise InvalidTypeError(f"{_FORM}, not {given!r:.60}.")
     sizes: dict[tuple[str, Hashable], dict[int, int]] = {}
     for noun, wanted in given.items():
         of_nodes = one_of(noun, "A key of gpu_cache", ("node", "edge")) == "node"
-        features = graph._node_features if of_nodes else graph._edge_features
-        index = graph._schema.node_type if of_nodes else graph._schema.edge_type
+        features = graph.node_features if of_nodes else graph.edge_features
+        index = graph.schema.node_type if of_nodes else graph.schema.edge_type
         for key, rows in sorted(wanted.items(), key=lambda item: item[0] not in features.features):
             if key not in features.features and isinstance(key, tuple) and len(key) == 2:
                 name, groups = key[1], [index(key[0])]

@@ -1,7 +1,8 @@
 """Samplers that give one induced subgraph round the seeds, for a model of any depth."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,58 +12,60 @@ from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import group_by, groups_of, spread, to_global
+from ...core.schema import Schema
 from ...core.streams import next_stream, word
-from ...engine.backends import backend_for
 from ...engine.backends.protocol import Backend
-from ...engine.fanout import parse_fanouts, resolve_fanout
-from ...engine.hops import sample_layers
-from ...engine.records import Nodes, Onward, Picks, Rule, Seeds
-from ...engine.seeds import parse_seeds
+from ...engine.batch import Nodes, Picks
+from ...engine.fanout import parse_fanouts
+from ...engine.plan import Plan, Restrictions, Settings
+from ...engine.rules import Onward
+from ...engine.seeds import Seeds, parse_seeds
+from ...graphs.contents import GraphData
 from ...graphs.features.sets import NID
-from ...graphs.graph import Graph, checked_graph
+from ...graphs.graph import Graph, data_of
 from ...graphs.ops.derived import induced
 from ...sampling.edge_values import Names
-from ...sampling.options import parse_options
-from ..base import count_nodes
+from ...sampling.options import Options, parse_options, prepare
+from ..base import Configured, count_nodes
 from ..delivery import FeatureNames
 from .base import SubgraphSampler, as_positions, edges_among
 
 
-class _AroundSeeds(SubgraphSampler, ABC):
-    _options = parse_options("in", replace=False, names=Names())
-
+class _AroundSeeds(Configured, SubgraphSampler, ABC):
     def sample(self, g: Graph, seed_nodes: Any, exclude_eids: Any = None) -> tuple[Any, Any, Graph]:
         """The input nodes, the output nodes, and the subgraph, whose first nodes are the seeds."""
-        graph = checked_graph(g)
-        seeds = parse_seeds(graph._topology, seed_nodes)
-        steps = backend_for(graph._topology, self._backend)
+        graph = data_of(g)
+        seeds = parse_seeds(graph.snapshot, seed_nodes)
         if seeds.repeats:
             raise InvalidValueError(
                 "A subgraph's seeds must be distinct. Pass them through unique()."
             )
-        rule = self._options.rule(graph, seeds.nodes, exclude_eids, None)
-        nodes, edges = edges_among(
-            steps, self._nodes(steps, seeds, rule, next_stream(self._streams))
-        )
-        if rule.excluded is not None:
-            edges = _without(steps, edges, rule.excluded)
-        subgraph = self._finish(induced(graph, nodes, edges, steps.topology.device), graph)
-        sizes = dict(zip(graph.ntypes, np.diff(seeds.nodes.offsets).tolist(), strict=True))
+        plan, restrictions, _ = prepare(graph, self._options(), seeds.nodes, exclude_eids)
+        chosen = self._nodes(plan, seeds, restrictions, next_stream(self._streams))
+        nodes, edges = edges_among(plan.backend, chosen)
+        if restrictions:
+            edges = _without(plan.backend, edges, restrictions.excluded)
+        subgraph = self._finish(induced(graph, nodes, edges, plan.snapshot.device), graph)
+        sizes = dict(zip(g.ntypes, np.diff(seeds.nodes.offsets).tolist(), strict=True))
         if isinstance(seed_nodes, Mapping):
             outputs = {t: subgraph.nodes[t].data[NID][: sizes[t]] for t in seed_nodes}
         else:
             outputs = subgraph.ndata[NID][: len(seeds.nodes.ids)]
         return subgraph.ndata[NID], outputs, subgraph
 
-    def _count_ids(self, g: Graph, type_name: Any) -> int | None:
-        return count_nodes(g, type_name)
+    def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
+        return count_nodes(graph, type_name)
 
     @abstractmethod
-    def _nodes(self, steps: Backend, seeds: Seeds, rule: Rule, stream: int) -> Nodes: ...
+    def _nodes(
+        self, plan: Plan, seeds: Seeds, limits: Restrictions | None, stream: int
+    ) -> Nodes: ...
 
 
 class ShaDowKHopSampler(_AroundSeeds):
     """The subgraph induced by what `NeighborSampler` reaches (Zeng et al., 2021), as in DGL."""
+
+    _SETTINGS = attrgetter("replace", "prob", "backend")
 
     def __init__(
         self,
@@ -78,16 +81,17 @@ class ShaDowKHopSampler(_AroundSeeds):
     ) -> None:
         prefetch = prefetch_node_feats, prefetch_edge_feats
         super().__init__(*prefetch, output_device, random_state, backend)
-        self._fanouts = parse_fanouts(fanouts, "fanouts")[::-1]
-        self._options = parse_options("in", replace, Names(prob))
+        self.fanouts = list(fanouts) if isinstance(fanouts, Iterator) else fanouts
+        self.replace, self.prob = replace, prob
+        self._options()
 
-    def _nodes(self, steps: Backend, seeds: Seeds, rule: Rule, stream: int) -> Nodes:
-        fanouts = [
-            resolve_fanout(f, steps.topology.schema, True, rule.replace) for f in self._fanouts
-        ]
-        reached = sample_layers(steps, seeds, fanouts, rule, Onward.ALL_NODES, stream)[-1].reached
-        assert reached is not None
-        return reached
+    def _parse(self) -> Options:
+        fanouts = parse_fanouts(self.fanouts, "fanouts")[::-1]
+        settings = Settings(fanouts, replace=self.replace, backend=self.backend)
+        return parse_options(settings, Names(self.prob))
+
+    def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, stream: int) -> Nodes:
+        return plan.run(seeds, stream, limits).reached
 
 
 class HGTSampler(_AroundSeeds):
@@ -113,15 +117,20 @@ class HGTSampler(_AroundSeeds):
         super().__init__(*prefetch, output_device, random_state, backend)
         if not isinstance(budgets, list | tuple):
             raise InvalidTypeError(f"budgets takes a list with one entry per hop, not {budgets!r}.")
-        self._budgets, self._fanout = list(budgets), whole_number(fanout, "fanout", least=-1)
+        self.budgets, self.fanout = list(budgets), fanout
+        self._options()
 
-    def _nodes(self, steps: Backend, seeds: Seeds, rule: Rule, stream: int) -> Nodes:
-        graph, latest = steps.topology, seeds.nodes
+    def _options(self) -> Options:
+        fanouts = (whole_number(self.fanout, "fanout", least=-1),)
+        return parse_options(Settings(fanouts, onward=Onward.EVERY_PICK, backend=self.backend))
+
+    def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, stream: int) -> Nodes:
+        graph, latest = plan.snapshot, seeds.nodes
         chosen = to_global(latest.ids, latest.offsets, graph.node_offsets, np)
         candidates: Array = np.empty(0, np.int64)
         scores: Array = np.empty(0)
-        for hop, budget in enumerate(self._budgets):
-            nodes, shares = self._shares(steps, latest, rule, word(stream, 2 * hop))
+        for hop, budget in enumerate(self.budgets):
+            nodes, shares = self._shares(plan, latest, limits, word(stream, 2 * hop))
             candidates, rows = np.unique(np.append(candidates, nodes), return_inverse=True)
             scores = np.bincount(rows, np.append(scores, shares))
             unchosen = ~np.isin(candidates, chosen)
@@ -132,17 +141,16 @@ class HGTSampler(_AroundSeeds):
                 (draws.exponentials(word(stream, 2 * hop + 1), len(scores)) / scores**2, types)
             )
             ranks = np.arange(len(types)) - np.searchsorted(types, types)
-            new = candidates[order[ranks < _counts(steps, budget)[types]]]
+            new = candidates[order[ranks < _counts(graph.schema, budget)[types]]]
             chosen, latest = np.append(chosen, new), as_positions(graph, new)
         types = groups_of(chosen, graph.node_offsets, np)
         return as_positions(graph, chosen[group_by(types, len(graph.node_offsets), np)[0]])
 
-    def _shares(self, steps: Backend, nodes: Nodes, rule: Rule, key: int) -> tuple[Array, Array]:
+    def _shares(
+        self, plan: Plan, nodes: Nodes, limits: Restrictions | None, key: int
+    ) -> tuple[Array, Array]:
         """The global id of each pick, and 1 over the picks of its run."""
-        graph = steps.topology
-        fanouts = [resolve_fanout(self._fanout, graph.schema, True, False)]
-        (layer,) = sample_layers(steps, Seeds(nodes, False), fanouts, rule, Onward.EVERY_PICK, key)
-        picks = layer.picks
+        graph, picks = plan.snapshot, plan.run(Seeds(nodes, False), key, limits).layers[0].picks
         rows, neighbors = to_host(picks.rows), to_host(picks.neighbors)
         types = spread(np.arange(len(graph.schema.triples)), picks.offsets, len(rows), np)
         sizes = np.unique(types * len(nodes.ids) + rows, return_counts=True)[1]
@@ -150,8 +158,7 @@ class HGTSampler(_AroundSeeds):
         return neighbors + bases[types], np.repeat(1 / sizes, sizes)
 
 
-def _counts(steps: Backend, budget: Any) -> Array:
-    schema = steps.topology.schema
+def _counts(schema: Schema, budget: Any) -> Array:
     named = budget if isinstance(budget, Mapping) else dict.fromkeys(schema.node_types, budget)
     counts = np.zeros(len(schema.node_types), np.int64)
     for name, count in named.items():
@@ -160,7 +167,7 @@ def _counts(steps: Backend, budget: Any) -> Array:
 
 
 def _without(steps: Backend, edges: Picks, excluded: Array) -> Picks:
-    graph, xp = steps.topology, steps.topology.device.xp
+    graph, xp = steps.snapshot, steps.snapshot.device.xp
     with graph.device.activate():
         ids = to_global(edges.edge_ids, edges.offsets, graph.edge_offsets, xp)
         kept = xp.flatnonzero(~xp.isin(ids, graph.device.put(excluded)))

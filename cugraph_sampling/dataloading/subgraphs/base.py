@@ -8,8 +8,9 @@ from ...core.devices import Array
 from ...core.grouping import groups_of
 from ...core.streams import streams_of
 from ...engine.backends.protocol import Backend
-from ...engine.records import Nodes, Picks
+from ...engine.batch import Nodes, Picks
 from ...engine.snapshot import Snapshot
+from ...graphs.contents import GraphData
 from ...graphs.graph import Graph
 from ...graphs.ops.derived import induced
 from ..base import Sampler
@@ -27,9 +28,10 @@ class SubgraphSampler(Sampler):
     ) -> None:
         self.prefetch_ndata, self.prefetch_edata = prefetch_ndata or [], prefetch_edata or []
         self.output_device = output_device
-        self._streams, self._backend = streams_of(random_state), backend
+        self._streams, self.backend = streams_of(random_state), backend
 
-    def _finish(self, subgraph: Graph, graph: Graph) -> Graph:
+    def _finish(self, data: GraphData, graph: GraphData) -> Graph:
+        subgraph = Graph(data)
         set_node_lazy_features(subgraph, self.prefetch_ndata)
         set_edge_lazy_features(subgraph, self.prefetch_edata)
         result: Graph = delivered(subgraph, graph, self.output_device)
@@ -37,16 +39,16 @@ class SubgraphSampler(Sampler):
 
 
 def edges_among(steps: Backend, nodes: Nodes) -> tuple[Nodes, Picks]:
-    nodes = Nodes(steps.topology.device.put(nodes.ids), nodes.offsets)
+    nodes = Nodes(steps.snapshot.device.put(nodes.ids), nodes.offsets)
     return nodes, steps.induce(nodes)
 
 
-def subgraph_of(graph: Graph, steps: Backend, nodes: Nodes) -> Graph:
-    return induced(graph, *edges_among(steps, nodes), steps.topology.device)
+def subgraph_of(graph: GraphData, steps: Backend, nodes: Nodes) -> GraphData:
+    return induced(graph, *edges_among(steps, nodes), steps.snapshot.device)
 
 
-def as_positions(topology: Snapshot, global_ids: Array) -> Nodes:
+def as_positions(snapshot: Snapshot, global_ids: Array) -> Nodes:
     """Global ids on the host, already grouped by type, as positions."""
-    types = groups_of(global_ids, topology.node_offsets, np)
-    offsets = np.searchsorted(types, np.arange(len(topology.node_offsets)))
-    return Nodes(global_ids - topology.node_offsets[types], offsets)
+    types = groups_of(global_ids, snapshot.node_offsets, np)
+    offsets = np.searchsorted(types, np.arange(len(snapshot.node_offsets)))
+    return Nodes(global_ids - snapshot.node_offsets[types], offsets)

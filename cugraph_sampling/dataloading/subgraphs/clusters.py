@@ -13,10 +13,11 @@ from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError, import_extra
 from ...core.grouping import group_by, sorted_distinct, spread
 from ...core.ids import host_ids
-from ...engine.backends import backend_for
+from ...engine.plan import backend_for
 from ...engine.seeds import by_node_type
 from ...engine.snapshot import Snapshot
-from ...graphs.graph import Graph, checked_graph
+from ...graphs.contents import GraphData
+from ...graphs.graph import Graph, data_of
 from ..delivery import FeatureNames
 from .base import SubgraphSampler, as_positions, subgraph_of
 
@@ -45,45 +46,45 @@ class ClusterGCNSampler(SubgraphSampler):
         backend: str | None = None,
     ) -> None:
         super().__init__(prefetch_ndata, prefetch_edata, output_device, backend=backend)
-        topology, self.k = checked_graph(g)._topology, whole_number(k, "k", least=1)
-        if self.k > max(topology.num_nodes, 1):
+        snapshot, self.k = data_of(g).snapshot, whole_number(k, "k", least=1)
+        if self.k > max(snapshot.num_nodes, 1):
             raise InvalidValueError(
-                f"k={k} exceeds the {topology.num_nodes:,} nodes. Use fewer parts."
+                f"k={k} exceeds the {snapshot.num_nodes:,} nodes. Use fewer parts."
             )
         if balance_ntypes is not None:
             raise InvalidValueError("balance_ntypes is not supported. Pass your own partition=.")
         if partition is None:
             options = self.k, bool(balance_edges), one_of(mode, "mode", ("k-way", "recursive"))
-            parts = metis_parts(topology.to(HOST), options, cache_path)
+            parts = metis_parts(snapshot.to(HOST), options, cache_path)
         else:
-            parts = _given_parts(topology, partition, self.k)
+            parts = _given_parts(snapshot, partition, self.k)
         self._members, self._offsets = group_by(parts, self.k, np)
-        self._node_offsets = topology.node_offsets
+        self._node_offsets = snapshot.node_offsets
 
     def sample(self, g: Graph, partition_ids: Any) -> Graph:
-        graph = checked_graph(g)
-        if not np.array_equal(graph._topology.node_offsets, self._node_offsets):
+        graph = data_of(g)
+        if not np.array_equal(graph.snapshot.node_offsets, self._node_offsets):
             raise InvalidValueError(
                 "The partition is of another graph. Make a sampler for this one."
             )
         parts = dict.fromkeys(host_ids(partition_ids, self.k, "part").tolist())
         groups = [self._members[self._offsets[part] : self._offsets[part + 1]] for part in parts]
-        nodes = as_positions(graph._topology, np.sort(np.concatenate([self._members[:0], *groups])))
+        nodes = as_positions(graph.snapshot, np.sort(np.concatenate([self._members[:0], *groups])))
         return self._finish(
-            subgraph_of(graph, backend_for(graph._topology, self._backend), nodes), graph
+            subgraph_of(graph, backend_for(graph.snapshot, self.backend), nodes), graph
         )
 
-    def _count_ids(self, g: Graph, type_name: Any) -> int | None:
+    def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
         return self.k
 
 
-def _given_parts(topology: Snapshot, partition: Any, k: int) -> Array:
-    given, parts = by_node_type(topology.schema, partition), []
-    for t, name in enumerate(topology.schema.node_types):
+def _given_parts(snapshot: Snapshot, partition: Any, k: int) -> Array:
+    given, parts = by_node_type(snapshot.schema, partition), []
+    for t, name in enumerate(snapshot.schema.node_types):
         parts.append(host_ids(given.get(t, ()), k, "part"))
-        if len(parts[-1]) != topology.count_nodes(t):
+        if len(parts[-1]) != snapshot.count_nodes(t):
             raise InvalidValueError(
-                f"partition has {len(parts[-1]):,} parts for {topology.count_nodes(t):,} {name!r} "
+                f"partition has {len(parts[-1]):,} parts for {snapshot.count_nodes(t):,} {name!r} "
                 "nodes. Give one per node."
             )
     return np.concatenate(parts)

@@ -12,11 +12,13 @@ from ...core.devices import HOST, Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import groups_of, offsets_of, sorted_distinct, spread, to_global
 from ...core.streams import next_stream, word
-from ...engine.backends import backend_for
 from ...engine.backends.protocol import Backend
-from ...engine.records import Nodes, Picks, Walk
-from ...graphs.features.sets import Feature, Rows
-from ...graphs.graph import Graph, checked_graph
+from ...engine.batch import Nodes, Picks
+from ...engine.plan import backend_for
+from ...engine.rules import Walk
+from ...graphs.contents import GraphData
+from ...graphs.features.values import Feature, Rows
+from ...graphs.graph import Graph, data_of
 from ...graphs.ops.derived import induced
 from ..delivery import FeatureNames
 from .base import SubgraphSampler, as_positions, edges_among
@@ -69,8 +71,10 @@ class SAINTSampler(SubgraphSampler):
 
     def sample(self, g: Graph, indices: Any = None) -> Graph:
         """`indices` are ignored, as in DGL; a loader's ids only set the steps per epoch."""
-        graph = checked_graph(g)
-        steps, kept = backend_for(graph._topology, self._backend), graph._topology.cache
+        graph = data_of(g)
+        if self._draw.mode == "walk":
+            backend_for(graph.snapshot, self.backend, "walks")  # a GPU checks those kernels too
+        steps, kept = backend_for(graph.snapshot, self.backend), graph.snapshot.cache
         if self.cache:
             running = kept.get(
                 ("saint", self._draw.mode), lambda: self._draw.running_weights(graph)
@@ -78,23 +82,28 @@ class SAINTSampler(SubgraphSampler):
         else:
             running = self._draw.running_weights(graph)
         drawn = self._subgraph(graph, steps, running, next_stream(self._streams))
-        subgraph = induced(graph, drawn.nodes, drawn.edges, steps.topology.device)
+        subgraph = induced(graph, drawn.nodes, drawn.edges, steps.snapshot.device)
         if self.normalize:
             key = "saint tally", self._draw, self._coverage
             tally = kept.get(key, lambda: self._presample(graph, steps, running))
             _add_norms(subgraph, graph, drawn, tally)
         return self._finish(subgraph, graph)
 
-    def _subgraph(self, graph: Graph, steps: Backend, running: Array | None, key: int) -> _Drawn:
+    def _subgraph(
+        self, graph: GraphData, steps: Backend, running: Array | None, key: int
+    ) -> _Drawn:
         nodes = self._draw.nodes(graph, steps, running, key)
-        return _Drawn(nodes, *edges_among(steps, as_positions(graph._topology, nodes)))
+        return _Drawn(nodes, *edges_among(steps, as_positions(graph.snapshot, nodes)))
 
-    def _presample(self, graph: Graph, steps: Backend, running: Array | None) -> _Tally:
+    def _presample(self, graph: GraphData, steps: Backend, running: Array | None) -> _Tally:
         """Its streams are fixed, so that it does not matter which batch or thread runs it."""
         from rich.console import Console
         from rich.progress import Progress
 
-        nodes, edges = np.zeros(graph.num_nodes(), np.int32), np.zeros(graph.num_edges(), np.int32)
+        nodes, edges = (
+            np.zeros(graph.snapshot.num_nodes, np.int32),
+            np.zeros(graph.snapshot.num_edges, np.int32),
+        )
         wanted, seen, subgraphs = self._coverage * len(nodes), 0, 0
         with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
             task = progress.add_task("GraphSAINT presampling", total=wanted)
@@ -107,20 +116,20 @@ class SAINTSampler(SubgraphSampler):
         return _Tally(subgraphs, nodes, edges)
 
 
-def _global_edges(graph: Graph, edges: Picks) -> Array:
-    return to_global(to_host(edges.edge_ids), edges.offsets, graph._topology.edge_offsets, np)
+def _global_edges(graph: GraphData, edges: Picks) -> Array:
+    return to_global(to_host(edges.edge_ids), edges.offsets, graph.snapshot.edge_offsets, np)
 
 
-def _add_norms(subgraph: Graph, graph: Graph, drawn: _Drawn, tally: _Tally) -> None:
+def _add_norms(subgraph: GraphData, graph: GraphData, drawn: _Drawn, tally: _Tally) -> None:
     """The subgraph at hand counts as one more. That removes the bias of 1/count, and zeros."""
     offsets, rows = drawn.nodes.offsets, to_host(drawn.edges.rows)
     held = tally.nodes[drawn.global_nodes] + 1.0
-    sizes = spread(np.diff(graph._topology.node_offsets), offsets, len(held), np)
-    firsts = spread(offsets[graph._schema.destination_types], drawn.edges.offsets, len(rows), np)
+    sizes = spread(np.diff(graph.snapshot.node_offsets), offsets, len(held), np)
+    firsts = spread(offsets[graph.schema.destination_types], drawn.edges.offsets, len(rows), np)
     edge_norms = held[firsts + rows] / (tally.edges[_global_edges(graph, drawn.edges)] + 1)
     for features, name, norms in (
-        (subgraph._node_features, "node_norm", (tally.subgraphs + 1) / (held * sizes)),
-        (subgraph._edge_features, "edge_norm", edge_norms),
+        (subgraph.node_features, "node_norm", (tally.subgraphs + 1) / (held * sizes)),
+        (subgraph.edge_features, "edge_norm", edge_norms),
     ):
         features.features[name] = Feature(Rows(norms.astype(np.float32), features.offsets))
 
@@ -148,36 +157,36 @@ class SaintDraw:
         HOST.require(64 * total * (length + 1), f"A budget of {total:,}", "Use a smaller one.")
         return SaintDraw(mode, budget, length)
 
-    def running_weights(self, graph: Graph) -> Array | None:
+    def running_weights(self, graph: GraphData) -> Array | None:
         """From 0, over global node or edge ids; None where all are equally likely."""
         if self.mode == "walk":
             return None
-        topology = graph._topology
+        snapshot = graph.snapshot
         if self.mode == "node":
-            degrees = np.zeros(topology.num_nodes, np.int64)
-            for t, source_type in enumerate(topology.schema.source_types):
+            degrees = np.zeros(snapshot.num_nodes, np.int64)
+            for t, source_type in enumerate(snapshot.schema.source_types):
                 np.add.at(
-                    degrees[topology.node_offsets[source_type] :], to_host(graph._ends(t)[0]), 1
+                    degrees[snapshot.node_offsets[source_type] :], to_host(graph.ends_of(t)[0]), 1
                 )
             return offsets_of(np.maximum(degrees, 1))
-        weights = np.zeros(topology.num_edges)
-        for t, own in enumerate(np.split(weights, topology.edge_offsets[1:-1])):
-            for end in map(to_host, graph._ends(t) if len(own) else ()):
+        weights = np.zeros(snapshot.num_edges)
+        for t, own in enumerate(np.split(weights, snapshot.edge_offsets[1:-1])):
+            for end in map(to_host, graph.ends_of(t) if len(own) else ()):
                 own += (1 / np.maximum(np.bincount(end), 1))[end]
         sums = draws.cumulative_weights(weights, "The edges") if len(weights) else weights
         return np.append(0, sums).astype(np.int64, copy=False)
 
-    def nodes(self, graph: Graph, steps: Backend, running: Array | None, key: int) -> Array:
+    def nodes(self, graph: GraphData, steps: Backend, running: Array | None, key: int) -> Array:
         """The sorted global ids of one subgraph's nodes."""
-        topology, schema = graph._topology, graph._schema
+        snapshot, schema = graph.snapshot, graph.schema
         if self.mode == "edge":
-            edges = self._draw(topology.edge_offsets, schema.edge_type, running, key)
-            types = groups_of(edges, topology.edge_offsets, np)
-            with topology.device.activate():
-                ends = [to_host(end[topology.device.put(edges)]) for end in topology.ends("out")]
-            bases = [topology.node_offsets[of_end[types]] for of_end in schema.ends("out")]
+            edges = self._draw(snapshot.edge_offsets, schema.edge_type, running, key)
+            types = groups_of(edges, snapshot.edge_offsets, np)
+            with snapshot.device.activate():
+                ends = [to_host(end[snapshot.device.put(edges)]) for end in snapshot.ends("out")]
+            bases = [snapshot.node_offsets[of_end[types]] for of_end in schema.ends("out")]
             return sorted_distinct(np.concatenate(ends) + np.concatenate(bases))
-        nodes = self._draw(topology.node_offsets, schema.node_type, running, key)
+        nodes = self._draw(snapshot.node_offsets, schema.node_type, running, key)
         if self.mode == "walk":
             any_type, never = np.full(self.length, -1), np.zeros(self.length, np.int64)
             visited = to_host(steps.walk(Walk(nodes, 0, any_type, never, word(key, 1)), False)[0])

@@ -1,25 +1,28 @@
 """The steps that a backend supplies."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...core import memory
-from ...core.devices import ALWAYS_FITS, Array
+from ...core.devices import NOTHING, Array, Device
 from ...core.grouping import spread
-from ..fanout import resolve_fanout
-from ..records import Frontier, Hop, Layer, Nodes, Picks, Rule, Walk
+from ..batch import Layer, Nodes, Picks
+from ..fanout import HopFanout, resolve_fanout
+from ..rules import EdgeValues, Frontier, Hop, Onward, Rule, Walk
 from ..snapshot import Snapshot
 
 _BYTES_PER_PICK = 64  # its columns, the node that it may add, and working memory
+# Takes distinct seeds, the rule, a key, and whether each hop derives its own key from that.
+AllHops = Callable[[Nodes, Rule, int, bool], list[Layer]]
 
 
 class Backend(ABC):
-    def __init__(self, topology: Snapshot) -> None:
-        self.topology = topology
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
 
     @abstractmethod
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
@@ -35,64 +38,72 @@ class Backend(ABC):
 
     @abstractmethod
     def occurrences(self, nodes: Nodes) -> Array:
-        """For each row, the number of earlier rows that hold the same node."""
+        """Return, for each row, the number of earlier rows that hold the same node."""
 
     @abstractmethod
     def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
         """Write each step that is taken. `edge_ids` has no columns if it is not wanted."""
 
-    def active(self) -> AbstractContextManager[Any]:
-        """The context of a batch's steps."""
-        return self.topology.device.activate()
+    def active(self) -> contextlib.AbstractContextManager[Any]:
+        """Return the context of a batch's steps."""
+        return self.snapshot.device.activate()
+
+    def reading(self, values: EdgeValues | None) -> contextlib.AbstractContextManager[Any]:
+        """Return the context in which `values` and their tables stay as they are."""
+        return values.lock.reading() if values else NOTHING
+
+    def all_hops(self, fanouts: Sequence[HopFanout], rule: Rule, onward: Onward) -> AllHops | None:
+        """Return a function that does the whole hop loop in one step, if there is one."""
+        return None
 
     def prepared(self, rule: Rule) -> Rule:
-        """`rule`, with the work done that its hops share."""
+        """Return `rule`, with the work done that its hops share."""
         return rule
 
     def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
         picks = self.pick(frontier, hop)
-        types = self.topology.schema.ends(hop.rule.direction)[1]
+        types = self.snapshot.schema.ends(hop.rule.direction)[1]
         found = Nodes(picks.neighbors, picks.offsets, picks.owners)
         reached, rows = self.number(frontier.nodes, found, types)
-        return replace(picks, neighbors=rows), reached
+        return picks.with_neighbors(rows), reached
 
     def induce(self, nodes: Nodes) -> Picks:
-        """The in-edges among distinct `nodes`, as rows. All offsets lie on the host."""
-        device, xp = self.topology.device, self.topology.device.xp
+        """Return the in-edges among distinct `nodes`, as rows. All offsets lie on the host."""
+        device, xp = self.snapshot.device, self.snapshot.device.xp
         with self.active():
             frontier = Frontier(nodes.on(device))
-            picks = self.pick_and_number(frontier, self.every_in_edge())[0]
-            sizes = np.diff(nodes.offsets)[self.topology.schema.source_types]
+            every_edge = resolve_fanout(-1, self.snapshot.schema, True, False)
+            picks = self.pick_and_number(frontier, Hop(Rule("in", False), every_edge, key=0))[0]
+            sizes = np.diff(nodes.offsets)[self.snapshot.schema.source_types]
             inside = picks.neighbors < spread(sizes, picks.offsets, len(picks.rows), xp)
             return picks.only(xp.flatnonzero(inside), device)
 
-    def every_in_edge(self) -> Hop:
-        return Hop(Rule("in", False), resolve_fanout(-1, self.topology.schema, True, False), key=0)
-
     def walk(self, walk: Walk, with_edge_ids: bool) -> tuple[Array, Array]:
-        """The traces and the edge ids, padded with -1."""
-        device, walkers, steps = self.topology.device, len(walk.starts), len(walk.edge_types)
+        """Return the traces and the edge ids, padded with -1."""
+        device, walkers, steps = self.snapshot.device, len(walk.starts), len(walk.edge_types)
         what = f"{walkers:,} walks of {steps:,} steps"
         device.require(16 * walkers * (steps + 1), what, "Use fewer or shorter walks.")
-        with device.activate():
+        with device.activate(), self.reading(walk.values):
             traces, edge_ids = (
                 self.empty((walkers, n)) for n in (steps + 1, steps * with_edge_ids)
             )
             traces[:], edge_ids[:] = -1, -1
             traces[:, 0] = device.put(walk.starts - walk.base)
             self.fill_walks(walk, traces, edge_ids)
+            if walk.values:  # their tables may change once the lock is released
+                device.synchronize()
         return traces, edge_ids
 
     def empty(self, shape: int | tuple[int, ...]) -> Array:
-        """int64 memory for a result."""
-        xp = self.topology.device.xp
+        """Return int64 memory for a result."""
+        xp = self.snapshot.device.xp
         return (memory.empty if xp is np else xp.empty)(shape, np.int64)
 
     def settle(self, layers: list[Layer]) -> list[Layer]:
         """Bring the offsets to the host and drop any padding."""
         return layers
 
-    def require_room(self, picks: int) -> None:
-        if (size := picks * _BYTES_PER_PICK) > ALWAYS_FITS:
-            remedy = "Use fewer seeds, a smaller fanout or fewer hops."
-            self.topology.device.require(size, f"A hop of {picks:,} edges", remedy)
+
+def require_room(device: Device, picks: int) -> None:
+    remedy = "Use fewer seeds, a smaller fanout or fewer hops."
+    device.require(picks * _BYTES_PER_PICK, f"A hop of {picks:,} edges", remedy)

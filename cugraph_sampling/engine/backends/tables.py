@@ -1,34 +1,72 @@
-"""Adjacencies of the eligible edges only, in time order, with their weights made drawable."""
+"""The tables that kernels read: an adjacency, and values for each of its entries."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 
 import numpy as np
 
-from cugraph_sampling_kernels.records import EDGE, RUN_START, Adjacency, Limits
+from cugraph_sampling_kernels import records as kernel
 
-from ...core import threads
-from ...core.devices import Array, to_host
-from ..records import EdgeValues, Rule
-from ..snapshot import Cache, Snapshot
+from ...core.devices import Array
+from ...core.grouping import group_by, groups_of
+from ...core.sharing import Cache, record
+from ..batch import Nodes, Picks
+from ..rules import Rule
+from ..snapshot import Snapshot
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Table:
-    """An adjacency, and values per entry of it."""
+    """With masks or times, each run starts with its eligible edges, in the order of time."""
 
-    adjacency: Adjacency
+    adjacency: kernel.Adjacency
     times: Array | None = None
-    weights: Array | None = None
+    weights: Array | None = None  # the bits of float64s
     alias: Array | None = None
+    changes: int = 0  # those of the edge values that it has taken in
     cache: Cache = field(default_factory=Cache, init=False)
 
-    def limits(self, graph: Snapshot, rule: Rule) -> Limits:
+    def limits(self, graph: Snapshot, rule: Rule) -> kernel.Limits:
+        """Return what makes edges ineligible or unequal under `rule`."""
         if rule.excluded is None and rule.latest is None:
             return self.cache.get("limits", lambda: self._limits(graph, rule))
         return self._limits(graph, rule)
 
-    def _limits(self, graph: Snapshot, rule: Rule) -> Limits:
+    def positions(self, graph: Snapshot) -> Array:
+        """Return the entry that holds each edge."""
+        xp, entries = graph.device.xp, self.adjacency.entries
+        positions = xp.full(graph.num_edges, -1, entries.dtype)
+        positions[entries[:, kernel.EDGE]] = xp.arange(len(entries), dtype=entries.dtype)
+        return positions
+
+    def pooled(self, graph: Snapshot) -> kernel.Adjacency:
+        """Return the same entries under a directory with one run per node, of a single type."""
+        typed, xp = self.adjacency, graph.device.xp
+        runs = xp.zeros((len(typed.node_runs), 2), typed.runs.dtype)
+        first_runs = xp.minimum(xp.maximum(typed.node_runs, 0), len(typed.runs) - 1)
+        runs[:, kernel.RUN_START] = typed.runs[:, kernel.RUN_START][first_runs]
+        types = np.zeros((1, kernel.TYPE_COLUMNS), np.int64)
+        types[:, kernel.NEIGHBOR_COUNT] = graph.num_nodes
+        types[:, kernel.EDGE_COUNT] = graph.num_edges
+        node_runs = xp.arange(len(runs), dtype=runs.dtype)
+        return typed._replace(node_runs=node_runs, runs=runs, types=graph.device.put(types))
+
+    def split_by_type(self, graph: Snapshot, pooled: Picks, nodes: Nodes, checks: bool) -> Picks:
+        """Group a pooled draw by type, and count its ids and rows within their types."""
+        xp, table = graph.device.xp, self.adjacency.types
+        edge_offsets = graph.on_device("edge offsets", graph.edge_offsets)
+        types = groups_of(pooled.edge_ids, edge_offsets, xp)
+        order, offsets = group_by(types, len(table), xp)
+        types, own_types = types[order], table[:, kernel.OWN_TYPE]
+        rows = pooled.rows[order] - nodes.offsets[own_types][types]
+        neighbors = pooled.neighbors[order] - table[:, kernel.NEIGHBOR_BASE][types]
+        if checks:
+            counts = np.diff(nodes.offsets)[own_types], table[:, kernel.NEIGHBOR_COUNT]
+            for ids, count in zip((rows, neighbors), counts, strict=True):
+                if ((ids < 0) | (ids >= count[types])).any():
+                    raise graph.damage()
+        return Picks(offsets, rows, neighbors, pooled.edge_ids[order] - edge_offsets[types])
+
+    def _limits(self, graph: Snapshot, rule: Rule) -> kernel.Limits:
         device, holes, index, shift = graph.device, None, None, 0
         if rule.excluded is not None:
             positions = graph.derived("positions", lambda: self.positions(graph), self.cache)
@@ -39,62 +77,16 @@ class Table:
         bounds = [None if b is None else device.put(b) for b in (rule.earliest, rule.latest)]
         nothing = graph.derived("nothing", lambda: device.xp.empty(0, np.int64))
         fields = self.times, *bounds, holes, index, shift, self.weights, self.alias
-        return Limits(*(nothing if value is None else value for value in fields))
-
-    def positions(self, graph: Snapshot) -> Array:
-        """Each edge's entry; -1 if it has none."""
-        xp, entries = graph.device.xp, self.adjacency.entries
-        positions = xp.full(graph.num_edges, -1, entries.dtype)
-        positions[entries[:, EDGE]] = xp.arange(len(entries), dtype=entries.dtype)
-        return positions
+        return kernel.Limits(*(nothing if value is None else value for value in fields))
 
 
-def restricted_table(
-    graph: Snapshot, values: EdgeValues, build: Callable[[Snapshot], Adjacency]
-) -> Table:
-    """Building is stable, so the edges are put in order first and given their ids back after."""
-    device = graph.device
-    kept = (
-        np.arange(graph.num_edges) if values.eligible is None else np.flatnonzero(values.eligible)
-    )
-    offsets: Array = np.searchsorted(kept, graph.edge_offsets)
-    if values.times is not None:
-        for of_type in np.split(kept, offsets[1:-1]):
-            of_type[:] = of_type[np.argsort(values.times[of_type], kind="stable")]
-
-    def require(bytes_per_edge: int) -> None:
-        what = f"The table of weights, masks or times for {len(kept):,} edges"
-        device.require(bytes_per_edge * len(kept), what, "Sample from fewer edge types.")
-
-    require(8 + 2 * graph.sources.itemsize)
-    chosen = device.put(kept)
-    sources, destinations = graph.sources[chosen], graph.destinations[chosen]
-    adjacency = build(
-        Snapshot(graph.schema, graph.node_offsets, offsets, sources, destinations, device)
-    )
-    del sources, destinations
-    require(8 * (1 + (values.times is not None) + 2 * (values.weights is not None)))
-    adjacency.entries[:, EDGE] = chosen[adjacency.entries[:, EDGE]]
-
-    table = Table(adjacency)
-    if values.times is not None:
-        table = replace(table, times=device.put(values.times[to_host(adjacency.entries[:, EDGE])]))
-    if values.weights is not None:
-        weights = values.weights[to_host(adjacency.entries[:, EDGE])]
-        alias = _alias_tables(to_host(adjacency.runs[:, RUN_START]).astype(np.int64), weights)
-        table = replace(table, weights=device.put(weights.view(np.int64)), alias=device.put(alias))
-    return table
-
-
-def _alias_tables(run_starts: Array, weights: Array) -> Array:
-    from cugraph_sampling_kernels.cpu.alias import build_alias
-
-    cells, parts = np.empty(len(weights), np.int64), threads.get_num_threads()
-    firsts = np.searchsorted(run_starts, np.arange(parts + 1) * len(weights) // parts)
-
-    def build(part: int) -> None:
-        mine = run_starts[firsts[part] : firsts[part + 1] + 1]
-        build_alias(mine, weights, cells, np.empty(np.diff(mine).max(initial=0), np.int64))
-
-    threads.in_parallel(build, parts)
-    return cells
+def type_table(graph: Snapshot, direction: str) -> Array:
+    """Return `Adjacency.types`, on the host."""
+    own, reached = graph.schema.ends(direction)
+    types = np.empty((len(own), kernel.TYPE_COLUMNS), np.int64)
+    types[:, kernel.OWN_TYPE], types[:, kernel.NEIGHBOR_TYPE] = own, reached
+    types[:, kernel.NEIGHBOR_BASE] = graph.node_offsets[reached]
+    types[:, kernel.NEIGHBOR_COUNT] = np.diff(graph.node_offsets)[reached]
+    types[:, kernel.EDGE_BASE] = graph.edge_offsets[:-1]
+    types[:, kernel.EDGE_COUNT] = np.diff(graph.edge_offsets)
+    return types

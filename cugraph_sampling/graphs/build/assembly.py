@@ -10,9 +10,11 @@ from ...core.devices import Array, Device
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of
 from ...core.schema import Schema, Triple, TypeName
-from ...engine.snapshot import Snapshot
-from ..features.sets import Feature, FeatureSet, Rows
+from ...engine.snapshot import Naming, Snapshot
+from ..contents import GraphData
+from ..features.sets import FeatureSet
 from ..features.tensors import gather_rows
+from ..features.values import Feature, Rows
 from ..graph import Graph
 from ..labels.lookup import Labels, NodeLabels
 
@@ -41,7 +43,7 @@ class Blueprint:
 
 
 @dataclass(frozen=True)
-class Layout:
+class EdgeLayout:
     """Where a graph's edges go, told from their counts alone."""
 
     schema: Schema
@@ -60,14 +62,11 @@ class Layout:
     ) -> Graph:
         schema, nodes, edges = self.schema, self.node_offsets, self.edge_offsets
         features = {name: Feature(Rows(values, edges)) for name, values in attributes.items()}
-        return Graph(
-            Snapshot(schema, nodes, edges, ends[0], ends[1], device),
-            FeatureSet("node", nodes, device),
-            FeatureSet("edge", edges, device, features),
-            NodeLabels([labels[name] for name in schema.node_types]) if labels else None,
-            self.reverse_etypes,
-            library,
-        )
+        by_type = NodeLabels([labels[name] for name in schema.node_types]) if labels else None
+        naming = Naming(by_type, self.reverse_etypes, library)
+        snapshot = Snapshot(schema, nodes, edges, (ends[0], ends[1]), device, naming)
+        sets = FeatureSet("node", nodes, device), FeatureSet("edge", edges, device, features)
+        return Graph(GraphData(snapshot, *sets))
 
 
 def assemble(plan: Blueprint) -> Graph:
@@ -93,7 +92,7 @@ def assemble(plan: Blueprint) -> Graph:
 
 def lay_out(
     counts: Mapping[TypeName, int], sizes: Mapping[Triple, int], add_reverse: bool, undirected: bool
-) -> Layout:
+) -> EdgeLayout:
     check_reverses(add_reverse, undirected)
     copies, reverse_etypes = _with_reverses(sizes, add_reverse, undirected)
     schema = Schema.sorted(counts, copies)
@@ -110,7 +109,9 @@ def lay_out(
             at += sizes[given]
         edge_offsets.append(at)
     node_offsets = offsets_of([counts[name] for name in schema.node_types])
-    return Layout(schema, node_offsets, np.array(edge_offsets, np.int64), places, reverse_etypes)
+    return EdgeLayout(
+        schema, node_offsets, np.array(edge_offsets, np.int64), places, reverse_etypes
+    )
 
 
 def check_reverses(add_reverse: bool, undirected: bool) -> None:

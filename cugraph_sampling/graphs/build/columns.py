@@ -71,7 +71,7 @@ def _largest_exact(dtype: Any) -> int:
     return int(2 ** (np.finfo(dtype if dtype.kind == "f" else float).nmant + 1))
 
 
-class Table:
+class FrameReader:
     """A cuDF, pandas, Polars or Arrow frame."""
 
     def __init__(self, frame: Any) -> None:

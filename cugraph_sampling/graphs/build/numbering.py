@@ -14,7 +14,7 @@ from ...engine.seeds import of_type
 from ..labels import lists
 from ..labels.lists import LabelList
 from ..labels.lookup import Labels
-from .columns import Coded, Table, distinct, is_frame, label_list
+from .columns import Coded, FrameReader, distinct, is_frame, label_list
 
 
 class UnlistedNodeError(InvalidValueError):
@@ -82,7 +82,7 @@ def _given_nodes(nodes: Any) -> tuple[LabelList, list[LabelList], bool]:
     if nodes is None:
         return no_names, [], False
     if is_frame(nodes):
-        table = Table(nodes)
+        table = FrameReader(nodes)
         ids = table.labels("id")
         codes = to_host(ids.codes)
         if "type" not in table.names:

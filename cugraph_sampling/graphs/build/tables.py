@@ -11,7 +11,7 @@ from ...core.grouping import group_by
 from ...core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
 from ..graph import Graph
 from .assembly import Blueprint, Relation, assemble
-from .columns import Table, distinct
+from .columns import FrameReader, distinct
 from .numbering import Numbered, number_nodes, type_names
 
 
@@ -41,7 +41,7 @@ def from_edgelist(
     `add_reverse` adds a `rev_` type per edge type; `undirected` appends the reversed edges to the
     same type. `device` defaults to where the frame lies.
     """
-    table = Table(frame)
+    table = FrameReader(frame)
     target = table.device if device is None else device_named(device)
     type_columns = [source_type, destination_type]
     if type_columns.count(None) == 1:
@@ -74,7 +74,7 @@ def from_edgelist(
 
 
 def _relations(
-    table: Table, edge_type: Any, nodes: Numbered, keep_rows: bool
+    table: FrameReader, edge_type: Any, nodes: Numbered, keep_rows: bool
 ) -> dict[Triple, Relation]:
     """Group the rows by (source type, name, destination type), keeping their order."""
     xp, node_types = table.device.xp, list(nodes.labels)

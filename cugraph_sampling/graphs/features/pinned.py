@@ -11,7 +11,7 @@ from ...core.devices import Array, Device, is_cupy
 from ...core.errors import DeviceError, InvalidValueError
 from ...core.ids import is_tensor
 from .tensors import as_bytes, gather_rows, is_plain, to_tensor
-from .values import Deferred, Feature
+from .values import Feature
 
 
 class Pins:
@@ -24,7 +24,10 @@ class Pins:
 
     def rows(self, group: int, values: Any) -> Any:
         """The `MappedRows` of `values`; None if they cannot be pinned."""
+        from ...engine import self_check
         from ...engine.backends.cuda.rows import MappedRows
+
+        self_check.require(self.device, "feature rows")
 
         matrix = as_bytes(values)
         place = matrix.ctypes.data, matrix.shape  # a tensor can be given other memory
@@ -47,10 +50,11 @@ class PinnedFeature(Feature):
 
     def __init__(self, original: Feature, pins: Pins) -> None:
         self.rows, self.held, self.depth = original.rows, original.held, original.depth
-        self.pins = pins
+        self.assignments, self.reads, self.pins = original.assignments, 0, pins
+        self.keep = original.keep  # type: ignore[method-assign]
 
     def load(self, group: int, ids: Array | None = None) -> Any:
-        values, links, _ = self._origin(group)
+        values, links, _ = self.origin(group)
         for_the_gpu = is_cupy(ids) or self.pins.slots.get(group)
         if ids is None or not (len(ids) and for_the_gpu and is_plain(values)):
             return super().load(group, ids)
@@ -66,7 +70,8 @@ class PinnedFeature(Feature):
 
     def check_cacheable(self, group: int) -> None:
         """A cache must learn of every write. A stored array is only ever written as a tensor."""
-        values, _, assigned = self._origin(group)
+        values, _, path = self.origin(group)
+        assigned = path[-1][1] in path[-1][0].held
         if not self.pins.slots.get(group) or not is_plain(values):
             return
         if values.is_inference() if is_tensor(values) else assigned and values.flags.writeable:
@@ -75,12 +80,3 @@ class PinnedFeature(Feature):
                 f"{'an inference tensor' if is_tensor(values) else 'a writable NumPy array'}. "
                 "Assign an ordinary tensor, such as torch.from_numpy(x), or a read-only array."
             )
-
-    def _origin(self, group: int) -> tuple[Any, list[Array], bool]:
-        """The values that a type inherits, the ids that lead there, and if they were assigned."""
-        feature: Feature = self
-        links = []
-        while isinstance(source := feature._source(group), Deferred):
-            feature, group = source.parent, source.group
-            links += [] if source.ids is None else [source.ids]
-        return source, links, group in feature.held

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.devices import Array, Device, device_named, is_cupy, simulated, to_host
 from ...core.errors import import_extra
 from ...core.ids import is_tensor
+from ...core.memory import int64_copy
 from ...engine.backends.cpu.rows import WORTHWHILE_BYTES, gather_bytes
 
 Tensor: TypeAlias = Any
@@ -46,10 +47,22 @@ def to_tensor(array: Array) -> Tensor:
 
 def lasting_tensor(array: Array) -> Tensor:
     """As `to_tensor`. One made in inference mode could never be written to afterwards."""
-    if not torch().is_inference_mode_enabled():
-        return to_tensor(array)
+    library = torch()
+    if library.is_inference_mode_enabled():
+        with library.inference_mode(False):
+            return to_tensor(array)
+    return library.from_numpy(array) if type(array) is np.ndarray else to_tensor(array)
+
+
+def copied_ids(ids: Array) -> Tensor:
+    """Return ids as an int64 tensor of their own, which users may write to.
+
+    On a GPU torch makes the copy, since it frees memory in the order of the stream that reads it.
+    """
+    if type(ids) is np.ndarray:
+        return lasting_tensor(int64_copy(ids))
     with torch().inference_mode(False):
-        return to_tensor(array)
+        return to_tensor(ids).to(torch().int64, copy=True)
 
 
 def can_be_tensor(value: Any) -> bool:

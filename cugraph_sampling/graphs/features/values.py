@@ -1,13 +1,13 @@
 """One feature's values over all types: held here, or inherited and gathered on demand."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.devices import Array, Device
 from ...core.ids import is_tensor
-from ...core.records import record
+from ...core.sharing import record
 from .tensors import RowSource, gather_rows, moved, torch
 
 
@@ -15,7 +15,7 @@ from .tensors import RowSource, gather_rows, moved, torch
 class Rows:
     """One flat array with a slice per type. With a `parent`, it holds ids of the parent's rows."""
 
-    flat: Array
+    flat: Array | None  # None stands for all of the parent's rows
     offsets: Array
     parent: "Feature | None" = None
 
@@ -23,20 +23,13 @@ class Rows:
         return self.parent is None or self.parent.has(group)
 
     def of(self, group: int) -> Array:
+        if self.flat is None:
+            return None
         return self.flat[self.offsets[group] : self.offsets[group + 1]]
 
 
-@record
-class Whole:
-    """All rows of another feature, which stay where they are until they are read."""
-
-    parent: "Feature"
-
-    def has(self, group: int) -> bool:
-        return self.parent.has(group)
-
-    def of(self, group: int) -> None:
-        return None
+class IdRows(Rows):
+    """A batch's own ids. Users get copies, since other features are gathered by these."""
 
 
 @record
@@ -53,13 +46,12 @@ class Resident:
         return self.parts[group]
 
     def backs(self, group: int, value: Any) -> bool:
-        """Whether `value` is the tensor that reading this type gave."""
+        """Return whether `value` is the tensor that reading this type gave."""
         part = self.parts.get(group)
         if isinstance(part, np.ndarray) and is_tensor(value) and value.layout == torch().strided:
             same_form = value.shape == part.shape and value.is_contiguous()
-            return bool(
-                same_form and value.data_ptr() == part.ctypes.data and not value.requires_grad
-            )
+            same_place = same_form and value.data_ptr() == part.ctypes.data
+            return bool(same_place and not value.requires_grad)
         return part is value
 
 
@@ -69,18 +61,30 @@ class Deferred:
 
     parent: "Feature"
     group: int
-    ids: Array
+    ids: Array | None
+
+
+class Origin(NamedTuple):
+    """Where one type's values lie, at the end of a chain of inheritance."""
+
+    values: Any
+    links: list[Array]  # each holds ids into the next, and the last into `values`
+    path: list[tuple["Feature", int]]  # the features on the way, and the type in each
 
 
 class Feature:
     """One name over all types. Assigning makes a new one, so derived graphs keep the old."""
 
     def __init__(
-        self, rows: Rows | Whole | Resident | None = None, held: Mapping[int, Any] | None = None
+        self,
+        rows: Rows | Resident | None = None,
+        held: Mapping[int, Any] | None = None,
+        assignments: Mapping[int, object] | None = None,
     ) -> None:
         self.rows = rows
-        # By type: assigned, deferred or already read; None where deleted.
-        self.held = dict(held) if held else {}
+        self.held = dict(held) if held else {}  # by type: assigned, deferred, read or deleted
+        self.assignments = assignments or {}  # by type, an object that stands for the last one
+        self.reads = 0  # how often `keep` has changed `held`
         self.depth: int = rows.parent.depth + 1 if rows and rows.parent else 0
 
     def has(self, group: int) -> bool:
@@ -88,34 +92,68 @@ class Feature:
             return self.held[group] is not None
         return self.rows is not None and self.rows.has(group)
 
+    def assigned(self, group: int, value: Any) -> "Feature":
+        """Return the feature with other values for one type, or with none."""
+        return Feature(
+            self.rows, {**self.held, group: value}, {**self.assignments, group: object()}
+        )
+
+    def keep(self, group: int, value: Any) -> None:
+        """Remember the values that were handed out, since users may write to them."""
+        if self.held.get(group) is not value:
+            self.held[group], self.reads = value, self.reads + 1
+
     def load(self, group: int, ids: Array | None = None) -> Any:
-        """All rows of one type, or those of `ids`, reading no others."""
-        source = self._source(group)
+        """Return all rows of one type, or those of `ids`, reading no others."""
+        source = self.source(group)
         if isinstance(source, Deferred):
-            if source.ids is None:
-                return source.parent.load(source.group, ids)
-            own = source.ids if ids is None else gather_rows(source.ids, ids)
-            return source.parent.load(source.group, own)
+            if source.ids is not None:
+                ids = source.ids if ids is None else gather_rows(source.ids, ids)
+            return source.parent.load(source.group, ids)
         if ids is None:
             return source.gather(None) if isinstance(source, RowSource) else source
         return gather_rows(source, ids)
 
-    def requires_grad(self, group: int) -> bool:
-        source = self._source(group)
-        if isinstance(source, Deferred):
-            return source.parent.requires_grad(source.group)
-        return is_tensor(source) and bool(source.requires_grad)
-
-    def gathered(self, groups: int, device: Device) -> "Feature":
-        """The same values, with no tie to a parent."""
-        held = {}
-        for group in filter(self.has, range(groups)):
-            inherited = isinstance(self._source(group), Deferred)
-            held[group] = moved(self.load(group), device) if inherited else self.load(group)
-        return Feature(None, held)
-
-    def _source(self, group: int) -> Any:
+    def source(self, group: int) -> Any:
+        """Return one type's own values, or the `Deferred` that leads to them."""
         if group in self.held or self.rows is None:
             return self.held[group]
         own = self.rows.of(group)
         return own if self.rows.parent is None else Deferred(self.rows.parent, group, own)
+
+    def origin(self, group: int) -> Origin:
+        links, path = [], [(self, group)]
+        while isinstance(source := path[-1][0].source(path[-1][1]), Deferred):
+            links += [] if source.ids is None else [source.ids]
+            path.append((source.parent, source.group))
+        return Origin(source, links, path)
+
+    def requires_grad(self, group: int) -> bool:
+        values = self.origin(group).values
+        return is_tensor(values) and bool(values.requires_grad)
+
+    def shares_ids(self, group: int) -> bool:
+        """Return whether loading one type gives a view of `IdRows`."""
+        _, links, path = self.origin(group)
+        return (
+            not links and type(path[-1][0].rows) is IdRows and path[-1][1] not in path[-1][0].held
+        )
+
+    def shortened(self, groups: int) -> "Feature":
+        """Return the same feature, inherited straight from its origins."""
+        held = {}
+        for group in filter(self.has, range(groups)):
+            _, links, path = self.origin(group)
+            ids = links[0] if links else None
+            for link in links[1:]:
+                ids = gather_rows(link, ids)
+            held[group] = Deferred(*path[-1], ids)
+        return Feature(None, held)
+
+    def gathered(self, groups: int, device: Device) -> "Feature":
+        """Return the same values, with no tie to a parent."""
+        held = {}
+        for group in filter(self.has, range(groups)):
+            inherited = isinstance(self.source(group), Deferred)
+            held[group] = moved(self.load(group), device) if inherited else self.load(group)
+        return Feature(None, held)

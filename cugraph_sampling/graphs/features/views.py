@@ -1,10 +1,12 @@
 """DGL's dict-like views of features: `g.ndata`, `g.nodes[t].data` and their kin."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, MutableMapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from ...core.errors import InvalidTypeError, listing, unknown_name
 from .sets import FeatureSet, LazyFeature
+from .tensors import torch, torch_device
 
 
 class TypeData(MutableMapping[Hashable, Any]):
@@ -20,7 +22,8 @@ class TypeData(MutableMapping[Hashable, Any]):
         self._features.write(name, self._group, value)
 
     def __delitem__(self, name: Hashable) -> None:
-        self._features.delete(name, self._group)
+        self._features.feature(name, self._group)
+        self._features.assign(name, self._group, None)
 
     def __contains__(self, name: object) -> bool:
         return self._features.has(name, self._group)
@@ -48,7 +51,7 @@ class AllTypesData(MutableMapping[Hashable, Any]):
 
     def __setitem__(self, name: Hashable, values: Any) -> None:
         if isinstance(values, LazyFeature):
-            self._features.marks[name, None] = values
+            self._features.mark(name, None, values)
             return
         if not isinstance(values, Mapping):
             raise InvalidTypeError(
@@ -91,21 +94,31 @@ def data_view(
     return TypeData(features, 0) if len(types) == 1 else AllTypesData(features, types, index)
 
 
-class Space(NamedTuple):
-    data: TypeData
-
-
 class TypesView:
     """`view[type].data` gives one type's features, and `view(...)` its ids."""
 
     def __init__(
-        self, features: FeatureSet, index: Callable[[Any], int], ids: Callable[..., Any]
+        self,
+        features: FeatureSet,
+        index: Callable[[Any], int],
+        ids: Callable[..., Any] | None = None,
     ) -> None:
         self._features, self._index, self._ids = features, index, ids
 
-    def __getitem__(self, name: Any) -> Space:
-        everything = isinstance(name, slice) and name == slice(None)
-        return Space(TypeData(self._features, self._index(None if everything else name)))
+    def __getitem__(self, name: Any) -> Any:
+        everything = type(name) is slice and name == slice(None)
+        return _space((TypeData(self._features, self._index(None if everything else name)),))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._ids(*args, **kwargs)
+        return (self._ids or self._positions)(*args, **kwargs)
+
+    def _positions(self, ntype: Any = None) -> Any:
+        count = self._features.size(self._index(ntype))
+        return torch().arange(count, device=torch_device(self._features.device))
+
+
+class Space(NamedTuple):
+    data: TypeData
+
+
+_space = partial(tuple.__new__, Space)  # twice as quick as the class's own constructor

@@ -10,7 +10,7 @@ from ...core.arguments import one_of
 from ...core.devices import Array, Device, device_named, to_host
 from ...core.errors import import_extra
 from ...engine.snapshot import Snapshot
-from .lookup import NodeLabels, Vocabulary
+from .lookup import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -26,40 +26,38 @@ class Lookup:
         return self.vocabulary.take(self.indices, device)
 
 
-def node_column(
-    topology: Snapshot, labels: NodeLabels | None, positions: Array, edge_types: Array, end: str
-) -> Lookup:
+def node_column(snapshot: Snapshot, positions: Array, edge_types: Array, end: str) -> Lookup:
     """The labels of the "source" or "destination" end of each edge."""
+    labels = snapshot.naming.labels
     if labels is None or labels.are_positions:
         return Lookup(None, positions)
-    bases = topology.node_offsets[getattr(topology.schema, f"{end}_types")]
+    bases = snapshot.node_offsets[getattr(snapshot.schema, f"{end}_types")]
     return Lookup(
-        labels.vocabulary, topology.on_device(f"{end} bases", bases)[edge_types] + positions
+        labels.vocabulary, snapshot.on_device(f"{end} bases", bases)[edge_types] + positions
     )
 
 
-def edge_frame(
-    topology: Snapshot, labels: NodeLabels | None, edges: Mapping[str, Array], library: str
-) -> Any:
+def edge_frame(snapshot: Snapshot, edges: Mapping[str, Array], library: str | None) -> Any:
     """`edges` has `source` and `destination` positions, `edge_type` indices, and other columns."""
-    schema, edge_types = topology.schema, edges["edge_type"]
+    schema, edge_types = snapshot.schema, edges["edge_type"]
+    library = library or snapshot.naming.library
 
     def names(position: int) -> Lookup:
         def vocabulary() -> Vocabulary:
             return Vocabulary.of_names([triple[position] for triple in schema.triples])
 
-        return Lookup(topology.cache.get(("names", position), vocabulary), edge_types)
+        return Lookup(snapshot.cache.get(("names", position), vocabulary), edge_types)
 
-    with topology.device.activate():
-        columns = {name: Lookup(None, values.copy()) for name, values in edges.items()}
+    with snapshot.device.activate():
+        columns = {name: Lookup(None, values) for name, values in edges.items()}
         for end in ("source", "destination"):
-            columns[end] = node_column(topology, labels, columns[end].indices, edge_types, end)
+            columns[end] = node_column(snapshot, columns[end].indices, edge_types, end)
         columns["edge_type"] = names(1)
         if len(schema.node_types) > 1:
             columns |= {"source_type": names(0), "destination_type": names(2)}
         if one_of(library, "library", ("pandas", "cudf", "polars", "arrow", "pyarrow")) == "cudf":
-            return _cudf_frame(columns, topology.device)
-        return _host_frame(columns, topology.device, library)
+            return _cudf_frame(columns, snapshot.device)
+        return _host_frame(columns, snapshot.device, library)
 
 
 def _is_text(column: Lookup) -> bool:

@@ -1,6 +1,6 @@
 """Convert between the labels that users know nodes by and the nodes' positions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,8 @@ from ...core.devices import Array, Device, to_host
 from ...core.errors import InvalidValueError, listing
 from ...core.ids import as_vector, host_ids, is_whole
 from ...core.schema import TypeName
-from ...engine.records import Nodes
-from ...engine.snapshot import Cache
+from ...core.sharing import Cache
+from ...engine.batch import Nodes
 from . import lists
 from .lists import LabelList
 
@@ -133,23 +133,19 @@ class Vocabulary:
 class NodeLabels:
     """The labels of every node type, or of a selection from them that is made on first use."""
 
-    _is_stored = False  # then nothing reads them before they are needed
-
     def __init__(
-        self, parts: "Sequence[Labels] | NodeLabels", selection: Nodes | None = None
+        self, parts: Sequence[Labels] | Callable[[], Sequence[Labels]], is_selection: bool = False
     ) -> None:
-        self._parts, self._selection = parts, selection
+        self._parts, self._is_selection = parts, is_selection
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A selection is pickled without the labels that it was made from."""
+        return NodeLabels, ([Labels(labels.values) for labels in self.by_type],)
 
     @cached_property
     def by_type(self) -> Sequence[Labels]:
-        parts = self._parts.by_type if isinstance(self._parts, NodeLabels) else self._parts
-        if self._selection is None:
-            return parts
-        groups = np.split(to_host(self._selection.ids), self._selection.offsets[1:-1])
-        return [
-            Labels(lists.take(labels.values, ids))
-            for labels, ids in zip(parts, groups, strict=True)
-        ]
+        self._parts = parts = self._parts() if callable(self._parts) else self._parts
+        return parts
 
     @cached_property
     def are_positions(self) -> bool:
@@ -160,4 +156,11 @@ class NodeLabels:
         return Vocabulary([labels.values for labels in self.by_type])
 
     def select(self, nodes: Nodes) -> "NodeLabels":
-        return NodeLabels(self if self._is_stored else self.by_type, nodes)
+        def selected() -> list[Labels]:
+            groups = np.split(to_host(nodes.ids), nodes.offsets[1:-1])
+            pairs = zip(self.by_type, groups, strict=True)
+            return [Labels(lists.take(labels.values, ids)) for labels, ids in pairs]
+
+        if self._is_selection:  # or a chain of subgraphs would nest without end
+            _ = self.by_type
+        return NodeLabels(selected, is_selection=True)

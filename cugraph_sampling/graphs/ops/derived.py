@@ -4,81 +4,79 @@ from typing import Any
 
 from ...core.devices import Array, Device
 from ...core.grouping import to_global
-from ...engine.backends import backend_for
-from ...engine.records import Nodes, Picks
-from ...engine.renumbering import renumber
+from ...engine.batch import Nodes, Picks
+from ...engine.hops import renumber
+from ...engine.plan import backend_for
 from ...engine.snapshot import Snapshot
-from ..features.sets import FeatureSet
+from ..contents import GraphData
+from ..features.sets import FeatureSet, Selection
 from ..graph import Graph
 
 
-def ends_as_columns(topology: Snapshot, owners: Array | None = None) -> list[tuple[Nodes, Array]]:
-    ends = zip(topology.ends("out"), topology.schema.ends("out"), strict=True)
-    return [(Nodes(ids, topology.edge_offsets, owners), types) for ids, types in ends]
+def ends_as_columns(snapshot: Snapshot, owners: Array | None = None) -> list[tuple[Nodes, Array]]:
+    """Return the sources and the destinations in the form that `renumber` takes."""
+    ends = zip(snapshot.ends("out"), snapshot.schema.ends("out"), strict=True)
+    return [(Nodes(ids, snapshot.edge_offsets, owners), types) for ids, types in ends]
 
 
 def compacted(
-    graphs: list[Graph], known: Nodes, store_ids: bool = True, owners: list[Array] | None = None
-) -> tuple[list[Graph], Nodes]:
-    """The graphs over the nodes that they use; with `owners` per edge, a node once per owner."""
+    graphs: list[GraphData], known: Nodes, store_ids: bool = True, owners: list[Array] | None = None
+) -> tuple[list[GraphData], Nodes]:
+    """Keep only the nodes that the graphs use. With `owners` per edge, keep one for each owner."""
     columns = [
         column
-        for number, g in enumerate(graphs)
-        for column in ends_as_columns(g._topology, owners[number] if owners else None)
+        for number, graph in enumerate(graphs)
+        for column in ends_as_columns(graph.snapshot, owners[number] if owners else None)
     ]
-    nodes, rows = renumber(backend_for(graphs[0]._topology), known, columns)
+    nodes, rows = renumber(backend_for(graphs[0].snapshot), known, columns)
     return [
-        _over(g, nodes, (sources, destinations), g._edge_features.to(g._device), store_ids)
-        for g, sources, destinations in zip(graphs, rows[::2], rows[1::2], strict=True)
+        _over(graph, nodes, (u, v), graph.edge_features.to(graph.device), store_ids)
+        for graph, u, v in zip(graphs, rows[::2], rows[1::2], strict=True)
     ], nodes
 
 
 def induced(
-    graph: Graph, nodes: Nodes, edges: Picks, device: Device, store_ids: bool = True
-) -> Graph:
-    """The graph of `nodes` and of the in-edges that an engine step found among them."""
-    features = graph._edge_features.select(edges.edge_ids, edges.offsets, device, store_ids)
+    graph: GraphData, nodes: Nodes, edges: Picks, device: Device, store_ids: bool = True
+) -> GraphData:
+    """Return the graph of `nodes` and of the in-edges that the engine found among them."""
+    features = Selection(graph.edge_features, edges.edge_ids, edges.offsets, device, store_ids)
     return _over(graph, nodes, (edges.neighbors, edges.rows), features, store_ids)
 
 
 def _over(
-    graph: Graph, nodes: Nodes, ends: tuple[Array, Array], edges: FeatureSet, store_ids: bool
-) -> Graph:
-    return Graph(
-        Snapshot(graph._schema, nodes.offsets, edges.offsets, *ends, edges.device),
-        graph._node_features.select(nodes.ids, nodes.offsets, edges.device, store_ids),
+    graph: GraphData, nodes: Nodes, ends: tuple[Array, Array], edges: FeatureSet, store_ids: bool
+) -> GraphData:
+    naming = graph.snapshot.naming._replace(labels=graph.labels and graph.labels.select(nodes))
+    return GraphData(
+        Snapshot(graph.schema, nodes.offsets, edges.offsets, ends, edges.device, naming),
+        Selection(graph.node_features, nodes.ids, nodes.offsets, edges.device, store_ids),
         edges,
-        graph._labels and graph._labels.select(nodes),
-        graph._reverse_etypes,
-        graph._library,
     )
 
 
-def with_edges(graph: Graph, ids: Array, offsets: Array, store_ids: bool) -> Graph:
-    """The same nodes, with the edges `ids`, which are grouped by type."""
-    topology = graph._topology
-    with topology.device.activate():
-        flat = to_global(ids, offsets, topology.edge_offsets, topology.device.xp)
-        ends = topology.sources[flat], topology.destinations[flat]
-    return with_ends(
-        graph, ends, graph._edge_features.select(ids, offsets, graph._device, store_ids)
-    )
+def with_edges(graph: GraphData, ids: Array, offsets: Array, store_ids: bool) -> GraphData:
+    """Return the same nodes with the edges `ids`, which are grouped by type."""
+    snapshot, device = graph.snapshot, graph.device
+    with device.activate():
+        flat = to_global(ids, offsets, snapshot.edge_offsets, device.xp)
+        ends = snapshot.sources[flat], snapshot.destinations[flat]
+    return with_ends(graph, ends, Selection(graph.edge_features, ids, offsets, device, store_ids))
 
 
-def with_ends(graph: Graph, ends: tuple[Array, Array], edges: FeatureSet) -> Graph:
-    """The same nodes with other edges, on the device of `edges`."""
-    offsets = graph._topology.node_offsets, edges.offsets
-    topology = Snapshot(graph._schema, *offsets, *ends, edges.device)
-    return graph._remade(topology, graph._node_features.seen_from(edges.device), edges)
+def with_ends(graph: GraphData, ends: tuple[Array, Array], edges: FeatureSet) -> GraphData:
+    """Return the same nodes with other edges, on the device of `edges`."""
+    snapshot = graph.snapshot.with_edges(ends, edges.offsets, edges.device)
+    return GraphData(snapshot, graph.node_features.seen_from(edges.device), edges)
 
 
-def without_features(graph: Graph, copy_ndata: bool, copy_edata: bool) -> Graph:
+def without_features(graph: GraphData, copy_ndata: bool, copy_edata: bool) -> GraphData:
     if copy_ndata and copy_edata:
         return graph
-    nodes, edges = graph._node_features, graph._edge_features
+    nodes, edges = graph.node_features, graph.edge_features
     features = nodes if copy_ndata else nodes.emptied(), edges if copy_edata else edges.emptied()
-    return graph._remade(graph._topology, *features)
+    return GraphData(graph.snapshot, *features)
 
 
-def placed(graph: Graph, device: Any) -> Graph:
-    return graph if device is None else graph.to(device)
+def handed_out(graph: GraphData, device: Any = None) -> Graph:
+    """Return a handle for the user, on `device` if one is given."""
+    return Graph(graph) if device is None else Graph(graph).to(device)

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import sorted_distinct
-from ..graph import Graph
+from ..contents import GraphData
 
 _FETCHED = 4096  # edges compared where other ranks hold them
 
@@ -35,26 +35,26 @@ class TakenCells:
         return ranks + np.searchsorted(self.free_before, ranks, side="right")
 
 
-def host_ends(graph: Graph, edge_type: int, ids: Array | None = None) -> tuple[Array, Array]:
+def host_ends(graph: GraphData, edge_type: int, ids: Array | None = None) -> tuple[Array, Array]:
     """The int64 sources and destinations of one type's edges `ids`, or of all."""
-    with graph._device.activate():
-        rows = slice(None) if ids is None else graph._device.put(ids)
-        u, v = (to_host(end[rows]).astype(np.int64) for end in graph._ends(edge_type))
+    with graph.device.activate():
+        rows = slice(None) if ids is None else graph.device.put(ids)
+        u, v = (to_host(end[rows]).astype(np.int64) for end in graph.ends_of(edge_type))
     return u, v
 
 
-def end_counts(graph: Graph, edge_type: int) -> tuple[int, int]:
+def end_counts(graph: GraphData, edge_type: int) -> tuple[int, int]:
     """The number of possible sources and destinations. Their product fits 64 bits."""
-    u, v = (graph._topology.count_nodes(types[edge_type]) for types in graph._schema.ends("out"))
+    u, v = (graph.snapshot.count_nodes(types[edge_type]) for types in graph.schema.ends("out"))
     if u * v >= 2**63:
         raise InvalidValueError(
-            f"{graph._schema.triples[edge_type]!r} has {u:,} by {v:,} possible pairs, past the "
+            f"{graph.schema.triples[edge_type]!r} has {u:,} by {v:,} possible pairs, past the "
             "limit of 2**63. Renumber its nodes with from_edgelist, or split the node types."
         )
     return u, v
 
 
-def true_pairs(graph: Graph, edge_type: int, by_source: bool) -> TakenCells:
+def true_pairs(graph: GraphData, edge_type: int, by_source: bool) -> TakenCells:
     """The type's edges as cells of a matrix with a row per source, or else per destination."""
 
     def build() -> TakenCells:
@@ -63,22 +63,22 @@ def true_pairs(graph: Graph, edge_type: int, by_source: bool) -> TakenCells:
         width = end_counts(graph, edge_type)[::turn][1]
         return TakenCells.of(width, rows * width + columns)
 
-    return graph._topology.cache.get(("pairs", edge_type, by_source), build)
+    return graph.snapshot.cache.get(("pairs", edge_type, by_source), build)
 
 
-def mirror_fault(graph: Graph, one: int, other: int) -> str | None:
+def mirror_fault(graph: GraphData, one: int, other: int) -> str | None:
     """Why two types do not mirror each other id for id, if they do not."""
 
     def check() -> str | None:
-        if graph._schema.triples[one][::2] != graph._schema.triples[other][::-2]:
+        if graph.schema.triples[one][::2] != graph.schema.triples[other][::-2]:
             return "their node types are not swapped"
-        count, count_back = map(graph._topology.count_edges, (one, other))
+        count, count_back = map(graph.snapshot.count_edges, (one, other))
         if count != count_back:
             return f"they have {count:,} and {count_back:,} edges"
-        step = count // _FETCHED + 1 if graph._is_partitioned else 1
-        ids = np.arange(0, count, step) if graph._is_partitioned else None
+        step = count // _FETCHED + 1 if graph.is_partitioned else 1
+        ids = np.arange(0, count, step) if graph.is_partitioned else None
         (u, v), (v_back, u_back) = host_ends(graph, one, ids), host_ends(graph, other, ids)
         differ = np.flatnonzero((u != u_back) | (v != v_back))
         return f"they differ at edge {step * differ[0]}" if len(differ) else None
 
-    return graph._topology.cache.get(("mirror", one, other), check)
+    return graph.snapshot.cache.get(("mirror", one, other), check)

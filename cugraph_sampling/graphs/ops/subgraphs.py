@@ -1,4 +1,4 @@
-"""Subgraphs by nodes or by edges, as in DGL."""
+"""Subgraphs by nodes or by edges, and blocks made from graphs, as in DGL."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,14 +8,14 @@ import numpy as np
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import rows_in_groups, to_global
-from ...engine.backends import backend_for
 from ...engine.backends.protocol import Backend
-from ...engine.records import Layer, Nodes, Picks
-from ...engine.renumbering import renumber
+from ...engine.batch import Batch, Layer, Nodes, Picks
+from ...engine.hops import renumber
+from ...engine.plan import backend_for
 from ...engine.seeds import parse_edges, parse_nodes
-from ..block import Block, block_of
-from ..graph import Graph, checked_graph
-from .derived import compacted, ends_as_columns, induced, placed, with_edges, without_features
+from ..block import Block, blocks_of
+from ..graph import Graph, data_of
+from .derived import compacted, ends_as_columns, handed_out, induced, with_edges, without_features
 
 
 def node_subgraph(
@@ -31,20 +31,19 @@ def node_subgraph(
     `nodes` are positions or a mask, or a dict of them by type. `NID` and `EID` hold the original
     ids, and features are gathered on first access.
     """
-    topology = checked_graph(graph)._topology
-    seeds, device, xp = parse_nodes(topology, nodes), topology.device, topology.device.xp
+    data = data_of(graph)
+    snapshot = data.snapshot
+    seeds, device, xp = parse_nodes(snapshot, nodes), snapshot.device, snapshot.device.xp
     if seeds.repeats:
         raise InvalidValueError("A subgraph's nodes must be distinct. Pass them through unique().")
     chosen = Nodes(device.put(seeds.nodes.ids), seeds.nodes.offsets)
-    edges = backend_for(topology).induce(chosen)
+    edges = backend_for(snapshot).induce(chosen)
     with device.activate():
-        order = xp.argsort(to_global(edges.edge_ids, edges.offsets, topology.edge_offsets, xp))
-        edges = Picks(
-            edges.offsets, edges.rows[order], edges.neighbors[order], edges.edge_ids[order]
-        )
+        order = xp.argsort(to_global(edges.edge_ids, edges.offsets, snapshot.edge_offsets, xp))
+        edges = edges.taken(order, edges.offsets)
     if relabel_nodes:
-        return placed(induced(graph, chosen, edges, device, store_ids), output_device)
-    return placed(with_edges(graph, edges.edge_ids, edges.offsets, store_ids), output_device)
+        return handed_out(induced(data, chosen, edges, device, store_ids), output_device)
+    return handed_out(with_edges(data, edges.edge_ids, edges.offsets, store_ids), output_device)
 
 
 def edge_subgraph(
@@ -59,11 +58,12 @@ def edge_subgraph(
 
     `edges` are ids or a mask, or a dict of them by type.
     """
-    ids, offsets = parse_edges(checked_graph(graph)._topology, edges)
-    result = with_edges(graph, graph._device.put(ids), offsets, store_ids)
+    data = data_of(graph)
+    ids, offsets = parse_edges(data.snapshot, edges)
+    result = with_edges(data, data.device.put(ids), offsets, store_ids)
     if relabel_nodes:
-        (result,) = compacted([result], Nodes.none(graph._schema), store_ids)[0]
-    return placed(result, output_device)
+        (result,) = compacted([result], Nodes.none(data.schema), store_ids)[0]
+    return handed_out(result, output_device)
 
 
 def compact_graphs(
@@ -77,21 +77,21 @@ def compact_graphs(
     `ndata[NID]` holds the original ids. One graph gives one graph, and a list gives a list.
     """
     several = isinstance(graphs, Sequence)
-    given = [checked_graph(g) for g in (graphs if isinstance(graphs, Sequence) else [graphs])]
+    given = [data_of(g) for g in (graphs if isinstance(graphs, Sequence) else [graphs])]
     if not given:
         return []
-    node_sets = {(g._schema.node_types, g._topology.node_offsets.tobytes()) for g in given}
-    if len(node_sets) > 1 or len({g._device for g in given}) > 1:
+    node_sets = {(g.schema.node_types, g.snapshot.node_offsets.tobytes()) for g in given}
+    if len(node_sets) > 1 or len({g.device for g in given}) > 1:
         raise InvalidValueError(
             "The graphs must have the same nodes and device. Give each the same num_nodes_dict."
         )
-    backend = backend_for(given[0]._topology)
-    known = Nodes.none(backend.topology.schema)
+    backend = backend_for(given[0].snapshot)
+    known = Nodes.none(backend.snapshot.schema)
     if always_preserve is not None:
-        kept = parse_nodes(backend.topology, always_preserve).nodes
+        kept = parse_nodes(backend.snapshot, always_preserve).nodes
         known = renumber(backend, known, [(kept, np.arange(len(kept.offsets) - 1))])[0]
     results = compacted([without_features(g, copy_ndata, copy_edata) for g in given], known)[0]
-    return results if several else results[0]
+    return list(map(Graph, results)) if several else Graph(results[0])
 
 
 def to_block(
@@ -103,24 +103,25 @@ def to_block(
     or else the destination nodes followed by the edges' other ends. As in DGL, `edata[EID]` holds
     ids in `g`; for a sampled frontier, assign `frontier.edata[EID]` to get the original ones.
     """
-    topology = checked_graph(g)._topology
-    backend, device = backend_for(topology), topology.device
-    sources, destinations = ends_as_columns(topology)
+    snapshot = data_of(g).snapshot
+    backend, device = backend_for(snapshot), snapshot.device
+    sources, destinations = ends_as_columns(snapshot)
     if dst_nodes is None:
-        targets = _sorted(renumber(backend, Nodes.none(topology.schema), [destinations])[0])
+        targets = _sorted(renumber(backend, Nodes.none(snapshot.schema), [destinations])[0])
     else:
-        targets = parse_nodes(topology, dst_nodes).nodes
+        targets = parse_nodes(snapshot, dst_nodes).nodes
     targets, rows = _all_within(backend, targets, destinations, "dst_nodes")
     if src_nodes is None:
-        known = targets if include_dst_in_src else Nodes.none(topology.schema)
+        known = targets if include_dst_in_src else Nodes.none(snapshot.schema)
         reached, (neighbors,) = renumber(backend, known, [sources])
     else:
-        given = parse_nodes(topology, src_nodes).nodes
+        given = parse_nodes(snapshot, src_nodes).nodes
         reached, neighbors = _all_within(backend, given, sources, "src_nodes")
-    offsets = topology.edge_offsets
+    offsets = snapshot.edge_offsets
     with device.activate():
         ids = rows_in_groups(offsets, device.xp)
-    return block_of(g, Layer(targets, Picks(offsets, rows, neighbors, ids), reached), "in", device)
+    layer = Layer(targets, Picks(offsets, rows, neighbors, ids), reached)
+    return blocks_of(data_of(g), Batch(snapshot, "in", [layer]))[0]
 
 
 def _sorted(nodes: Nodes) -> Nodes:
@@ -136,7 +137,7 @@ def _all_within(
         t = extra[0]
         node = to_host(grown.ids)[grown.offsets[t] + np.diff(nodes.offsets)[t]]
         raise InvalidValueError(
-            f"The {backend.topology.schema.node_types[t]!r} node {node} has an edge but is not in "
+            f"The {backend.snapshot.schema.node_types[t]!r} node {node} has an edge but is not in "
             f"{name}. Add it there, or drop its edges first."
         )
     return grown, rows

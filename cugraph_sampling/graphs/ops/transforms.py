@@ -11,8 +11,10 @@ from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import offsets_of
 from ...core.ids import host_ids, is_tensor
 from ...core.schema import EdgeType
+from ..contents import GraphData
+from ..features.sets import Selection
 from ..features.tensors import torch
-from ..graph import Graph, checked_graph
+from ..graph import Graph, data_of
 from .derived import with_edges, with_ends, without_features
 
 
@@ -20,27 +22,26 @@ def remove_edges(
     g: Graph, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
 ) -> Graph:
     """Without the edges `eids` of one type. The rest keep their order and their features."""
-    topology = checked_graph(g)._topology
-    edge_type = topology.schema.edge_type(etype)
-    return without_edges(
-        g, {edge_type: host_ids(eids, topology.count_edges(edge_type), "edge")}, store_ids
-    )
+    graph = data_of(g)
+    edge_type = graph.schema.edge_type(etype)
+    ids = host_ids(eids, graph.snapshot.count_edges(edge_type), "edge")
+    return Graph(without_edges(graph, {edge_type: ids}, store_ids))
 
 
 def remove_self_loop(g: Graph, etype: EdgeType | None = None) -> Graph:
     """Without the loops of one type."""
-    edge_type = _type_within_one_node_type(g, etype, "have loops")
-    sources, destinations = g._ends(edge_type)
-    with g._device.activate():
+    graph = data_of(g)
+    sources, destinations = graph.ends_of(_type_within_one_node_type(graph, etype, "have loops"))
+    with graph.device.activate():
         return remove_edges(g, np.flatnonzero(to_host(sources == destinations)), etype)
 
 
-def without_edges(g: Graph, dropped: dict[int, Array], store_ids: bool) -> Graph:
-    kept = [np.arange(count) for count in np.diff(g._topology.edge_offsets)]
+def without_edges(graph: GraphData, dropped: dict[int, Array], store_ids: bool) -> GraphData:
+    kept = [np.arange(count) for count in np.diff(graph.snapshot.edge_offsets)]
     for edge_type, ids in dropped.items():
         kept[edge_type] = np.delete(kept[edge_type], ids)
-    ids = g._device.put(np.concatenate(kept))
-    return with_edges(g, ids, offsets_of([len(part) for part in kept]), store_ids)
+    ids = graph.device.put(np.concatenate(kept))
+    return with_edges(graph, ids, offsets_of([len(part) for part in kept]), store_ids)
 
 
 def add_reverse_edges(
@@ -52,15 +53,18 @@ def add_reverse_edges(
     exclude_self: bool = True,
 ) -> Graph:
     """With each type's reversed edges appended to it; loops only if not `exclude_self`."""
-    xp, added = checked_graph(g)._device.xp, {}
-    with g._device.activate():
-        for edge_type, triple in enumerate(g._schema.triples):
+    graph = data_of(g)
+    xp, added = graph.device.xp, {}
+    with graph.device.activate():
+        for edge_type, triple in enumerate(graph.schema.triples):
             if triple[0] == triple[2] or not ignore_bipartite:
-                _type_within_one_node_type(g, triple, "hold its own reverse (see ignore_bipartite)")
-                u, v = g._ends(edge_type)
+                _type_within_one_node_type(
+                    graph, triple, "hold its own reverse (see ignore_bipartite)"
+                )
+                u, v = graph.ends_of(edge_type)
                 ids = xp.flatnonzero(u != v) if exclude_self else xp.arange(len(u))
                 added[edge_type] = v[ids], u[ids], ids
-    return _appended(without_features(g, copy_ndata, copy_edata), added)
+    return Graph(_appended(without_features(graph, copy_ndata, copy_edata), added))
 
 
 def add_self_loop(
@@ -73,15 +77,19 @@ def add_self_loop(
 
     The loops get `fill_data` in the features `edge_feat_names` (by default all), and 0 in the rest.
     """
-    edge_type = _type_within_one_node_type(g, etype, "have loops")
+    graph = data_of(g)
+    edge_type = _type_within_one_node_type(graph, etype, "have loops")
     if not isinstance(fill_data, numbers.Real):
         raise InvalidTypeError(f"fill_data must be a number, not {fill_data!r}.")
-    old, count = g._edge_features, g._topology.count_nodes(g._schema.source_types[edge_type])
+    old, count = (
+        graph.edge_features,
+        graph.snapshot.count_nodes(graph.schema.source_types[edge_type]),
+    )
     for name in edge_feat_names or ():
         old.feature(name, edge_type)
-    with g._device.activate():
-        nodes = g._device.xp.arange(count)
-    result = _appended(g, {edge_type: (nodes, nodes, nodes)})  # these ids are never read
+    with graph.device.activate():
+        nodes = graph.device.xp.arange(count)
+    result = _appended(graph, {edge_type: (nodes, nodes, nodes)})  # these ids are never read
     for name in old.names(edge_type):
         values = old.read(name, edge_type)
         fill = fill_data if edge_feat_names is None or name in edge_feat_names else 0
@@ -91,29 +99,31 @@ def add_self_loop(
                 "Remove it first, or make it a tensor."
             )
         loops = values.new_full((count, *values.shape[1:]), fill)
-        result._edge_features.write(name, edge_type, torch().cat([values, loops]))
-    return result
+        result.edge_features.write(name, edge_type, torch().cat([values, loops]))
+    return Graph(result)
 
 
-def _type_within_one_node_type(g: Graph, etype: EdgeType | None, wish: str) -> int:
-    triple = checked_graph(g).to_canonical_etype(etype)
+def _type_within_one_node_type(graph: GraphData, etype: EdgeType | None, wish: str) -> int:
+    triple = graph.schema.triples[graph.schema.edge_type(etype)]
     if triple[0] != triple[2]:
         raise InvalidValueError(f"{triple!r} joins two node types, so it cannot {wish}.")
-    return g._schema.edge_type(triple)
+    return graph.schema.edge_type(triple)
 
 
-def _appended(g: Graph, added: dict[int, tuple[Array, Array, Array]]) -> Graph:
+def _appended(graph: GraphData, added: dict[int, tuple[Array, Array, Array]]) -> GraphData:
     """`added` has, per type, new sources and destinations and the edges whose features they get."""
-    xp, pieces, sizes = g._device.xp, list[tuple[Array, Array, Array]](), []
-    with g._device.activate():
-        for edge_type in range(len(g._schema.triples)):
-            u, v = g._ends(edge_type)
+    xp, pieces, sizes = graph.device.xp, list[tuple[Array, Array, Array]](), []
+    with graph.device.activate():
+        for edge_type in range(len(graph.schema.triples)):
+            u, v = graph.ends_of(edge_type)
             own = [(u, v, xp.arange(len(u)))] + ([added[edge_type]] if edge_type in added else [])
             pieces += own
             sizes.append(sum(len(piece[0]) for piece in own))
         if not pieces:
-            return g
+            return graph
         sources, destinations, ids = map(xp.concatenate, zip(*pieces, strict=True))
-        stored = g._topology.sources.dtype
+        stored = graph.snapshot.sources.dtype
         ends = sources.astype(stored, copy=False), destinations.astype(stored, copy=False)
-    return with_ends(g, ends, g._edge_features.select(ids, offsets_of(sizes), g._device, False))
+    return with_ends(
+        graph, ends, Selection(graph.edge_features, ids, offsets_of(sizes), graph.device, False)
+    )

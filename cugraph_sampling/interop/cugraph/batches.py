@@ -10,18 +10,20 @@ from ...core.arguments import one_of
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import sorted_distinct, to_global
-from ...core.streams import stream_for, word
-from ...engine.backends import backend_for
-from ...engine.fanout import Fanout, resolve_fanout
-from ...engine.hops import sample_layers
-from ...engine.records import Nodes, Onward, Seeds
+from ...core.streams import stream_for
+from ...engine.batch import Layer, Nodes
+from ...engine.fanout import Fanout
+from ...engine.plan import Settings
+from ...engine.rules import Onward
+from ...engine.seeds import Seeds
+from ...graphs.graph import data_of
 from ...sampling.edge_values import Names
-from ...sampling.options import parse_options
+from ...sampling.options import parse_options, prepare
 from .edges import Edges, Typed
 
 
 @dataclass(frozen=True)
-class Settings:
+class Keywords:
     """The keyword arguments that cuGraph's three calls share, with its defaults."""
 
     with_replacement: bool = True
@@ -61,64 +63,66 @@ class Sampled(NamedTuple):
 
 
 def sample_batches(
-    edges: Edges, typed: Typed, starts: Starts, fanouts: Sequence[int | Fanout], settings: Settings
+    edges: Edges, typed: Typed, starts: Starts, fanouts: Sequence[int | Fanout], keywords: Keywords
 ) -> Sampled:
     """A node in two batches draws anew in each, as any repeated node does."""
-    if settings.with_biases and "weight" not in edges.properties:
+    if keywords.with_biases and "weight" not in edges.properties:
         raise InvalidValueError("with_biases needs weights. Pass weight= when loading the edges.")
-    graph, count = typed.graph, max(len(edges.labels.values), 1)
-    names, replace = Names("weight" if settings.with_biases else None), settings.with_replacement
-    options = parse_options("out", replace, names, None, None, "uniform", False)
-    steps, stream = backend_for(graph._topology), stream_for(settings.random_state)
+    graph, count = data_of(typed.graph), max(len(edges.labels.values), 1)
+    asked = Settings(
+        tuple(fanouts), "out", keywords.with_replacement, Onward.EVERY_PICK, keys="nested"
+    )
+    names = Names("weight" if keywords.with_biases else None)
     sources = starts.batches * count + starts.nodes  # one number per (batch, node)
     earlier, parts = sources, list[Any]()
-    for hop, fanout in enumerate(fanouts):
-        seeds = Seeds(Nodes(sources % count, np.array([0, len(sources)])), repeats=True)
-        rule, counts = (
-            options.rule(graph, seeds.nodes, None, None),
-            resolve_fanout(fanout, graph._schema, True, replace),
-        )
-        picks = sample_layers(steps, seeds, [counts], rule, Onward.EVERY_PICK, word(stream, hop))[
-            0
-        ].picks
-        ids, batches = to_host(picks.edge_ids), sources[to_host(picks.rows)] // count
-        rows = typed.rows[to_global(ids, picks.offsets, graph._topology.edge_offsets, np)]
-        parts.append((rows, batches, np.full(len(rows), hop, np.int32)))
 
+    def frontier() -> Nodes:
+        return Nodes(sources % count, np.array([0, len(sources)]))
+
+    def follow(layer: Layer) -> Nodes:
+        nonlocal sources, earlier
+        picks = layer.picks
+        ids, batches = to_host(picks.edge_ids), sources[to_host(picks.rows)] // count
+        rows = typed.rows[to_global(ids, picks.offsets, graph.snapshot.edge_offsets, np)]
+        parts.append((rows, batches, np.full(len(rows), len(parts), np.int32)))
         reached = batches * count + edges.destinations[rows]
-        if settings.prior_sources_behavior == "carryover":
+        if keywords.prior_sources_behavior == "carryover":
             reached = np.append(sources, reached)
-        elif settings.prior_sources_behavior == "exclude":
+        elif keywords.prior_sources_behavior == "exclude":
             reached = reached[~np.isin(reached, earlier)]
             earlier = np.append(earlier, reached)
-        sources = sorted_distinct(reached) if settings.deduplicate_sources else reached
+        sources = sorted_distinct(reached) if keywords.deduplicate_sources else reached
+        return frontier()
+
+    plan = prepare(graph, parse_options(asked, names), frontier())[0]
+    plan.run(Seeds(frontier(), repeats=True), stream_for(keywords.random_state), follow=follow)
     rows, batches, hops = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(batches, kind="stable")
     return Sampled(rows[order], batches[order], hops[order])
 
 
-def frames_of(edges: Edges, starts: Starts, sampled: Sampled, settings: Settings) -> Any:
+def frames_of(edges: Edges, starts: Starts, sampled: Sampled, keywords: Keywords) -> Any:
     """The edges' frame, followed by those of the offsets and of the renumbering if asked for."""
     ends = edges.sources[sampled.rows], edges.destinations[sampled.rows]
     every_batch, extras = np.arange(len(starts.labels) + 1), []
     offsets = {"offsets": np.searchsorted(sampled.batches, every_batch), "batch_id": starts.labels}
-    if settings.renumber:
-        majors, minors, nodes, batches = _renumbered(edges, starts, sampled, settings.retain_seeds)
+    if keywords.renumber:
+        majors, minors, nodes, batches = _renumbered(edges, starts, sampled, keywords.retain_seeds)
         mapping = {"renumber_map": edges.labels_at(nodes)}
         offsets["renumber_map_offsets"] = np.searchsorted(batches, every_batch)
         extras.append(
-            mapping if settings.return_offsets else mapping | {"batch_id": starts.labels[batches]}
+            mapping if keywords.return_offsets else mapping | {"batch_id": starts.labels[batches]}
         )
     else:
         majors, minors = map(edges.labels_at, ends)
     columns = {"majors": majors, "minors": minors}
     for kind in ("weight", "edge_id", "edge_type"):
         columns[kind] = edges.properties[kind][sampled.rows] if kind in edges.properties else None
-    if settings.return_offsets:
+    if keywords.return_offsets:
         extras.insert(0, offsets)
     else:
         columns["batch_id"] = starts.labels[sampled.batches]
-    if settings.return_hops:
+    if keywords.return_hops:
         columns["hop_id"] = sampled.hops
     return tuple(map(edges.frame, (columns, *extras))) if extras else edges.frame(columns)
 

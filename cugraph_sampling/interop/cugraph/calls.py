@@ -11,10 +11,10 @@ from ...core.devices import to_host
 from ...core.errors import InvalidTypeError, InvalidValueError, listing
 from ...core.ids import as_vector, host_ids
 from ...engine.fanout import Fanout, parse_fanouts
-from ...graphs.build.columns import Table, is_frame
-from .batches import Settings, Starts, frames_of, sample_batches
+from ...graphs.build.columns import FrameReader, is_frame
+from .batches import Keywords, Starts, frames_of, sample_batches
 from .edges import Edges
-from .graph import Graph
+from .graph import Graph, edges_of
 
 
 def uniform_neighbor_sample(
@@ -36,7 +36,7 @@ def uniform_neighbor_sample(
     fanout to each `edge_type`, or else to each value of `edge_attr`. With `with_batch_ids`,
     `start_list` is a frame whose last column labels the batches. Edge properties always come.
     """
-    edges, settings = _edges_of(G), _settings(options | {"with_replacement": with_replacement})
+    edges, keywords = _edges_of(G), _keywords(options | {"with_replacement": with_replacement})
     starts = (
         _labelled_starts(edges, start_list) if with_batch_ids else _starts(edges, start_list, None)
     )
@@ -44,17 +44,17 @@ def uniform_neighbor_sample(
     if do_fanout_per_type and column is None:
         raise InvalidValueError("do_fanout_per_type needs types. Pass edge_attr= when loading.")
     old_columns = is_edge_ids is not None or do_fanout_per_type is not None
-    if old_columns and (settings.renumber or settings.return_offsets or with_batch_ids):
+    if old_columns and (keywords.renumber or keywords.return_offsets or with_batch_ids):
         raise InvalidValueError(
             "is_edge_ids and do_fanout_per_type give the 22.10 columns, which have no batches, "
             "offsets or renumbering. Use heterogeneous_neighbor_sample for those."
         )
     typed = edges.by(column if do_fanout_per_type else None)
     sampled = sample_batches(
-        edges, typed, starts, parse_fanouts(fanout_vals, "fanout_vals"), settings
+        edges, typed, starts, parse_fanouts(fanout_vals, "fanout_vals"), keywords
     )
     if not old_columns:
-        return frames_of(edges, starts, sampled, settings)
+        return frames_of(edges, starts, sampled, keywords)
     rows, values = sampled.rows, edges.properties.get("weight", edges.properties.get("edge_type"))
     return edges.frame(
         {
@@ -73,11 +73,11 @@ def homogeneous_neighbor_sample(
     The options are cuGraph's: `with_replacement`, `with_biases`, `random_state`, `return_offsets`,
     `prior_sources_behavior`, `deduplicate_sources`, `return_hops`, `renumber` and `retain_seeds`.
     """
-    edges, settings = _edges_of(G), _settings(options)
+    edges, keywords = _edges_of(G), _keywords(options)
     starts = _starts(edges, start_list, starting_vertex_label_offsets)
     fanouts = parse_fanouts(to_host(as_vector(fanout_vals, "fanout_vals")), "fanout_vals")
-    sampled = sample_batches(edges, edges.by(None), starts, fanouts, settings)
-    return frames_of(edges, starts, sampled, settings)
+    sampled = sample_batches(edges, edges.by(None), starts, fanouts, keywords)
+    return frames_of(edges, starts, sampled, keywords)
 
 
 def heterogeneous_neighbor_sample(
@@ -91,8 +91,8 @@ def heterogeneous_neighbor_sample(
     **options: Any,
 ) -> Any:
     """As `homogeneous_neighbor_sample`, with `fanout_vals[hop * num_edge_types + edge_type]`."""
-    edges, settings = _edges_of(G), _settings(options)
-    if vertex_type_offsets is not None and settings.renumber:
+    edges, keywords = _edges_of(G), _keywords(options)
+    if vertex_type_offsets is not None and keywords.renumber:
         raise InvalidValueError(
             "Renumbering by vertex_type_offsets is not supported. Leave one of the two out, or use "
             "NeighborSampler, whose blocks number each node type apart."
@@ -111,8 +111,8 @@ def heterogeneous_neighbor_sample(
     used = host_ids(typed.values, types, f"edge type (num_edge_types={types})")
     hops = [Fanout(dict(enumerate(row[used].tolist()))) for row in flat.reshape(-1, types)]
     starts = _starts(edges, start_list, starting_vertex_label_offsets)
-    sampled = sample_batches(edges, typed, starts, parse_fanouts(hops, "fanout_vals"), settings)
-    return frames_of(edges, starts, sampled, settings)
+    sampled = sample_batches(edges, typed, starts, parse_fanouts(hops, "fanout_vals"), keywords)
+    return frames_of(edges, starts, sampled, keywords)
 
 
 def _edges_of(G: Any) -> Edges:
@@ -121,14 +121,14 @@ def _edges_of(G: Any) -> Edges:
             f"Expected this module's Graph or MultiGraph, not a {type(G).__name__}. For a real "
             "cuGraph graph, use cugraph_sampling.from_cugraph and uniform_neighbor_sample there."
         )
-    return G._edges
+    return edges_of(G)
 
 
-def _settings(options: Mapping[str, Any]) -> Settings:
-    known = [field.name for field in dataclasses.fields(Settings)]
+def _keywords(options: Mapping[str, Any]) -> Keywords:
+    known = [field.name for field in dataclasses.fields(Keywords)]
     for name in options.keys() - set(known):
         raise InvalidTypeError(f"The option {name}= is not supported. These are: {listing(known)}.")
-    return Settings(**options)
+    return Keywords(**options)
 
 
 def _starts(edges: Edges, start_list: Any, offsets: Any) -> Starts:
@@ -146,7 +146,7 @@ def _starts(edges: Edges, start_list: Any, offsets: Any) -> Starts:
 
 
 def _labelled_starts(edges: Edges, frame: Any) -> Starts:
-    table = Table(frame)
+    table = FrameReader(frame)
     if len(table.names) != 2:
         raise InvalidValueError(
             f"start_list has the columns {listing(table.names)}. Give vertices, then batches."

@@ -10,10 +10,10 @@ from ...core.devices import Array, Device
 from ...core.errors import import_extra
 from ...core.grouping import group_by
 from ...core.schema import DEFAULT_NODE_TYPE, Triple, check_edge_type_count
-from ...engine.snapshot import Cache
+from ...core.sharing import Cache
 from ...graphs.build.assembly import Blueprint, Relation, assemble
-from ...graphs.features.sets import Feature, Rows
-from ...graphs.graph import Graph
+from ...graphs.features.values import Feature, Rows
+from ...graphs.graph import Graph, data_of
 from ...graphs.labels import lists as label_lists
 from ...graphs.labels.lookup import Labels
 
@@ -84,5 +84,5 @@ class Edges:
         )
         if "weight" in self.properties:
             weights = Rows(self.properties["weight"][rows], offsets)
-            graph._edge_features.features["weight"] = Feature(weights)
+            data_of(graph).edge_features.features["weight"] = Feature(weights)
         return Typed(graph, rows, values)

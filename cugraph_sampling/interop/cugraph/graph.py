@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
-from ...graphs.build.columns import Table, label_list
+from ...graphs.build.columns import FrameReader, label_list
 from ...graphs.labels import lists as label_lists
 from ...graphs.labels.lookup import Labels
 from .edges import Edges
@@ -47,7 +47,10 @@ class Graph:
         """
         if self._loaded:
             raise InvalidValueError("The graph already has edges. Make a new one.")
-        table, names = Table(input_df), _property_columns(edge_attr, weight, edge_id, edge_type)
+        table, names = (
+            FrameReader(input_df),
+            _property_columns(edge_attr, weight, edge_id, edge_type),
+        )
         with table.device.activate():
             ends = [table.labels(_one_column(name)) for name in (source, destination)]
             properties = {kind: to_host(table.attribute(name)) for kind, name in names.items()}
@@ -118,6 +121,10 @@ class Graph:
     def _kept_rows(self, u: Array, v: Array, count: int, unordered: bool) -> Array:
         pairs = np.minimum(u, v) * count + np.maximum(u, v) if unordered else u * count + v
         return np.sort(np.unique(pairs, return_index=True)[1])
+
+
+def edges_of(graph: Graph) -> Edges:
+    return graph._edges  # noqa: SLF001
 
 
 class MultiGraph(Graph):

@@ -18,15 +18,16 @@ from ...core.grouping import group_by, spread
 from ...core.ids import is_tensor
 from ...core.streams import root_of
 from ...core.threads import without_helpers
-from ...engine.backends import backend_for
-from ...engine.fanout import parse_fanouts, resolve_fanout
-from ...engine.hops import sample_layers
-from ...engine.records import Layer, Nodes, Onward, Picks
+from ...engine.batch import Layer, Nodes, Picks
+from ...engine.fanout import parse_fanouts
+from ...engine.plan import Settings
+from ...engine.rules import Onward
 from ...engine.seeds import parse_seeds
 from ...engine.snapshot import Snapshot
 from ...graphs.features.tensors import to_tensor
+from ...graphs.graph import data_of
 from ...sampling.edge_values import Names, time_features
-from ...sampling.options import parse_options
+from ...sampling.options import parse_options, prepare
 from ..sources import from_pyg
 
 
@@ -59,17 +60,16 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
             kind, "subgraph_type", ("directional", "bidirectional", "induced")
         )
         strategy = "uniform" if time_attr is None else temporal_strategy
+        self._hops = len(hops := self._per_hop(num_neighbors))
+        fanouts = parse_fanouts(hops or [0], "num_neighbors")
+        settings = Settings(fanouts, "in", replace, Onward.NEW_NODES, disjoint=disjoint)
         names = Names(prob=weight_attr, time=time_attr)
-        self._options = parse_options("in", replace, names, False, None, strategy, disjoint)
-        self.disjoint = self._options.disjoint
+        self._options = parse_options(settings, names, False, None, strategy)
+        self.disjoint = self._options.settings.disjoint
         if self.disjoint and self.subgraph_type == "induced":
             raise InvalidValueError(
                 "subgraph_type='induced' cannot be disjoint or temporal. Use 'directional'."
             )
-        hops = self._per_hop(num_neighbors)
-        self._hops, schema = len(hops), self._graph._schema
-        parsed = parse_fanouts(hops or [0], "num_neighbors")
-        self._fanouts = [resolve_fanout(fanout, schema, True, replace) for fanout in parsed]
         # Builds the tables now, so that forked workers share them.
         self._draw({}, {} if time_attr else None, stream=0)
 
@@ -102,7 +102,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
 
     def _node_times(self) -> Any:
         graph, name = self._graph, self._options.names.time
-        if name is None or time_features(graph, name) is graph._edge_features:
+        if name is None or time_features(data_of(graph), name).noun == "edge":
             return None
         times = {
             t: graph.nodes[t].data[name].cpu() for t in graph.ntypes if name in graph.nodes[t].data
@@ -115,21 +115,23 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
             return self._draw(seed, seed_time, root_of(int(torch.randint(2**63 - 1, ()))))
 
     def _draw(self, seed: Any, seed_time: Any, stream: int) -> Any:
-        graph, topology = self._graph, self._graph._topology
-        seeds, steps = parse_seeds(topology, seed), backend_for(topology)
-        rule = self._options.rule(graph, seeds.nodes, None, seed_time)
-        layers = sample_layers(steps, seeds, self._fanouts, rule, Onward.NEW_NODES, stream)
-        nodes = layers[-1].reached
-        assert nodes is not None
+        graph = data_of(self._graph)
+        snapshot, seeds = graph.snapshot, parse_seeds(graph.snapshot, seed)
+        plan, restrictions, _ = prepare(graph, self._options, seeds.nodes, None, seed_time)
+        batch = plan.run(seeds, stream, restrictions)
+        nodes, layers = batch.reached, batch.layers
         if self.subgraph_type == "induced":
-            return output_of(topology, self._typed, nodes, steps.induce(nodes), (None, None))
+            return output_of(snapshot, self._typed, nodes, plan.backend.induce(nodes), (None, None))
         if self.disjoint and isinstance(seed, Mapping) and len(seed) > 1:
             nodes = self._owners_in_given_order(nodes, seeds.nodes, seed)
-        edges, counts = merged_hops(topology, layers), counts_per_hop(layers, self._hops)
-        return output_of(topology, self._typed, nodes, edges, counts)
+        edges, counts = merged_hops(snapshot, layers), counts_per_hop(layers, self._hops)
+        return output_of(snapshot, self._typed, nodes, edges, counts)
 
     def _owners_in_given_order(self, nodes: Nodes, seeds: Nodes, given: Mapping[Any, Any]) -> Nodes:
-        types, device = map(self._graph._schema.node_type, given), self._graph._device
+        types, device = (
+            map(data_of(self._graph).schema.node_type, given),
+            data_of(self._graph).device,
+        )
         order = np.concatenate([np.arange(*seeds.offsets[t : t + 2]) for t in types])
         with device.activate():
             return replaced(nodes, owners=device.put(np.argsort(order))[nodes.owners])
@@ -142,10 +144,10 @@ def _moved(value: Any, device: Any) -> Any:
     return value.to(device) if is_tensor(value) else value
 
 
-def merged_hops(topology: Snapshot, layers: Sequence[Layer]) -> Picks:
-    xp, hops = topology.device.xp, [layer.picks for layer in layers]
-    types = np.arange(len(topology.schema.triples), dtype=np.uint16)
-    with topology.device.activate():
+def merged_hops(snapshot: Snapshot, layers: Sequence[Layer]) -> Picks:
+    xp, hops = snapshot.device.xp, [layer.picks for layer in layers]
+    types = np.arange(len(snapshot.schema.triples), dtype=np.uint16)
+    with snapshot.device.activate():
         columns = [
             xp.concatenate([getattr(picks, name) for picks in hops])
             for name in ("rows", "neighbors", "edge_ids")
@@ -166,7 +168,7 @@ def counts_per_hop(layers: Sequence[Layer], hops: int) -> tuple[list[Any], list[
 
 
 def output_of(
-    topology: Snapshot, typed: bool, nodes: Nodes, edges: Picks, counts: tuple[Any, Any]
+    snapshot: Snapshot, typed: bool, nodes: Nodes, edges: Picks, counts: tuple[Any, Any]
 ) -> Any:
     def by_type(values: Any, offsets: Array, names: Sequence[Any]) -> Any:
         if values is None:
@@ -178,8 +180,8 @@ def output_of(
         )
         return dict(zip(names, parts, strict=True)) if typed else parts[0]
 
-    per_node = nodes.offsets, topology.schema.node_types
-    per_edge = edges.offsets, topology.schema.triples
+    per_node = nodes.offsets, snapshot.schema.node_types
+    per_edge = edges.offsets, snapshot.schema.triples
     return (HeteroSamplerOutput if typed else SamplerOutput)(
         node=by_type(nodes.ids, *per_node),
         row=by_type(edges.neighbors, *per_edge),

@@ -12,7 +12,7 @@ from ...core import grouping
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
-from ...graphs.build.assembly import Layout, lay_out
+from ...graphs.build.assembly import EdgeLayout, lay_out
 from ...graphs.build.columns import distinct
 from ...graphs.build.numbering import type_names
 from ...graphs.labels.lookup import Labels
@@ -29,7 +29,7 @@ from .scan import Scan
 class EdgeColumns:
     """Holds a whole graph's columns, in memory or on disk as the workspace does."""
 
-    layout: Layout
+    layout: EdgeLayout
     labels: dict[TypeName, Labels]
     sources: Array
     destinations: Array

@@ -9,14 +9,15 @@ from ...core.arguments import whole_number
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of
+from ...graphs.contents import GraphData
 from ...graphs.features.sets import FeatureSet
-from ...graphs.graph import Graph
+from ...graphs.graph import Graph, data_of
 from ..options import PathName
 from ..store.arrays import ArrayReader, Record, pieces_of
 from ..store.features import read_features
 from ..store.graphs import read_graph
 from ..store.manifest import StoreFormat, read_store
-from ..store.topology import read_types
+from ..store.snapshot import read_types
 
 PARTS = StoreFormat("cugraph-sampling parts", 1, "cugraph_sampling.distributed.load")
 
@@ -28,7 +29,9 @@ class Part:
     index: int
     count: int
     direction: str  # "in": it holds every edge whose destination it owns; "out": source
-    graph: Graph  # all nodes, without ndata; this part's edges in edge id order, with their edata
+    graph: (
+        GraphData  # all nodes, without ndata; this part's edges in edge id order, with their edata
+    )
     edge_ids: Array  # per edge of `graph`, its id within its type in the whole graph
     edge_offsets: Array  # of the whole graph
     node_features: FeatureSet  # the rows of the owned nodes
@@ -67,8 +70,8 @@ def _read(manifest: Record, arrays: ArrayReader, index: int) -> Part:
         index,
         count,
         manifest["direction"],
-        graph,
-        arrays.read_ids(own["edge_ids"], graph._topology.num_edges),
+        Graph(graph),
+        arrays.read_ids(own["edge_ids"], graph.snapshot.num_edges),
         edge_offsets,
         read_features(own["node_features"], arrays, "node", owned),
     )
@@ -78,11 +81,11 @@ def _read(manifest: Record, arrays: ArrayReader, index: int) -> Part:
 
 def _check_ids(part: Part, arrays: ArrayReader) -> None:
     """Check the ids in one pass, which costs little beside building the part's adjacency."""
-    topology = part.graph._topology
-    for owners in pieces_of(topology.ends(part.direction)[0]):  # `ends` checks their range
+    snapshot = data_of(part.graph).snapshot
+    for owners in pieces_of(snapshot.ends(part.direction)[0]):  # `ends` checks their range
         if (owners % part.count != part.index).any():
             raise arrays.damaged(f"part {part.index} has an edge of another part")
-    groups = np.split(part.edge_ids, topology.edge_offsets[1:-1])
+    groups = np.split(part.edge_ids, snapshot.edge_offsets[1:-1])
     for ids, limit in zip(groups, np.diff(part.edge_offsets).tolist(), strict=False):
         if len(ids) and (ids[0] < 0 or int(ids[-1]) >= limit or (ids[1:] <= ids[:-1]).any()):
             raise arrays.damaged(f"the edge ids of part {part.index} are out of range or order")

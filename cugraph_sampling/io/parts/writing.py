@@ -12,9 +12,11 @@ from ...core import grouping
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError
-from ...graphs.features.sets import Feature, FeatureSet, Resident
+from ...graphs.contents import GraphData
+from ...graphs.features.sets import FeatureSet
 from ...graphs.features.tensors import gather_rows
-from ...graphs.graph import Graph
+from ...graphs.features.values import Feature, Resident
+from ...graphs.graph import data_of
 from ..options import PathName, as_paths, graph_options
 from ..pipeline import report
 from ..store import is_store, load
@@ -22,7 +24,7 @@ from ..store.arrays import PLAIN_KINDS, ArrayWriter, Record, pieces_of
 from ..store.features import write_features
 from ..store.graphs import reverse_types, write_labels
 from ..store.manifest import write_store
-from ..store.topology import describe_types
+from ..store.snapshot import describe_types
 from .reading import PARTS, owned_offsets
 
 if TYPE_CHECKING:
@@ -66,38 +68,42 @@ def write_parts(
 
         with Workspace(arrays.folder) as by_part:
             with Workspace(arrays.folder) as whole:
-                graph = _sliceable_graph(read_columns(job, whole)) if stored is None else stored
+                graph = (
+                    _sliceable_graph(read_columns(job, whole))
+                    if stored is None
+                    else data_of(stored)
+                )
                 splits = _split_types(graph, parts, direction, by_part)
             return _write(graph, splits, parts, arrays) | {"direction": direction}
 
     write_store(out, PARTS, fill)
 
 
-def _sliceable_graph(edges: Any) -> Graph:
+def _sliceable_graph(edges: Any) -> GraphData:
     """Make a graph over arrays on disk. It can be sliced, but not sampled."""
-    graph: Graph = edges.layout.graph((edges.sources, edges.destinations), {}, edges.labels, HOST)
+    graph = data_of(edges.layout.graph((edges.sources, edges.destinations), {}, edges.labels, HOST))
     bounds = edges.layout.edge_offsets.tolist()
     for name, values in edges.attributes.items():
         views = {t: values.view(slice(*bounds[t : t + 2])) for t in range(len(bounds) - 1)}
-        graph._edge_features.features[name] = Feature(Resident(views))
+        graph.edge_features.features[name] = Feature(Resident(views))
     return graph
 
 
 def _split_types(
-    graph: Graph, parts: int, direction: str, workspace: Workspace
+    graph: GraphData, parts: int, direction: str, workspace: Workspace
 ) -> list[SplitEdges]:
     from .splitting import split_by_owner
 
-    topology, features, done = graph._topology, graph._edge_features, 0
-    id_dtype = grouping.index_dtype(int(np.diff(topology.edge_offsets).max(initial=0)))
+    snapshot, features, done = graph.snapshot, graph.edge_features, 0
+    id_dtype = grouping.index_dtype(int(np.diff(snapshot.edge_offsets).max(initial=0)))
 
     def advance(edges: int) -> None:
         nonlocal done
-        report("Splitting edges", done := done + edges, topology.num_edges)
+        report("Splitting edges", done := done + edges, snapshot.num_edges)
 
-    splits, bounds = [], topology.edge_offsets.tolist()
+    splits, bounds = [], snapshot.edge_offsets.tolist()
     for t in range(len(bounds) - 1):
-        ends = [_view(ids, slice(*bounds[t : t + 2])) for ids in topology.ends("out")]
+        ends = [_view(ids, slice(*bounds[t : t + 2])) for ids in snapshot.ends("out")]
         columns: dict[Hashable, Array] = dict(zip(_ENDS, ends, strict=True))
         for name in features.names(t):
             if _is_plain(values := features.feature(name, t).load(t)):
@@ -116,21 +122,21 @@ def _is_plain(values: Any) -> bool:
     return isinstance(values.dtype, np.dtype) and values.dtype.kind in PLAIN_KINDS
 
 
-def _write(graph: Graph, splits: list[SplitEdges], parts: int, arrays: ArrayWriter) -> Record:
-    topology, records, done = graph._topology, [], 0
+def _write(graph: GraphData, splits: list[SplitEdges], parts: int, arrays: ArrayWriter) -> Record:
+    snapshot, records, done = graph.snapshot, [], 0
     for part in range(parts):
         records.append(_write_part(graph, splits, part, parts, arrays))
-        report("Writing parts", done := done + sum(records[-1]["num_edges"]), topology.num_edges)
+        report("Writing parts", done := done + sum(records[-1]["num_edges"]), snapshot.num_edges)
     return {
-        **describe_types(topology.schema, topology.node_offsets, topology.edge_offsets),
+        **describe_types(snapshot.schema, snapshot.node_offsets, snapshot.edge_offsets),
         "reverse_types": reverse_types(graph),
-        "labels": write_labels(graph._labels, arrays),
+        "labels": write_labels(graph.labels, arrays),
         "parts": records,
     }
 
 
 def _write_part(
-    graph: Graph, splits: list[SplitEdges], part: int, parts: int, arrays: ArrayWriter
+    graph: GraphData, splits: list[SplitEdges], part: int, parts: int, arrays: ArrayWriter
 ) -> Record:
     ids = [split.ids.view(split.rows(part)) for split in splits]
     own = [{key: c.view(split.rows(part)) for key, c in split.columns.items()} for split in splits]
@@ -145,10 +151,10 @@ def _write_part(
             return own[t]["edata", name]
         return gather_rows(values, ids[t][:].astype(np.int64))
 
-    owned = owned_offsets(graph._topology.node_offsets, part, parts)
-    ndata = _with_rows(graph._node_features, owned, lambda _, __, values: values[part::parts])
-    edata = _with_rows(graph._edge_features, grouping.offsets_of(sizes), edge_rows)
-    dtype = grouping.index_dtype(graph._topology.num_nodes)
+    owned = owned_offsets(graph.snapshot.node_offsets, part, parts)
+    ndata = _with_rows(graph.node_features, owned, lambda _, __, values: values[part::parts])
+    edata = _with_rows(graph.edge_features, grouping.offsets_of(sizes), edge_rows)
+    dtype = grouping.index_dtype(graph.snapshot.num_nodes)
     return {
         "num_edges": sizes,
         **{end: write(end, dtype, [columns[end] for columns in own]) for end in _ENDS},

@@ -10,8 +10,9 @@ from ...core.devices import HOST, Array
 from ...core.errors import InvalidTypeError
 from ...core.grouping import offsets_of
 from ...core.ids import is_tensor
-from ...graphs.features.sets import Feature, FeatureSet, Resident
+from ...graphs.features.sets import FeatureSet
 from ...graphs.features.tensors import to_tensor, torch
+from ...graphs.features.values import Feature, Resident
 from .arrays import PLAIN_KINDS, ArrayReader, ArrayWriter, Record, pieces_of, read_text, write_text
 
 # torch's types that NumPy lacks are saved as their bits.

@@ -1,29 +1,31 @@
 """Saves and loads a whole graph, and its node labels."""
 
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...core.devices import Array
-from ...graphs.graph import Graph
+from ...engine.snapshot import Naming
+from ...graphs.contents import GraphData
+from ...graphs.graph import Graph, data_of
 from ...graphs.labels import lists
 from ...graphs.labels.lookup import Labels, NodeLabels
 from ..options import PathName
 from .arrays import ArrayReader, ArrayWriter, Record, StoredText, read_text, write_text
 from .features import read_features, write_features
 from .manifest import GRAPH, read_store, write_store
-from .topology import read_topology, write_topology
+from .snapshot import read_snapshot, read_types, write_snapshot
 
 
-def save(graph: Graph, path: PathName) -> None:
+def save(g: Graph, path: PathName) -> None:
+    graph = data_of(g)
+
     def fill(arrays: ArrayWriter) -> Record:
         return {  # the features come first, since one of them may be refused
-            "node_features": write_features(graph._node_features, arrays, "ndata"),
-            "edge_features": write_features(graph._edge_features, arrays, "edata"),
-            **write_topology(graph._topology, arrays),
-            "labels": write_labels(graph._labels, arrays),
+            "node_features": write_features(graph.node_features, arrays, "ndata"),
+            "edge_features": write_features(graph.edge_features, arrays, "edata"),
+            **write_snapshot(graph.snapshot, arrays),
+            "labels": write_labels(graph.labels, arrays),
             "reverse_types": reverse_types(graph),
         }
 
@@ -37,34 +39,25 @@ def load(path: PathName, verify: bool = False) -> Graph:
     never reach the files. The manifest and the sizes are always checked; `verify` also reads
     every byte and compares the digests.
     """
-    return read_store(path, GRAPH, verify, read_graph)
+    return Graph(read_store(path, GRAPH, verify, read_graph))
 
 
-def reverse_types(graph: Graph) -> list[list[int]]:
-    return [list(map(graph._schema.edge_type, pair)) for pair in graph._reverse_etypes.items()]
+def reverse_types(graph: GraphData) -> list[list[int]]:
+    return [
+        list(map(graph.schema.edge_type, pair))
+        for pair in graph.snapshot.naming.reverse_types.items()
+    ]
 
 
-def read_graph(manifest: Record, arrays: ArrayReader) -> Graph:
-    topology = read_topology(manifest, arrays)
-    triples = topology.schema.triples
-    return Graph(
-        topology,
-        read_features(manifest["node_features"], arrays, "node", topology.node_offsets),
-        read_features(manifest["edge_features"], arrays, "edge", topology.edge_offsets),
-        read_labels(manifest["labels"], arrays, topology.node_offsets),
-        {triples[one]: triples[other] for one, other in manifest["reverse_types"]},
+def read_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
+    schema, node_offsets, edge_offsets = layout = read_types(manifest, arrays)
+    pairs = {schema.triples[one]: schema.triples[other] for one, other in manifest["reverse_types"]}
+    naming = Naming(read_labels(manifest["labels"], arrays, node_offsets), pairs)
+    return GraphData(
+        read_snapshot(manifest, arrays, layout, naming),
+        read_features(manifest["node_features"], arrays, "node", node_offsets),
+        read_features(manifest["edge_features"], arrays, "edge", edge_offsets),
     )
-
-
-class _StoredLabels(NodeLabels):
-    _is_stored = True
-
-    def __init__(self, stored: Sequence[Any]) -> None:
-        self._stored = stored
-
-    @cached_property
-    def by_type(self) -> Sequence[Labels]:
-        return [Labels(x.checked() if isinstance(x, StoredText) else x) for x in self._stored]
 
 
 def write_labels(labels: NodeLabels | None, arrays: ArrayWriter) -> list[Record | None] | None:
@@ -91,4 +84,7 @@ def read_labels(records: Any, arrays: ArrayReader, node_offsets: Array) -> NodeL
     if records is None:
         return None
     counts = np.diff(node_offsets).tolist()
-    return _StoredLabels([read(*pair) for pair in zip(records, counts, strict=True)])
+    stored = [read(*pair) for pair in zip(records, counts, strict=True)]
+    return NodeLabels(
+        lambda: [Labels(x.checked() if isinstance(x, StoredText) else x) for x in stored]
+    )

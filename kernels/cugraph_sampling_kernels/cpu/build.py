@@ -17,7 +17,7 @@ from .intrinsics import prefetch
 TALLY_EDGES, TALLY_RUNS, TALLY_LAST_TYPE = 0, 1, 2
 
 
-class Build(NamedTuple):
+class Bucketing(NamedTuple):
     edge_offsets: Array
     shift: Int  # a node's bucket is its global id without these low bits
     low_bits: Array  # those bits, per entry
@@ -26,7 +26,7 @@ class Build(NamedTuple):
 
 @kernel
 def into_buckets(
-    build: Build, adjacency: Adjacency, ends: Array, cursors: Array, first: Int, stop: Int
+    build: Bucketing, adjacency: Adjacency, ends: Array, cursors: Array, first: Int, stop: Int
 ) -> None:
     """Handle the edges in [first, stop); `ends` has their sampling and reached ends."""
     own, other = ends
@@ -48,7 +48,7 @@ def into_buckets(
 
 @kernel
 def within_buckets(
-    build: Build, adjacency: Adjacency, bounds: Array, bucket: Int, tally: Array, copy: Array
+    build: Bucketing, adjacency: Adjacency, bounds: Array, bucket: Int, tally: Array, copy: Array
 ) -> None:
     """Handle the buckets from `bucket` on, whose entries lie between `bounds`."""
     entries, runs = adjacency.entries, adjacency.runs

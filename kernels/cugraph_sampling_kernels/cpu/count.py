@@ -1,4 +1,4 @@
-"""Turn a frontier into work items, grouped by edge type, and count their picks.
+"""List the runs of a frontier, grouped by edge type, and count their picks.
 
 A stored adjacency may be damaged, so what is read from it is checked.
 """
@@ -11,12 +11,13 @@ from ..portable import Array, Int, i64, out_of_line, u64
 from ..records import (
     DEGREE,
     INDEX,
+    OWN_TYPE,
     RUN_START,
     RUN_TYPE,
     START,
     TYPE,
     Adjacency,
-    Frontier,
+    FrontierColumns,
     Limits,
     Request,
 )
@@ -28,46 +29,46 @@ DAMAGED = -1
 
 
 class Work(NamedTuple):
-    """Reused memory, with a row for each frontier row or for each run, and one more."""
+    """Memory that batches reuse."""
 
     nodes: Array  # the global id of each frontier row
     spans: Array  # its range of runs
-    listed: Array  # items in row order
+    listed: Array  # an item per run, in row order
     items: Array  # and grouped by type
-    starts: Array  # where each item's picks start
+    spare: Array  # for the rules that need it
+    table: Array  # a cell per node, for numbering
+    floor: Array  # its one cell is above every value in the table
+    skip: Array  # the last three have a cell per node type
+    regions: Array
+    counts: Array
+
+
+class Listing(NamedTuple):
+    """One hop's runs, grouped by edge type. All but `items` are part of the result."""
+
+    items: Array
+    offsets: Array  # where each type's picks start
+    run_offsets: Array  # where each type's runs start
+    rows: Array  # each run's row among the nodes of its type
+    starts: Array  # where each run's picks start
 
 
 @kernel
-def plan_items(
-    adjacency: Adjacency, frontier: Frontier, request: Request, work: Work, offsets: Array
-) -> tuple[Int, Int]:
-    """The number of runs, and of items; the latter is 0 unless `work` has room for the runs."""
-    rows = len(frontier.ids)
-    runs = _find_runs(adjacency, frontier, work.nodes, work.spans)
-    if runs == DAMAGED or runs >= len(work.starts):
-        return runs, 0
-    for t in range(len(offsets)):
-        offsets[t] = 0
-    several = len(request.fanouts) > 1
-    listed = work.listed if several else work.items
-    count = _list_items(adjacency, work.spans, rows, request.fanouts, listed, offsets)
-    if count == DAMAGED:
-        return DAMAGED, 0
-    if several:
-        _group_items(listed, count, offsets, work.items)
-    _place_picks(work.items, count, request, work.starts, offsets)
-    return runs, count
-
-
-@kernel
-def place_again(work: Work, count: Int, request: Request, offsets: Array) -> None:
-    _place_picks(work.items, count, request, work.starts, offsets)
+def list_all_runs(
+    adjacency: Adjacency, frontier: FrontierColumns, request: Request, work: Work, listing: Listing
+) -> Int:
+    """Return the number of runs. They are listed only if `listing` has room for them."""
+    runs = find_runs(adjacency, frontier, work)
+    if 0 <= runs < len(listing.rows):
+        runs = list_runs(adjacency, frontier, request, work, listing)
+        place_picks(request, listing)
+    return runs
 
 
 @out_of_line
-def _find_runs(adjacency: Adjacency, frontier: Frontier, nodes: Array, spans: Array) -> Int:
-    """Write each row's global id and range of runs; return the number of runs."""
-    node_runs, ids, spans, total = adjacency.node_runs, frontier.ids, with_columns(spans, 2), 0
+def find_runs(adjacency: Adjacency, frontier: FrontierColumns, work: Work) -> Int:
+    """Write each row's global id and range of runs, and return the number of runs."""
+    node_runs, ids, spans, total = adjacency.node_runs, frontier.ids, with_columns(work.spans, 2), 0
     dense = len(adjacency.types) == 1 and len(adjacency.runs) == len(node_runs)  # a run per node
     for node_type in range(len(frontier.skip)):
         base = adjacency.node_offsets[node_type]
@@ -83,33 +84,61 @@ def _find_runs(adjacency: Adjacency, frontier: Frontier, nodes: Array, spans: Ar
                 low, high = i64(node_runs[node]), i64(node_runs[node + u64(1)])
             if u64(low) > u64(high) or u64(high) >= u64(len(adjacency.runs)):
                 return DAMAGED
-            nodes[u64(i)], spans[u64(i), 0], spans[u64(i), 1] = node, low, high
+            work.nodes[u64(i)], spans[u64(i), 0], spans[u64(i), 1] = node, low, high
             total += high - low
     return total
+
+
+@out_of_line
+def list_runs(
+    adjacency: Adjacency, frontier: FrontierColumns, request: Request, work: Work, listing: Listing
+) -> Int:
+    """Write the item and the row of each run of a wanted type, and return their number."""
+    offsets, types = listing.run_offsets, len(request.fanouts)
+    for t in range(types + 1):
+        offsets[t] = 0
+    listed = work.listed if types > 1 else work.items
+    count = _list_items(adjacency, work.spans, len(frontier.ids), request.fanouts, listed, offsets)
+    if count == DAMAGED:
+        return DAMAGED
+    if types > 1:
+        _group_items(listed, count, offsets, work.items)
+    items, first, faults = with_columns(work.items, 4), 0, 0
+    for t in range(types):  # each offset has become the end of its type
+        stop, offsets[t], own_type = offsets[t], first, adjacency.types[t, OWN_TYPE]
+        base, rows = frontier.offsets[own_type], frontier.offsets[own_type + 1]
+        for j in range(u64(first), u64(stop)):
+            listing.rows[j] = items[j, INDEX] - base
+        if first < stop and types > 1:  # rows ascend, so the two ends tell
+            faults |= listing.rows[first] | (rows - 1 - items[stop - 1, INDEX])
+        first = stop
+    offsets[types] = count
+    return DAMAGED if faults < 0 else count
 
 
 @out_of_line
 def _list_items(
     adjacency: Adjacency, spans: Array, rows: Int, fanouts: Array, items: Array, per_type: Array
 ) -> Int:
-    """Write an item for each run of a wanted type, in row order; return their number."""
-    count, runs = 0, with_columns(adjacency.runs, 2)
+    count, runs, stops = 0, with_columns(adjacency.runs, 2), adjacency.run_stops
     spans, items = with_columns(spans, 2), with_columns(items, 4)
     for i in range(rows):
         soon = u64(min(i + _AHEAD, rows - 1))
         prefetch(runs, spans[soon, 1])
         for line in range(i64(spans[soon, 0]), i64(spans[soon, 1]), 8):
             prefetch(runs, line)
+        if len(stops):
+            prefetch(stops, spans[soon, 0])
         for run in range(u64(spans[u64(i), 0]), u64(spans[u64(i), 1])):
             start, t = runs[run, RUN_START], u64(runs[run, RUN_TYPE])
-            stop = runs[run + u64(1), RUN_START]
+            stop = stops[run] if len(stops) else runs[run + u64(1), RUN_START]
             if (
                 t >= u64(len(fanouts))
                 or u64(start) > u64(stop)
                 or u64(stop) > u64(len(adjacency.entries))
             ):
                 return DAMAGED
-            j, wanted = u64(count), fanouts[t] != 0
+            j, wanted = u64(count), (fanouts[t] != 0) & (stop > start)
             items[j, INDEX], items[j, TYPE], items[j, START] = i, t, start
             items[j, DEGREE] = stop - start
             per_type[t] += wanted
@@ -119,7 +148,7 @@ def _list_items(
 
 @out_of_line
 def _group_items(items: Array, count: Int, per_type: Array, grouped: Array) -> None:
-    """A stable counting sort by edge type."""
+    """Sort the items by edge type, keeping their order within each."""
     items, grouped, at = with_columns(items, 4), with_columns(grouped, 4), 0
     for t in range(len(per_type)):
         per_type[t], at = at, at + per_type[t]
@@ -133,7 +162,7 @@ def _group_items(items: Array, count: Int, per_type: Array, grouped: Array) -> N
         grouped[to, START], grouped[to, DEGREE] = start, degree
 
 
-@kernel
+@out_of_line
 def narrow_items(items: Array, limits: Limits, owners: Array) -> None:
     """Cut each item down to its eligible edges."""
     for j in range(len(items)):
@@ -146,16 +175,20 @@ def narrow_items(items: Array, limits: Limits, owners: Array) -> None:
 
 
 @out_of_line
-def _place_picks(items: Array, count: Int, request: Request, starts: Array, offsets: Array) -> None:
-    """Write where each item's picks start, and each type's."""
-    items, at, next_type = with_columns(items, 4), 0, 0
-    for j in range(u64(count)):
-        t = i64(items[j, TYPE])
-        while next_type <= t:
-            offsets[next_type] = at
-            next_type += 1
-        starts[j] = at
-        at += take_count(request, t, items[j, DEGREE])
-    starts[count] = at
-    for t in range(next_type, len(offsets)):
-        offsets[t] = at
+def place_picks(request: Request, listing: Listing) -> Int:
+    """Write where the picks of each run and of each type start, and return their number."""
+    items, starts, at = with_columns(listing.items, 4), listing.starts, 0
+    types = len(request.fanouts)
+    for t in range(types):
+        listing.offsets[t], fanout = at, request.fanouts[t]
+        first, stop = u64(listing.run_offsets[t]), u64(listing.run_offsets[t + 1])
+        if fanout > 0 and not (request.replace or request.denominator):
+            for j in range(first, stop):
+                starts[j] = at
+                at += min(fanout, items[j, DEGREE])
+        else:
+            for j in range(first, stop):
+                starts[j] = at
+                at += take_count(request, t, items[j, DEGREE])
+    listing.offsets[types] = starts[listing.run_offsets[types]] = at
+    return at

@@ -11,7 +11,7 @@ ROW, LENGTH = 0, 1  # columns of `Packed.runs`
 _AHEAD, _LANES = 64, 12
 
 
-class Columns(NamedTuple):
+class Merged(NamedTuple):
     offsets: Array
     rows: Array
     neighbors: Array
@@ -32,7 +32,7 @@ class Renaming(NamedTuple):
 
 
 @kernel
-def pack(picks: Columns, rows: Renaming, edges: Renaming, out: Packed) -> Int:
+def pack(picks: Merged, rows: Renaming, edges: Renaming, out: Packed) -> Int:
     """Returns the number of runs. `out.runs` has a row per pick, and one more."""
     entries, runs, count = flat(out.entries), flat(out.runs), 0
     for t in range(len(picks.offsets) - 1):
@@ -57,7 +57,7 @@ def pack(picks: Columns, rows: Renaming, edges: Renaming, out: Packed) -> Int:
 
 
 @kernel
-def merge(packed: Packed, next_runs: Array, next_entries: Array, out: Columns) -> None:
+def merge(packed: Packed, next_runs: Array, next_entries: Array, out: Merged) -> None:
     """`packed` has all ranks' arrays end to end, and a row of `first_runs` for each.
 
     `next_entries` comes with each rank's first entry.
@@ -89,7 +89,7 @@ def merge(packed: Packed, next_runs: Array, next_entries: Array, out: Columns) -
 
 
 @per_item
-def _copy(entries: Array, source: Int, out: Columns, at: Int, row: Int, count: Int) -> None:
+def _copy(entries: Array, source: Int, out: Merged, at: Int, row: Int, count: Int) -> None:
     for e in range(count):
         out.rows[u64(at + e)] = row
     for e in range(count):

@@ -8,9 +8,7 @@ from ..records import (
     NEIGHBOR,
     NEIGHBOR_BASE,
     NEIGHBOR_COUNT,
-    OWN_TYPE,
     Drawn,
-    Frontier,
 )
 from ..search import group_of
 from .intrinsics import prefetch
@@ -33,32 +31,16 @@ def read_entries(entries: Array, neighbors: Array, edges: Array, span: tuple[Int
 
 @out_of_line
 def localize(
-    types: Array,
-    frontier: Frontier,
-    offsets: Array,
-    drawn: Drawn,
-    span: tuple[Int, Int],
-    keep_global: bool,
+    types: Array, offsets: Array, drawn: Drawn, span: tuple[Int, Int], keep_global: bool
 ) -> Int:
-    """Count ids within their types. Negative if one is out of range, from a damaged store."""
+    """Count ids within their types. The result is negative if one is out of range."""
     first, stop = span
     t, faults = group_of(offsets, first), 0
     while first < stop:
-        until, own_type = min(offsets[t + 1], stop), types[t, OWN_TYPE]
-        base = types[t, NEIGHBOR_BASE]
-        faults |= _rebase(
-            drawn.neighbors, first, until, base, types[t, NEIGHBOR_COUNT], base * keep_global
-        )
-        faults |= _rebase(
-            drawn.edge_ids, first, until, types[t, EDGE_BASE], types[t, EDGE_COUNT], i64(0)
-        )
-        row_base = frontier.offsets[own_type]
-        if first < until and len(types) > 1:  # rows ascend, so the two ends tell
-            rows = frontier.offsets[own_type + 1] - row_base
-            faults |= drawn.rows[first] | (rows - 1 - drawn.rows[until - 1])
-        if len(drawn.owners):
-            for e in range(u64(first), u64(until)):
-                drawn.owners[e] = frontier.owners[u64(row_base + drawn.rows[e])]
+        until, base = min(offsets[t + 1], stop), types[t, NEIGHBOR_BASE]
+        nodes, edges = types[t, NEIGHBOR_COUNT], types[t, EDGE_COUNT]
+        faults |= _rebase(drawn.neighbors, first, until, base, nodes, base * keep_global)
+        faults |= _rebase(drawn.edge_ids, first, until, types[t, EDGE_BASE], edges, i64(0))
         first, t = until, t + 1
     return faults
 

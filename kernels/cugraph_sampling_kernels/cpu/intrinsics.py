@@ -52,6 +52,26 @@ def _load(_: Any, array: Any, index: Any) -> Any:
     return types.int64(array, index), emit
 
 
+def _replace_if(_: Any, array: Any, index: Any, expected: Any, value: Any) -> Any:
+    """Replace an int64 cell if it holds `expected`, and return whether it did."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.extract_value(builder.cmpxchg(address, *args[2:], "acq_rel", "acquire"), 1)
+
+    return types.boolean(array, index, types.int64, types.int64), emit
+
+
+def _yield_core(_: Any) -> Any:
+    """Let another thread have this core, in case it is the one that this thread waits for."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.FunctionType(ir.IntType(32), [])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "sched_yield"), [])
+
+    return types.void(), emit
+
+
 def _vector(context: Any, builder: Any, kind: Any, data: Any, size: Any) -> Any:
     vector = context.make_array(kind)(context, builder)
     width = context.get_constant(types.intp, kind.dtype.bitwidth // 8)
@@ -100,3 +120,5 @@ flat: Any = intrinsic(_flat)
 prefetch: Any = intrinsic(_prefetch)
 fetch_add: Any = intrinsic(_fetch_add)
 load: Any = intrinsic(_load)
+replace_if: Any = intrinsic(_replace_if)
+yield_core: Any = intrinsic(_yield_core)

@@ -1,37 +1,27 @@
-"""Write the row and the adjacency position of each pick of some work items."""
+"""Write the adjacency position of each pick of some runs."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from ..eligible import skip_holes
 from ..portable import Array, Int, i64, out_of_line, per_item, u64
 from ..records import (
     DEGREE,
     INDEX,
-    OWN_TYPE,
     START,
     TYPE,
     Adjacency,
     Drawn,
-    Frontier,
+    FrontierColumns,
     Limits,
     Request,
     Run,
 )
 from ..rng import run_key
 from ..rules import PickRule
-from ..search import count_at_most
 from ..weighted import try_slot
+from .count import Listing
 from .floyd import GROUP, floyd_in_lanes
 from .intrinsics import on_stack, prefetch, with_columns
-
-
-class Plan(NamedTuple):
-    items: Array
-    starts: Array  # where each item's picks start
-    offsets: Array  # where each edge type's picks start
-    nodes: Array  # the global id of each frontier row
-    progress: Array
 
 
 @out_of_line
@@ -39,28 +29,25 @@ def pick(
     rule: PickRule,
     look_ahead: Callable[..., None],
     in_lanes: bool,
-    adjacency: Adjacency,
-    frontier: Frontier,
-    request: Request,
-    limits: Limits,
-    plan: Plan,
+    inputs: tuple[Adjacency, FrontierColumns, Request, Limits],
+    listing: Listing,
+    nodes: Array,
     drawn: Drawn,
     span: tuple[Int, Int],
 ) -> None:
     """Three loops rather than one: each has fewer branches that depend on the data."""
-    items, starts = with_columns(plan.items, 4), plan.starts
-    nodes, positions = plan.nodes, drawn.edge_ids
+    adjacency, frontier, request, limits = inputs
+    items, starts, positions = with_columns(listing.items, 4), listing.starts, drawn.edge_ids
     pending, keys, holes = on_stack(GROUP), on_stack(GROUP), len(limits.holes) > 0
     for low in range(span[0], span[1], GROUP):
         count, first, stop, end = 0, low, min(low + GROUP, span[1]), starts[span[1]]
         while first < stop:  # a type at a time, with `takes_all` worked out for it
             t = i64(items[u64(first), TYPE])
-            until = count_at_most(starts, first + 1, stop, plan.offsets[t + 1] - 1)
-            row_base = frontier.offsets[adjacency.types[t, OWN_TYPE]]
+            until = min(listing.run_offsets[t + 1], stop)
             always, at = request.replace and request.fanouts[t] < 0, starts[first]
             for j in range(u64(first), u64(until)):
                 start, take = i64(items[j, START]), starts[j + u64(1)] - at
-                _take_first(drawn.rows, positions, items[j, INDEX] - row_base, start, at, take, end)
+                _take_first(positions, start, at, take, end)
                 whole = (always | (take == 0)) if request.replace else take == items[j, DEGREE]
                 if holes and whole:
                     skip_holes(limits, start, i64(items[j, DEGREE]), positions, at, take)
@@ -86,25 +73,15 @@ def pick(
 
 
 @per_item
-def _take_first(
-    rows: Array, positions: Array, row: Int, start: Int, at: Int, take: Int, end: Int
-) -> None:
+def _take_first(positions: Array, start: Int, at: Int, take: Int, end: Int) -> None:
     """Give a run its first edges. Writing past a short one spares a mispredicted loop."""
     done = 0
-    if take <= 4 and at + 4 <= end:
-        for lane in range(4):
-            rows[u64(at + lane)] = row
-        for lane in range(4):
-            positions[u64(at + lane)] = start + lane
-        return
-    while done < take and at + done + 8 <= end:
-        for lane in range(8):
-            rows[u64(at + done + lane)] = row
-        for lane in range(8):
+    while done < take and at + done + 16 <= end:
+        for lane in range(16):
             positions[u64(at + done + lane)] = start + done + lane
-        done += 8
+        done += 16
     while done < take:
-        rows[u64(at + done)], positions[u64(at + done)] = row, start + done
+        positions[u64(at + done)] = start + done
         done += 1
 
 

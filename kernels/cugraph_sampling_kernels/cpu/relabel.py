@@ -6,7 +6,7 @@ unseen, so the table is not cleared between batches.
 
 from typing import NamedTuple
 
-from ..portable import Array, Int, i64, out_of_line, per_item, u64
+from ..portable import Array, Int, i64, out_of_line, u64
 from .compiler import kernel
 from .intrinsics import prefetch
 
@@ -24,33 +24,28 @@ class Numbering(NamedTuple):
 
 @kernel
 def open_numbering(
-    numbering: Numbering, known: tuple[Array, Array], found: tuple[Array, Array], in_table: bool
+    numbering: Numbering, known: tuple[Array, Array], found: tuple[Array, Array], copies: Int
 ) -> None:
-    """`known` has ids and their offsets; `found` the offsets and node types of what is to come."""
-    _open_regions(numbering, known[1], found[0], found[1], 1)
-    _add_known(numbering, known[0], known[1], in_table)
+    """`known` has ids and their offsets, and `found` the offsets and node types of what follows."""
+    open_regions(numbering, known[1], found[0], found[1], copies)
+    if len(numbering.table):
+        add_known(numbering, known[0], known[1], False)
 
 
 @kernel
+def close_numbering(numbering: Numbering, values: Array, offsets: Array) -> None:
+    close_regions(numbering, values, offsets)
+
+
+@out_of_line
 def open_regions(
     numbering: Numbering,
     known_offsets: Array,
     found_offsets: Array,
     found_types: Array,
     copies: Int,
-) -> None:
-    _open_regions(numbering, known_offsets, found_offsets, found_types, copies)
-
-
-@per_item
-def _open_regions(
-    numbering: Numbering,
-    known_offsets: Array,
-    found_offsets: Array,
-    found_types: Array,
-    copies: Int,
-) -> None:
-    """Lay out empty regions, for at most `copies` new rows per node of the graph."""
+) -> Int:
+    """Lay out empty regions, for at most `copies` new rows per node, and return their size."""
     counts, at = numbering.counts, 0
     for node_type in range(len(counts)):
         counts[node_type] = 0
@@ -62,10 +57,11 @@ def _open_regions(
         at += known_offsets[node_type + 1] - known_offsets[node_type]
         at += min(counts[node_type], copies * nodes) + 1  # labeling writes before it knows
         counts[node_type] = 0
+    return at
 
 
-@per_item
-def _add_known(numbering: Numbering, known: Array, offsets: Array, in_table: bool) -> None:
+@out_of_line
+def add_known(numbering: Numbering, known: Array, offsets: Array, in_table: bool) -> None:
     """Copy in the known nodes. A repeat keeps its row, and the table points at the first."""
     for node_type in range(len(numbering.counts)):
         first, base = offsets[node_type], numbering.node_offsets[node_type]
@@ -112,10 +108,10 @@ def label_groups(numbering: Numbering, nodes: Array, offsets: Array, types: Arra
         label_range(numbering, types[group], nodes, offsets[group], offsets[group + 1], len(nodes))
 
 
-@kernel
-def close_regions(regions: Array, counts: Array, ids: Array, offsets: Array) -> None:
+@out_of_line
+def close_regions(numbering: Numbering, ids: Array, offsets: Array) -> None:
     """Move the regions together and write their offsets."""
-    at = 0
+    regions, counts, at = numbering.regions, numbering.counts, 0
     for node_type in range(len(counts)):
         offsets[node_type], region = at, regions[node_type]
         if region != at:

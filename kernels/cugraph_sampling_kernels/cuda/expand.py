@@ -10,18 +10,18 @@ from ..records import EDGE, EDGE_BASE, NEIGHBOR, NEIGHBOR_BASE, OWN_TYPE, Reques
 from ..rng import run_key
 from ..rules import RULES
 from ..search import count_at_most
-from .runs import FIRST_SALT, KEY, Items, Job, locate
+from .runs import FIRST_SALT, KEY, Counting, Items, locate
 from .runtime import Kernel, cuda
 
 
 @per_item
-def _item_at(job: Job, order: Array, rank: Int) -> Int:
+def _item_at(job: Counting, order: Array, rank: Int) -> Int:
     """With one edge type the items are in order already, and there is no `order` to read."""
     return order[rank] if len(job.inputs.request.fanouts) > 1 else i64(rank)
 
 
 @per_item
-def _picks_before(job: Job, items: Items, order: Array, ends: Array, group: Int) -> Int:
+def _picks_before(job: Counting, items: Items, order: Array, ends: Array, group: Int) -> Int:
     low, high = i64(0), i64(len(items.groups))
     while low < high:
         middle = (low + high) >> 1

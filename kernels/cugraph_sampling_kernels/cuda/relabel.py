@@ -13,20 +13,20 @@ from ..search import group_of
 from .runtime import Kernel, cuda
 
 EMPTY = (1 << 63) - 1
-# Columns of `Numbering.groups`: what makes an id a key, the group's rank by place, and the rank
+# Columns of `HashNumbering.groups`: what makes an id a key, the group's rank by place, and the rank
 # of the known group that it joins.
 BASE, RANK, JOINS = 0, 1, 2
 
 
-class Nodes(NamedTuple):
+class NodeColumns(NamedTuple):
     ids: Array
     owners: Array  # empty unless each seed has a private subgraph
     offsets: Array
 
 
-class Numbering(NamedTuple):
-    known: Nodes
-    found: Nodes
+class HashNumbering(NamedTuple):
+    known: NodeColumns
+    found: NodeColumns
     groups: Array  # a row for each known group, then for each found one
     span: Int  # the keys of one owner
     keys: Array  # a power of two long, at least twice the distinct keys
@@ -35,12 +35,12 @@ class Numbering(NamedTuple):
     places: Array  # per entry
     group_ends: Array  # by rank, each group's size; then the scan of that
     row_ends: Array  # by place, whether the entry opens a row; then the scan of that
-    reached: Nodes
+    reached: NodeColumns
     rows: Array  # of each found node
 
 
 @per_item
-def _member(nodes: Nodes, i: Int, first_group: Int) -> tuple[Int, Int, Int, Int]:
+def _member(nodes: NodeColumns, i: Int, first_group: Int) -> tuple[Int, Int, Int, Int]:
     group = group_of(nodes.offsets, i)
     if group == len(nodes.offsets) - 1:
         return i64(-1), i64(0), i64(0), i64(0)
@@ -49,7 +49,7 @@ def _member(nodes: Nodes, i: Int, first_group: Int) -> tuple[Int, Int, Int, Int]
 
 
 @per_item
-def _entry(job: Numbering, i: Int) -> tuple[Int, Int, Int, Int]:
+def _entry(job: HashNumbering, i: Int) -> tuple[Int, Int, Int, Int]:
     """Entry `i`'s group (-1 for padding), its index in that, its id and its owner."""
     known = len(job.known.ids)
     if i < known:
@@ -58,7 +58,7 @@ def _entry(job: Numbering, i: Int) -> tuple[Int, Int, Int, Int]:
 
 
 @per_item
-def _size(job: Numbering, group: Int) -> Int:
+def _size(job: HashNumbering, group: Int) -> Int:
     border = len(job.known.offsets) - 1
     if group < border:
         return job.known.offsets[group + 1] - job.known.offsets[group]
@@ -71,7 +71,7 @@ def _before(ends: Array, index: Int) -> Int:
 
 
 @per_item
-def _rows_before(job: Numbering, rank: Int) -> Int:
+def _rows_before(job: HashNumbering, rank: Int) -> Int:
     return _before(job.row_ends, _before(job.group_ends, rank))
 
 

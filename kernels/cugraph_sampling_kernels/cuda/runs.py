@@ -9,17 +9,17 @@ from typing import NamedTuple
 from ..eligible import narrow
 from ..picks import take_count
 from ..portable import Array, Int, i64, per_item
-from ..records import RUN_START, RUN_TYPE, Adjacency, Drawn, Frontier, Inputs
-from ..search import count_at_most, group_of
+from ..records import RUN_START, RUN_TYPE, Adjacency, Drawn, FrontierColumns, Inputs
+from ..search import count_at_most, group_of, run_stop
 from .runtime import Kernel, cuda
 
-# Columns of `Job.batches`.
+# Columns of `Counting.batches`.
 KEY, FIRST_SALT = 0, 1
-# `Job.totals` are the runs, then the picks in parts, so that threads do not queue at one cell.
+# `Counting.totals` are the runs, then the picks in parts, so that threads do not queue at one cell.
 PARTS = 64
 
 
-class Job(NamedTuple):
+class Counting(NamedTuple):
     inputs: Inputs
     batches: Array  # a row per batch, or none for a single batch with the request's key
     run_ends: Array  # per frontier row, its runs; then the scan of that
@@ -36,7 +36,7 @@ class Items(NamedTuple):
     takes: Array
 
 
-class Work(NamedTuple):
+class Drawing(NamedTuple):
     items: Items
     drawn: Drawn
     offsets: Array  # of the picks' groups
@@ -44,7 +44,7 @@ class Work(NamedTuple):
 
 
 @per_item
-def locate(adjacency: Adjacency, frontier: Frontier, row: Int) -> tuple[Int, Int]:
+def locate(adjacency: Adjacency, frontier: FrontierColumns, row: Int) -> tuple[Int, Int]:
     """A row's batch and global id. The id is -1 where the row is skipped or is padding."""
     group, node_types = group_of(frontier.offsets, row), len(frontier.skip)
     batch, node_type = group // node_types, group % node_types
@@ -57,18 +57,18 @@ def locate(adjacency: Adjacency, frontier: Frontier, row: Int) -> tuple[Int, Int
 
 
 @per_item
-def _total_runs(job: Job) -> Int:
+def _total_runs(job: Counting) -> Int:
     return job.run_ends[len(job.run_ends) - 1]
 
 
 @per_item
-def _item(job: Job, j: Int) -> tuple[Int, Int, Int, Int, Int]:
+def _item(job: Counting, j: Int) -> tuple[Int, Int, Int, Int, Int]:
     """The fields of `Items` for the frontier's run number `j`."""
     adjacency, frontier, request, limits = job.inputs
     row = count_at_most(job.run_ends, 0, len(job.run_ends), j)
     batch, node = locate(adjacency, frontier, row)
     run = adjacency.node_runs[node + 1] - (job.run_ends[row] - j)
-    first, stop = adjacency.runs[run, RUN_START], adjacency.runs[run + 1, RUN_START]
+    first, stop = adjacency.runs[run, RUN_START], run_stop(adjacency, run)
     start, degree = narrow(limits, frontier.owners, row, first, stop)
     edge_type = i64(adjacency.runs[run, RUN_TYPE])
     group = batch * len(request.fanouts) + edge_type

@@ -1,16 +1,18 @@
-"""Build an adjacency on CPU threads."""
+"""Build an adjacency, and update the runs of a table, on CPU threads."""
 
 from typing import Any
 
 import numpy as np
 
-from cugraph_sampling_kernels.cpu import build
-from cugraph_sampling_kernels.records import Adjacency
+from cugraph_sampling_kernels.cpu import build, tables
+from cugraph_sampling_kernels.records import RUN_START, Adjacency
 
 from ....core import threads
 from ....core.devices import Array
 from ....core.grouping import offsets_of
+from ...rules import EdgeValues
 from ...snapshot import Snapshot
+from ..tables import Table
 
 EDGES_PER_THREAD = 500_000
 BUCKETS = 1024  # more of them would write to more cache lines at once than the cache holds
@@ -19,19 +21,22 @@ BUCKETS = 1024  # more of them would write to more cache lines at once than the 
 def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: Any) -> Adjacency:
     parts = max(min(threads.get_num_threads(), graph.num_edges // EDGES_PER_THREAD), 1)
     shift = min((graph.num_nodes // BUCKETS).bit_length(), 16)
-    job = build.Build(graph.edge_offsets, shift, np.empty(graph.num_edges, np.uint16), False)
+    job = build.Bucketing(graph.edge_offsets, shift, np.empty(graph.num_edges, np.uint16), False)
     entries = np.empty((graph.num_edges, 2), dtype)
-    adjacency = Adjacency(np.empty(0, dtype), entries[:0], entries, types, graph.node_offsets)
+    none = np.empty(0, dtype)
+    adjacency = Adjacency(none, entries[:0], entries, types, graph.node_offsets, none)
     shares = (np.arange(parts + 1) * graph.num_edges // parts).tolist()
     bounds = _into_buckets(job, adjacency, graph.ends(direction), shares)
     return _within_buckets(job, adjacency, bounds, shares)
 
 
-def _into_buckets(job: build.Build, adjacency: Adjacency, ends: Any, shares: list[int]) -> Array:
+def _into_buckets(
+    job: build.Bucketing, adjacency: Adjacency, ends: Any, shares: list[int]
+) -> Array:
     """Each thread takes a share of the edges. Returns where the buckets start."""
     parts, buckets = len(shares) - 1, (int(adjacency.node_offsets[-1]) >> job.shift) + 1
 
-    def sweep(job: build.Build, cursors: Array) -> None:
+    def sweep(job: build.Bucketing, cursors: Array) -> None:
         threads.in_parallel(
             lambda p: build.into_buckets(
                 job, adjacency, ends, cursors[p], shares[p], shares[p + 1]
@@ -47,13 +52,13 @@ def _into_buckets(job: build.Build, adjacency: Adjacency, ends: Any, shares: lis
 
 
 def _within_buckets(
-    job: build.Build, adjacency: Adjacency, bounds: Array, shares: list[int]
+    job: build.Bucketing, adjacency: Adjacency, bounds: Array, shares: list[int]
 ) -> Adjacency:
     """Each thread takes the buckets that start in its share of the entries."""
     dtype, firsts = adjacency.entries.dtype, np.searchsorted(bounds, shares).tolist()
     tally = np.zeros((adjacency.node_offsets[-1], 3), dtype)
 
-    def sweep(job: build.Build, adjacency: Adjacency) -> None:
+    def sweep(job: build.Bucketing, adjacency: Adjacency) -> None:
         def handle(part: int) -> None:
             mine = bounds[firsts[part] : firsts[part + 1] + 1]
             copy = np.empty((np.diff(mine).max(initial=0), 2), dtype)
@@ -70,3 +75,21 @@ def _within_buckets(
     adjacency = adjacency._replace(node_runs=node_runs, runs=runs)
     sweep(job._replace(place=True), adjacency)
     return adjacency
+
+
+def update_runs(table: Table, values: EdgeValues, runs: Array) -> None:
+    adjacency, nothing = table.adjacency, np.empty(0, np.int64)
+    sizes = adjacency.runs[:, RUN_START][runs + 1] - adjacency.runs[:, RUN_START][runs]
+
+    def update(share: slice) -> None:
+        own, longest = runs[share], int(sizes[share].max(initial=0))
+        if values.times is not None or len(adjacency.run_stops):
+            eligible = np.empty(0, bool) if values.eligible is None else values.eligible
+            times, out = (nothing if x is None else x for x in (values.times, table.times))
+            scratch = np.empty((2 * longest, tables.SORTED_COLUMNS), np.int64)
+            tables.order_runs(adjacency, own, eligible, times, out, scratch)
+        if table.weights is not None:
+            weights, shares = table.weights.view(np.float64), np.empty(longest, np.int64)
+            tables.weigh_runs(adjacency, own, values.weights, weights, table.alias, shares)
+
+    threads.in_shares(update, len(runs), int(sizes.sum()) // EDGES_PER_THREAD)

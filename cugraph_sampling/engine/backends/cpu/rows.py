@@ -12,7 +12,7 @@ _BYTES_PER_THREAD = 1 << 21
 
 def gather_bytes(rows: Array, ids: Array) -> Array:
     """`rows[ids]`, for a C-ordered uint8 matrix."""
-    from cugraph_sampling_kernels.cpu.rows import copy_rows
+    from cugraph_sampling_kernels.cpu.columns import copy_rows
 
     ids = np.ascontiguousarray(ids, np.int64)
     if ids.min() < 0 or ids.max() >= len(rows):  # users can write to a block's ids

@@ -1,7 +1,7 @@
-"""Working memory that each CPU thread reuses: page faults on fresh arrays cost up to a quarter."""
+"""Working memory that batches reuse, since page faults on fresh arrays cost up to a quarter."""
 
-import threading
-import weakref
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,21 +9,22 @@ import numpy as np
 from cugraph_sampling_kernels.cpu.count import Work
 
 from ....core.devices import Array
-from ...records import Nodes
+from ...snapshot import Snapshot
 
 _LARGEST_KEPT = 1 << 26  # cells
 
 
-class Scratch(threading.local):
+class Scratch:
+    """The memory of one batch at a time. Nothing in it is initialized but the table."""
+
     def __init__(self) -> None:
         self._arrays: dict[tuple[str, Any], Array] = {}
         self._work: dict[Any, Work] = {}
         self._table: Array = np.zeros(0, np.uint32)
-        self._floor = self._ceiling = 1
-        self._holds: weakref.ref[Nodes] | None = None
+        self._floor = np.ones(1, np.int64)
 
     def array(self, name: str, dtype: Any, rows: int, columns: int = 0) -> Array:
-        """Uninitialized, and valid until this thread asks for the same name again."""
+        """Return an array that is valid until the same name is asked for again."""
         size, kept = rows * (columns or 1), self._arrays.get((name, dtype))
         if kept is None or len(kept) < size:
             kept = np.empty(size + size // 4, dtype)
@@ -31,36 +32,54 @@ class Scratch(threading.local):
                 self._arrays[name, dtype] = kept
         return kept[:size].reshape(rows, columns) if columns else kept[:size]
 
-    def work(self, dtype: Any, rows: int) -> Work:
-        """With more than `rows` rows. As with `array`, the next call may give the same memory."""
-        work = self._work.get(dtype)
-        if work is None or len(work.starts) <= rows:
-            size = rows + rows // 4 + 1024
-            shapes = size, (size, 2), (size, 4), (size, 4)
-            work = Work(*(np.empty(s, dtype) for s in shapes), np.empty(size, np.int64))  # type: ignore[call-arg]
-            if 4 * size <= _LARGEST_KEPT:
-                self._work[dtype] = work
+    def work(self, graph: Snapshot, dtype: Any, rows: int, spare: int, labels: int) -> Work:
+        """Return arrays with more than `rows` rows, and a table that can take `labels` labels."""
+        work, table = self._work.get(dtype), self._table_for(graph, labels)
+        node_types = len(graph.node_offsets) - 1
+        fits = work and rows < len(work.nodes) and spare <= len(work.spare)
+        if work and fits and work.table is table and node_types <= len(work.skip):
+            return work
+        rows = max(rows, len(work.nodes) - 1 if work else 0) + 1
+        work = Work(
+            self.array("nodes", dtype, rows),
+            self.array("spans", dtype, rows, 2),
+            self.array("listed", dtype, rows, 4),
+            self.array("items", dtype, rows, 4),
+            self.array("spare", np.int64, max(spare, len(work.spare) if work else 0)),
+            table,
+            self._floor,
+            *np.empty((3, node_types), np.int64),
+        )
+        if max(4 * rows, spare) <= _LARGEST_KEPT:
+            self._work[dtype] = work
         return work
 
-    def abandon(self) -> None:
-        """Leave the arrays to helper threads that may still be reading them."""
-        self._arrays, self._work = {}, {}
+    def table(self, graph: Snapshot, labels: int) -> tuple[Array, int]:
+        """Return a cell per node, and the floor below which a cell counts as unseen."""
+        table, floor = self._table_for(graph, labels), int(self._floor[0])
+        self._floor[0] += labels
+        return table, floor
 
-    def table(self, nodes: int, labels: int, known: Nodes | None) -> tuple[Array, int, bool]:
-        """A cell per node, the floor below which a cell is unseen, and whether `known` is in it.
-
-        The caller may write values up to `floor + labels`.
-        """
-        kept = known is not None and self._holds is not None and self._holds() is known
-        floor, self._holds = self._floor if kept else self._ceiling, None
-        if len(self._table) < nodes or floor + labels >= 1 << (8 * self._table.itemsize):
+    def _table_for(self, graph: Snapshot, labels: int) -> Array:
+        table = self._table
+        if len(table) < graph.num_nodes or (self._floor.item() + labels) >> 8 * table.itemsize:
             dtype = np.uint32 if labels < 2**31 else np.uint64
-            self._table, floor, kept = np.zeros(max(nodes, len(self._table)), dtype), 1, False
-        self._floor, self._ceiling = floor, floor + labels
-        return self._table, floor, kept
-
-    def table_holds(self, nodes: Nodes) -> None:
-        self._holds, self._ceiling = weakref.ref(nodes), self._floor + len(nodes.ids)
+            self._table = np.zeros(max(graph.num_nodes, len(table)), dtype)
+            self._floor[0] = 1
+        return self._table
 
 
-scratch = Scratch()
+idle: list[Scratch] = []  # there are as many in all as batches have run at once
+
+
+@contextlib.contextmanager
+def borrowed() -> Iterator[Scratch]:
+    yield (scratch := take())
+    idle.append(scratch)  # not after an error, when helper threads may still be using it
+
+
+def take() -> Scratch:
+    try:
+        return idle.pop()
+    except IndexError:
+        return Scratch()

@@ -1,6 +1,5 @@
 """The backend that runs Numba CUDA kernels on CuPy memory, and waits for the GPU once per hop."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +11,10 @@ from cugraph_sampling_kernels.records import RUN_START
 
 from ....core.devices import Array, device_of, is_cupy, to_host
 from ....core.grouping import spread
-from ... import self_check
-from ...records import Frontier, Hop, Layer, Nodes, Picks, Rule, Walk
-from ...snapshot import Snapshot
-from ..compiled import CompiledBackend
+from ...batch import Layer, Nodes, Picks
+from ...rules import EdgeValues, Frontier, Hop, Rule, Walk
+from ..compiled import CompiledBackend, needs_spare
+from ..protocol import require_room
 from ..tables import Table
 from . import build, numbering
 
@@ -67,21 +66,27 @@ class Directory(NamedTuple):
 
 class CudaBackend(CompiledBackend):
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
-        self_check.require(self.topology.device, hop.rule.method)
-        picks = self.draw(self.inputs(frontier, hop), hop, self._bound(frontier.on_host, hop))
-        if not hop.fanout.pooled:
+        graph, rule, fanout = self.snapshot, hop.rule, hop.fanout
+        table, counts = self.table_for(rule), graph.device.put(fanout.counts)
+        inputs = kernel.Inputs(
+            self.pooled_adjacency(table, rule) if fanout.pooled else table.adjacency,
+            self.kernel_frontier(frontier),
+            kernel.Request(counts, fanout.denominator, rule.replace, np.uint64(hop.key)),
+            rule.limits or table.limits(graph, rule),
+        )
+        picks = self._draw(inputs, hop, self._bound(frontier.on_host, hop))
+        if not fanout.pooled:
             return picks
         # Padding holds the last edge's id, so it stays last, and only the offsets need mending.
-        typed = self._split_by_type(picks, frontier, hop)
-        offsets = self.topology.device.xp.minimum(typed.offsets, picks.offsets[1:])
-        return replace(typed, offsets=offsets)
+        typed = table.split_by_type(graph, picks, frontier.nodes, checks=False)
+        return typed.part(slice(None), graph.device.xp.minimum(typed.offsets, picks.offsets[1:]))
 
-    def draw(self, inputs: kernel.Inputs, hop: Hop, sizes: Sizes | None = None) -> Picks:
+    def _draw(self, inputs: kernel.Inputs, hop: Hop, sizes: Sizes | None) -> Picks:
         """Without `sizes`, this waits for the GPU to count them, and the picks have no padding."""
-        graph, device, xp = self.topology, self.topology.device, self.topology.device.xp
+        graph, device, xp = self.snapshot, self.snapshot.device, self.snapshot.device.xp
         rows, stream = len(inputs.frontier.ids), device.stream_pointer()
         batches = xp.empty((0, 2), np.int64) if hop.batches is None else device.put(hop.batches)
-        job = runs.Job(
+        job = runs.Counting(
             inputs, batches, xp.empty(rows, np.int64), xp.zeros(1 + runs.PARTS, np.int64)
         )
         frame = Frame(job, device.put)
@@ -89,12 +94,16 @@ class CudaBackend(CompiledBackend):
         xp.cumsum(job.run_ends, out=job.run_ends)
         count, picks = sizes or self._count(job, frame)
 
-        self.require_room(count)
+        require_room(device, max(picks, count))
         dtypes = np.int64, np.uint16, np.int64, np.int64, np.int64
         items = runs.Items(*(xp.empty(count, dtype) for dtype in dtypes))
-        drawn, types = self.allocate(picks, hop), len(hop.fanout.counts)
+        owned, spare = hop.rule.disjoint, needs_spare(hop.rule, hop.fanout.most)
+        drawn = kernel.Drawn(
+            *map(self.empty, (picks, picks, picks, picks * owned, 2 * picks * spare))
+        )
+        types = len(hop.fanout.counts)
         offsets = xp.empty(max(len(batches), 1) * types + 1, np.int64)
-        work = Frame(runs.Work(items, drawn, offsets, graph.num_edges - 1), device.put)
+        work = Frame(runs.Drawing(items, drawn, offsets, graph.num_edges - 1), device.put)
         runs.list_items.launch(stream, count, frame, work)
         order, takes = items.rows, items.takes  # with one type, the kernels read no order
         if types > 1:
@@ -103,17 +112,16 @@ class CudaBackend(CompiledBackend):
         ends = xp.cumsum(takes)
         expand.PICK[hop.rule.method].launch(stream, count, frame, work, order, ends)
         expand.gather.launch(stream, max(picks, len(offsets)), frame, work, order, ends)
-        return self.picks_of(drawn, offsets, hop)
+        return Picks(offsets, *drawn[:3], drawn.owners if owned else None)
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        return numbering.number(self.topology, known, found, found_types)
+        return numbering.number(self.snapshot, known, found, found_types)
 
     def occurrences(self, nodes: Nodes) -> Array:
-        return numbering.occurrences(self.topology, nodes)
+        return numbering.occurrences(self.snapshot, nodes)
 
     def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
-        device = self.topology.device
-        self_check.require(device, "walks" if walk.factors is None else "node2vec")
+        device = self.snapshot.device
         inputs, biases = self.walk_inputs(walk, traces, edge_ids)
         frames = [Frame(part, device.put) for part in (inputs, biases) if part is not None]
         walker = walks.plain if biases is None else walks.node2vec
@@ -121,7 +129,7 @@ class CudaBackend(CompiledBackend):
 
     def settle(self, layers: list[Layer]) -> list[Layer]:
         parts = [p for x in layers for p in (x.frontier, x.picks, x.reached) if p is not None]
-        flat = to_host(self.topology.device.xp.concatenate([part.offsets for part in parts]))
+        flat = to_host(self.snapshot.device.xp.concatenate([part.offsets for part in parts]))
         on_host = iter(np.split(flat, np.cumsum([len(part.offsets) for part in parts])))
 
         return [
@@ -133,13 +141,14 @@ class CudaBackend(CompiledBackend):
             for layer in layers
         ]
 
-    def sort_edges(
-        self, edges: Snapshot, direction: str, types: Array, dtype: Any
-    ) -> kernel.Adjacency:
-        return build.sort_edges(edges, direction, types, dtype)
+    def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
+        return build.sort_edges(self.snapshot, direction, types, dtype)
 
-    def build_bytes(self, nodes: int, edges: int, id_bytes: int) -> int:
-        return build.peak_bytes(nodes, edges, id_bytes)
+    def update_runs(self, table: Table, values: EdgeValues, runs: Array) -> None:
+        build.update_runs(self.snapshot, table, values, runs)
+
+    def build_bytes(self, id_bytes: int) -> int:
+        return build.peak_bytes(self.snapshot.num_nodes, self.snapshot.num_edges, id_bytes)
 
     def directory(self, rule: Rule) -> Directory:
         return Directory.of(self.table(rule.direction, rule.values))
@@ -148,16 +157,16 @@ class CudaBackend(CompiledBackend):
         """None where a bound could waste much memory, or be refused although the picks fit."""
         if seeds is None or is_cupy(seeds.ids):
             return None
-        graph, counts = self.topology, hop.fanout.counts
+        graph, counts = self.snapshot, hop.fanout.counts
         sizes = self.directory(hop.rule).sizes(seeds, graph.node_offsets, hop)
         if sizes.picks <= SMALL_BOUND:
             return sizes
         loose = hop.rule.latest is not None or counts.min() != counts.max()
         return None if loose or _ROOM_PER_PICK * sizes.picks > graph.device.free_bytes() else sizes
 
-    def _count(self, job: runs.Job, frame: Frame) -> Sizes:
+    def _count(self, job: runs.Counting, frame: Frame) -> Sizes:
         most_runs = len(job.run_ends) * len(job.inputs.request.fanouts)
-        stream = self.topology.device.stream_pointer()
+        stream = self.snapshot.device.stream_pointer()
         runs.count_picks.launch(stream, min(most_runs, _COUNTING_THREADS), frame)
         totals = to_host(job.totals).tolist()
         return Sizes(totals[0], sum(totals[1:]))

@@ -1,13 +1,20 @@
-"""Build an adjacency on a GPU. All but the sort goes a slice at a time, to keep the peak low."""
+"""Build and update tables on a GPU. All but one sort goes in slices, to keep the peak low."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
-from cugraph_sampling_kernels import records as kernel
+import numpy as np
 
-from ....core.devices import Array
-from ....core.grouping import groups_of
+from cugraph_sampling_kernels import records as kernel
+from cugraph_sampling_kernels.cuda import tables
+from cugraph_sampling_kernels.cuda.frames import Frame
+
+from ....core.devices import Array, Device, to_host
+from ....core.grouping import groups_of, offsets_of
+from ...rules import EdgeValues
 from ...snapshot import Snapshot
+from ..tables import Table
 
 EDGES_AT_ONCE = 1 << 20
 _BYTES_IN_A_SLICE = 96  # per edge, for its temporaries
@@ -55,8 +62,57 @@ def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: Any) -> ker
         xp.add.at(node_runs, nodes[first_edges] + 1, 1)
         listed += len(starts)
     xp.cumsum(node_runs, dtype=dtype, out=node_runs)
-    return kernel.Adjacency(node_runs, runs, entries, types, node_offsets)
+    return kernel.Adjacency(node_runs, runs, entries, types, node_offsets, node_runs[:0])
 
 
 def _slices(count: int) -> Iterator[slice]:
     return (slice(at, min(at + EDGES_AT_ONCE, count)) for at in range(0, count, EDGES_AT_ONCE))
+
+
+def update_runs(graph: Snapshot, table: Table, values: EdgeValues, runs: Array) -> None:
+    """Only the values of the types that these runs span are uploaded."""
+    device, xp, directory = graph.device, graph.device.xp, table.adjacency.runs
+    if not len(runs):
+        return
+    types = directory[:, kernel.RUN_TYPE][runs]
+    first, stop = graph.edge_offsets[[int(types.min()), int(types.max()) + 1]].tolist()
+    starts = directory[:, kernel.RUN_START][runs].astype(np.int64)
+    offsets = offsets_of(directory[:, kernel.RUN_START][runs + 1] - starts, xp)
+    bounds = xp.searchsorted(offsets, xp.arange(0, int(offsets[-1]), EDGES_AT_ONCE)).tolist()
+    bounds = sorted({*bounds, len(runs)})
+    longest = int(np.diff(to_host(offsets[device.put(np.array(bounds))])).max())
+    what = f"Ordering and weighing {stop - first:,} edges"
+    device.require(17 * (stop - first) + 160 * longest, what, "Sample from fewer edge types.")
+    columns = values.eligible, values.times, values.weights
+    uploaded = [None if x is None else device.put(x[first:stop]) for x in columns]
+    for low, high in pairwise(bounds):
+        part = runs[low:high], starts[low:high], offsets[low : high + 1] - offsets[low]
+        _update_slice(device, table, part, first, *uploaded)
+
+
+def _update_slice(
+    device: Device, table: Table, part: tuple[Array, ...], first_edge: int, *values: Array
+) -> None:
+    xp, adjacency = device.xp, table.adjacency
+    (runs, starts, offsets), (eligible, times, weights) = part, values
+    ranks = xp.arange(int(offsets[-1]))
+    run_of = groups_of(ranks, offsets, xp)
+    positions, sizes = ranks + (starts - offsets[:-1])[run_of], xp.diff(offsets)
+    edges = adjacency.entries[:, kernel.EDGE][positions] - first_edge
+    if times is not None or len(adjacency.run_stops):
+        order, groups = xp.argsort(edges, kind="stable"), 2 * run_of
+        if times is not None:
+            order = order[xp.argsort(times[edges[order]], kind="stable")]
+        if len(adjacency.run_stops):
+            groups += ~eligible[edges]
+            xp.add.at(sizes, run_of, -(groups & 1))
+            adjacency.run_stops[runs] = (starts + sizes).astype(adjacency.run_stops.dtype)
+        order = order[xp.argsort(groups[order], kind="stable")]
+        adjacency.entries[positions], edges = adjacency.entries[positions[order]], edges[order]
+    if table.times is not None:
+        table.times[positions] = times[edges]
+    if table.weights is not None:
+        by_entry = table.weights.view(np.float64)
+        by_entry[positions] = weights[edges]
+        job = tables.Weighing(starts, sizes, offsets, ranks, by_entry, table.alias)
+        tables.weigh_runs.launch(device.stream_pointer(), len(runs), Frame(job, device.put))

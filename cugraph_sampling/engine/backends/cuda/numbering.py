@@ -6,7 +6,7 @@ from cugraph_sampling_kernels.cuda import relabel
 from cugraph_sampling_kernels.cuda.frames import Frame
 
 from ....core.devices import Array
-from ...records import Nodes
+from ...batch import Nodes
 from ...snapshot import Snapshot
 
 
@@ -24,12 +24,14 @@ def number(graph: Snapshot, known: Nodes, found: Nodes, found_types: Array) -> t
     def empty(size: int) -> Array:
         return xp.empty(size, np.int64)
 
-    def columns(nodes: Nodes) -> relabel.Nodes:
-        return relabel.Nodes(nodes.ids, nodes.owners if owned else nodes.ids[:0], nodes.offsets)
+    def columns(nodes: Nodes) -> relabel.NodeColumns:
+        return relabel.NodeColumns(
+            nodes.ids, nodes.owners if owned else nodes.ids[:0], nodes.offsets
+        )
 
     reached = Nodes(empty(most), empty(len(known.offsets)), empty(most) if owned else None)
     table = xp.full((2, 2 << most.bit_length()), relabel.EMPTY, np.int64)
-    job = relabel.Numbering(
+    job = relabel.HashNumbering(
         known=columns(known),
         found=columns(found),
         groups=groups,

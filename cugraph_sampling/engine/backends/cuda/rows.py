@@ -9,7 +9,6 @@ from cugraph_sampling_kernels.cuda.frames import Frame
 
 from ....core.devices import Array, Device, to_host
 from ....core.pinning import mapped
-from ... import self_check
 from ..cpu.rows import gather_bytes
 
 
@@ -29,16 +28,18 @@ class MappedRows:
                 cached, *(xp.empty(n, np.int64) for n in [slots] * 3 + [cells])
             )
         self._lock, self._gathers = threading.Lock(), 0
-        self._version: object = object()
+        self._cached_version: object = object()
 
     def gather(self, ids: Array, version: object) -> Array:
         """The rows `ids`, finished. Rows that were cached under another `version` are dropped."""
         device, xp, cache = self._device, self._device.xp, self._cache
-        self_check.require(device, "feature rows")
         with self._lock, device.activate():
-            if len(cache.ids) and version != self._version:
+            if len(cache.ids) and version != self._cached_version:
                 cache.ids[:], cache.hits[:], cache.stamps[:], cache.misses[:] = -1, 0, 0, 0
-            self._version, self._gathers = object(), self._gathers + 1  # until the gather is whole
+            self._cached_version, self._gathers = (
+                object(),
+                self._gathers + 1,
+            )  # until the gather is whole
             ids = xp.ascontiguousarray(device.put(ids), dtype=np.int64)
             out = xp.empty((len(ids), self._source.shape[1]), self._source.dtype)
             found = xp.empty(len(ids) * bool(len(cache.ids)), np.int64)
@@ -51,5 +52,5 @@ class MappedRows:
             # After this wait, other streams may use the cache, and the caller may write the rows.
             if to_host(faults)[0]:
                 gather_bytes(self._rows, to_host(ids))  # raises the error that names the ids
-            self._version = version
+            self._cached_version = version
             return out.view(np.uint8)

@@ -9,16 +9,18 @@ import numpy as np
 from ....core.devices import Array
 from ....core.grouping import offsets_of
 from ....core.streams import word
-from ...records import TIMELESS, EdgeValues, Frontier, Hop, Nodes, Picks, Rule, Walk
-from ..protocol import Backend
-from .rules import RULES, Run
+from ....core.times import TIMELESS
+from ...batch import Nodes, Picks
+from ...rules import EdgeValues, Frontier, Hop, Rule, Walk
+from ..protocol import Backend, require_room
+from .rules import RULES, PlainRun
 from .walks import walk_edges
 
 
 class ReferenceBackend(Backend):
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
         runs = list(self._runs(frontier, hop))
-        self.require_room(sum(run.take for _, run in runs))
+        require_room(self.snapshot.device, sum(run.take for _, run in runs))
         drawers: list[int] = []
         picked: list[int] = []
         for index, run in runs:
@@ -30,15 +32,15 @@ class ReferenceBackend(Backend):
         types = self._types_of(edges)
         order = np.argsort(types, kind="stable")
         return Picks(
-            offsets_of(np.bincount(types, minlength=len(self.topology.schema.triples))),
+            offsets_of(np.bincount(types, minlength=len(self.snapshot.schema.triples))),
             rows[indices[order]],
-            self.topology.ends(hop.rule.direction)[1][edges[order]].astype(np.int64),
-            (edges - self.topology.edge_offsets[types])[order],
+            self.snapshot.ends(hop.rule.direction)[1][edges[order]].astype(np.int64),
+            (edges - self.snapshot.edge_offsets[types])[order],
             None if owners is None else owners[indices[order]],
         )
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        lists: list[list[tuple[int, int]]] = [[] for _ in self.topology.schema.node_types]
+        lists: list[list[tuple[int, int]]] = [[] for _ in self.snapshot.schema.node_types]
         first_row: dict[tuple[int, tuple[int, int]], int] = {}
         for (node_type, row, node), owner in zip(_members(known), _owners(known), strict=True):
             first_row.setdefault((node_type, (node, owner)), row)
@@ -64,7 +66,7 @@ class ReferenceBackend(Backend):
         return np.array(earlier, np.int64)
 
     def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
-        graph = self.topology
+        graph = self.snapshot
 
         def out_edges(node: int) -> list[tuple[int, int, int]]:
             edges = self._edges_of(node, "out").tolist()
@@ -78,13 +80,13 @@ class ReferenceBackend(Backend):
                 traces[walker, step + 1], edge_ids[walker, step : step + 1] = node, edge
 
     def _neighbor(self, edge: int, direction: str) -> int:
-        graph = self.topology
+        graph = self.snapshot
         base = graph.node_offsets[graph.schema.ends(direction)[1][self._types_of(edge)]]
         return int(base + graph.ends(direction)[1][edge])
 
-    def _runs(self, frontier: Frontier, hop: Hop) -> Iterator[tuple[int, Run]]:
+    def _runs(self, frontier: Frontier, hop: Hop) -> Iterator[tuple[int, PlainRun]]:
         """Each run that is drawn from, after its index in the flat frontier."""
-        graph, rule, owners = self.topology, hop.rule, _owners(frontier.nodes)
+        graph, rule, owners = self.snapshot, hop.rule, _owners(frontier.nodes)
         excluded = set() if rule.excluded is None else set(rule.excluded.tolist())
         neighbor = partial(self._neighbor, direction=rule.direction)
         for index, (node_type, row, position) in enumerate(_members(frontier.nodes)):
@@ -99,21 +101,24 @@ class ReferenceBackend(Backend):
                 timely = [e for e in whole if _is_in_time(e, rule, owners[index])]
                 eligible = [e for e in timely if e not in excluded]
                 key = word(word(hop.key, node), salt * 2**16 + t)
-                yield index, Run(hop, int(hop.fanout.counts[t]), key, whole, eligible, neighbor)
+                yield (
+                    index,
+                    PlainRun(hop, int(hop.fanout.counts[t]), key, whole, eligible, neighbor),
+                )
 
     def _edges_of(self, node: int, direction: str) -> Array:
         def sort_by_node() -> tuple[Array, Array]:
-            graph = self.topology
+            graph = self.snapshot
             bases = graph.node_offsets[graph.schema.ends(direction)[0]]
             nodes = graph.ends(direction)[0] + np.repeat(bases, np.diff(graph.edge_offsets))
             order = np.argsort(nodes, kind="stable")
             return nodes[order], order
 
-        nodes, order = self.topology.derived(("reference", direction), sort_by_node)
+        nodes, order = self.snapshot.derived(("reference", direction), sort_by_node)
         return order[np.searchsorted(nodes, node) : np.searchsorted(nodes, node + 1)]
 
     def _types_of(self, edges: Array) -> Array:
-        return np.searchsorted(self.topology.edge_offsets, edges, side="right") - 1
+        return np.searchsorted(self.snapshot.edge_offsets, edges, side="right") - 1
 
 
 def _members(nodes: Nodes) -> Iterator[tuple[int, int, int]]:

@@ -8,11 +8,11 @@ from fractions import Fraction
 from itertools import accumulate, count
 
 from ....core.streams import word
-from ...records import Hop
+from ...rules import Hop
 
 
 @dataclass(frozen=True)
-class Run:
+class PlainRun:
     hop: Hop
     fanout: int
     key: int
@@ -51,7 +51,7 @@ def below(key: int, draw: int, bound: int) -> int:
     raise AssertionError("unreachable")
 
 
-def uniform(run: Run) -> list[int]:
+def uniform(run: PlainRun) -> list[int]:
     degree = len(run.eligible)
     if run.replace:
         return [run.eligible[below(run.key, draw, degree)] for draw in range(run.take)]
@@ -62,17 +62,17 @@ def uniform(run: Run) -> list[int]:
     return [run.eligible[rank] for rank in ranks]
 
 
-def last(run: Run) -> list[int]:
+def last(run: PlainRun) -> list[int]:
     return run.eligible[len(run.eligible) - run.take :]
 
 
-def labor(run: Run) -> list[int]:
+def labor(run: PlainRun) -> list[int]:
     by_number = sorted(run.eligible, key=lambda edge: word(run.hop.key, run.neighbor(edge)) >> 1)
     kept = set(by_number[: run.take])
     return [edge for edge in run.eligible if edge in kept]
 
 
-def weighted(run: Run) -> list[int]:
+def weighted(run: PlainRun) -> list[int]:
     values = run.hop.rule.values
     assert values is not None
     assert values.weights is not None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import accumulate, count
 
 from ....core.streams import word
-from ...records import Walk
+from ...rules import Walk
 from .rules import alias_rank, alias_table, below
 
 OutEdges = Callable[[int], list[tuple[int, int, int]]]  # a node's (type, edge, neighbor), global

@@ -9,9 +9,10 @@ import numpy as np
 from ...core import grouping
 from ...core.devices import HOST, Array
 from ...core.schema import Schema, name_order
-from ...engine.snapshot import Snapshot
+from ...engine.snapshot import Naming, Snapshot
 from .arrays import ArrayReader, ArrayWriter, Record, damaged, pieces_of
 
+Counts = tuple[Schema, Array, Array]  # with the offsets of nodes and of edges
 _ADJACENCY = "node_runs", "runs", "entries"
 
 
@@ -19,11 +20,11 @@ class StoredSnapshot(Snapshot):
     """Opening reads no ids. They are checked by whatever first uses them."""
 
     def __init__(
-        self, layout: tuple[Schema, Array, Array], ends: Sequence[Array], saved: Any, store: Path
+        self, layout: Counts, ends: Sequence[Array], naming: Naming, saved: Any, store: Path
     ) -> None:
-        super().__init__(*layout, ends[0], ends[1], HOST)
+        super().__init__(*layout, (ends[0], ends[1]), HOST, naming)
         self._saved: Mapping[str, tuple[Array, Array, Array]] = saved
-        self._store = store
+        self._path = store
 
     def ends(self, direction: str) -> tuple[Array, Array]:
         self.cache.get("intact edge list", self._check_ends)
@@ -33,11 +34,11 @@ class StoredSnapshot(Snapshot):
         return self._saved.get(direction)
 
     def damage(self) -> Exception:
-        return damaged(self._store, "an id or offset is out of range")
+        return damaged(self._path, "an id or offset is out of range")
 
     def _check_ends(self) -> None:
         filled = np.flatnonzero(np.diff(self.edge_offsets))
-        for ids, types in zip(self._columns, self.schema.ends("out"), strict=True):
+        for ids, types in zip(self._ends, self.schema.ends("out"), strict=True):
             unsigned = ids.view(f"u{ids.itemsize}")
             largest = np.maximum.reduceat(unsigned, self.edge_offsets[filled])
             if (largest >= np.diff(self.node_offsets)[types[filled]].astype(np.uint64)).any():
@@ -53,7 +54,7 @@ def describe_types(schema: Schema, node_offsets: Array, edge_offsets: Array) -> 
     }
 
 
-def read_types(manifest: Record, arrays: ArrayReader) -> tuple[Schema, Array, Array]:
+def read_types(manifest: Record, arrays: ArrayReader) -> Counts:
     """Return the schema, the node offsets and the edge offsets."""
     node_types = tuple(manifest["node_types"])
     triples = tuple((u, name, v) for u, name, v in manifest["edge_types"])
@@ -72,7 +73,7 @@ def read_types(manifest: Record, arrays: ArrayReader) -> tuple[Schema, Array, Ar
     return Schema(node_types, triples), *map(grouping.offsets_of, counts)  # type: ignore[return-value]
 
 
-def write_topology(graph: Snapshot, arrays: ArrayWriter) -> Record:
+def write_snapshot(graph: Snapshot, arrays: ArrayWriter) -> Record:
     dtype = grouping.index_dtype(graph.num_nodes)
     fields = describe_types(graph.schema, graph.node_offsets, graph.edge_offsets)
     with graph.device.activate():
@@ -83,7 +84,7 @@ def write_topology(graph: Snapshot, arrays: ArrayWriter) -> Record:
 
 
 def _write_adjacency(graph: Snapshot, arrays: ArrayWriter, direction: str) -> Record:
-    from ...engine.backends import backend_for
+    from ...engine.plan import backend_for
 
     backend: Any = backend_for(graph)
     adjacency = backend.built_adjacency(direction)
@@ -92,8 +93,9 @@ def _write_adjacency(graph: Snapshot, arrays: ArrayWriter, direction: str) -> Re
     }
 
 
-def read_topology(manifest: Record, arrays: ArrayReader) -> StoredSnapshot:
-    layout = read_types(manifest, arrays)
+def read_snapshot(
+    manifest: Record, arrays: ArrayReader, layout: Counts, naming: Naming
+) -> StoredSnapshot:
     nodes, edges = int(layout[1][-1]), int(layout[2][-1])
     ends = [arrays.read_ids(manifest[name], edges) for name in ("sources", "destinations")]
     saved = {}
@@ -108,4 +110,4 @@ def read_topology(manifest: Record, arrays: ArrayReader) -> StoredSnapshot:
             raise arrays.damaged(f"the arrays of its {direction}-edges do not fit together")
     if ends[0].dtype != ends[1].dtype:
         raise arrays.damaged("its sources and destinations differ in width")
-    return StoredSnapshot(layout, ends, saved, arrays.store)
+    return StoredSnapshot(layout, ends, naming, saved, arrays.store)

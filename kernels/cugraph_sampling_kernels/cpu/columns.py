@@ -1,4 +1,4 @@
-"""Gather feature rows, of any type, as bytes."""
+"""Make the columns that users read: feature rows of any type, and a value per sampled edge."""
 
 from ..portable import Array, u64
 from .compiler import kernel
@@ -18,3 +18,17 @@ def copy_rows(source: Array, width: int, ids: Array, out: Array) -> None:
         start, to = u64(ids[u64(i)] * width), u64(i * width)
         for byte in range(u64(width)):
             out[to + byte] = source[start + byte]
+
+
+@kernel
+def repeat_by_runs(values: Array, starts: Array, out: Array) -> None:
+    """Write each run's value once per pick. Writing past a short run spares a mispredicted loop."""
+    base, safe = starts[0], len(out) - 8
+    for run in range(u64(len(values))):
+        at, stop, value = starts[run] - base, starts[run + u64(1)] - base, values[run]
+        while at < stop and at <= safe:
+            for lane in range(8):
+                out[u64(at + lane)] = value
+            at += 8
+        for e in range(at, stop):
+            out[u64(e)] = value

@@ -1,0 +1,98 @@
+"""What lets threads share a graph: records that never change, caches, and a lock for readers."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, dataclass_transform
+from weakref import WeakSet, WeakValueDictionary
+
+T = TypeVar("T")
+
+
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
+def record(cls: type[T]) -> type[T]:
+    """Freeze a class for the type checker alone, as a frozen dataclass is slow to make."""
+    return dataclass(cls, eq=False)
+
+
+class Cache:
+    """Values that are built on first use, once however many threads ask. It pickles as empty."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._values
+
+    def get(self, key: Hashable, build: Callable[[], T]) -> T:
+        if key not in self._values:
+            with _lock_of(self, key):
+                if key not in self._values:
+                    self._values[key] = build()
+        value: T = self._values[key]
+        return value
+
+    def latest(self, key: Hashable, stamp: object, build: Callable[[T | None], T]) -> T:
+        """Return the value for `stamp`. `build` gets the one for an earlier stamp, if any."""
+        kept = self._values.get(key)
+        if kept is None or kept[0] != stamp:
+            with _lock_of(self, key):
+                kept = self._values.get(key)
+                if kept is None or kept[0] != stamp:
+                    self._values.pop(key, None)  # if `build` fails, it may have changed the value
+                    self._values[key] = kept = stamp, build(kept and kept[1])
+        value: T = kept[1]
+        return value
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Cache, ()
+
+
+class SharedLock:
+    """Admits many readers or one writer. A writer that waits keeps new readers out."""
+
+    def __init__(self) -> None:
+        self.reset()
+        _shared_locks.add(self)
+
+    def reset(self) -> None:
+        self._door, self._idle, self._readers = threading.Lock(), threading.Condition(), 0
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        with self._door, self._idle:
+            self._readers += 1
+        try:
+            yield
+        finally:
+            with self._idle:
+                self._readers -= 1
+                self._idle.notify_all()
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        with self._door:
+            with self._idle:
+                self._idle.wait_for(lambda: not self._readers)
+            yield
+
+
+def _lock_of(cache: Cache, key: Hashable) -> Any:
+    with _guard:
+        return _building.setdefault((id(cache), key), threading.RLock())
+
+
+def _forget_locks() -> None:
+    """After a fork, the threads that held a lock are gone."""
+    global _guard
+    _guard = threading.Lock()
+    _building.clear()
+    for lock in _shared_locks:
+        lock.reset()
+
+
+_guard, _building = threading.Lock(), WeakValueDictionary[Hashable, Any]()
+_shared_locks = WeakSet[SharedLock]()
+os.register_at_fork(after_in_child=_forget_locks)

@@ -1,0 +1,114 @@
+"""A sampled batch, as flat arrays with offsets by type.
+
+Inside the hop loop, offsets lie on the backend's device, and a GPU pads nodes and picks past the
+last offset. A finished batch has its offsets on the host, and no padding.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.devices import Array, Device, is_cupy, to_host
+from ..core.memory import int64_copy
+from ..core.schema import Schema
+from ..core.sharing import record
+from .snapshot import Snapshot
+
+
+@record
+class Nodes:
+    """int64 positions, grouped by node type. A node's row is its index within its group."""
+
+    ids: Array
+    offsets: Array
+    owners: Array | None = None  # with a private subgraph per seed, each node's seed
+
+    @staticmethod
+    def none(schema: Schema, owned: bool = False) -> "Nodes":
+        ids = np.empty(0, np.int64)
+        return Nodes(ids, np.zeros(len(schema.node_types) + 1, np.int64), ids if owned else None)
+
+    def on(self, device: Device) -> "Nodes":
+        ids = device.put(self.ids).astype(np.int64, copy=False)
+        owners = None if self.owners is None else device.put(self.owners)
+        return Nodes(ids, device.put(self.offsets), owners)
+
+    def trimmed(self, host_offsets: Array) -> "Nodes":
+        size = int(host_offsets[-1])
+        owners = None if self.owners is None else self.owners[:size]
+        return Nodes(self.ids[:size], host_offsets, owners)
+
+
+class Runs(NamedTuple):
+    """Stretches of picks that share an edge type and a row. A run may be empty."""
+
+    offsets: Array  # where each edge type's runs start
+    rows: Array
+    starts: Array  # where each run's picks start, and where the last one ends
+
+
+class Picks:
+    """One hop's edges as int64 columns. A sampler orders them by edge type, row and draw."""
+
+    def __init__(
+        self,
+        offsets: Array,
+        rows: Array,
+        neighbors: Array,
+        edge_ids: Array,
+        owners: Array | None = None,
+    ) -> None:
+        self.offsets, self.owners = offsets, owners
+        self.rows = rows  # the frontier row that drew the edge
+        self.neighbors = neighbors  # the other end's position, or its row once nodes are numbered
+        self.edge_ids = self.stored_edge_ids = edge_ids  # a subclass may store fewer bits
+
+    def ends_of(self, edge_type: int) -> tuple[Array, Array]:
+        """Return one type's neighbors and rows: new copies on the host, and views on a GPU."""
+        edges = slice(*self.offsets[edge_type : edge_type + 2].tolist())
+        neighbors, rows = self.neighbors[edges], self.rows[edges]
+        return (neighbors, rows) if is_cupy(rows) else (int64_copy(neighbors), int64_copy(rows))
+
+    def with_neighbors(self, neighbors: Array) -> "Picks":
+        return Picks(self.offsets, self.rows, neighbors, self.edge_ids, self.owners)
+
+    def part(self, span: slice, offsets: Array) -> "Picks":
+        owners = None if self.owners is None else self.owners[span]
+        return Picks(offsets, self.rows[span], self.neighbors[span], self.edge_ids[span], owners)
+
+    def trimmed(self, host_offsets: Array) -> "Picks":
+        return self.part(slice(int(host_offsets[-1])), host_offsets)
+
+    def taken(self, order: Array, offsets: Array) -> "Picks":
+        return Picks(offsets, self.rows[order], self.neighbors[order], self.edge_ids[order])
+
+    def only(self, kept: Array, device: Device) -> "Picks":
+        """Return the picks at the sorted indices `kept`, with offsets on the host."""
+        return self.taken(kept, to_host(device.xp.searchsorted(kept, device.put(self.offsets))))
+
+    def on(self, device: Device) -> "Picks":
+        return Picks(self.offsets, *map(device.put, (self.rows, self.neighbors, self.edge_ids)))
+
+
+@record
+class Layer:
+    """One hop: the nodes that it started from, and the edges that they drew."""
+
+    frontier: Nodes
+    picks: Picks
+    reached: Nodes | None  # the frontier followed by the new nodes, if nodes are numbered
+
+
+@record
+class Batch:
+    """One layer per hop, from the seeds outward. Its arrays lie on the snapshot's device."""
+
+    snapshot: Snapshot
+    direction: str
+    layers: list[Layer]
+
+    @property
+    def reached(self) -> Nodes:
+        nodes = self.layers[-1].reached
+        assert nodes is not None, "the plan does not number nodes"
+        return nodes

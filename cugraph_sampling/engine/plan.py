@@ -1,0 +1,119 @@
+"""A plan is all that a sampler can work out before it sees the seeds. Running it gives a batch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..core.devices import Array
+from ..core.streams import word
+from .backends.choice import choose_backend
+from .backends.protocol import Backend
+from .batch import Batch
+from .fanout import Fanout, resolve_fanout
+from .hops import Follow, sample_layers, sample_together
+from .rules import EdgeValues, Onward, Rule
+from .seeds import Seeds
+from .snapshot import Snapshot
+
+
+class Settings(NamedTuple):
+    """What a sampler asks for, in the engine's terms. Equal settings can share a plan."""
+
+    fanouts: tuple[int | Fanout, ...]  # from the seeds outward
+    direction: str = "in"
+    replace: bool = False
+    onward: Onward = Onward.ALL_NODES
+    method: str = "uniform"
+    per_type: bool = True  # whether an integer fanout counts each edge type apart
+    disjoint: bool = False
+    keys: str = "per hop"  # or "shared" by all hops, or "nested" as if each hop were a call
+    backend: str | None = None
+
+
+class Restrictions(NamedTuple):
+    """What one batch may not draw. The fields are those of `Rule`."""
+
+    excluded: Array | None = None
+    earliest: Array | None = None
+    latest: Array | None = None
+
+
+class Plan:
+    """Resolved fanouts, a rule with its tables, and a backend with its kernels.
+
+    Threads may share it. It stays valid when `values` change, since tables follow them.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, settings: Settings, values: EdgeValues | None = None
+    ) -> None:
+        self.settings, per_type = settings, settings.per_type
+        self.fanouts = [
+            resolve_fanout(fanout, snapshot.schema, per_type, settings.replace)
+            for fanout in settings.fanouts
+        ]
+        self.rule = Rule(
+            settings.direction,
+            settings.replace,
+            settings.method,
+            values,
+            disjoint=settings.disjoint,
+        )
+        self.backend = backend_for(snapshot, settings.backend, settings.method)
+        self.snapshot = self.backend.snapshot
+        self._at_once = self.backend.all_hops(self.fanouts, self.rule, settings.onward)
+
+    def run(
+        self,
+        seeds: Seeds,
+        stream: int,
+        restrictions: Restrictions | None = None,
+        follow: Follow | None = None,
+    ) -> Batch:
+        """Sample one batch. `follow` chooses each next frontier, in place of `Settings.onward`."""
+        rule = self._rule_with(restrictions) if restrictions else self.rule
+        if rule.values is None:
+            return self._run(seeds, stream, rule, follow)
+        with self.backend.reading(rule.values):
+            return self._run(seeds, stream, rule, follow)
+
+    def run_together(
+        self, batches: Sequence[tuple[Seeds, int, Restrictions | None]]
+    ) -> Callable[[int], Batch]:
+        """Sample batches that exclude nothing in shared launches, and give each by its index."""
+        asked = [
+            (seeds, self._rule_with(restrictions or Restrictions()), self._keys(stream))
+            for seeds, stream, restrictions in batches
+        ]
+        with self.backend.reading(self.rule.values):
+            layers_of = sample_together(self.backend, asked, self.fanouts)
+        return lambda index: Batch(self.snapshot, self.rule.direction, layers_of(index))
+
+    def _run(self, seeds: Seeds, stream: int, rule: Rule, follow: Follow | None) -> Batch:
+        if self._at_once and not seeds.repeats:  # a repeated seed needs a salt at each hop
+            per_hop = self.settings.keys == "per hop"
+            layers = self._at_once(
+                seeds.nodes, rule, stream if per_hop else word(stream, 0), per_hop
+            )
+        else:
+            onward, keys = follow or self.settings.onward, self._keys(stream)
+            layers = sample_layers(self.backend, seeds, self.fanouts, rule, onward, keys)
+        return Batch(self.snapshot, rule.direction, layers)
+
+    def _rule_with(self, restrictions: Restrictions) -> Rule:
+        return replace(self.rule, **restrictions._asdict())
+
+    def _keys(self, stream: int) -> list[int]:
+        kind = self.settings.keys
+        keys = [word(stream, 0 if kind == "shared" else hop) for hop in range(len(self.fanouts))]
+        return [word(key, 0) for key in keys] if kind == "nested" else keys
+
+
+def backend_for(snapshot: Snapshot, name: str | None = None, mode: str = "uniform") -> Backend:
+    """Return the backend `name`, once a GPU has passed its self-check for the kernels of `mode`."""
+    backend = choose_backend(snapshot, name)
+    if backend.snapshot.device.is_cuda:
+        from . import self_check
+
+        self_check.require(backend.snapshot.device, mode)
+    return backend

@@ -1,0 +1,95 @@
+"""What the hop loop asks of a backend: which nodes draw, by what rule, and from which edges."""
+
+import contextlib
+from collections.abc import Iterator
+from enum import IntEnum, auto
+from typing import Any
+
+import numpy as np
+
+from ..core.devices import Array
+from ..core.sharing import Cache, SharedLock, record
+from .batch import Nodes
+from .fanout import HopFanout
+
+
+class Onward(IntEnum):
+    """Which nodes the next hop starts from. The last two number the nodes."""
+
+    EVERY_PICK = auto()
+    DISTINCT_PICKS = auto()
+    ALL_NODES = auto()
+    NEW_NODES = auto()
+
+
+class EdgeValues:
+    """Host arrays with a value per global edge id, and the tables that are built from them.
+
+    They change in place, a type at a time, so that a write costs only its own type. A batch holds
+    `lock` for reading, and so never sees half a change.
+    """
+
+    def __init__(
+        self,
+        edge_types: int,
+        eligible: Array | None = None,
+        weights: Array | None = None,
+        times: Array | None = None,
+        names: Any = None,
+    ) -> None:
+        self.eligible, self.weights, self.times = eligible, weights, times  # bool, float64, keys
+        self.names = names  # of the features that they are read from
+        self.changes, self.changed_at = 0, np.zeros(edge_types, np.int64)
+        self.cache, self.lock = Cache(), SharedLock()
+
+    @contextlib.contextmanager
+    def changing(self, edge_types: list[int]) -> Iterator[None]:
+        with self.lock.writing():
+            self.changed_at[edge_types] = self.changes = self.changes + 1
+            yield
+
+
+@record
+class Rule:
+    """How edges are drawn, at every hop."""
+
+    direction: str
+    replace: bool
+    method: str = "uniform"  # or "weighted", "last", "labor"
+    values: EdgeValues | None = None
+    excluded: Array | None = None  # distinct global edge ids, on the host
+    earliest: Array | None = None  # per seed, on the host: the times that count, inclusive
+    latest: Array | None = None
+    disjoint: bool = False
+    limits: Any = None  # the above in a backend's own form; see `Backend.prepared`
+
+
+@record
+class Frontier:
+    """The nodes that one hop expands."""
+
+    nodes: Nodes
+    skip: Array | None = None  # per node type, the leading rows that are not expanded
+    salts: Array | None = None  # per row, what tells the draws of a repeated node apart
+    on_host: Nodes | None = None  # the same nodes, with none skipped; a GPU then need not count
+
+
+@record
+class Hop:
+    rule: Rule
+    fanout: HopFanout
+    key: int
+    batches: Array | None = None  # on the host, if there are several: each one's key and first salt
+
+
+@record
+class Walk:
+    """Random walks along out-edges. The arrays lie on the host."""
+
+    starts: Array  # global ids
+    base: int  # what the first column of the traces is counted from
+    edge_types: Array  # per step; -1 steps along any type, and gives global ids
+    stops: Array  # per step, the chance of ending before it, out of 2**62; node2vec has none
+    key: int
+    values: EdgeValues | None = None
+    factors: tuple[float, float, float] | None = None  # node2vec's: return, stay near, move away

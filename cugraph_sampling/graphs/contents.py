@@ -1,0 +1,125 @@
+"""What a `Graph` or a `Block` holds. Users get the handle, and the package passes these around."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ..core.devices import NOTHING, Array, Device
+from ..core.schema import Schema
+from ..core.sharing import Cache
+from ..engine.batch import Picks
+from ..engine.seeds import of_type
+from ..engine.snapshot import Snapshot
+from .features.sets import FeatureSet
+from .features.tensors import Tensor, copied_ids, torch
+from .labels.lookup import Labels, NodeLabels
+
+
+class Contents(ABC):
+    """Typed edges from source nodes to destination nodes, and the features of all three."""
+
+    schema: Schema
+    device: Device
+    source_features: FeatureSet
+    destination_features: FeatureSet
+    edge_features: FeatureSet
+
+    @abstractmethod
+    def ends_of(self, edge_type: int) -> tuple[Array, Array]:
+        """Return the sources and destinations of one type. They may be narrow, and shared."""
+
+    def tensors_of(self, edge_type: int) -> tuple[Tensor, Tensor]:
+        """Return the same as int64 copies, which users may write to."""
+        sources, destinations = self.ends_of(edge_type)
+        return copied_ids(sources), copied_ids(destinations)
+
+    @property
+    def feature_sets(self) -> tuple[FeatureSet, FeatureSet, FeatureSet]:
+        return self.source_features, self.destination_features, self.edge_features
+
+    def degrees(self, edge_type: int, end: int) -> Array:
+        """Return the degree of each source (0) or destination (1) in one type."""
+        xp, features = self.device.xp, self.feature_sets[end]
+        count = features.size(self.schema.ends("out")[end][edge_type])
+        with self.device.activate():
+            ids = self.ends_of(edge_type)[end]
+            if xp is np:
+                return np.bincount(ids, minlength=count)
+            xp.add.at(degrees := xp.zeros(count, np.int64), ids, 1)  # `bincount` takes gigabytes
+            return degrees
+
+
+class BlockData(Contents):
+    """One hop's picks, each pointing at the node that sampled it."""
+
+    def __init__(self, schema: Schema, device: Device, picks: Picks, *features: FeatureSet) -> None:
+        self.schema, self.device, self.picks = schema, device, picks
+        self.source_features, self.destination_features, self.edge_features = features
+
+    def ends_of(self, edge_type: int) -> tuple[Array, Array]:
+        return self.picks.ends_of(edge_type)
+
+    def tensors_of(self, edge_type: int) -> tuple[Tensor, Tensor]:
+        if self.device.is_cuda:
+            return super().tensors_of(edge_type)
+        sources, destinations = self.picks.ends_of(edge_type)  # these are copies already
+        return (from_numpy := torch().from_numpy)(sources), from_numpy(destinations)
+
+
+class GraphData(Contents):
+    """A snapshot, and the features that users assign to it."""
+
+    is_partitioned = False
+    gathers_once_moved = False  # whether marked features must wait until a batch is on its device
+
+    def __init__(self, snapshot: Snapshot, nodes: FeatureSet, edges: FeatureSet) -> None:
+        self.snapshot, self.schema, self.device = snapshot, snapshot.schema, snapshot.device
+        self.node_features = self.source_features = self.destination_features = nodes
+        self.edge_features = edges
+        # These refer to the snapshot or read the features, so the snapshot cannot keep them.
+        self.plans: dict[Any, Any] = {}
+        self.cache = Cache()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GraphData, (self.snapshot, self.node_features, self.edge_features)
+
+    @property
+    def labels(self) -> NodeLabels | None:
+        labels: NodeLabels | None = self.snapshot.naming.labels
+        return labels
+
+    def ends_of(self, edge_type: int) -> tuple[Array, Array]:
+        return self.snapshot.ends_of(edge_type)
+
+    def degrees(self, edge_type: int, end: int) -> Array:
+        count = super().degrees
+        return self.snapshot.derived(("degrees", edge_type, end), lambda: count(edge_type, end))
+
+    def labels_of(self, node_type: int) -> Labels:
+        if self.labels is None:
+            return Labels(range(self.snapshot.count_nodes(node_type)))
+        return self.labels.by_type[node_type]
+
+    def locate(self, node_type: int, labels: Any) -> Array:
+        """Return the positions of labels that a user gave."""
+        what = of_type("node", self.schema.node_types[node_type])
+        return self.labels_of(node_type).positions(labels, what)
+
+    # The next five do nothing here. A partitioned graph samples in step with the other ranks.
+    def for_loader(self, sampler: Any) -> "GraphData":
+        return self
+
+    def epoch(self) -> contextlib.AbstractContextManager[Any]:
+        return NOTHING
+
+    def batch(self, sampler: Any) -> contextlib.AbstractContextManager[Any]:
+        return NOTHING
+
+    def is_in_batch(self) -> bool:
+        return True
+
+    def local_edges(self, names: Any) -> "GraphData":
+        """Return the graph of the edges in this process, with the features `names`."""
+        return self
