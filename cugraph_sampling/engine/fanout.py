@@ -13,7 +13,7 @@ from ..core.devices import Array
 from ..core.errors import InvalidTypeError, InvalidValueError, TooLargeError, listing
 from ..core.schema import Schema
 
-MAX_HOPS = 32
+MAX_HOPS = 1024
 _FINEST = 10**9
 _MOST_WITH_REPLACEMENT = 2**31 - 1  # keeps the sum over a frontier within 64 bits
 
@@ -95,7 +95,7 @@ def parse_fanouts(values: Any, name: str) -> tuple[int | Fanout, ...]:
         )
     hops: Any = values.tolist() if hasattr(values, "tolist") else list(values)
     if not 1 <= len(hops) <= MAX_HOPS:
-        raise InvalidValueError(f"{name} has {len(hops):,} hops. Give 1 to {MAX_HOPS}.")
+        raise InvalidValueError(f"{name} has {len(hops):,} hops. Give 1 to {MAX_HOPS:,}.")
     return tuple(map(parse_fanout, hops))
 
 

@@ -45,6 +45,8 @@ def sample_layers(
             if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
                 layers.append(Layer(nodes, *(found := backend.pick_and_number(frontier, hop))))
                 if onward is Onward.NEW_NODES:
+                    if not len(found[0].stored_edge_ids):  # every later hop is as empty
+                        break
                     repeats, skip = False, device.xp.diff(nodes.offsets)
                 nodes = found[1]
                 continue
@@ -54,7 +56,8 @@ def sample_layers(
             elif number + 1 < len(fanouts):
                 repeats = onward is Onward.EVERY_PICK
                 nodes = (_every_pick if repeats else _distinct_picks)(backend, picks, rule)
-        return backend.settle(layers)
+        layers = backend.settle(layers)
+    return layers + layers[-1:] * (len(fanouts) - len(layers))
 
 
 def sample_together(

@@ -2,8 +2,9 @@
 
 from .eligible import is_hole, past_holes
 from .portable import Array, Int, i64, per_item, u64
-from .records import NEIGHBOR, Adjacency, Drawn, Limits, Request, Run
+from .records import NEIGHBOR, SPARE, Adjacency, Drawn, Limits, Request, Run
 from .rng import word
+from .search import find_run
 
 _LARGEST = (1 << 63) - 1
 
@@ -13,18 +14,19 @@ def pick_labor(
     adjacency: Adjacency, request: Request, limits: Limits, run: Run, drawn: Drawn
 ) -> None:
     stop = past_holes(limits, run.start, run.start + run.degree - 1) + 1
-    holed, heap, root = stop - run.start > run.degree, drawn.spare, 2 * run.at
+    holed, heap, root = stop - run.start > run.degree, drawn.spare, SPARE * run.at
+    first = find_run(adjacency, run.node, run.edge_type)[0] if len(limits.times) else run.start
     for cell in range(root, root + run.take):
         heap[u64(cell)] = _LARGEST
     for position in range(run.start, stop):
-        number = _number(adjacency, request, position)
+        number = _number(adjacency, request, limits, run, first, position)
         if number < heap[u64(root)] and not (holed and is_hole(limits, position)):
             _replace_largest(heap, root, run.take, number)
     cutoff, ties, at = heap[u64(root)], 0, run.at
     for cell in range(root, root + run.take):
         ties += heap[u64(cell)] == cutoff
     for position in range(run.start, stop):
-        number = _number(adjacency, request, position)
+        number = _number(adjacency, request, limits, run, first, position)
         kept = number < cutoff or (number == cutoff and ties > 0)
         if kept and not (holed and is_hole(limits, position)):
             drawn.edge_ids[u64(at)] = position
@@ -33,7 +35,12 @@ def pick_labor(
 
 
 @per_item
-def _number(adjacency: Adjacency, request: Request, position: Int) -> Int:
+def _number(
+    adjacency: Adjacency, request: Request, limits: Limits, run: Run, first: Int, position: Int
+) -> Int:
+    """A parallel edge has a number of its own, or it would always lose to the first."""
+    if len(limits.repeats) and (limits.repeats[u64(position >> 6)] >> (position & 63)) & 1:
+        return i64(word(run.key, position - first) >> u64(1))
     return i64(word(request.key, adjacency.entries[u64(position), NEIGHBOR]) >> u64(1))
 
 

@@ -1,8 +1,8 @@
 """How many edges a run gives, and which."""
 
-from .eligible import skip_holes
+from .eligible import TIMELESS, skip_holes
 from .portable import Array, Int, i64, per_item, u64
-from .records import Adjacency, Drawn, Limits, Request, Run
+from .records import SPARE, Adjacency, Drawn, Limits, Request, Run
 from .rng import below, word
 
 FEW = 64  # up to this many picks, repeats are found without a table
@@ -45,6 +45,9 @@ def pick_uniform(
 def pick_last(
     adjacency: Adjacency, request: Request, limits: Limits, run: Run, drawn: Drawn
 ) -> None:
+    if limits.times[u64(run.start)] == TIMELESS:  # no edge of this type is later than another
+        pick_uniform(adjacency, request, limits, run, drawn)
+        return
     for draw in range(run.take):
         drawn.edge_ids[u64(run.at + draw)] = run.start + run.degree - run.take + draw
     skip_holes(limits, run.start, run.degree, drawn.edge_ids, run.at, run.take)
@@ -94,7 +97,7 @@ def _floyd_many(run: Run, drawn: Drawn) -> None:
 @per_item
 def clear_set(spare: Array, run: Run) -> None:
     """A run's spare cells can hold an open-addressed set of its picks."""
-    for cell in range(2 * run.at, 2 * (run.at + run.take)):
+    for cell in range(SPARE * run.at, SPARE * run.at + 2 * run.take):
         spare[u64(cell)] = -1
 
 
@@ -102,9 +105,9 @@ def clear_set(spare: Array, run: Run) -> None:
 def set_slot(spare: Array, run: Run, value: Int) -> Int:
     """The cell that holds `value`, or the free one that would."""
     slot = i64(word(0, value) % u64(2 * run.take))
-    while spare[u64(2 * run.at + slot)] >= 0 and spare[u64(2 * run.at + slot)] != value:
+    while spare[u64(SPARE * run.at + slot)] >= 0 and spare[u64(SPARE * run.at + slot)] != value:
         slot = slot + 1 if slot + 1 < 2 * run.take else 0
-    return u64(2 * run.at + slot)
+    return u64(SPARE * run.at + slot)
 
 
 @per_item

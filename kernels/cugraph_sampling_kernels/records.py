@@ -13,6 +13,7 @@ OWN_TYPE, NEIGHBOR_BASE, EDGE_BASE, NEIGHBOR_TYPE, NEIGHBOR_COUNT, EDGE_COUNT = 
 TYPE_COLUMNS = 6
 # Columns of a work item: one run of one frontier row.
 INDEX, TYPE, START, DEGREE = 0, 1, 2, 3
+SPARE = 3  # cells of `Drawn.spare` per pick
 
 
 class Adjacency(NamedTuple):
@@ -54,6 +55,7 @@ class Limits(NamedTuple):
     hole_shift: Int
     weights: Array  # per entry, the bits of a float64
     alias: Array  # per entry
+    repeats: Array  # for LABOR, a bit per entry: whether its run has its neighbor earlier too
 
 
 class Inputs(NamedTuple):
@@ -84,4 +86,4 @@ class Drawn(NamedTuple):
     neighbors: Array
     edge_ids: Array  # holds adjacency positions until they are gathered
     owners: Array  # empty unless the frontier has them
-    spare: Array  # two cells per pick where a rule may need them, else empty
+    spare: Array  # `SPARE` cells per pick where a rule may need them, else empty

@@ -1,9 +1,9 @@
-"""Draws by weight: tries from the run's alias table, then exact scans for whatever is left."""
+"""Draws by weight: tries from the run's alias table, then exact scans for all that is left."""
 
 from .eligible import is_hole, past_holes
 from .picks import FEW, add_to_set, clear_set, set_slot
 from .portable import Array, Int, i64, out_of_line, per_item, u64
-from .records import Adjacency, Drawn, Limits, Request, Run
+from .records import SPARE, Adjacency, Drawn, Limits, Request, Run
 from .rng import below, word
 from .search import find_run
 
@@ -65,12 +65,9 @@ def pick_weighted(
         out[u64(run.at + count)] = position
         seen |= bit
         count += fresh
-    for draw in range(count, run.take):
-        taken = 0 if request.replace else draw
-        position = _scan(limits, run, drawn, stop, taken, 2 * attempts + draw)
-        out[u64(run.at + draw)] = position
-        if many:
-            add_to_set(drawn.spare, run, position)
+    draw = 2 * attempts + count
+    while count < run.take:
+        draw, count = draw + run.take - count, _scan(limits, run, drawn, stop, count, draw, request)
 
 
 @per_item
@@ -82,30 +79,64 @@ def _among(out: Array, at: Int, count: Int, position: Int) -> bool:
 
 
 @out_of_line
-def _scan(limits: Limits, run: Run, drawn: Drawn, stop: Int, taken: Int, draw: Int) -> Int:
-    """One draw from the edges that remain, scaled afresh so that no skew costs precision."""
-    largest, total, target, bits = 0, 0, 0, bit_length(run.degree)
-    for sweep in range(3):  # find the scale, add up, and walk to the target
+def _scan(
+    limits: Limits, run: Run, drawn: Drawn, stop: Int, count: Int, draw: Int, request: Request
+) -> Int:
+    """Draw once for each missing pick from the edges that remain, and return the new count.
+
+    The weights are scaled afresh, so that no skew costs precision. An edge that is drawn twice
+    counts once without replacement, which leaves a few picks to another scan.
+    """
+    out, bits, taken = drawn.edge_ids, bit_length(run.degree), 0 if request.replace else count
+    targets, missing = SPARE * run.at + 2 * run.take, run.take - count
+    largest, total, reached, many = 0, 0, 0, run.take > FEW and not request.replace
+    for sweep in range(3):  # find the scale, add up, and walk past the sorted targets
         for position in range(run.start, stop):
             if stop - run.start > run.degree and is_hole(limits, position):
                 continue
-            if taken and run.take > FEW:
+            if many:
                 if drawn.spare[set_slot(drawn.spare, run, position)] >= 0:
                     continue
-            elif _among(drawn.edge_ids, run.at, taken, position):
+            elif _among(out, run.at, taken, position):
                 continue
             weight = limits.weights[u64(position)]
             if sweep == 0:
                 largest = max(largest, weight)
-            elif sweep == 1:
-                total += _scaled(weight, largest, bits)
-            else:
-                target -= _scaled(weight, largest, bits)
-                if target < 0:
-                    return position
+                continue
+            total += _scaled(weight, largest, bits)
+            before = reached
+            while sweep == 2 and reached < missing and drawn.spare[u64(targets + reached)] < total:
+                if request.replace or reached == before:
+                    out[u64(run.at + count)] = position
+                    count += 1
+                reached += 1
+            if many and reached > before:
+                add_to_set(drawn.spare, run, position)
+            if reached == missing:
+                return count
         if sweep == 1:
-            target = i64(below(run.key, draw, total))
-    return stop - 1
+            for target in range(missing):
+                drawn.spare[u64(targets + target)] = i64(below(run.key, draw + target, total))
+            _heap_sort(drawn.spare, targets, missing)
+            total = 0
+    return count
+
+
+@per_item
+def _heap_sort(cells: Array, first: Int, size: Int) -> None:
+    for step in range(size + size // 2 - 1, 0, -1):  # the steps from `size` up build the heap
+        parent, end = max(step - size, 0), min(step, size)
+        value = cells[u64(first + (parent if step >= size else end))]
+        if step < size:
+            cells[u64(first + end)] = cells[u64(first)]
+        child = 2 * parent + 1
+        while child < end:
+            child += child + 1 < end and cells[u64(first + child + 1)] > cells[u64(first + child)]
+            if cells[u64(first + child)] <= value:
+                break
+            cells[u64(first + parent)] = cells[u64(first + child)]
+            parent, child = child, 2 * child + 1
+        cells[u64(first + parent)] = value
 
 
 @per_item

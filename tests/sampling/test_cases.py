@@ -142,8 +142,8 @@ def test_bad_types_and_fanouts_are_explained(seeds, fanout, message):
     ("options", "message"),
     [
         ({"fanout_vals": 3}, "one fanout per hop"),
-        ({"fanout_vals": []}, "1 to 32"),
-        ({"fanout_vals": [1] * 33}, "33 hops"),
+        ({"fanout_vals": []}, "1 to 1,024"),
+        ({"fanout_vals": [1] * 1025}, "1,025 hops"),
         ({"edge_dir": "both"}, "'in', 'out'"),
         ({"backend": "gpu"}, "'cuda', 'cpu', 'numpy'"),
         ({"random_state": -1}, "random_state"),

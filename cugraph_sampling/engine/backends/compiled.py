@@ -52,7 +52,8 @@ class CompiledBackend(Backend):
 
     def table_for(self, rule: Rule) -> Table:
         """The CPU's hop checks what it reads, so it need not scan a whole store first."""
-        if rule.values is None and rule.excluded is None and not self.snapshot.device.is_cuda:
+        is_plain = rule.values is None and rule.excluded is None and rule.method != "labor"
+        if is_plain and not self.snapshot.device.is_cuda:
             return self._unchecked_table(rule.direction)
         return self.table(rule.direction, rule.values)
 
@@ -142,4 +143,4 @@ class CompiledBackend(Backend):
 
 def needs_spare(rule: Rule, most: int) -> bool:
     """Return whether the rule needs `Drawn.spare` for runs of up to `most` picks."""
-    return rule.method == "labor" or (most > FEW and not rule.replace)
+    return rule.method in ("labor", "weighted") or (most > FEW and not rule.replace)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
 
-from ...core.devices import Array
+from ...core.devices import Array, to_host
 from ...core.grouping import group_by, groups_of
 from ...core.sharing import Cache, record
 from ..batch import Nodes, Picks
@@ -28,7 +28,7 @@ class Table:
     def limits(self, graph: Snapshot, rule: Rule) -> kernel.Limits:
         """Return what makes edges ineligible or unequal under `rule`."""
         if rule.excluded is None and rule.latest is None:
-            return self.cache.get("limits", lambda: self._limits(graph, rule))
+            return self.cache.get(("limits", rule.method), lambda: self._limits(graph, rule))
         return self._limits(graph, rule)
 
     def positions(self, graph: Snapshot) -> Array:
@@ -66,6 +66,15 @@ class Table:
                     raise graph.damage()
         return Picks(offsets, rows, neighbors, pooled.edge_ids[order] - edge_offsets[types])
 
+    def _repeats(self, graph: Snapshot) -> Array:
+        """Return `Limits.repeats`, which is empty if the graph has no parallel edges."""
+        from cugraph_sampling_kernels.cpu.tables import mark_repeats
+
+        adjacency = kernel.Adjacency(*map(to_host, self.adjacency))
+        bits = np.zeros(len(adjacency.entries) // 64 + 1, np.int64)
+        mark_repeats(adjacency, np.full(graph.num_nodes, -1, adjacency.runs.dtype), bits)
+        return graph.device.put(bits if bits.any() else bits[:0])
+
     def _limits(self, graph: Snapshot, rule: Rule) -> kernel.Limits:
         device, holes, index, shift = graph.device, None, None, 0
         if rule.excluded is not None:
@@ -76,7 +85,10 @@ class Table:
             index = device.xp.searchsorted(holes, multiples)
         bounds = [None if b is None else device.put(b) for b in (rule.earliest, rule.latest)]
         nothing = graph.derived("nothing", lambda: device.xp.empty(0, np.int64))
-        fields = self.times, *bounds, holes, index, shift, self.weights, self.alias
+        repeats = None
+        if rule.method == "labor":
+            repeats = graph.derived("repeats", lambda: self._repeats(graph), self.cache)
+        fields = self.times, *bounds, holes, index, shift, self.weights, self.alias, repeats
         return kernel.Limits(*(nothing if value is None else value for value in fields))
 
 

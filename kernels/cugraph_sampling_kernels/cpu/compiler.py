@@ -11,6 +11,7 @@ from ..portable import F
 
 # Kernels allocate nothing, so Numba can drop all reference counting (`_nrt=False`).
 _JIT = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+_PRIVATE_NAMES = "_load_overload", "_guard_against_spurious_io_errors"
 
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
@@ -26,6 +27,8 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
 def kernel(function: F) -> F:
     compiled = compile_cached(_JIT, function)
-    if type(compiled._cache) is FunctionCache:
+    # These names are private. A Numba that lacks them uses its own, slower way to load.
+    has_names = all(hasattr(FunctionCache, name) for name in _PRIVATE_NAMES)
+    if has_names and type(getattr(compiled, "_cache", None)) is FunctionCache:
         compiled._cache.__class__ = _QuickCache
     return cast(F, compiled)

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from .. import records
 from ..portable import Array, Int, i64, out_of_line, per_item, u64
 from ..records import NEIGHBOR_TYPE, Adjacency, Drawn, FrontierColumns, Limits, Request
 from ..rng import word
@@ -33,7 +34,7 @@ HELPER, LEAD, ALONE = range(3)
 # What a call returns.
 DONE, SHORT, FAULTY = range(3)
 # Cells of `Job.state`. The first four say how much the batch has needed of each array.
-NARROW, WIDE, WORK, SPARE, FAULTS, _ENDED, _OPEN, _FIRST, _HOP, _NARROWING = range(10)
+NARROW, WIDE, WORK, SPARE, FAULTS, _ENDED, _OPEN, _FIRST, HOP, _NARROWING = range(10)
 _CLAIMED, LAYOUT = 16, 24
 # A row of the layout follows for the seeds and for each hop, and then a flag for each chunk.
 EDGE_OFFSETS, RUN_OFFSETS, NODE_OFFSETS, ROWS, STARTS, NODES, RUNS, EDGES, PICKS = range(9)
@@ -89,7 +90,7 @@ def hop_runner(name: str) -> Callable[[Job, int], int]:
                     _number_chunk(job, floor, finished - state[_FIRST])
                 finished += 1
             elif is_free and replace_if(state, _CLAIMED, chunk, chunk + 1):
-                frontier, request, listing, drawn = _hop_at(job, state[_HOP])
+                frontier, request, listing, drawn = _hop_at(job, state[HOP])
                 part, idle = chunk - state[_FIRST], 0
                 if state[_NARROWING]:
                     items = listing.items[part * _NARROWED_AT_ONCE :][:_NARROWED_AT_ONCE]
@@ -164,7 +165,7 @@ def _hop_at(job: Job, hop: Int) -> tuple[FrontierColumns, Request, Listing, Draw
 @per_item
 def _numbering_of(job: Job, floor: Int) -> Numbering:
     work, node_types = job.work, len(job.seeds.skip)
-    ids = job.wide[job.state[_row(job.state[_HOP]) + NODES] :]
+    ids = job.wide[job.state[_row(job.state[HOP]) + NODES] :]
     regions, counts = work.regions[:node_types], work.counts[:node_types]
     return Numbering(work.table, floor, job.adjacency.node_offsets, ids, regions, counts)
 
@@ -186,16 +187,17 @@ def _reserve(state: Array, arena: Int, size: Int) -> Int:
 @out_of_line
 def _advance(job: Job, floor: Int) -> Int:
     """Do what lies between two rounds of chunks. Return a status, or -1 if there is more to do."""
-    state, work, hop = job.state, job.work, job.state[_HOP]
+    state, work, hop = job.state, job.work, job.state[HOP]
     node_types, groups = len(job.seeds.skip), job.course.fanouts.shape[1] + 1
     if state[FAULTS]:
         return FAULTY
     if not state[_NARROWING]:
         if not _close_hop(job, floor):
             return SHORT
-        if hop == len(job.course.fanouts):
+        is_exhausted = hop and job.course.expands_new_only and not state[_row(hop) + PICKS]
+        if hop == len(job.course.fanouts) or is_exhausted:
             return DONE
-        state[_HOP] = hop = hop + 1
+        state[HOP] = hop = hop + 1
         frontier, at = _frontier_of(job, hop), job.state[_row(hop) :]
         state[WORK] = max(state[WORK], len(frontier.ids))
         if state[WORK] >= len(work.nodes):
@@ -222,7 +224,7 @@ def _advance(job: Job, floor: Int) -> Int:
     else:
         at[PICKS] = picks = place_picks(request, listing)
         at[EDGES], chunks = _reserve(state, NARROW, 2 * picks), -(-picks // CHUNK)
-        state[SPARE] = max(state[SPARE], 2 * picks * job.course.needs_spare)
+        state[SPARE] = max(state[SPARE], records.SPARE * picks * job.course.needs_spare)
         numbering, room = _numbering_of(job, floor), 0
         if job.course.numbers:
             found = listing.offsets, job.adjacency.types[:, NEIGHBOR_TYPE]
@@ -243,7 +245,7 @@ def _advance(job: Job, floor: Int) -> Int:
 @per_item
 def _close_hop(job: Job, floor: Int) -> bool:
     """Write down the nodes that have been reached. Return whether there was room."""
-    state, seeds, skip, hop = job.state, job.seeds, job.work.skip, job.state[_HOP]
+    state, seeds, skip, hop = job.state, job.seeds, job.work.skip, job.state[HOP]
     at, node_types = job.state[_row(hop) :], len(seeds.skip)
     if hop == 0:
         at[NODE_OFFSETS] = _reserve(state, WIDE, node_types + 1)
@@ -267,7 +269,7 @@ def _close_hop(job: Job, floor: Int) -> bool:
 
 @out_of_line
 def _number_chunk(job: Job, floor: Int, chunk: Int) -> None:
-    _, _, listing, drawn = _hop_at(job, job.state[_HOP])
+    _, _, listing, drawn = _hop_at(job, job.state[HOP])
     numbering, nodes = _numbering_of(job, floor), drawn.neighbors
     first, stop = _chunk_at(listing, chunk)[1]
     for e in range(first, min(first + AHEAD, stop)):

@@ -83,3 +83,15 @@ def weigh_runs(
             weights[u64(at)] = by_edge[u64(entries[u64(at), EDGE])]
         if stop > first:
             build_alias(weights, first, stop - first, alias, shares)
+
+
+@kernel
+def mark_repeats(adjacency: Adjacency, last_run: Array, bits: Array) -> None:
+    """Set the bit of each entry whose neighbor stands earlier in its run. `last_run` holds -1."""
+    entries, last = adjacency.entries, len(adjacency.entries) - 1
+    for run in range(len(adjacency.runs) - 1):
+        for at in range(i64(adjacency.runs[run, RUN_START]), run_stop(adjacency, run)):
+            prefetch(last_run, entries[u64(min(at + _AHEAD, last)), NEIGHBOR])
+            neighbor = u64(entries[u64(at), NEIGHBOR])
+            bits[u64(at >> 6)] |= i64(last_run[neighbor] == run) << (at & 63)
+            last_run[neighbor] = run

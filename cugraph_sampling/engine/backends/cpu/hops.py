@@ -169,8 +169,8 @@ def _layers(job: hops.Job, cells: list[int], frontier: Nodes) -> list[Layer]:
     if 4 * cells[hops.WIDE] < len(wide):
         wide = wide[: cells[hops.WIDE]].copy()
     groups, types = job.course.fanouts.shape[1] + 1, len(job.seeds.offsets)
-    reached = None
-    for at in range(hops.LAYOUT + hops.LAYOUT_COLUMNS, len(cells), hops.LAYOUT_COLUMNS):
+    first, reached = hops.LAYOUT + hops.LAYOUT_COLUMNS, None
+    for at in range(first, first + hops.LAYOUT_COLUMNS * cells[hops.HOP], hops.LAYOUT_COLUMNS):
         by_edge, by_run, by_node, rows, starts, ids, runs, edges, picks = cells[at : at + 9]
         listed = wide[by_run : by_run + groups], wide[rows : rows + runs]
         drawn = RunPicks(
@@ -184,4 +184,4 @@ def _layers(job: hops.Job, cells: list[int], frontier: Nodes) -> list[Layer]:
             reached = Nodes(wide[ids : ids + offsets.item(-1)], offsets)
         layers.append(Layer(frontier, drawn, reached))
         frontier = reached or frontier
-    return layers
+    return layers + layers[-1:] * (len(job.course.fanouts) - len(layers))  # nothing was left

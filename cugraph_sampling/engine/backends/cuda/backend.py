@@ -99,7 +99,7 @@ class CudaBackend(CompiledBackend):
         items = runs.Items(*(xp.empty(count, dtype) for dtype in dtypes))
         owned, spare = hop.rule.disjoint, needs_spare(hop.rule, hop.fanout.most)
         drawn = kernel.Drawn(
-            *map(self.empty, (picks, picks, picks, picks * owned, 2 * picks * spare))
+            *map(self.empty, (picks, picks, picks, picks * owned, kernel.SPARE * picks * spare))
         )
         types = len(hop.fanout.counts)
         offsets = xp.empty(max(len(batches), 1) * types + 1, np.int64)

@@ -1,6 +1,7 @@
 """The plain twin of each sampling rule, written from docs/sampling.md."""
 
 import math
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from fractions import Fraction
 from itertools import accumulate, count
 
 from ....core.streams import word
+from ....core.times import TIMELESS
 from ...rules import Hop
 
 
@@ -63,12 +65,21 @@ def uniform(run: PlainRun) -> list[int]:
 
 
 def last(run: PlainRun) -> list[int]:
+    values = run.hop.rule.values
+    if values is None or values.times is None or values.times[run.eligible[0]] == TIMELESS:
+        return uniform(run)
     return run.eligible[len(run.eligible) - run.take :]
 
 
 def labor(run: PlainRun) -> list[int]:
-    by_number = sorted(run.eligible, key=lambda edge: word(run.hop.key, run.neighbor(edge)) >> 1)
-    kept = set(by_number[: run.take])
+    numbers, seen = {}, set()
+    for rank, edge in enumerate(run.whole):
+        neighbor = run.neighbor(edge)
+        numbers[edge] = (
+            word(run.key, rank) if neighbor in seen else word(run.hop.key, neighbor)
+        ) >> 1
+        seen.add(neighbor)
+    kept = set(sorted(run.eligible, key=numbers.__getitem__)[: run.take])
     return [edge for edge in run.eligible if edge in kept]
 
 
@@ -92,12 +103,19 @@ def weighted(run: PlainRun) -> list[int]:
         rank = alias_rank(table, run.key, attempt)
         if rank is not None and run.whole[rank] in remaining:
             accept(run.whole[rank])
-    while len(picks) < run.take:
+    draw = 2 * attempts + len(picks)
+    while missing := run.take - len(picks):
         exponent = max(math.frexp(max(weights[edge] for edge in remaining))[1], -1021)
         scale = Fraction(2) ** (62 - len(run.eligible).bit_length() - exponent)
         sums = list(accumulate(max(int(Fraction(weights[e]) * scale), 1) for e in remaining))
-        target = below(run.key, 2 * attempts + len(picks), sums[-1])
-        accept(next(edge for edge, total in zip(remaining, sums, strict=True) if total > target))
+        edges, targets = (
+            list(remaining),
+            (below(run.key, draw + d, sums[-1]) for d in range(missing)),
+        )
+        found = [edges[bisect_right(sums, target)] for target in sorted(targets)]
+        for edge in found if run.replace else dict.fromkeys(found):
+            accept(edge)
+        draw += missing
     return picks
 
 
