@@ -22,7 +22,7 @@ from ..records import (
     Request,
 )
 from .compiler import kernel
-from .intrinsics import prefetch, with_columns
+from .intrinsics import prefetch, prefetch_far, with_columns
 
 _AHEAD = 64
 DAMAGED = -1
@@ -80,7 +80,7 @@ def find_runs(adjacency: Adjacency, frontier: FrontierColumns, work: Work) -> In
             if dense:
                 low, high = i64(node), i64(node) + 1
             else:
-                prefetch(node_runs, base + ids[u64(min(i + _AHEAD, stop - 1))])
+                prefetch_far(node_runs, base + ids[u64(min(i + _AHEAD, stop - 1))])
                 low, high = i64(node_runs[node]), i64(node_runs[node + u64(1)])
             if u64(low) > u64(high) or u64(high) >= u64(len(adjacency.runs)):
                 return DAMAGED
@@ -122,11 +122,15 @@ def _list_items(
 ) -> Int:
     count, runs, stops = 0, with_columns(adjacency.runs, 2), adjacency.run_stops
     spans, items = with_columns(spans, 2), with_columns(items, 4)
+    for i in range(min(_AHEAD, rows)):
+        prefetch(runs, spans[u64(i), 0])
     for i in range(rows):
         soon = u64(min(i + _AHEAD, rows - 1))
-        prefetch(runs, spans[soon, 1])
-        for line in range(i64(spans[soon, 0]), i64(spans[soon, 1]), 8):
-            prefetch(runs, line)
+        low, high = i64(spans[soon, 0]), i64(spans[soon, 1])
+        prefetch_far(runs, low)
+        prefetch_far(runs, high)
+        for line in range(low + 8, high, 8):
+            prefetch_far(runs, line)
         if len(stops):
             prefetch(stops, spans[soon, 0])
         for run in range(u64(spans[u64(i), 0]), u64(spans[u64(i), 1])):

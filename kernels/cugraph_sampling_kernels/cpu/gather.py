@@ -11,9 +11,9 @@ from ..records import (
     Drawn,
 )
 from ..search import group_of
-from .intrinsics import prefetch
+from .intrinsics import prefetch_far
 
-_AHEAD = 64
+_AHEAD = 128
 
 
 @out_of_line
@@ -21,10 +21,10 @@ def read_entries(entries: Array, neighbors: Array, edges: Array, span: tuple[Int
     """`edges` holds positions, and gets global ids. `entries` is flat, for a constant stride."""
     first, stop = span
     for e in range(first, min(first + _AHEAD, stop)):
-        prefetch(entries, 2 * edges[u64(e)])
+        prefetch_far(entries, 2 * edges[u64(e)])
     last = u64(stop - 1)
     for e in range(u64(first), u64(stop)):
-        prefetch(entries, 2 * edges[min(e + u64(_AHEAD), last)])
+        prefetch_far(entries, 2 * edges[min(e + u64(_AHEAD), last)])
         at = u64(2 * edges[e])
         neighbors[e], edges[e] = entries[at + u64(NEIGHBOR)], entries[at + u64(EDGE)]
 
@@ -38,6 +38,9 @@ def localize(
     t, faults = group_of(offsets, first), 0
     while first < stop:
         until, base = min(offsets[t + 1], stop), types[t, NEIGHBOR_BASE]
+        if until == first:
+            t += 1
+            continue
         nodes, edges = types[t, NEIGHBOR_COUNT], types[t, EDGE_COUNT]
         faults |= _rebase(drawn.neighbors, first, until, base, nodes, base * keep_global)
         faults |= _rebase(drawn.edge_ids, first, until, types[t, EDGE_BASE], edges, i64(0))

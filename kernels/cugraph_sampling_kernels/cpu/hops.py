@@ -21,12 +21,13 @@ from ..search import count_at_most, group_of
 from .compiler import kernel
 from .count import DAMAGED, Listing, Work, find_runs, list_runs, narrow_items, place_picks
 from .gather import localize, read_entries
-from .intrinsics import fetch_add, flat, load, prefetch, replace_if, yield_core
+from .intrinsics import fetch_add, flat, load, prefetch_far, replace_if, yield_core
 from .pick import pick, prefetch_nothing, prefetch_tries
 from .relabel import AHEAD, Numbering, add_known, close_regions, label_range, open_regions
 
 CHUNK = 8192  # picks
 _NARROWED_AT_ONCE = 1024  # runs
+_LARGEST_WARMED = 1 << 22  # nodes, whose table fits the last cache
 _PATIENCE = 20_000  # times that a helper finds no chunk before it leaves
 
 # A thread's role. One that is alone numbers last, so that gathering does not evict its table.
@@ -272,10 +273,15 @@ def _number_chunk(job: Job, floor: Int, chunk: Int) -> None:
     _, _, listing, drawn = _hop_at(job, job.state[HOP])
     numbering, nodes = _numbering_of(job, floor), drawn.neighbors
     first, stop = _chunk_at(listing, chunk)[1]
+    known = job.adjacency.node_offsets[-1]
+    if chunk == 0 and 8 * len(nodes) > known and known < _LARGEST_WARMED:
+        for cell in range(0, known, 16):  # most lines will be needed, and in order they come faster
+            prefetch_far(numbering.table, cell)
     for e in range(first, min(first + AHEAD, stop)):
-        prefetch(numbering.table, nodes[u64(e)])
+        prefetch_far(numbering.table, nodes[u64(e)])
     t = group_of(listing.offsets, first)
     while first < stop:
         until = min(listing.offsets[t + 1], stop)
-        label_range(numbering, job.adjacency.types[t, NEIGHBOR_TYPE], nodes, first, until, stop)
+        if until > first:
+            label_range(numbering, job.adjacency.types[t, NEIGHBOR_TYPE], nodes, first, until, stop)
         first, t = until, t + 1

@@ -18,18 +18,21 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.gep(array.data, [index])
 
 
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]`. Any index is harmless."""
+def _prefetcher(locality: int) -> Any:
+    def start_loading(_: Any, array: Any, index: Any) -> Any:
+        """Start loading `array[index]`. Any index is harmless."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer, i32 = cgutils.voidptr_t, ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, i32, i32, i32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = builder.bitcast(_address(context, builder, signature, args), pointer)
-        read, every_level, data = i32(0), i32(3), i32(1)
-        builder.call(function, [address, read, every_level, data])
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            pointer, i32 = cgutils.voidptr_t, ir.IntType(32)
+            kind = ir.FunctionType(ir.VoidType(), [pointer, i32, i32, i32])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            address = builder.bitcast(_address(context, builder, signature, args), pointer)
+            read, data = i32(0), i32(1)
+            builder.call(function, [address, read, i32(locality), data])
 
-    return types.void(array, index), emit
+        return types.void(array, index), emit
+
+    return intrinsic(start_loading)
 
 
 def _fetch_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
@@ -117,7 +120,8 @@ def _with_columns(_: Any, array: Any, columns: Any) -> Any:
 with_columns: Any = intrinsic(_with_columns)
 on_stack: Any = intrinsic(prefer_literal=True)(_on_stack)
 flat: Any = intrinsic(_flat)
-prefetch: Any = intrinsic(_prefetch)
+prefetch: Any = _prefetcher(3)
+prefetch_far: Any = _prefetcher(2)  # into the second cache, which has room for more misses at once
 fetch_add: Any = intrinsic(_fetch_add)
 load: Any = intrinsic(_load)
 replace_if: Any = intrinsic(_replace_if)

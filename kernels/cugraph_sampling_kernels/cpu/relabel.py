@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from ..portable import Array, Int, i64, out_of_line, u64
 from .compiler import kernel
-from .intrinsics import prefetch
+from .intrinsics import prefetch_far
 
-AHEAD = 64
+AHEAD = 128
 
 
 class Numbering(NamedTuple):
@@ -70,7 +70,7 @@ def add_known(numbering: Numbering, known: Array, offsets: Array, in_table: bool
             numbering.ids[u64(region + row)] = known[u64(first + row)]
         if not in_table:
             for row in range(size - 1, -1, -1):
-                prefetch(numbering.table, base + known[u64(first + max(row - AHEAD, 0))])
+                prefetch_far(numbering.table, base + known[u64(first + max(row - AHEAD, 0))])
                 numbering.table[u64(base + known[u64(first + row)])] = numbering.floor + row
         numbering.counts[node_type] = size
 
@@ -85,7 +85,7 @@ def label_range(
     count = numbering.counts[node_type]
     last = u64(horizon - 1)
     for e in range(u64(first), u64(stop)):
-        prefetch(table, nodes[min(e + u64(AHEAD), last)])
+        prefetch_far(table, nodes[min(e + u64(AHEAD), last)])
         node = nodes[e]
         old = i64(table[u64(node)]) - floor
         unseen = old >> 63
@@ -129,7 +129,7 @@ def count_occurrences(
     for node_type in range(len(offsets) - 1):
         base, stop = node_offsets[node_type], offsets[node_type + 1]
         for i in range(offsets[node_type], stop):
-            prefetch(table, base + ids[u64(min(i + AHEAD, stop - 1))])
+            prefetch_far(table, base + ids[u64(min(i + AHEAD, stop - 1))])
             node = u64(base + ids[u64(i)])
             earlier = max(i64(table[node]) - floor + 1, 0)
             table[node], out[u64(i)] = floor + earlier, earlier
