@@ -11,13 +11,15 @@ from .tasks import CURVES
 def print_row(row: Row) -> None:
     ours = next(iter(row["systems"].values()))
     print(f"\n{title_of(row)}")
-    print(f"{'':<30}{'ms':>10}{'ratio':>8}{'work':>12}{'ns each':>10}{'cores':>7}{'runs':>6}")
+    print(
+        f"{'':<30}{'ms':>10}{'ratio':>8}{'work':>12}{'ns each':>10}{'cores':>7}{'runs':>6}{'p99 ms':>10}"
+    )
     for name, result in row["systems"].items():
         facts = ", ".join(f"{fact} {value:.4g}" for fact, value in result["facts"].items())
         print(
             f"{name:<30}{result['ms']:>10.3f}{result['ms'] / ours['ms']:>8.2f}"
             f"{result['work']:>12,}{result['ns_per_work'] or 0:>10.1f}{result['cores']:>7.1f}"
-            f"{result['runs']:>6}  {facts}".rstrip(),
+            f"{result['runs']:>6}{result['p99_ms']:>10.3f}  {facts}".rstrip(),
             flush=True,
         )
 

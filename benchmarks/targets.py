@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from .results import Results, Row, lead, title_of
 from .tasks import CURVES, FIELD, FLOOR, LOADERS, PER_TYPE
 
-LEADS = {"mag": 5, "products": 6, "kg": 15}
+LEADS = {"mag": 8, "products": 10, "kg": 35}  # on one thread
+LEADS_FOR_ONE_SEED = {"mag": 4, "products": 2}
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,20 @@ def losses(results: Results) -> list[str]:
 
 
 def figures(results: Results) -> Iterator[Figure]:
+    for workload, bound in LEADS.items():
+        rows = results.of("neighbors", workload=workload, threads=1)
+        yield Figure(
+            f"fastest peer / ours, {workload}, threads: 1", next(map(_lead, rows), None), bound
+        )
+    for workload, bound in LEADS_FOR_ONE_SEED.items():
+        rows = results.of("batch-size", workload=workload, threads=1, batch_size=1)
+        yield Figure(
+            f"fastest peer / ours, {workload}, one seed", next(map(_lead, rows), None), bound
+        )
+        one, two = (
+            _best(results.of("neighbors", workload=workload, threads=t), "ours") for t in (1, 2)
+        )
+        yield Figure(f"ours, {workload}, 1 thread / 2 threads", _ratio(one, two), 1.5)
     for threads in 1, 2:
         yield from _at(results, threads)
     leads = [_lead(row) for row in results.of("neighbors", *CURVES)]
@@ -65,9 +80,6 @@ def _at(results: Results, threads: int) -> Iterator[Figure]:
         return results.of(task, workload=workload, threads=threads, resized=False)
 
     where = f"threads: {threads}"
-    for workload, bound in LEADS.items():
-        value = next(map(_lead, rows("neighbors", workload)), None)
-        yield Figure(f"fastest peer / ours, {workload}, {where}", value, bound)
     for workload in "mag", "products":
         ours, floor = (_best(rows("neighbors", workload), name) for name in ("ours", FLOOR))
         yield Figure(f"ours / floor, {workload}, {where}", _ratio(ours, floor), 2.5, True)

@@ -12,7 +12,7 @@ from .tasks import Task
 
 TOLERANCE = 0.15  # of the work; PyG expands new nodes only, so it does a little less
 SPARE_CORES = 0.3  # that a system may keep busy beyond its threads, as a loader's caller does
-SEEDS_PER_TURN, MOST_RUNS = 1024, 50  # for a batch size that is not the workload's own
+SEEDS_PER_TURN, MOST_RUNS = 8192, 150  # for a batch size that is not the workload's own
 AT_ONCE = min(os.cpu_count() or 1, 4)  # systems that are set up; each takes gigabytes
 
 
@@ -52,6 +52,9 @@ def summary(runs: list[Run], ours: list[Run], batches_per_run: int) -> dict[str,
     work = statistics.mean(run.work for run in runs) / batches_per_run
     return {
         "ms": ms,
+        "p99_ms": 1e3
+        * sorted(run.seconds for run in runs)[99 * len(runs) // 100]
+        / batches_per_run,
         "work": round(work),
         "work_ratio": sum(run.work for run in shared) / expected if expected else None,
         "ns_per_work": 1e6 * ms / work if work else None,
