@@ -11,9 +11,8 @@ from .tasks import CURVES
 def print_row(row: Row) -> None:
     ours = next(iter(row["systems"].values()))
     print(f"\n{title_of(row)}")
-    print(
-        f"{'':<30}{'ms':>10}{'ratio':>8}{'work':>12}{'ns each':>10}{'cores':>7}{'runs':>6}{'p99 ms':>10}"
-    )
+    heads = f"{'ms':>10}{'ratio':>8}{'work':>12}{'ns each':>10}{'cores':>7}{'runs':>6}"
+    print(f"{'':<30}{heads}{'p99 ms':>10}")
     for name, result in row["systems"].items():
         facts = ", ".join(f"{fact} {value:.4g}" for fact, value in result["facts"].items())
         print(

@@ -24,7 +24,7 @@ class MappedRows:
         self._rows, self._source, self._device = rows, mapped(rows.view(word), device), device
         with device.activate():
             cached = xp.empty((slots, self._source.shape[1]), word)
-            self._cache = features.RowCache(
+            self._kept = features.RowCache(
                 cached, *(xp.empty(n, np.int64) for n in [slots] * 3 + [cells])
             )
         self._lock, self._gathers = threading.Lock(), 0
@@ -32,7 +32,7 @@ class MappedRows:
 
     def gather(self, ids: Array, version: object) -> Array:
         """The rows `ids`, finished. Rows that were cached under another `version` are dropped."""
-        device, xp, cache = self._device, self._device.xp, self._cache
+        device, xp, cache = self._device, self._device.xp, self._kept
         with self._lock, device.activate():
             if len(cache.ids) and version != self._cached_version:
                 cache.ids[:], cache.hits[:], cache.stamps[:], cache.misses[:] = -1, 0, 0, 0
