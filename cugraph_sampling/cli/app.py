@@ -16,6 +16,7 @@ from .commands.doctor import doctor
 from .commands.info import info
 from .commands.sample import sample
 from .messages import say
+from .streams import guard_streams
 
 
 def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
@@ -57,4 +58,9 @@ for command in (sample, build, info, partition, doctor, demo):
 
 
 def main() -> None:
-    app(prog_name="cugraph-sampling")
+    guard_streams()
+    try:
+        app(prog_name="cugraph-sampling")
+    except SamplingError as error:  # from writing the help, which is outside any command
+        say(f"Error: {error}")
+        raise SystemExit(1) from None

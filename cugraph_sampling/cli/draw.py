@@ -17,6 +17,7 @@ from ..engine.seeds import Seeds, parse_seeds
 from ..engine.snapshot import Snapshot
 from ..graphs.graph import Graph, data_of
 from ..graphs.labels.frames import edge_frame
+from ..io.options import require_unicode
 from ..sampling.options import Options, prepare
 from ..sampling.sample import edge_columns
 
@@ -31,6 +32,8 @@ class GivenSeeds(NamedTuple):
 
 def draw(g: Graph, given: GivenSeeds, options: Options, random_state: int | None) -> pa.Table:
     """Return the columns of `Sample.to_frame`, and then those that weights and times add."""
+    for name in (*g.ntypes, *g.etypes):
+        require_unicode(name, "A type's name")
     graph = data_of(g)
     snapshot, (order, offsets) = graph.snapshot, group_by(given.types, len(g.ntypes), np)
 

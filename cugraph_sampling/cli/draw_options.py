@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 import typer
@@ -29,8 +29,8 @@ def split_fanout(text: str) -> list[int]:
         raise InvalidValueError(
             f"The fanout {text!r} is not one whole number per hop, as in --fanout 10,5."
         ) from None
-    parse_fanouts(counts, "--fanout")
-    return counts
+    # Parsing also caps each count, so that it fits in 64 bits.
+    return cast(list[int], list(parse_fanouts(counts, "--fanout")))
 
 
 def split_type_fanouts(entries: list[str], hops: int) -> dict[str, list[int]]:

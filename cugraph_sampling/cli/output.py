@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from os.path import realpath
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..core.errors import InvalidValueError
+from ..io.options import as_path
 from .messages import note, visible
 
 _ROWS_PER_WRITE = 65_536
@@ -74,7 +76,7 @@ def _quote(text: pa.Array) -> pa.Array:
 
 
 def checked_target(path: Path, suffixes: Sequence[str], inputs: Iterable[Path | None]) -> Path:
-    path = path.expanduser()
+    path = as_path(path)
     if path.suffix.lower() not in suffixes:
         raise InvalidValueError(
             f"The name {path} does not say which format to write. End it with "
@@ -84,7 +86,7 @@ def checked_target(path: Path, suffixes: Sequence[str], inputs: Iterable[Path | 
         raise InvalidValueError(f"There is no folder {path.parent} to write in. Create it first.")
     if path.exists() and not path.is_file():
         raise InvalidValueError(f"{path} is not a plain file. Choose another name.")
-    if any(path.resolve() == source.expanduser().resolve() for source in inputs if source):
+    if any(realpath(path) == realpath(as_path(source)) for source in inputs if source):
         raise InvalidValueError(f"{path} is also an input, and would be lost. Choose another name.")
     return path
 
@@ -92,7 +94,7 @@ def checked_target(path: Path, suffixes: Sequence[str], inputs: Iterable[Path | 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` once it is complete. A link is followed."""
-    target = path.resolve()
+    target = Path(realpath(path))  # `resolve` raises RuntimeError on a loop of links
     draft = target.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with draft.open("xb") as file:

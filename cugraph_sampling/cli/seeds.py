@@ -16,8 +16,8 @@ from ..core.errors import InvalidValueError, UnknownNameError, listing, unknown_
 from ..core.grouping import groups_of, offsets_of
 from ..graphs.graph import Graph, data_of
 from ..graphs.labels import lists as label_lists
-from ..io.errors import FileFormatError, MissingFileError
-from ..io.options import FileOptions
+from ..io.errors import FileFormatError, MissingFileError, not_unicode
+from ..io.options import FileOptions, as_path, require_unicode
 from ..io.roles import EDGES, NODES, HeaderNames
 from ..io.text.chunks import Chunk, Column
 from ..io.text.delimited import read_delimited
@@ -55,11 +55,11 @@ class NamedSeeds:
     times: Array | None = None
 
 
-def as_text(labels: Sequence[str]) -> pa.LargeStringArray:
+def as_text(labels: Sequence[str], what: str = "A seed") -> pa.LargeStringArray:
     try:
         return pa.array(labels, pa.large_string())
-    except UnicodeError as error:
-        raise InvalidValueError(f"The seeds are not UTF-8 text: {error}.") from None
+    except UnicodeEncodeError as error:
+        raise not_unicode(what, error) from None
 
 
 def split_seeds(lists: list[str]) -> NamedSeeds:
@@ -80,6 +80,7 @@ def split_seeds(lists: list[str]) -> NamedSeeds:
 
 def read_seed_time(text: str, options: FileOptions) -> Array:
     """Read a time that is written as in the edge list, or in any way that needs no option."""
+    require_unicode(text, "--seed-time")
     column = Column("time", pa.chunked_array([as_text([text.strip()])]), Path("--seed-time"), None)
     try:
         return read_times([column], options)
@@ -106,12 +107,13 @@ def are_nodes(graph: Graph, labels: pa.LargeStringArray) -> Array:
 def locate(graph: Graph, seeds: NamedSeeds, seed_type: str | None) -> tuple[Array, Array]:
     """Return each seed's node type and position."""
     names, count = [str(name) for name in graph.ntypes], len(seeds.labels)
+    require_unicode(seed_type, "--seed-type")
     if seed_type is not None and seeds.types is not None:
         raise InvalidValueError("The seeds file has a type column. Leave out --seed-type.")
     stated = seeds.types if seed_type is None else pa.repeat(as_text([seed_type])[0], count)
     wanted = np.full(count, -1)
     if stated is not None:
-        wanted = np.asarray(pc.index_in(stated, as_text(names)).fill_null(-1))
+        wanted = np.asarray(pc.index_in(stated, as_text(names, "A node type")).fill_null(-1))
         if wanted[row := int(wanted.argmin())] < 0:
             unknown = unknown_name("node type", stated[row].as_py(), names)
             raise UnknownNameError(f"{seeds.place(row)}{unknown}")
@@ -164,7 +166,7 @@ def _absent(graph: Graph, seeds: NamedSeeds, row: int, wanted: int) -> UnknownNa
 
 def read_seeds(path: Path, options: FileOptions) -> Callable[[Graph], NamedSeeds]:
     """The file is read now, so that a fault shows early; text is split once labels are known."""
-    path = path.expanduser()
+    path = as_path(path)
     try:
         with path.open("rb") as file:
             if file.peek().startswith(PARQUET_MAGIC):

@@ -11,6 +11,8 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -19,11 +21,15 @@ from ..core import errors, memory
 from ..core.devices import Array
 from ..core.threads import current, without_helpers
 from ..graphs.features.tensors import to_tensor, torch
+from .ending import ran_to_its_end, script_frame
 from .messages import Message, decode, encode
 
 _ASKING, _BATCH_DONE, _EPOCH_DONE = range(3)
-_PATIENCE = 5  # seconds that a rank which left an epoch early waits for the others
-_PATIENCE_AT_EXIT = 60  # seconds without a question, after which such a rank exits
+# Seconds without a question, after which a rank that left an epoch early exits.
+_PATIENCE_AT_END, _PATIENCE_AT_SYS_EXIT = 60, 10
+
+# Each channel with its process group, which torch keeps until it is destroyed.
+_made: list[tuple["weakref.ref[Channel]", "weakref.ref[Any]"]] = []
 
 
 def open_channel() -> "Channel | None":
@@ -32,11 +38,17 @@ def open_channel() -> "Channel | None":
     return channel
 
 
+def tell_all(message: Message) -> list[Message]:
+    """Return the message of each rank. All ranks must call it."""
+    return Channel(dict).gather(message)
+
+
 class Channel:
     """A process group of its own. Every rank must make its channels in the same order."""
 
     def __init__(self, answer: Callable[[Message], Message]) -> None:
         dist = torch().distributed
+        _release_unused_groups()
         # Gloo even beside NCCL: messages are in host memory, and NCCL collectives from a second
         # thread can deadlock with the gradients'.
         self._group = dist.new_group(backend="gloo", timeout=_default_timeout())
@@ -45,7 +57,12 @@ class Channel:
         self._late_answers: threading.Thread | None = None
         self._rounds = 0
         self._courier = ThreadPoolExecutor(1, "cugraph-sampling-courier")
-        weakref.finalize(self, _release, self._group).atexit = False
+        self._epochs: set[threading.Thread] | None = None  # the open ones, if it serves a loader
+        self._script: FrameType | None = None
+        _made.append((weakref.ref(self), weakref.ref(self._group)))
+
+    def gather(self, message: Message) -> list[Message]:
+        return self._exchange(_ASKING, [message] * self._ranks)[1]
 
     def ask(self, questions: Sequence[Message | None]) -> list[Message | None]:
         """One question per rank, or None; the answers come in the same places."""
@@ -66,6 +83,8 @@ class Channel:
             raise errors.RankError("The ranks' samplers differ in time=. Give all the same one.")
         self._wait_for_late_answers()
         with self._in_use:
+            if self._epochs is not None and not self._epochs:  # a worker that outlived its epoch
+                raise errors.RankError("The epoch of this batch is over. Iterate the loader again.")
             current.channel = self
             try:
                 yield
@@ -79,35 +98,44 @@ class Channel:
     @contextlib.contextmanager
     def epoch(self) -> Iterator[None]:
         self._wait_for_late_answers()
+        # The collector may close an epoch on any thread, where starting another could deadlock.
+        left_early: SimpleQueue[bool] = SimpleQueue()
+        standby = threading.Thread(target=self._stand_by, args=(left_early,), daemon=True)
+        standby.start()
+        self._script = self._script or script_frame()
+        epochs = self._epochs = self._epochs or set()
+        epochs.add(standby)
         try:
             yield
         except BaseException:
-            # The caller broke off or failed. Waiting here could hide its error until the timeout.
-            if not sys.is_finalizing() and torch().distributed.is_initialized():
-                self._late_answers = threading.Thread(target=self._end_quietly, daemon=True)
-                atexit.register(self._linger)
-                self._late_answers.start()
-                self._late_answers.join(_PATIENCE)
+            # The caller broke off or failed. Nothing here may wait or take a lock.
+            self._late_answers = standby
+            left_early.put(not sys.is_finalizing() and torch().distributed.is_initialized())
             raise
+        finally:
+            epochs.discard(standby)
+        left_early.put(False)
         self._end_epoch()
 
     def _end_epoch(self) -> None:
         with self._in_use:
             self._answer_until(_EPOCH_DONE)
 
-    def _end_quietly(self) -> None:
+    def _stand_by(self, left_early: SimpleQueue[bool]) -> None:
         """This may run while the interpreter exits, when thread pools take no more work."""
-        # The next question reports an error.
-        with contextlib.suppress(errors.RankError), without_helpers():
-            self._end_epoch()
-        atexit.unregister(self._linger)
+        if left_early.get():
+            # The next question reports an error.
+            with contextlib.suppress(errors.RankError), without_helpers():
+                self._end_epoch()
 
-    def _linger(self) -> None:
+    def linger(self) -> None:
         """Unless the script failed, keep this part available while other ranks still sample."""
+        # `sys.exit` may mean either, and after a failure the others wait for gradients in vain.
+        patience = _PATIENCE_AT_END if ran_to_its_end(self._script) else _PATIENCE_AT_SYS_EXIT
         seen = None
         while self._late_answers and seen != self._rounds and not hasattr(sys, "last_value"):
             seen = self._rounds
-            self._late_answers.join(_PATIENCE_AT_EXIT)
+            self._late_answers.join(patience)
 
     def _wait_for_late_answers(self) -> None:
         if self._late_answers:
@@ -175,6 +203,17 @@ def _default_timeout() -> Any:
     return world._get_backend(world._device_types[0]).options._timeout
 
 
-def _release(group: Any) -> None:
-    with contextlib.suppress(ValueError, AssertionError):  # it went with the default group
-        torch().distributed.destroy_process_group(group)
+def _release_unused_groups() -> None:
+    """Destroying a group may wait, so the next channel does it and no finalizer."""
+    for pair in [pair for pair in _made if pair[0]() is None]:
+        _made.remove(pair)
+        if (group := pair[1]()) is not None:
+            with contextlib.suppress(ValueError, AssertionError):  # it went with the default group
+                torch().distributed.destroy_process_group(group)
+
+
+@atexit.register
+def _linger() -> None:
+    for reference, _ in list(_made):
+        if channel := reference():
+            channel.linger()

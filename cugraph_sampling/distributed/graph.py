@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..core.devices import HOST, Array, device_named
-from ..core.errors import InvalidValueError
+from ..core.errors import InvalidValueError, RankError
 from ..dataloading.base import options_of
 from ..dataloading.links.sampler import EdgePredictionSampler
 from ..dataloading.loader.ranks import process_group
@@ -24,26 +24,47 @@ from ..graphs.graph import Graph, data_of
 from ..io.options import PathName
 from ..io.parts.reading import Part
 from ..sampling.edge_values import Names, edge_values
-from .channel import Channel
+from .channel import Channel, tell_all
 from .owner import Owner
 from .remote import Ranks, RemoteEnds, RemoteRows, needs_whole_graph
 
 
-def load(path: PathName) -> Graph:
+def load(path: PathName, verify: bool = False) -> Graph:
     """Give this rank its part of what `cugraph-sampling partition` wrote. All ranks must call it.
 
     `NeighborSampler` and `DataLoader` take the result like any graph, with the whole graph's ids.
     Every rank must make the same loaders and `sample` calls, though with any seeds, or none.
+    Ranks whose folders hold different partitions are refused. `verify` also reads every byte of
+    this rank's files and compares the digests.
     """
+    dist = process_group("distributed.load")
+    try:
+        part = _own_part(path, dist.get_rank(), dist.get_world_size(), verify)
+    except Exception as error:
+        with contextlib.suppress(RankError):
+            tell_all({"error": str(error)})  # or the others would wait for this rank
+        raise
+    opened = tell_all({"digest": part.digest, "path": str(path)})
+    for rank, other in enumerate(opened):
+        if "error" in other:
+            raise RankError(f"Rank {rank} could not open its part: {other['error']}")
+        if other["digest"] != part.digest:
+            raise InvalidValueError(
+                f"The ranks opened different partitions: {path} on rank {part.index}, and "
+                f"{other['path']} on rank {rank}. Give every rank a copy of the same folder."
+            )
+    return PartitionedGraph(PartitionedData(part))
+
+
+def _own_part(path: PathName, rank: int, ranks: int, verify: bool) -> Part:
     from ..io.parts import count_parts, read_part
 
-    dist = process_group("distributed.load")
-    if (parts := count_parts(path)) != (ranks := dist.get_world_size()):
+    if (parts := count_parts(path)) != ranks:
         raise InvalidValueError(
             f"{path} has {parts} parts, but the job has {ranks} ranks. Start {parts} processes, "
             f"or partition again with --parts {ranks}."
         )
-    return PartitionedGraph(PartitionedData(read_part(path, dist.get_rank())))
+    return read_part(path, rank, verify)
 
 
 class _PartitionedSnapshot(Snapshot):
@@ -64,7 +85,7 @@ class PartitionedGraph(Graph):
 
     def __repr__(self) -> str:
         part = self._data.part
-        held = f"part {part.index} of {part.count}, with {data_of(part.graph).snapshot.num_edges} edges"
+        held = f"part {part.index} of {part.count}, with {part.graph.num_edges()} edges"
         return f"{super().__repr__()[:-1]}, {held})"
 
     def __reduce__(self) -> NoReturn:

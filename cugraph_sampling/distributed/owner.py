@@ -128,7 +128,7 @@ class _WithWholeIds(Snapshot):
     def _renamed(self) -> tuple[Array, Array, Array]:
         from cugraph_sampling_kernels.records import EDGE
 
-        backend: Any = backend_for(self._part.graph.snapshot)
+        backend: Any = backend_for(data_of(self._part.graph).snapshot)
         ids, built = _whole_ids(self._part), backend.built_adjacency(self._part.direction)
         dtype = np.promote_types(ids.dtype, built.entries.dtype)
         node_runs, runs, entries = (array.astype(dtype) for array in built[:3])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..core.errors import SamplingError
+from ..core.errors import InvalidValueError, SamplingError
 
 _LONGEST_SHOWN = 120
 
@@ -25,6 +25,14 @@ class MissingFileError(UnreadableFileError, FileNotFoundError):
 
 def line_error(path: Path, line: int, problem: str) -> FileFormatError:
     return FileFormatError(f"{path}, line {line}: {problem}")
+
+
+def not_unicode(what: str, error: UnicodeEncodeError) -> InvalidValueError:
+    around = error.object[max(error.start - 40, 0) : error.start + 40]
+    return InvalidValueError(
+        f"{what} is not UTF-8 text: {around!r} holds a lone surrogate. Remove it, or decode the "
+        "text with its true encoding."
+    )
 
 
 def excerpt(value: object) -> str:

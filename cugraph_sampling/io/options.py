@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..graphs.build.assembly import check_reverses
+from .errors import not_unicode
 from .roles import stated_roles
 
 PathName = str | os.PathLike[str]
@@ -24,6 +25,7 @@ class FileOptions:
     encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
+        require_unicode(self.date_format, "The date format")
         sign = self.delimiter
         if sign is not None and (len(sign) != 1 or not sign.isascii() or sign in '"\r\n\0'):
             raise InvalidValueError(
@@ -33,7 +35,7 @@ class FileOptions:
             raise InvalidValueError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
         try:
             "".encode(self.encoding)
-        except LookupError:
+        except (LookupError, ValueError):
             raise InvalidValueError(
                 f"Unknown encoding {self.encoding!r}. Give one such as 'cp1252' or 'utf-16'."
             ) from None
@@ -64,17 +66,46 @@ def graph_options(
     for name in stated.keys() - {field.name for field in fields(FileOptions)}:
         raise InvalidTypeError(f"{name}= is not an option for reading edge lists here.")
     check_reverses(add_reverse, undirected)
+    require_unicode(type_separator, "The type separator")
     files = FileOptions(None if columns is None else stated_roles(columns), **stated)
-    node_file = Path(nodes).expanduser() if isinstance(nodes, str | os.PathLike) else None
+    node_file = as_path(nodes) if isinstance(nodes, str | os.PathLike) else None
     return GraphOptions(
         as_paths(paths), files, nodes, node_file, type_separator, add_reverse, undirected
     )
 
 
+def require_unicode(value: object, what: str) -> None:
+    try:
+        str(value).encode()
+    except UnicodeEncodeError as error:
+        raise not_unicode(what, error) from None
+
+
+def as_path(name: PathName) -> Path:
+    """Expand `~` as a shell does, and refuse a name that no file can have."""
+    path = Path(name)
+    try:
+        possible = b"\0" not in os.fsencode(path)
+    except UnicodeEncodeError:
+        possible = False
+    if not possible:
+        raise InvalidValueError(
+            f"The path {str(path)!r} holds a character that no file name can. Remove it."
+        )
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        if len(path.parts) == 1 or os.path.exists(path.parts[0]):
+            return path  # a name that merely starts with ~
+        raise InvalidValueError(
+            f"There is no home folder {path.parts[0]} for {path}. Give the full path."
+        ) from None
+
+
 def as_paths(paths: PathName | Iterable[PathName]) -> list[Path]:
     try:
         names = [paths] if isinstance(paths, str | os.PathLike) else paths
-        files = [Path(name).expanduser() for name in names]
+        files = [as_path(name) for name in names]
     except TypeError:
         raise InvalidTypeError(
             f"Expected a path or a list of paths, not this {type(paths).__name__}."

@@ -29,8 +29,11 @@ def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
             yield item
 
 
-def map_ahead(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """Work as `map` does, on a few items at once. Arrow and NumPy release Python's lock."""
+def map_ahead(function: Callable[[T], U], items: Iterable[T]) -> Generator[U, None, None]:
+    """Work as `map` does, on a few items at once. Arrow and NumPy release Python's lock.
+
+    The caller must close it, or after an error the collector would wait for its threads.
+    """
     threads = min(get_num_threads(), _MOST_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[U]] = deque()

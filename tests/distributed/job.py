@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import sys
+import threading
 import time
 from datetime import timedelta
 from itertools import islice
@@ -209,7 +210,7 @@ def resumable(folder, rank, ranks):
 
 def leaving(folder, rank, ranks):
     """Rank 0 breaks off and ends its script, while rank 1 still needs its part."""
-    channel._PATIENCE = 0
+    channel._PATIENCE_AT_SYS_EXIT = 0  # which must not apply
     graphs = cs.distributed.load(folder / f"parts-{ranks}"), cs.load(folder / "whole")
     loader, single = (
         cs.DataLoader(g, {"user": range(9)}, cs.NeighborSampler([2, 2]), random_state=1)
@@ -220,6 +221,46 @@ def leaving(folder, rank, ranks):
         if rank == 0:
             break
         time.sleep(0.2)
+
+
+def mismatched(folder, rank, ranks):
+    with pytest.raises(cs.SamplingError, match=r"different partitions.*other"):
+        cs.distributed.load(folder / ["parts-2", "other"][rank])
+    with pytest.raises(cs.SamplingError, match=["Rank 1 could not open", "no store"][rank]):
+        cs.distributed.load(folder / ["parts-2", "absent"][rank])
+    with pytest.raises(cs.SamplingError, match=r"part-1-ndata-0\.npy does not match"):
+        cs.distributed.load(folder / "damaged", verify=True)
+    g = cs.distributed.load(folder / ["parts-2", "again"][rank], verify=True)
+    assert f"part {rank} of 2" in repr(g)
+
+    own = channel.Channel(dict)
+    with own.epoch():
+        pass
+    with pytest.raises(cs.SamplingError, match="epoch of this batch is over"), own.batch():
+        pass
+
+    batches = iter(cs.DataLoader(g, {"user": range(9)}, cs.NeighborSampler([2])))
+    next(batches)
+    with pytest.MonkeyPatch.context() as patch:  # a finalizer may do none of these
+        used = []
+        for owner, name in [(threading.Thread, "start"), (threading.Thread, "join")]:
+            patch.setattr(owner, name, lambda *_, name=name: used.append(name))
+        patch.setattr(dist, "destroy_process_group", used.append)
+        del batches, g
+        gc.collect()
+    assert used == []
+
+
+def exiting(folder, rank, ranks):
+    """Rank 0 gives up, while rank 1 waits for it as it would for gradients."""
+    channel._PATIENCE_AT_END, channel._PATIENCE_AT_SYS_EXIT = 1000, 0
+    g = cs.distributed.load(folder / f"parts-{ranks}")
+    for _ in cs.DataLoader(g, {"user": range(9)}, cs.NeighborSampler([2])):
+        if rank == 0:
+            sys.exit(1)
+        with pytest.raises(RuntimeError, match="by peer"):
+            dist.barrier()
+        break
 
 
 def fork(ranks, folder):

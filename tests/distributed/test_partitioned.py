@@ -1,7 +1,9 @@
 """Real processes, forked or under torchrun. The checks themselves are in job.py."""
 
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import cugraph_sampling as cs
@@ -40,6 +42,22 @@ def test_a_killed_rank_is_an_error_and_the_job_resumes(folder):
 
 def test_a_rank_that_breaks_off_and_ends_still_answers(folder):
     assert passing_ranks(2, "leaving", folder) == 2
+
+
+def test_ranks_compare_their_parts_and_drop_loaders_without_waiting(folder):
+    write_parts(folder / "whole", folder / "again", 2)
+    other = whole_graph()
+    other.nodes["user"].data["born"] += 1
+    other.save(folder / "changed")
+    write_parts(folder / "changed", folder / "other", 2)
+    damaged = shutil.copytree(folder / "parts-2", folder / "damaged")
+    np.load(next(damaged.glob("data-*/part-1-ndata-0.npy")), "r+")[0] += 1
+    assert passing_ranks(2, "mismatched", folder) == 2
+
+
+def test_a_rank_that_calls_exit_lets_the_others_go(folder):
+    done = python(JOB, "exiting", folder, 2, OMP_NUM_THREADS="1")
+    assert (done.returncode, done.stdout) == (1, "rank 1 passed\n"), done.stderr
 
 
 def test_loading_needs_a_process_group(tmp_path):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ...io.options import as_path
 from ...io.parts import write_parts
 from ...io.store.manifest import GRAPH, require_free
 from ..messages import counted, say, step
@@ -16,7 +17,7 @@ Folder = Annotated[Path, typer.Argument(metavar="OUT", help="The folder to write
 
 def build(files: Files, out: Folder, reading: ReadingFlags) -> None:
     """Read edge lists once, into a store that opens at once."""
-    require_free(out.expanduser(), GRAPH)  # before the reading, which may take long
+    require_free(as_path(out), GRAPH)  # before the reading, which may take long
     with step(f"Reading {_inputs(files)}"):
         graph = reading.graph(files)
     with step(f"Sorting and saving {size_of(graph)}"):

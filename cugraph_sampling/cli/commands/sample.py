@@ -92,7 +92,8 @@ def sample(
         raise InvalidValueError("The seeds file has a time column. Leave out --seed-time.")
     times = given.times if time is None else np.repeat(time, len(given.labels))
     onward = Onward.DISTINCT_PICKS if deduplicate_sources else Onward.EVERY_PICK
-    fanouts = tuple(fanouts_by_type(counts, named, graph.canonical_etypes) if named else counts)
+    by_type = fanouts_by_type(counts, named, graph.canonical_etypes) if named else None
+    fanouts = tuple(by_type) if by_type else tuple(counts)
     settings = Settings(fanouts, direction.value, replace, onward, per_type=per_type)
     options = bias.options(settings._replace(backend=backend.value), times is not None)
     check_fit(graph, options, times)

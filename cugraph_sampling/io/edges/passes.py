@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -99,12 +100,15 @@ def _group(
 
     values = [attribute.drain() for attribute in scan.attributes.values()]
     chunks, sizes, done = [], Counter[int](), 0
-    for runs, table in map_ahead(group, zip(scan.codes.drain(), scan.books, *values, strict=True)):
-        chunks.append(runs)
-        grouped.append(table)
-        sizes.update(dict(zip(runs.keys.tolist(), np.diff(runs.offsets).tolist(), strict=True)))
-        check_edge_type_count(len(sizes))
-        report("Numbering edges", done := done + len(table), scan.num_edges)
+    with closing(
+        map_ahead(group, zip(scan.codes.drain(), scan.books, *values, strict=True))
+    ) as results:
+        for runs, table in results:
+            chunks.append(runs)
+            grouped.append(table)
+            sizes.update(dict(zip(runs.keys.tolist(), np.diff(runs.offsets).tolist(), strict=True)))
+            check_edge_type_count(len(sizes))
+            report("Numbering edges", done := done + len(table), scan.num_edges)
     return chunks, sizes
 
 

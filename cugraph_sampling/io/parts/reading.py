@@ -9,14 +9,13 @@ from ...core.arguments import whole_number
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of
-from ...graphs.contents import GraphData
 from ...graphs.features.sets import FeatureSet
 from ...graphs.graph import Graph, data_of
 from ..options import PathName
 from ..store.arrays import ArrayReader, Record, pieces_of
 from ..store.features import read_features
 from ..store.graphs import read_graph
-from ..store.manifest import StoreFormat, read_store
+from ..store.manifest import StoreFormat, content_digest, read_store
 from ..store.snapshot import read_types
 
 PARTS = StoreFormat("cugraph-sampling parts", 1, "cugraph_sampling.distributed.load")
@@ -29,12 +28,11 @@ class Part:
     index: int
     count: int
     direction: str  # "in": it holds every edge whose destination it owns; "out": source
-    graph: (
-        GraphData  # all nodes, without ndata; this part's edges in edge id order, with their edata
-    )
+    graph: Graph  # all nodes, without ndata; this part's edges in edge id order, with their edata
     edge_ids: Array  # per edge of `graph`, its id within its type in the whole graph
     edge_offsets: Array  # of the whole graph
     node_features: FeatureSet  # the rows of the owned nodes
+    digest: str  # of all the parts together
 
 
 def count_parts(path: PathName) -> int:
@@ -74,6 +72,7 @@ def _read(manifest: Record, arrays: ArrayReader, index: int) -> Part:
         arrays.read_ids(own["edge_ids"], graph.snapshot.num_edges),
         edge_offsets,
         read_features(own["node_features"], arrays, "node", owned),
+        content_digest(manifest),
     )
     _check_ids(part, arrays)
     return part

@@ -1,6 +1,7 @@
 """Sorts one type's edges by owner, into scratch arrays, a chunk at a time."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,13 +54,16 @@ def split_by_owner(
         {name: workspace.array(column.dtype, column.shape) for name, column in columns.items()},
     )
     cursors = split.bounds[:-1]
-    for offsets, values in map_ahead(sort, chunks()):
-        for part in np.flatnonzero(np.diff(offsets)).tolist():
-            first, stop, at = offsets[part], offsets[part + 1], cursors[part]
-            cursors[part] += stop - first
-            for target, column in zip([split.ids, *split.columns.values()], values, strict=True):
-                target[at : cursors[part]] = column[first:stop]
-        advance(offsets[-1])
+    with closing(map_ahead(sort, chunks())) as results:
+        for offsets, values in results:
+            for part in np.flatnonzero(np.diff(offsets)).tolist():
+                first, stop, at = offsets[part], offsets[part + 1], cursors[part]
+                cursors[part] += stop - first
+                for target, column in zip(
+                    [split.ids, *split.columns.values()], values, strict=True
+                ):
+                    target[at : cursors[part]] = column[first:stop]
+            advance(offsets[-1])
     return split
 
 

@@ -1,26 +1,22 @@
 """Writes and reads a store's manifest. It names the arrays' folder, so it switches all at once."""
 
 import contextlib
-import fcntl
 import hashlib
 import json
 import os
-import re
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from ...core.errors import InvalidTypeError, InvalidValueError, StoreError
 from ..errors import MissingFileError, UnreadableFileError, UnwritableFileError
-from ..options import PathName
+from ..options import PathName, as_path
 from .arrays import ArrayReader, ArrayWriter, Record, damaged
+from .folders import DATA, MANIFEST, holds_arrays, is_data_folder, locked, opened
 
 T = TypeVar("T")
-
-MANIFEST = "manifest.json"
-_DATA = re.compile(r"data-[0-9a-f]{16}")
 
 
 class StoreFormat(NamedTuple):
@@ -40,10 +36,10 @@ def write_store(path: PathName, kind: StoreFormat, fill: Callable[[ArrayWriter],
     """Replace a store in one step. `fill` writes the arrays and returns the manifest's fields."""
     store = _as_path(path)
     try:
-        require_free(store, kind)
-        store.mkdir(parents=True, exist_ok=True)
-        with _opened(store) as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # one writer at a time; a kill releases it
+        if not store.is_dir():
+            require_free(store, kind)
+        with locked(store) as lock:
+            require_free(store, kind)  # only now, since another writer may have gone first
             try:
                 _remove_unused(store)  # what a killed writer left may have filled the disk
                 _commit(store, kind, fill)
@@ -73,13 +69,25 @@ def require_free(store: Path, kind: StoreFormat) -> None:
                 f"{store} holds {found!r}, which writing {kind.name!r} there would replace. "
                 "Give another folder, or delete this one first."
             )
-        names = [entry.name for entry in store.iterdir()]
-        is_damaged_store = any(map(_DATA.fullmatch, names))
-        if not names or is_damaged_store:
+        if _is_empty_or_remains(store):
             return
     elif not store.exists():
         return
     raise InvalidValueError(f"{store} exists and is not a store. Give a new or empty folder.")
+
+
+def _is_empty_or_remains(store: Path) -> bool:
+    """Tell whether a folder is empty, or is what a killed writer or damage left of a store."""
+    entries = list(store.iterdir())
+    if store / MANIFEST in entries:
+        try:
+            _manifest(store)
+        except ValueError:
+            return any(map(holds_arrays, entries))
+        except OSError:
+            pass
+        return False  # another program's manifest
+    return all(map(is_data_folder, entries)) or any(map(holds_arrays, entries))
 
 
 def read_store(
@@ -122,7 +130,7 @@ def _checked(store: Path, kind: StoreFormat, manifest: Any) -> Record:
             f"{store} has format version {manifest['version']}, but this release reads up to "
             f"{kind.version}. Upgrade cugraph-sampling."
         )
-    if manifest["version"] < 1 or not _DATA.fullmatch(manifest["data"]):
+    if manifest["version"] < 1 or not DATA.fullmatch(manifest["data"]):
         raise damaged(store, "its manifest has no valid version or data folder")
     return dict(manifest)
 
@@ -136,7 +144,7 @@ def _commit(store: Path, kind: StoreFormat, fill: Callable[[ArrayWriter], Record
         json.dump(manifest | {"sha256": _digest(manifest)}, file)
         file.flush()
         os.fsync(file.fileno())
-    with _opened(data) as folder:
+    with opened(data) as folder:
         os.fsync(folder)
     (data / MANIFEST).replace(store / MANIFEST)
 
@@ -148,8 +156,13 @@ def _remove_unused(store: Path) -> None:
     except (ValueError, KeyError, TypeError):
         return  # which folder is in use cannot be told
     for entry in store.iterdir():
-        if _DATA.fullmatch(entry.name) and entry.name != used:
+        if entry.name != used and is_data_folder(entry):
             shutil.rmtree(entry, ignore_errors=True)
+
+
+def content_digest(manifest: Record) -> str:
+    """Return a digest that is the same whenever the same content is written."""
+    return _digest({key: value for key, value in manifest.items() if key != "data"})
 
 
 def _digest(manifest: Record) -> str:
@@ -161,16 +174,7 @@ def _manifest(store: Path) -> Any:
     return json.loads((store / MANIFEST).read_bytes())
 
 
-@contextlib.contextmanager
-def _opened(folder: Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
 def _as_path(path: PathName) -> Path:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise InvalidTypeError(f"Expected the path of a folder, not {path!r:.60}.")
-    return Path(path).expanduser()
+    return as_path(path)

@@ -38,7 +38,7 @@ class StoredSnapshot(Snapshot):
 
     def _check_ends(self) -> None:
         filled = np.flatnonzero(np.diff(self.edge_offsets))
-        for ids, types in zip(self._ends, self.schema.ends("out"), strict=True):
+        for ids, types in zip(super().ends("out"), self.schema.ends("out"), strict=True):
             unsigned = ids.view(f"u{ids.itemsize}")
             largest = np.maximum.reduceat(unsigned, self.edge_offsets[filled])
             if (largest >= np.diff(self.node_offsets)[types[filled]].astype(np.uint64)).any():

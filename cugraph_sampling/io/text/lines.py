@@ -88,7 +88,12 @@ def read_lines(path: Path, file: io.BufferedReader, encoding: str) -> Iterator[L
     """Yield at least one chunk, even for an empty file."""
     first = 1
     for block in _read_text(path, file, encoding):
-        whole = pa.array([block.removesuffix("\n")], pa.large_string())
+        try:
+            whole = pa.array([block.removesuffix("\n")], pa.large_string())
+        except UnicodeEncodeError as error:  # a few encodings, such as UTF-7, let one through
+            line = first + block.count("\n", 0, error.start)
+            problem = f"read as {encoding}, it holds a lone surrogate. Remove it."
+            raise line_error(path, line, problem) from None
         text = pc.split_pattern(whole, "\n").flatten()
         yield Lines(path, text, np.arange(first, first + len(text), dtype=np.int64))
         first += len(text)

@@ -1,5 +1,6 @@
 """Reads Parquet as columns, which keep their types."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,7 +21,7 @@ _PANDAS_INDEX = "__index_level_"
 def read_parquet(path: Path, headers: HeaderNames, stated: Roles | None) -> Iterator[Chunk]:
     """Yield at least one chunk. An edge list's types, if text, stay coded as in the file."""
     try:
-        with pa.OSFile(str(path)) as source:
+        with pa.OSFile(os.fsencode(path)) as source:
             file = pq.ParquetFile(source)
             schema = file.schema_arrow
             names = [name for name in schema.names if not name.startswith(_PANDAS_INDEX)]
