@@ -1,7 +1,7 @@
 """Negative samplers: called with a graph and edge ids, they give node pairs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,35 +16,83 @@ from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
 from ..graphs.graph import Graph, data_of
 from ..graphs.ops.pairs import TakenCells, end_counts, host_ends, true_pairs
+from .links.births import Existing, existing
+from .links.pools import Pool
 
 __all__ = ["DegreeWeighted", "GlobalUniform", "PerSourceUniform", "Uniform"]
 
 _ROUNDS = 16  # of drawing again, before an exact method takes over
 
+_CHECKS: dict[str, Callable[[Any], Any]] = {
+    "k": lambda value: whole_number(value, "k", least=0),
+    "corrupt": lambda value: one_of(value, "corrupt", ("destination", "source", "both")),
+    "power": lambda value: number_up_to(value, "power", 10),
+}
+
+# The sources and the destinations that exist for each edge. None stands for all of them.
+_Alive = tuple[Existing | None, Existing | None]
+# Sources, destinations, and the row of each pair's positive edge.
+_Pairs = tuple[Array, Array, Array]
+
 
 class _NegativeSampler(ABC):
+    _CHECKED: tuple[str, ...] = ("k",)
+
     def __init__(self, k: int, random_state: int | None) -> None:
-        self.k, self._streams = whole_number(k, "k", least=0), streams_of(random_state)
+        self.k, self._streams = k, streams_of(random_state)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, _CHECKS[name](value) if name in self._CHECKED else value)
 
     def __call__(self, g: Graph, eids: Any) -> Any:
         """`(sources, destinations)` for edge ids, or a dict of them by triple for a dict."""
-        graph, stream = data_of(g), next_stream(self._streams)
-        by_type = edges_by_type(graph.snapshot, eids)
-        count = self.k * sum(map(len, by_type.values()))
-        HOST.require(100 * count, f"{count:,} negative pairs", "Use a smaller k or batch.")
+        graph = data_of(g)
+        drawn = self._by_type(graph, edges_by_type(graph.snapshot, eids), {})
         pairs = {
-            graph.schema.triples[t]: tuple(
-                to_tensor(graph.device.put(end))
-                for end in self._draw(graph, t, ids, word(stream, t))
-            )
-            for t, ids in by_type.items()
+            graph.schema.triples[t]: tuple(to_tensor(graph.device.put(end)) for end in ends[:2])
+            for t, ends in drawn.items()
         }
         return pairs if isinstance(eids, Mapping) else pairs.popitem()[1]
 
+    def _by_type(
+        self, graph: GraphData, edges: Mapping[int, Array], alive: Mapping[int, _Alive]
+    ) -> dict[int, _Pairs]:
+        stream, count = next_stream(self._streams), self.k * sum(map(len, edges.values()))
+        HOST.require(100 * count, f"{count:,} negative pairs", "Use a smaller k or batch.")
+        return {
+            t: self._draw(graph, t, ids, word(stream, t), alive.get(t, (None, None)))
+            for t, ids in edges.items()
+        }
+
     @abstractmethod
     def _draw(
-        self, graph: GraphData, edge_type: int, ids: Array, key: int
-    ) -> tuple[Array, Array]: ...
+        self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
+    ) -> _Pairs: ...
+
+
+def draw_in_time(
+    sampler: Any,
+    graph: GraphData,
+    edges: Mapping[int, Array],
+    name: Hashable,
+    times: Mapping[int, Array],
+) -> dict[int, _Pairs] | None:
+    """Draw among the nodes whose feature `name` is no later than each edge's time.
+
+    The result is None for a sampler with a call of its own, which cannot be told the times.
+    """
+    if type(sampler).__call__ is not _NegativeSampler.__call__:
+        return None
+    sources, destinations = graph.schema.ends("out")
+    alive = {
+        t: (
+            existing(graph, name, int(sources[t]), times[t]),
+            existing(graph, name, int(destinations[t]), times[t]),
+        )
+        for t in edges
+    }
+    drawn: dict[int, _Pairs] = sampler._by_type(graph, edges, alive)  # noqa: SLF001
+    return drawn
 
 
 class Uniform(_NegativeSampler):
@@ -53,6 +101,8 @@ class Uniform(_NegativeSampler):
     `corrupt` is "destination", "source", or "both" for a fair coin per pair. With `filter_true`,
     no pair is an edge of that type.
     """
+
+    _CHECKED: tuple[str, ...] = "k", "corrupt"
 
     def __init__(
         self,
@@ -63,31 +113,30 @@ class Uniform(_NegativeSampler):
         random_state: int | None = None,
     ) -> None:
         super().__init__(k, random_state)
-        self.filter_true = filter_true
-        self.corrupt = one_of(corrupt, "corrupt", ("destination", "source", "both"))
+        self.filter_true, self.corrupt = filter_true, corrupt
 
-    def _draw(self, graph: GraphData, edge_type: int, ids: Array, key: int) -> tuple[Array, Array]:
-        u, v = ends = tuple(np.repeat(end, self.k) for end in host_ends(graph, edge_type, ids))
+    def _draw(
+        self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
+    ) -> _Pairs:
+        owners = np.repeat(np.arange(len(ids)), self.k)
+        u, v = ends = tuple(end[owners] for end in host_ends(graph, edge_type, ids))
         coins = draws.integers(word(key, 2), len(u), 2) if self.corrupt == "both" else None
         for end, name in enumerate(("source", "destination")):
             if len(u) and self.corrupt in (name, "both"):
-                rows = slice(None) if coins is None else coins == end
-                kept = ends[1 - end][rows]
-                ends[end][rows] = self._replacements(graph, edge_type, end, kept, word(key, end))
-        return u, v
+                rows, among = slice(None) if coins is None else coins == end, alive[end]
+                pool = Pool(graph, edge_type, end, among and among.at(owners[rows]))
+                ends[end][rows] = pool.nodes(self._ranks(pool, ends[1 - end][rows], word(key, end)))
+        return u, v, owners
 
-    def _replacements(
-        self, graph: GraphData, edge_type: int, end: int, kept: Array, key: int
-    ) -> Array:
-        """A node for the end `end` of each pair whose other end is in `kept`."""
-        count = end_counts(graph, edge_type)[end]
+    def _ranks(self, pool: Pool, kept: Array, key: int) -> Array:
+        """Draw a rank in the pool for each pair whose other end is in `kept`."""
         if not self.filter_true:
-            return draws.integers(key, len(kept), count)
-        taken, row_starts = true_pairs(graph, edge_type, by_source=bool(end)), kept * count
+            return draws.integers(key, len(kept), pool.require(pool.limits(len(kept))))
+        taken, row_starts = pool.taken(), kept * pool.count
         first = taken.free_below(row_starts)
-        free = taken.free_below(row_starts + count) - first
+        free = taken.free_below(row_starts + pool.require(pool.limits(len(kept)))) - first
         if not free.all():
-            raise _no_negative(graph, edge_type, kept[free.argmin()])
+            raise pool.no_negative(kept, int(free.argmin()))
         return taken.nth_free(first + draws.integers(key, len(kept), free)) - row_starts
 
 
@@ -97,34 +146,41 @@ PerSourceUniform = Uniform
 class DegreeWeighted(Uniform):
     """As `Uniform`, with nodes drawn in proportion to `degree ** power` at that end of the type."""
 
+    _CHECKED = "k", "corrupt", "power"
+
     def __init__(self, k: int, power: float = 0.75, **options: Any) -> None:
         super().__init__(k, **options)
-        self.power = number_up_to(power, "power", 10)
+        self.power = power
 
-    def _replacements(
-        self, graph: GraphData, edge_type: int, end: int, kept: Array, key: int
-    ) -> Array:
+    def _ranks(self, pool: Pool, kept: Array, key: int) -> Array:
         def build() -> Array:
-            degrees = HOST.put(graph.degrees(edge_type, end)).astype(np.float64)
-            return draws.cumulative_weights(degrees**self.power, "The degrees")
+            degrees = HOST.put(pool.graph.degrees(pool.edge_type, pool.end)).astype(np.float64)
+            by_rank = degrees[pool.nodes(np.arange(pool.count))]
+            return draws.cumulative_weights(by_rank**self.power, "The degrees")
 
-        sums = graph.snapshot.cache.get(("degree weights", edge_type, end, self.power), build)
-        nodes = draws.weighted(word(key, 0), len(kept), sums)
+        def draw(attempt: int, sums: Array, rows: Array) -> Array:
+            points = draws.integers(word(key, attempt), len(rows), sums[lasts[rows]])
+            return np.searchsorted(sums, points, side="right")
+
+        sums = pool.cache.get(("degree weights", pool.edge_type, pool.end, self.power), build)
+        lasts, rows = pool.require(pool.limits(len(kept))) - 1, np.arange(len(kept))
+        pool.require(sums[lasts])
+        ranks = draw(0, sums, rows)
         if not self.filter_true:
-            return nodes
-        taken, rows = true_pairs(graph, edge_type, by_source=bool(end)), np.arange(len(kept))
+            return ranks
+        taken = pool.taken()
         for attempt in range(1, _ROUNDS):
-            rows = rows[taken.contains(kept[rows] * taken.width + nodes[rows])]
+            rows = rows[taken.contains(kept[rows] * taken.width + ranks[rows])]
             if not len(rows):
-                return nodes
-            nodes[rows] = draws.weighted(word(key, attempt), len(rows), sums)
+                return ranks
+            ranks[rows] = draw(attempt, sums, rows)
         for node in np.unique(kept[rows]).tolist():
             free = ~taken.contains(node * taken.width + np.arange(taken.width))
             left, own = np.cumsum(np.diff(sums, prepend=0) * free), rows[kept[rows] == node]
-            if not left[-1]:
-                raise _no_negative(graph, edge_type, node)
-            nodes[own] = draws.weighted(word(key, _ROUNDS + node), len(own), left)
-        return nodes
+            if not (totals := left[lasts[own]]).all():
+                raise pool.no_negative(kept, int(own[totals.argmin()]))
+            ranks[own] = draw(_ROUNDS + node, left, own)
+        return ranks
 
 
 class GlobalUniform(_NegativeSampler):
@@ -144,7 +200,9 @@ class GlobalUniform(_NegativeSampler):
         super().__init__(k, random_state)
         self.exclude_self_loops, self.replace = exclude_self_loops, replace
 
-    def _draw(self, graph: GraphData, edge_type: int, ids: Array, key: int) -> tuple[Array, Array]:
+    def _draw(
+        self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
+    ) -> _Pairs:
         taken, (height, width) = true_pairs(graph, edge_type, True), end_counts(graph, edge_type)
         triple = graph.schema.triples[edge_type]
         if self.exclude_self_loops and triple[0] == triple[2]:
@@ -153,17 +211,56 @@ class GlobalUniform(_NegativeSampler):
                 ("pairs and loops", edge_type),
                 lambda: TakenCells.of(width, np.append(cells, np.arange(width) * (width + 1))),
             )
+        if self.k and any(alive):
+            owners = np.repeat(np.arange(len(ids)), self.k)
+            sources, destinations = (
+                Pool(graph, edge_type, end, among and among.at(owners))
+                for end, among in enumerate(alive)
+            )
+            cells = self._cells_in_time(sources, destinations, taken, owners, key)
+            return *np.divmod(cells[cells >= 0], width), owners[cells >= 0]
         free, count = height * width - len(taken.cells), self.k * len(ids)
         if count and not free:
             raise InvalidValueError(
                 f"Every pair is an edge of {triple!r}, so there is no negative."
             )
         ranks = (draws.integers if self.replace else draws.distinct)(key, count, free)
-        return np.divmod(taken.nth_free(ranks), max(width, 1))
+        owners = np.arange(len(ranks)) * len(ids) // max(len(ranks), 1)
+        return *np.divmod(taken.nth_free(ranks), max(width, 1)), owners
 
+    def _cells_in_time(
+        self, sources: Pool, destinations: Pool, taken: TakenCells, owners: Array, key: int
+    ) -> Array:
+        """Draw a free cell for each row among the nodes that exist for it, or -1 if they run out.
 
-def _no_negative(graph: GraphData, edge_type: int, node: int) -> InvalidValueError:
-    return InvalidValueError(
-        f"Node {node} has an edge of {graph.schema.triples[edge_type]!r} with every candidate, so "
-        "it has no negative. Corrupt the other end, or leave out filter_true or that node's edges."
-    )
+        Only rows that see the same nodes are kept distinct, since to avoid an earlier edge's
+        pairs would tilt a later edge's draw towards the newer nodes.
+        """
+        heights, widths = (one.require(one.limits(len(owners))) for one in (sources, destinations))
+        sizes, cells, rows = heights * widths, np.empty_like(owners), np.arange(len(owners))
+        for attempt in range(_ROUNDS):
+            u, v = np.divmod(
+                draws.integers(word(key, attempt), len(rows), sizes[rows]), widths[rows]
+            )
+            cells[rows] = sources.nodes(u) * taken.width + destinations.nodes(v)
+            bad = taken.contains(cells)
+            if not self.replace:  # the sets of nodes are nested, so their size tells them apart
+                order = np.lexsort((cells, sizes))
+                bad[order[1:]] |= (np.diff(cells[order]) == 0) & (np.diff(sizes[order]) == 0)
+            if not len(rows := np.flatnonzero(bad)):
+                return cells
+        u, v = np.divmod(taken.cells, taken.width)
+        u, v = sources.ranks(u), destinations.ranks(v)
+        for size in np.unique(sizes[rows]).tolist():
+            own = np.flatnonzero(sizes == size)
+            own = own[np.argsort(own % self.k, kind="stable")]  # too few pairs are dealt in rounds
+            height, width = int(heights[own[0]]), int(widths[own[0]])
+            inside = TakenCells.of(width, (u * width + v)[(u < height) & (v < width)])
+            if not (free := size - len(inside.cells)):
+                raise (sources if sources.alive else destinations).no_candidate(int(own[0]))
+            draw = draws.integers if self.replace else draws.distinct
+            found = inside.nth_free(draw(word(key, _ROUNDS + int(own[0])), len(own), free))
+            cells[own] = -1
+            cells[own[: len(found)]] = sources.nodes(found // width) * taken.width
+            cells[own[: len(found)]] += destinations.nodes(found % width)
+        return cells

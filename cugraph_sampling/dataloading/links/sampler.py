@@ -1,6 +1,6 @@
 """Link prediction as a wrapper round any sampler of nodes, as in DGL."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import spread
 from ...core.ids import host_ids
-from ...core.streams import bound_to, next_stream
+from ...core.streams import Streams, bound_to, next_stream
 from ...engine.batch import Nodes
 from ...engine.seeds import edges_by_type, flatten
 from ...graphs.contents import GraphData
@@ -22,6 +22,7 @@ from ...sampling.edge_values import time_features
 from ...sampling.options import flat_times, own_times
 from ..base import Sampler, options_of, own_streams, require_options, require_sampler
 from ..delivery import FeatureNames, delivered, set_edge_lazy_features
+from ..negative_sampler import draw_in_time
 from ..neighbor import NeighborSampler
 from .exclusion import MODES, exclusions, find_exclude_eids
 
@@ -48,7 +49,10 @@ class EdgePredictionSampler(Sampler):
         self.reverse_eids, self.reverse_etypes = reverse_eids, reverse_etypes
         self.prefetch_labels = prefetch_labels or []
         self.output_device = getattr(sampler, "output_device", None)
-        self._streams = own_streams(sampler) or own_streams(negative_sampler)
+
+    @property
+    def _streams(self) -> Streams | None:  # type: ignore[override]
+        return own_streams(self.sampler) or own_streams(self.negative_sampler)
 
     def sample(self, g: Graph, seed_edges: Any, *, seed_time: Any = None) -> Any:
         """`(input_nodes, pair_graph, blocks)`, with the negative graph before the blocks if asked.
@@ -65,10 +69,14 @@ class EdgePredictionSampler(Sampler):
         if isinstance(seed_edges, Mapping):
             seed_edges = {g.to_canonical_etype(name): ids for name, ids in seed_edges.items()}
         graphs = [with_edges(graph, graph.device.put(edges.ids), edges.offsets, store_ids=True)]
+        name, times = self._times(graph, edges, seed_time)
         with bound_to(next_stream(self._streams)):  # one random state covers the negatives too
+            owners = None
             if self.negative_sampler:
-                graphs.append(negative_graph(graph, self.negative_sampler(g, seed_edges)))
-            graphs, options = self._compact(graph, graphs, edges, seed_time)
+                pairs, owners = self._negatives_in_time(graph, by_type, edges, name, times)
+                pairs = self.negative_sampler(g, seed_edges) if pairs is None else pairs
+                graphs.append(negative_graph(graph, pairs))
+            graphs, options = _compact(graph, graphs, times, owners)
             if isinstance(self.exclude, str):
                 excluded = exclusions(
                     graph, by_type, self.exclude, self.reverse_eids, self.reverse_etypes
@@ -91,31 +99,55 @@ class EdgePredictionSampler(Sampler):
         (edge_type,) = edges_by_type(graph.snapshot, [] if type_name is None else {type_name: []})
         return graph.snapshot.count_edges(edge_type)
 
-    def _compact(
-        self, graph: GraphData, graphs: list[GraphData], edges: Nodes, seed_time: Any
-    ) -> tuple[list[GraphData], dict[str, Any]]:
-        """The pair graphs over the seed nodes alone, and the sampler's options for those."""
+    def _times(self, graph: GraphData, edges: Nodes, seed_time: Any) -> tuple[Hashable, Array]:
+        """Return the name of the sampler's times and the seed edges' times. Either may be None."""
         is_ours = isinstance(self.sampler, NeighborSampler)
         name = options_of(self.sampler).names.time if is_ours else None
         if seed_time is not None:
-            times = flat_times(seed_time, edges.offsets, graph.schema.edge_type)
-        elif name is None:
-            return compacted(graphs, Nodes.none(graph.schema))[0], {}
-        elif time_features(graph, name) is graph.edge_features:
-            times = own_times(graph, graph.edge_features, name, edges)
-        else:
-            raise InvalidValueError(
-                f"{name!r} is a node feature, so the seed edges need times. "
-                "Pass seed_time= to the call or the loader."
-            )
-        # A node is a seed once for each positive edge that it, or a negative of it, belongs to.
-        owners = [positives_of(one, graphs[0]) for one in graphs]
-        graphs, seeds = compacted(graphs, Nodes.none(graph.schema, owned=True), owners=owners)
-        groups = np.split(times[to_host(seeds.owners)], seeds.offsets[1:-1])
-        return graphs, {
-            "seed_time": dict(zip(graph.schema.node_types, groups, strict=True)),
-            "strict": True,
-        }
+            return name, flat_times(seed_time, edges.offsets, graph.schema.edge_type)
+        if name is None:
+            return None, None
+        if time_features(graph, name) is graph.edge_features:
+            return name, own_times(graph, graph.edge_features, name, edges)
+        raise InvalidValueError(
+            f"{name!r} is a node feature, so the seed edges need times. "
+            "Pass seed_time= to the call or the loader."
+        )
+
+    def _negatives_in_time(
+        self,
+        graph: GraphData,
+        by_type: dict[int, Array],
+        edges: Nodes,
+        name: Hashable,
+        times: Array,
+    ) -> tuple[Any, Array]:
+        """Return pairs of nodes that exist, and their positive edges, or None twice."""
+        if name is None or time_features(graph, name) is graph.edge_features:
+            return None, None
+        own = {t: times[edges.offsets[t] : edges.offsets[t + 1]] for t in by_type}
+        if not (drawn := draw_in_time(self.negative_sampler, graph, by_type, name, own)):
+            return None, None
+        owners = np.concatenate([drawn[t][2] + edges.offsets[t] for t in sorted(drawn)])
+        return {graph.schema.triples[t]: ends[:2] for t, ends in drawn.items()}, owners
+
+
+def _compact(
+    graph: GraphData, graphs: list[GraphData], times: Array | None, known_owners: Array | None
+) -> tuple[list[GraphData], dict[str, Any]]:
+    """Return the pair graphs over the seed nodes alone, and the sampler's options for those."""
+    if times is None:
+        return compacted(graphs, Nodes.none(graph.schema))[0], {}
+    # A node is a seed once for each positive edge that it, or a negative of it, belongs to.
+    owners = [np.arange(len(times))]
+    for negatives in graphs[1:]:
+        owners.append(positives_of(negatives, graphs[0]) if known_owners is None else known_owners)
+    graphs, seeds = compacted(graphs, Nodes.none(graph.schema, owned=True), owners=owners)
+    groups = np.split(times[to_host(seeds.owners)], seeds.offsets[1:-1])
+    return graphs, {
+        "seed_time": dict(zip(graph.schema.node_types, groups, strict=True)),
+        "strict": True,
+    }
 
 
 def as_edge_prediction_sampler(
