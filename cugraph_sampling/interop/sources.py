@@ -1,12 +1,15 @@
 """Build a graph from SciPy's, NetworkX's, PyG's or cuGraph's."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import datetime
+import numbers
+from collections.abc import Collection, Iterable, Sequence, Sized
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.devices import to_host
 from ..core.errors import InvalidTypeError, InvalidValueError
-from ..core.ids import is_tensor
+from ..core.ids import as_array, is_tensor
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
 from ..engine.snapshot import Naming
 from ..graphs.build.arrays import graph, heterograph
@@ -90,13 +93,25 @@ def _attribute(items: Iterable[tuple[Any, Any]], name: str) -> Any:
 
 
 def from_pyg(data: Any) -> Graph:
-    """A `Data` or `HeteroData`'s structure, copied, and its node and edge tensors, shared."""
+    """A `Data` or `HeteroData`'s structure, copied, and its node and edge tensors, shared.
+
+    A Series or a list of numbers is copied. A name that fits one type must fit each that has it.
+    """
+    return read_pyg(data, None)
+
+
+def read_pyg(data: Any, needed: Collection[str] | None) -> Graph:
+    """Convert a PyG graph, and refuse it where an attribute in `needed` would be left out.
+
+    By default those are the attributes that are kept for another type, since a sampler would
+    take the type that lacks them as untimed, unweighted or unmasked.
+    """
     if not hasattr(data, "node_stores"):
         raise InvalidTypeError(
             f"Expected a PyG Data or HeteroData, not a {type(data).__name__}. "
             "Feature and graph stores are not supported."
         )
-    if hasattr(data, "edge_types"):
+    if typed := hasattr(data, "edge_types"):
         nodes, edges = dict(data.node_items()), dict(data.edge_items())
     else:
         nodes = {DEFAULT_NODE_TYPE: data._store}
@@ -109,21 +124,63 @@ def from_pyg(data: Any) -> Graph:
         {triple: store.get("edge_index", ((), ())) for triple, store in edges.items()},
         {ntype: count for ntype, count in counts.items() if count is not None},
     )
-    for ntype in g.ntypes:
-        if (store := nodes.get(ntype)) is not None:
-            _share(store, store.is_node_attr, g.nodes[ntype].data, g.num_nodes(ntype))
-    for triple, store in edges.items():
-        _share(store, store.is_edge_attr, g.edges[triple].data, g.num_edges(triple))
+    places = [
+        _Place("node", t, nodes[t], g.nodes[t].data, g.num_nodes(t)) for t in g.ntypes if t in nodes
+    ]
+    places += [_Place("edge", t, one, g.edges[t].data, g.num_edges(t)) for t, one in edges.items()]
+    for place in places:
+        _share(place, ambiguous=not typed and g.num_nodes() == g.num_edges())
+    # Labels belong to the supervised pairs, which are as many as the edges only by chance.
+    kept = {(p.noun, n) for p in places for n in p.features if not n.startswith("edge_label")}
+    for place in places:
+        # A `Data` has one store for both, so its attribute may be the nodes' or the edges'.
+        homes = [place] if typed else places
+        for name, values in place.store.items():
+            if all(name not in home.features for home in homes) and (
+                (place.noun, name) in kept if needed is None else name in needed
+            ):
+                raise _misfit(name, values, homes)
     return g
 
 
-def _share(store: Any, belongs: Any, features: Any, count: int) -> None:
-    for name, values in store.items():
-        is_array = is_tensor(values) or isinstance(values, np.ndarray)
-        if not is_array or ("index" in name and values.ndim > 1):  # those hold pairs, by column
+class _Place(NamedTuple):
+    """One type's attributes in PyG, and the features that they become."""
+
+    noun: str
+    type: Any
+    store: Any
+    features: Any
+    rows: int
+
+
+def _share(place: _Place, ambiguous: bool) -> None:
+    for name, values in place.store.items():
+        if is_tensor(values) or isinstance(values, np.ndarray):
+            is_pairs = "index" in name and values.ndim > 1  # those lie by column
+            belongs = not is_pairs and getattr(place.store, f"is_{place.noun}_attr")(name)
+        elif _is_column(values):
+            belongs = not ambiguous or ("edge" in name) == (place.noun == "edge")  # as PyG guesses
+        else:
             continue
-        if belongs(name) and len(values) == count:
-            features[name] = values
+        if belongs and len(values) == place.rows:
+            shared = is_tensor(values) or isinstance(values, np.ndarray)
+            place.features[name] = values if shared else to_host(as_array(values)).copy()
+
+
+def _is_column(values: Any) -> bool:
+    if isinstance(values, list | tuple | range):
+        return all(isinstance(value, numbers.Real | datetime.date) for value in values)
+    return hasattr(values, "to_numpy") and len(getattr(values, "shape", (0,))) == 1
+
+
+def _misfit(name: str, values: Any, homes: Sequence[_Place]) -> InvalidValueError:
+    shape = getattr(values, "shape", (len(values),) if isinstance(values, Sized) else ())
+    wanted = " or the ".join(f"{home.rows:,} {home.noun}s" for home in homes)
+    owner = f" of {homes[0].type!r}" if len(homes) == 1 else ""
+    return InvalidValueError(
+        f"The attribute {name!r}{owner} is a {type(values).__name__} of shape {tuple(shape)}. "
+        f"Give a tensor with one row for each of the {wanted}, or delete it."
+    )
 
 
 def from_cugraph(G: Any) -> Graph:

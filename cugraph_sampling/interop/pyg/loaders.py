@@ -76,7 +76,10 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
         **kwargs: Any,
     ) -> None:
         if (edge_label_time is None) != (time_attr is None):
-            raise InvalidValueError("Give both edge_label_time and time_attr, or neither.")
+            missing = "time_attr" if time_attr is None else "edge_label_time"
+            raise InvalidValueError(
+                f"{missing!r} is not set. Give both edge_label_time and time_attr, or neither."
+            )
         rules = subgraph_type, replace, disjoint, temporal_strategy, time_attr, weight_attr
         sampler = neighbor_sampler or NeighborSampler(
             data, num_neighbors, *rules, directed=directed

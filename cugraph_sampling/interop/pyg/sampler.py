@@ -4,6 +4,7 @@ import contextlib
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace as replaced
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from ...core.grouping import group_by, spread
 from ...core.ids import is_tensor
 from ...core.streams import root_of
 from ...core.threads import without_helpers
+from ...core.times import read_times
+from ...dataloading.links.births import existing
 from ...engine.batch import Layer, Nodes, Picks
 from ...engine.fanout import parse_fanouts
 from ...engine.plan import Settings
@@ -26,15 +29,25 @@ from ...engine.seeds import parse_seeds
 from ...engine.snapshot import Snapshot
 from ...graphs.features.tensors import to_tensor
 from ...graphs.graph import data_of
-from ...sampling.edge_values import Names, time_features
-from ...sampling.options import parse_options, prepare
-from ..sources import from_pyg
+from ...sampling.edge_values import Names
+from ...sampling.options import Options, parse_options, prepare
+from ..sources import read_pyg
+from .negatives import NegativesInTime
+
+_SETTINGS = attrgetter(
+    *("num_neighbors.values", "num_neighbors.default", "subgraph_type"),
+    *("replace", "disjoint", "temporal_strategy"),
+)
+# PyG reads these at each call too, but they are its own tables, in its own order of edges.
+_FIXED = "node_time", "edge_time", "edge_weight", "sample_direction"
 
 
 class NeighborSampler(BaseSampler):  # type: ignore[misc]
     """Takes the arguments of PyG's `NeighborSampler`, and like it follows `torch.manual_seed`.
 
     It samples where `edge_index` lies. `is_sorted` and `share_memory` change nothing.
+    `num_neighbors`, `subgraph_type`, `replace`, `disjoint`, `temporal_strategy` and
+    `keep_orig_edges` are attributes that are read at each call.
     """
 
     def __init__(
@@ -51,27 +64,33 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         share_memory: bool = False,
         directed: bool = True,
     ) -> None:
-        self._graph, self._typed = from_pyg(data), hasattr(data, "edge_types")
-        if weight_attr and not self._typed and weight_attr in data:
+        needed = [name for name in (time_attr, weight_attr) if isinstance(name, str)]
+        self._graph, self._typed = read_pyg(data, needed), hasattr(data, "edge_types")
+        if weight_attr and not self._typed and weight_attr in self._graph.ndata:
             # With as many nodes as edges, PyG takes a name like "weight" for a node feature.
-            self._graph.edata[weight_attr] = data[weight_attr]
-        kind = getattr(subgraph_type, "value", subgraph_type) if directed else "induced"
-        self.subgraph_type = one_of(
-            kind, "subgraph_type", ("directional", "bidirectional", "induced")
-        )
-        strategy = "uniform" if time_attr is None else temporal_strategy
-        self._hops = len(hops := self._per_hop(num_neighbors))
-        fanouts = parse_fanouts(hops or [0], "num_neighbors")
-        settings = Settings(fanouts, "in", replace, Onward.NEW_NODES, disjoint=disjoint)
-        names = Names(prob=weight_attr, time=time_attr)
-        self._options = parse_options(settings, names, False, None, strategy)
-        self.disjoint = self._options.settings.disjoint
-        if self.disjoint and self.subgraph_type == "induced":
-            raise InvalidValueError(
-                "subgraph_type='induced' cannot be disjoint or temporal. Use 'directional'."
-            )
+            self._graph.edata[weight_attr] = self._graph.ndata[weight_attr]
+        self._names = Names(prob=weight_attr, time=time_attr)
+        self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
+        self.subgraph_type = subgraph_type if directed else "induced"
+        self.temporal_strategy, self.keep_orig_edges = temporal_strategy, False
+        self._parsed: tuple[Any, Options, int] | None = None
         # Builds the tables now, so that forked workers share them.
         self._draw({}, {} if time_attr else None, stream=0)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _FIXED:
+            raise InvalidValueError(
+                f"{name} cannot be assigned. Edit the graph's own tensor in place, or make a new "
+                "sampler."
+            )
+        if name == "num_neighbors" and not isinstance(value, NumNeighbors):
+            value = NumNeighbors(value)
+        elif name == "subgraph_type":
+            kinds = "directional", "bidirectional", "induced"
+            value = one_of(getattr(value, "value", value), name, kinds)
+        elif name == "disjoint":
+            value = bool(value) or self._names.time is not None
+        super().__setattr__(name, value)
 
     def sample_from_nodes(self, index: Any, **kwargs: Any) -> Any:
         return self._shaped(node_sample(index, self._sample))
@@ -82,16 +101,33 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
             setattr(on_host, name, _moved(value, "cpu"))
         counts = {ntype: graph.num_nodes(ntype) for ntype in graph.ntypes}
         num_nodes = counts if self._typed else graph.num_nodes()
-        out = edge_sample(
-            on_host, self._sample, num_nodes, self.disjoint, self._node_times(), neg_sampling
-        )
+        negatives = neg_sampling and self._in_time(neg_sampling, on_host)
+        out = edge_sample(on_host, self._sample, num_nodes, self.disjoint, None, negatives)
         out.metadata = tuple(_moved(part, graph.device) for part in out.metadata)
         return self._shaped(out)
 
-    def _per_hop(self, given: Any) -> list[Any]:
-        if isinstance(given, list | tuple):
-            return list(given)
-        given = given if isinstance(given, NumNeighbors) else NumNeighbors(given)
+    def _options(self) -> tuple[Options, int]:
+        """Return what the attributes ask for at this moment, and the number of hops."""
+        parsed, asked = self._parsed, _SETTINGS(self)
+        with contextlib.suppress(ValueError, RuntimeError):  # arrays do not compare as a whole
+            if parsed and parsed[0] == asked:
+                return parsed[1:]
+        hops = self._per_hop()
+        fanouts = parse_fanouts(hops or [0], "num_neighbors")
+        settings = Settings(fanouts, "in", self.replace, Onward.NEW_NODES, disjoint=self.disjoint)
+        strategy = "uniform" if self._names.time is None else self.temporal_strategy
+        options = parse_options(settings, self._names, False, None, strategy)
+        if self.disjoint and self.subgraph_type == "induced":
+            raise InvalidValueError(
+                "subgraph_type='induced' cannot be disjoint or temporal. Use 'directional'."
+            )
+        self._parsed = copy.deepcopy(asked), options, len(hops)
+        return options, len(hops)
+
+    def _per_hop(self) -> list[Any]:
+        if isinstance(values := self.num_neighbors.values, list | tuple):
+            return list(values)
+        given = NumNeighbors(values, self.num_neighbors.default)  # a used one keeps its old answers
         if not self._typed:
             return list(given.get_values())
         try:
@@ -100,14 +136,18 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
             raise InvalidValueError(f"{error}. Give one list per edge type.") from None
         return [{t: values[hop] for t, values in by_type.items()} for hop in range(given.num_hops)]
 
-    def _node_times(self) -> Any:
-        graph, name = self._graph, self._options.names.time
-        if name is None or time_features(data_of(graph), name).noun == "edge":
-            return None
-        times = {
-            t: graph.nodes[t].data[name].cpu() for t in graph.ntypes if name in graph.nodes[t].data
+    def _in_time(self, negatives: Any, index: Any) -> Any:
+        graph, name = data_of(self._graph), self._names.time
+        if name is None or index.time is None:
+            return negatives
+        triple, times = index.input_type, read_times(index.time, "edge_label_time")
+        types = map(graph.schema.node_type, triple[::2]) if self._typed else (0, 0)
+        by_end = {
+            end: existing(graph, name, node_type, times)
+            for end, node_type in zip(("src", "dst"), types, strict=True)
+            if graph.node_features.has(name, node_type)
         }
-        return times if self._typed else times.popitem()[1]
+        return NegativesInTime(negatives, len(times), by_end)
 
     def _sample(self, seed: Any, seed_time: Any = None) -> Any:
         is_worker = torch.utils.data.get_worker_info() is not None
@@ -117,14 +157,15 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
     def _draw(self, seed: Any, seed_time: Any, stream: int) -> Any:
         graph = data_of(self._graph)
         snapshot, seeds = graph.snapshot, parse_seeds(graph.snapshot, seed)
-        plan, restrictions, _ = prepare(graph, self._options, seeds.nodes, None, seed_time)
+        options, hops = self._options()
+        plan, restrictions, _ = prepare(graph, options, seeds.nodes, None, seed_time)
         batch = plan.run(seeds, stream, restrictions)
         nodes, layers = batch.reached, batch.layers
         if self.subgraph_type == "induced":
             return output_of(snapshot, self._typed, nodes, plan.backend.induce(nodes), (None, None))
         if self.disjoint and isinstance(seed, Mapping) and len(seed) > 1:
             nodes = self._owners_in_given_order(nodes, seeds.nodes, seed)
-        edges, counts = merged_hops(snapshot, layers), counts_per_hop(layers, self._hops)
+        edges, counts = merged_hops(snapshot, layers), counts_per_hop(layers, hops)
         return output_of(snapshot, self._typed, nodes, edges, counts)
 
     def _owners_in_given_order(self, nodes: Nodes, seeds: Nodes, given: Mapping[Any, Any]) -> Nodes:
@@ -137,7 +178,10 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
             return replaced(nodes, owners=device.put(np.argsort(order))[nodes.owners])
 
     def _shaped(self, out: Any) -> Any:
-        return out.to_bidirectional() if self.subgraph_type == "bidirectional" else out
+        if self.subgraph_type != "bidirectional":
+            return out
+        # Older versions of PyG lack the option.
+        return out.to_bidirectional(**({"keep_orig_edges": True} if self.keep_orig_edges else {}))
 
 
 def _moved(value: Any, device: Any) -> Any:
