@@ -119,7 +119,8 @@ def test_batches_are_labelled_renumbered_and_delimited():
     options |= {"return_offsets": True, "retain_seeds": True}
     edges, offsets, mapping = cugraph.uniform_neighbor_sample(G, starts, [1, 1], **options)
     assert mapping["renumber_map"].tolist() == [20, 40, 30, 40, 10, 20]
-    assert rows(offsets, "offsets", "renumber_map_offsets") == [(0, 0), (1, 2), (3, 6)]
+    assert offsets["offsets"].tolist() == [0, 1, 1, 2, 3]
+    assert offsets["renumber_map_offsets"].tolist() == [0, 2, 6, pd.NA, pd.NA]
     assert (offsets["batch_id"].tolist()[:2], "batch_id" in edges) == ([3, 7], False)
 
 
@@ -158,6 +159,38 @@ def test_numbered_batches_stay_integers_beside_the_offsets(starts, bounds):
     offsets = cugraph.homogeneous_neighbor_sample(G, starts, bounds, [1], return_offsets=True)[1]
     assert offsets["batch_id"].dtype == "Int32"
     assert offsets["batch_id"].tolist() == [*range(len(starts)), pd.NA]
+
+
+def test_only_the_uniform_call_has_an_offset_per_batch_and_hop():
+    G, options = loaded([(0, 1), (0, 2), (1, 2)]), {"return_offsets": True}
+    starts = pd.DataFrame({"start": [0, 1], "batch": [0, 1]})
+    uniform = cugraph.uniform_neighbor_sample(G, starts, [-1, -1], with_batch_ids=True, **options)
+    newer = cugraph.homogeneous_neighbor_sample(G, [0, 1], [0, 1, 2], [-1, -1], **options)
+    assert uniform[1]["offsets"].tolist() == [0, 2, 3, 4, 4]
+    assert newer[1]["offsets"].tolist() == [0, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("given", "vertices", "dtype"),
+    [(np.int32, None, np.int32), (np.int64, None, np.int64), (np.int32, [2**40], np.int64)],
+)
+def test_vertices_come_back_as_wide_as_they_came(given, vertices, dtype):
+    G, frame = cugraph.Graph(), pd.DataFrame({"source": [5], "destination": [7]}, dtype=given)
+    G.from_pandas_edgelist(frame, vertices=vertices)
+    plain = cugraph.homogeneous_neighbor_sample(G, [5], None, [1])
+    old = cugraph.uniform_neighbor_sample(G, [5], [1], is_edge_ids=False)
+    edges, mapping = cugraph.uniform_neighbor_sample(G, [5], [1], renumber=True)
+    columns = plain["majors"], plain["minors"], old["sources"], edges["minors"], G.nodes()
+    columns += mapping["renumber_map"], G.decompress_to_edgelist()["dst"]
+    assert {column.dtype for column in columns} == {np.dtype(dtype)}
+
+
+def test_starts_may_be_a_frame_of_one_column_with_their_label_offsets():
+    G, starts = loaded([(0, 1)]), pd.DataFrame({"start": [0, 1]})
+    result = cugraph.uniform_neighbor_sample(G, starts, pd.Series([1]), label_offsets=[0, 2])
+    assert rows(result) == [(0, 1)]
+    with pytest.raises(cs.SamplingError, match=r"label_offsets is \[0, 1, 2\]"):
+        cugraph.uniform_neighbor_sample(G, starts, [1], label_offsets=[0, 1, 2])
 
 
 def random_frame():

@@ -101,13 +101,21 @@ def sample_batches(
     return Sampled(rows[order], batches[order], hops[order])
 
 
-def frames_of(edges: Edges, starts: Starts, sampled: Sampled, keywords: Keywords) -> Any:
-    """The edges' frame, followed by those of the offsets and of the renumbering if asked for."""
+def frames_of(
+    edges: Edges, starts: Starts, sampled: Sampled, keywords: Keywords, hops: int | None = None
+) -> Any:
+    """The edges' frame, followed by those of the offsets and of the renumbering if asked for.
+
+    There is an offset per batch, or per batch and hop if the number of `hops` is given.
+    """
     ends = edges.sources[sampled.rows], edges.destinations[sampled.rows]
     every_batch, extras = np.arange(len(starts.labels) + 1), []
-    offsets = {"offsets": np.searchsorted(sampled.batches, every_batch), "batch_id": starts.labels}
+    parts = sampled.batches if hops is None else sampled.batches * hops + sampled.hops
+    bounds = np.searchsorted(parts, np.arange(len(starts.labels) * (hops or 1) + 1))
+    offsets = {"offsets": bounds, "batch_id": starts.labels}
     if keywords.renumber:
         majors, minors, nodes, batches = _renumbered(edges, starts, sampled, keywords.retain_seeds)
+        majors, minors = edges.as_vertices(majors), edges.as_vertices(minors)
         mapping = {"renumber_map": edges.labels_at(nodes)}
         offsets["renumber_map_offsets"] = np.searchsorted(batches, every_batch)
         extras.append(

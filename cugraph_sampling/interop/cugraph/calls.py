@@ -27,6 +27,7 @@ def uniform_neighbor_sample(
     do_fanout_per_type: bool | None = None,
     with_batch_ids: bool = False,
     with_edge_properties: bool = True,
+    label_offsets: Any = None,
     **options: Any,
 ) -> Any:
     """Sample along out-edges. The other options are `homogeneous_neighbor_sample`'s.
@@ -35,11 +36,15 @@ def uniform_neighbor_sample(
     `destinations` and `indices`, which holds `edge_attr`. `do_fanout_per_type=True` applies the
     fanout to each `edge_type`, or else to each value of `edge_attr`. With `with_batch_ids`,
     `start_list` is a frame whose last column labels the batches. Edge properties always come.
+    `label_offsets`, if given, must cut `start_list` into those batches. `return_offsets` gives an
+    offset per batch and hop, where the other two calls give one per batch.
     """
     edges, keywords = _edges_of(G), _keywords(options | {"with_replacement": with_replacement})
     starts = (
         _labelled_starts(edges, start_list) if with_batch_ids else _starts(edges, start_list, None)
     )
+    if label_offsets is not None:
+        _check_label_offsets(starts, label_offsets)
     column = next((kind for kind in ("edge_type", "weight") if kind in edges.properties), None)
     if do_fanout_per_type and column is None:
         raise InvalidValueError("do_fanout_per_type needs types. Pass edge_attr= when loading.")
@@ -50,11 +55,12 @@ def uniform_neighbor_sample(
             "offsets or renumbering. Use heterogeneous_neighbor_sample for those."
         )
     typed = edges.by(column if do_fanout_per_type else None)
-    sampled = sample_batches(
-        edges, typed, starts, parse_fanouts(fanout_vals, "fanout_vals"), keywords
-    )
+    if hasattr(fanout_vals, "shape"):  # it may lie on a GPU
+        fanout_vals = to_host(as_vector(fanout_vals, "fanout_vals"))
+    fanouts = parse_fanouts(fanout_vals, "fanout_vals")
+    sampled = sample_batches(edges, typed, starts, fanouts, keywords)
     if not old_columns:
-        return frames_of(edges, starts, sampled, keywords)
+        return frames_of(edges, starts, sampled, keywords, len(fanouts))
     rows, values = sampled.rows, edges.properties.get("weight", edges.properties.get("edge_type"))
     return edges.frame(
         {
@@ -133,7 +139,13 @@ def _keywords(options: Mapping[str, Any]) -> Keywords:
 
 def _starts(edges: Edges, start_list: Any, offsets: Any) -> Starts:
     if is_frame(start_list):
-        raise InvalidValueError("start_list is a frame. Pass one column, or with_batch_ids=True.")
+        table = FrameReader(start_list)
+        if len(table.names) != 1:
+            raise InvalidValueError(
+                f"start_list is a frame with the columns {listing(table.names)}. Pass one column, "
+                "or with_batch_ids=True."
+            )
+        start_list = to_host(table.attribute(table.names[0]))
     nodes = edges.labels.positions(start_list, "vertex")
     bounds = np.array([0, len(nodes)]) if offsets is None else host_ids(offsets, None, "offset")
     if bounds[:1].tolist() != [0] or bounds[-1] != len(nodes) or (np.diff(bounds) < 0).any():
@@ -143,6 +155,16 @@ def _starts(edges: Edges, start_list: Any, offsets: Any) -> Starts:
         )
     labels = np.arange(len(bounds) - 1)
     return Starts(nodes, np.repeat(labels, np.diff(bounds)), labels.astype(np.int32))
+
+
+def _check_label_offsets(starts: Starts, given: Any) -> None:
+    bounds = host_ids(given, None, "label offset").tolist()
+    expected = [0, *np.cumsum(np.bincount(starts.batches, minlength=len(starts.labels))).tolist()]
+    if bounds != expected:
+        raise InvalidValueError(
+            f"label_offsets is {bounds!r:.60}, but the batches of start_list give "
+            f"{expected!r:.60}. Leave it out, and label the batches with with_batch_ids=True."
+        )
 
 
 def _labelled_starts(edges: Edges, frame: Any) -> Starts:

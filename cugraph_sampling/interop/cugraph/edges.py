@@ -34,6 +34,7 @@ class Edges:
     destinations: Array
     properties: Mapping[str, Array]  # any of "weight", "edge_id" and "edge_type"
     device: Device
+    is_int32: bool = False  # whether the vertices came so, and go back so
     cache: Cache = field(default_factory=Cache, init=False)
 
     def by(self, column: str | None) -> Typed:
@@ -41,7 +42,12 @@ class Edges:
         return self.cache.get(column, lambda: self._build(column))
 
     def labels_at(self, positions: Array) -> Array:
-        return label_lists.as_numpy(label_lists.take(self.labels.values, positions))
+        return self.as_vertices(
+            label_lists.as_numpy(label_lists.take(self.labels.values, positions))
+        )
+
+    def as_vertices(self, values: Array) -> Array:
+        return values.astype(np.int32) if self.is_int32 else values
 
     def frame(self, columns: Mapping[str, Any]) -> Any:
         """Shorter columns are padded with nulls and keep their kind of value, as cuGraph's do."""

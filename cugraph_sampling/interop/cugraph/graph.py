@@ -54,6 +54,11 @@ class Graph:
         with table.device.activate():
             ends = [table.labels(_one_column(name)) for name in (source, destination)]
             properties = {kind: to_host(table.attribute(name)) for kind, name in names.items()}
+            is_int32 = all(
+                not label_lists.is_text(end.values)
+                and table.attribute(_one_column(name)).dtype == np.int32
+                for end, name in zip(ends, (source, destination), strict=True)
+            )
         lists = [end.values for end in ends]
         lists += [] if vertices is None else [label_list(vertices, "vertices")[0]]
         lists = label_lists.of_one_kind(lists, parse=False)
@@ -68,6 +73,7 @@ class Graph:
             np.append(v[rows], u[back]),
             {kind: values[np.append(rows, back)] for kind, values in properties.items()},
             table.device,
+            is_int32 and _fits_int32(labels.values),
         )
 
     def from_pandas_edgelist(self, pdf: Any, *args: Any, **options: Any) -> None:
@@ -101,7 +107,8 @@ class Graph:
 
     def nodes(self) -> Any:
         """The vertices, sorted."""
-        return self._edges.frame({"vertex": label_lists.as_numpy(self._edges.labels.values)})[
+        edges = self._edges
+        return edges.frame({"vertex": edges.labels_at(np.arange(len(edges.labels.values)))})[
             "vertex"
         ]
 
@@ -135,6 +142,14 @@ class MultiGraph(Graph):
 
     def _kept_rows(self, u: Array, v: Array, count: int, unordered: bool) -> Array:
         return np.arange(len(u))
+
+
+def _fits_int32(labels: Any) -> bool:
+    """Return whether all labels do, since `vertices=` may add wider ones."""
+    if label_lists.is_text(labels):
+        return False
+    values = label_lists.as_numpy(labels)
+    return bool((values.astype(np.int32) == values).all())
 
 
 def _one_column(name: Any) -> Any:
