@@ -25,20 +25,29 @@ class Block(TypedEdges):
         return f"Block(num_src_nodes={sources}, num_dst_nodes={destinations}, num_edges={edges})"
 
     def num_nodes(self, ntype: TypeName | None = None) -> int:
-        """Source plus destination nodes, as DGL counts them."""
-        return self.num_src_nodes(ntype) + self.num_dst_nodes(ntype)
+        """As in DGL: the source nodes of a type, or with no type the nodes of both sides.
+
+        "SRC/" or "DST/" before the type's name chooses the side.
+        """
+        if ntype is None:
+            return self.num_src_nodes() + self.num_dst_nodes()
+        if isinstance(ntype, str) and ntype not in self._data.schema.node_types:
+            side, _, name = ntype.partition("/")
+            if side in ("SRC", "DST"):
+                return self.num_src_nodes(name) if side == "SRC" else self.num_dst_nodes(name)
+        return self.num_src_nodes(ntype)
 
     def to(self, device: Any, **kwargs: Any) -> "Block":
         """This block on "cpu" or "cuda". Features not yet gathered arrive there on access."""
         data, target = self._data, device_named(device)
         if target == data.device:
-            return self
+            return self._copy()
         features = (features.to(target) for features in data.feature_sets)
         return Block(BlockData(data.schema, target, data.picks.on(target), *features))
 
     def cpu(self) -> "Block":
         """This block on the host."""
-        return self.to("cpu")
+        return self.to("cpu") if self._data.device.is_cuda else self
 
 
 def blocks_of(graph: GraphData, batch: Batch) -> list[Block]:

@@ -2,6 +2,7 @@
 
 import contextlib
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,10 @@ class Contents(ABC):
     @abstractmethod
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
         """Return the sources and destinations of one type. They may be narrow, and shared."""
+
+    @abstractmethod
+    def copy(self) -> "Contents":
+        """Return the same edges and features. An assignment to one does not reach the other."""
 
     def tensors_of(self, edge_type: int) -> tuple[Tensor, Tensor]:
         """Return the same as int64 copies, which users may write to."""
@@ -61,6 +66,10 @@ class BlockData(Contents):
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
         return self.picks.ends_of(edge_type)
 
+    def copy(self) -> "BlockData":
+        features = (features.copy() for features in self.feature_sets)
+        return BlockData(self.schema, self.device, self.picks, *features)
+
     def tensors_of(self, edge_type: int) -> tuple[Tensor, Tensor]:
         if self.device.is_cuda:
             return super().tensors_of(edge_type)
@@ -78,12 +87,19 @@ class GraphData(Contents):
         self.snapshot, self.schema, self.device = snapshot, snapshot.schema, snapshot.device
         self.node_features = self.source_features = self.destination_features = nodes
         self.edge_features = edges
+        if snapshot.naming.reverse_types and not self.is_partitioned:
+            edges.reverse_of = partial(_reverse_of, snapshot)
         # These refer to the snapshot or read the features, so the snapshot cannot keep them.
         self.plans: dict[Any, Any] = {}
         self.cache = Cache()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphData, (self.snapshot, self.node_features, self.edge_features)
+
+    def copy(self) -> "GraphData":
+        if self.is_partitioned:  # its state is in step with the other ranks
+            return self
+        return GraphData(self.snapshot, self.node_features.copy(), self.edge_features.copy())
 
     @property
     def labels(self) -> NodeLabels | None:
@@ -123,3 +139,19 @@ class GraphData(Contents):
     def local_edges(self, names: Any) -> "GraphData":
         """Return the graph of the edges in this process, with the features `names`."""
         return self
+
+
+def _reverse_of(snapshot: Snapshot, forward: int) -> int | None:
+    """Return the type that `add_reverse` made from this one, if it mirrors it id for id."""
+
+    def find() -> int | None:
+        triple = snapshot.schema.triples[forward]
+        made = snapshot.naming.reverse_types.get(triple)
+        if made is None or made[1] != f"rev_{triple[1]}":
+            return None
+        reverse = snapshot.schema.edge_type(made)
+        with snapshot.device.activate():
+            ends = zip(snapshot.ends_of(forward), snapshot.ends_of(reverse)[::-1], strict=True)
+            return reverse if all(len(a) == len(b) and (a == b).all() for a, b in ends) else None
+
+    return snapshot.cache.get(("reverse of", forward), find)

@@ -92,17 +92,17 @@ class Graph(TypedEdges, GraphShorthands):
         """This graph and its features on "cpu" or "cuda". A memory-mapped feature stays put."""
         data, target = self._data, device_named(device)
         if target == data.device:
-            return self
+            return self._copy()
         features = data.node_features.to(target), data.edge_features.to(target)
         return Graph(GraphData(data.snapshot.to(target), *features))
 
     def cpu(self) -> "Graph":
         """This graph on the host."""
-        return self.to("cpu")
+        return self.to("cpu") if self._data.device.is_cuda else self
 
     def formats(self, formats: Any = None) -> "Graph":
-        """This graph: each direction's adjacency is built when it is first needed."""
-        return self
+        """A new graph with the same contents. An adjacency is built when it is first needed."""
+        return self._copy()
 
     def create_formats_(self) -> None:
         """Nothing to do; see `formats`."""

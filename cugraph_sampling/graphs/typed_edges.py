@@ -217,6 +217,10 @@ class TypedEdges(SharedShorthands):
         """This object: see `idtype`."""
         return self
 
+    def _copy(self) -> Self:
+        """A new object with the same edges and features, as in DGL. Ids stay int64."""
+        return type(self)(self._data.copy())
+
     def _degrees(self, nodes: Any, edge_type: int, end: int) -> Any:
         degrees = self._data.degrees(edge_type, end)
         if nodes is None:
@@ -239,4 +243,5 @@ class TypedEdges(SharedShorthands):
 
 # Gives what a graph or block holds at this moment.
 contents_of: Callable[[TypedEdges], Contents] = attrgetter("_data")
-TypedEdges.int = TypedEdges.long  # type: ignore[attr-defined]  # inside, it would hide the type
+# Inside the class, this name would hide the type.
+TypedEdges.int = TypedEdges._copy  # type: ignore[attr-defined]  # noqa: SLF001

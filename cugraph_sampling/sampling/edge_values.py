@@ -80,6 +80,10 @@ class Watch:
         """Return something that stays equal for as long as one type's values do."""
         values, _, path = feature.origin(group)
         self._on_the_way.update(one for one, _ in path)
+        for one, own in path:  # a write to a reverse type's copy makes it that type's own
+            copy: Any = one.held.get(own)
+            if own in one.twins and is_tensor(copy) and not copy.is_inference():
+                self._tensors.append(copy)
         steps = [one.assignments.get(own) or one.rows or one for one, own in path]
         if not is_tensor(values) or values.is_inference():
             return steps

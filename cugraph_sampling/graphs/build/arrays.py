@@ -1,5 +1,6 @@
 """Build a graph from arrays of positions, as DGL does."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +18,7 @@ from ...core.schema import (
     check_edge_type_count,
 )
 from ..graph import Graph
+from ..labels.lists import is_encodable
 from .assembly import Blueprint, Relation, assemble
 
 
@@ -81,6 +83,8 @@ def graph(
 
 def _type_name(name: object) -> TypeName:
     if isinstance(name, str):
+        if not is_encodable(name):
+            raise InvalidValueError(f"The type name {name!r} has a lone surrogate. Rename it.")
         return str(name)
     if isinstance(name, int | np.integer) and not isinstance(name, bool) and abs(int(name)) < 2**63:
         return int(name)
@@ -111,5 +115,11 @@ def _relation(triple: Triple, pair: Any, counts: Mapping[TypeName, int]) -> Rela
         raise InvalidValueError(
             f"The {where}edges have {len(u):,} sources but {len(v):,} destinations, so row "
             f"{min(len(u), len(v))} lacks an end. Give columns of equal length."
+        )
+    if isinstance(pair, list) and len(u) == 2:
+        warnings.warn(
+            f"The {where}edges {pair!r:.80} are read as [sources, destinations], but DGL reads "
+            "such a list as two edges. Pass the tuple (sources, destinations).",
+            stacklevel=4 if triple[1] == DEFAULT_EDGE_TYPE else 3,
         )
     return Relation(u, v)

@@ -1,5 +1,7 @@
 """Read a frame's columns. Whatever has a value per row stays on the frame's device."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,21 +51,39 @@ def label_list(values: Any, what: str, codes: Array | None = None) -> tuple[Labe
     array = to_host(as_vector(values, what))
     if array.dtype.kind in "iu" or not len(array):
         return lists.as_integers(array.copy() if len(array) else np.empty(0, np.int64)), False
-    import pyarrow as pa
-
     items = array.tolist()
     if set(map(type, items)) == {str}:
-        return pa.array(items, pa.large_string()), False
+        return _text_array(items, what, codes), False
     for at, item in enumerate(items):
         exact = not isinstance(item, float) or abs(item) <= _largest_exact(array.dtype)
         if not (isinstance(item, str) or (is_whole(item) and exact)):
             row = at if codes is None else int((codes == at).argmax())
             raise InvalidValueError(f"{what} has {item!r} in row {row}. Use integers or text.")
-    text = pa.array([x if isinstance(x, str) else str(int(x)) for x in items], pa.large_string())
+    text = _text_array([x if isinstance(x, str) else str(int(x)) for x in items], what, codes)
     has_text = [isinstance(item, str) for item in items]
     if any(has_text):
         return text, not all(has_text)
     return lists.of_one_kind([text], parse=True)[0], False
+
+
+def _text_array(items: list[str], what: str, codes: Array | None) -> LabelList:
+    import pyarrow as pa
+
+    try:
+        return pa.array(items, pa.large_string())
+    except UnicodeEncodeError:
+        _refuse_surrogates(items, what, codes)
+        raise
+
+
+def _refuse_surrogates(items: Iterable[Any], what: str, codes: Array | None = None) -> None:
+    for at, item in enumerate(items):
+        if isinstance(item, str) and not lists.is_encodable(item):
+            row = at if codes is None else int((codes == at).argmax())
+            raise InvalidValueError(
+                f"{what} has {item!r} in row {row}, with a lone surrogate that UTF-8 cannot hold. "
+                "Decode the data with its own encoding, or replace that character."
+            ) from None
 
 
 def _largest_exact(dtype: Any) -> int:
@@ -94,6 +114,23 @@ class FrameReader:
         return len(self._frame)
 
     def labels(self, name: Any) -> Coded:
+        with self._reading(name):
+            return self._labels(name)
+
+    def attribute(self, name: Any) -> Array:
+        with self._reading(name):
+            return self._attribute(name)
+
+    @contextmanager
+    def _reading(self, name: Any) -> Iterator[None]:
+        """pandas and Arrow encode text in many places, and none of them names the row."""
+        try:
+            yield
+        except UnicodeEncodeError:
+            _refuse_surrogates(self._column(name).to_native(), f"Column {name!r}")
+            raise
+
+    def _labels(self, name: Any) -> Coded:
         column, xp, what = self._column(name), self.device.xp, f"Column {name!r}"
         if not len(column):
             return Coded(xp.empty(0, np.int32), np.empty(0, np.int64))
@@ -112,7 +149,7 @@ class FrameReader:
                 return Coded(codes, lists.as_text(values))
         return Coded(codes, *label_list(values, what, codes))
 
-    def attribute(self, name: Any) -> Array:
+    def _attribute(self, name: Any) -> Array:
         column = self._column(name)
         if column.dtype.is_numeric() or column.dtype.is_boolean():
             if column.null_count() and not column.dtype.is_float():

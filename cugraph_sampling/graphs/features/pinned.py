@@ -51,6 +51,7 @@ class PinnedFeature(Feature):
     def __init__(self, original: Feature, pins: Pins) -> None:
         self.rows, self.held, self.depth = original.rows, original.held, original.depth
         self.assignments, self.reads, self.pins = original.assignments, 0, pins
+        self.twins = original.twins
         self.keep = original.keep  # type: ignore[method-assign]
 
     def load(self, group: int, ids: Array | None = None) -> Any:

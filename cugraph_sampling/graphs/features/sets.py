@@ -1,6 +1,7 @@
 """The features of a graph's or a block's nodes or edges, by name."""
 
-from collections.abc import Hashable, Mapping
+import warnings
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from ...core.devices import Array, Device, is_cupy
 from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ...core.ids import is_tensor
-from .tensors import Tensor, can_be_tensor, copied_ids, lasting_tensor, moved, torch
+from .tensors import Tensor, can_be_tensor, copied_ids, lasting_tensor, moved, torch, was_written
 from .values import Deferred, Feature, IdRows, Resident, Rows
 
 NID = EID = "_ID"
@@ -31,6 +32,8 @@ class FeatureSet:
     """The features of nodes or of edges. `offsets` give each type's size."""
 
     serves_one_batch = False
+    # Gives the type that `add_reverse` made from a type, while the two mirror each other.
+    reverse_of: Callable[[int], int | None] | None = None
     # What the loader should gather ahead, by name and type. The type None stands for all.
     marks: Mapping[tuple[Hashable, int | None], LazyFeature] = {}
 
@@ -74,7 +77,9 @@ class FeatureSet:
         """Return a tensor where the values can be one. Inherited rows are gathered only once."""
         feature = self.feature(name, group)
         inherited = group not in feature.held or isinstance(feature.held[group], Deferred)
-        value = feature.load(group)
+        if self.reverse_of is not None:
+            self._tie(name, group)
+        value = (self._as_built(name, group) if feature.twins else feature).load(group)
         if inherited and feature.shares_ids(group):
             value = copied_ids(value)
         elif can_be_tensor(value) and (inherited or not isinstance(value, np.memmap)):
@@ -108,10 +113,44 @@ class FeatureSet:
 
     def assign(self, name: Hashable, group: int, value: Any) -> None:
         """Set one type's values unchecked. They may be `Deferred`, or None to delete them."""
+        self._tie(name, group)
         self.features[name] = (self.features.get(name) or Feature()).assigned(group, value)
+
+    def _tie(self, name: Hashable, group: int) -> None:
+        """Compare a type with its reverse once, before a user can change it.
+
+        The values decide, because a store or a pickle does not say which columns are copies.
+        """
+        feature = self.features.get(name)
+        if self.reverse_of is None or feature is None or name == EID:
+            return
+        if (reverse := self.reverse_of(group)) is not None and reverse not in feature.twins:
+            feature.tie(reverse, group)
+
+    def _as_built(self, name: Hashable, group: int) -> Feature:
+        """Return the feature with a reverse type's own copy in place of what it follows.
+
+        A loop that transforms each type in turn would otherwise transform the reverse twice.
+        """
+        feature = self.features[name]
+        if (forward := feature.followed(group)) is None:
+            return feature
+        if forward in feature.assignments or was_written(feature.held.get(forward)):
+            warnings.warn(
+                f"This is a reverse type's original copy of {name!r}, but samples use the forward "
+                "type's, which has changed. Read that one, or assign to the reverse type too.",
+                stacklevel=4,
+            )
+        return Feature(feature.rows, feature.held)
 
     def mark(self, name: Hashable, group: int | None, mark: LazyFeature) -> None:
         self.marks = {**self.marks, (name, group): mark}
+
+    def copy(self) -> "FeatureSet":
+        """Return a set with the same features, whose assignments are its own."""
+        result = FeatureSet(self.noun, self.offsets, self.device, self.features)
+        result.marks, result.serves_one_batch = self.marks, self.serves_one_batch
+        return result
 
     def emptied(self) -> "FeatureSet":
         return FeatureSet(self.noun, self.offsets, self.device)
@@ -134,10 +173,13 @@ class FeatureSet:
             rows, held = feature.rows, list(feature.held.items())
             if isinstance(rows, Resident) and device != self.device:
                 held = [(group, value) for group, value in held if not rows.backs(group, value)]
-            return Feature(rows, {group: move(value) for group, value in held}, feature.assignments)
+            twins = {group: feature.followed(group) for group in list(feature.twins)}
+            values = {group: move(value) for group, value in held}
+            return Feature(rows, values, feature.assignments, twins)
 
         features = {name: on_device(feature) for name, feature in self.features.items()}
         result = FeatureSet(self.noun, self.offsets, device, features)
+        result.reverse_of = self.reverse_of
         result.marks, result.serves_one_batch = self.marks, self.serves_one_batch
         return result
 
@@ -173,6 +215,14 @@ class Selection(FeatureSet):
             features[SEED] = Feature(IdRows(self._owners, self.offsets))
         self._inherited, self._ids_read = {}, None
         return features
+
+    def copy(self) -> FeatureSet:
+        if "features" in vars(self):
+            return super().copy()
+        result = object.__new__(Selection)  # `block.to(device)` must cost nothing per feature
+        vars(result).update(vars(self))
+        result._ids_read = None if self._ids_read is None else dict(self._ids_read)
+        return result
 
     def read(self, name: Hashable, group: int) -> Any:
         if (read := self._ids_read) is None or name != NID or self.device.is_cuda:

@@ -79,6 +79,20 @@ def can_be_tensor(value: Any) -> bool:
     return is_cupy(value)
 
 
+def was_written(value: Any) -> bool:
+    """Return whether torch has counted a write to `value`."""
+    return is_tensor(value) and not value.is_inference() and value._version > 0
+
+
+def same_values(one: Any, other: Any) -> bool:
+    """Return whether two columns are equal. Missing values equal one another."""
+    try:
+        a, b = (x.numpy(force=True) if is_tensor(x) else to_host(x) for x in (one, other))
+        return a.shape == b.shape and bool(((a == b) | ((a != a) & (b != b))).all())
+    except (TypeError, ValueError):  # no builder makes a column that NumPy cannot compare
+        return False
+
+
 def gather_rows(values: Any, ids: Array) -> Any:
     """`values[ids]`, where `values` lie."""
     if isinstance(values, RowSource):

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.devices import Array, Device
 from ...core.ids import is_tensor
 from ...core.sharing import record
-from .tensors import RowSource, gather_rows, moved, torch
+from .tensors import RowSource, gather_rows, moved, same_values, torch, was_written
 
 
 @record
@@ -80,11 +80,13 @@ class Feature:
         rows: Rows | Resident | None = None,
         held: Mapping[int, Any] | None = None,
         assignments: Mapping[int, object] | None = None,
+        twins: Mapping[int, int | None] | None = None,
     ) -> None:
         self.rows = rows
         self.held = dict(held) if held else {}  # by type: assigned, deferred, read or deleted
         self.assignments = assignments or {}  # by type, an object that stands for the last one
-        self.reads = 0  # how often `keep` has changed `held`
+        self.twins = dict(twins) if twins else {}  # by reverse type, the type it copied, or None
+        self.reads = 0  # how often `held` or `twins` has changed
         self.depth: int = rows.parent.depth + 1 if rows and rows.parent else 0
 
     def has(self, group: int) -> bool:
@@ -94,9 +96,26 @@ class Feature:
 
     def assigned(self, group: int, value: Any) -> "Feature":
         """Return the feature with other values for one type, or with none."""
-        return Feature(
-            self.rows, {**self.held, group: value}, {**self.assignments, group: object()}
-        )
+        held, assignments = {**self.held, group: value}, {**self.assignments, group: object()}
+        return Feature(self.rows, held, assignments, self.twins)
+
+    def tie(self, reverse: int, forward: int) -> None:
+        """Let a reverse type follow its forward type, if it holds a mere copy of its column."""
+        is_copy = False
+        if self.has(reverse) and self.has(forward):
+            values, _, path = self.origin(reverse)
+            is_own = any(group in feature.assignments for feature, group in path)
+            if not is_own and getattr(values, "ndim", 0) == 1:
+                is_copy = same_values(self.load(forward), self.load(reverse))
+        self.twins[reverse] = forward if is_copy else None
+        self.reads += is_copy
+
+    def followed(self, group: int) -> int | None:
+        """Return the forward type whose values stand in for this type's untouched copy."""
+        forward = self.twins.get(group)
+        if forward is None or group in self.assignments or was_written(self.held.get(group)):
+            return None
+        return forward if self.has(forward) else None
 
     def keep(self, group: int, value: Any) -> None:
         """Remember the values that were handed out, since users may write to them."""
@@ -116,6 +135,8 @@ class Feature:
 
     def source(self, group: int) -> Any:
         """Return one type's own values, or the `Deferred` that leads to them."""
+        if self.twins and (forward := self.followed(group)) is not None:
+            return Deferred(self, forward, None)
         if group in self.held or self.rows is None:
             return self.held[group]
         own = self.rows.of(group)

@@ -17,6 +17,15 @@ def is_text(labels: LabelList) -> bool:
     return not isinstance(labels, np.ndarray | range)
 
 
+def is_encodable(text: str) -> bool:
+    """Return False for text with a lone surrogate, which UTF-8 cannot hold."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
 def as_text(labels: LabelList) -> LabelList:
     import pyarrow as pa
 

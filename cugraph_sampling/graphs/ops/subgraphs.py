@@ -13,9 +13,12 @@ from ...engine.batch import Batch, Layer, Nodes, Picks
 from ...engine.hops import renumber
 from ...engine.plan import backend_for
 from ...engine.seeds import parse_edges, parse_nodes
+from ...engine.snapshot import Snapshot
 from ..block import Block, blocks_of
+from ..contents import GraphData
 from ..graph import Graph, data_of
 from .derived import compacted, ends_as_columns, handed_out, induced, with_edges, without_features
+from .transforms import without_edges
 
 
 def node_subgraph(
@@ -102,14 +105,17 @@ def to_block(
     `dst_nodes` default to the nodes that have an in-edge, sorted. The source nodes are `src_nodes`,
     or else the destination nodes followed by the edges' other ends. As in DGL, `edata[EID]` holds
     ids in `g`; for a sampled frontier, assign `frontier.edata[EID]` to get the original ones.
+    Edges into a type that has no `dst_nodes` are dropped.
     """
-    snapshot = data_of(g).snapshot
-    backend, device = backend_for(snapshot), snapshot.device
-    sources, destinations = ends_as_columns(snapshot)
+    graph = data_of(g)
+    snapshot, backend, device = graph.snapshot, backend_for(graph.snapshot), graph.device
     if dst_nodes is None:
-        targets = _sorted(renumber(backend, Nodes.none(snapshot.schema), [destinations])[0])
+        used = ends_as_columns(snapshot)[1:]
+        targets = _sorted(renumber(backend, Nodes.none(snapshot.schema), used)[0])
     else:
         targets = parse_nodes(snapshot, dst_nodes).nodes
+        snapshot = _into_types_of(graph, targets)
+    sources, destinations = ends_as_columns(snapshot)
     targets, rows = _all_within(backend, targets, destinations, "dst_nodes")
     if src_nodes is None:
         known = targets if include_dst_in_src else Nodes.none(snapshot.schema)
@@ -121,7 +127,15 @@ def to_block(
     with device.activate():
         ids = rows_in_groups(offsets, device.xp)
     layer = Layer(targets, Picks(offsets, rows, neighbors, ids), reached)
-    return blocks_of(data_of(g), Batch(snapshot, "in", [layer]))[0]
+    return blocks_of(graph, Batch(snapshot, "in", [layer]))[0]
+
+
+def _into_types_of(graph: GraphData, nodes: Nodes) -> Snapshot:
+    """Keep the edge types that end at a type of `nodes`. They stay whole, so their ids hold."""
+    counts = np.diff(graph.snapshot.edge_offsets)
+    unnamed = np.diff(nodes.offsets)[graph.schema.ends("out")[1]] == 0
+    dropped = {t: np.arange(counts[t]) for t in np.flatnonzero(unnamed & (counts > 0)).tolist()}
+    return (without_edges(graph, dropped, store_ids=False) if dropped else graph).snapshot
 
 
 def _sorted(nodes: Nodes) -> Nodes:
