@@ -8,8 +8,10 @@ import contextlib
 import math
 import os
 import resource
-from collections import deque
-from pathlib import Path
+import weakref
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,9 +25,38 @@ def free_host_bytes() -> int:
         address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
         if address_space != resource.RLIM_INFINITY:
             limits.append(address_space - page * int(_read("/proc/self/statm").split()[0]))
-    with contextlib.suppress(OSError, ValueError):  # a container without a limit reads "max"
-        limits.append(int(_read("/sys/fs/cgroup/memory.max")))
-    return max(min(limits), 0)
+    return max(min([*limits, *_room_in_cgroups()]), 0)
+
+
+# By the controller's name in /proc/self/cgroup: the mount, the files of the limit and of the use,
+# and the prefix of the statistics that include the groups below.
+_CGROUPS = {
+    "": ("/sys/fs/cgroup", "memory.max", "memory.current", ""),
+    "memory": ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    """Yield what is left under the limit of this process's cgroup, and of each one above it."""
+    own = {}
+    with contextlib.suppress(OSError, ValueError):
+        for line in _read("/proc/self/cgroup").splitlines():
+            _, controllers, path = line.split(":", 2)
+            own.update(dict.fromkeys(controllers.split(","), path))
+    for controller, (mount, limit, usage, prefix) in _CGROUPS.items():
+        group = PurePosixPath(own.get(controller, "").lstrip("/"))
+        for folder in (PurePosixPath(mount, part) for part in (group, *group.parents)):
+            try:
+                room = int(_read(f"{folder}/{limit}"))
+            except (OSError, ValueError):  # a group without a limit reads "max"
+                continue
+            used = 0
+            with contextlib.suppress(OSError, ValueError):
+                used = int(_read(f"{folder}/{usage}"))
+                stats = dict(map(str.split, _read(f"{folder}/memory.stat").splitlines()))
+                # Unlike "file" and "cache", these leave out shared memory, which is not reclaimed.
+                used -= sum(int(stats.get(f"{prefix}{x}_file", 0)) for x in ("active", "inactive"))
+            yield room - max(used, 0)
 
 
 def _read(path: str) -> str:
@@ -34,29 +65,24 @@ def _read(path: str) -> str:
 
 Array: TypeAlias = Any  # NumPy on the host, CuPy on a GPU
 _SMALLEST = 1 << 17
-_MOST_IDLE = 1 << 30
-_idle: deque[Array] = deque(maxlen=32)  # oldest first; its operations are atomic
+_MOST_BYTES, _MOST_BLOCKS = 1 << 30, 64
+# Oldest first. A block is idle once its lease is gone, so nothing runs when a result is dropped:
+# a finalizer would swallow Ctrl-C. The dict's operations are atomic, and no key is used twice.
+_blocks: dict[int, tuple[Array, "weakref.ref[_Lease]"]] = {}
+_keys = count()
 
 
 class _Lease:
     """The base object of one result, and so of every view and tensor of it."""
 
     def __init__(self, block: Array, shape: tuple[int, ...], dtype: Any) -> None:
-        self._block, self._pool = block, _idle
+        self._block = block
         self.__array_interface__ = {
             "data": block.__array_interface__["data"],
             "shape": shape,
             "typestr": dtype.str,
             "version": 3,
         }
-
-    def __del__(self, most_idle: int = _MOST_IDLE) -> None:
-        try:
-            self._pool.append(self._block)
-            while sum(map(len, self._pool.copy())) > most_idle:
-                self._pool.popleft()
-        except IndexError:  # another thread emptied it
-            pass
 
 
 def empty(shape: int | tuple[int, ...], dtype: Any = np.int64) -> Array:
@@ -65,9 +91,11 @@ def empty(shape: int | tuple[int, ...], dtype: Any = np.int64) -> Array:
         return np.empty(shape, dtype)
     shape, dtype = shape if isinstance(shape, tuple) else (shape,), np.dtype(dtype)
     size = math.prod(shape) * dtype.itemsize
-    if not _SMALLEST <= size <= _MOST_IDLE:
+    if not _SMALLEST <= size <= _MOST_BYTES:
         return np.empty(shape, dtype)
-    return np.asarray(_Lease(_block_of(size), shape, dtype))
+    lease = _Lease(block := _block_of(size), shape, dtype)
+    _blocks[next(_keys)] = block, weakref.ref(lease)
+    return np.asarray(lease)
 
 
 def int64_copy(ids: Array) -> Array:
@@ -80,12 +108,15 @@ def int64_copy(ids: Array) -> Array:
 
 
 def _block_of(size: int) -> Array:
-    for _ in range(len(_idle)):
-        try:
-            block = _idle.popleft()
-        except IndexError:
-            break
-        if size <= len(block) <= size + size // 2:
-            return block
-        _idle.append(block)
-    return np.empty(size + size // 8, np.uint8)  # the next batch may be a little larger
+    known = _blocks.copy()
+    for key, (block, lease) in known.items():
+        if lease() is None and size <= len(block) <= size + size // 2:
+            with contextlib.suppress(KeyError):  # another thread took it
+                return _blocks.pop(key)[0]
+    size = min(size + size // 8, _MOST_BYTES)  # the next batch may be a little larger
+    total = size
+    for number, key in enumerate(reversed(known), 2):
+        total += len(known[key][0])
+        if total > _MOST_BYTES or number > _MOST_BLOCKS:
+            _blocks.pop(key, None)  # if it is in use, it is freed with its result
+    return np.empty(size, np.uint8)

@@ -1,10 +1,13 @@
 """Pin host memory where it lies, and let a GPU read it through a CuPy array."""
 
+import contextlib
 import mmap
 import os
 import threading
 import weakref
-from typing import Any
+from functools import cache
+from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +18,16 @@ _PORTABLE_AND_MAPPED, _READ_ONLY = 0x01 | 0x02, 0x08  # cudaHostRegister's flags
 _HOST_MEMORY = 1  # cudaMemoryTypeHost
 _REMEDY = "Leave out use_uva and gpu_cache, or partition the graph."
 
+
+class _Pinned(NamedTuple):
+    pin: "weakref.ref[_Pin]"
+    array: Array
+    cuda: Any
+    gpu: int
+
+
 _pinning = threading.Lock()
-_pins: dict[tuple[int, int], weakref.ref["_Pin"]] = {}  # by first and last address
+_pins: dict[tuple[int, int], _Pinned] = {}  # by first and last address
 
 
 class _Pin:
@@ -27,16 +38,46 @@ class _Pin:
             HOST.require(array.nbytes, "Pinning a memory-mapped array", _REMEDY)
         span, flags = _span(array), _PORTABLE_AND_MAPPED | _READ_ONLY * (not array.flags.writeable)
         gpu.xp.cuda.runtime.hostRegister(span[0], array.nbytes, flags)
-        _pins[span] = weakref.ref(self)
-        weakref.finalize(self, _unpin, array, gpu.xp.cuda, gpu.index, os.getpid()).atexit = False
+        _pins[span] = _Pinned(weakref.ref(self, _dropped().put), array, gpu.xp.cuda, gpu.index)
 
 
-def _unpin(array: Array, cuda: Any, index: int, process: int) -> None:
-    if os.getpid() == process:  # a forked child cannot call CUDA
-        with cuda.Device(index):
-            cuda.runtime.deviceSynchronize()
-            cuda.runtime.hostUnregister(array.ctypes.data)
-        del _pins[_span(array)]
+@cache
+def _dropped() -> SimpleQueue[Any]:
+    """Return the queue of a thread that unpins.
+
+    Unpinning waits for the GPU, which a finalizer must not do. `put` never blocks, and runs no
+    Python code in which Ctrl-C could be lost.
+    """
+    dropped = SimpleQueue[Any]()
+
+    def serve() -> None:
+        while dropped.get():
+            with _pinning:
+                _unpin_dropped()
+
+    threading.Thread(target=serve, name="cugraph-sampling-unpinner", daemon=True).start()
+    return dropped
+
+
+def _unpin_dropped() -> None:
+    for span, (pin, _, cuda, index) in _pins.copy().items():
+        if pin() is None:
+            # A broken context fails again in the user's next call, where it can be reported.
+            with contextlib.suppress(cuda.runtime.CUDARuntimeError), cuda.Device(index):
+                cuda.runtime.deviceSynchronize()
+                cuda.runtime.hostUnregister(span[0])
+            del _pins[span]
+
+
+def _forget_pins() -> None:
+    """A forked child has no unpinning thread, and cannot call CUDA."""
+    global _pinning
+    _pinning = threading.Lock()
+    _pins.clear()
+    _dropped.cache_clear()
+
+
+os.register_at_fork(after_in_child=_forget_pins)
 
 
 def mapped(array: Array, device: Device) -> Array:
@@ -45,6 +86,7 @@ def mapped(array: Array, device: Device) -> Array:
         return device.put(array)
     cuda = device.xp.cuda
     with _pinning, device.activate():
+        _unpin_dropped()
         try:
             pin = _pin_of(array, device)
         except (cuda.runtime.CUDARuntimeError, DeviceError) as error:
@@ -66,9 +108,9 @@ def mapped_constant(array: Array, device: Device) -> Array:
 def _pin_of(array: Array, gpu: Gpu) -> _Pin | None:
     """None if another library has pinned the memory. CUDA lets no two pinned ranges overlap."""
     first, last = _span(array)
-    for (start, end), reference in _pins.copy().items():
+    for (start, end), pinned in _pins.copy().items():
         if start <= last and first <= end:
-            if start <= first and last <= end and (pin := reference()):
+            if start <= first and last <= end and (pin := pinned.pin()):
                 return pin
             raise DeviceError("a part of it is pinned already")
     attributes = gpu.xp.cuda.runtime.pointerGetAttributes

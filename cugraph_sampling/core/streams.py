@@ -3,21 +3,30 @@
 import contextlib
 import os
 import secrets
+import sys
 import threading
 from collections.abc import Iterator
+from itertools import count
+from typing import Any, ClassVar
 
 from .arguments import whole_number
+from .errors import InvalidValueError
 from .threads import current
 
-_MASK = 2**64 - 1
+_MASK, _STEP = 2**64 - 1, 0x9E3779B97F4A7C15
 
 
 def word(key: int, index: int) -> int:
     """Output number `index` of SplitMix64 seeded with `key`."""
-    z = (key + (index + 1) * 0x9E3779B97F4A7C15) & _MASK
+    z = (key + (index + 1) * _STEP) & _MASK
     z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & _MASK
     z = ((z ^ (z >> 27)) * 0x94D049BB133111EB) & _MASK
     return z ^ (z >> 31)
+
+
+def delayed(key: int, steps: int) -> int:
+    """Return the key whose output number `steps` is the first output of `key`."""
+    return (key - steps * _STEP) & _MASK
 
 
 def root_of(random_state: object, name: str = "random_state") -> int:
@@ -32,35 +41,87 @@ def root_of(random_state: object, name: str = "random_state") -> int:
 class Streams:
     """The successive streams of one key. Threads may share it."""
 
+    # Defaults for those that an earlier release pickled.
+    _process = _forks_before = 0
+    identity = 0, 0
+
     def __init__(self, root: int) -> None:
-        self.root = root
-        self._taken = 0
+        self.root, self._taken = root, 0
+        self._process, self._forks_before = _process, _forks
+        self.identity = _process, next(_serials)  # survives pickling, unlike id()
 
     def take(self) -> int:
+        if self._process != _process:
+            self.enter_process()
         with _taking:
             number, self._taken = self._taken, self._taken + 1
         return word(self.root, number)
 
+    def reserve(self, last: tuple[int, int] | None) -> tuple[int, int]:
+        with _taking:
+            number = last[1] if last and last[0] == self.root else self._taken
+            self._taken = max(self._taken, number + 1)
+        return self.root, number
 
-_taking = threading.Lock()
+    def enter_process(self) -> None:
+        """Branch off in a worker of torch's DataLoader, since every worker gets the same copy."""
+        data = sys.modules.get("torch.utils.data")
+        worker = data.get_worker_info() if data else None
+        with _taking:
+            if worker and self._process != _process:
+                # Fork numbers repeat from run to run even if torch is not seeded.
+                branch = _fork_number - self._forks_before if _fork_number else worker.seed
+                self.root = word(word(self.root, -1), branch)
+                self.identity = _process, next(_serials)
+            self._process, self._forks_before = _process, _forks
+
+
+_taking, _serials = threading.Lock(), count(1)
+_process = secrets.randbits(64)
+_forks = _fork_number = 0  # the forks so far, and the one that made this process
 _global = Streams(secrets.randbits(64))
 _seeded = False
+_torch_seed: int | None = None  # the one that `_global` was made from
 
 
 def seed(val: int) -> None:
-    """Seed every later call, sampler and loader that is given no `random_state`."""
+    """Seed every call, sampler and loader that is given no `random_state`.
+
+    A loader that exists already follows from its next epoch. Until this is called, they all follow
+    `torch.manual_seed`.
+    """
     global _global, _seeded
-    _global, _seeded = Streams(root_of(val)), True
+    streams = Streams(root_of(val))
+    with _taking:
+        _global, _seeded = streams, True
 
 
-def _reseed_child() -> None:
-    global _global, _taking
-    _taking = threading.Lock()
-    if not _seeded:  # or every forked worker would draw the same "random" samples
-        _global = Streams(secrets.randbits(64))
+def _follow_torch() -> None:
+    global _global, _torch_seed
+    generator = getattr(sys.modules.get("torch"), "default_generator", None)
+    if generator is not None and (wanted := generator.initial_seed()) != _torch_seed:
+        streams = Streams(word(root_of(wanted), -2))  # apart from `random_state=wanted`
+        with _taking:
+            if not _seeded and wanted != _torch_seed:
+                _global, _torch_seed = streams, wanted
 
 
-os.register_at_fork(after_in_child=_reseed_child)
+def _count_fork() -> None:
+    global _forks
+    if not _seeded:
+        _follow_torch()
+    _forks += 1
+
+
+def _enter_child() -> None:
+    global _global, _taking, _process, _fork_number
+    _taking, _process, _fork_number = threading.Lock(), secrets.randbits(64), _forks
+    if not _seeded:  # or every forked process would draw the same "random" samples
+        branch = _forks - _global._forks_before  # noqa: SLF001
+        _global = Streams(word(word(_global.root, -1), branch))
+
+
+os.register_at_fork(before=_count_fork, after_in_child=_enter_child)
 
 
 def streams_of(random_state: object) -> Streams | None:
@@ -69,8 +130,31 @@ def streams_of(random_state: object) -> Streams | None:
 
 def next_stream(own: Streams | None = None) -> int:
     """The next stream of the batch that this thread samples, else of `own`, else of `seed`."""
-    streams: Streams = current.streams or own or _global
+    streams: Streams | None = current.streams or own
+    if streams is None:
+        if not _seeded:
+            # The check is repeated here to save each batch a Python call.
+            generator = getattr(sys.modules.get("torch"), "default_generator", None)
+            if generator is not None and generator.initial_seed() != _torch_seed:
+                _follow_torch()
+        streams = _global
     return streams.take()
+
+
+def seeding(own: Streams | None) -> object:
+    """Return a value that changes whenever `own`, or else the global streams, are seeded anew."""
+    if own is None and not _seeded:
+        _follow_torch()
+    streams = own or _global
+    streams.enter_process()
+    return streams.identity
+
+
+def reserve(own: Streams | None, last: tuple[int, int] | None = None) -> tuple[int, int]:
+    """Return the root and the number of the next stream. The same root gives `last` again."""
+    seeding(own)
+    streams: Streams = current.streams or own or _global
+    return streams.reserve(last)
 
 
 def stream_for(random_state: object) -> int:
@@ -86,3 +170,34 @@ def bound_to(root: int) -> Iterator[None]:
         yield
     finally:
         current.streams = outer
+
+
+class Settable:
+    """An assignment to a constructor's argument, such as `random_state`, counts or is refused.
+
+    A user's subclass may give those names a meaning of its own, so it is left alone.
+    """
+
+    _FIXED: ClassVar[tuple[str, ...]] = ()  # only the constructor reads these
+    _COUNTS: ClassVar[dict[str, int]] = {}  # whole numbers, with the least value of each
+    _streams: Streams | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name[:1] != "_" and is_built_in(self):
+            value = self._accept(name, value)
+        super().__setattr__(name, value)
+
+    def _accept(self, name: str, value: Any) -> Any:
+        if name in self._FIXED:
+            kind = type(self).__name__
+            raise InvalidValueError(
+                f"{name} cannot be set to {value!r:.60} once a {kind} is made. Make a new {kind}."
+            )
+        if name == "random_state":
+            self._streams = streams_of(value)
+        return whole_number(value, name, self._COUNTS[name]) if name in self._COUNTS else value
+
+
+def is_built_in(instance: object) -> bool:
+    """Return whether the class of `instance` is this package's, and not a user's subclass."""
+    return type(instance).__module__.startswith("cugraph_sampling.")

@@ -3,10 +3,10 @@
 import inspect
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
-from ..core.errors import InvalidTypeError
-from ..core.streams import Streams
+from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.streams import Settable, Streams
 from ..engine.seeds import by_node_type
 from ..graphs.block import Block
 from ..graphs.contents import GraphData
@@ -21,14 +21,22 @@ from .delivery import (
 )
 
 
-class Sampler:
+class Sampler(Settable):
     """Anything whose `sample(g, indices)` makes one mini-batch for a `DataLoader`."""
 
-    _streams: Streams | None = None
+    _FIXED: ClassVar[tuple[str, ...]] = ("num_layers",)
 
     def sample(self, g: Graph, indices: Any, /) -> Any:
         """`indices` is a tensor of ids, or a dict of them by type."""
         raise NotImplementedError(f"{type(self).__name__} must define sample(g, indices).")
+
+    def _accept(self, name: str, value: Any) -> Any:
+        if name == "random_state" and isinstance(type(self)._streams, property):  # noqa: SLF001
+            raise InvalidValueError(
+                f"{type(self).__name__} follows the sampler that it wraps. "
+                f"Set random_state={value!r} on that one."
+            )
+        return super()._accept(name, value)
 
     def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
         """How many ids of a type there are, if known, so that a loader can check them up front."""

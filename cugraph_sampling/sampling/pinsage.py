@@ -1,7 +1,7 @@
 """Neighbors by how often short walks visit them (Ying et al., 2018), as in DGL."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,19 +10,23 @@ from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing
 from ..core.ids import host_ids
 from ..core.schema import DEFAULT_EDGE_TYPE, EdgeType, Triple, TypeName
-from ..core.streams import bound_to, next_stream, streams_of
+from ..core.streams import Settable, bound_to, next_stream, streams_of
 from ..graphs.build.arrays import heterograph
 from ..graphs.features.tensors import to_tensor
 from ..graphs.graph import Graph, data_of
 from .walks import random_walk
 
 
-class RandomWalkNeighborSampler:
+class RandomWalkNeighborSampler(Settable):
     """Called with seeds, gives a graph of edges from each one's most visited nodes to it.
 
     Each seed starts `num_random_walks` walks of up to `num_traversals` rounds of `metapath`, which
     end between rounds with `termination_prob`. `edata[weight_column]` counts the visits.
     """
+
+    _FIXED = ("ntype", "other_type", "metapath", "num_traversals", "termination_prob")
+    _COUNTS: ClassVar[dict[str, int]] = {"num_random_walks": 1, "num_neighbors": 0}
+    ntype: TypeName
 
     def __init__(
         self,
@@ -40,7 +44,7 @@ class RandomWalkNeighborSampler:
         path = [schema.triples[schema.edge_type(name)] for name in metapath or [None]]  # type: ignore[list-item]
         if path[0][0] != path[-1][2]:
             raise InvalidValueError(f"The metapath must end where it starts, at {path[0][0]!r}.")
-        self.ntype, self._round = path[0][0], len(path)
+        vars(self)["ntype"], self._round = path[0][0], len(path)
         self._path = path * whole_number(num_traversals, "num_traversals", least=1)
         self._stops = np.zeros(len(self._path))
         self._stops[len(path) :: len(path)] = number_up_to(termination_prob, "termination_prob", 1)

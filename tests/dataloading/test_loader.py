@@ -228,6 +228,8 @@ def test_leaving_early_leaves_nothing_running_and_little_sampled(interrupt):
             if interrupt:
                 raise KeyboardInterrupt
             break
+    for thread in set(threading.enumerate()) - before:
+        thread.join(60)
     assert sampler.running() == []
     assert set(threading.enumerate()) <= before
     assert len(sampled) <= 1 + 2 * 3

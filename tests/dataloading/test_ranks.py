@@ -18,15 +18,21 @@ class Ids(cs.Sampler):
 
 
 def loaders(ranks, ids, make=dict, sampler=None, graph=None, **options):
-    graph = graph or cs.graph(([], []), num_nodes=100)
+    graph, sent = graph or cs.graph(([], []), num_nodes=100), []
+
+    def gather(values, own, group):
+        """The ranks are made in turn, so each hears only from the first."""
+        sent.append(own)
+        values[:] = [sent[0]] + [own] * (ranks - 1)
+
+    given = {"indices": ids, "graph_sampler": sampler or Ids(), "use_ddp": True}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(dist, "is_initialized", lambda: True)
         patch.setattr(dist, "get_world_size", lambda: ranks)
+        patch.setattr(dist, "get_backend", lambda: "gloo")
+        patch.setattr(dist, "all_gather_object", gather)
         patch.setattr(dist, "get_rank", iter(range(ranks)).__next__)
-        return [
-            cs.DataLoader(graph, ids, sampler or Ids(), use_ddp=True, **make(), **options)
-            for _ in range(ranks)
-        ]
+        return [cs.DataLoader(graph, **given | make(), **options) for _ in range(ranks)]
 
 
 def flat(epochs):
@@ -110,6 +116,24 @@ def test_one_ranks_state_resumes_every_rank(options):
         assert list(loader) + list(loader) == whole[2:]
     with pytest.raises(cs.SamplingError, match="ranks=2, but this loader has 3"):
         loaders(3, range(29), **options)[0].load_state_dict(state)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("indices", [[0, 1], [0, 2]]),
+        ("indices", [[0, 1], [1, 0]]),
+        ("indices", [[0, 1], [0]]),
+        ("ddp_seed", [0, 1]),
+        ("batch_size", [1, 2]),
+        ("shuffle", [False, True]),
+        ("drop_last", [False, True]),
+    ],
+)
+def test_ranks_that_would_cut_other_batches_are_refused(name, values):
+    each = iter(values)
+    with pytest.raises(cs.SamplingError, match=f"differ in {name}: rank 0 has .* rank 1 has"):
+        loaders(2, [0, 1], lambda: {name: next(each)})
 
 
 def test_without_a_process_group_the_error_names_torchrun():

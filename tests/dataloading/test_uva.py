@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -155,14 +156,26 @@ def test_changed_ids_change_no_feature(cuda):
     assert blocks[0].srcdata["x"].tolist() == [[2, 3]]
 
 
-def test_memory_is_unpinned_with_its_last_user(cuda):
+def test_memory_is_unpinned_with_its_last_user_but_not_in_a_finalizer(cuda, monkeypatch):
+    runtime, unpinned, threads = sys.modules["cupy"].cuda.runtime, threading.Event(), []
+    unregister = runtime.hostUnregister
+
+    def watched(address):
+        unregister(address)
+        if address == g.ndata["x"].data_ptr():
+            threads.append(threading.current_thread())
+            unpinned.set()
+
     g, attributes = featured(), sys.modules["cupy"].cuda.runtime.pointerGetAttributes
     loaders = [batches(g, [1], use_uva=True) for _ in range(2)]
     assert [rows(batch) for loader in loaders for batch in loader] == [[[2, 3]]] * 2
+    monkeypatch.setattr(runtime, "hostUnregister", watched)
     while loaders:
         assert attributes(g.ndata["x"].data_ptr()).type == 1
         loaders.pop()
         gc.collect()
+    assert unpinned.wait(60)
+    assert threading.current_thread() not in threads
     assert attributes(g.ndata["x"].data_ptr()).type == 0
 
 

@@ -11,7 +11,7 @@ def address(array):
 
 
 def test_memory_is_reused_only_once_no_view_or_tensor_is_left():
-    memory._idle.clear()
+    memory._blocks.clear()
     first = memory.empty(SIZE, np.int64)
     where, tensor = address(first), torch.from_dlpack(first[5:9])
     del first
@@ -24,4 +24,4 @@ def test_memory_is_reused_only_once_no_view_or_tensor_is_left():
 def test_idle_memory_is_bounded():
     arrays = [memory.empty(2**28, np.uint8) for _ in range(8)]
     del arrays
-    assert 0 < sum(map(len, memory._idle)) <= 2**30
+    assert 0 < sum(len(block) for block, _ in memory._blocks.values()) <= 2**30

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import group_by
 from ...core.ids import as_vector
-from ...core.streams import next_stream, streams_of, word
+from ...core.streams import Settable, next_stream, streams_of, word
 from .splits import by_class, class_codes, shuffled, split_evenly
 
 
-class Batching(ABC):
+class Batching(Settable, ABC):
     """An epoch is one order of positions, cut into batches. It is a function of one key."""
+
+    _FIXED = ("labels", "weights", "num_samples")
+    _COUNTS: ClassVar[dict[str, int]] = {"batch_size": 1}
 
     def __init__(
         self, items: int, per_epoch: int, batch_size: int, drop_last: bool, random_state: int | None

@@ -1,7 +1,8 @@
 """The batches of one epoch, and how far the caller has come through them."""
 
+import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.ids import host_ids
-from ...core.streams import word
+from ...core.streams import Streams, delayed, reserve, root_of, seeding, word
 from ..base import own_streams
 from ..batching.samplers import Batching, PlainBatching
 from .ranks import Share
@@ -31,6 +32,9 @@ class Epoch:
         saved: list[list[int]] | None = None,
     ) -> None:
         self.number, self.delivered, self.finished = number, delivered, False
+        self.root = root
+        self._iterator: Callable[[], Any] = lambda: None
+        self._length = share.count(batching) if isinstance(batching, Batching) else None
         self._key, self._items, self._share = word(root, number), items, share
         self._read_ahead: deque[list[Array]] = deque()  # rounds taken, but not yet delivered
         # A foreign batch sampler may draw from any generator, so its batches are saved whole.
@@ -56,6 +60,18 @@ class Epoch:
             # In a short last round, some ranks repeat a batch, so that all take the same steps.
             yield word(word(self._key, 1), number), batches[rank % len(batches)]
             number += ranks
+
+    def watch(self, iterator: Generator[Any]) -> None:
+        self._iterator = weakref.ref(iterator)
+
+    def is_open(self) -> bool:
+        """Return whether the caller can still ask for a batch."""
+        iterator = self._iterator()
+        return not self.finished and iterator is not None and iterator.gi_frame is not None
+
+    def is_over(self) -> bool:
+        """Return whether nothing is left to resume. The caller may leave at the last batch."""
+        return self.finished or (self.delivered == self._length and not self.is_open())
 
     def count_delivery(self) -> None:
         self._read_ahead.popleft()
@@ -87,34 +103,78 @@ _STATE_VERSION = 1
 
 
 class Progress:
-    def __init__(self, batching: Iterable[Any], items: int, root: int, share: Share) -> None:
-        self._batching, self._items, self._root, self._share = batching, items, root, share
-        self._next: dict[str, Any] = {"number": 0}  # where the next iteration starts
-        self._epoch: Epoch | None = None
+    """The loader's key and its epochs. `own` is always the sampler's streams, if it has any."""
 
-    def start_epoch(self) -> Epoch:
-        if self._epoch and isinstance(self._batching, Iterator):
+    def __init__(
+        self,
+        batching: Iterable[Any],
+        items: int,
+        share: Share,
+        random_state: int | None,
+        own: Streams | None,
+    ) -> None:
+        self._batching, self._items, self._share = batching, items, share
+        self._reserved = reserve(own) if random_state is None else None
+        self._seeding = seeding(own)  # None while a loaded state has yet to be resumed
+        self._root = word(*self._reserved) if self._reserved else root_of(random_state)
+        self._next: dict[str, Any] = {"number": 0}  # where the next iteration starts
+        self._after: dict[str, int] | None = None  # the epoch after that, if a peek came between
+        self._is_numbered = False  # the caller chose the next epoch's number
+        self._epochs: list[Epoch] = []  # the one that was last used comes last
+
+    def start_epoch(self, own: Streams | None) -> Epoch:
+        if self._epochs and isinstance(self._batching, Iterator):
             raise InvalidValueError(
                 "The batch sampler is a generator, which the first epoch used up. "
                 "Pass a list, or an object with __iter__."
             )
-        self._epoch = Epoch(self._batching, self._items, self._root, self._share, **self._next)
-        self._next = {"number": self._epoch.number + 1}
-        return self._epoch
+        self._follow_seed(own)
+        epoch = Epoch(self._batching, self._items, self._root, self._share, **self._next)
+        after = self._after or {"number": epoch.number + 1, "root": self._root}
+        self._next, self._root, self._after = {"number": after["number"]}, after["root"], None
+        self._seeding, self._is_numbered = seeding(own), False
+        self._epochs = [*filter(Epoch.is_open, self._epochs), epoch]
+        return epoch
+
+    def count_delivery(self, epoch: Epoch) -> None:
+        epoch.count_delivery()
+        if epoch in self._epochs[:-1]:
+            self._epochs = [*(other for other in self._epochs if other is not epoch), epoch]
 
     def set_epoch(self, number: int) -> None:
         if number != self._next["number"]:
-            self._next = {"number": number}
-        if self._epoch:
-            self._epoch.finished = True
+            self._next, self._after = {"number": number}, None
+        self._is_numbered = True
+        for epoch in self._epochs:
+            epoch.finished = True
 
-    def state(self) -> dict[str, Any]:
-        epoch, place = self._epoch, self._next
-        if epoch and not epoch.finished:
-            place = {"number": epoch.number, "delivered": epoch.delivered}
+    def state(self, own: Streams | None) -> dict[str, Any]:
+        if epoch := self._under_way():
+            root = epoch.root
+            place: dict[str, Any] = {"number": epoch.number, "delivered": epoch.delivered}
             place["saved"] = epoch.remaining()
-        keys = {"root": self._root, "order": self._share.root}
+            after: Any = {"number": self._next["number"], "root": self._root}
+            if after == {"number": epoch.number + 1, "root": root}:
+                after = None
+        else:
+            self._follow_seed(own)
+            root, place, after = self._root, self._next, self._after
+        keys = {"root": root, "order": self._share.root} | ({"after": after} if after else {})
         return {"version": _STATE_VERSION, **keys, "epoch": place, **self._shape()}
+
+    def _under_way(self) -> Epoch | None:
+        """Return the epoch last used, unless it was a peek in the middle of one that goes on."""
+        if not self._epochs or (last := self._epochs[-1]).is_over():
+            return None
+        going_on = (e for e in self._epochs[::-1] if e.is_open() and e.delivered >= last.delivered)
+        return next(going_on, last)
+
+    def _follow_seed(self, own: Streams | None) -> None:
+        if self._reserved and self._seeding not in (None, now := seeding(own)):
+            # Epochs keep their numbers, on which ranks agree, but draw as a new loader's would.
+            steps = 0 if self._is_numbered else self._next["number"]
+            self._reserved = reserve(own, self._reserved)
+            self._root, self._seeding = delayed(word(*self._reserved), steps), now
 
     def restore(self, state: Mapping[str, Any]) -> None:
         needed = {"root", "order", "epoch", *self._shape()}
@@ -129,7 +189,8 @@ class Progress:
                     f"The state has {name}={state[name]!r}, but this loader has {own!r}. "
                     "Build the loader as it was built then."
                 )
-        self._root, self._next, self._epoch = state["root"], dict(state["epoch"]), None
+        self._root, self._next, self._epochs = state["root"], dict(state["epoch"]), []
+        self._after, self._seeding = state.get("after"), None
         self._share = replace(self._share, root=state["order"])
 
     def _shape(self) -> dict[str, Any]:

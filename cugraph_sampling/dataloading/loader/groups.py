@@ -26,7 +26,7 @@ from .indices import Indices
 MOST_BATCHES = 16
 MOST_EDGES = 1 << 22  # per group; by then the GPU, and not the host, sets the pace
 
-Shared = Callable[[GraphData], Any]  # gives a batch's result, or None if it must be sampled alone
+Shared = Callable[[GraphData, Any], Any]  # a batch's result, or None if it must be sampled alone
 
 
 class Groups:
@@ -65,8 +65,10 @@ class _Group:
         self._sampled_from: object = None
         self._batch_at: Callable[[int], Batch] | None = None
 
-    def result(self, index: int, graph: GraphData) -> Any:
-        sampler, state = self._sampler, self._state(graph)
+    def result(self, index: int, graph: GraphData, sampler: Any) -> Any:
+        if sampler is not self._sampler:  # the loader was given another
+            return None
+        state = self._state(graph)
         with self._lock:
             if self._sampled_from is None and Groups.suit(graph, sampler):
                 self._sampled_from = state

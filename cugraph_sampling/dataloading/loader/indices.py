@@ -1,5 +1,6 @@
 """A loader's ids, of one type or several, as one list that batches are positions into."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -30,6 +31,12 @@ class Indices:
 
     def __len__(self) -> int:
         return len(self._ids)
+
+    def digest(self) -> str:
+        """Return a fingerprint of the ids, their types and their order."""
+        digest = hashlib.sha256(repr((self._types, self._offsets.tolist())).encode())
+        digest.update(np.ascontiguousarray(self._ids, np.int64).data)
+        return digest.hexdigest()[:12]
 
     def batch(self, positions: Array, device: Any = None) -> tuple[Any, dict[str, Any]]:
         """The ids at `positions`, as tensors, and the sampler's options.

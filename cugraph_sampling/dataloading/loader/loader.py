@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sized
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from ...core.arguments import whole_number
 from ...core.devices import Array, Gpu, device_named
-from ...core.errors import InvalidTypeError
-from ...core.streams import bound_to, next_stream, root_of
+from ...core.errors import InvalidTypeError, InvalidValueError
+from ...core.streams import Settable, bound_to
 from ...graphs.features.tensors import torch_device
 from ...graphs.graph import Graph, data_of
 from ..base import count_ids, own_streams, require_options, require_sampler
@@ -20,13 +20,13 @@ from .indices import Indices
 from .ranks import Share, own_share
 from .side_streams import SideStreams
 from .uva import PinnedGraph
-from .workers import run_ahead
+from .workers import Crew
 
 # torch's options for worker processes, which mean nothing to threads.
 _IGNORED = {"persistent_workers", "pin_memory", "multiprocessing_context", "timeout"}
 
 
-class DataLoader:
+class DataLoader(Settable):
     """Iterate over `graph_sampler.sample(graph, batch)` for batches of `indices`.
 
     `indices` are ids or a mask, or a dict of them by type. Batches are cut by `batch_size`,
@@ -43,6 +43,14 @@ class DataLoader:
     With `use_uva`, a graph on the host stays there, pinned, and the GPU samples it and gathers its
     features. `gpu_cache={"node": {"x": rows}, "edge": ...}` keeps the most used rows on the GPU.
     """
+
+    _FIXED = (
+        *("indices", "batch_size", "shuffle", "drop_last", "batch_sampler", "seed_time"),
+        *("use_ddp", "ddp_seed", "random_state", "use_uva", "gpu_cache"),
+        *("use_prefetch_thread", "use_alternate_streams", "prefetch_factor"),
+    )
+    _COUNTS: ClassVar[dict[str, int]] = {"num_workers": 0}
+    batch_size: int | None
 
     def __init__(
         self,
@@ -76,11 +84,18 @@ class DataLoader:
         require_options(graph_sampler.sample, {} if seed_time is None else {"seed_time": None})
         self.graph, self.graph_sampler, data = graph, graph_sampler, data_of(graph)
         self._indices = Indices(indices, partial(count_ids, graph_sampler, data), seed_time)
-        self.batch_size = batch_size if batch_sampler is None else None
+        vars(self)["batch_size"] = batch_size if batch_sampler is None else None
         self._batching = chosen_batching(
             len(self._indices), batch_sampler, batch_size, shuffle, drop_last
         )
-        self._share = own_share(ddp_seed) if use_ddp else Share()
+        self._share = Share()
+        if use_ddp:
+            alike: dict[str, Any] = {
+                "indices": f"{len(self._indices):,} ids with the digest {self._indices.digest()}",
+                "batch_size": getattr(self._batching, "batch_size", None),
+            }
+            alike |= {"shuffle": bool(shuffle), "drop_last": bool(drop_last)}
+            self._share = own_share(ddp_seed, alike)
 
         device = "cuda" if use_uva and device is None else device
         target = data.device if device is None else device_named(device)
@@ -92,23 +107,26 @@ class DataLoader:
         self.num_workers = whole_number(num_workers, "num_workers", least=0) or int(threaded)
         if data.is_partitioned:  # the ranks must take their batches in the same order
             self.num_workers = min(self.num_workers, 1)
-        self._depth = self.num_workers * whole_number(prefetch_factor or 2, "prefetch_factor", 1)
-        self._gpu = next((d for d in (data.device, target) if isinstance(d, Gpu)), None)
+        self._ahead = whole_number(prefetch_factor or 2, "prefetch_factor", 1)
+        self._crews: list[Crew] = []
         self._alternate_streams = use_alternate_streams is not False
 
-        root = (
-            next_stream(own_streams(graph_sampler))
-            if random_state is None
-            else root_of(random_state)
+        self._progress = Progress(
+            self._batching,
+            len(self._indices),
+            self._share,
+            random_state,
+            own_streams(graph_sampler),
         )
-        self._progress = Progress(self._batching, len(self._indices), root, self._share)
         self._source = data.for_loader(graph_sampler)
 
     def __len__(self) -> int:
         return self._share.count(self._batching)
 
     def __iter__(self) -> Iterator[Any]:
-        return self._deliver(self._progress.start_epoch())
+        epoch = self._progress.start_epoch(own_streams(self.graph_sampler))
+        epoch.watch(batches := self._deliver(epoch))
+        return batches
 
     def set_epoch(self, epoch: int) -> None:
         """Make the next iteration epoch `epoch`. Without this, epochs count up from 0."""
@@ -116,7 +134,7 @@ class DataLoader:
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as plain numbers and lists."""
-        return self._progress.state()
+        return self._progress.state(own_streams(self.graph_sampler))
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next iteration go on from `state`, with the batches that would have come."""
@@ -126,7 +144,34 @@ class DataLoader:
         """A context that does nothing: there are no worker processes to pin."""
         return contextlib.nullcontext()
 
+    def _accept(self, name: str, value: Any) -> Any:
+        if "_source" not in vars(self):  # the constructor makes its own checks
+            return value
+        if name == "graph_sampler":
+            require_sampler(value, "g, indices")
+        elif name == "device" and value is not None:
+            value = torch_device(device_named(value))
+        elif name == "graph" and (data_of(value).is_partitioned or self._source.is_partitioned):
+            raise InvalidValueError(
+                "graph cannot be changed to or from a partitioned one. Make a new DataLoader."
+            )
+        if name in ("graph", "device") and self._pinned:
+            raise InvalidValueError(
+                f"{name} cannot be changed under use_uva or gpu_cache. Make a new DataLoader."
+            )
+        return super()._accept(name, value)
+
     def _deliver(self, epoch: Epoch) -> Generator[Any]:
+        # No `try` or `with` may span this `yield`: it would run as a finalizer.
+        for result in self._results(epoch):
+            self._progress.count_delivery(epoch)
+            yield result
+        epoch.finished = True
+
+    def _results(self, epoch: Epoch) -> Iterator[Any]:
+        for old in [crew for crew in self._crews if crew.is_dismissed()]:
+            old.stop()  # so that the sampler never runs on more than `num_workers` threads
+            self._crews = [crew for crew in self._crews if crew is not old]
         if self._pinned:
             self._pinned.start_epoch()
         # A user's batch sampler may adapt to the training, so only workers may read it ahead.
@@ -136,20 +181,20 @@ class DataLoader:
             groups = Groups(self.graph_sampler, self._indices, len(self.graph.etypes))
             batches = groups.share(batches)
         jobs = (partial(self._sample, *batch) for batch in batches)
-        if self.num_workers:
-            side = SideStreams(self._gpu, self._alternate_streams) if self._gpu else None
-            results = run_ahead(jobs, self.num_workers, self._depth, side)
-        else:
-            results = (job() for job in jobs)
-        try:
-            with self._source.epoch(), contextlib.closing(results):
-                for result in results:
-                    epoch.count_delivery()
-                    yield result
-            epoch.finished = True
-        finally:
-            if isinstance(self._batching, Batching):  # the caller may leave at the last batch
-                epoch.finished |= epoch.delivered == len(self)
+        results = (job() for job in jobs)
+        # The ranks of a partitioned graph must take their batches in the same order.
+        if workers := min(self.num_workers, 1) if self._source.is_partitioned else self.num_workers:
+            devices = data_of(self.graph).device, self.device and device_named(self.device)
+            gpu = next((device for device in devices if isinstance(device, Gpu)), None)
+            crew = Crew(workers, SideStreams(gpu, self._alternate_streams) if gpu else None)
+            self._crews.append(crew)
+            results = crew.run_ahead(jobs, workers * self._ahead)
+        return self._in_step(results) if self._source.is_partitioned else results
+
+    def _in_step(self, results: Iterator[Any]) -> Iterator[Any]:
+        """Tell the other ranks when this one leaves the epoch."""
+        with self._source.epoch():
+            yield from results
 
     def _sampled_graph(self) -> Graph:
         return self._pinned.current() if self._pinned else self.graph
@@ -158,7 +203,7 @@ class DataLoader:
         g = self._sampled_graph()
         graph = data_of(g)
         with self._source.batch(self.graph_sampler), bound_to(key):
-            if (result := shared and shared(graph)) is None:
+            if (result := shared and shared(graph, self.graph_sampler)) is None:
                 ids, options = self._indices.batch(positions)
                 result = self.graph_sampler.sample(g, ids, **options)
             return delivered(result, graph, self.device)

@@ -1,6 +1,6 @@
 """A process's share of the batches, under torch.distributed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,28 @@ def process_group(needed_by: str) -> Any:
     return dist
 
 
-def own_share(ddp_seed: int) -> Share:
+def own_share(ddp_seed: int, alike: Mapping[str, Any]) -> Share:
+    """Return this rank's share, once all ranks are seen to have the same values in `alike`."""
     root, dist = root_of(ddp_seed, "ddp_seed"), process_group("use_ddp=True")
-    return Share(dist.get_rank(), dist.get_world_size(), root)
+    share = Share(dist.get_rank(), dist.get_world_size(), root)
+    if share.ranks > 1:
+        first, *others = _gathered(dist, {**alike, "ddp_seed": int(ddp_seed)}, share.ranks)
+        for rank, other in enumerate(others, 1):
+            for name in first:
+                if other[name] != first[name]:
+                    raise InvalidValueError(
+                        f"The ranks differ in {name}: rank 0 has {first[name]}, and rank {rank} "
+                        f"has {other[name]}. Pass the same on every rank, or leave out use_ddp "
+                        "if each rank has its own share already."
+                    )
+    return share
+
+
+def _gathered(dist: Any, value: Any, ranks: int) -> list[Any]:
+    # NCCL would need each rank to have chosen its GPU by now.
+    group = None if "gloo" in dist.get_backend() else dist.new_group(backend="gloo")
+    values = [None] * ranks
+    dist.all_gather_object(values, value, group)
+    if group is not None:
+        dist.destroy_process_group(group)
+    return values

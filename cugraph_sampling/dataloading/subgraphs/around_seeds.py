@@ -32,6 +32,15 @@ from .base import SubgraphSampler, as_positions, edges_among
 
 
 class _AroundSeeds(Configured, SubgraphSampler, ABC):
+    def _accept(self, name: str, value: Any) -> Any:
+        if name == "prefetch_node_feats":
+            self.prefetch_ndata = value
+        elif name == "prefetch_edge_feats":
+            self.prefetch_edata = value
+        elif name == "budgets":
+            _require_hops(value)
+        return super()._accept(name, value)
+
     def sample(self, g: Graph, seed_nodes: Any, exclude_eids: Any = None) -> tuple[Any, Any, Graph]:
         """The input nodes, the output nodes, and the subgraph, whose first nodes are the seeds."""
         graph = data_of(g)
@@ -115,8 +124,7 @@ class HGTSampler(_AroundSeeds):
     ) -> None:
         prefetch = prefetch_node_feats, prefetch_edge_feats
         super().__init__(*prefetch, output_device, random_state, backend)
-        if not isinstance(budgets, list | tuple):
-            raise InvalidTypeError(f"budgets takes a list with one entry per hop, not {budgets!r}.")
+        _require_hops(budgets)
         self.budgets, self.fanout = list(budgets), fanout
         self._options()
 
@@ -156,6 +164,11 @@ class HGTSampler(_AroundSeeds):
         sizes = np.unique(types * len(nodes.ids) + rows, return_counts=True)[1]
         bases = graph.node_offsets[graph.schema.source_types]
         return neighbors + bases[types], np.repeat(1 / sizes, sizes)
+
+
+def _require_hops(budgets: Any) -> None:
+    if not isinstance(budgets, list | tuple):
+        raise InvalidTypeError(f"budgets takes a list with one entry per hop, not {budgets!r}.")
 
 
 def _counts(schema: Schema, budget: Any) -> Array:

@@ -30,6 +30,12 @@ class ClusterGCNSampler(SubgraphSampler):
     node counts. `cache_path` keeps that cut in a NumPy file, which only this graph can reuse.
     """
 
+    _FIXED = (
+        *("g", "k", "partition", "mode", "cache_path"),
+        *("balance_ntypes", "balance_edges", "random_state"),
+    )
+    k: int
+
     def __init__(
         self,
         g: Graph,
@@ -46,7 +52,7 @@ class ClusterGCNSampler(SubgraphSampler):
         backend: str | None = None,
     ) -> None:
         super().__init__(prefetch_ndata, prefetch_edata, output_device, backend=backend)
-        snapshot, self.k = data_of(g).snapshot, whole_number(k, "k", least=1)
+        snapshot, vars(self)["k"] = data_of(g).snapshot, whole_number(k, "k", least=1)
         if self.k > max(snapshot.num_nodes, 1):
             raise InvalidValueError(
                 f"k={k} exceeds the {snapshot.num_nodes:,} nodes. Use fewer parts."

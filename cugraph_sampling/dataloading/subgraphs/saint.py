@@ -11,7 +11,7 @@ from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import groups_of, offsets_of, sorted_distinct, spread, to_global
-from ...core.streams import next_stream, word
+from ...core.streams import is_built_in, next_stream, word
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.plan import backend_for
@@ -68,10 +68,15 @@ class SAINTSampler(SubgraphSampler):
         super().__init__(prefetch_ndata, prefetch_edata, output_device, random_state, backend)
         self._draw, self.cache, self.normalize = SaintDraw.parse(mode, budget), cache, normalize
         self._coverage = whole_number(coverage, "coverage", least=1)
+        if is_built_in(self):  # a subclass may use these names for its own ends
+            self.mode, self.budget, self.coverage = mode, budget, coverage
 
     def sample(self, g: Graph, indices: Any = None) -> Graph:
         """`indices` are ignored, as in DGL; a loader's ids only set the steps per epoch."""
         graph = data_of(g)
+        if is_built_in(self):
+            self._draw = SaintDraw.parse(self.mode, self.budget)
+            self._coverage = whole_number(self.coverage, "coverage", least=1)
         if self._draw.mode == "walk":
             backend_for(graph.snapshot, self.backend, "walks")  # a GPU checks those kernels too
         steps, kept = backend_for(graph.snapshot, self.backend), graph.snapshot.cache
