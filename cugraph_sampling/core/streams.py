@@ -42,20 +42,13 @@ class Streams:
     """The successive streams of one key. Threads may share it."""
 
     # Defaults for those that an earlier release pickled.
-    _process = _forks_before = 0
+    process = _forks_before = 0
     identity = 0, 0
 
     def __init__(self, root: int) -> None:
         self.root, self._taken = root, 0
-        self._process, self._forks_before = _process, _forks
+        self.process, self._forks_before = _process, _forks
         self.identity = _process, next(_serials)  # survives pickling, unlike id()
-
-    def take(self) -> int:
-        if self._process != _process:
-            self.enter_process()
-        with _taking:
-            number, self._taken = self._taken, self._taken + 1
-        return word(self.root, number)
 
     def reserve(self, last: tuple[int, int] | None) -> tuple[int, int]:
         with _taking:
@@ -68,12 +61,12 @@ class Streams:
         data = sys.modules.get("torch.utils.data")
         worker = data.get_worker_info() if data else None
         with _taking:
-            if worker and self._process != _process:
+            if worker and self.process != _process:
                 # Fork numbers repeat from run to run even if torch is not seeded.
                 branch = _fork_number - self._forks_before if _fork_number else worker.seed
                 self.root = word(word(self.root, -1), branch)
                 self.identity = _process, next(_serials)
-            self._process, self._forks_before = _process, _forks
+            self.process, self._forks_before = _process, _forks
 
 
 _taking, _serials = threading.Lock(), count(1)
@@ -138,7 +131,11 @@ def next_stream(own: Streams | None = None) -> int:
             if generator is not None and generator.initial_seed() != _torch_seed:
                 _follow_torch()
         streams = _global
-    return streams.take()
+    if streams.process != _process:
+        streams.enter_process()
+    with _taking:
+        number, streams._taken = streams._taken, streams._taken + 1  # noqa: SLF001
+    return word(streams.root, number)
 
 
 def seeding(own: Streams | None) -> object:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...core.devices import Array
 from ...core.errors import SamplingError
-from ...core.streams import Streams
+from ...core.streams import word
 from ...engine.batch import Batch
 from ...engine.hops import MOST_GROUPS
 from ...engine.seeds import parse_seeds
@@ -99,6 +99,6 @@ class _Group:
             ids, extra = self._groups.indices.batch(positions, "cpu")  # no user sees these
             seeds = parse_seeds(graph.snapshot, ids)
             plan, restrictions, _ = prepare(graph, options, seeds.nodes, **extra)
-            batches.append((seeds, Streams(key).take(), restrictions))
+            batches.append((seeds, word(key, 0), restrictions))
             self._ids.append(ids)
         return plan.run_together(batches)
