@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from ..core.errors import InvalidTypeError, InvalidValueError
-from ..core.streams import Settable, Streams
+from ..core.settable import Settable
+from ..core.streams import Streams
 from ..engine.seeds import by_node_type
 from ..graphs.block import Block
 from ..graphs.contents import GraphData

@@ -10,6 +10,7 @@ from ..core import draws
 from ..core.arguments import number_up_to, one_of, whole_number
 from ..core.devices import HOST, Array
 from ..core.errors import InvalidValueError
+from ..core.settable import Settable
 from ..core.streams import next_stream, streams_of, word
 from ..engine.seeds import edges_by_type
 from ..graphs.contents import GraphData
@@ -35,7 +36,7 @@ _Alive = tuple[Existing | None, Existing | None]
 _Pairs = tuple[Array, Array, Array]
 
 
-class _NegativeSampler(ABC):
+class _NegativeSampler(Settable, ABC):
     _CHECKED: tuple[str, ...] = ("k",)
 
     def __init__(self, k: int, random_state: int | None) -> None:

@@ -12,6 +12,7 @@ from ..core.arguments import number_up_to, whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidTypeError, InvalidValueError, TooLargeError, listing
 from ..core.schema import Schema
+from ..core.settable import Settable
 
 MAX_HOPS = 1024
 _FINEST = 10**9
@@ -28,11 +29,13 @@ class HopFanout:
     denominator: int = 0  # if not 0, the counts are numerators of a share of the degree
 
 
-class Fanout:
+class Fanout(Settable):
     """A fanout per edge type, with a default for the types that it does not name.
 
     `Fanout({"treats": -1}, default=5)` takes every `treats` edge and 5 of each other type.
     """
+
+    _FIXED = "mapping", "default"
 
     def __init__(self, mapping: Mapping[Any, int], default: int | None = None) -> None:
         if not isinstance(mapping, Mapping):

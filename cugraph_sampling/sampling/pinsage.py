@@ -10,7 +10,8 @@ from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing
 from ..core.ids import host_ids
 from ..core.schema import DEFAULT_EDGE_TYPE, EdgeType, Triple, TypeName
-from ..core.streams import Settable, bound_to, next_stream, streams_of
+from ..core.settable import Settable
+from ..core.streams import bound_to, next_stream, streams_of
 from ..graphs.build.arrays import heterograph
 from ..graphs.features.tensors import to_tensor
 from ..graphs.graph import Graph, data_of

@@ -59,8 +59,6 @@ VALUES = {
 # These only affect the speed, or are read only under another option.
 INERT = {"fused", "cache", "pin_prefetcher", "num_workers", "reverse_eids", "reverse_etypes"}
 INERT_IN = {cs.MultiLayerFullNeighborSampler: {"replace", "random_state"}}  # it draws nothing
-# The negative samplers read their random state only in the constructor.
-INERT_IN |= {kind: {"random_state"} for kind in (negatives.Uniform, negatives.GlobalUniform)}
 
 
 def settable(one):
@@ -153,3 +151,9 @@ def test_a_subclass_keeps_attributes_of_its_own():
 
     assert result(Loader()) == result(cs.DataLoader(G, IDS, cs.NeighborSampler([2])))
     assert result(Saint()) == result(cs.SAINTSampler("node", 5))
+
+
+@pytest.mark.parametrize("name", ["mapping", "default"])
+def test_a_fanout_refuses_assignments(name):
+    with pytest.raises(cs.SamplingError, match="Make a new Fanout"):
+        setattr(cs.Fanout({}, default=1), name, 3)

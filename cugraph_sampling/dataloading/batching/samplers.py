@@ -12,7 +12,8 @@ from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import group_by
 from ...core.ids import as_vector
-from ...core.streams import Settable, next_stream, streams_of, word
+from ...core.settable import Settable
+from ...core.streams import next_stream, streams_of, word
 from .splits import by_class, class_codes, shuffled, split_evenly
 
 

@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 from ...core.arguments import whole_number
 from ...core.devices import Array, Gpu, device_named
 from ...core.errors import InvalidTypeError, InvalidValueError
-from ...core.streams import Settable, bound_to
+from ...core.settable import Settable
+from ...core.streams import bound_to
 from ...graphs.features.tensors import torch_device
 from ...graphs.graph import Graph, data_of
 from ..base import count_ids, own_streams, require_options, require_sampler

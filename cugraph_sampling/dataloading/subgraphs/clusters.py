@@ -1,6 +1,7 @@
 """Cluster-GCN (Chiang et al., 2019): subgraphs made of whole parts of a partition."""
 
 import hashlib
+import os
 import secrets
 import zipfile
 from pathlib import Path
@@ -104,7 +105,7 @@ def metis_parts(graph: Snapshot, options: tuple[int, bool, str], path: str | Pat
     if path is None:
         return _cut(u, v, graph.num_nodes, *options)
     digest = hashlib.sha256(repr((graph.num_nodes, options)).encode() + u.data + v.data).hexdigest()
-    path = Path(path).expanduser()
+    path = Path(os.path.expanduser(path))  # an unknown user stays, and then names no folder
     if not path.parent.is_dir():
         raise InvalidValueError(f"The folder of cache_path={path} does not exist. Make it first.")
     if not path.exists():

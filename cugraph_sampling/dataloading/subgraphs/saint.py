@@ -11,7 +11,8 @@ from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import groups_of, offsets_of, sorted_distinct, spread, to_global
-from ...core.streams import is_built_in, next_stream, word
+from ...core.settable import is_built_in
+from ...core.streams import next_stream, word
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.plan import backend_for
