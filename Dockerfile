@@ -21,5 +21,7 @@ RUN pip install --no-cache-dir --no-deps . \
 
 USER 1000
 WORKDIR /home/sampler
+# Numba reads only a cache that it can write to, so the user who samples must be the one to fill it.
+RUN cugraph-sampling warmup
 ENTRYPOINT ["cugraph-sampling"]
 CMD ["demo"]

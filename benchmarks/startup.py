@@ -1,10 +1,12 @@
-"""Time a first sample in a fresh process, with a cold and a warm cache, beside `import numba`."""
+"""Time first samples in fresh processes, with a cold and a warm cache, beside imports."""
 
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
+
+from cugraph_sampling.engine.backends.automatic import ALWAYS_COMPILE
 
 from .processes import ROOT
 from .targets import startup_figures
@@ -16,18 +18,32 @@ g = cs.heterograph(edges)
 sample = cs.uniform_neighbor_sample(g, [0], [1, 1], False, fanout_per_type=True, backend="cpu")
 assert len(sample.sources) >= 2
 """
+DEMO = """
+from cugraph_sampling.cli.app import app
+assert not app(["demo"], standalone_mode=False)
+"""
+# What a newcomer runs first, with no backend named.
+FIRST_USES = {
+    "README example": (ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0],
+    "demo": DEMO,
+}
+IMPORTS = "import numba, pandas"
 
 
 def seconds_of(code: str, cache: str) -> float:
     """The interpreter's own start and exit are left out."""
     timed = f"import time\nstart = time.perf_counter()\n{code}\nprint(time.perf_counter() - start)"
-    env = os.environ | {"PYTHONPATH": "kernels", "NUMBA_CACHE_DIR": cache}
-    return float(subprocess.check_output([sys.executable, "-c", timed], cwd=ROOT, env=env))
+    env = os.environ | {"PYTHONPATH": "kernels", "NUMBA_CACHE_DIR": cache, ALWAYS_COMPILE: "0"}
+    output = subprocess.check_output([sys.executable, "-c", timed], cwd=ROOT, env=env)
+    return float(output.splitlines()[-1])
 
 
 def measure(rounds: int = 3) -> dict[str, float]:
     seconds: dict[str, list[float]] = {"import numba": [], "warm": [], "cold": []}
     for _ in range(rounds):
+        for name, code in (FIRST_USES | {IMPORTS: IMPORTS}).items():
+            with tempfile.TemporaryDirectory(prefix="cugraph-sampling-") as cache:
+                seconds.setdefault(name, []).append(seconds_of(code, cache))
         with tempfile.TemporaryDirectory(prefix="cugraph-sampling-") as cache:
             seconds["cold"].append(seconds_of(FIRST_SAMPLE, cache))
             for _ in range(3):

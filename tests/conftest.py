@@ -10,6 +10,8 @@ from cugraph_sampling.core.devices import device_named, gpu_available
 REAL_GPU = gpu_available()
 os.environ["NUMBA_ENABLE_CUDASIM"] = "0"
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "0" if REAL_GPU else "1")
+# Small graphs would start on the reference, and leave the kernels untested. Children inherit this.
+os.environ.setdefault("CUGRAPH_SAMPLING_ALWAYS_COMPILE", "1")
 
 settings.register_profile(
     "quick",

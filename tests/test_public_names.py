@@ -18,7 +18,7 @@ def offered():
             yield f"{path}.{name}.{member}{make_api.signature(item)}"
     for name, command in sorted(typer.main.get_command(app).commands.items()):
         flags = [f for p in command.params for f in (*p.opts, *p.secondary_opts) if f[0] == "-"]
-        yield from (f"cugraph-sampling {name} {flag}" for flag in sorted(flags))
+        yield from (f"cugraph-sampling {name} {flag}".strip() for flag in sorted(flags) or [""])
 
 
 def test_the_public_names_and_signatures_are_the_pinned_ones():

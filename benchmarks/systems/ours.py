@@ -1,5 +1,6 @@
 """cugraph-sampling."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 
 import cugraph_sampling as cs
 from cugraph_sampling.core.devices import device_named
-from cugraph_sampling.engine.plan import backend_for
+from cugraph_sampling.engine.backends.automatic import ALWAYS_COMPILE
+from cugraph_sampling.engine.plan import exact_backend
 from cugraph_sampling.graphs.graph import data_of
 
 from ..workloads import Workload, seed_times
@@ -23,6 +25,8 @@ from . import (
     with_edge_feature,
     with_node_features,
 )
+
+os.environ[ALWAYS_COMPILE] = "1"  # a small workload would otherwise start on the reference
 
 
 def touched(blocks: list[cs.Block], seed_type: str) -> list[cs.Block]:
@@ -49,7 +53,7 @@ def neighbors(work: Workload, device: str = "cpu") -> Contender:
 
     def bytes_per_edge() -> dict[str, float]:
         snapshot = data_of(g).snapshot
-        adjacency = backend_for(snapshot).table("in", None).adjacency  # type: ignore[attr-defined]
+        adjacency = exact_backend(snapshot).table("in", None).adjacency  # type: ignore[attr-defined]
         return {
             "adjacency_bytes_per_edge": sum(a.nbytes for a in adjacency) / g.num_edges(),
             "edge_list_bytes_per_edge": 2 * snapshot.sources.itemsize,

@@ -15,6 +15,7 @@ from .commands.demo import demo
 from .commands.doctor import doctor
 from .commands.info import info
 from .commands.sample import sample
+from .commands.warmup import warmup
 from .messages import say
 
 
@@ -52,7 +53,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (sample, build, info, partition, doctor, demo):
+for command in (sample, build, info, partition, doctor, warmup, demo):
     app.command()(_for_typer(command))
 
 

@@ -12,7 +12,7 @@ from ..core.ids import is_tensor
 from ..core.sharing import Cache
 from ..engine.batch import Nodes, Picks
 from ..engine.fanout import HopFanout
-from ..engine.plan import backend_for
+from ..engine.plan import exact_backend
 from ..engine.rules import EdgeValues, Frontier, Hop, Rule
 from ..engine.snapshot import Snapshot
 from ..graphs.features.tensors import torch
@@ -36,7 +36,7 @@ class Owner:
         plain = not question["names"] and question.get("excluded") is None
         direct = plain and question["backend"] in (None, "cpu")
         asked = self._direct if direct else self._edges, question["backend"], question["method"]
-        steps = self._backends.get(asked, lambda: backend_for(*asked))
+        steps = self._backends.get(asked, lambda: exact_backend(*asked))
         device, salts = steps.snapshot.device, question.get("salts")
         nodes = Nodes(question["ids"], question["offsets"], question.get("owners"))
         hop = Hop(
@@ -128,7 +128,7 @@ class _WithWholeIds(Snapshot):
     def _renamed(self) -> tuple[Array, Array, Array]:
         from cugraph_sampling_kernels.records import EDGE
 
-        backend: Any = backend_for(self._part.graph.snapshot)
+        backend: Any = exact_backend(self._part.graph.snapshot)
         ids, built = _whole_ids(self._part), backend.built_adjacency(self._part.direction)
         dtype = np.promote_types(ids.dtype, built.entries.dtype)
         node_runs, runs, entries = (array.astype(dtype) for array in built[:3])

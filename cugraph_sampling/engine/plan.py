@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..core.devices import Array
 from ..core.streams import word
+from .backends.automatic import AutomaticBackend, is_small
 from .backends.choice import choose_backend
 from .backends.protocol import Backend
 from .batch import Batch
@@ -41,7 +42,8 @@ class Restrictions(NamedTuple):
 class Plan:
     """Resolved fanouts, a rule with its tables, and a backend with its kernels.
 
-    Threads may share it. It stays valid when `values` change, since tables follow them.
+    Threads may share it. It stays valid when `values` change, since tables follow them. One that
+    starts on the reference moves on to the compiled backend, and stays there.
     """
 
     def __init__(
@@ -59,9 +61,8 @@ class Plan:
             values,
             disjoint=settings.disjoint,
         )
-        self.backend = backend_for(snapshot, settings.backend, settings.method)
+        self._use(backend_for(snapshot, settings.backend, settings.method))
         self.snapshot = self.backend.snapshot
-        self._at_once = self.backend.all_hops(self.fanouts, self.rule, settings.onward)
 
     def run(
         self,
@@ -89,6 +90,10 @@ class Plan:
             layers_of = sample_together(self.backend, asked, self.fanouts)
         return lambda index: Batch(self.snapshot, self.rule.direction, layers_of(index))
 
+    def _use(self, backend: Backend) -> None:
+        self._at_once = backend.all_hops(self.fanouts, self.rule, self.settings.onward)
+        self.backend: Backend = backend
+
     def _run(self, seeds: Seeds, stream: int, rule: Rule, follow: Follow | None) -> Batch:
         if self._at_once and not seeds.repeats:  # a repeated seed needs a salt at each hop
             per_hop = self.settings.keys == "per hop"
@@ -97,7 +102,9 @@ class Plan:
             )
         else:
             onward, keys = follow or self.settings.onward, self._keys(stream)
-            layers = sample_layers(self.backend, seeds, self.fanouts, rule, onward, keys)
+            layers = sample_layers(backend := self.backend, seeds, self.fanouts, rule, onward, keys)
+            if type(backend) is AutomaticBackend and not backend.needs_reference():
+                self._use(backend.compiled)
         return Batch(self.snapshot, rule.direction, layers)
 
     def _rule_with(self, restrictions: Restrictions) -> Rule:
@@ -110,7 +117,17 @@ class Plan:
 
 
 def backend_for(snapshot: Snapshot, name: str | None = None, mode: str = "uniform") -> Backend:
-    """Return the backend `name`, once a GPU has passed its self-check for the kernels of `mode`."""
+    """Return the backend `name`, or by default one that spares small work the compiler."""
+    if name is None and is_small(snapshot):
+        return snapshot.own_backend(None) or AutomaticBackend(snapshot)
+    return exact_backend(snapshot, name, mode)
+
+
+def exact_backend(snapshot: Snapshot, name: str | None = None, mode: str = "uniform") -> Backend:
+    """Return the backend `name`, or by default the compiled one of the snapshot's device.
+
+    A GPU must first pass its self-check for the kernels of `mode`.
+    """
     backend = choose_backend(snapshot, name)
     if backend.snapshot.device.is_cuda:
         from . import self_check

@@ -32,7 +32,8 @@ def test_targets_are_judged_against_the_fastest_peer_and_in_the_right_direction(
         row("edge-types", "types-1024", ours=20),
         row("loader-threads", "mag", 1, ours=30, **{"ours, workers": 36}),
         row("loader-threads", "mag", 2, ours=20, **{"ours, workers": 15}),
-        startup={"import numba": 0.5, "warm": 1, "cold": 20},
+        startup={"import numba": 0.5, "warm": 1, "cold": 20}
+        | {"import numba, pandas": 1, "README example": 3, "demo": 1},
     ) == {
         "fastest peer / ours, mag, threads: 1": (4, "MISSED"),
         "ours / floor, mag, threads: 1": (2, "met"),

@@ -11,7 +11,7 @@ from cugraph_sampling.core.devices import gpu_available
 
 def test_the_demo_shows_the_rare_type_drowned_and_names_its_backend():
     result = CliRunner().invoke(app, ["demo"], catch_exceptions=False)
-    assert f"on the {'cuda' if gpu_available() else 'cpu'} backend" in result.stdout
+    assert f"on the {'cuda backend' if gpu_available() else 'CPU'}." in result.stdout
     pooled, per_type = re.search(r"treats\W+(\d+)\W+(\d+)\W", result.stdout).groups()
     assert int(pooled) < 20
     assert int(per_type) == 100

@@ -31,18 +31,18 @@ Edge = tuple[str, str, str]  # source, edge type, destination
 
 def demo(
     backend: Annotated[
-        BackendName | None, typer.Option(help="By default cuda where there is a GPU, else cpu.")
+        BackendName | None, typer.Option(help="By default cuda where there is a GPU.")
     ] = None,
 ) -> None:
     """See pooled sampling miss a rare edge type, and sampling per type keep it."""
 
-    backend = backend or (BackendName.CUDA if gpu_available() else BackendName.CPU)
-    graph = _made_up_graph(backend.device)
+    backend = backend or (BackendName.CUDA if gpu_available() else None)
+    graph = _made_up_graph(backend.device if backend else "cpu")
     console = Console(markup=False, highlight=False)
     degrees = ", ".join(f"{n} {name} ({kind})" for name, (kind, _, n) in _EDGE_TYPES.items())
     console.print(f"A made-up graph of {_DRUGS} drugs, with genes and diseases.")
     console.print(f"Each drug's edges: {degrees}.")
-    console.print(f"Sampling on the {backend.value} backend.\n")
+    console.print(f"Sampling on the {f'{backend.value} backend' if backend else 'CPU'}.\n")
     samples = {
         f"Pooled, fanout {_POOLED_FANOUT}": _draw(graph, backend, per_type=False),
         f"Per type, fanout {_PER_TYPE_FANOUT}": _draw(graph, backend, per_type=True),
@@ -81,7 +81,7 @@ def _made_up_graph(device: str) -> Graph:
     )
 
 
-def _draw(graph: Graph, backend: BackendName, *, per_type: bool) -> list[Edge]:
+def _draw(graph: Graph, backend: BackendName | None, *, per_type: bool) -> list[Edge]:
 
     table = uniform_neighbor_sample(
         graph,
@@ -90,7 +90,7 @@ def _draw(graph: Graph, backend: BackendName, *, per_type: bool) -> list[Edge]:
         with_replacement=False,
         fanout_per_type=per_type,
         random_state=7,
-        backend=backend.value,
+        backend=backend.value if backend else None,
     ).to_frame(library="arrow")
     return [(row["source"], row["edge_type"], row["destination"]) for row in table.to_pylist()]
 

@@ -55,8 +55,9 @@ def sample(
         int | None, typer.Option(metavar="N", help="The same number gives the same sample.")
     ] = None,
     backend: Annotated[
-        BackendName, typer.Option(help="All give the same sample.")
-    ] = BackendName.CPU,
+        BackendName | None,
+        typer.Option(help="All give the same sample. By default cpu, or numpy if that is sooner."),
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write to a .csv or .parquet file."),
@@ -75,7 +76,7 @@ def sample(
     # Whatever can fail without the graph fails before a large one is read.
     counts = split_fanout(fanout)
     named = split_type_fanouts(type_fanout or [], len(counts))
-    device_named(backend.device)
+    device_named(backend.device if backend else "cpu")
     if output:
         output = checked_target(output, (".csv", ".parquet"), [*files, seeds_file, reading.nodes])
     if seeds and seeds_file:
@@ -94,7 +95,8 @@ def sample(
     onward = Onward.DISTINCT_PICKS if deduplicate_sources else Onward.EVERY_PICK
     fanouts = tuple(fanouts_by_type(counts, named, graph.canonical_etypes) if named else counts)
     settings = Settings(fanouts, direction.value, replace, onward, per_type=per_type)
-    options = bias.options(settings._replace(backend=backend.value), times is not None)
+    settings = settings._replace(backend=backend.value if backend else None)
+    options = bias.options(settings, times is not None)
     check_fit(graph, options, times)
     edges = draw(graph, GivenSeeds(*locate(graph, given, seed_type), times), options, random_state)
     write_table(edges, output, raw_labels=raw_labels)

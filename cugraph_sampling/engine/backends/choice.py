@@ -20,14 +20,16 @@ def choose_backend(snapshot: Snapshot, name: str | None = None) -> Backend:
     if name is not None and (name == "cuda") != snapshot.device.is_cuda:
         device, original = device_named("cuda") if name == "cuda" else HOST, snapshot
         snapshot = original.cache.get(device, lambda: original.to(device))
-    if snapshot.device.is_cuda:
-        from .cuda.backend import CudaBackend
-
-        return CudaBackend(snapshot)
     if name == "numpy":
         from .reference.backend import ReferenceBackend
 
         return ReferenceBackend(snapshot)
+    from . import compiling  # noqa: F401  (it announces long compiles from here on)
+
+    if snapshot.device.is_cuda:
+        from .cuda.backend import CudaBackend
+
+        return CudaBackend(snapshot)
     from .cpu.backend import CpuBackend
 
     return CpuBackend(snapshot)

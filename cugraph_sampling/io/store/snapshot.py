@@ -84,9 +84,9 @@ def write_snapshot(graph: Snapshot, arrays: ArrayWriter) -> Record:
 
 
 def _write_adjacency(graph: Snapshot, arrays: ArrayWriter, direction: str) -> Record:
-    from ...engine.plan import backend_for
+    from ...engine.plan import exact_backend
 
-    backend: Any = backend_for(graph)
+    backend: Any = exact_backend(graph)
     adjacency = backend.built_adjacency(direction)
     return {
         name: arrays.write(f"{direction}-{name}", getattr(adjacency, name)) for name in _ADJACENCY
