@@ -41,6 +41,8 @@ def test_targets_are_judged_against_the_fastest_peer_and_in_the_right_direction(
         "loader with features, 1 thread / 2 threads": (2, "met"),
         "first sample with a warm cache / import numba": (2, "met"),
         "first sample with a cold cache / import numba": (40, "MISSED"),
+        "README example with a cold cache / import numba, pandas": (3, "met"),
+        "demo with a cold cache / import numba, pandas": (1, "met"),
     }
 
 

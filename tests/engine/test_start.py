@@ -9,6 +9,7 @@ import pytest
 
 import cugraph_sampling as cs
 from benchmarks.startup import FIRST_USES
+from cugraph_sampling.core.errors import StoreError
 from cugraph_sampling.engine.backends import automatic, compiling
 from cugraph_sampling.engine.backends.automatic import AutomaticBackend
 from cugraph_sampling.engine.backends.cpu.backend import CpuBackend
@@ -133,7 +134,7 @@ def test_a_damaged_store_gives_its_error(cold, tmp_path, array):
     graph().save(tmp_path / "g")
     g = cs.load(tmp_path / "g")
     data_of(g).snapshot.saved_adjacency("out")[array][1:] = 2**30
-    with pytest.raises(cs.StoreError, match="out of range"):
+    with pytest.raises(StoreError, match="out of range"):
         draw(g)
 
 

@@ -23,7 +23,7 @@ _NODES, _EDGES_PER_TYPE = 8, 40
 
 
 def warmup() -> None:
-    """Compile the kernels of every mode ahead of time, for the CPU and for a GPU if there is one."""
+    """Compile every mode ahead of time, for the CPU and for a GPU if there is one."""
     from ...engine.backends.compiling import listener
 
     listener.announces = False
