@@ -57,7 +57,9 @@ def _hops(method: str, graph: Snapshot, backend: str) -> None:
         (shared._replace(onward=Onward.DISTINCT_PICKS, per_type=False), None, None),
         (shared._replace(disjoint=True), timed, Restrictions(keys[::5].copy(), None, keys[-3:])),
     ]
-    for settings, values, restrictions in cases if method == "uniform" else cases[::2]:
+    if method != "uniform":  # all rules share the numbering, and "last" needs times
+        cases = cases[2:] if method == "last" else cases[::2]
+    for settings, values, restrictions in cases:
         plan = Plan(graph, settings, values)
         for seeds in (Seeds(_nodes(0, 1, 2), False), Seeds(_nodes(0, 0, 1), True)):
             with plan.backend.active():
