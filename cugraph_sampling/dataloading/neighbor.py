@@ -14,7 +14,9 @@ from ..engine.seeds import parse_seeds
 from ..graphs.block import Block, blocks_of
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, copied_ids
+from ..graphs.features.values import Feature, Rows
 from ..graphs.graph import Graph, data_of
+from ..graphs.typed_edges import contents_of
 from ..sampling.edge_values import Names
 from ..sampling.options import Options, parse_options, prepare
 from .base import BlockSampler, Configured
@@ -110,6 +112,10 @@ class NeighborSampler(Configured, BlockSampler):
 def as_minibatch(graph: GraphData, batch: Batch, seed_nodes: Any) -> tuple[Any, Any, list[Block]]:
     """Return the input nodes, the output nodes in the form of `seed_nodes`, and the blocks."""
     names, blocks = graph.schema.node_types, blocks_of(graph, batch)
+    if batch.layers[0].picks.weights is not None:
+        for block, layer in zip(blocks, reversed(batch.layers), strict=True):
+            weights = Feature(Rows(layer.picks.weights, layer.picks.offsets))
+            contents_of(block).edge_features.features["edge_weights"] = weights
     inputs = _split_ids(batch.reached)
     outputs = _split_ids(batch.layers[0].frontier)
     if type(seed_nodes) is dict or isinstance(seed_nodes, Mapping):
@@ -144,6 +150,10 @@ class LaborSampler(NeighborSampler):
 
     Each neighbor draws one number per hop, or one for all hops with `layer_dependency`, and every
     node keeps the edges with the smallest numbers. Further options are `NeighborSampler`'s.
+
+    With `prob`, or with `importance_sampling` (a number of rounds, or -1 until convergence), each
+    edge is kept by chance, so a node's count varies. Blocks then have `edata["edge_weights"]`, by
+    which messages should be multiplied before their mean is taken.
     """  # noqa: RUF002
 
     _SETTINGS = attrgetter(*_NAMES, "importance_sampling", "layer_dependency", "batch_dependency")
@@ -168,13 +178,36 @@ class LaborSampler(NeighborSampler):
         self.layer_dependency = layer_dependency
         super().__init__(fanouts, edge_dir, prob, mask, replace, *prefetch, **options)
 
+    def sample_blocks(
+        self,
+        g: Graph,
+        seed_nodes: Any,
+        exclude_eids: Any = None,
+        *,
+        seed_time: Any = None,
+        strict: bool | None = None,
+    ) -> tuple[Any, Any, list[Block]]:
+        if self.prob is not None and data_of(g).is_partitioned:
+            raise InvalidValueError(
+                "LaborSampler does not take prob on a partitioned graph. "
+                "Leave it out, or use NeighborSampler."
+            )
+        return super().sample_blocks(
+            g, seed_nodes, exclude_eids, seed_time=seed_time, strict=strict
+        )
+
     def _parse(self) -> Options:
         options = super()._parse()
-        unsupported = self.importance_sampling or self.batch_dependency != 1 or self.replace
-        if unsupported or options.settings.method != "uniform":
+        if self.batch_dependency != 1 or self.replace or options.settings.method == "last":
             raise InvalidValueError(
-                "LaborSampler draws uniformly, without replacement and anew for each batch. Leave "
-                "out prob, replace, importance_sampling, batch_dependency and temporal_strategy."
+                "LaborSampler draws at random, without replacement and anew for each batch. "
+                "Leave out replace, batch_dependency and temporal_strategy."
             )
-        keys = "shared" if self.layer_dependency else "per hop"
-        return options._replace(settings=options.settings._replace(method="labor", keys=keys))
+        rounds = whole_number(self.importance_sampling or 0, "importance_sampling", least=-1)
+        by_chance = rounds != 0 or self.prob is not None
+        settings = options.settings._replace(
+            method="uniform" if by_chance else "labor",  # the backend then only lists the edges
+            importance=rounds if by_chance else None,
+            keys="shared" if self.layer_dependency else "per hop",
+        )
+        return options._replace(settings=settings)

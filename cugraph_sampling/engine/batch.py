@@ -50,6 +50,8 @@ class Runs(NamedTuple):
 class Picks:
     """One hop's edges as int64 columns. A sampler orders them by edge type, row and draw."""
 
+    weights: Array | None = None  # float32, if the rule says how much each edge should count
+
     def __init__(
         self,
         offsets: Array,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..core.grouping import group_by, offsets_of, spread
 from .backends.protocol import Backend
 from .batch import Layer, Nodes, Picks
 from .fanout import HopFanout
+from .labor import pick_by_chance
 from .rules import Frontier, Hop, Onward, Rule
 from .seeds import Seeds
 from .snapshot import Snapshot
@@ -31,6 +33,7 @@ def sample_layers(
     Where the seeds are those of several batches, a key is a table as in `Hop.batches`.
     """
     device, layers = backend.snapshot.device, list[Layer]()
+    step = backend.pick_and_number if rule.importance is None else partial(pick_by_chance, backend)
     with backend.active():
         rule, nodes = backend.prepared(rule), seeds.nodes.on(device)
         if rule.disjoint:
@@ -43,7 +46,7 @@ def sample_layers(
             frontier = Frontier(nodes, skip, salts, None if number else seeds.nodes)
             hop = Hop(rule, fanout, key) if isinstance(key, int) else Hop(rule, fanout, 0, key)
             if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
-                layers.append(Layer(nodes, *(found := backend.pick_and_number(frontier, hop))))
+                layers.append(Layer(nodes, *(found := step(frontier, hop))))
                 if onward is Onward.NEW_NODES:
                     if not len(found[0].stored_edge_ids):  # every later hop is as empty
                         break

@@ -28,6 +28,7 @@ class Settings(NamedTuple):
     disjoint: bool = False
     keys: str = "per hop"  # or "shared" by all hops, or "nested" as if each hop were a call
     backend: str | None = None
+    importance: int | None = None  # as in `Rule`
 
 
 class Restrictions(NamedTuple):
@@ -58,6 +59,7 @@ class Plan:
             settings.method,
             values,
             disjoint=settings.disjoint,
+            importance=settings.importance,
         )
         self.backend = backend_for(snapshot, settings.backend, settings.method)
         self.snapshot = self.backend.snapshot
@@ -90,7 +92,8 @@ class Plan:
         return lambda index: Batch(self.snapshot, self.rule.direction, layers_of(index))
 
     def _run(self, seeds: Seeds, stream: int, rule: Rule, follow: Follow | None) -> Batch:
-        if self._at_once and not seeds.repeats:  # a repeated seed needs a salt at each hop
+        # A repeated seed needs a salt at each hop, and LABOR's chances a step of their own.
+        if self._at_once and not seeds.repeats and rule.importance is None:
             per_hop = self.settings.keys == "per hop"
             layers = self._at_once(
                 seeds.nodes, rule, stream if per_hop else word(stream, 0), per_hop

@@ -61,6 +61,7 @@ class Rule:
     earliest: Array | None = None  # per seed, on the host: the times that count, inclusive
     latest: Array | None = None
     disjoint: bool = False
+    importance: int | None = None  # if set, LABOR keeps edges by chance, after so many rounds
     limits: Any = None  # the above in a backend's own form; see `Backend.prepared`
 
 

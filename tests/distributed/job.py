@@ -94,6 +94,8 @@ def check_samplers(graphs, rank):
         )
         assert rank == 1 or any(edges for edges, _ in blocks[0][2].values())
     same(graphs, lambda g: plain(cs.LaborSampler([2, 2], random_state=1).sample(g, seeds)))
+    rounds = {"importance_sampling": 2, "random_state": 1}
+    same(graphs, lambda g: plain(cs.LaborSampler([2, 2], **rounds).sample(g, seeds)))
     by_birth = {"time": "born", "random_state": 1}
     same(graphs, lambda g: plain(cs.NeighborSampler([2], **by_birth).sample_blocks(g, seeds)))
     main = {"edge_dir": "in", "random_state": 1}
@@ -164,6 +166,8 @@ def check_refusals(g, rank, ranks):
     ):
         with pytest.raises(cs.SamplingError, match="needs the whole graph"):
             call()
+    with pytest.raises(cs.SamplingError, match="prob on a partitioned graph"):
+        cs.LaborSampler([2], prob="w").sample(g, {"user": [0]})
     with pytest.raises(cs.SamplingError, match="'typo'"):
         cs.NeighborSampler([2], prob="typo").sample(g, {"user": [0]})
 

@@ -198,3 +198,21 @@ def test_dgl_layers_train_on_our_blocks(types):
         losses[-1].backward()
         optimizer.step()
     assert losses[-1] < 0.3 * losses[0]
+
+
+@pytest.mark.parametrize(("prob", "rounds"), [("w", 0), (None, 1), (None, -1), ("w", 1), ("w", -1)])
+def test_labor_keeps_as_many_edges_and_nodes_as_dgls(prob, rounds):
+    rng = np.random.default_rng(0)
+    g = cs.graph((rng.integers(0, 1500, 4000), (200 * rng.random(4000) ** 2).astype(int)), 1500)
+    g.edata["w"] = torch.tensor(0.05 + rng.random(4000) ** 2, dtype=torch.float32)
+    dgl.seed(0)
+    options, means = {"prob": prob, "importance_sampling": rounds}, []
+    for sampler, graph in (
+        (cs.LaborSampler([5], random_state=0, backend="numpy", **options), g),
+        (dgl.dataloading.LaborSampler([5], **options), g.to_dgl()),
+    ):
+        blocks = [sampler.sample(graph, torch.arange(200))[2][0] for _ in range(100)]
+        weights = torch.cat([block.edata["edge_weights"] for block in blocks])
+        sizes = np.mean([(block.num_edges(), block.num_src_nodes()) for block in blocks], axis=0)
+        means.append([*sizes, weights.mean().item(), weights.std().item()])
+    assert means[0] == pytest.approx(means[1], rel=0.02)

@@ -156,7 +156,7 @@ def test_layer_dependency_repeats_a_nodes_picks():
         (lambda: picks(stars(1), 1, "cpu", prob=torch.ones(1)), "feature's name"),
         (lambda: picks(stars(1), 1, "cpu", exclude_edges=[1]), "edge 1 in row 0"),
         (lambda: cs.Fanout.fraction(1.5), "between 0 and 1"),
-        (lambda: cs.LaborSampler([1], importance_sampling=1), "Leave out"),
+        (lambda: cs.LaborSampler([1], batch_dependency=2), "Leave out"),
     ],
 )
 def test_bad_input_is_explained(call, message):

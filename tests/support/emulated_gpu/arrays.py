@@ -16,6 +16,7 @@ from .accounts import log
 METHODS = ["all", "any", "argmax", "astype", "copy", "max", "min", "reshape", "sum", "take", "view"]
 ATTRIBUTES = ["dtype", "flags", "itemsize", "nbytes", "ndim", "shape", "size", "strides"]
 _SUMMED_AT = ["int32", "int64", "uint32", "uint64", "float16", "float32", "float64"]
+_COMPARED_AT = ["int32", "uint32", "uint64", "float32", "float64"]
 allocator = threading.local()  # its `function`, if set, takes the place of CuPy's pool
 
 
@@ -127,6 +128,12 @@ def add_at(array, index, value):
     if array.dtype.name not in _SUMMED_AT:
         raise TypeError(f"cupy.add.at does not support {array.dtype}")
     run(np.add.at, array, index, value, changes=array)
+
+
+def maximum_at(array, index, value):
+    if array.dtype.name not in _COMPARED_AT:
+        raise TypeError(f"cupy.maximum.at does not support {array.dtype}")
+    run(np.maximum.at, array, index, value, changes=array)
 
 
 def run(function, *args, changes=None, **options):

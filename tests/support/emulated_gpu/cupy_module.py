@@ -23,6 +23,7 @@ def module():
     cupy.ndarray, cupy.asarray, cupy.empty = arrays.DeviceArray, arrays.asarray, arrays.empty
     cupy.argsort, cupy.bincount, cupy.from_dlpack = _argsort, _bincount, tensors.as_device_array
     cupy.add = SimpleNamespace(at=arrays.add_at)
+    cupy.maximum.at = arrays.maximum_at
     cupy.get_default_memory_pool = lambda: memory.of_cupy
     cupy.cuda = SimpleNamespace(
         is_available=lambda: True,
