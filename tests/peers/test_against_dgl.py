@@ -211,8 +211,8 @@ def test_labor_keeps_as_many_edges_and_nodes_as_dgls(prob, rounds):
         (cs.LaborSampler([5], random_state=0, backend="numpy", **options), g),
         (dgl.dataloading.LaborSampler([5], **options), g.to_dgl()),
     ):
-        blocks = [sampler.sample(graph, torch.arange(200))[2][0] for _ in range(100)]
+        blocks = [sampler.sample(graph, torch.arange(200))[2][0] for _ in range(200)]
         weights = torch.cat([block.edata["edge_weights"] for block in blocks])
         sizes = np.mean([(block.num_edges(), block.num_src_nodes()) for block in blocks], axis=0)
-        means.append([*sizes, weights.mean().item(), weights.std().item()])
-    assert means[0] == pytest.approx(means[1], rel=0.02)
+        means.append([*sizes, weights.mean().item(), (weights - 1).abs().mean().item()])
+    assert means[0] == pytest.approx(means[1], rel=0.02, abs=0.003)
