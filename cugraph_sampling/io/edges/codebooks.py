@@ -127,13 +127,16 @@ class TypeNames:
 
     def encode(self, values: pa.ChunkedArray) -> Array:
         coded = values.dictionary_encode().combine_chunks()
-        indices = coded.indices.to_numpy().astype(np.intp)
-        used = np.zeros(len(coded.dictionary), bool)  # Parquet's dictionary may hold more
-        used[indices] = True
-        codes = [self.code(name) for name in coded.dictionary.filter(used).to_pylist()]
-        table = np.zeros(len(used), np.min_scalar_type(len(self)))
+        names = coded.dictionary.to_pylist() if len(coded.dictionary) <= len(self) else None
+        if names and all(str(name) in self._codes for name in names):
+            used: Any = slice(None)
+        else:  # Parquet's dictionary may hold names that no row has
+            used = np.flatnonzero(np.bincount(coded.indices))
+            names = coded.dictionary.take(used).to_pylist()
+        codes = [self.code(name) for name in names]
+        table = np.zeros(len(coded.dictionary), np.min_scalar_type(len(self)))
         table[used] = codes
-        return table.take(indices)
+        return pc.take(table, coded.indices, boundscheck=False).to_numpy()
 
     def names(self) -> LabelList:
         return pa.array(list(self._codes), pa.large_string())
