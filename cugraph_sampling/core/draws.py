@@ -1,9 +1,15 @@
-"""Many draws at once, in NumPy, from the generator of docs/sampling.md."""
+"""Many draws at once, from the generator of docs/sampling.md.
+
+`xp` is NumPy or CuPy, and both give the same bits.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from .devices import Array
 from .errors import InvalidValueError
+from .grouping import sorted_distinct
 
 _U = np.uint64
 
@@ -15,20 +21,20 @@ def words(key: int, indices: Array) -> Array:
     return z ^ (z >> _U(31))
 
 
-def permutation(key: int, count: int) -> Array:
-    return np.argsort(words(key, np.arange(count)))  # one key's words never repeat
+def permutation(key: int, count: int, xp: Any = np) -> Array:
+    return xp.argsort(words(key, xp.arange(count)))  # one key's words never repeat
 
 
-def integers(key: int, count: int, bounds: int | Array) -> Array:
+def integers(key: int, count: int, bounds: int | Array, xp: Any = np) -> Array:
     """`below(key, d, bounds[d])` for each draw `d`; a single bound serves all."""
-    values, pending = np.empty(count, np.int64), np.arange(count)
-    limits, retry = np.broadcast_to(np.asarray(bounds, _U), count), 0
+    values, pending = xp.empty(count, np.int64), xp.arange(count)
+    limits, retry = xp.broadcast_to(xp.asarray(bounds, _U), (count,)), 0
     while len(pending):
         bits, n = words(key, pending + retry), limits[pending]
-        product, small = (bits >> _U(32)) * n, n <= 2**32
-        values[pending] = np.where(small, product >> _U(32), bits % n)
+        product, small = (bits >> _U(32)) * n, n <= _U(2**32)
+        values[pending] = xp.where(small, product >> _U(32), bits % n).view(np.int64)
         rejected = (
-            np.where(small, product & _U(2**32 - 1), bits) < np.where(small, _U(2**32), -n) % n
+            xp.where(small, product & _U(2**32 - 1), bits) < xp.where(small, _U(2**32), -n) % n
         )
         pending, retry = pending[rejected], retry + 2**40
     return values
@@ -46,8 +52,13 @@ def cumulative_weights(weights: Array, what: str) -> Array:
         )
     if not weights.any():
         raise InvalidValueError(f"{what} has nothing to draw from. Give a positive weight.")
-    shift = 62 - len(weights).bit_length() - int(np.frexp(weights.max())[1])
-    return np.cumsum(np.maximum(np.ldexp(weights, shift).astype(np.int64), weights > 0))
+    return running_sums(weights)
+
+
+def running_sums(weights: Array, xp: Any = np) -> Array:
+    """Do `cumulative_weights` for float64 weights that are known to be good."""
+    shift = 62 - len(weights).bit_length() - int(np.frexp(float(weights.max()))[1])
+    return xp.cumsum(xp.maximum(xp.ldexp(weights, np.int32(shift)).astype(np.int64), weights > 0))
 
 
 def weighted(key: int, count: int, cumulative: Array) -> Array:
@@ -55,17 +66,22 @@ def weighted(key: int, count: int, cumulative: Array) -> Array:
     return np.searchsorted(cumulative, integers(key, count, int(cumulative[-1])), side="right")
 
 
-def distinct(key: int, count: int, bound: int) -> Array:
+def distinct(key: int, count: int, bound: int, xp: Any = np) -> Array:
     """`min(count, bound)` distinct integers below `bound`, in random order."""
     if 2 * count >= bound:
-        return permutation(key, bound)[:count]
+        return permutation(key, bound, xp)[:count]
     tries = count
     while True:
         tries += tries // 2 + 8
-        values = integers(key, tries, bound)
-        firsts = np.sort(np.unique(values, return_index=True)[1])
+        values = integers(key, tries, bound, xp)
+        firsts = xp.sort(xp.unique(values, return_index=True)[1])
         if len(firsts) >= count:
             return values[firsts[:count]]
+
+
+def without_repeats(values: Array, xp: Any) -> Array:
+    """Return each value once, in order. A GPU is waited for, to learn how many there are."""
+    return sorted_distinct(values) if xp is np else xp.unique(values)
 
 
 def exponentials(key: int, count: int) -> Array:

@@ -8,14 +8,14 @@ import numpy as np
 
 from ..core import draws
 from ..core.arguments import number_up_to, one_of, whole_number
-from ..core.devices import HOST, Array
+from ..core.devices import Array
 from ..core.errors import InvalidValueError
 from ..core.streams import next_stream, streams_of, word
 from ..engine.seeds import edges_by_type
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
 from ..graphs.graph import Graph, data_of
-from ..graphs.ops.pairs import TakenCells, end_counts, host_ends, true_pairs
+from ..graphs.ops.pairs import TakenCells, end_counts, ends_on, home_of, true_pairs
 from .links.births import Existing, existing
 from .links.pools import Pool
 
@@ -58,11 +58,17 @@ class _NegativeSampler(ABC):
         self, graph: GraphData, edges: Mapping[int, Array], alive: Mapping[int, _Alive]
     ) -> dict[int, _Pairs]:
         stream, count = next_stream(self._streams), self.k * sum(map(len, edges.values()))
-        HOST.require(100 * count, f"{count:,} negative pairs", "Use a smaller k or batch.")
-        return {
-            t: self._draw(graph, t, ids, word(stream, t), alive.get(t, (None, None)))
-            for t, ids in edges.items()
-        }
+        device = home_of(graph).device
+        device.require(100 * count, f"{count:,} negative pairs", "Use a smaller k or batch.")
+        with device.activate():
+            return {
+                t: self._draw(graph, t, ids, word(stream, t), alive.get(t, (None, None)))
+                for t, ids in edges.items()
+            }
+
+    def _owners(self, edges: int, xp: Any) -> Array:
+        """Return each pair's positive edge, where every edge has `k` pairs."""
+        return xp.arange(edges * self.k) // max(self.k, 1)
 
     @abstractmethod
     def _draw(
@@ -118,26 +124,28 @@ class Uniform(_NegativeSampler):
     def _draw(
         self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
     ) -> _Pairs:
-        owners = np.repeat(np.arange(len(ids)), self.k)
-        u, v = ends = tuple(end[owners] for end in host_ends(graph, edge_type, ids))
-        coins = draws.integers(word(key, 2), len(u), 2) if self.corrupt == "both" else None
+        device = home_of(graph).device
+        owners = self._owners(len(ids), xp := device.xp)
+        u, v = ends = tuple(end[owners] for end in ends_on(device, graph, edge_type, ids))
+        coins = draws.integers(word(key, 2), len(u), 2, xp) if self.corrupt == "both" else None
         for end, name in enumerate(("source", "destination")):
             if len(u) and self.corrupt in (name, "both"):
-                rows, among = slice(None) if coins is None else coins == end, alive[end]
-                pool = Pool(graph, edge_type, end, among and among.at(owners[rows]))
+                rows = slice(None) if coins is None else xp.flatnonzero(coins == end)
+                pool = Pool(graph, edge_type, end, alive[end], owners[rows])
                 ends[end][rows] = pool.nodes(self._ranks(pool, ends[1 - end][rows], word(key, end)))
         return u, v, owners
 
     def _ranks(self, pool: Pool, kept: Array, key: int) -> Array:
         """Draw a rank in the pool for each pair whose other end is in `kept`."""
+        xp = pool.device.xp
         if not self.filter_true:
-            return draws.integers(key, len(kept), pool.require(pool.limits(len(kept))))
+            return draws.integers(key, len(kept), pool.limits(), xp)
         taken, row_starts = pool.taken(), kept * pool.count
         first = taken.free_below(row_starts)
-        free = taken.free_below(row_starts + pool.require(pool.limits(len(kept)))) - first
+        free = taken.free_below(row_starts + pool.limits()) - first
         if not free.all():
             raise pool.no_negative(kept, int(free.argmin()))
-        return taken.nth_free(first + draws.integers(key, len(kept), free)) - row_starts
+        return taken.nth_free(first + draws.integers(key, len(kept), free, xp)) - row_starts
 
 
 PerSourceUniform = Uniform
@@ -153,17 +161,19 @@ class DegreeWeighted(Uniform):
         self.power = power
 
     def _ranks(self, pool: Pool, kept: Array, key: int) -> Array:
+        xp = pool.device.xp
+
         def build() -> Array:
-            degrees = HOST.put(pool.graph.degrees(pool.edge_type, pool.end)).astype(np.float64)
-            by_rank = degrees[pool.nodes(np.arange(pool.count))]
-            return draws.cumulative_weights(by_rank**self.power, "The degrees")
+            # A GPU may round a power differently, so the host makes this table.
+            weights = pool.host_degrees().astype(np.float64) ** self.power
+            return pool.device.put(draws.cumulative_weights(weights, "The degrees"))
 
         def draw(attempt: int, sums: Array, rows: Array) -> Array:
-            points = draws.integers(word(key, attempt), len(rows), sums[lasts[rows]])
-            return np.searchsorted(sums, points, side="right")
+            points = draws.integers(word(key, attempt), len(rows), sums[lasts[rows]], xp)
+            return xp.searchsorted(sums, points, side="right")
 
-        sums = pool.cache.get(("degree weights", pool.edge_type, pool.end, self.power), build)
-        lasts, rows = pool.require(pool.limits(len(kept))) - 1, np.arange(len(kept))
+        sums = pool.table(("degree weights", pool.edge_type, pool.end, self.power), build)
+        lasts, rows = pool.limits() - 1, xp.arange(len(kept))
         pool.require(sums[lasts])
         ranks = draw(0, sums, rows)
         if not self.filter_true:
@@ -174,9 +184,9 @@ class DegreeWeighted(Uniform):
             if not len(rows):
                 return ranks
             ranks[rows] = draw(attempt, sums, rows)
-        for node in np.unique(kept[rows]).tolist():
-            free = ~taken.contains(node * taken.width + np.arange(taken.width))
-            left, own = np.cumsum(np.diff(sums, prepend=0) * free), rows[kept[rows] == node]
+        for node in xp.unique(kept[rows]).tolist():
+            free = ~taken.contains(node * taken.width + xp.arange(taken.width))
+            left, own = xp.cumsum(xp.diff(sums, prepend=0) * free), rows[kept[rows] == node]
             if not (totals := left[lasts[own]]).all():
                 raise pool.no_negative(kept, int(own[totals.argmin()]))
             ranks[own] = draw(_ROUNDS + node, left, own)
@@ -204,29 +214,31 @@ class GlobalUniform(_NegativeSampler):
         self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
     ) -> _Pairs:
         taken, (height, width) = true_pairs(graph, edge_type, True), end_counts(graph, edge_type)
-        triple = graph.schema.triples[edge_type]
+        triple, device, xp = graph.schema.triples[edge_type], taken.device, taken.device.xp
         if self.exclude_self_loops and triple[0] == triple[2]:
             cells = taken.cells
-            taken = graph.snapshot.cache.get(
+            taken = home_of(graph).derived(
                 ("pairs and loops", edge_type),
-                lambda: TakenCells.of(width, np.append(cells, np.arange(width) * (width + 1))),
+                lambda: TakenCells.of(
+                    width, xp.concatenate([cells, xp.arange(width) * (width + 1)]), device
+                ),
             )
         if self.k and any(alive):
-            owners = np.repeat(np.arange(len(ids)), self.k)
+            owners = self._owners(len(ids), xp)
             sources, destinations = (
-                Pool(graph, edge_type, end, among and among.at(owners))
-                for end, among in enumerate(alive)
+                Pool(graph, edge_type, end, among, owners) for end, among in enumerate(alive)
             )
             cells = self._cells_in_time(sources, destinations, taken, owners, key)
-            return *np.divmod(cells[cells >= 0], width), owners[cells >= 0]
+            found = xp.flatnonzero(cells >= 0)
+            return *xp.divmod(cells[found], width), owners[found]
         free, count = height * width - len(taken.cells), self.k * len(ids)
         if count and not free:
             raise InvalidValueError(
                 f"Every pair is an edge of {triple!r}, so there is no negative."
             )
-        ranks = (draws.integers if self.replace else draws.distinct)(key, count, free)
-        owners = np.arange(len(ranks)) * len(ids) // max(len(ranks), 1)
-        return *np.divmod(taken.nth_free(ranks), max(width, 1)), owners
+        ranks = (draws.integers if self.replace else draws.distinct)(key, count, free, xp)
+        owners = xp.arange(len(ranks)) * len(ids) // max(len(ranks), 1)
+        return *xp.divmod(taken.nth_free(ranks), max(width, 1)), owners
 
     def _cells_in_time(
         self, sources: Pool, destinations: Pool, taken: TakenCells, owners: Array, key: int
@@ -236,30 +248,30 @@ class GlobalUniform(_NegativeSampler):
         Only rows that see the same nodes are kept distinct, since to avoid an earlier edge's
         pairs would tilt a later edge's draw towards the newer nodes.
         """
-        heights, widths = (one.require(one.limits(len(owners))) for one in (sources, destinations))
-        sizes, cells, rows = heights * widths, np.empty_like(owners), np.arange(len(owners))
+        heights, widths, xp = sources.limits(), destinations.limits(), taken.device.xp
+        sizes, cells, rows = heights * widths, xp.zeros_like(owners), xp.arange(len(owners))
         for attempt in range(_ROUNDS):
-            u, v = np.divmod(
-                draws.integers(word(key, attempt), len(rows), sizes[rows]), widths[rows]
+            u, v = xp.divmod(
+                draws.integers(word(key, attempt), len(rows), sizes[rows], xp), widths[rows]
             )
             cells[rows] = sources.nodes(u) * taken.width + destinations.nodes(v)
             bad = taken.contains(cells)
             if not self.replace:  # the sets of nodes are nested, so their size tells them apart
-                order = np.lexsort((cells, sizes))
-                bad[order[1:]] |= (np.diff(cells[order]) == 0) & (np.diff(sizes[order]) == 0)
-            if not len(rows := np.flatnonzero(bad)):
+                order = xp.lexsort(xp.stack([cells, sizes]))
+                bad[order[1:]] |= (xp.diff(cells[order]) == 0) & (xp.diff(sizes[order]) == 0)
+            if not len(rows := xp.flatnonzero(bad)):
                 return cells
-        u, v = np.divmod(taken.cells, taken.width)
+        u, v = xp.divmod(taken.cells, taken.width)
         u, v = sources.ranks(u), destinations.ranks(v)
-        for size in np.unique(sizes[rows]).tolist():
-            own = np.flatnonzero(sizes == size)
-            own = own[np.argsort(own % self.k, kind="stable")]  # too few pairs are dealt in rounds
+        for size in xp.unique(sizes[rows]).tolist():
+            own = xp.flatnonzero(sizes == size)
+            own = own[xp.argsort(own % self.k, kind="stable")]  # too few pairs are dealt in rounds
             height, width = int(heights[own[0]]), int(widths[own[0]])
-            inside = TakenCells.of(width, (u * width + v)[(u < height) & (v < width)])
+            inside = TakenCells.of(width, (u * width + v)[(u < height) & (v < width)], taken.device)
             if not (free := size - len(inside.cells)):
                 raise (sources if sources.alive else destinations).no_candidate(int(own[0]))
             draw = draws.integers if self.replace else draws.distinct
-            found = inside.nth_free(draw(word(key, _ROUNDS + int(own[0])), len(own), free))
+            found = inside.nth_free(draw(word(key, _ROUNDS + int(own[0])), len(own), free, xp))
             cells[own] = -1
             cells[own[: len(found)]] = sources.nodes(found // width) * taken.width
             cells[own[: len(found)]] += destinations.nodes(found % width)

@@ -1,46 +1,71 @@
 """The nodes that may stand at one end of a negative pair."""
 
+from collections.abc import Callable, Hashable
+from typing import TypeVar
+
 import numpy as np
 
-from ...core.devices import Array
+from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...graphs.contents import GraphData
-from ...graphs.ops.pairs import TakenCells, end_counts, host_ends, true_pairs
+from ...graphs.ops.pairs import TakenCells, end_counts, ends_on, home_of, true_pairs
 from .births import Existing
+
+T = TypeVar("T")
 
 
 class Pool:
     """Ranks one end's nodes so that each pair draws from a prefix of them.
 
-    Without `alive`, a node's rank is its position, and every pair draws from all.
+    Without `alive`, a node's rank is its position, and every pair draws from all. `alive` has
+    a row per positive edge, and `owners` gives each pair's. Arrays lie on the pool's `device`.
     """
 
-    def __init__(self, graph: GraphData, edge_type: int, end: int, alive: Existing | None) -> None:
+    def __init__(
+        self, graph: GraphData, edge_type: int, end: int, alive: Existing | None, owners: Array
+    ) -> None:
         self.graph, self.edge_type, self.end, self.alive = graph, edge_type, end, alive
-        self.count = end_counts(graph, edge_type)[end]
-        self.cache = alive.births.cache if alive else graph.snapshot.cache
+        self.count, self._owners = end_counts(graph, edge_type)[end], owners
+        self._home = home_of(graph)
+        self.device = self._home.device
+
+    def table(self, key: Hashable, build: Callable[[], T]) -> T:
+        """Return a table over the ranks, which is kept for as long as they hold."""
+        cache = self.alive.births.cache if self.alive else None
+        return self._home.derived((key, self.device), build, cache)
 
     def nodes(self, ranks: Array) -> Array:
-        return self.alive.births.nodes[ranks] if self.alive else ranks
+        return self._uploaded("nodes", self.alive.births.nodes)[ranks] if self.alive else ranks
 
     def ranks(self, nodes: Array) -> Array:
-        return self.alive.births.ranks[nodes] if self.alive else nodes
+        return self._uploaded("ranks", self.alive.births.ranks)[nodes] if self.alive else nodes
 
-    def limits(self, pairs: int) -> Array:
-        """Return the length of each pair's prefix."""
-        return self.alive.counts if self.alive else np.full(pairs, self.count)
+    def limits(self) -> Array:
+        """Return the length of each pair's prefix, unless one is empty."""
+        if self.alive:
+            return self.require(self.device.put(self.alive.counts)[self._owners])
+        return self.device.xp.full(len(self._owners), self.count, np.int64)
+
+    def host_degrees(self) -> Array:
+        """Return the degree of each rank's node at this end."""
+        if self._home is self.graph.snapshot:
+            degrees = to_host(self.graph.degrees(self.edge_type, self.end))
+        else:  # the graph would count them on the GPU
+            ends = self._home.ends_of(self.edge_type)
+            degrees = np.bincount(ends[self.end], minlength=self.count)
+        return degrees[self.alive.births.nodes] if self.alive else degrees
 
     def taken(self) -> TakenCells:
         """Return the type's edges, with a row per node at the other end and a column per rank."""
 
         def build() -> TakenCells:
-            ends = host_ends(self.graph, self.edge_type)
+            ends = ends_on(self.device, self.graph, self.edge_type)
             cells = ends[1 - self.end] * self.count + self.ranks(ends[self.end])
-            return TakenCells.of(self.count, cells)
+            return TakenCells.of(self.count, cells, self.device)
 
         if not self.alive:
             return true_pairs(self.graph, self.edge_type, by_source=bool(self.end))
-        return self.cache.get(("pairs", self.edge_type, self.end), build)
+        return self.table(("pairs", self.edge_type, self.end), build)
 
     def require(self, totals: Array) -> Array:
         """Return how much each pair has to draw from, unless one has nothing."""
@@ -55,11 +80,15 @@ class Pool:
         )
 
     def no_negative(self, kept: Array, row: int) -> InvalidValueError:
+        triple = self.graph.schema.triples[self.edge_type]
         return InvalidValueError(
-            f"Node {kept[row]} has an edge of {self.graph.schema.triples[self.edge_type]!r} with "
+            f"Node {int(kept[row])} has an edge of {triple!r} with "
             f"every candidate{self._when(row)}, so it has no negative. Corrupt the other end, or "
             "leave out filter_true or that node's edges."
         )
 
     def _when(self, row: int) -> str:
-        return f" at time {self.alive.times[row]}" if self.alive else ""
+        return f" at time {self.alive.times[int(self._owners[row])]}" if self.alive else ""
+
+    def _uploaded(self, name: str, array: Array) -> Array:
+        return self.table(name, lambda: self.device.put(array))

@@ -8,8 +8,8 @@ import numpy as np
 from ...core.arguments import one_of
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
-from ...core.grouping import spread
-from ...core.ids import host_ids
+from ...core.grouping import offsets_of, spread
+from ...core.ids import checked_ids
 from ...core.streams import Streams, bound_to, next_stream
 from ...engine.batch import Nodes
 from ...engine.seeds import edges_by_type, flatten
@@ -128,7 +128,10 @@ class EdgePredictionSampler(Sampler):
         own = {t: times[edges.offsets[t] : edges.offsets[t + 1]] for t in by_type}
         if not (drawn := draw_in_time(self.negative_sampler, graph, by_type, name, own)):
             return None, None
-        owners = np.concatenate([drawn[t][2] + edges.offsets[t] for t in sorted(drawn)])
+        with graph.device.activate():
+            owners = graph.device.xp.concatenate(
+                [graph.device.put(drawn[t][2]) + edges.offsets[t] for t in sorted(drawn)]
+            )
         return {graph.schema.triples[t]: ends[:2] for t, ends in drawn.items()}, owners
 
 
@@ -170,22 +173,27 @@ def as_edge_prediction_sampler(
 
 
 def negative_graph(graph: GraphData, pairs: Any) -> GraphData:
-    sources, destinations = {}, {}
+    sources, destinations, device = {}, {}, graph.device
+    sizes = np.zeros(len(graph.schema.triples), np.int64)
     for name, (u, v) in (pairs if isinstance(pairs, Mapping) else {None: pairs}).items():
         t = graph.schema.edge_type(name)
         counts = end_counts(graph, t)
-        sources[t] = host_ids(u, counts[0], "negative source")
-        destinations[t] = host_ids(v, counts[1], "negative destination")
+        sources[t] = checked_ids(u, counts[0], "negative source")
+        destinations[t] = checked_ids(v, counts[1], "negative destination")
         if len(sources[t]) != len(destinations[t]):
             raise InvalidValueError(
                 f"The negative sampler gave {len(sources[t]):,} sources and "
                 f"{len(destinations[t]):,} destinations. Give as many of each."
             )
-    (u, offsets), (v, _) = (
-        flatten(end, len(graph.schema.triples)) for end in (sources, destinations)
-    )
-    device = graph.device
-    return with_ends(graph, (device.put(u), device.put(v)), FeatureSet("edge", offsets, device))
+        sizes[t] = len(sources[t])
+
+    def joined(by_type: dict[int, Array]) -> Array:
+        parts = [device.put(by_type[t]).astype(np.int64, copy=False) for t in sorted(by_type)]
+        return device.xp.concatenate(parts) if parts else device.xp.empty(0, np.int64)
+
+    with device.activate():
+        ends = joined(sources), joined(destinations)
+    return with_ends(graph, ends, FeatureSet("edge", offsets_of(sizes), device))
 
 
 def positives_of(pairs: GraphData, positives: GraphData) -> Array:
@@ -201,11 +209,14 @@ def positives_of(pairs: GraphData, positives: GraphData) -> Array:
             f"The negatives of {pairs.schema.triples[orphans[0]]!r} have no positive edge to "
             "take their time from. Draw negatives only for the batch's types."
         )
-    t = spread(np.arange(len(sizes)), offsets, pairs.snapshot.num_edges, np)
-    ranks = np.arange(len(t)) - offsets[t]
-    in_order, in_rounds = firsts[t] + ranks * counts[t] // sizes[t], firsts[t] + ranks % counts[t]
-    own, true = (
-        np.stack([to_host(end) for end in g.snapshot.ends("out")]) for g in (pairs, positives)
-    )
-    fits = [(own == true[:, layout]).any(axis=0).all() for layout in (in_order, in_rounds)]
+    xp, total = pairs.device.xp, pairs.snapshot.num_edges
+    with pairs.device.activate():
+        first, count, size, start = (
+            spread(by_type, offsets, total, xp)
+            for by_type in (firsts[:-1], counts, sizes, offsets[:-1])
+        )
+        ranks = xp.arange(total) - start
+        in_order, in_rounds = first + ranks * count // size, first + ranks % count
+        (u, v), (true_u, true_v) = (g.snapshot.ends("out") for g in (pairs, positives))
+        fits = [bool(((u == true_u[at]) | (v == true_v[at])).all()) for at in (in_order, in_rounds)]
     return in_rounds if fits == [False, True] else in_order

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.devices import Array, to_host
+from ...core.devices import HOST, Array, Device
+from ...core.draws import without_repeats
 from ...core.errors import InvalidValueError
-from ...core.grouping import sorted_distinct
+from ...engine.snapshot import Snapshot
 from ..contents import GraphData
 
 _FETCHED = 4096  # edges compared where other ranks hold them
@@ -19,28 +20,44 @@ class TakenCells:
     width: int
     cells: Array  # sorted, distinct
     free_before: Array
+    device: Device
 
     @staticmethod
-    def of(width: int, cells: Array) -> "TakenCells":
-        cells = sorted_distinct(cells)
-        return TakenCells(width, cells, cells - np.arange(len(cells)))
+    def of(width: int, cells: Array, device: Device = HOST) -> "TakenCells":
+        cells = without_repeats(cells, device.xp)
+        return TakenCells(width, cells, cells - device.xp.arange(len(cells)), device)
 
     def contains(self, cells: Array) -> Array:
         return self.free_below(cells + 1) == self.free_below(cells)
 
     def free_below(self, cells: Array) -> Array:
-        return cells - np.searchsorted(self.cells, cells)
+        return cells - self.device.xp.searchsorted(self.cells, cells)
 
     def nth_free(self, ranks: Array) -> Array:
-        return ranks + np.searchsorted(self.free_before, ranks, side="right")
+        return ranks + self.device.xp.searchsorted(self.free_before, ranks, side="right")
+
+
+def home_of(graph: GraphData) -> Snapshot:
+    """Return the snapshot that keeps tables of the graph's size, and on whose device draws run.
+
+    That is the graph's own, unless a GPU reads the graph from host memory.
+    """
+    home: Snapshot = getattr(graph.snapshot, "host", graph.snapshot)
+    return home
+
+
+def ends_on(
+    device: Device, graph: GraphData, edge_type: int, ids: Array | None = None
+) -> tuple[Array, Array]:
+    """Return the int64 sources and destinations of one type's edges `ids`, or of all."""
+    with graph.device.activate():
+        rows = slice(None) if ids is None else graph.device.put(ids)
+        u, v = (device.put(end[rows]).astype(np.int64) for end in graph.ends_of(edge_type))
+    return u, v
 
 
 def host_ends(graph: GraphData, edge_type: int, ids: Array | None = None) -> tuple[Array, Array]:
-    """The int64 sources and destinations of one type's edges `ids`, or of all."""
-    with graph.device.activate():
-        rows = slice(None) if ids is None else graph.device.put(ids)
-        u, v = (to_host(end[rows]).astype(np.int64) for end in graph.ends_of(edge_type))
-    return u, v
+    return ends_on(HOST, graph, edge_type, ids)
 
 
 def end_counts(graph: GraphData, edge_type: int) -> tuple[int, int]:
@@ -56,14 +73,15 @@ def end_counts(graph: GraphData, edge_type: int) -> tuple[int, int]:
 
 def true_pairs(graph: GraphData, edge_type: int, by_source: bool) -> TakenCells:
     """The type's edges as cells of a matrix with a row per source, or else per destination."""
+    home = home_of(graph)
 
     def build() -> TakenCells:
         turn = 1 if by_source else -1
-        rows, columns = host_ends(graph, edge_type)[::turn]
+        rows, columns = ends_on(home.device, graph, edge_type)[::turn]
         width = end_counts(graph, edge_type)[::turn][1]
-        return TakenCells.of(width, rows * width + columns)
+        return TakenCells.of(width, rows * width + columns, home.device)
 
-    return graph.snapshot.cache.get(("pairs", edge_type, by_source), build)
+    return home.derived(("pairs", edge_type, by_source), build)
 
 
 def mirror_fault(graph: GraphData, one: int, other: int) -> str | None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from . import arrays, memory, runtime, streams, tensors
 
-FUNCTIONS = """arange ascontiguousarray concatenate cumsum diff frexp full isin ldexp maximum
-minimum ones searchsorted sort stack where zeros zeros_like""".split()  # noqa: SIM905
+FUNCTIONS = """arange ascontiguousarray broadcast_to concatenate cumsum diff divmod frexp full isin
+ldexp maximum minimum ones searchsorted sort stack where zeros zeros_like""".split()  # noqa: SIM905
 _THREAD_BLOCKS, _MOST_PRIVATE_BINS = 256, 1 << 21
 
 
@@ -22,6 +22,7 @@ def module():
         setattr(cupy, name, partial(_sized_by_data, getattr(np, name)))
     cupy.ndarray, cupy.asarray, cupy.empty = arrays.DeviceArray, arrays.asarray, arrays.empty
     cupy.argsort, cupy.bincount, cupy.from_dlpack = _argsort, _bincount, tensors.as_device_array
+    cupy.lexsort = _lexsort
     cupy.add = SimpleNamespace(at=arrays.add_at)
     cupy.get_default_memory_pool = lambda: memory.of_cupy
     cupy.cuda = SimpleNamespace(
@@ -62,6 +63,12 @@ def argsort(keys, **options):
     packed |= np.arange(len(keys))
     packed.sort()
     return np.bitwise_and(packed, 2**32 - 1, out=packed)
+
+
+def _lexsort(keys):
+    """CuPy takes the keys as the rows of one array, and not as a tuple."""
+    assert keys.ndim == 2
+    return arrays.run(np.lexsort, keys)
 
 
 def _bincount(values, minlength=0):

@@ -1,0 +1,95 @@
+"""A graph on the GPU draws there, with the host's bits, and reads back only sizes and flags."""
+
+import numpy as np
+import pytest
+import torch
+
+import cugraph_sampling as cs
+from cugraph_sampling.core import draws
+from cugraph_sampling.core.devices import device_named, to_host
+from cugraph_sampling.dataloading.links.sampler import negative_graph
+from cugraph_sampling.dataloading.loader.uva import PinnedGraph
+from cugraph_sampling.dataloading.negative_sampler import draw_in_time
+from cugraph_sampling.graphs.graph import data_of
+
+pytestmark = pytest.mark.gpu
+negative = cs.negative_sampler
+NEGATIVES = {
+    "uniform": lambda: negative.Uniform(3, random_state=1),
+    "filtered": lambda: negative.Uniform(3, filter_true=True, corrupt="both", random_state=1),
+    "by degree": lambda: negative.DegreeWeighted(3, filter_true=True, random_state=1),
+    "global": lambda: negative.GlobalUniform(3, random_state=1),
+    "global again": lambda: negative.GlobalUniform(3, replace=True, random_state=1),
+}
+
+
+def graph(nodes=500, edges=4000):
+    u, v = torch.from_numpy(np.random.default_rng(0).integers(nodes, size=(2, edges)))
+    g = cs.graph((u, v), num_nodes=nodes)
+    g.ndata["t"] = torch.arange(nodes).flip(0)
+    return g
+
+
+def nearly_full():
+    """Each node lacks one edge, to a node of low degree, so drawing again does not find it."""
+    u, v = np.divmod(np.arange(30 * 30), 30)
+    kept = (v != 29) | (u == 29)
+    g = cs.graph((torch.from_numpy(u[kept]), torch.from_numpy(v[kept])))
+    g.ndata["t"] = torch.arange(30).flip(0)
+    return g
+
+
+def in_time(sampler, g, times):
+    drawn = draw_in_time(sampler, data_of(g), {0: np.arange(len(times))}, "t", {0: times})
+    return drawn[0]
+
+
+@pytest.mark.parametrize("bound", [1, 7, 2**31 + 1, 2**32, 2**32 + 1, 2**62 + 2**61])
+def test_bounded_draws_equal_the_hosts(bound):
+    xp, key = device_named("cuda").xp, 2**64 - 3
+    for draw in (draws.integers, draws.distinct):
+        assert draw(key, 99, bound, xp).tolist() == draw(key, 99, bound).tolist()
+
+
+@pytest.mark.parametrize("name", NEGATIVES)
+def test_warm_negatives_read_back_a_few_values(name, emulated):
+    g, ids, sampler, on_host = graph(), np.arange(400), NEGATIVES[name](), NEGATIVES[name]()
+    on_gpu = g.to("cuda")
+    sampler(on_gpu, ids), on_host(g, ids)
+    emulated.clear()
+    pairs = negative_graph(data_of(on_gpu), sampler(on_gpu, ids))
+    assert emulated.values_read <= 8
+    assert emulated.read_backs <= 16
+    assert [end.tolist() for end in pairs.ends_of(0)] == [end.tolist() for end in on_host(g, ids)]
+
+
+@pytest.mark.parametrize("name", NEGATIVES)
+def test_warm_negatives_in_time_read_back_a_few_values(name, emulated):
+    g, times, sampler, on_host = graph(), np.arange(100, 500), NEGATIVES[name](), NEGATIVES[name]()
+    on_gpu = g.to("cuda")
+    in_time(sampler, on_gpu, times), in_time(on_host, g, times)
+    emulated.clear()
+    drawn = in_time(sampler, on_gpu, times)
+    assert emulated.values_read <= 8
+    assert [x.tolist() for x in drawn] == [x.tolist() for x in in_time(on_host, g, times)]
+
+
+@pytest.mark.parametrize("name", NEGATIVES)
+def test_scarce_negatives_equal_the_hosts(name):
+    g, times = nearly_full(), np.full(20, 28)
+    if name == "filtered":  # a source cannot be replaced here
+        with pytest.raises(ValueError, match=r"Node \d+ has an edge .* at time 28"):
+            in_time(NEGATIVES[name](), g.to("cuda"), times)
+        return
+    found, expected = (in_time(NEGATIVES[name](), own, times) for own in (g.to("cuda"), g))
+    assert [to_host(x).tolist() for x in found] == [x.tolist() for x in expected]
+
+
+@pytest.mark.parametrize("name", NEGATIVES)
+def test_negatives_under_uva_keep_their_tables_on_the_host(name, emulated):
+    g, ids = graph(20_000, 40_000), np.arange(8)
+    view = PinnedGraph(g, device_named("cuda"), True, None).current()
+    emulated.clear()
+    pairs = NEGATIVES[name]()(view, ids)
+    assert emulated.device_bytes < 20_000
+    assert [end.tolist() for end in pairs] == [end.tolist() for end in NEGATIVES[name]()(g, ids)]
