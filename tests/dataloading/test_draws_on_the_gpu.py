@@ -93,3 +93,43 @@ def test_negatives_under_uva_keep_their_tables_on_the_host(name, emulated):
     pairs = NEGATIVES[name]()(view, ids)
     assert emulated.device_bytes < 20_000
     assert [end.tolist() for end in pairs] == [end.tolist() for end in NEGATIVES[name]()(g, ids)]
+
+
+SAINTS = [("node", 200), ("edge", 100), ("walk", (60, 3))]
+
+
+def saint(mode, budget, **options):
+    options = {"output_device": None, "normalize": True, "coverage": 1} | options
+    return cs.SAINTSampler(mode, budget, random_state=1, **options)
+
+
+def contents(subgraph):
+    columns = [*subgraph.edges(), *subgraph.ndata.values(), *subgraph.edata.values()]
+    return [column.tolist() for column in columns]
+
+
+@pytest.mark.parametrize("cache", [True, False])
+@pytest.mark.parametrize(("mode", "budget"), SAINTS)
+def test_a_warm_saint_subgraph_reads_back_a_few_values(mode, budget, cache, emulated):
+    g, sampler = graph(), saint(mode, budget, cache=cache)
+    on_gpu, on_host = g.to("cuda"), saint(mode, budget, backend="numpy")
+    sampler.sample(on_gpu), on_host.sample(g)
+    emulated.clear()
+    subgraph = sampler.sample(on_gpu)
+    assert emulated.values_read <= 75 < subgraph.num_nodes()  # counting a hop reads 65
+    assert subgraph.ndata["node_norm"].is_cuda
+    assert contents(subgraph) == contents(on_host.sample(g))
+
+
+@pytest.mark.parametrize(("mode", "budget"), SAINTS)
+def test_saint_gives_the_same_wherever_the_graph_and_the_backend_are(mode, budget):
+    expected = contents(saint(mode, budget, backend="numpy").sample(graph()))
+    for device, backend in ("cpu", "cuda"), ("cuda", "numpy"), ("cuda", None):
+        sampler = saint(mode, budget, backend=backend, output_device="cpu")
+        assert contents(sampler.sample(graph().to(device))) == expected
+
+
+@pytest.mark.parametrize("mode", ["node", "edge"])
+def test_saint_takes_a_budget_of_nothing(mode):
+    for budget in 0, {}:
+        assert saint(mode, budget).sample(graph().to("cuda")).num_nodes() == 0

@@ -8,20 +8,22 @@ import numpy as np
 
 from ...core import draws
 from ...core.arguments import one_of, whole_number
-from ...core.devices import HOST, Array, to_host
+from ...core.devices import HOST, Array, Device, to_host
 from ...core.errors import InvalidValueError
-from ...core.grouping import groups_of, offsets_of, sorted_distinct, spread, to_global
+from ...core.grouping import groups_of, offsets_of, spread, to_global
 from ...core.streams import is_built_in, next_stream, word
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.plan import backend_for
 from ...engine.rules import Walk
+from ...engine.snapshot import Snapshot
 from ...graphs.contents import GraphData
 from ...graphs.features.values import Feature, Rows
 from ...graphs.graph import Graph, data_of
 from ...graphs.ops.derived import induced
+from ...graphs.ops.pairs import home_of
 from ..delivery import FeatureNames
-from .base import SubgraphSampler, as_positions, edges_among
+from .base import SubgraphSampler, edges_among
 
 
 class _Drawn(NamedTuple):
@@ -79,64 +81,77 @@ class SAINTSampler(SubgraphSampler):
             self._coverage = whole_number(self.coverage, "coverage", least=1)
         if self._draw.mode == "walk":
             backend_for(graph.snapshot, self.backend, "walks")  # a GPU checks those kernels too
-        steps, kept = backend_for(graph.snapshot, self.backend), graph.snapshot.cache
-        if self.cache:
-            running = kept.get(
-                ("saint", self._draw.mode), lambda: self._draw.running_weights(graph)
-            )
-        else:
-            running = self._draw.running_weights(graph)
-        drawn = self._subgraph(graph, steps, running, next_stream(self._streams))
-        subgraph = induced(graph, drawn.nodes, drawn.edges, steps.snapshot.device)
-        if self.normalize:
-            key = "saint tally", self._draw, self._coverage
-            tally = kept.get(key, lambda: self._presample(graph, steps, running))
-            _add_norms(subgraph, graph, drawn, tally)
+        steps, home = backend_for(graph.snapshot, self.backend), home_of(graph)
+        with home.device.activate():
+            if self.cache:
+                running = home.derived(
+                    ("saint", self._draw.mode), lambda: self._draw.running_weights(home)
+                )
+            else:
+                running = self._draw.running_weights(home)
+            drawn = self._subgraph(home, steps, running, next_stream(self._streams))
+            subgraph = induced(graph, drawn.nodes, drawn.edges, steps.snapshot.device)
+            if self.normalize:
+                key = "saint tally", self._draw, self._coverage
+                tally = home.derived(key, lambda: self._presample(home, steps, running))
+                _add_norms(subgraph, home, drawn, tally)
         return self._finish(subgraph, graph)
 
-    def _subgraph(
-        self, graph: GraphData, steps: Backend, running: Array | None, key: int
-    ) -> _Drawn:
-        nodes = self._draw.nodes(graph, steps, running, key)
-        return _Drawn(nodes, *edges_among(steps, as_positions(graph.snapshot, nodes)))
+    def _subgraph(self, home: Snapshot, steps: Backend, running: Array | None, key: int) -> _Drawn:
+        nodes = self._draw.nodes(home, steps, running, key)
+        return _Drawn(nodes, *edges_among(steps, _by_type(home, nodes)))
 
-    def _presample(self, graph: GraphData, steps: Backend, running: Array | None) -> _Tally:
+    def _presample(self, home: Snapshot, steps: Backend, running: Array | None) -> _Tally:
         """Its streams are fixed, so that it does not matter which batch or thread runs it."""
         from rich.console import Console
         from rich.progress import Progress
 
-        nodes, edges = (
-            np.zeros(graph.snapshot.num_nodes, np.int32),
-            np.zeros(graph.snapshot.num_edges, np.int32),
-        )
+        nodes, edges = (home.device.xp.zeros(n, np.int32) for n in (home.num_nodes, home.num_edges))
         wanted, seen, subgraphs = self._coverage * len(nodes), 0, 0
         with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
             task = progress.add_task("GraphSAINT presampling", total=wanted)
             while seen < wanted:
-                drawn = self._subgraph(graph, steps, running, word(0, subgraphs))
+                drawn = self._subgraph(home, steps, running, word(0, subgraphs))
                 nodes[drawn.global_nodes] += 1
-                edges[_global_edges(graph, drawn.edges)] += 1
+                edges[_global_edges(home, drawn.edges)] += 1
                 subgraphs, seen = subgraphs + 1, seen + (len(drawn.global_nodes) or wanted)
                 progress.update(task, completed=seen)
         return _Tally(subgraphs, nodes, edges)
 
 
-def _global_edges(graph: GraphData, edges: Picks) -> Array:
-    return to_global(to_host(edges.edge_ids), edges.offsets, graph.snapshot.edge_offsets, np)
+def _by_type(home: Snapshot, global_ids: Array) -> Nodes:
+    """Return sorted global ids as positions. Only their offsets are read back."""
+    xp = home.device.xp
+    offsets = to_host(xp.searchsorted(global_ids, home.device.put(home.node_offsets)))
+    return Nodes(global_ids - spread(home.node_offsets[:-1], offsets, len(global_ids), xp), offsets)
 
 
-def _add_norms(subgraph: GraphData, graph: GraphData, drawn: _Drawn, tally: _Tally) -> None:
+def _global_edges(home: Snapshot, edges: Picks) -> Array:
+    ids = home.device.put(edges.edge_ids)
+    return to_global(ids, edges.offsets, home.edge_offsets, home.device.xp)
+
+
+def _counts(ids: Array, bound: int, xp: Any) -> Array:
+    if xp is np:
+        return np.bincount(ids)
+    xp.add.at(counts := xp.zeros(bound, np.int64), ids, 1)  # `bincount` takes gigabytes
+    return counts
+
+
+def _add_norms(subgraph: GraphData, home: Snapshot, drawn: _Drawn, tally: _Tally) -> None:
     """The subgraph at hand counts as one more. That removes the bias of 1/count, and zeros."""
-    offsets, rows = drawn.nodes.offsets, to_host(drawn.edges.rows)
-    held = tally.nodes[drawn.global_nodes] + 1.0
-    sizes = spread(np.diff(graph.snapshot.node_offsets), offsets, len(held), np)
-    firsts = spread(offsets[graph.schema.destination_types], drawn.edges.offsets, len(rows), np)
-    edge_norms = held[firsts + rows] / (tally.edges[_global_edges(graph, drawn.edges)] + 1)
+    offsets, rows, xp = drawn.nodes.offsets, home.device.put(drawn.edges.rows), home.device.xp
+    held = tally.nodes[drawn.global_nodes].astype(np.float64) + 1
+    sizes = spread(np.diff(home.node_offsets), offsets, len(held), xp)
+    firsts = spread(offsets[home.schema.destination_types], drawn.edges.offsets, len(rows), xp)
+    edge_norms = held[firsts + rows] / (tally.edges[_global_edges(home, drawn.edges)] + 1)
     for features, name, norms in (
         (subgraph.node_features, "node_norm", (tally.subgraphs + 1) / (held * sizes)),
         (subgraph.edge_features, "edge_norm", edge_norms),
     ):
-        features.features[name] = Feature(Rows(norms.astype(np.float32), features.offsets))
+        values = norms.astype(np.float32)
+        values = values if subgraph.device.is_cuda else to_host(values)
+        features.features[name] = Feature(Rows(values, features.offsets))
 
 
 @dataclass(frozen=True)
@@ -162,44 +177,52 @@ class SaintDraw:
         HOST.require(64 * total * (length + 1), f"A budget of {total:,}", "Use a smaller one.")
         return SaintDraw(mode, budget, length)
 
-    def running_weights(self, graph: GraphData) -> Array | None:
+    def running_weights(self, home: Snapshot) -> Array | None:
         """From 0, over global node or edge ids; None where all are equally likely."""
         if self.mode == "walk":
             return None
-        snapshot = graph.snapshot
+        xp = home.device.xp
         if self.mode == "node":
-            degrees = np.zeros(snapshot.num_nodes, np.int64)
-            for t, source_type in enumerate(snapshot.schema.source_types):
-                np.add.at(
-                    degrees[snapshot.node_offsets[source_type] :], to_host(graph.ends_of(t)[0]), 1
-                )
-            return offsets_of(np.maximum(degrees, 1))
-        weights = np.zeros(snapshot.num_edges)
-        for t, own in enumerate(np.split(weights, snapshot.edge_offsets[1:-1])):
-            for end in map(to_host, graph.ends_of(t) if len(own) else ()):
-                own += (1 / np.maximum(np.bincount(end), 1))[end]
-        sums = draws.cumulative_weights(weights, "The edges") if len(weights) else weights
-        return np.append(0, sums).astype(np.int64, copy=False)
+            degrees = xp.zeros(home.num_nodes, np.int64)
+            for t, source_type in enumerate(home.schema.source_types):
+                xp.add.at(degrees[int(home.node_offsets[source_type]) :], home.ends_of(t)[0], 1)
+            return offsets_of(xp.maximum(degrees, 1), xp)
+        weights, running = xp.zeros(home.num_edges), xp.zeros(home.num_edges + 1, np.int64)
+        for t in np.flatnonzero(np.diff(home.edge_offsets)).tolist():
+            own = weights[slice(*home.edge_offsets[t : t + 2].tolist())]
+            for end, types in zip(home.ends_of(t), home.schema.ends("out"), strict=True):
+                # Sums and quotients, unlike powers, are rounded alike on every device.
+                own += (1 / xp.maximum(_counts(end, home.count_nodes(types[t]), xp), 1))[end]
+        if len(weights):
+            running[1:] = draws.running_sums(weights, xp)
+        return running
 
-    def nodes(self, graph: GraphData, steps: Backend, running: Array | None, key: int) -> Array:
+    def nodes(self, home: Snapshot, steps: Backend, running: Array | None, key: int) -> Array:
         """The sorted global ids of one subgraph's nodes."""
-        snapshot, schema = graph.snapshot, graph.schema
+        device, schema, xp = home.device, home.schema, home.device.xp
         if self.mode == "edge":
-            edges = self._draw(snapshot.edge_offsets, schema.edge_type, running, key)
-            types = groups_of(edges, snapshot.edge_offsets, np)
-            with snapshot.device.activate():
-                ends = [to_host(end[snapshot.device.put(edges)]) for end in snapshot.ends("out")]
-            bases = [snapshot.node_offsets[of_end[types]] for of_end in schema.ends("out")]
-            return sorted_distinct(np.concatenate(ends) + np.concatenate(bases))
-        nodes = self._draw(snapshot.node_offsets, schema.node_type, running, key)
+            edges = self._draw(device, home.edge_offsets, schema.edge_type, running, key)
+            types = groups_of(edges, device.put(home.edge_offsets), xp)
+            ends = [
+                end[edges] + device.put(home.node_offsets[of_end])[types]
+                for end, of_end in zip(home.ends("out"), schema.ends("out"), strict=True)
+            ]
+            return draws.without_repeats(xp.concatenate(ends), xp)
+        nodes = self._draw(device, home.node_offsets, schema.node_type, running, key)
         if self.mode == "walk":
             any_type, never = np.full(self.length, -1), np.zeros(self.length, np.int64)
-            visited = to_host(steps.walk(Walk(nodes, 0, any_type, never, word(key, 1)), False)[0])
+            walk = Walk(steps.snapshot.device.put(nodes), 0, any_type, never, word(key, 1))
+            visited = device.put(steps.walk(walk, False)[0])
             nodes = visited[visited >= 0]
-        return sorted_distinct(nodes)
+        return draws.without_repeats(nodes, xp)
 
     def _draw(
-        self, offsets: Array, index: Callable[[Any], int], running: Array | None, key: int
+        self,
+        device: Device,
+        offsets: Array,
+        index: Callable[[Any], int],
+        running: Array | None,
+        key: int,
     ) -> Array:
         """Global ids, with replacement. A type that has none gives none."""
         if isinstance(self.budget, int):
@@ -208,8 +231,9 @@ class SaintDraw:
             by_type = sorted((index(name), count) for name, count in self.budget)
             types, counts = np.array(by_type, np.int64).reshape(-1, 2).T
             lows, highs = offsets[types], offsets[types + 1]
+        xp, firsts = device.xp, offsets_of(counts * (highs > lows))  # no weight is 0
         if running is not None:
-            lows, highs = running[lows], running[highs]
-        lows, sizes = (np.repeat(part, counts * (highs > lows)) for part in (lows, highs - lows))
-        drawn = lows + draws.integers(word(key, 0), len(lows), sizes)
-        return drawn if running is None else np.searchsorted(running, np.sort(drawn), "right") - 1
+            lows, highs = running[device.put(lows)], running[device.put(highs)]
+        lows, sizes = (spread(part, firsts, int(firsts[-1]), xp) for part in (lows, highs - lows))
+        drawn = lows + draws.integers(word(key, 0), len(lows), sizes, xp)
+        return drawn if running is None else xp.searchsorted(running, xp.sort(drawn), "right") - 1
