@@ -61,7 +61,7 @@ def uniform_neighbor_sample(
     sampled = sample_batches(edges, typed, starts, fanouts, keywords)
     if not old_columns:
         return frames_of(edges, starts, sampled, keywords, len(fanouts))
-    rows, values = sampled.rows, edges.properties.get("weight", edges.properties.get("edge_type"))
+    rows, values = sampled.rows(), edges.properties.get("weight", edges.properties.get("edge_type"))
     return edges.frame(
         {
             "sources": edges.labels_at(edges.sources[rows]),

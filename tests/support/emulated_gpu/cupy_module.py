@@ -22,6 +22,7 @@ def module():
         setattr(cupy, name, partial(_sized_by_data, getattr(np, name)))
     cupy.ndarray, cupy.asarray, cupy.empty = arrays.DeviceArray, arrays.asarray, arrays.empty
     cupy.argsort, cupy.bincount, cupy.from_dlpack = _argsort, _bincount, tensors.as_device_array
+    cupy.minimum.at = _minimum_at
     cupy.lexsort = _lexsort
     cupy.add = SimpleNamespace(at=arrays.add_at)
     cupy.get_default_memory_pool = lambda: memory.of_cupy
@@ -69,6 +70,12 @@ def _lexsort(keys):
     """CuPy takes the keys as the rows of one array, and not as a tuple."""
     assert keys.ndim == 2
     return arrays.run(np.lexsort, keys)
+
+
+def _minimum_at(array, index, values):
+    if array.dtype.kind not in "iuf" or array.itemsize < 4:
+        raise TypeError(f"cupy.minimum.at does not support {array.dtype}")
+    arrays.run(np.minimum.at, array, index, values, changes=array)
 
 
 def _bincount(values, minlength=0):
