@@ -7,10 +7,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, ClassVar
 
 from .arguments import whole_number
-from .errors import InvalidValueError
 from .threads import current
 
 _MASK, _STEP = 2**64 - 1, 0x9E3779B97F4A7C15
@@ -49,12 +47,6 @@ class Streams:
         self.root, self._taken = root, 0
         self.process, self._forks_before = _process, _forks
         self.identity = _process, next(_serials)  # survives pickling, unlike id()
-
-    def reserve(self, last: tuple[int, int] | None) -> tuple[int, int]:
-        with _taking:
-            number = last[1] if last and last[0] == self.root else self._taken
-            self._taken = max(self._taken, number + 1)
-        return self.root, number
 
     def enter_process(self) -> None:
         """Branch off in a worker of torch's DataLoader, since every worker gets the same copy."""
@@ -147,13 +139,6 @@ def seeding(own: Streams | None) -> object:
     return streams.identity
 
 
-def reserve(own: Streams | None, last: tuple[int, int] | None = None) -> tuple[int, int]:
-    """Return the root and the number of the next stream. The same root gives `last` again."""
-    seeding(own)
-    streams: Streams = current.streams or own or _global
-    return streams.reserve(last)
-
-
 def stream_for(random_state: object) -> int:
     """The stream of a plain function, which is pure when it is given a state."""
     return next_stream() if random_state is None else word(root_of(random_state), 0)
@@ -167,34 +152,3 @@ def bound_to(root: int) -> Iterator[None]:
         yield
     finally:
         current.streams = outer
-
-
-class Settable:
-    """An assignment to a constructor's argument, such as `random_state`, counts or is refused.
-
-    A user's subclass may give those names a meaning of its own, so it is left alone.
-    """
-
-    _FIXED: ClassVar[tuple[str, ...]] = ()  # only the constructor reads these
-    _COUNTS: ClassVar[dict[str, int]] = {}  # whole numbers, with the least value of each
-    _streams: Streams | None = None
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name[:1] != "_" and is_built_in(self):
-            value = self._accept(name, value)
-        super().__setattr__(name, value)
-
-    def _accept(self, name: str, value: Any) -> Any:
-        if name in self._FIXED:
-            kind = type(self).__name__
-            raise InvalidValueError(
-                f"{name} cannot be set to {value!r:.60} once a {kind} is made. Make a new {kind}."
-            )
-        if name == "random_state":
-            self._streams = streams_of(value)
-        return whole_number(value, name, self._COUNTS[name]) if name in self._COUNTS else value
-
-
-def is_built_in(instance: object) -> bool:
-    """Return whether the class of `instance` is this package's, and not a user's subclass."""
-    return type(instance).__module__.startswith("cugraph_sampling.")

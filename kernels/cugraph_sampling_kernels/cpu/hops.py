@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from .. import records
 from ..portable import Array, Int, i64, out_of_line, per_item, u64
 from ..records import NEIGHBOR_TYPE, Adjacency, Drawn, FrontierColumns, Limits, Request
 from ..rng import word
@@ -20,12 +21,13 @@ from ..search import count_at_most, group_of
 from .compiler import kernel
 from .count import DAMAGED, Listing, Work, find_runs, list_runs, narrow_items, place_picks
 from .gather import localize, read_entries
-from .intrinsics import fetch_add, flat, load, prefetch, replace_if, yield_core
+from .intrinsics import fetch_add, flat, load, prefetch_far, replace_if, yield_core
 from .pick import pick, prefetch_nothing, prefetch_tries
 from .relabel import AHEAD, Numbering, add_known, close_regions, label_range, open_regions
 
 CHUNK = 8192  # picks
 _NARROWED_AT_ONCE = 1024  # runs
+_LARGEST_WARMED = 1 << 22  # nodes, whose table fits the last cache
 _PATIENCE = 20_000  # times that a helper finds no chunk before it leaves
 
 # A thread's role. One that is alone numbers last, so that gathering does not evict its table.
@@ -33,7 +35,7 @@ HELPER, LEAD, ALONE = range(3)
 # What a call returns.
 DONE, SHORT, FAULTY = range(3)
 # Cells of `Job.state`. The first four say how much the batch has needed of each array.
-NARROW, WIDE, WORK, SPARE, FAULTS, _ENDED, _OPEN, _FIRST, _HOP, _NARROWING = range(10)
+NARROW, WIDE, WORK, SPARE, FAULTS, _ENDED, _OPEN, _FIRST, HOP, _NARROWING = range(10)
 _CLAIMED, LAYOUT = 16, 24
 # A row of the layout follows for the seeds and for each hop, and then a flag for each chunk.
 EDGE_OFFSETS, RUN_OFFSETS, NODE_OFFSETS, ROWS, STARTS, NODES, RUNS, EDGES, PICKS = range(9)
@@ -89,7 +91,7 @@ def hop_runner(name: str) -> Callable[[Job, int], int]:
                     _number_chunk(job, floor, finished - state[_FIRST])
                 finished += 1
             elif is_free and replace_if(state, _CLAIMED, chunk, chunk + 1):
-                frontier, request, listing, drawn = _hop_at(job, state[_HOP])
+                frontier, request, listing, drawn = _hop_at(job, state[HOP])
                 part, idle = chunk - state[_FIRST], 0
                 if state[_NARROWING]:
                     items = listing.items[part * _NARROWED_AT_ONCE :][:_NARROWED_AT_ONCE]
@@ -164,7 +166,7 @@ def _hop_at(job: Job, hop: Int) -> tuple[FrontierColumns, Request, Listing, Draw
 @per_item
 def _numbering_of(job: Job, floor: Int) -> Numbering:
     work, node_types = job.work, len(job.seeds.skip)
-    ids = job.wide[job.state[_row(job.state[_HOP]) + NODES] :]
+    ids = job.wide[job.state[_row(job.state[HOP]) + NODES] :]
     regions, counts = work.regions[:node_types], work.counts[:node_types]
     return Numbering(work.table, floor, job.adjacency.node_offsets, ids, regions, counts)
 
@@ -186,16 +188,17 @@ def _reserve(state: Array, arena: Int, size: Int) -> Int:
 @out_of_line
 def _advance(job: Job, floor: Int) -> Int:
     """Do what lies between two rounds of chunks. Return a status, or -1 if there is more to do."""
-    state, work, hop = job.state, job.work, job.state[_HOP]
+    state, work, hop = job.state, job.work, job.state[HOP]
     node_types, groups = len(job.seeds.skip), job.course.fanouts.shape[1] + 1
     if state[FAULTS]:
         return FAULTY
     if not state[_NARROWING]:
         if not _close_hop(job, floor):
             return SHORT
-        if hop == len(job.course.fanouts):
+        is_exhausted = hop and job.course.expands_new_only and not state[_row(hop) + PICKS]
+        if hop == len(job.course.fanouts) or is_exhausted:
             return DONE
-        state[_HOP] = hop = hop + 1
+        state[HOP] = hop = hop + 1
         frontier, at = _frontier_of(job, hop), job.state[_row(hop) :]
         state[WORK] = max(state[WORK], len(frontier.ids))
         if state[WORK] >= len(work.nodes):
@@ -222,7 +225,7 @@ def _advance(job: Job, floor: Int) -> Int:
     else:
         at[PICKS] = picks = place_picks(request, listing)
         at[EDGES], chunks = _reserve(state, NARROW, 2 * picks), -(-picks // CHUNK)
-        state[SPARE] = max(state[SPARE], 2 * picks * job.course.needs_spare)
+        state[SPARE] = max(state[SPARE], records.SPARE * picks * job.course.needs_spare)
         numbering, room = _numbering_of(job, floor), 0
         if job.course.numbers:
             found = listing.offsets, job.adjacency.types[:, NEIGHBOR_TYPE]
@@ -243,7 +246,7 @@ def _advance(job: Job, floor: Int) -> Int:
 @per_item
 def _close_hop(job: Job, floor: Int) -> bool:
     """Write down the nodes that have been reached. Return whether there was room."""
-    state, seeds, skip, hop = job.state, job.seeds, job.work.skip, job.state[_HOP]
+    state, seeds, skip, hop = job.state, job.seeds, job.work.skip, job.state[HOP]
     at, node_types = job.state[_row(hop) :], len(seeds.skip)
     if hop == 0:
         at[NODE_OFFSETS] = _reserve(state, WIDE, node_types + 1)
@@ -267,13 +270,18 @@ def _close_hop(job: Job, floor: Int) -> bool:
 
 @out_of_line
 def _number_chunk(job: Job, floor: Int, chunk: Int) -> None:
-    _, _, listing, drawn = _hop_at(job, job.state[_HOP])
+    _, _, listing, drawn = _hop_at(job, job.state[HOP])
     numbering, nodes = _numbering_of(job, floor), drawn.neighbors
     first, stop = _chunk_at(listing, chunk)[1]
+    known = job.adjacency.node_offsets[-1]
+    if chunk == 0 and 8 * len(nodes) > known and known < _LARGEST_WARMED:
+        for cell in range(0, known, 16):  # most lines will be needed, and in order they come faster
+            prefetch_far(numbering.table, cell)
     for e in range(first, min(first + AHEAD, stop)):
-        prefetch(numbering.table, nodes[u64(e)])
+        prefetch_far(numbering.table, nodes[u64(e)])
     t = group_of(listing.offsets, first)
     while first < stop:
         until = min(listing.offsets[t + 1], stop)
-        label_range(numbering, job.adjacency.types[t, NEIGHBOR_TYPE], nodes, first, until, stop)
+        if until > first:
+            label_range(numbering, job.adjacency.types[t, NEIGHBOR_TYPE], nodes, first, until, stop)
         first, t = until, t + 1
