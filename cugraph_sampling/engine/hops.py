@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.devices import Array, to_host
+from ..core.devices import Array, Device, to_host
 from ..core.grouping import group_by, offsets_of, spread
 from .backends.protocol import Backend
 from .batch import Layer, Nodes, Picks
@@ -32,7 +32,7 @@ def sample_layers(
     """
     device, layers = backend.snapshot.device, list[Layer]()
     with backend.active():
-        rule, nodes = backend.prepared(rule), seeds.nodes.on(device)
+        rule, nodes = backend.prepared(rule), _placed(seeds.nodes, device)
         if rule.disjoint:
             nodes = replace(nodes, owners=device.xp.arange(len(nodes.ids)))
         repeats, skip = seeds.repeats, None
@@ -131,6 +131,14 @@ def renumber(
             nodes, labels = backend.number(nodes, found.on(device), types)
             rows.append(labels)
         return nodes.trimmed(to_host(nodes.offsets)), rows
+
+
+def _placed(seeds: Nodes, device: Device) -> Nodes:
+    """Return the seeds on `device`. Their ids and offsets go to a GPU in one upload."""
+    if not device.is_cuda or seeds.owners is not None or not isinstance(seeds.ids, np.ndarray):
+        return seeds.on(device)
+    both = device.put(np.concatenate([seeds.ids, to_host(seeds.offsets)], dtype=np.int64))
+    return Nodes(both[: len(seeds.ids)], both[len(seeds.ids) :])
 
 
 def _every_pick(backend: Backend, picks: Picks, rule: Rule) -> Nodes:

@@ -71,7 +71,7 @@ def test_a_group_has_the_launches_and_waits_of_one_batch(work, kind, rounds):
     list(loader)
     work.clear()
     assert len(list(loader)) == 4
-    assert (len(work.launches), work.read_backs) == (15 * rounds, 2 * rounds)
+    assert (len(work.launches), work.read_backs) == (12 * rounds, 2 * rounds)
 
 
 def test_a_mask_that_changes_within_a_group_counts_at_once(cuda):

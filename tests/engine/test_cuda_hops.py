@@ -7,7 +7,7 @@ import pytest
 
 import cugraph_sampling as cs
 from tests.support.gpu_work import leave_free
-from tests.support.graphs import contents, rows_of, stars
+from tests.support.graphs import contents, rows_of, skewed_graph, stars
 
 
 def ring(types):
@@ -29,15 +29,39 @@ def test_a_batch_waits_once_per_hop_for_any_number_of_types(work, hops):
     for g in (ring(2).to("cuda"), ring(12).to("cuda")):
         costs.add(cost(work, lambda g=g: sampler.sample(g, [0])))
     ((launches, waits, calls),) = costs
-    assert (launches, waits) == (8 * hops - 1, hops)
-    assert calls <= 13 * hops + 3
+    assert (launches, waits) == (7 * hops - 2, hops)
+    assert calls <= 8 * hops
 
 
-def test_the_device_operations_of_a_batch_are_those_of_the_manual(emulated):
-    g, sampler = ring(3).to("cuda"), cs.NeighborSampler([1, 1])
-    assert cost(emulated, lambda: sampler.sample(g, [0]))[0] == 15
-    counted = {"upload": 10, "cumsum": 8, "zeros": 2, "full": 2, "argsort": 2, "take": 2}
-    assert Counter(emulated.operations) == counted | {"concatenate": 1, "download": 2}
+@pytest.mark.parametrize("types", [3, 1024])
+def test_the_device_operations_of_a_batch_are_those_of_the_manual(emulated, types):
+    g, sampler = ring(types).to("cuda"), cs.NeighborSampler([1, 1])
+    launches = cost(emulated, lambda: sampler.sample(g, [0]))[0]
+    counted = {"upload": 4, "cumsum": 5, "zeros": 2, "concatenate": 1, "download": 2}
+    assert (launches, Counter(emulated.operations)) == (12, counted)
+    weights = {"cumsum": 3, "argsort": 8}
+    assert launches + sum(weights.get(name, 1) for name in emulated.operations) == 36
+
+
+@pytest.mark.parametrize("sorts", [False, True], ids=["tiles", "sort"])
+def test_runs_are_ordered_alike_by_tiles_and_by_a_sort(emulated, monkeypatch, sorts):
+    """The batches of a group meet within tiles, and have several each."""
+    from cugraph_sampling.engine.backends.cuda import drawing
+
+    if sorts:
+        monkeypatch.setattr(drawing, "FEW_CELLS", -(1 << 40))
+    g, seeds = skewed_graph(nodes=200, edges=3000, types=5), {"a": range(120), "b": range(90)}
+
+    def epoch(graph, backend):
+        sampler = cs.NeighborSampler([2, 3], backend=backend)
+        loader = cs.DataLoader(graph, seeds, sampler, batch_size=45, shuffle=True, random_state=0)
+        return [contents(blocks) for *_, blocks in loader]
+
+    on_gpu, expected = g.to("cuda"), epoch(g, "numpy")
+    assert epoch(on_gpu, None) == expected
+    emulated.clear()
+    epoch(on_gpu, None)
+    assert ("argsort" in emulated.operations) == sorts
 
 
 @pytest.mark.parametrize(

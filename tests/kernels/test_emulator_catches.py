@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cugraph_sampling as cs
-from cugraph_sampling_kernels.cuda import features, relabel, runs
+from cugraph_sampling_kernels.cuda import expand, features, relabel, runs
 from cugraph_sampling_kernels.cuda.frames import Frame
 from cugraph_sampling_kernels.cuda.runtime import Kernel, cuda
 from tests.kernels.test_cuda_compiles import all_kernels
@@ -41,13 +41,30 @@ def as_plain_store(match):
   {result} = insertvalue {{ i64, i1 }} %half, i1 %same, 1"""
 
 
-def sampling_is_right():
+def crowded_graph():
     """Many runs share the counters, and many edges reach the same and neighboring table slots."""
     rng = np.random.default_rng(0)
-    g = cs.graph((rng.integers(0, 250, 400), rng.integers(0, 250, 400) // 2), num_nodes=250)
+    edges = {
+        ("n", t, "n"): (rng.integers(0, 250, 50), rng.integers(0, 250, 50) // 2) for t in "abcdefgh"
+    }
+    return cs.heterograph(edges, {"n": 250})
+
+
+def sampling_is_right():
+    g = crowded_graph()
     raced, expected = (
         contents(cs.NeighborSampler([-1, 0], backend=backend).sample(g, range(110))[2])
         for backend in ("cuda", "numpy")
+    )
+    return raced == expected
+
+
+def numbering_is_right():
+    """Blocks that are made from a finished sample are numbered apart from the draw."""
+    g, options = crowded_graph(), {"edge_dir": "in", "random_state": 0}
+    raced, expected = (
+        contents(cs.to_blocks(cs.uniform_neighbor_sample(x, range(110), [-1], **options, **how)))
+        for x, how in ((g.to("cuda"), {}), (g, {"backend": "numpy"}))
     )
     return raced == expected
 
@@ -78,7 +95,9 @@ def cache_counts_are_right():
 
 RACED = {
     runs.count_picks: sampling_is_right,
-    relabel.claim: sampling_is_right,
+    runs.list_items: sampling_is_right,
+    expand.gather_and_claim: sampling_is_right,
+    relabel.claim: numbering_is_right,
     features.look_up: cache_counts_are_right,
     features.admit: cache_counts_are_right,
 }

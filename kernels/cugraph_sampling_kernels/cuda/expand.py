@@ -1,6 +1,7 @@
 """Pick and gather one hop's edges.
 
-`order` lists the items by group, and `ends` is the scan of their takes in that order.
+`order` lists the items by group, and `ends` is the scan of their takes in that order. With
+tiles, the kernel that picks writes both.
 """
 
 from ..eligible import past_holes
@@ -10,8 +11,10 @@ from ..records import EDGE, EDGE_BASE, NEIGHBOR, NEIGHBOR_BASE, OWN_TYPE, Reques
 from ..rng import run_key
 from ..rules import RULES
 from ..search import count_at_most
-from .runs import FIRST_SALT, KEY, Counting, Items, locate
+from .relabel import add_size, entry, insert, size_of
+from .runs import FIRST_SALT, KEY, Counting, Drawing, Items, locate
 from .runtime import Kernel, cuda
+from .tiles import place
 
 
 @per_item
@@ -36,11 +39,17 @@ def _picker(name: str) -> Kernel:
     rule = RULES[name]
 
     def pick(runs: Int, frame: Array, work: Array, order: Array, ends: Array) -> None:
-        """A thread per run that needs a draw."""
-        job, items, drawn = frame[0], work[0].items, work[0].drawn
+        """A thread per run."""
+        job, items, tiles, drawn = frame[0], work[0].items, work[0].tiles, work[0].drawn
         adjacency, frontier, shared, limits = job.inputs
-        for rank in range(cuda.grid(1), runs, cuda.gridsize(1)):
-            j = _item_at(job, order, rank)
+        for i in range(cuda.grid(1), runs, cuda.gridsize(1)):
+            if len(tiles.heads):
+                j = i64(i)
+                rank, at = place(tiles, items.takes, j)
+                order[rank], ends[rank] = j, at + items.takes[j]
+            else:
+                j = _item_at(job, order, i)
+                at = ends[i] - items.takes[j]
             row, degree, take = items.rows[j], items.degrees[j], items.takes[j]
             t = i64(items.groups[j]) % len(shared.fanouts)
             if take == 0 or takes_all(shared, t, degree, take):
@@ -50,7 +59,6 @@ def _picker(name: str) -> Kernel:
             if len(job.batches):
                 key, salt = job.batches[batch, KEY], salt - job.batches[batch, FIRST_SALT]
             request = Request(shared.fanouts, shared.denominator, shared.replace, key)
-            at = ends[rank] - take
             run = Run(run_key(key, node, t, salt), node, t, items.starts[j], degree, take, at)
             rule(adjacency, request, limits, run, drawn)
 
@@ -61,31 +69,66 @@ def _picker(name: str) -> Kernel:
 PICK = {name: _picker(name) for name in RULES}
 
 
+@per_item
+def _gather_edge(job: Counting, work: Drawing, order: Array, ends: Array, e: Int) -> Int:
+    """Write pick `e`, and return its group, or -1 for padding."""
+    items, drawn = work.items, work.drawn
+    adjacency, frontier, request, limits = job.inputs
+    types, entries, runs = adjacency.types, adjacency.entries, len(items.rows)
+    if e >= len(drawn.rows):
+        return i64(-1)
+    rank = count_at_most(ends, 0, runs, e)
+    if rank == runs:
+        drawn.edge_ids[e] = work.filler
+        return i64(-1)
+    j = _item_at(job, order, rank)
+    row, start, take, group = items.rows[j], items.starts[j], items.takes[j], i64(items.groups[j])
+    batch, t = group // len(types), group % len(types)
+    if takes_all(request, t, items.degrees[j], take):
+        position = past_holes(limits, start, start + e - (ends[rank] - take))
+    else:
+        position = drawn.edge_ids[e]
+    drawn.rows[e] = row - frontier.offsets[batch * len(frontier.skip) + types[t, OWN_TYPE]]
+    drawn.neighbors[e] = entries[position, NEIGHBOR] - types[t, NEIGHBOR_BASE]
+    drawn.edge_ids[e] = entries[position, EDGE] - types[t, EDGE_BASE]
+    if len(drawn.owners):
+        drawn.owners[e] = frontier.owners[row]
+    return group
+
+
 @Kernel
 def gather(count: Int, frame: Array, work: Array, order: Array, ends: Array) -> None:
     """A thread per edge, so that a hub taken whole is spread out, and per offset."""
-    job = frame[0]
-    items, drawn, offsets, filler = work[0]
-    adjacency, frontier, request, limits = job.inputs
-    types, entries, runs = adjacency.types, adjacency.entries, len(items.rows)
+    job, out = frame[0], work[0]
     for e in range(cuda.grid(1), count, cuda.gridsize(1)):
-        if e < len(offsets):
-            offsets[e] = _picks_before(job, items, order, ends, e)
-        if e >= len(drawn.rows):
-            continue
-        rank = count_at_most(ends, 0, runs, e)
-        if rank == runs:
-            drawn.edge_ids[e] = filler
-            continue
-        j = _item_at(job, order, rank)
-        row, start, take, group = items.rows[j], items.starts[j], items.takes[j], items.groups[j]
-        batch, t = i64(group) // len(types), i64(group) % len(types)
-        if takes_all(request, t, items.degrees[j], take):
-            position = past_holes(limits, start, start + e - (ends[rank] - take))
+        if e < len(out.offsets):
+            out.offsets[e] = _picks_before(job, out.items, order, ends, e)
+        _gather_edge(job, out, order, ends, e)
+
+
+@Kernel
+def gather_and_claim(
+    count: Int, frame: Array, work: Array, order: Array, ends: Array, numbering: Array
+) -> None:
+    """Do `gather` and `claim` in one launch. No thread reads an edge or offset of another."""
+    job, out, table = frame[0], work[0], numbering[0]
+    known, border = len(table.known.ids), len(table.known.offsets) - 1
+    for i in range(cuda.grid(1), count, cuda.gridsize(1)):
+        size = i64(0)
+        if i < border:
+            size = size_of(table, i)
+        elif i <= len(table.groups):
+            before = _picks_before(job, out.items, order, ends, i - border)
+            out.offsets[i - border] = before
+            size = _picks_before(job, out.items, order, ends, i - border + 1) - before
+        add_size(table, i, size)
+        if i < known:
+            group, _, node, owner = entry(table, i)
         else:
-            position = drawn.edge_ids[e]
-        drawn.rows[e] = row - frontier.offsets[batch * len(frontier.skip) + types[t, OWN_TYPE]]
-        drawn.neighbors[e] = entries[position, NEIGHBOR] - types[t, NEIGHBOR_BASE]
-        drawn.edge_ids[e] = entries[position, EDGE] - types[t, EDGE_BASE]
-        if len(drawn.owners):
-            drawn.owners[e] = frontier.owners[row]
+            group = _gather_edge(job, out, order, ends, i - known)
+            if group < 0:
+                continue
+            group, node = border + group, out.drawn.neighbors[i - known]
+            owner = out.drawn.owners[i - known] if len(out.drawn.owners) else i64(0)
+        if group >= 0:
+            insert(table, i, group, node, owner)

@@ -5,7 +5,7 @@ launch. So a record of arrays is written to the device once, in Numba's own layo
 A kernel takes its address and reads it as `frame[0]`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -32,12 +32,22 @@ class Frame:
     """Named tuples of integers and C-ordered device arrays, which the frame keeps alive."""
 
     def __init__(self, value: tuple[Any, ...], upload: Callable[[Array], Array]) -> None:
-        self.value, self._upload = value, upload
+        self.value, self.upload = value, upload
 
     @cached_property
     def packed(self) -> tuple[Kind, Array]:
         words: list[int] = []
-        return _pack(self.value, words), self._upload(np.array(words, np.int64))
+        return _pack(self.value, words), self.upload(np.array(words, np.int64))
+
+    @staticmethod
+    def send(frames: Sequence["Frame"], extra: Array) -> Array:
+        """Upload the frames and the int64 array `extra` at once, and return the copy of that."""
+        words: list[int] = []
+        parts = [(len(words), _pack(frame.value, words), len(words)) for frame in frames]
+        sent = frames[0].upload(np.concatenate([np.array(words, np.int64), extra]))
+        for frame, (start, kind, stop) in zip(frames, parts, strict=True):
+            frame.packed = kind, sent[start:stop]
+        return sent[len(words) :]
 
 
 def _pack(value: Any, words: list[int]) -> Kind:

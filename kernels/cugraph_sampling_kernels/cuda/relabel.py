@@ -3,6 +3,7 @@
 The *entries* are the known nodes, then the found ones, and a node's first entry wins its slot.
 An entry's *place* is its index once every found group stands behind the known group that it
 joins. A scan over the winners, by place, gives the labels that a sequential pass would.
+The groups' sizes are summed in a Fenwick tree, which needs no launch of its own.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,6 @@ from ..rng import word
 from ..search import group_of
 from .runtime import Kernel, cuda
 
-EMPTY = (1 << 63) - 1
 # Columns of `HashNumbering.groups`: what makes an id a key, the group's rank by place, and the rank
 # of the known group that it joins.
 BASE, RANK, JOINS = 0, 1, 2
@@ -29,11 +29,12 @@ class HashNumbering(NamedTuple):
     found: NodeColumns
     groups: Array  # a row for each known group, then for each found one
     span: Int  # the keys of one owner
-    keys: Array  # a power of two long, at least twice the distinct keys
-    first: Array  # per slot, the first entry that holds its key
+    # These three start as zeros.
+    keys: Array  # counted from 1; a power of two long, at least twice the distinct keys
+    first: Array  # per slot, the first entry that holds its key, less the number of entries
+    sizes: Array  # the Fenwick tree of the groups' sizes, by rank
     slots: Array  # per entry
     places: Array  # per entry
-    group_ends: Array  # by rank, each group's size; then the scan of that
     row_ends: Array  # by place, whether the entry opens a row; then the scan of that
     reached: NodeColumns
     rows: Array  # of each found node
@@ -49,7 +50,7 @@ def _member(nodes: NodeColumns, i: Int, first_group: Int) -> tuple[Int, Int, Int
 
 
 @per_item
-def _entry(job: HashNumbering, i: Int) -> tuple[Int, Int, Int, Int]:
+def entry(job: HashNumbering, i: Int) -> tuple[Int, Int, Int, Int]:
     """Entry `i`'s group (-1 for padding), its index in that, its id and its owner."""
     known = len(job.known.ids)
     if i < known:
@@ -58,7 +59,7 @@ def _entry(job: HashNumbering, i: Int) -> tuple[Int, Int, Int, Int]:
 
 
 @per_item
-def _size(job: HashNumbering, group: Int) -> Int:
+def size_of(job: HashNumbering, group: Int) -> Int:
     border = len(job.known.offsets) - 1
     if group < border:
         return job.known.offsets[group + 1] - job.known.offsets[group]
@@ -66,47 +67,71 @@ def _size(job: HashNumbering, group: Int) -> Int:
 
 
 @per_item
-def _before(ends: Array, index: Int) -> Int:
-    return ends[index - 1] if index else i64(0)
+def add_size(job: HashNumbering, group: Int, size: Int) -> None:
+    if size:
+        node = job.groups[group, RANK] + 1
+        while node <= len(job.sizes):
+            cuda.atomic.add(job.sizes, node - 1, size)
+            node += node & -node
+
+
+@per_item
+def _places_before(job: HashNumbering, rank: Int) -> Int:
+    node, total = i64(rank), i64(0)
+    while node:
+        total += job.sizes[node - 1]
+        node &= node - 1
+    return total
 
 
 @per_item
 def _rows_before(job: HashNumbering, rank: Int) -> Int:
-    return _before(job.row_ends, _before(job.group_ends, rank))
+    places = _places_before(job, rank)
+    return job.row_ends[places - 1] if places else i64(0)
+
+
+@per_item
+def _first_entry(job: HashNumbering, i: Int) -> Int:
+    return job.first[job.slots[i]] + len(job.slots)
+
+
+@per_item
+def insert(job: HashNumbering, i: Int, group: Int, node: Int, owner: Int) -> None:
+    key, mask = owner * job.span + job.groups[group, BASE] + node + 1, len(job.keys) - 1
+    slot = i64(word(0, key) & u64(mask))
+    while True:
+        held = cuda.atomic.cas(job.keys, slot, 0, key)
+        if held == 0 or held == key:
+            break
+        slot = (slot + 1) & mask
+    mark = i - len(job.slots)
+    if mark < job.first[slot]:  # it only falls, so most picks of a hub need no second atomic
+        cuda.atomic.min(job.first, slot, mark)
+    job.slots[i] = slot
 
 
 @Kernel
 def claim(count: Int, frame: Array) -> None:
     """A thread per entry, and per group."""
     job = frame[0]
-    mask = len(job.keys) - 1
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
         if i < len(job.groups):
-            job.group_ends[job.groups[i, RANK]] = _size(job, i)
-        group, _, node, owner = _entry(job, i)
-        if group < 0:
-            continue
-        key = owner * job.span + job.groups[group, BASE] + node
-        slot = i64(word(0, key) & u64(mask))
-        held = cuda.atomic.cas(job.keys, slot, EMPTY, key)
-        while held != EMPTY and held != key:
-            slot = (slot + 1) & mask
-            held = cuda.atomic.cas(job.keys, slot, EMPTY, key)
-        if i < job.first[slot]:  # it only falls, so most picks of a hub need no second atomic
-            cuda.atomic.min(job.first, slot, i)
-        job.slots[i] = slot
+            add_size(job, i, size_of(job, i))
+        group, _, node, owner = entry(job, i)
+        if group >= 0:
+            insert(job, i, group, node, owner)
 
 
 @Kernel
 def flag(count: Int, frame: Array) -> None:
     job = frame[0]
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
-        group, index, _, _ = _entry(job, i)
+        group, index, _, _ = entry(job, i)
         if group >= 0:
-            place = _before(job.group_ends, job.groups[group, RANK]) + index
+            place = _places_before(job, job.groups[group, RANK]) + index
             job.places[i] = place
             # A repeated seed keeps its own row.
-            job.row_ends[place] = i < len(job.known.ids) or job.first[job.slots[i]] == i
+            job.row_ends[place] = i < len(job.known.ids) or _first_entry(job, i) == i
 
 
 @Kernel
@@ -118,10 +143,10 @@ def label(count: Int, frame: Array) -> None:
         if i <= border:
             rank = job.groups[i, RANK] if i < border else len(job.groups)
             out.offsets[i] = _rows_before(job, rank)
-        group, _, node, owner = _entry(job, i)
+        group, _, node, owner = entry(job, i)
         if group < 0:
             continue
-        opener = i if i < known else job.first[job.slots[i]]
+        opener = i if i < known else _first_entry(job, i)
         row = job.row_ends[job.places[opener]] - 1
         if i >= known:
             job.rows[i - known] = row - _rows_before(job, job.groups[group, JOINS])

@@ -1,7 +1,7 @@
 """Count and list the runs of one hop. A thread per run spreads out a node with many edge types.
 
 Several batches can share a hop. The frontier then has a group per batch and node type, and the
-picks have one per batch and edge type.
+picks have one per batch and edge type. `run_ends` is the scan of the frontier rows' runs.
 """
 
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from ..portable import Array, Int, i64, per_item
 from ..records import RUN_START, RUN_TYPE, Adjacency, Drawn, FrontierColumns, Inputs
 from ..search import count_at_most, group_of, run_stop
 from .runtime import Kernel, cuda
+from .tiles import Tiles, cell_of, enlist
 
 # Columns of `Counting.batches`.
 KEY, FIRST_SALT = 0, 1
@@ -22,8 +23,7 @@ PARTS = 64
 class Counting(NamedTuple):
     inputs: Inputs
     batches: Array  # a row per batch, or none for a single batch with the request's key
-    run_ends: Array  # per frontier row, its runs; then the scan of that
-    totals: Array
+    totals: Array  # empty where the host knows the sizes
 
 
 class Items(NamedTuple):
@@ -38,6 +38,7 @@ class Items(NamedTuple):
 
 class Drawing(NamedTuple):
     items: Items
+    tiles: Tiles
     drawn: Drawn
     offsets: Array  # of the picks' groups
     filler: Int  # the edge id of padding
@@ -57,17 +58,12 @@ def locate(adjacency: Adjacency, frontier: FrontierColumns, row: Int) -> tuple[I
 
 
 @per_item
-def _total_runs(job: Counting) -> Int:
-    return job.run_ends[len(job.run_ends) - 1]
-
-
-@per_item
-def _item(job: Counting, j: Int) -> tuple[Int, Int, Int, Int, Int]:
+def _item(job: Counting, run_ends: Array, j: Int) -> tuple[Int, Int, Int, Int, Int]:
     """The fields of `Items` for the frontier's run number `j`."""
     adjacency, frontier, request, limits = job.inputs
-    row = count_at_most(job.run_ends, 0, len(job.run_ends), j)
+    row = count_at_most(run_ends, 0, len(frontier.ids), j)
     batch, node = locate(adjacency, frontier, row)
-    run = adjacency.node_runs[node + 1] - (job.run_ends[row] - j)
+    run = adjacency.node_runs[node + 1] - (run_ends[row] - j)
     first, stop = adjacency.runs[run, RUN_START], run_stop(adjacency, run)
     start, degree = narrow(limits, frontier.owners, row, first, stop)
     edge_type = i64(adjacency.runs[run, RUN_TYPE])
@@ -76,32 +72,39 @@ def _item(job: Counting, j: Int) -> tuple[Int, Int, Int, Int, Int]:
 
 
 @Kernel
-def count_runs(rows: Int, frame: Array) -> None:
+def count_runs(count: Int, frame: Array, run_ends: Array) -> None:
+    """A thread per frontier row, and per total, which it clears."""
     job = frame[0]
-    adjacency = job.inputs.adjacency
-    for row in range(cuda.grid(1), rows, cuda.gridsize(1)):
-        node = locate(adjacency, job.inputs.frontier, row)[1]
-        job.run_ends[row] = (
-            0 if node < 0 else adjacency.node_runs[node + 1] - adjacency.node_runs[node]
-        )
+    adjacency, frontier = job.inputs.adjacency, job.inputs.frontier
+    for row in range(cuda.grid(1), count, cuda.gridsize(1)):
+        if row < len(job.totals):
+            job.totals[row] = 0
+        if row < len(frontier.ids):
+            node = locate(adjacency, frontier, row)[1]
+            firsts = adjacency.node_runs
+            run_ends[row] = 0 if node < 0 else firsts[node + 1] - firsts[node]
 
 
 @Kernel
-def count_picks(threads: Int, frame: Array) -> None:
+def count_picks(threads: Int, frame: Array, run_ends: Array) -> None:
     """The host does not know the number of runs yet, so any number of threads shares them."""
     job, picks, thread = frame[0], 0, cuda.grid(1)
-    for j in range(thread, _total_runs(job), cuda.gridsize(1)):
-        picks += _item(job, j)[4]
+    runs = run_ends[len(job.inputs.frontier.ids) - 1]
+    for j in range(thread, runs, cuda.gridsize(1)):
+        picks += _item(job, run_ends, j)[4]
     if picks:
         cuda.atomic.add(job.totals, 1 + thread % PARTS, picks)
     if thread == 0:
-        job.totals[0] = _total_runs(job)
+        job.totals[0] = runs
 
 
 @Kernel
-def list_items(runs: Int, frame: Array, work: Array) -> None:
-    job, items = frame[0], work[0].items
+def list_items(runs: Int, frame: Array, work: Array, run_ends: Array) -> None:
+    job, items, tiles = frame[0], work[0].items, work[0].tiles
+    frontier, types = job.inputs.frontier, len(job.inputs.request.fanouts)
     for j in range(cuda.grid(1), runs, cuda.gridsize(1)):
-        row, group, start, degree, take = _item(job, j)
+        row, group, start, degree, take = _item(job, run_ends, j)
         items.rows[j], items.groups[j], items.takes[j] = row, group, take
         items.starts[j], items.degrees[j] = start, degree
+        if len(tiles.heads):
+            enlist(tiles, cell_of(frontier, types, group, row), j, take)

@@ -1,7 +1,7 @@
 """The only module that imports numba-cuda."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,6 +9,7 @@ import numba
 import numpy as np
 
 from ..caching import compile_cached
+from ..portable import Array
 from .frames import Frame, Kind, by_address, signature
 
 if not hasattr(np, "row_stack"):  # gone in NumPy 2.5, but numba-cuda 0.30 needs it to compile
@@ -17,7 +18,7 @@ if not hasattr(np, "row_stack"):  # gone in NumPy 2.5, but numba-cuda 0.30 needs
 from numba import cuda
 from numba.cuda.core import config
 
-__all__ = ["Kernel", "cuda"]
+__all__ = ["Kernel", "cuda", "send"]
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
 _BLOCK = 256
@@ -61,6 +62,11 @@ class Kernel:
         """With one explicit signature, a launch inspects no argument."""
         cached = self._uncompiled.stats.cache_path is not None
         return cuda.jit(signature(kinds), cache=cached)(self.body)
+
+
+def send(frames: Sequence[Frame], extra: Array) -> Array:
+    """Do `Frame.send`, except in the simulator, which reads host arrays as they are."""
+    return extra if SIMULATED else Frame.send(frames, extra)
 
 
 @cache

@@ -1,31 +1,28 @@
 """The backend that runs Numba CUDA kernels on CuPy memory, and waits for the GPU once per hop."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
-from cugraph_sampling_kernels.cuda import expand, runs, walks
+from cugraph_sampling_kernels.cuda import walks
 from cugraph_sampling_kernels.cuda.frames import Frame
 from cugraph_sampling_kernels.records import RUN_START
 
 from ....core.devices import Array, device_of, is_cupy, to_host
 from ....core.grouping import spread
+from ....core.sharing import Cache
 from ...batch import Layer, Nodes, Picks
 from ...rules import EdgeValues, Frontier, Hop, Rule, Walk
-from ..compiled import CompiledBackend, needs_spare
-from ..protocol import require_room
+from ...snapshot import Snapshot
+from ..compiled import CompiledBackend
 from ..tables import Table
 from . import build, numbering
+from .drawing import Sizes, draw
 
-_COUNTING_THREADS = 1 << 17
 SMALL_BOUND = 1 << 20  # picks whose memory does not matter
 _ROOM_PER_PICK = 256  # bytes; a bound may claim a quarter of the free memory
-
-
-class Sizes(NamedTuple):
-    runs: int
-    picks: int  # exact, or an upper bound
 
 
 class Directory(NamedTuple):
@@ -61,58 +58,42 @@ class Directory(NamedTuple):
         else:
             most = min(max(fanout.most, 0), int(degrees.max(initial=0)))
             picks = int(np.minimum(degrees, runs * most).sum())
-        return Sizes(total_runs, picks)
+        return Sizes(total_runs, picks, runs.cumsum())
 
 
 class CudaBackend(CompiledBackend):
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(snapshot)
+        self._fanouts = Cache()
+
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
+        graph, picks = self.snapshot, self._draw(frontier, hop, None)[0]
+        if not hop.fanout.pooled:
+            return picks
+        # Padding holds the last edge's id, so it stays last, and only the offsets need mending.
+        typed = self.table_for(hop.rule).split_by_type(graph, picks, frontier.nodes, checks=False)
+        return typed.part(slice(None), graph.device.xp.minimum(typed.offsets, picks.offsets[1:]))
+
+    def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
+        if hop.fanout.pooled:  # its picks are split by type before they are numbered
+            return super().pick_and_number(frontier, hop)
+        picks, reached = self._draw(frontier, hop, frontier.nodes)
+        assert reached is not None
+        return picks, reached
+
+    def _draw(
+        self, frontier: Frontier, hop: Hop, known: Nodes | None
+    ) -> tuple[Picks, Nodes | None]:
         graph, rule, fanout = self.snapshot, hop.rule, hop.fanout
-        table, counts = self.table_for(rule), graph.device.put(fanout.counts)
+        table, upload = self.table_for(rule), partial(graph.device.put, fanout.counts)
+        counts = graph.derived(fanout.counts.tobytes(), upload, self._fanouts)
         inputs = kernel.Inputs(
             self.pooled_adjacency(table, rule) if fanout.pooled else table.adjacency,
             self.kernel_frontier(frontier),
             kernel.Request(counts, fanout.denominator, rule.replace, np.uint64(hop.key)),
             rule.limits or table.limits(graph, rule),
         )
-        picks = self._draw(inputs, hop, self._bound(frontier.on_host, hop))
-        if not fanout.pooled:
-            return picks
-        # Padding holds the last edge's id, so it stays last, and only the offsets need mending.
-        typed = table.split_by_type(graph, picks, frontier.nodes, checks=False)
-        return typed.part(slice(None), graph.device.xp.minimum(typed.offsets, picks.offsets[1:]))
-
-    def _draw(self, inputs: kernel.Inputs, hop: Hop, sizes: Sizes | None) -> Picks:
-        """Without `sizes`, this waits for the GPU to count them, and the picks have no padding."""
-        graph, device, xp = self.snapshot, self.snapshot.device, self.snapshot.device.xp
-        rows, stream = len(inputs.frontier.ids), device.stream_pointer()
-        batches = xp.empty((0, 2), np.int64) if hop.batches is None else device.put(hop.batches)
-        job = runs.Counting(
-            inputs, batches, xp.empty(rows, np.int64), xp.zeros(1 + runs.PARTS, np.int64)
-        )
-        frame = Frame(job, device.put)
-        runs.count_runs.launch(stream, rows, frame)
-        xp.cumsum(job.run_ends, out=job.run_ends)
-        count, picks = sizes or self._count(job, frame)
-
-        require_room(device, max(picks, count))
-        dtypes = np.int64, np.uint16, np.int64, np.int64, np.int64
-        items = runs.Items(*(xp.empty(count, dtype) for dtype in dtypes))
-        owned, spare = hop.rule.disjoint, needs_spare(hop.rule, hop.fanout.most)
-        drawn = kernel.Drawn(
-            *map(self.empty, (picks, picks, picks, picks * owned, kernel.SPARE * picks * spare))
-        )
-        types = len(hop.fanout.counts)
-        offsets = xp.empty(max(len(batches), 1) * types + 1, np.int64)
-        work = Frame(runs.Drawing(items, drawn, offsets, graph.num_edges - 1), device.put)
-        runs.list_items.launch(stream, count, frame, work)
-        order, takes = items.rows, items.takes  # with one type, the kernels read no order
-        if types > 1:
-            order = xp.argsort(items.groups, kind="stable")
-            takes = takes.take(order)
-        ends = xp.cumsum(takes)
-        expand.PICK[hop.rule.method].launch(stream, count, frame, work, order, ends)
-        expand.gather.launch(stream, max(picks, len(offsets)), frame, work, order, ends)
-        return Picks(offsets, *drawn[:3], drawn.owners if owned else None)
+        return draw(graph, inputs, hop, self._bound(frontier.on_host, hop), known)
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
         return numbering.number(self.snapshot, known, found, found_types)
@@ -163,10 +144,3 @@ class CudaBackend(CompiledBackend):
             return sizes
         loose = hop.rule.latest is not None or counts.min() != counts.max()
         return None if loose or _ROOM_PER_PICK * sizes.picks > graph.device.free_bytes() else sizes
-
-    def _count(self, job: runs.Counting, frame: Frame) -> Sizes:
-        most_runs = len(job.run_ends) * len(job.inputs.request.fanouts)
-        stream = self.snapshot.device.stream_pointer()
-        runs.count_picks.launch(stream, min(most_runs, _COUNTING_THREADS), frame)
-        totals = to_host(job.totals).tolist()
-        return Sizes(totals[0], sum(totals[1:]))

@@ -12,6 +12,16 @@ from ...snapshot import Snapshot
 
 def number(graph: Snapshot, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
     """As `Backend.number`. With several batches, the groups of each follow those of the last."""
+    job = prepare(graph, known, found, found_types)[0]
+    frame = Frame(job, graph.device.put)
+    relabel.claim.launch(graph.device.stream_pointer(), threads(job), frame)
+    return finish(graph, job, frame, found.owners is not None)
+
+
+def prepare(
+    graph: Snapshot, known: Nodes, found: Nodes, found_types: Array, more_zeros: int = 0
+) -> tuple[relabel.HashNumbering, Array]:
+    """Allocate a numbering, and `more_zeros` cells for the caller, which share its one fill."""
     device, xp, owned = graph.device, graph.device.xp, found.owners is not None
     batches = (len(known.offsets) - 1) // len(graph.schema.node_types)
     groups = graph.derived(
@@ -30,29 +40,39 @@ def number(graph: Snapshot, known: Nodes, found: Nodes, found_types: Array) -> t
         )
 
     reached = Nodes(empty(most), empty(len(known.offsets)), empty(most) if owned else None)
-    table = xp.full((2, 2 << most.bit_length()), relabel.EMPTY, np.int64)
+    slots = 2 << most.bit_length()
+    used = 2 * slots + len(groups)
+    zeros = xp.zeros(used + more_zeros, np.int64)
     job = relabel.HashNumbering(
         known=columns(known),
         found=columns(found),
         groups=groups,
         span=span,
-        keys=table[0],
-        first=table[1],
+        keys=zeros[:slots],
+        first=zeros[slots : 2 * slots],
+        sizes=zeros[2 * slots : used],
         slots=empty(count),
         places=empty(count),
-        group_ends=empty(len(groups)),
         row_ends=empty(count),
         reached=columns(reached),
         rows=empty(len(found.ids)),
     )
-    frame, stream = Frame(job, device.put), device.stream_pointer()
-    threads = max(count, len(groups) + 1)
-    relabel.claim.launch(stream, threads, frame)
-    xp.cumsum(job.group_ends, out=job.group_ends)
-    relabel.flag.launch(stream, count, frame)
-    xp.cumsum(job.row_ends, out=job.row_ends)
-    relabel.label.launch(stream, threads, frame)
-    return reached, job.rows
+    return job, zeros[used:]
+
+
+def threads(job: relabel.HashNumbering) -> int:
+    return max(len(job.slots), len(job.groups) + 1)
+
+
+def finish(
+    graph: Snapshot, job: relabel.HashNumbering, frame: Frame, owned: bool
+) -> tuple[Nodes, Array]:
+    """Label the entries, which have claimed their slots."""
+    stream, reached = graph.device.stream_pointer(), job.reached
+    relabel.flag.launch(stream, len(job.slots), frame)
+    graph.device.xp.cumsum(job.row_ends, out=job.row_ends)
+    relabel.label.launch(stream, threads(job), frame)
+    return Nodes(reached.ids, reached.offsets, reached.owners if owned else None), job.rows
 
 
 def occurrences(graph: Snapshot, nodes: Nodes) -> Array:
