@@ -89,7 +89,8 @@ class NeighborSampler(Configured, BlockSampler):
                 )
         if strict and options.strict is None:
             options = options._replace(strict=True)
-        seeds = parse_seeds(graph.snapshot, seed_nodes)
+        may_stay = options.names.time is None and options.settings.backend in (None, "cuda")
+        seeds = parse_seeds(graph.snapshot, seed_nodes, may_stay=may_stay)
         plan, restrictions, _ = prepare(graph, options, seeds.nodes, exclude_eids, seed_time)
         batch = plan.run(seeds, next_stream(self._streams), restrictions)
         return as_minibatch(graph, batch, seed_nodes)

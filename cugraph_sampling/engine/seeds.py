@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.devices import Array
+from ..core.devices import Array, is_cupy
 from ..core.errors import InvalidValueError, listing
-from ..core.ids import host_ids, plain_ids, selected_ids
+from ..core.ids import host_ids, is_tensor, plain_ids, selected_ids
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Schema
 from ..core.sharing import record
 from .batch import Nodes
@@ -16,7 +16,7 @@ from .snapshot import Snapshot
 
 @record
 class Seeds:
-    nodes: Nodes  # on the host
+    nodes: Nodes  # on the host, but for the ids of seeds that were checked on a GPU
     repeats: bool
 
 
@@ -48,11 +48,24 @@ def of_type(noun: str, name: object) -> str:
 
 
 def parse_seeds(
-    snapshot: Snapshot, values: Any, locate: Callable[[int, Any], Array] | None = None
+    snapshot: Snapshot,
+    values: Any,
+    locate: Callable[[int, Any], Array] | None = None,
+    *,
+    may_stay: bool = False,
 ) -> Seeds:
-    """`locate(node_type, values)` gives positions. By default the values are positions."""
+    """`locate(node_type, values)` gives positions. By default the values are positions.
+
+    With `may_stay`, positions that lie on the snapshot's GPU are checked and left there.
+    """
+    given = by_node_type(snapshot.schema, values)
+    if may_stay and snapshot.device.is_cuda and given and all(map(_is_on_gpu, given.values())):
+        from .backends.cuda.seeds import check
+
+        if checked := check(snapshot, given):
+            return Seeds(*checked)
     names, parts, repeats = snapshot.schema.node_types, {}, False
-    for node_type, part in by_node_type(snapshot.schema, values).items():
+    for node_type, part in given.items():
         if locate:
             ids = locate(node_type, part)
         elif (ids := plain_ids(part, count := snapshot.node_counts[node_type])) is None:
@@ -91,6 +104,10 @@ def edges_by_type(snapshot: Snapshot, values: Any) -> dict[int, Array]:
 
 def parse_edges(snapshot: Snapshot, values: Any) -> tuple[Array, Array]:
     return flatten(edges_by_type(snapshot, values), len(snapshot.schema.triples))
+
+
+def _is_on_gpu(values: Any) -> bool:
+    return is_cupy(values) or (is_tensor(values) and bool(values.is_cuda))
 
 
 def _has_repeats(ids: Array) -> bool:

@@ -50,7 +50,8 @@ def sample_neighbors(
     graph, fanouts, names = data_of(g), (parse_fanout(fanout),), Names(prob, mask, time)
     settings = Settings(fanouts, edge_dir, replace, Onward.EVERY_PICK, backend=backend)
     options = parse_options(settings, names, strict, window, temporal_strategy)
-    seeds = parse_seeds(graph.snapshot, nodes)
+    may_stay = options.names.time is None and options.settings.backend in (None, "cuda")
+    seeds = parse_seeds(graph.snapshot, nodes, may_stay=may_stay)
     plan, restrictions, _ = prepare(graph, options, seeds.nodes, exclude_edges, seed_time)
     (layer,) = plan.run(seeds, stream_for(random_state), restrictions).layers
     picks, device = layer.picks, plan.snapshot.device

@@ -4,10 +4,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import torch
 
 import cugraph_sampling as cs
 from tests.support.gpu_work import leave_free
-from tests.support.graphs import contents, rows_of, skewed_graph, stars
+from tests.support.graphs import contents, edges_of, rows_of, skewed_graph, stars
 
 
 def ring(types):
@@ -79,6 +80,45 @@ def test_every_mode_waits_once_per_hop(work, call):
     g = ring(2).to("cuda")
     g.edata["x"] = dict.fromkeys(g.canonical_etypes, np.arange(1, 7))
     assert cost(work, lambda: call(g))[1] == 2
+
+
+def gpu_seeds(seeds, dtype=torch.int64):
+    return {name: torch.tensor(ids, dtype=dtype).to("cuda") for name, ids in seeds.items()}
+
+
+@pytest.mark.parametrize("dtype", [torch.int64, torch.int32])
+@pytest.mark.parametrize(
+    "seeds",
+    [{"b": [*range(90)], "a": [*range(150)]}, {"a": [0, *range(150), 0], "b": []}, {"a": []}],
+    ids=["distinct", "repeats", "none"],
+)
+def test_seeds_on_the_gpu_stay_there(emulated, seeds, dtype):
+    g = skewed_graph(nodes=200, edges=3000, types=3)
+
+    def sample(graph, given, backend=None):
+        return cs.NeighborSampler([2], random_state=0, backend=backend).sample(graph, given)[2]
+
+    there, expected = g.to("cuda"), contents(sample(g, seeds, "numpy"))
+    assert contents(sample(there, gpu_seeds(seeds, dtype), "numpy")) == expected
+    sample(there, given := gpu_seeds(seeds, dtype))
+    emulated.clear()
+    blocks = sample(there, given)
+    assert emulated.values_read < 90  # two flags, the counts and the offsets
+    assert ("argsort" in emulated.operations) == (seeds["a"].count(0) > 1)
+    given["a"][:] = 1
+    assert contents(blocks) == expected
+    one_hop = (
+        cs.sampling.sample_neighbors(there, x, 2, random_state=0) for x in (seeds, gpu_seeds(seeds))
+    )
+    from_host, from_gpu = ([edges_of(hop, t) for t in g.canonical_etypes] for hop in one_hop)
+    assert from_gpu == from_host
+
+
+@pytest.mark.parametrize("bad", [-1, 200, 2**62])
+def test_a_bad_seed_on_the_gpu_is_named(cuda, bad):
+    g = skewed_graph(nodes=200, edges=3000, types=3).to(cuda)
+    with pytest.raises(ValueError, match=f"Invalid 'a' node {bad} in row 1"):
+        cs.NeighborSampler([2]).sample(g, gpu_seeds({"a": [0, bad], "b": [0]}))
 
 
 def test_a_node_with_many_types_gets_a_thread_for_each(cuda, monkeypatch):

@@ -77,7 +77,8 @@ def spoil(patch, mode):
 
     def spoiled(kernel, stream, count, *frames):
         launch(kernel, stream, count, *frames)
-        if kernel is expand.gather and launched[-1] is expand.PICK.get(mode):
+        gathers = kernel in (expand.gather, expand.gather_and_claim)
+        if gathers and launched[-1] is expand.PICK.get(mode):
             frames[1].value.drawn.edge_ids[:1] ^= 1
         elif kernel is others.get(mode):
             job = frames[0].value

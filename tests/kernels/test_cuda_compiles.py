@@ -32,6 +32,7 @@ def launch_everything():
         sampler.sample(g, seeds, {"buys": [0]})
     cs.NeighborSampler([2], time="x", temporal_strategy="last").sample(g, seeds, seed_time=9)
     loop = cs.graph(([0], [0]), device="cuda")
+    cs.NeighborSampler([1]).sample(loop, torch.tensor([0]).to("cuda"))
     cs.sampling.random_walk(loop, [0], length=2)
     cs.sampling.node2vec_random_walk(loop, [0], 1, 1, 2)
     host = graph_g()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cugraph_sampling as cs
-from cugraph_sampling_kernels.cuda import expand, features, relabel, runs
+from cugraph_sampling_kernels.cuda import expand, features, relabel, runs, seeds
 from cugraph_sampling_kernels.cuda.frames import Frame
 from cugraph_sampling_kernels.cuda.runtime import Kernel, cuda
 from tests.kernels.test_cuda_compiles import all_kernels
@@ -44,16 +44,14 @@ def as_plain_store(match):
 def crowded_graph():
     """Many runs share the counters, and many edges reach the same and neighboring table slots."""
     rng = np.random.default_rng(0)
-    edges = {
-        ("n", t, "n"): (rng.integers(0, 250, 50), rng.integers(0, 250, 50) // 2) for t in "abcdefgh"
-    }
-    return cs.heterograph(edges, {"n": 250})
+    edges = {("n", t, "n"): (rng.integers(0, 80, 16), rng.integers(0, 24, 16)) for t in "abcdefgh"}
+    return cs.heterograph(edges, {"n": 80})
 
 
 def sampling_is_right():
     g = crowded_graph()
     raced, expected = (
-        contents(cs.NeighborSampler([-1, 0], backend=backend).sample(g, range(110))[2])
+        contents(cs.NeighborSampler([-1, 0], backend=backend).sample(g, range(24))[2])
         for backend in ("cuda", "numpy")
     )
     return raced == expected
@@ -63,10 +61,17 @@ def numbering_is_right():
     """Blocks that are made from a finished sample are numbered apart from the draw."""
     g, options = crowded_graph(), {"edge_dir": "in", "random_state": 0}
     raced, expected = (
-        contents(cs.to_blocks(cs.uniform_neighbor_sample(x, range(110), [-1], **options, **how)))
+        contents(cs.to_blocks(cs.uniform_neighbor_sample(x, range(24), [-1], **options, **how)))
         for x, how in ((g.to("cuda"), {}), (g, {"backend": "numpy"}))
     )
     return raced == expected
+
+
+def a_repeated_seed_is_found():
+    ids, firsts, keys, found = map(arrays.asarray, ([3, 3], [0, 9], [0] * 8, [0, 0]))
+    frame = Frame(seeds.SeedCheck(ids, firsts, keys, found), arrays.asarray)
+    seeds.check_seeds.launch(0, 2, frame, arrays.asarray([0, 2]))
+    return found.tolist() == [0, 1]
 
 
 def cache_counts_are_right():
@@ -98,6 +103,7 @@ RACED = {
     runs.list_items: sampling_is_right,
     expand.gather_and_claim: sampling_is_right,
     relabel.claim: numbering_is_right,
+    seeds.check_seeds: a_repeated_seed_is_found,
     features.look_up: cache_counts_are_right,
     features.admit: cache_counts_are_right,
 }
@@ -117,6 +123,12 @@ def test_the_kernels_with_atomics_are_those_raced_here():
 def test_a_plain_store_in_place_of_each_atomic_is_caught(kernel, monkeypatch):
     host_ir, found = compiler.host_ir, []
 
+    def in_lockstep(*arguments):
+        with launcher.lockstep():
+            Kernel.launch(kernel, *arguments)
+
+    monkeypatch.setitem(vars(kernel), "launch", in_lockstep)
+
     def passes(mutated):
         def with_a_fault(body, signature):
             text = host_ir(body, signature)
@@ -131,8 +143,7 @@ def test_a_plain_store_in_place_of_each_atomic_is_caught(kernel, monkeypatch):
         monkeypatch.setattr(compiler, "host_ir", with_a_fault)
         monkeypatch.setattr(kernel, "_compiled", {})
         try:
-            with launcher.lockstep():
-                return RACED[kernel]()
+            return RACED[kernel]()
         except memory.OutOfBounds:
             return False
 
