@@ -25,6 +25,11 @@ _BLOCK = 256
 _MOST_BLOCKS = 1 << 20
 _simulating = threading.Lock()  # the simulator keeps its launch in a global
 
+if SIMULATED:  # it offers atomics only to a kernel's own module, and ours share helpers
+    from numba.cuda.simulator.kernelapi import FakeCUDAAtomic
+
+    vars(cuda).setdefault("atomic", FakeCUDAAtomic())
+
 # Small batches have small grids, and the warning about them offers the user no remedy.
 config.CUDA_LOW_OCCUPANCY_WARNINGS = False
 
