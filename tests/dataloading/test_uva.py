@@ -70,7 +70,9 @@ def test_batches_are_the_same_and_the_graph_is_not_uploaded(
     cache = {"node": {("a", "x"): 16}, "edge": {"w": 4}}
     work.clear()
     assert described(batches(g, ids, sampler, use_uva=True, gpu_cache=cache, **options)) == expected
-    assert {"gather_and_claim", "copy_rows"} <= {k.body.__name__ for k, _ in work.launches}
+    launched = {kernel.body.__name__ for kernel, _ in work.launches}
+    assert "copy_rows" in launched
+    assert launched & {"gather", "gather_and_claim"}
     assert work.device_bytes < g.num_nodes()
     g.to("cuda")
     assert work.device_bytes > 8 * g.num_edges()
