@@ -48,6 +48,12 @@ class Streams:
         self.process, self._forks_before = _process, _forks
         self.identity = _process, next(_serials)  # survives pickling, unlike id()
 
+    def reserve(self, last: tuple[int, int] | None) -> tuple[int, int]:
+        with _taking:
+            number = last[1] if last and last[0] == self.root else self._taken
+            self._taken = max(self._taken, number + 1)
+        return self.root, number
+
     def enter_process(self) -> None:
         """Branch off in a worker of torch's DataLoader, since every worker gets the same copy."""
         data = sys.modules.get("torch.utils.data")
@@ -137,6 +143,13 @@ def seeding(own: Streams | None) -> object:
     streams = own or _global
     streams.enter_process()
     return streams.identity
+
+
+def reserve(own: Streams | None, last: tuple[int, int] | None = None) -> tuple[int, int]:
+    """Return the root and the number of the next stream. The same root gives `last` again."""
+    seeding(own)
+    streams: Streams = current.streams or own or _global
+    return streams.reserve(last)
 
 
 def stream_for(random_state: object) -> int:

@@ -87,15 +87,17 @@ def _scan(
     The weights are scaled afresh, so that no skew costs precision. An edge that is drawn twice
     counts once without replacement, which leaves a few picks to another scan.
     """
-    out, bits, taken = drawn.edge_ids, bit_length(run.degree), 0 if request.replace else count
-    targets, missing = SPARE * run.at + 2 * run.take, run.take - count
-    largest, total, reached, many = 0, 0, 0, run.take > FEW and not request.replace
-    for sweep in range(3):  # find the scale, add up, and walk past the sorted targets
+    out, spare, bits = drawn.edge_ids, drawn.spare, bit_length(run.degree)
+    taken, many = 0 if request.replace else count, run.take > FEW and not request.replace
+    # Each target carries the number of its draw, in the cells that the picks will fill.
+    targets, draws, missing = SPARE * run.at + 2 * run.take, run.at + count, run.take - count
+    largest, total, reached = 0, 0, 0
+    for sweep in range(3):  # find the scale, add up, and put each target's edge in its place
         for position in range(run.start, stop):
             if stop - run.start > run.degree and is_hole(limits, position):
                 continue
             if many:
-                if drawn.spare[set_slot(drawn.spare, run, position)] >= 0:
+                if spare[set_slot(spare, run, position)] >= 0:
                     continue
             elif _among(out, run.at, taken, position):
                 continue
@@ -104,39 +106,54 @@ def _scan(
                 largest = max(largest, weight)
                 continue
             total += _scaled(weight, largest, bits)
-            before = reached
-            while sweep == 2 and reached < missing and drawn.spare[u64(targets + reached)] < total:
-                if request.replace or reached == before:
-                    out[u64(run.at + count)] = position
-                    count += 1
+            while sweep == 2 and reached < missing and spare[u64(targets + reached)] < total:
+                spare[u64(targets + reached)] = position
                 reached += 1
-            if many and reached > before:
-                add_to_set(drawn.spare, run, position)
             if reached == missing:
-                return count
+                break
         if sweep == 1:
-            for target in range(missing):
-                drawn.spare[u64(targets + target)] = i64(below(run.key, draw + target, total))
-            _heap_sort(drawn.spare, targets, missing)
+            for d in range(missing):
+                spare[u64(targets + d)] = i64(below(run.key, draw + d, total))
+                out[u64(draws + d)] = d
+            _heap_sort(spare, targets, out, draws, missing)
             total = 0
+    for d in range(missing):  # back into the order of the draws, which is that of the picks
+        while out[u64(draws + d)] != d:
+            home = i64(out[u64(draws + d)])
+            _swap(spare, targets, out, draws, d, home)
+    for d in range(missing):
+        position = spare[u64(targets + d)]
+        if many:
+            fresh = add_to_set(spare, run, position)
+        else:
+            fresh = request.replace or not _among(out, run.at, count, position)
+        out[u64(run.at + count)] = position
+        count += fresh
     return count
 
 
 @per_item
-def _heap_sort(cells: Array, first: Int, size: Int) -> None:
+def _heap_sort(keys: Array, first: Int, riders: Array, first_rider: Int, size: Int) -> None:
+    """Sort `size` keys, and move a rider along with each."""
     for step in range(size + size // 2 - 1, 0, -1):  # the steps from `size` up build the heap
         parent, end = max(step - size, 0), min(step, size)
-        value = cells[u64(first + (parent if step >= size else end))]
         if step < size:
-            cells[u64(first + end)] = cells[u64(first)]
+            _swap(keys, first, riders, first_rider, 0, end)
         child = 2 * parent + 1
         while child < end:
-            child += child + 1 < end and cells[u64(first + child + 1)] > cells[u64(first + child)]
-            if cells[u64(first + child)] <= value:
+            child += child + 1 < end and keys[u64(first + child + 1)] > keys[u64(first + child)]
+            if keys[u64(first + child)] <= keys[u64(first + parent)]:
                 break
-            cells[u64(first + parent)] = cells[u64(first + child)]
+            _swap(keys, first, riders, first_rider, parent, child)
             parent, child = child, 2 * child + 1
-        cells[u64(first + parent)] = value
+
+
+@per_item
+def _swap(keys: Array, first: Int, riders: Array, first_rider: Int, a: Int, b: Int) -> None:
+    i, j = u64(first + a), u64(first + b)
+    keys[i], keys[j] = keys[j], keys[i]
+    i, j = u64(first_rider + a), u64(first_rider + b)
+    riders[i], riders[j] = riders[j], riders[i]
 
 
 @per_item

@@ -102,7 +102,9 @@ def test_the_walk_has_every_public_sampler_and_loader():
 
 @pytest.mark.parametrize(("make", "name"), CASES)
 def test_an_assignment_changes_the_next_result_or_raises(make, name):
-    before, changed = result(make()), make()
+    cs.seed(1)  # loaders made under the seed of `result` would each keep their own stream
+    first, changed = make(), make()
+    before = result(first)
     assert result(changed) == before
     try:
         setattr(changed, name, VALUES.get(name, 2))

@@ -40,6 +40,14 @@ def test_a_seed_reaches_a_loader_that_exists():
     assert epoch(fixed) == epoch(loader(random_state=1))
 
 
+def test_repeating_a_seed_leaves_each_loader_its_own_draws():
+    cs.seed(3)
+    first, second = loader(), loader()
+    cs.seed(3)
+    first_again, second_again = loader(), loader()
+    assert epoch(second) == epoch(second_again) != epoch(first) == epoch(first_again)
+
+
 def test_torchs_seed_is_followed_until_ours_is_set():
     def run(seed):
         state = torch.manual_seed(seed).get_state()

@@ -34,9 +34,10 @@ def test_in_the_nodes(nodes):
         cs.from_edgelist(frame(), nodes=nodes)
 
 
-def test_in_a_type_name():
-    with pytest.raises(cs.SamplingError, match="lone surrogate"):
-        cs.heterograph({("a", BAD, "a"): ([0], [0])})
+def test_a_type_name_may_have_one(tmp_path):
+    cs.heterograph({("a", BAD, "a"): ([0], [0])}).save(tmp_path / "g")
+    _, _, (block,) = cs.NeighborSampler([1]).sample(cs.load(tmp_path / "g"), [0])
+    assert block.num_edges(BAD) == 1
 
 
 def test_in_a_lookup():

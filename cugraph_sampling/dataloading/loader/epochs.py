@@ -12,7 +12,7 @@ import numpy as np
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.ids import host_ids
-from ...core.streams import Streams, delayed, next_stream, root_of, seeding, word
+from ...core.streams import Streams, delayed, reserve, root_of, seeding, word
 from ..base import own_streams
 from ..batching.samplers import Batching, PlainBatching
 from .ranks import Share
@@ -114,9 +114,9 @@ class Progress:
         own: Streams | None,
     ) -> None:
         self._batching, self._items, self._share = batching, items, share
-        self._follows_seed = random_state is None
+        self._reserved = reserve(own) if random_state is None else None
         self._seeding = seeding(own)  # None while a loaded state has yet to be resumed
-        self._root = next_stream(own) if self._follows_seed else root_of(random_state)
+        self._root = word(*self._reserved) if self._reserved else root_of(random_state)
         self._next: dict[str, Any] = {"number": 0}  # where the next iteration starts
         self._after: dict[str, int] | None = None  # the epoch after that, if a peek came between
         self._is_numbered = False  # the caller chose the next epoch's number
@@ -170,10 +170,11 @@ class Progress:
         return next(going_on, last)
 
     def _follow_seed(self, own: Streams | None) -> None:
-        if self._follows_seed and self._seeding not in (None, now := seeding(own)):
+        if self._reserved and self._seeding not in (None, now := seeding(own)):
             # Epochs keep their numbers, on which ranks agree, but draw as a new loader's would.
             steps = 0 if self._is_numbered else self._next["number"]
-            self._root, self._seeding = delayed(next_stream(own), steps), now
+            self._reserved = reserve(own, self._reserved)
+            self._root, self._seeding = delayed(word(*self._reserved), steps), now
 
     def restore(self, state: Mapping[str, Any]) -> None:
         needed = {"root", "order", "epoch", *self._shape()}

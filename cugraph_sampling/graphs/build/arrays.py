@@ -18,7 +18,6 @@ from ...core.schema import (
     check_edge_type_count,
 )
 from ..graph import Graph
-from ..labels.lists import is_encodable
 from .assembly import Blueprint, Relation, assemble
 
 
@@ -83,8 +82,6 @@ def graph(
 
 def _type_name(name: object) -> TypeName:
     if isinstance(name, str):
-        if not is_encodable(name):
-            raise InvalidValueError(f"The type name {name!r} has a lone surrogate. Rename it.")
         return str(name)
     if isinstance(name, int | np.integer) and not isinstance(name, bool) and abs(int(name)) < 2**63:
         return int(name)

@@ -108,11 +108,9 @@ def weighted(run: PlainRun) -> list[int]:
         exponent = max(math.frexp(max(weights[edge] for edge in remaining))[1], -1021)
         scale = Fraction(2) ** (62 - len(run.eligible).bit_length() - exponent)
         sums = list(accumulate(max(int(Fraction(weights[e]) * scale), 1) for e in remaining))
-        edges, targets = (
-            list(remaining),
-            (below(run.key, draw + d, sums[-1]) for d in range(missing)),
-        )
-        found = [edges[bisect_right(sums, target)] for target in sorted(targets)]
+        edges = list(remaining)
+        targets = (below(run.key, draw + d, sums[-1]) for d in range(missing))
+        found = [edges[bisect_right(sums, target)] for target in targets]
         for edge in found if run.replace else dict.fromkeys(found):
             accept(edge)
         draw += missing
