@@ -77,7 +77,14 @@ def plain(value):
 
 
 def result(one):
-    cs.seed(0)
+    cs.seed(77)
+    try:
+        return drawn_by(one)
+    finally:
+        cs.seed(0)  # or the loaders made next would each keep a stream of their own under 77
+
+
+def drawn_by(one):
     if hasattr(one, "sample"):
         return plain(one.sample(G, IDS[:2] if isinstance(one, cs.ShaDowKHopSampler) else IDS))
     if callable(one):
@@ -102,9 +109,7 @@ def test_the_walk_has_every_public_sampler_and_loader():
 
 @pytest.mark.parametrize(("make", "name"), CASES)
 def test_an_assignment_changes_the_next_result_or_raises(make, name):
-    cs.seed(1)  # loaders made under the seed of `result` would each keep their own stream
-    first, changed = make(), make()
-    before = result(first)
+    before, changed = result(make()), make()
     assert result(changed) == before
     try:
         setattr(changed, name, VALUES.get(name, 2))
