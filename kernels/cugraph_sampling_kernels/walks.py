@@ -43,6 +43,8 @@ def choices(adjacency: Adjacency, node: Int, edge_type: Int) -> tuple[Int, Int]:
         return find_run(adjacency, node, edge_type)
     first, stop = adjacency.node_runs[u64(node)], adjacency.node_runs[u64(node + 1)]
     start = i64(adjacency.runs[u64(first), RUN_START])
+    if not len(adjacency.run_stops):  # the usual case, which then needs no branch on the data
+        return start, i64(adjacency.runs[u64(stop), RUN_START]) - start
     return start, run_stop(adjacency, stop - 1) - start if stop > first else i64(0)
 
 
