@@ -43,6 +43,14 @@ def groups_of(indices: Array, offsets: Array, xp: Any) -> Array:
     return xp.searchsorted(offsets[1:], indices, side="right")
 
 
+def counts_of(ids: Array, bound: int, xp: Any) -> Array:
+    """How often each integer below `bound` occurs in `ids`."""
+    if xp is np:
+        return np.bincount(ids, minlength=bound)
+    xp.add.at(counts := xp.zeros(bound, np.int64), ids, 1)  # CuPy's `bincount` takes gigabytes
+    return counts
+
+
 def group_by(keys: Array, groups: int, xp: Any) -> tuple[Array, Array]:
     """The stable order that groups `keys`, which lie below `groups`, and the groups' offsets."""
     keys = keys.astype(np.min_scalar_type(groups), copy=False)  # narrow keys sort by radix

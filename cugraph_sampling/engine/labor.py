@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.devices import Array, Device, to_host
 from ..core.draws import words
-from ..core.grouping import spread
+from ..core.grouping import counts_of, spread
 from .backends.protocol import Backend, require_room
 from .batch import Nodes, Picks
 from .fanout import HopFanout
@@ -39,8 +39,7 @@ class _Groups:
 
     def __init__(self, index: Array, xp: Any) -> None:
         self.index, self.xp = index, xp
-        self.sizes = xp.zeros(int(index.max()) + 1 if len(index) else 0, np.int64)
-        xp.add.at(self.sizes, index, 1)
+        self.sizes = counts_of(index, int(index.max()) + 1 if len(index) else 0, xp)
 
     @staticmethod
     def of_equal(keys: Array, xp: Any) -> "_Groups":

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.devices import Array, Device
 from ..core.errors import StoreError
+from ..core.grouping import spread
 from ..core.schema import Schema, Triple
 from ..core.sharing import Cache
 
@@ -62,6 +63,13 @@ class Snapshot:
     def ends(self, direction: str) -> tuple[Array, Array]:
         """Return, per edge, the end that samples it and the end that it reaches."""
         return self._ends if direction == "out" else self._ends[::-1]
+
+    def global_ends(self, direction: str) -> list[Array]:
+        """Return `ends` as global ids. The snapshot must lie on the host."""
+        return [
+            ids + spread(self.node_offsets[types], self.edge_offsets, len(ids), np)
+            for ids, types in zip(self.ends(direction), self.schema.ends(direction), strict=True)
+        ]
 
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
         """Return the sources and destinations of one type, as they are stored."""

@@ -5,9 +5,8 @@ from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ..core.devices import NOTHING, Array, Device
+from ..core.grouping import counts_of
 from ..core.schema import Schema
 from ..core.sharing import Cache
 from ..engine.batch import Picks
@@ -49,11 +48,7 @@ class Contents(ABC):
         xp, features = self.device.xp, self.feature_sets[end]
         count = features.size(self.schema.ends("out")[end][edge_type])
         with self.device.activate():
-            ids = self.ends_of(edge_type)[end]
-            if xp is np:
-                return np.bincount(ids, minlength=count)
-            xp.add.at(degrees := xp.zeros(count, np.int64), ids, 1)  # `bincount` takes gigabytes
-            return degrees
+            return counts_of(self.ends_of(edge_type)[end], count, xp)
 
 
 class BlockData(Contents):

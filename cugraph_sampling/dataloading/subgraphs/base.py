@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
-from ...core.devices import Array
-from ...core.grouping import groups_of
+from ...core.devices import Array, device_of, to_host
+from ...core.grouping import spread
 from ...core.streams import streams_of
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
@@ -48,7 +46,7 @@ def subgraph_of(graph: GraphData, steps: Backend, nodes: Nodes) -> GraphData:
 
 
 def as_positions(snapshot: Snapshot, global_ids: Array) -> Nodes:
-    """Global ids on the host, already grouped by type, as positions."""
-    types = groups_of(global_ids, snapshot.node_offsets, np)
-    offsets = np.searchsorted(types, np.arange(len(snapshot.node_offsets)))
-    return Nodes(global_ids - snapshot.node_offsets[types], offsets)
+    """Global ids, already grouped by type, as positions. A GPU reads back only their offsets."""
+    device, firsts = device_of(global_ids), snapshot.node_offsets
+    offsets = to_host(device.xp.searchsorted(global_ids, device.put(firsts)))
+    return Nodes(global_ids - spread(firsts[:-1], offsets, len(global_ids), device.xp), offsets)

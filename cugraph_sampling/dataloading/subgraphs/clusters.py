@@ -12,7 +12,7 @@ import numpy as np
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError, import_extra
-from ...core.grouping import group_by, sorted_distinct, spread
+from ...core.grouping import group_by, sorted_distinct
 from ...core.ids import host_ids
 from ...engine.plan import backend_for
 from ...engine.seeds import by_node_type
@@ -98,10 +98,7 @@ def _given_parts(snapshot: Snapshot, partition: Any, k: int) -> Array:
 
 
 def metis_parts(graph: Snapshot, options: tuple[int, bool, str], path: str | Path | None) -> Array:
-    u, v = (
-        ends + spread(graph.node_offsets[types], graph.edge_offsets, graph.num_edges, np)
-        for ends, types in zip(graph.ends("out"), graph.schema.ends("out"), strict=True)
-    )
+    u, v = graph.global_ends("out")
     if path is None:
         return _cut(u, v, graph.num_nodes, *options)
     digest = hashlib.sha256(repr((graph.num_nodes, options)).encode() + u.data + v.data).hexdigest()

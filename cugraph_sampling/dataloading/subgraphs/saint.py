@@ -10,7 +10,7 @@ from ...core import draws
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array, Device, to_host
 from ...core.errors import InvalidValueError
-from ...core.grouping import groups_of, offsets_of, spread, to_global
+from ...core.grouping import counts_of, groups_of, offsets_of, spread, to_global
 from ...core.settable import is_built_in
 from ...core.streams import next_stream, word
 from ...engine.backends.protocol import Backend
@@ -24,7 +24,7 @@ from ...graphs.graph import Graph, data_of
 from ...graphs.ops.derived import induced
 from ...graphs.ops.pairs import home_of
 from ..delivery import FeatureNames
-from .base import SubgraphSampler, edges_among
+from .base import SubgraphSampler, as_positions, edges_among
 
 
 class _Drawn(NamedTuple):
@@ -100,7 +100,7 @@ class SAINTSampler(SubgraphSampler):
 
     def _subgraph(self, home: Snapshot, steps: Backend, running: Array | None, key: int) -> _Drawn:
         nodes = self._draw.nodes(home, steps, running, key)
-        return _Drawn(nodes, *edges_among(steps, _by_type(home, nodes)))
+        return _Drawn(nodes, *edges_among(steps, as_positions(home, nodes)))
 
     def _presample(self, home: Snapshot, steps: Backend, running: Array | None) -> _Tally:
         """Its streams are fixed, so that it does not matter which batch or thread runs it."""
@@ -120,23 +120,9 @@ class SAINTSampler(SubgraphSampler):
         return _Tally(subgraphs, nodes, edges)
 
 
-def _by_type(home: Snapshot, global_ids: Array) -> Nodes:
-    """Return sorted global ids as positions. Only their offsets are read back."""
-    xp = home.device.xp
-    offsets = to_host(xp.searchsorted(global_ids, home.device.put(home.node_offsets)))
-    return Nodes(global_ids - spread(home.node_offsets[:-1], offsets, len(global_ids), xp), offsets)
-
-
 def _global_edges(home: Snapshot, edges: Picks) -> Array:
     ids = home.device.put(edges.edge_ids)
     return to_global(ids, edges.offsets, home.edge_offsets, home.device.xp)
-
-
-def _counts(ids: Array, bound: int, xp: Any) -> Array:
-    if xp is np:
-        return np.bincount(ids)
-    xp.add.at(counts := xp.zeros(bound, np.int64), ids, 1)  # `bincount` takes gigabytes
-    return counts
 
 
 def _add_norms(subgraph: GraphData, home: Snapshot, drawn: _Drawn, tally: _Tally) -> None:
@@ -193,7 +179,7 @@ class SaintDraw:
             own = weights[slice(*home.edge_offsets[t : t + 2].tolist())]
             for end, types in zip(home.ends_of(t), home.schema.ends("out"), strict=True):
                 # Sums and quotients, unlike powers, are rounded alike on every device.
-                own += (1 / xp.maximum(_counts(end, home.count_nodes(types[t]), xp), 1))[end]
+                own += (1 / xp.maximum(counts_of(end, home.count_nodes(types[t]), xp), 1))[end]
         if len(weights):
             running[1:] = draws.running_sums(weights, xp)
         return running

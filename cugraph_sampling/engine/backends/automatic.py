@@ -17,7 +17,7 @@ import cugraph_sampling_kernels
 
 from ...core.devices import Array
 from ...core.errors import StoreError
-from ...core.grouping import offsets_of, spread, to_global
+from ...core.grouping import groups_of, offsets_of, to_global
 from ..batch import Nodes, Picks
 from ..rules import Frontier, Hop, Walk
 from ..snapshot import Snapshot
@@ -145,7 +145,7 @@ class AutomaticBackend(Backend):
         def count() -> Array:
             global budget
             budget -= _PER_SORTED * graph.num_edges  # the reference sorts each graph once
-            return np.bincount(_global_ends(graph, direction)[0], minlength=graph.num_nodes)
+            return np.bincount(graph.global_ends(direction)[0], minlength=graph.num_nodes)
 
         return graph.cache.get(("degrees by global id", direction), count)
 
@@ -165,24 +165,17 @@ def _has_disk_cache() -> bool:
         return False
 
 
-def _global_ends(graph: Snapshot, direction: str) -> list[Array]:
-    return [
-        ids + spread(graph.node_offsets[types], graph.edge_offsets, len(ids), np)
-        for ids, types in zip(graph.ends(direction), graph.schema.ends(direction), strict=True)
-    ]
-
-
 def _is_sound(graph: Snapshot) -> bool:
     """Return whether each saved adjacency is the one that the edge list gives."""
     for direction in ("in", "out"):
         if not (saved := graph.saved_adjacency(direction)):
             continue
         try:
-            own, reached = _global_ends(graph, direction)
+            own, reached = graph.global_ends(direction)
         except StoreError:
             return False
         edges = np.argsort(own, kind="stable")
-        nodes, types = own[edges], np.searchsorted(graph.edge_offsets, edges, side="right") - 1
+        nodes, types = own[edges], groups_of(edges, graph.edge_offsets, np)
         starts = np.flatnonzero(np.diff(nodes, prepend=-1) | np.diff(types, prepend=-1))
         right = (
             offsets_of(np.bincount(nodes[starts], minlength=graph.num_nodes)),

@@ -36,10 +36,8 @@ class MappedRows:
         with self._lock, device.activate():
             if len(cache.ids) and version != self._cached_version:
                 cache.ids[:], cache.hits[:], cache.stamps[:], cache.misses[:] = -1, 0, 0, 0
-            self._cached_version, self._gathers = (
-                object(),
-                self._gathers + 1,
-            )  # until the gather is whole
+            self._cached_version = object()  # until the gather is whole
+            self._gathers += 1
             ids = xp.ascontiguousarray(device.put(ids), dtype=np.int64)
             out = xp.empty((len(ids), self._source.shape[1]), self._source.dtype)
             found = xp.empty(len(ids) * bool(len(cache.ids)), np.int64)
