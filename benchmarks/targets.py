@@ -7,7 +7,7 @@ from .results import Results, Row, lead, title_of
 from .tasks import CURVES, FIELD, FLOOR, LOADERS, PER_TYPE
 
 LEADS = {"mag": 8, "products": 10, "kg": 35}  # on one thread
-LEADS_FOR_ONE_SEED = {"mag": 4, "products": 2}
+LEADS_FOR_ONE_SEED = {"mag": 4, "products": 2, "kg": 25}
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ def figures(results: Results) -> Iterator[Figure]:
         yield Figure(
             f"fastest peer / ours, {workload}, one seed", next(map(_lead, rows), None), bound
         )
+    for workload in "mag", "products":
         one, two = (
             _best(results.of("neighbors", workload=workload, threads=t), "ours") for t in (1, 2)
         )

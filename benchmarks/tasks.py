@@ -47,7 +47,7 @@ TASKS = {
     # The curves take their points at 1,024 seeds of `mag` and `products` from "neighbors".
     "batch-size": Task(
         FIELD,
-        ("mag", "products"),
+        MAIN_WORKLOADS,
         turns=3,
         patience=0.4,
         batch_sizes=(1, 8, 64, 256, 8192),
@@ -75,7 +75,7 @@ TASKS = {
             "GraphBolt": "dgl.graphbolt_weighted",
             "pyg-lib": "pyg.weighted",
         },
-        turns=2,
+        turns=3,
     ),
     "temporal": Task(
         {
@@ -85,21 +85,21 @@ TASKS = {
             "pyg-lib": "pyg.temporal",
         },
         unlike=("ours, uniform",),  # it sees the future's edges too
-        turns=2,
+        turns=3,
     ),
-    "link": Task({"ours": "ours.link", "DGL": "dgl.link", "DGL fused": "dgl.link_fused"}, turns=2),
+    "link": Task({"ours": "ours.link", "DGL": "dgl.link", "DGL fused": "dgl.link_fused"}, turns=3),
     "labor": Task(  # the work is the nodes reached, which is meant to differ
         {"ours, uniform": "ours.nodes_reached", "ours, LABOR": "ours.nodes_reached_by_labor"},
         unlike=("ours, LABOR",),
-        turns=2,
+        turns=3,
     ),
     **{
         f"saint-{mode}": Task(
-            {"ours": f"ours.saint.{mode}", "DGL": f"dgl.saint.{mode}"}, ("products",), turns=2
+            {"ours": f"ours.saint.{mode}", "DGL": f"dgl.saint.{mode}"}, ("products",), turns=3
         )
         for mode in ("node", "edge", "walk")
     },
-    "walks": Task({"ours": "ours.walks", "DGL": "dgl.walks"}, ("products",), turns=2),
+    "walks": Task({"ours": "ours.walks", "DGL": "dgl.walks"}, ("products",), turns=3),
     "pyg-loader": Task({"ours": "ours.pyg_loader", "PyG": "pyg.loader"}, ("mag", "kg")),
 }
 
