@@ -34,7 +34,7 @@ test-package:
 test-peers: test-dgl test-pyg
 
 test-dgl test-pyg: test-%: $(PEERS)/%-with-ours/installed
-	$(TESTING) DGLBACKEND=pytorch $(<D)/bin/pytest -q tests/peers/test_against_$*.py $(ARGS)
+	$(TESTING) DGLBACKEND=pytorch $(<D)/bin/pytest -q tests/peers/test_*against_$*.py $(ARGS)
 
 peers: $(PEERS)/dgl-with-ours/installed $(PEERS)/pyg-with-ours/installed
 

@@ -7,6 +7,7 @@ from .results import Results, Row, lead, title_of
 from .tasks import CURVES, FIELD, FLOOR, LOADERS, PER_TYPE
 
 LEADS = {"mag": 8, "products": 10, "kg": 35}  # on one thread
+TRAINING_LEADS = {"mag": 2.5, "products": 2, "kg": 12}
 LEADS_FOR_ONE_SEED = {"mag": 4, "products": 2, "kg": 25}
 
 
@@ -56,6 +57,10 @@ def figures(results: Results) -> Iterator[Figure]:
             _best(results.of("neighbors", workload=workload, threads=t), "ours") for t in (1, 2)
         )
         yield Figure(f"ours, {workload}, 1 thread / 2 threads", _ratio(one, two), 1.5)
+    for workload, bound in TRAINING_LEADS.items():
+        rows = results.of("training", workload=workload, threads=1)
+        peers, ours = _best(rows, "DGL", "PyG"), _best(rows, "ours")
+        yield Figure(f"faster peer / ours, a training step, {workload}", _ratio(peers, ours), bound)
     for threads in 1, 2:
         yield from _at(results, threads)
     leads = [_lead(row) for row in results.of("neighbors", *CURVES)]

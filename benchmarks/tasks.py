@@ -37,12 +37,18 @@ LOADERS = {
     },
 }
 CURVES = "batch-size", "edge-types", "graph-size"
-WHOLE_RUN = "neighbors", *CURVES, "loader-threads"
+WHOLE_RUN = "neighbors", "training", *CURVES, "loader-threads"
 
 TASKS = {
     "neighbors": Task(
         FIELD | {PER_TYPE: "ours.one_call_per_type", FLOOR: "floor.floor"},
         (*MAIN_WORKLOADS, "decagon"),
+    ),
+    "training": Task(
+        {"ours": "ours.training_step", "DGL": "dgl.training_step", "PyG": "pyg.training_step"},
+        MAIN_WORKLOADS,
+        turn=4,
+        patience=1.5,
     ),
     # The curves take their points at 1,024 seeds of `mag` and `products` from "neighbors".
     "batch-size": Task(
@@ -116,5 +122,6 @@ def gpu_tasks(device: str) -> dict[str, Task]:
     loaders = {"ours": f"ours.loader.{device}", "ours, no features": f"ours.bare_loader.{device}"}
     return {
         "gpu": Task(samplers, MAIN_WORKLOADS, turn=12),
+        "gpu-training": Task({"ours": f"ours.training_step.{device}"}, MAIN_WORKLOADS),
         "gpu-loader": Task(loaders, MAIN_WORKLOADS, turn=2, turns=3, batches_per_run=EPOCH),
     }

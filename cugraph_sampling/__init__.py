@@ -1,6 +1,12 @@
 """Sample k neighbors of each edge type, on the GPU or on CPU threads."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from . import dataloading, distributed, sampling
+from . import function as function
+from . import random as random
+from . import utils as utils
 from .core.errors import NotOursError as _NotOursError
 from .core.errors import SamplingError
 from .core.streams import seed
@@ -12,21 +18,42 @@ from .engine.fanout import Fanout
 from .graphs.block import Block
 from .graphs.build.arrays import graph, heterograph
 from .graphs.build.tables import from_edgelist
-from .graphs.features.sets import EID, NID, SEED
+from .graphs.features.sets import EID, ETYPE, NID, NTYPE, SEED
 from .graphs.graph import Graph
+from .graphs.ops.queries import norm_by_dst
+from .graphs.ops.retyping import block_to_graph, edge_type_subgraph, reverse, to_homogeneous
+from .graphs.ops.simple import to_bidirected, to_simple
 from .graphs.ops.subgraphs import compact_graphs, edge_subgraph, node_subgraph, to_block
 from .graphs.ops.transforms import add_reverse_edges, add_self_loop, remove_edges, remove_self_loop
 from .interop.dgl import from_dgl
 from .interop.sources import from_cugraph, from_networkx, from_pyg, from_scipy
 from .io import read_edgelist
-from .io.store import load
+from .io.store import load, load_graphs, save_graphs
 from .sampling.neighbors import in_subgraph
 from .sampling.sample import Sample, to_blocks, uniform_neighbor_sample
+from .utils import apply_each
+
+if _TYPE_CHECKING:
+    from . import nn as nn
+    from . import ops as ops
 
 DGLGraph = Graph  # for scripts' annotations and isinstance checks
 __version__ = "0.1.0"
 
+# `function`, `nn`, `ops`, `random` and `utils` are left out, as `import *` would hide a user's own.
 __all__ = [
+    "ETYPE",
+    "NTYPE",
+    "norm_by_dst",
+    "block_to_graph",
+    "edge_type_subgraph",
+    "reverse",
+    "to_homogeneous",
+    "to_bidirected",
+    "to_simple",
+    "load_graphs",
+    "save_graphs",
+    "apply_each",
     "EID",
     "NID",
     "SEED",
@@ -70,6 +97,8 @@ __all__ += dataloading.__all__
 
 
 def __getattr__(name: str) -> object:
-    if name in ("nn", "data", "function"):
+    if name in ("nn", "ops"):  # these import torch
+        return _import_module(f"{__name__}.{name}")
+    if name in ("data", "batch", "unbatch"):
         raise _NotOursError(f"dgl.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

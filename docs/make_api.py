@@ -13,6 +13,11 @@ MODULES = [
     "cugraph_sampling.sampling",
     "cugraph_sampling.dataloading",
     "cugraph_sampling.dataloading.negative_sampler",
+    "cugraph_sampling.nn",
+    "cugraph_sampling.function",
+    "cugraph_sampling.ops",
+    "cugraph_sampling.random",
+    "cugraph_sampling.utils",
     "cugraph_sampling.distributed",
     "cugraph_sampling.interop.cugraph",
     "cugraph_sampling.interop.pyg",
@@ -77,7 +82,7 @@ def page() -> str:
             parts.append(f"### `{name}`\n\nAnother name for `{value.__name__}`.\n")
     parts.insert(
         2,
-        f"{', '.join(constants)} name the features that hold a batch's edge ids, node ids and "
+        f"{', '.join(constants)} name the features that hold a batch's ids, types and "
         "seeds. Every name of `dataloading` is also here.\n",
     )
     return "\n".join(parts)

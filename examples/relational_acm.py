@@ -6,19 +6,16 @@ from typing import Any
 import public_data
 import torch
 from torch import Tensor
-from torch.nn import Linear, ModuleDict, functional
-from torch_geometric.nn import SAGEConv
+from torch.nn import functional
 from tqdm import trange
 
 import cugraph_sampling as dgl
 
-WIDTH = 64
-SAMPLER = dgl.NeighborSampler([15, 15], prefetch_node_feats={"paper": ["words"]})
-ByType = dict[Any, Tensor]
+SAMPLER = dgl.NeighborSampler([15, 15])
 
 
-class RelationalLayer(torch.nn.Module):
-    """The mean of a node's neighbors under each edge type, summed over the types.
+class Model(torch.nn.Module):
+    """Only papers have features.
 
     A paper's own words reach it through its authors and subject. With only 180 training papers,
     that validates better than a direct path.
@@ -26,52 +23,16 @@ class RelationalLayer(torch.nn.Module):
 
     def __init__(self, g: dgl.Graph) -> None:
         super().__init__()
-        self.convs = ModuleDict(
-            {str(e): SAGEConv(WIDTH, WIDTH, root_weight=False) for e in g.etypes}
-        )
+        words = g.nodes["paper"].data["words"].shape[1]
+        self.first = dgl.nn.RelationalConv(g, {"paper": words, "author": 0, "subject": 0}, 64)
+        self.second = dgl.nn.RelationalConv(g, {"paper": 0, "author": 64, "subject": 64}, 3)
 
-    def forward(self, block: Any, x: ByType) -> ByType:
-        x = {t: functional.dropout(rows, 0.5, self.training) for t, rows in x.items()}
-        out = {t: torch.zeros(block.num_dst_nodes(t), WIDTH) for t in x}
-        for source, name, target in block.canonical_etypes:
-            pair = x[source], x[target][: block.num_dst_nodes(target)]
-            out[target] = out[target] + self.convs[name](pair, block.edge_index(name))
-        return {t: functional.elu(rows) for t, rows in out.items()}
-
-
-class Model(torch.nn.Module):
-    def __init__(self, g: dgl.Graph) -> None:
-        super().__init__()
-        papers = g.nodes["paper"].data
-        self.read = Linear(papers["words"].shape[1], WIDTH)
-        self.layers = torch.nn.ModuleList([RelationalLayer(g), RelationalLayer(g)])
-        self.classify = Linear(WIDTH, int(papers["label"].max()) + 1)
-
-    def inputs(self, g: Any) -> ByType:
-        """Only papers have features; the other types start at zero."""
-        x = {t: torch.zeros(g.num_src_nodes(t), WIDTH) for t in g.ntypes}
-        return x | {"paper": self.read(g.srcnodes["paper"].data["words"])}
+    def classify(self, block: dgl.Block, h: Any) -> Any:
+        h = {t: functional.dropout(functional.elu(rows), 0.5, self.training) for t, rows in h.items()}
+        return self.second(block, h)
 
     def forward(self, blocks: list[dgl.Block]) -> Any:
-        x = self.inputs(blocks[0])
-        for layer, block in zip(self.layers, blocks, strict=True):
-            x = layer(block, x)
-        return self.classify(x["paper"])
-
-    @torch.no_grad()
-    def infer(self, g: dgl.Graph) -> Any:
-        """Every paper's class, from all edges, a layer at a time so that memory stays small."""
-        everyone = {ntype: g.nodes(ntype) for ntype in g.ntypes}
-        loader = dgl.DataLoader(g, everyone, dgl.MultiLayerFullNeighborSampler(1), batch_size=4096)
-        x = self.eval().inputs(g)
-        for layer in self.layers:
-            y = {t: torch.empty_like(rows) for t, rows in x.items()}
-            for input_nodes, output_nodes, (block,) in loader:
-                out = layer(block, {t: x[t][ids] for t, ids in input_nodes.items()})
-                for t, ids in output_nodes.items():
-                    y[t][ids] = out[t]
-            x = y
-        return self.classify(x["paper"]).argmax(1)
+        return self.classify(blocks[1], self.first(blocks[0], "words"))["paper"]
 
 
 def train(g: dgl.Graph, split: list[Tensor], run: int, epochs: int) -> float:
@@ -95,7 +56,8 @@ def fit(model: Model, forward: Any, loader: Any, split: list[Tensor], epochs: in
             optimizer.zero_grad()
             functional.cross_entropy(forward(blocks), labels[seeds["paper"]]).backward()
             optimizer.step()
-        right = (model.infer(g) == labels).float()
+        logits = dgl.nn.infer(g, [model.eval().first, model.classify], "words")["paper"]
+        right = (logits.argmax(1) == labels).float()
         if right[valid].mean() > best:
             best, result = float(right[valid].mean()), float(right[test].mean())
             progress.set_postfix(validation=best)

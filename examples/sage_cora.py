@@ -1,26 +1,25 @@
 """GraphSAGE on Cora, with batches that keep the topics' shares."""
 
 import statistics
+from typing import Any
 
 import public_data
 import torch
 from torch.nn import functional
-from torch_geometric.nn import SAGEConv
 from tqdm import trange
 
 import cugraph_sampling as dgl
+from cugraph_sampling.nn import SAGEConv
 
 
 class Sage(torch.nn.Module):
     def __init__(self, features: int, classes: int) -> None:
         super().__init__()
-        self.layers = torch.nn.ModuleList([SAGEConv(features, 64), SAGEConv(64, classes)])
+        self.first = SAGEConv(features, 64, "mean", feat_drop=0.6, activation=torch.relu)
+        self.second = SAGEConv(64, classes, "mean", feat_drop=0.6)
 
-    def forward(self, blocks: list[dgl.Block], x: torch.Tensor) -> torch.Tensor:
-        for number, (layer, block) in enumerate(zip(self.layers, blocks, strict=True)):
-            x = functional.dropout(x.relu() if number else x, 0.6, self.training)
-            x = layer((x, x[: block.num_dst_nodes()]), block.edge_index())
-        return x
+    def forward(self, blocks: list[dgl.Block], x: torch.Tensor) -> Any:
+        return self.second(blocks[1], self.first(blocks[0], x))
 
 
 @torch.no_grad()

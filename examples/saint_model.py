@@ -4,16 +4,17 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Linear, ModuleDict, functional
+from torch.nn import Linear, functional
 from tqdm import trange
 
 import cugraph_sampling as dgl
+from cugraph_sampling.nn import GraphConv, HeteroGraphConv
 
 
 def store_mean_weights(g: dgl.Graph) -> None:
     """A mean is a sum weighted by the whole graph's degrees, which a subgraph then inherits."""
     for etype in g.canonical_etypes:
-        g.edges[etype].data["mean"] = 1 / g.in_degrees(etype=etype)[g.edges(etype=etype)[1]]
+        g.edges[etype].data["mean"] = dgl.norm_by_dst(g, etype)
 
 
 class Model(torch.nn.Module):
@@ -24,22 +25,17 @@ class Model(torch.nn.Module):
         self.ntype, self.dropout = ntype, torch.nn.Dropout(dropout)
         self.read = Linear(g.nodes[ntype].data["words"].shape[1], 64)
         self.layers = torch.nn.ModuleList(
-            ModuleDict({str(name): Linear(64, 64, bias=False) for name in g.etypes}) for _ in "12"
+            HeteroGraphConv({name: GraphConv(64, 64, "none", bias=False) for name in g.etypes}) for _ in "12"
         )
         self.classify = Linear(64, classes)
 
     def forward(self, g: dgl.Graph) -> Any:
         x = {t: torch.zeros(g.num_nodes(t), 64) for t in g.ntypes}
         x[self.ntype] = self.read(g.nodes[self.ntype].data["words"])
-        layer: Any
+        edges = {name: g.edges[name].data for name in g.etypes}  # the whole graph has no norms
+        weights = {t: {"edge_weight": e["mean"] * e.get("edge_norm", 1)} for t, e in edges.items()}
         for layer in self.layers:
-            out = {t: torch.zeros_like(rows) for t, rows in x.items()}
-            for source, name, target in g.canonical_etypes:
-                (u, v), data = g.edges(etype=name), g.edges[name].data
-                weights = data["mean"] * data.get("edge_norm", 1)  # the whole graph has no norms
-                messages = layer[name](self.dropout(x[source])).index_select(0, u)
-                out[target] = out[target].index_add(0, v, messages * weights[:, None])
-            x = {t: functional.elu(rows) for t, rows in out.items()}
+            x = dgl.apply_each(layer(g, dgl.apply_each(x, self.dropout), None, weights), functional.elu)
         return self.classify(x[self.ntype])
 
 

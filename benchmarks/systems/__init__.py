@@ -122,12 +122,12 @@ def random_walks(library: Any, g: Any) -> Contender:
     )
 
 
-def pyg_data(work: Any) -> Any:
+def pyg_data(work: Any, typed: bool = False) -> Any:
     import torch
     from torch_geometric.data import Data, HeteroData
 
     indices = {triple: torch.stack(ends) for triple, ends in as_tensors(work.edges).items()}
-    if not work.typed:
+    if not (typed or work.typed):
         return Data(edge_index=indices.popitem()[1], num_nodes=work.counts[work.seed_type])
     data = HeteroData()
     for ntype, count in work.counts.items():

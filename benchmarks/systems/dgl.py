@@ -16,6 +16,7 @@ from . import (
     link_batches,
     random_walks,
     saint_draws,
+    training,
     with_edge_feature,
     with_node_features,
 )
@@ -152,3 +153,19 @@ def saint(work: Workload, mode: str) -> Contender:
 
 def walks(work: Workload) -> Contender:
     return random_walks(dgl, build(work, torch.int32, "csr"))
+
+
+def training_step(work: Workload) -> Contender:
+    g, features, layers = build(work, torch.int32), training.features(work), training.matrices(work)
+    sampler = dgl.dataloading.NeighborSampler(work.fanouts[::-1], fused=False)
+
+    def forward(seeds: Any) -> tuple[Any, int]:
+        blocks = sampler.sample(g, by_type(work, seeds.int()))[2]
+        x = {t: own.index_select(0, blocks[0].srcnodes[t].data[dgl.NID]) for t, own in features.items()}
+        for weights, block in zip(layers, blocks, strict=True):
+            filled = filter(block.num_edges, block.canonical_etypes)
+            means = ((t, dgl.ops.copy_u_mean(block[t], x[t[0]])) for t in filled)
+            x = training.layer(weights, x, block.num_dst_nodes, means)
+        return x[work.seed_type], block_edges(blocks)
+
+    return training.steps(forward, [w for weights in layers for w in weights.values()], work)

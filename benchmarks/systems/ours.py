@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 
 import cugraph_sampling as cs
 from cugraph_sampling.core.devices import device_named
@@ -22,6 +23,7 @@ from . import (
     pyg_batches,
     random_walks,
     saint_draws,
+    training,
     with_edge_feature,
     with_node_features,
 )
@@ -160,3 +162,20 @@ def pyg_loader(work: Workload) -> Contender:
     from cugraph_sampling.interop.pyg import NeighborLoader
 
     return pyg_batches(NeighborLoader, work)
+
+
+def training_step(work: Workload, device: str = "cpu") -> Contender:
+    g, sampler = cs.heterograph(work.edges, work.counts), cs.NeighborSampler(work.fanouts[::-1])
+    for ntype, rows in training.features(work).items():
+        g.nodes[ntype].data["x"] = rows
+    g = g.to(device)
+    convs = [cs.nn.RelationalConv(g, *pair, bias=False).to(device) for pair in training.widths(work)]
+
+    def forward(seeds: Any) -> tuple[Any, int]:
+        blocks, x = sampler.sample(g, {work.seed_type: seeds})[2], "x"
+        for conv, block in zip(convs, blocks, strict=True):
+            out = x = cs.apply_each(conv(block, x), torch.relu)
+        return (out[work.seed_type] if len(work.counts) > 1 else out).cpu(), block_edges(blocks)
+
+    contender = training.steps(forward, [p for conv in convs for p in conv.parameters()], work)
+    return replace(contender, run=lambda seeds: finished(contender.run(seeds), device))

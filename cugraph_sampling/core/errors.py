@@ -49,8 +49,8 @@ class UnknownNameError(SamplingError, KeyError, ValueError):
 class NotOursError(SamplingError, AttributeError):
     def __str__(self) -> str:
         return (
-            f"{self.args[0]} is not part of cugraph-sampling, which samples and loads. "
-            "`block.edge_index(etype)` feeds a PyG layer, and `block.to_dgl()` a DGL one."
+            f"{self.args[0]} is not part of cugraph-sampling, which works on one large graph. "
+            "Build yours with read_edgelist, from_edgelist, from_dgl or from_pyg."
         )
 
 

@@ -66,6 +66,24 @@ class Schema:
         """Every edge type turned round, at the same index."""
         return Schema(self.node_types, tuple((v, name, u) for u, name, v in self.triples))
 
+    @cached_property
+    def triples_into(self) -> dict[TypeName, list[Triple]]:
+        found: dict[TypeName, list[Triple]] = {name: [] for name in self.node_types}
+        for triple in self.triples:
+            found[triple[2]].append(triple)
+        return found
+
+    def only(self, edge_type: int) -> tuple["Schema", list[int]]:
+        """Return the schema of one edge type, and the index here of each of its node types."""
+        if edge_type not in self._only:
+            own = Schema.sorted((), [self.triples[edge_type]])
+            self._only[edge_type] = own, list(map(self.node_type, own.node_types))
+        return self._only[edge_type]
+
+    @cached_property
+    def _only(self) -> dict[int, tuple["Schema", list[int]]]:
+        return {}
+
     def node_type(self, name: Any) -> int:
         if name is None:
             return _only("node type", self.node_types)

@@ -63,7 +63,8 @@ class Configured:
             pass
         options = self._parse()
         copied = [dict(one) if isinstance(one, Mapping) else one for one in fanouts]
-        self._parsed = settings, copied, options
+        if not any(getattr(one, "ndim", 0) for one in copied):  # an array may be edited in place
+            self._parsed = settings, copied, options
         return options
 
 

@@ -9,14 +9,14 @@ import numpy as np
 from ..core import draws
 from ..core.arguments import number_up_to, one_of, whole_number
 from ..core.devices import Array
-from ..core.errors import InvalidValueError
 from ..core.settable import Settable
 from ..core.streams import next_stream, streams_of, word
 from ..engine.seeds import edges_by_type
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
 from ..graphs.graph import Graph, data_of
-from ..graphs.ops.pairs import TakenCells, end_counts, ends_on, home_of, true_pairs
+from ..graphs.ops.pairs import TakenCells, ends_on, home_of
+from ..sampling.negatives import forbidden_pairs, free_pairs
 from .links.births import Existing, existing
 from .links.pools import Pool
 
@@ -214,16 +214,8 @@ class GlobalUniform(_NegativeSampler):
     def _draw(
         self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
     ) -> _Pairs:
-        taken, (height, width) = true_pairs(graph, edge_type, True), end_counts(graph, edge_type)
-        triple, device, xp = graph.schema.triples[edge_type], taken.device, taken.device.xp
-        if self.exclude_self_loops and triple[0] == triple[2]:
-            cells = taken.cells
-            taken = home_of(graph).derived(
-                ("pairs and loops", edge_type),
-                lambda: TakenCells.of(
-                    width, xp.concatenate([cells, xp.arange(width) * (width + 1)]), device
-                ),
-            )
+        taken = forbidden_pairs(graph, edge_type, self.exclude_self_loops)
+        xp = taken.device.xp
         if self.k and any(alive):
             owners = self._owners(len(ids), xp)
             sources, destinations = (
@@ -231,15 +223,9 @@ class GlobalUniform(_NegativeSampler):
             )
             cells = self._cells_in_time(sources, destinations, taken, owners, key)
             found = xp.flatnonzero(cells >= 0)
-            return *xp.divmod(cells[found], width), owners[found]
-        free, count = height * width - len(taken.cells), self.k * len(ids)
-        if count and not free:
-            raise InvalidValueError(
-                f"Every pair is an edge of {triple!r}, so there is no negative."
-            )
-        ranks = (draws.integers if self.replace else draws.distinct)(key, count, free, xp)
-        owners = xp.arange(len(ranks)) * len(ids) // max(len(ranks), 1)
-        return *xp.divmod(taken.nth_free(ranks), max(width, 1)), owners
+            return *xp.divmod(cells[found], taken.width), owners[found]
+        u, v = free_pairs(graph, edge_type, taken, self.k * len(ids), self.replace, key)
+        return u, v, xp.arange(len(u)) * len(ids) // max(len(u), 1)
 
     def _cells_in_time(
         self, sources: Pool, destinations: Pool, taken: TakenCells, owners: Array, key: int

@@ -4,6 +4,7 @@ Inside the hop loop, offsets lie on the backend's device, and a GPU pads nodes a
 last offset. A finished batch has its offsets on the host, and no padding.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ..core.devices import Array, Device, is_cupy, to_host
 from ..core.memory import int64_copy
 from ..core.schema import Schema
-from ..core.sharing import record
+from ..core.sharing import Cache, record
 from .snapshot import Snapshot
 
 
@@ -50,6 +51,7 @@ class Runs(NamedTuple):
 class Picks:
     """One hop's edges as int64 columns. A sampler orders them by edge type, row and draw."""
 
+    runs: Runs | None = None  # if the sampler wrote them
     weights: Array | None = None  # float32, if the rule says how much each edge should count
 
     def __init__(
@@ -63,7 +65,13 @@ class Picks:
         self.offsets, self.owners = offsets, owners
         self.rows = rows  # the frontier row that drew the edge
         self.neighbors = neighbors  # the other end's position, or its row once nodes are numbered
-        self.edge_ids = self.stored_edge_ids = edge_ids  # a subclass may store fewer bits
+        self.edge_ids = edge_ids
+        self.stored_neighbors, self.stored_edge_ids = neighbors, edge_ids  # perhaps with fewer bits
+
+    @cached_property
+    def cache(self) -> Cache:
+        """Return the place for what is derived from these edges."""
+        return Cache()
 
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
         """Return one type's neighbors and rows: new copies on the host, and views on a GPU."""

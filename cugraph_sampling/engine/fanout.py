@@ -84,26 +84,32 @@ def _count(value: object, name: str) -> int:
     return min(whole_number(value, name, least=-1), 2**62)
 
 
-def parse_fanout(value: Any) -> int | Fanout:
+AnyFanout = int | Fanout | tuple[int, ...]  # the last has a count for each edge type, in order
+
+
+def parse_fanout(value: Any) -> AnyFanout:
     if isinstance(value, Fanout):
         return value
+    if getattr(value, "ndim", 0) == 1 and not hasattr(value, "index"):  # a Series has its own order
+        counts = tuple(_count(count, "A fanout") for count in value.tolist())
+        return counts[0] if len(counts) == 1 else counts
     return Fanout(value) if isinstance(value, Mapping) else _count(value, "A fanout")
 
 
-def parse_fanouts(values: Any, name: str) -> tuple[int | Fanout, ...]:
+def parse_fanouts(values: Any, name: str) -> tuple[AnyFanout, ...]:
     """One fanout per hop."""
     if isinstance(values, Mapping | str) or not isinstance(values, Iterable):
         raise InvalidTypeError(
             f"{name} takes a list with one fanout per hop, such as [10, 5], not {values!r}."
         )
-    hops: Any = values.tolist() if hasattr(values, "tolist") else list(values)
+    hops: Any = values.tolist() if getattr(values, "ndim", 0) == 1 else list(values)  # type: ignore[attr-defined]
     if not 1 <= len(hops) <= MAX_HOPS:
         raise InvalidValueError(f"{name} has {len(hops):,} hops. Give 1 to {MAX_HOPS:,}.")
     return tuple(map(parse_fanout, hops))
 
 
 def resolve_fanout(
-    fanout: int | Fanout, schema: Schema, per_type: bool, replace: bool
+    fanout: AnyFanout, schema: Schema, per_type: bool, replace: bool
 ) -> HopFanout:
     types = len(schema.triples)
     if isinstance(fanout, Fanout):
@@ -111,6 +117,13 @@ def resolve_fanout(
         if denominator := fanout._denominator:  # noqa: SLF001
             return HopFanout(counts, False, 2**62, denominator)
         resolved = HopFanout(counts, False, int(counts.max(initial=0)))
+    elif isinstance(fanout, tuple):
+        if len(fanout) != types:
+            raise InvalidValueError(
+                f"The fanout has {len(fanout):,} entries. Give one for each of the {types:,} edge "
+                "types, in the order of canonical_etypes."
+            )
+        resolved = HopFanout(np.array(fanout, np.int64), False, max(fanout, default=0))
     else:
         pooled = not per_type and types > 1 and fanout > 0
         resolved = HopFanout(np.full(1 if pooled else types, fanout, np.int64), pooled, fanout)

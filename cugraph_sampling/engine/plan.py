@@ -10,7 +10,7 @@ from .backends.automatic import AutomaticBackend, is_small
 from .backends.choice import choose_backend
 from .backends.protocol import Backend
 from .batch import Batch
-from .fanout import Fanout, resolve_fanout
+from .fanout import AnyFanout, resolve_fanout
 from .hops import Follow, sample_layers, sample_together
 from .rules import EdgeValues, Onward, Rule
 from .seeds import Seeds
@@ -20,7 +20,7 @@ from .snapshot import Snapshot
 class Settings(NamedTuple):
     """What a sampler asks for, in the engine's terms. Equal settings can share a plan."""
 
-    fanouts: tuple[int | Fanout, ...]  # from the seeds outward
+    fanouts: tuple[AnyFanout, ...]  # from the seeds outward
     direction: str = "in"
     replace: bool = False
     onward: Onward = Onward.ALL_NODES

@@ -1,12 +1,19 @@
 """One hop of a mini-batch, as a view of the engine's batch."""
 
+from collections.abc import Hashable, MutableMapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..core.devices import device_named
-from ..core.schema import TypeName
+from ..core.grouping import rows_in_groups
+from ..core.ids import host_ids
+from ..core.schema import EdgeType, TypeName
 from ..engine.batch import Batch
 from .contents import BlockData, GraphData
 from .features.sets import Selection
+from .features.views import AllTypesData
+from .one_type import OneTypeOfBlock, edge_type_at
 from .typed_edges import TypedEdges
 
 
@@ -37,17 +44,50 @@ class Block(TypedEdges):
                 return self.num_src_nodes(name) if side == "SRC" else self.num_dst_nodes(name)
         return self.num_src_nodes(ntype)
 
+    number_of_nodes = num_nodes
+
+    @property
+    def ndata(self) -> MutableMapping[Hashable, Any]:
+        """As in DGL: the source nodes' features, each a dict by type even if there is one type."""
+        schema = self._data.schema
+        return AllTypesData(self._data.source_features, schema.node_types, schema.node_type)
+
+    def __getitem__(self, etype: Any) -> "Block":
+        """One edge type and the nodes of its ends. Assignments to its features reach this block."""
+        return _OneTypeBlock(OneTypeOfBlock(self._data, edge_type_at(self._data.schema, etype)))
+
+    def remove_edges(
+        self, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
+    ) -> None:
+        """Remove edges of one type in place, by their ids in this block. The nodes stay."""
+        data, edge_type = self._data, self._data.schema.edge_type(etype)
+        offsets, device = data.edge_features.offsets, data.device
+        gone = host_ids(eids, data.edge_features.size(edge_type), "edge") + offsets[edge_type]
+        kept = np.delete(np.arange(offsets[-1]), gone)
+        with device.activate():
+            picks = data.picks.only(device.put(kept), device)
+            ids = device.put(rows_in_groups(offsets, np)[kept])
+        edges = Selection(data.edge_features, ids, picks.offsets, device, store_ids, None, True)
+        self._data = BlockData(data.schema, device, picks, *data.feature_sets[:2], edges)
+
     def to(self, device: Any, **kwargs: Any) -> "Block":
         """This block on "cpu" or "cuda". Features not yet gathered arrive there on access."""
         data, target = self._data, device_named(device)
         if target == data.device:
             return self._copy()
         features = (features.to(target) for features in data.feature_sets)
-        return Block(BlockData(data.schema, target, data.picks.on(target), *features))
+        return type(self)(BlockData(data.schema, target, data.picks.on(target), *features))
 
     def cpu(self) -> "Block":
         """This block on the host."""
         return self.to("cpu") if self._data.device.is_cuda else self
+
+
+class _OneTypeBlock(Block):
+    """Each side has only the node type at that end of the edge type."""
+
+    def _side(self, end: int) -> Sequence[int]:
+        return [int(self._data.schema.ends("out")[end][0])]
 
 
 def blocks_of(graph: GraphData, batch: Batch) -> list[Block]:

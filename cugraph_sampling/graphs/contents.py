@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ..core.devices import NOTHING, Array, Device
 from ..core.grouping import counts_of
 from ..core.schema import Schema
@@ -31,6 +33,15 @@ class Contents(ABC):
         """Return the sources and destinations of one type. They may be narrow, and shared."""
 
     @abstractmethod
+    def all_ends(self) -> tuple[Array, Array]:
+        """Return the same for all types, end to end."""
+
+    @property
+    @abstractmethod
+    def edge_cache(self) -> Cache:
+        """Return the place for what is derived from the edges alone."""
+
+    @abstractmethod
     def copy(self) -> "Contents":
         """Return the same edges and features. An assignment to one does not reach the other."""
 
@@ -43,12 +54,19 @@ class Contents(ABC):
     def feature_sets(self) -> tuple[FeatureSet, FeatureSet, FeatureSet]:
         return self.source_features, self.destination_features, self.edge_features
 
+    def filled_edge_types(self) -> list[int]:
+        return list(np.flatnonzero(np.diff(self.edge_features.offsets)).tolist())
+
+    def count_ends(self, edge_type: int) -> tuple[int, int]:
+        """Return the numbers of source and destination nodes that one type may join."""
+        u, v = self.schema.source_types[edge_type], self.schema.destination_types[edge_type]
+        return self.source_features.size(u), self.destination_features.size(v)
+
     def degrees(self, edge_type: int, end: int) -> Array:
         """Return the degree of each source (0) or destination (1) in one type."""
-        xp, features = self.device.xp, self.feature_sets[end]
-        count = features.size(self.schema.ends("out")[end][edge_type])
+        count = self.count_ends(edge_type)[end]
         with self.device.activate():
-            return counts_of(self.ends_of(edge_type)[end], count, xp)
+            return counts_of(self.ends_of(edge_type)[end], count, self.device.xp)
 
 
 class BlockData(Contents):
@@ -61,9 +79,18 @@ class BlockData(Contents):
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
         return self.picks.ends_of(edge_type)
 
+    def all_ends(self) -> tuple[Array, Array]:
+        return self.picks.neighbors, self.picks.rows
+
+    @property
+    def edge_cache(self) -> Cache:
+        return self.picks.cache
+
     def copy(self) -> "BlockData":
-        features = (features.copy() for features in self.feature_sets)
-        return BlockData(self.schema, self.device, self.picks, *features)
+        vars(result := object.__new__(type(self))).update(vars(self))
+        sets = (features.copy() for features in self.feature_sets)
+        result.source_features, result.destination_features, result.edge_features = sets
+        return result
 
     def tensors_of(self, edge_type: int) -> tuple[Tensor, Tensor]:
         if self.device.is_cuda:
@@ -103,6 +130,13 @@ class GraphData(Contents):
 
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
         return self.snapshot.ends_of(edge_type)
+
+    def all_ends(self) -> tuple[Array, Array]:
+        return self.snapshot.ends("out")
+
+    @property
+    def edge_cache(self) -> Cache:
+        return self.snapshot.cache
 
     def degrees(self, edge_type: int, end: int) -> Array:
         count = super().degrees

@@ -13,6 +13,7 @@ from .contents import GraphData
 from .features.views import TypesView
 from .labels import lists
 from .labels.frames import edge_frame
+from .one_type import edge_type_at, one_type_of_graph
 from .shorthands import GraphShorthands
 from .typed_edges import TypedEdges
 
@@ -49,7 +50,7 @@ class Graph(TypedEdges, GraphShorthands):
     @property
     def nodes(self) -> TypesView:
         """`nodes[ntype].data` has one type's features; `nodes(ntype)` its positions."""
-        return self.srcnodes
+        return TypesView(self._data.node_features, self._data.schema.node_type)
 
     @property
     def reverse_etypes(self) -> dict[Triple, Triple]:
@@ -100,12 +101,9 @@ class Graph(TypedEdges, GraphShorthands):
         """This graph on the host."""
         return self.to("cpu") if self._data.device.is_cuda else self
 
-    def formats(self, formats: Any = None) -> "Graph":
-        """A new graph with the same contents. An adjacency is built when it is first needed."""
-        return self._copy()
-
-    def create_formats_(self) -> None:
-        """Nothing to do; see `formats`."""
+    def __getitem__(self, etype: Any) -> "Graph":
+        """One edge type and the nodes of its ends. Assignments to its features reach this graph."""
+        return Graph(one_type_of_graph(self._data, edge_type_at(self._data.schema, etype)))
 
     def _side(self, end: int) -> Sequence[int]:
         sources, destinations = (set(types.tolist()) for types in self._data.schema.ends("out"))

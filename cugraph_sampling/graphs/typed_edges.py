@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Callable, Hashable, Iterator, MutableMapping, Sequence
 from operator import attrgetter
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..core.arguments import one_of
-from ..core.errors import InvalidTypeError, NotOursError
+from ..core.errors import import_extra
 from ..core.grouping import offsets_of
 from ..core.ids import as_array, host_ids
 from ..core.schema import EdgeType, Triple, TypeName
@@ -70,12 +70,20 @@ class TypedEdges(SharedShorthands):
     @property
     def srcnodes(self) -> TypesView:
         """`srcnodes[ntype].data` has one type's features; `srcnodes(ntype)` its ids."""
-        return TypesView(self._data.source_features, self._data.schema.node_type)
+        return TypesView(self._data.source_features, self._source_type)
 
     @property
     def dstnodes(self) -> TypesView:
         """`dstnodes[ntype].data` has one type's features; `dstnodes(ntype)` its ids."""
-        return TypesView(self._data.destination_features, self._data.schema.node_type)
+        return TypesView(self._data.destination_features, self._destination_type)
+
+    def _source_type(self, ntype: TypeName | None) -> int:
+        is_clear = ntype is None and len(side := self._side(0)) == 1
+        return side[0] if is_clear else self._data.schema.node_type(ntype)
+
+    def _destination_type(self, ntype: TypeName | None) -> int:
+        is_clear = ntype is None and len(side := self._side(1)) == 1
+        return side[0] if is_clear else self._data.schema.node_type(ntype)
 
     def _side(self, end: int) -> Sequence[int]:
         """The source (0) or destination (1) node types."""
@@ -193,7 +201,7 @@ class TypedEdges(SharedShorthands):
     @contextlib.contextmanager
     def local_scope(self) -> Iterator[None]:
         """Features assigned or deleted inside are restored on leaving."""
-        sets = self._data.feature_sets
+        sets = [features.owner() for features in self._data.feature_sets]
         saved = [dict(features.features) for features in sets]
         try:
             yield
@@ -201,17 +209,34 @@ class TypedEdges(SharedShorthands):
             for features, before in zip(sets, saved, strict=True):
                 features.features = before
 
-    def __getitem__(self, etype: EdgeType) -> NoReturn:
-        raise InvalidTypeError(
-            f"Slicing by edge type is not supported. Use edges(etype={etype!r}) or "
-            f"edge_index({etype!r}), or slice the result of to_dgl()."
-        )
+    def local_var(self) -> Self:
+        """A new object with the same edges and features, whose assignments are its own."""
+        return self._copy()
 
-    def update_all(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Message passing is not ours; the error names the way on."""
-        raise NotOursError("Message passing (update_all, apply_edges)")
+    clone = local_var
 
-    multi_update_all = apply_edges = update_all
+    def formats(self, formats: Any = None) -> Self:
+        """A new object with the same contents. An adjacency is built when it is first needed."""
+        return self._copy()
+
+    def create_formats_(self) -> None:
+        """Nothing to do; see `formats`."""
+
+    def get_etype_id(self, etype: EdgeType | None) -> int:
+        """An edge type's index in `canonical_etypes`."""
+        return self._data.schema.edge_type(etype)
+
+    def get_ntype_id(self, ntype: TypeName | None) -> int:
+        """A node type's index in `ntypes`."""
+        return self._data.schema.node_type(ntype)
+
+    def metagraph(self) -> Any:
+        """The types as a NetworkX `MultiDiGraph`, whose keys are the edge types' names."""
+        graph = import_extra("networkx", "torch").MultiDiGraph()  # torch depends on it
+        graph.add_edges_from((u, v, name) for u, name, v in self._data.schema.triples)
+        return graph
+
+    __iter__ = None  # or Python would try g[0], g[1] and so on
 
     def long(self) -> Self:
         """This object: see `idtype`."""

@@ -3,21 +3,37 @@
 from typing import Any
 
 from ..core.streams import stream_for
+from ..engine.batch import Nodes
 from ..engine.fanout import parse_fanout
 from ..engine.hops import drawn_by
 from ..engine.plan import Settings
 from ..engine.rules import Onward
 from ..engine.seeds import parse_seeds
-from ..graphs.features.sets import Selection
+from ..graphs.features.sets import EID, Selection
+from ..graphs.features.values import Rows
 from ..graphs.graph import Graph, data_of
-from ..graphs.ops.derived import handed_out, with_ends, without_features
+from ..graphs.ops.derived import compacted, handed_out, with_edges, with_ends, without_features
 from .edge_values import Names
 from .options import parse_options, prepare
 
 
-def in_subgraph(graph: Graph, nodes: Any, *, output_device: Any = None) -> Graph:
-    """All in-edges of `nodes`, as a graph over the same nodes."""
-    return sample_neighbors(graph, nodes, -1, output_device=output_device, random_state=0)
+def in_subgraph(
+    graph: Graph,
+    nodes: Any,
+    *,
+    relabel_nodes: bool = False,
+    store_ids: bool = True,
+    output_device: Any = None,
+) -> Graph:
+    """All in-edges of `nodes`, as a graph over the same nodes, or with `relabel_nodes` their ends."""
+    result = data_of(sample_neighbors(graph, nodes, -1, random_state=0))
+    if not store_ids:
+        ids = result.edge_features.features[EID].rows
+        assert isinstance(ids, Rows)
+        result = with_edges(data_of(graph), ids.flat, ids.offsets, store_ids=False)
+    if relabel_nodes:
+        (result,) = compacted([result], Nodes.none(result.schema), store_ids)[0]
+    return handed_out(result, output_device)
 
 
 def sample_neighbors(

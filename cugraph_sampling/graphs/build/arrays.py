@@ -19,6 +19,7 @@ from ...core.schema import (
 )
 from ..graph import Graph
 from .assembly import Blueprint, Relation, assemble
+from .compressed import as_pair
 
 
 def heterograph(
@@ -32,9 +33,10 @@ def heterograph(
 ) -> Graph:
     """Build a typed graph from `{(source type, name, destination type): (u, v)}`.
 
-    A node type that `num_nodes_dict` does not count ends at its largest id. `device` defaults to
-    where the arrays lie. `idtype` changes nothing: storage is as narrow as it can be, and ids are
-    handed out as int64. The arrays are copied.
+    `("csr", (indptr, indices, edge ids))` or the same with "csc" may stand for `(u, v)`. A node type
+    that `num_nodes_dict` does not count ends at its largest id. `device` defaults to where the
+    arrays lie. `idtype` changes nothing: storage is as narrow as it can be, and ids are handed out
+    as int64. The arrays are copied.
     """
     if not isinstance(data_dict, Mapping) or not (data_dict or num_nodes_dict):
         raise InvalidTypeError(
@@ -48,13 +50,21 @@ def heterograph(
         for name, count in (num_nodes_dict or {}).items()
     }
     counts, relations = dict(stated), {}
-    for key, pair in data_dict.items():
+    for key, edges in data_dict.items():
         triple = _triple(key)
+        pair, declared = as_pair(edges)
         relations[triple] = relation = _relation(triple, pair, stated)
-        for name, ids in ((triple[0], relation.sources), (triple[2], relation.destinations)):
+        ends = relation.sources, relation.destinations
+        for name, ids, least in zip(triple[::2], ends, declared, strict=True):
             if name not in stated:
                 with device_of(ids).activate():
-                    counts[name] = max(counts.get(name, 0), int(ids.max()) + 1 if len(ids) else 0)
+                    used = int(ids.max()) + 1 if len(ids) else 0
+                counts[name] = max(counts.get(name, 0), used, least)
+            elif least > stated[name]:
+                raise InvalidValueError(
+                    f"The indptr of {triple!r} has {least:,} rows, but there are {stated[name]:,} "
+                    f"{name!r} nodes. Make the two agree."
+                )
             if target is None and device_of(ids).is_cuda:
                 target = device_of(ids)
     return assemble(Blueprint(counts, relations, target or HOST, add_reverse, undirected))

@@ -10,10 +10,11 @@ import numpy as np
 from ...core.devices import Array, Device, is_cupy
 from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ...core.ids import is_tensor
-from .tensors import Tensor, can_be_tensor, copied_ids, lasting_tensor, moved, torch, was_written
+from .tensors import Tensor, can_be_tensor, copied_ids, lasting_tensor, moved, torch, torch_device, was_written
 from .values import Deferred, Feature, IdRows, Resident, Rows
 
 NID = EID = "_ID"
+NTYPE = ETYPE = "_TYPE"
 SEED = "_SEED"
 _DEEPEST = 16  # graphs derived from one another, before the chain of their features is cut short
 
@@ -58,6 +59,10 @@ class FeatureSet:
         """Return the rows of one type, or of all."""
         offsets = self.offsets
         return int(offsets[-1] if group is None else offsets[group + 1] - offsets[group])
+
+    def rows(self, group: int) -> Tensor:
+        """Return the ids of one type."""
+        return torch().arange(self.size(group), device=torch_device(self.device))
 
     def has(self, name: Hashable, group: int) -> bool:
         return name in self.features and self.features[name].has(group)
@@ -115,6 +120,13 @@ class FeatureSet:
         """Set one type's values unchecked. They may be `Deferred`, or None to delete them."""
         self._tie(name, group)
         self.features[name] = (self.features.get(name) or Feature()).assigned(group, value)
+
+    def delete(self, name: Hashable) -> None:
+        del self.features[name]
+
+    def owner(self) -> "FeatureSet":
+        """Return the set that assignments change."""
+        return self
 
     def _tie(self, name: Hashable, group: int) -> None:
         """Compare a type with its reverse once, before a user can change it.

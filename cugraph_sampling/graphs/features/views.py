@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from ...core.errors import InvalidTypeError, listing, unknown_name
 from .sets import FeatureSet, LazyFeature
-from .tensors import torch, torch_device
 
 
 class TypeData(MutableMapping[Hashable, Any]):
@@ -61,13 +60,17 @@ class AllTypesData(MutableMapping[Hashable, Any]):
         trial = self._features.to(self._features.device)  # a bad entry must change nothing
         for type_name, value in values.items():
             trial.write(name, self._index(type_name), value)
+        if self._features.owner() is not self._features:
+            for type_name, value in values.items():
+                self._features.write(name, self._index(type_name), value)
+            return
         self._features.marks = trial.marks
         if name in trial.features:
             self._features.features[name] = trial.features[name]
 
     def __delitem__(self, name: Hashable) -> None:
         self._groups_with(name)
-        del self._features.features[name]
+        self._features.delete(name)
 
     def __contains__(self, name: object) -> bool:
         return self._features.has_anywhere(name)
@@ -113,8 +116,7 @@ class TypesView:
         return (self._ids or self._positions)(*args, **kwargs)
 
     def _positions(self, ntype: Any = None) -> Any:
-        count = self._features.size(self._index(ntype))
-        return torch().arange(count, device=torch_device(self._features.device))
+        return self._features.rows(self._index(ntype))
 
 
 class Space(NamedTuple):

@@ -155,6 +155,9 @@ class NodeLabels:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary([labels.values for labels in self.by_type])
 
+    def of_types(self, node_types: Sequence[int]) -> "NodeLabels":
+        return NodeLabels([self.by_type[t] for t in node_types], self._is_selection)
+
     def select(self, nodes: Nodes) -> "NodeLabels":
         def selected() -> list[Labels]:
             groups = np.split(to_host(nodes.ids), nodes.offsets[1:-1])

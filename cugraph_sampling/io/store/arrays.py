@@ -40,8 +40,8 @@ def pieces_of(array: Array) -> Iterator[Array]:
 
 
 class ArrayWriter:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, prefix: str = "") -> None:
+        self.folder, self._prefix = folder, prefix
 
     def write(self, name: str, array: Array) -> Record:
         return self.write_pieces(name, array.dtype, array.shape, pieces_of(array))
@@ -50,7 +50,7 @@ class ArrayWriter:
         self, name: str, dtype: Any, shape: tuple[int, ...], pieces: Iterable[Array]
     ) -> Record:
         dtype, digest = np.dtype(dtype).newbyteorder("<"), hashlib.sha256()
-        shape = tuple(map(int, shape))
+        name, shape = self._prefix + name, tuple(map(int, shape))
         with (self.folder / f"{name}.npy").open("xb") as file:
             header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
             npy.write_array_header_1_0(file, header)

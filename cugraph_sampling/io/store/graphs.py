@@ -1,10 +1,12 @@
 """Saves and loads a whole graph, and its node labels."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...core.devices import Array
+from ...core.errors import StoreError
 from ...engine.snapshot import Naming
 from ...graphs.contents import GraphData
 from ...graphs.graph import Graph, data_of
@@ -18,18 +20,19 @@ from .snapshot import read_snapshot, read_types, write_snapshot
 
 
 def save(g: Graph, path: PathName) -> None:
+    data_of(g)
+    write_store(path, GRAPH, partial(write_graph, g))
+
+
+def write_graph(g: Graph, arrays: ArrayWriter) -> Record:
     graph = data_of(g)
-
-    def fill(arrays: ArrayWriter) -> Record:
-        return {  # the features come first, since one of them may be refused
-            "node_features": write_features(graph.node_features, arrays, "ndata"),
-            "edge_features": write_features(graph.edge_features, arrays, "edata"),
-            **write_snapshot(graph.snapshot, arrays),
-            "labels": write_labels(graph.labels, arrays),
-            "reverse_types": reverse_types(graph),
-        }
-
-    write_store(path, GRAPH, fill)
+    return {  # the features come first, since one of them may be refused
+        "node_features": write_features(graph.node_features, arrays, "ndata"),
+        "edge_features": write_features(graph.edge_features, arrays, "edata"),
+        **write_snapshot(graph.snapshot, arrays),
+        "labels": write_labels(graph.labels, arrays),
+        "reverse_types": reverse_types(graph),
+    }
 
 
 def load(path: PathName, verify: bool = False) -> Graph:
@@ -39,7 +42,13 @@ def load(path: PathName, verify: bool = False) -> Graph:
     never reach the files. The manifest and the sizes are always checked; `verify` also reads
     every byte and compares the digests.
     """
-    return Graph(read_store(path, GRAPH, verify, read_graph))
+
+    def only_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
+        if more := manifest.get("more_graphs"):
+            raise StoreError(f"{path} holds {len(more) + 1:,} graphs. Open it with load_graphs.")
+        return read_graph(manifest, arrays)
+
+    return Graph(read_store(path, GRAPH, verify, only_graph))
 
 
 def reverse_types(graph: GraphData) -> list[list[int]]:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from ...core.errors import InvalidTypeError, InvalidValueError, StoreError
+from ...core.errors import InvalidTypeError, InvalidValueError, SamplingError, StoreError
 from ..errors import MissingFileError, UnreadableFileError, UnwritableFileError
 from ..options import PathName, as_path
 from .arrays import ArrayReader, ArrayWriter, Record, damaged
@@ -25,7 +25,7 @@ class StoreFormat(NamedTuple):
     opened_by: str
 
 
-GRAPH = StoreFormat("cugraph-sampling graph", 1, "cugraph_sampling.load")
+GRAPH = StoreFormat("cugraph-sampling graph", 2, "cugraph_sampling.load")
 
 
 def is_store(path: PathName) -> bool:
@@ -99,7 +99,7 @@ def read_store(
     if not is_store(store):
         raise StoreError(
             f"{store} is not a store: it has no {MANIFEST}. Give a folder that `save` or `build` "
-            "wrote, or read an edge list with read_edgelist."
+            "wrote. Read an edge list with read_edgelist, and DGL's file with DGL and from_dgl."
         )
     try:
         while True:
@@ -111,7 +111,7 @@ def read_store(
             except FileNotFoundError as error:
                 if _manifest(store) == manifest:  # else it was saved again meanwhile
                     raise damaged(store, f"{Path(error.filename).name} is missing") from None
-    except StoreError:
+    except SamplingError:
         raise
     except OSError as error:
         raise UnreadableFileError(f"Cannot read {store}: {error.strerror or error}.") from error

@@ -34,6 +34,8 @@ _job, _runs = partial(tuple.__new__, hops.Job), partial(tuple.__new__, Runs)
 class RunPicks(Picks):
     """Picks as the CPU writes them: runs, and ids of 32 bits where those suffice."""
 
+    runs: Runs
+
     def __init__(self, offsets: Array, runs: Runs, neighbors: Array, edge_ids: Array) -> None:
         self.offsets, self.runs, self.owners = offsets, runs, None
         self.stored_neighbors, self.stored_edge_ids = neighbors, edge_ids

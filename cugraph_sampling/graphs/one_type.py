@@ -1,0 +1,75 @@
+"""One edge type of a graph or block, with the same features: what `g[etype]` holds."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core.devices import Array
+from ..core.errors import InvalidValueError, listing
+from ..core.schema import Schema
+from ..core.sharing import Cache
+from ..engine.batch import Picks
+from ..engine.snapshot import Naming, Snapshot
+from .contents import BlockData, GraphData
+from .features.regrouping import SharedTypes
+from .features.tensors import Tensor
+
+
+def edge_type_at(schema: Schema, key: Any) -> int:
+    """Read an edge type. As in DGL, `:` in a triple stands for any name."""
+    if not (isinstance(key, tuple) and len(key) == 3 and slice in map(type, key)):
+        return schema.edge_type(key)
+    fits = [
+        triple
+        for triple in schema.triples
+        if all(wanted in (slice(None), name) for wanted, name in zip(key, triple, strict=True))
+    ]
+    if len(fits) != 1:
+        raise InvalidValueError(
+            f"{len(fits)} edge types fit that slice: {listing(fits)}. Name one, or join several "
+            "with to_homogeneous(edge_type_subgraph(g, etypes))."
+        )
+    return schema.edge_type(fits[0])
+
+
+def one_type_of_graph(graph: GraphData, edge_type: int) -> GraphData:
+    (schema, node_types), whole = graph.schema.only(edge_type), graph.snapshot
+    nodes = SharedTypes(graph.node_features, node_types)
+    edges = SharedTypes(graph.edge_features, [edge_type])
+
+    def build() -> Snapshot:
+        naming = Naming(graph.labels and graph.labels.of_types(node_types), {}, whole.naming.library)
+        ends = whole.ends_of(edge_type)
+        return Snapshot(schema, nodes.offsets, edges.offsets, ends, whole.device, naming)
+
+    return GraphData(whole.cache.get(("one type", edge_type), build), nodes, edges)
+
+
+class OneTypeOfBlock(BlockData):
+    """Making one costs nothing per edge."""
+
+    def __init__(self, whole: BlockData, edge_type: int) -> None:
+        (self.schema, node_types), self.device = whole.schema.only(edge_type), whole.device
+        self._whole, self._type = whole, edge_type
+        self.source_features = SharedTypes(whole.source_features, node_types)
+        self.destination_features = SharedTypes(whole.destination_features, node_types)
+        self.edge_features = SharedTypes(whole.edge_features, [edge_type])
+
+    @cached_property
+    def picks(self) -> Picks:  # type: ignore[override]
+        first, stop = self._whole.picks.offsets[self._type : self._type + 2].tolist()
+        return self._whole.picks.part(slice(first, stop), np.array([0, stop - first]))
+
+    @property
+    def edge_cache(self) -> Cache:
+        return self._whole.edge_cache.get(("one type", self._type), Cache)
+
+    def ends_of(self, edge_type: int) -> tuple[Array, Array]:
+        return self._whole.ends_of(self._type)
+
+    def tensors_of(self, edge_type: int) -> tuple[Tensor, Tensor]:
+        return self._whole.tensors_of(self._type)
+
+    def degrees(self, edge_type: int, end: int) -> Array:
+        return self._whole.degrees(self._type, end)

@@ -1,0 +1,119 @@
+"""Find the edges at given nodes, or between them. An index per edge type is built on first use."""
+
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...core.arguments import one_of
+from ...core.devices import Array
+from ...core.errors import InvalidValueError
+from ...core.grouping import offsets_of, spread
+from ...core.ids import host_ids
+from ...core.schema import EdgeType
+from ..contents import Contents
+from ..features.tensors import Tensor, copied_ids, to_tensor, torch
+from ..typed_edges import TypedEdges, contents_of
+
+
+def edges_at(g: TypedEdges, end: int, nodes: Any, form: str, etype: EdgeType | None) -> Any:
+    """Return the edges whose source (0) or destination (1) is each node in turn, by edge id."""
+    contents = contents_of(g)
+    edge_type, form = contents.schema.edge_type(etype), one_of(form, "form", ("uv", "eid", "all"))
+    asked = contents.device.put(host_ids(nodes, contents.count_ends(edge_type)[end], "node"))
+    with contents.device.activate():
+        index = _index(contents, (edge_type, end), lambda: contents.ends_of(edge_type)[end])
+        ids = _matches(contents, index, asked)
+        columns = _with_ends(contents, edge_type, ids)
+    return columns[2] if form == "eid" else columns[:2] if form == "uv" else columns
+
+
+def has_edges_between(g: TypedEdges, u: Any, v: Any, etype: EdgeType | None = None) -> Any:
+    contents = contents_of(g)
+    with contents.device.activate():
+        (keys, _), asked = _pairs(contents, contents.schema.edge_type(etype), u, v)
+        found = _count(contents, keys, asked)[1] > 0
+        return bool(found[0]) if _are_numbers(u, v) else to_tensor(found)
+
+
+def edge_ids(
+    g: TypedEdges, u: Any, v: Any, return_uv: bool = False, etype: EdgeType | None = None
+) -> Any:
+    contents = contents_of(g)
+    edge_type = contents.schema.edge_type(etype)
+    with contents.device.activate():
+        index, asked = _pairs(contents, edge_type, u, v)
+        if return_uv:
+            return _with_ends(contents, edge_type, _matches(contents, index, asked))
+        first, counts = _count(contents, index[0], asked)
+        if not counts.all():
+            pair = divmod(int(asked[counts.argmin()]), contents.count_ends(edge_type)[1])
+            raise InvalidValueError(
+                f"There is no edge {pair[0]} -> {pair[1]}. Ask has_edges_between first, or pass "
+                "return_uv=True to get the edges that there are."
+            )
+        ids = index[1][first]
+        return int(ids[0]) if _are_numbers(u, v) else copied_ids(ids)
+
+
+def norm_by_dst(g: TypedEdges, etype: EdgeType | None = None) -> Tensor:
+    """For each edge of one type, 1 over its destination's in-degree, as float32."""
+    return 1 / g.in_degrees(etype=etype)[g.edges(etype=etype)[1]].to(torch().float32)
+
+
+def pair_keys(contents: Contents, edge_type: int) -> Array:
+    """Return a number for each edge that orders them by source and then destination."""
+    height, width = contents.count_ends(edge_type)
+    if height * width >= 2**63:
+        raise InvalidValueError(
+            f"{contents.schema.triples[edge_type]!r} has {height:,} by {width:,} possible pairs, "
+            "past the limit of 2**63. Renumber its nodes with from_edgelist."
+        )
+    sources, destinations = contents.ends_of(edge_type)
+    return sources.astype(np.int64) * width + destinations
+
+
+def _pairs(contents: Contents, edge_type: int, u: Any, v: Any) -> tuple[tuple[Array, Array], Array]:
+    """Return the index of the type's pairs, and the keys of those asked for."""
+    height, width = contents.count_ends(edge_type)
+    u, v = host_ids(u, height, "source"), host_ids(v, width, "destination")
+    if 1 != len(u) != len(v) != 1:
+        raise InvalidValueError(
+            f"There are {len(u):,} sources and {len(v):,} destinations. Give as many, or just one."
+        )
+    index = _index(contents, (edge_type, "pairs"), lambda: pair_keys(contents, edge_type))
+    return index, contents.device.put(u * width + v)
+
+
+def _index(contents: Contents, name: Any, make_keys: Callable[[], Array]) -> tuple[Array, Array]:
+    """Return the edges' keys in order, and the edge that each belongs to."""
+
+    def build() -> tuple[Array, Array]:
+        with contents.device.building():
+            order = contents.device.xp.argsort(keys := make_keys(), kind="stable")
+            return keys[order], order
+
+    return contents.edge_cache.get(("edge index", name), build)
+
+
+def _count(contents: Contents, keys: Array, asked: Array) -> tuple[Array, Array]:
+    xp, asked = contents.device.xp, asked.astype(keys.dtype)
+    first = xp.searchsorted(keys, asked)
+    return first, xp.searchsorted(keys, asked, side="right") - first
+
+
+def _matches(contents: Contents, index: tuple[Array, Array], asked: Array) -> Array:
+    (first, counts), xp = _count(contents, index[0], asked), contents.device.xp
+    total = int((offsets := offsets_of(counts, xp))[-1])
+    contents.device.require(48 * total, f"{total:,} edges", "Ask for fewer nodes at a time.")
+    return index[1][xp.arange(total) + spread(first - offsets[:-1], offsets, total, xp)]
+
+
+def _with_ends(contents: Contents, edge_type: int, ids: Array) -> tuple[Tensor, ...]:
+    sources, destinations = contents.ends_of(edge_type)
+    return tuple(map(copied_ids, (sources[ids], destinations[ids], ids)))
+
+
+def _are_numbers(*values: Any) -> bool:
+    return all(isinstance(value, numbers.Integral) for value in values)

@@ -1,0 +1,67 @@
+"""DGL's `save_graphs` and `load_graphs`, on our store. The first graph is the store's own."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...core.devices import HOST
+from ...core.errors import InvalidTypeError, InvalidValueError
+from ...core.grouping import offsets_of
+from ...core.ids import host_ids, is_tensor
+from ...graphs.features.sets import FeatureSet
+from ...graphs.graph import Graph
+from ..options import PathName
+from .arrays import ArrayReader, ArrayWriter, Record
+from .features import read_features, write_features
+from .graphs import read_graph, write_graph
+from .manifest import GRAPH, read_store, write_store
+
+
+def save_graphs(
+    filename: PathName,
+    g_list: Graph | Sequence[Graph],
+    labels: Mapping[str, Any] | None = None,
+    formats: Any = None,
+) -> None:
+    """Write graphs, and a dict of tensors, to a store: a folder, where DGL writes a file.
+
+    `formats` changes nothing.
+    """
+    graphs = list(g_list) if isinstance(g_list, Sequence) else [g_list]
+    if not graphs:
+        raise InvalidValueError("g_list is empty. Give at least one graph.")
+    if not isinstance(labels, Mapping | None) or not all(map(is_tensor, (labels or {}).values())):
+        raise InvalidTypeError(f"labels must be a dict of tensors, not {labels!r:.60}.")
+
+    def fill(arrays: ArrayWriter) -> Record:
+        # Each tensor is the one row of a feature, so that it may have any shape.
+        extras = FeatureSet("label", offsets_of([1]), HOST)
+        for name, tensor in (labels or {}).items():
+            extras.write(name, 0, tensor[None])
+        return {
+            "graph_labels": write_features(extras, arrays, "labels-graph"),
+            **write_graph(graphs[0], arrays),
+            "more_graphs": [
+                write_graph(g, ArrayWriter(arrays.folder, f"graph-{number}-"))
+                for number, g in enumerate(graphs[1:], 1)
+            ],
+        }
+
+    write_store(filename, GRAPH, fill)
+
+
+def load_graphs(
+    filename: PathName, idx_list: Sequence[int] | None = None
+) -> tuple[list[Graph], dict[Any, Any]]:
+    """A store's graphs, or those at `idx_list`, and its dict of tensors.
+
+    A file that DGL wrote must be read by DGL, and its graphs passed to `from_dgl`.
+    """
+
+    def build(manifest: Record, arrays: ArrayReader) -> tuple[list[Graph], dict[Any, Any]]:
+        records = [manifest, *manifest.get("more_graphs", ())]
+        wanted = range(len(records)) if idx_list is None else host_ids(idx_list, len(records), "graph")
+        extras = read_features(manifest.get("graph_labels", ()), arrays, "label", offsets_of([1]))
+        labels = {name: extras.read(name, 0)[0] for name in extras.names(0)}
+        return [Graph(read_graph(records[number], arrays)) for number in wanted], labels
+
+    return read_store(filename, GRAPH, False, build)

@@ -1,0 +1,16 @@
+"""Layers that train on blocks and graphs. `cugraph_sampling.nn` stands in for `dgl.nn`.
+
+This folder may import `sampling`, `graphs`, `engine` and `core`.
+"""
+
+from ..core.errors import import_extra as _import_extra
+
+_import_extra("torch", "torch")
+
+from . import functional, pytorch  # noqa: E402, F401
+from .inference import infer  # noqa: E402
+from .pytorch import *  # noqa: E402, F403
+from .relational import RelationalConv  # noqa: E402
+
+__all__ = ["RelationalConv", "infer"]
+__all__ += pytorch.__all__

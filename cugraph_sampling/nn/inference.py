@@ -1,0 +1,136 @@
+"""Compute every node's output from all of its edges, one layer at a time."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..core.arguments import whole_number
+from ..core.devices import Array
+from ..core.errors import InvalidTypeError, InvalidValueError, listing, unknown_name
+from ..core.grouping import rows_in_groups, spread
+from ..engine.batch import Nodes
+from ..engine.plan import Settings
+from ..engine.seeds import Seeds, of_type
+from ..graphs.block import Block, blocks_of
+from ..graphs.contents import BlockData, GraphData
+from ..graphs.features.sets import NID
+from ..graphs.features.tensors import torch_device
+from ..graphs.graph import Graph, data_of
+from ..graphs.typed_edges import contents_of
+from ..sampling.options import plan_for
+from .messages.edges import checked_rows, feature_tensor
+from .relational import RelationalConv
+
+Layer = Callable[[Block, Any], Any]
+
+
+def infer(
+    g: Graph, layers: Iterable[Layer], x: Any, batch_size: int = 4096, *, device: Any = None
+) -> Any:
+    """Return what the layers give on the whole graph, with `batch_size` nodes at a time.
+
+    `x` is a feature's name, one tensor, or a dict of them by node type. A layer is any callable
+    `(block, rows) -> rows`, so an activation goes inside it. No gradient is kept, and a layer that
+    is a module runs in evaluation mode. Batches run on `device`; results stay on the graph's.
+    """
+    graph, size = data_of(g), whole_number(batch_size, "batch_size", least=1)
+    if graph.is_partitioned:
+        raise InvalidValueError("infer needs the whole graph. Open its store with load.")
+    steps = list(layers) if isinstance(layers, Iterable) else []
+    if not steps or not all(map(callable, steps)):
+        raise InvalidTypeError(f"layers must be a list of callables, not {layers!r:.60}.")
+    _check_input(graph, x)
+    with torch.no_grad(), _evaluating(steps):
+        for layer in steps:
+            x = _whole_layer(graph, layer, x, size, device)
+    return x
+
+
+class _AllInEdges(BlockData):
+    """A block whose sources have the graph's out-degrees, so that a layer may normalize by them."""
+
+    graph: GraphData
+
+    def degrees(self, edge_type: int, end: int) -> Array:
+        if end:
+            return super().degrees(edge_type, end)
+        ids = self.source_features.features[NID].load(int(self.schema.source_types[edge_type]))
+        with self.graph.device.activate():
+            return self.device.put(self.graph.degrees(edge_type, 0)[self.graph.device.put(ids)])
+
+
+def _whole_layer(graph: GraphData, layer: Layer, x: Any, size: int, device: Any) -> Any:
+    names, counts, results = graph.schema.node_types, graph.snapshot.node_counts, {}
+    for block, firsts in _blocks(graph, size, device):
+        out = layer(block, _input_rows(block, x, isinstance(layer, RelationalConv)))
+        if not isinstance(out, Mapping) and len(names) > 1:
+            raise InvalidTypeError(
+                f"A layer returned a {type(out).__name__}. Return rows by type: {listing(names)}."
+            )
+        for name, rows in out.items() if isinstance(out, Mapping) else [(names[0], out)]:
+            t = graph.schema.node_type(name)
+            checked_rows(rows, block.num_dst_nodes(name), of_type("destination node", name), rows)
+            if name not in results:
+                shape, home = (counts[t], *rows.shape[1:]), torch_device(graph.device)
+                results[name] = torch.zeros(shape, dtype=rows.dtype, device=home)
+            results[name][firsts[t] : firsts[t] + len(rows)] = rows
+    return results if isinstance(out, Mapping) else results[names[0]]
+
+
+def _blocks(graph: GraphData, size: int, device: Any) -> Iterator[tuple[Block, list[int]]]:
+    """Yield at least one block, each with the position of its first destination of each type."""
+    plan, offsets = plan_for(graph, Settings((-1,))), graph.snapshot.node_offsets
+    for start in range(0, max(graph.snapshot.num_nodes, 1), size):
+        own = (bounds := offsets.clip(start, start + size)) - start
+        firsts = (bounds - offsets)[:-1].clip(0, graph.snapshot.node_counts)
+        ids = rows_in_groups(own, np) + spread(firsts, own, int(own[-1]), np)
+        (block,) = blocks_of(graph, plan.run(Seeds(Nodes(ids, own), False), 0))
+        data = contents_of(block if device is None else block.to(device))
+        assert isinstance(data, BlockData)
+        whole = _AllInEdges(data.schema, data.device, data.picks, *data.feature_sets)
+        whole.graph = graph
+        yield Block(whole), firsts.tolist()
+
+
+def _input_rows(block: Block, x: Any, reads_names: bool) -> Any:
+    def gathered(name: Any, rows: Tensor) -> Tensor:
+        ids = block.srcnodes[name].data[NID].to(rows.device)
+        return rows.index_select(0, ids).to(block.device)
+
+    if isinstance(x, Mapping):
+        return {name: gathered(name, rows) for name, rows in x.items()}
+    if isinstance(x, Tensor):
+        return gathered(None, x)
+    if reads_names:
+        return x
+    features, names = contents_of(block).source_features, block.ntypes
+    rows = {name: feature_tensor(features, x, t) for t, name in enumerate(names) if features.has(x, t)}
+    return rows if len(names) > 1 else rows[names[0]]
+
+
+def _check_input(graph: GraphData, x: Any) -> None:
+    if isinstance(x, str | int):
+        if not graph.node_features.has_anywhere(x):
+            raise unknown_name("node feature", x, graph.node_features.features)
+        return
+    for name, rows in x.items() if isinstance(x, Mapping) else [(None, x)]:
+        t = graph.schema.node_type(name)
+        what = of_type("node", graph.schema.node_types[t])
+        checked_rows(rows, graph.snapshot.count_nodes(t), what, rows)
+
+
+@contextlib.contextmanager
+def _evaluating(layers: list[Layer]) -> Iterator[None]:
+    modules = [layer for layer in layers if isinstance(layer, nn.Module)]
+    modes = {part: part.training for module in modules for part in module.modules()}
+    for module in modules:
+        module.eval()
+    try:
+        yield
+    finally:
+        for part, mode in modes.items():
+            part.training = mode

@@ -1,0 +1,122 @@
+"""Layers that hold one module for each node type or edge type."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from torch import Tensor, nn
+
+from ...core.arguments import one_of
+from ...core.errors import InvalidTypeError, unknown_name
+from ...core.schema import Triple
+from ...utils import expand_as_pair
+from ..messages.edges import checked_contents
+from ..messages.passing import ACROSS_TYPES
+
+
+class HeteroGraphConv(nn.Module):
+    """One layer for each edge type, by name or triple, and their outputs joined by node type.
+
+    `aggregate` is "sum", "mean", "max", "min", "stack" or a function of (outputs, node type). As
+    in DGL, a type without edges still adds its layer's bias and the nodes' own rows.
+    """
+
+    def __init__(self, mods: Mapping[Any, nn.Module], aggregate: Any = "sum") -> None:
+        super().__init__()
+        self._keys = {etype: str(etype) for etype in mods}
+        self.mods = nn.ModuleDict({str(etype): layer for etype, layer in mods.items()})
+        for layer in mods.values():
+            getattr(layer, "set_allow_zero_in_degree", bool)(True)
+        if not callable(aggregate):
+            one_of(aggregate, "aggregate", list(ACROSS_TYPES))
+        self._aggregate = aggregate
+
+    def forward(
+        self,
+        g: Any,
+        inputs: Any,
+        mod_args: Mapping[Any, Any] | None = None,
+        mod_kwargs: Mapping[Any, Any] | None = None,
+    ) -> dict[Any, Tensor]:
+        """`inputs` has rows by node type, or is a pair of such dicts for the two ends.
+
+        An edge type is left out if either end has no rows in `inputs`. `mod_args` and `mod_kwargs`
+        have further arguments by edge type.
+        """
+        contents, across = checked_contents(g), self._aggregate
+        if not isinstance(inputs[0] if isinstance(inputs, tuple) else inputs, Mapping):
+            raise InvalidTypeError(
+                f"Give the inputs as a dict by node type, not as a {type(inputs).__name__}."
+            )
+        (sources, targets), schema = expand_as_pair(inputs, g), contents.schema
+        for name in (*(mod_args or ()), *(mod_kwargs or ())):
+            if name not in self._keys and name not in schema.edge_names:
+                schema.edge_type(name)
+        results = {}
+        for target, triples in schema.triples_into.items():
+            usable = (t for t in triples if t[0] in sources) if target in targets else ()
+            outputs = list[Tensor]()
+            for triple in usable:
+                ends = sources[triple[0]], targets[target]
+                args, options = _entry(mod_args, triple, ()), _entry(mod_kwargs, triple, {})
+                output = self._layer(triple)(g[triple], ends, *args, **options)
+                outputs.append(outputs.pop() + output if across == "sum" and outputs else output)
+                if not len(output) and across != "stack" and not callable(across):
+                    break  # the batch has no such node, and the first layer has given the shape
+            if outputs:
+                results[target] = across(outputs, target) if callable(across) else ACROSS_TYPES[across](outputs)
+        return results
+
+    def _layer(self, triple: Triple) -> Callable[..., Tensor]:
+        if (key := _entry(self._keys, triple, None)) is None:
+            raise unknown_name("layer for the edge type", triple, self._keys)
+        return self.mods[key]
+
+
+def _entry(by_type: Mapping[Any, Any] | None, triple: Triple, default: Any) -> Any:
+    return by_type.get(triple, by_type.get(triple[1], default)) if by_type else default
+
+
+def _apply_by_type(modules: nn.ModuleDict, inputs: Mapping[Any, Tensor]) -> dict[Any, Tensor]:
+    for name in inputs:
+        if str(name) not in modules:
+            raise unknown_name("type", name, list(modules))
+    return {name: modules[str(name)](rows) for name, rows in inputs.items()}
+
+
+class HeteroLinear(nn.Module):
+    """A linear layer for each type. `in_size` has the types' widths."""
+
+    def __init__(self, in_size: Mapping[Any, int], out_size: int, bias: bool = True) -> None:
+        super().__init__()
+        self.linears = nn.ModuleDict(
+            {str(name): nn.Linear(width, out_size, bias) for name, width in in_size.items()}
+        )
+
+    def forward(self, feat: Mapping[Any, Tensor]) -> dict[Any, Tensor]:
+        """Takes and gives rows by type."""
+        return _apply_by_type(self.linears, feat)
+
+
+class HeteroEmbedding(nn.Module):
+    """An embedding table for each type. `num_embeddings` has the types' counts."""
+
+    def __init__(self, num_embeddings: Mapping[Any, int], embedding_dim: int) -> None:
+        super().__init__()
+        self._types = list(num_embeddings)
+        self.embeds = nn.ModuleDict(
+            {str(name): nn.Embedding(count, embedding_dim) for name, count in num_embeddings.items()}
+        )
+
+    @property
+    def weight(self) -> dict[Any, Any]:
+        """The tables by type."""
+        return {name: self.embeds[str(name)].weight for name in self._types}
+
+    def reset_parameters(self) -> None:
+        """Draw the tables anew, by Glorot's rule."""
+        for table in self.weight.values():
+            nn.init.xavier_uniform_(table)
+
+    def forward(self, input_ids: Mapping[Any, Tensor]) -> dict[Any, Tensor]:
+        """Takes ids by type, and gives their rows."""
+        return _apply_by_type(self.embeds, input_ids)

@@ -1,0 +1,60 @@
+"""Checks and steps that the layers of one edge type share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor, nn
+
+from ...core.errors import InvalidValueError
+from ..messages.edges import Edges, checked_rows
+
+
+class NeedsInEdges(nn.Module):
+    """A layer whose output at a node without in-edges says nothing about that node."""
+
+    _allow_zero_in_degree: bool
+
+    def set_allow_zero_in_degree(self, set_value: bool) -> None:
+        """Choose whether a node without in-edges is accepted."""
+        self._allow_zero_in_degree = set_value
+
+    def _require_in_edges(self, edges: Edges) -> None:
+        if not self._allow_zero_in_degree and not (degrees := edges.neighbors.sizes()).all():
+            raise InvalidValueError(
+                f"Node {int(degrees.argmin())} has no in-edges, so {type(self).__name__} would "
+                "ignore its features. Call add_self_loop, or pass allow_zero_in_degree=True."
+            )
+
+
+def both_ends(edges: Edges, feat: Any, needs_targets: bool = True) -> tuple[Tensor, Tensor]:
+    """Return the rows of the sources and of the destinations, from one tensor or from a pair."""
+    sources = feat[0] if isinstance(feat, tuple) else feat
+    checked_rows(sources, edges.num_sources, "source node", edges.sources)
+    targets = feat[1] if isinstance(feat, tuple) else sources[: edges.num_destinations]
+    if needs_targets:
+        checked_rows(targets, edges.num_destinations, "destination node", edges.sources)
+    return sources, targets
+
+
+def per_edge(edges: Edges, values: Any) -> Tensor | None:
+    return None if values is None else checked_rows(values, len(edges), "edge", edges.sources)
+
+
+def gather_and_map(
+    edges: Edges,
+    rows: Tensor,
+    operation: str,
+    scales: Tensor | None,
+    linear: Callable[[Tensor], Tensor],
+    narrows: bool,
+) -> Tensor:
+    """Return the sum or mean of the neighbors' rows under `linear`, in the cheaper order.
+
+    A block has far fewer destinations than sources. Scales per column belong to the narrower side.
+    """
+    is_free = scales is None or scales.shape[1:][-1:] in ((), (1,))
+    if is_free and not len(edges):
+        return edges.gather(linear(rows[:0]), operation, scales)
+    if narrows and not (is_free and 2 * edges.num_destinations <= edges.num_sources):
+        return edges.gather(linear(rows), operation, scales)
+    return linear(edges.gather(rows, operation, scales))

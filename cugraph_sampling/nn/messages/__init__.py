@@ -1,0 +1,1 @@
+"""Message passing on torch's operators. It may import `function`, `graphs`, `engine` and `core`."""

@@ -1,0 +1,116 @@
+"""Reduce groups of rows with torch's `embedding_bag`, which makes no copy of the rows."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+_HALVES = torch.float16, torch.bfloat16
+_COLUMNS_AT_ONCE = 8
+
+
+class Bags(NamedTuple):
+    """Groups of row numbers, end to end. An empty bag reduces to 0."""
+
+    members: Tensor
+    starts: Tensor  # with one more at the end
+
+    def sizes(self) -> Tensor:
+        return self.starts.diff()
+
+    def reduce(self, rows: Tensor, operation: str) -> Tensor:
+        """Return each bag's "sum", "mean", "max" or "min"."""
+        if operation == "min":
+            return 0 - self.reduce(-widened(rows), "max").to(rows.dtype)
+        reduced = self.reduce_matrix(as_matrix(widened(rows)), operation)
+        dtype = rows.dtype if rows.is_floating_point() or operation != "mean" else reduced.dtype
+        return reduced.to(dtype).view(len(reduced), *rows.shape[1:])
+
+    def reduce_matrix(self, rows: Tensor, operation: str, scales: Tensor | None = None) -> Tensor:
+        if not (len(self.members) and rows.shape[1]):  # the sum ties the result to its inputs
+            nothing = rows[:0].sum(0) if scales is None else rows[:0].sum(0) + scales.sum()
+            return nothing.repeat(len(self.starts) - 1, 1)
+        return embedding_bag(
+            self.members,
+            rows,
+            self.starts,
+            mode=operation,
+            per_sample_weights=scales,
+            include_last_offset=True,
+        )
+
+    def reduce_scaled(self, rows: Tensor, scales: Tensor, operation: str) -> Tensor:
+        """Reduce the rows, each times its member's scale. See `count_heads` for the shapes."""
+        heads, dtype = math.prod(scales.shape[1:]), torch.promote_types(rows.dtype, scales.dtype)
+        wide = torch.promote_types(dtype, torch.float32)
+        width, bags = math.prod(rows.shape[1:]) // heads, self._per_head(heads)
+        matrix = rows.to(wide).reshape(len(rows) * heads, width)
+        factors = scales.to(wide).reshape(len(scales), heads).T.flatten()
+        if operation in ("max", "min"):
+            reduced = bags._extremes(matrix, factors, operation)
+        else:
+            reduced = bags.reduce_matrix(matrix, "sum", factors)
+        if operation == "mean":
+            reduced = reduced / bags.sizes().clamp(min=1)[:, None]
+        count = len(self.starts) - 1
+        by_bag = reduced.view(heads, count, width).transpose(0, 1)
+        return by_bag.reshape(count, *rows.shape[1:]).to(dtype)
+
+    def _per_head(self, heads: int) -> "Bags":
+        """Return a copy of the bags for each head, over a matrix that has a row per head."""
+        if heads == 1:
+            return self
+        head = torch.arange(heads, device=self.members.device)[:, None]
+        starts = (self.starts[:-1] + head * len(self.members)).flatten()
+        members = (self.members * heads + head).flatten()
+        return Bags(members, torch.cat([starts, heads * self.starts[-1:]]))
+
+    def _extremes(self, rows: Tensor, scales: Tensor, operation: str) -> Tensor:
+        """torch scales sums only, so a few columns are multiplied out at a time, and not kept."""
+        from torch.utils.checkpoint import checkpoint
+
+        products = self._replace(members=torch.arange(len(scales), device=scales.device))
+
+        def reduce(columns: Tensor, scales: Tensor) -> Tensor:
+            scaled = columns.index_select(0, self.members) * scales[:, None]
+            return products.reduce(scaled, operation)
+
+        parts = rows.split(_COLUMNS_AT_ONCE, 1)
+        return torch.cat([checkpoint(reduce, part, scales, use_reentrant=False) for part in parts], 1)
+
+
+def count_heads(rows: Tensor, scales: Tensor) -> int:
+    """Return how many scales a row takes, if each covers whole trailing dimensions, or else 0."""
+    shape = list(aligned(rows, scales)[1].shape[1:])
+    while shape and shape[-1] == 1:
+        shape.pop()
+    fits = scales.ndim <= rows.ndim and shape == list(rows.shape[1 : 1 + len(shape)])
+    is_real = rows.is_floating_point() and not scales.is_complex()
+    return math.prod(shape) if fits and is_real and (not shape or 1 + len(shape) < rows.ndim) else 0
+
+
+def aligned(left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
+    """Give both as many dimensions, so that they broadcast after the first, as in DGL."""
+    while left.ndim < right.ndim:
+        left = left.unsqueeze(1)
+    while right.ndim < left.ndim:
+        right = right.unsqueeze(1)
+    return left, right
+
+
+def per_row(values: Tensor, like: Tensor) -> Tensor:
+    """Shape one value per row so that it broadcasts against `like`."""
+    return values.view(-1, *[1] * (like.ndim - 1))
+
+
+def as_matrix(rows: Tensor) -> Tensor:
+    return rows.reshape(len(rows), math.prod(rows.shape[1:]))
+
+
+def widened(rows: Tensor) -> Tensor:
+    """Return the rows in a type that a long sum neither overflows nor stalls in."""
+    if rows.is_floating_point():
+        return rows.float() if rows.dtype in _HALVES else rows
+    return rows.double()

@@ -1,0 +1,131 @@
+"""One edge type of a graph or block as tensors, with its edges grouped by destination."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...core.errors import InvalidTypeError, InvalidValueError, listing
+from ...graphs.contents import Contents
+from ...graphs.features.sets import FeatureSet
+from ...graphs.features.tensors import torch_device
+from ...graphs.typed_edges import TypedEdges, contents_of
+from .bags import Bags, aligned, count_heads
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """Users must not get these tensors, as the graph keeps them."""
+
+    sources: Tensor  # by edge id
+    destinations: Tensor
+    num_sources: int
+    num_destinations: int
+    neighbors: Bags  # each destination's sources
+    order: Tensor | None  # the edge of each member of `neighbors`, unless that is its index
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def incoming(self) -> Bags:
+        """Return each destination's edges, in the order of their ids."""
+        if self.order is not None:
+            return self.neighbors._replace(members=self.order)
+        return self.neighbors._replace(members=torch.arange(len(self), device=self.sources.device))
+
+    def gather(self, rows: Tensor, operation: str, scales: Tensor | None = None) -> Tensor:
+        """Reduce the rows of each destination's sources, each times its edge's `scales`."""
+        if scales is None:
+            return self.neighbors.reduce(rows, operation)
+        if count_heads(rows, scales):
+            ordered = scales if self.order is None else scales.index_select(0, self.order)
+            return self.neighbors.reduce_scaled(rows, ordered, operation)
+        messages = torch.mul(*aligned(rows.index_select(0, self.sources), scales))
+        return self.incoming().reduce(messages, operation)
+
+
+def edges_of(contents: Contents, edge_type: int) -> Edges:
+    def group() -> Edges:
+        u, v = contents.tensors_of(edge_type)
+        counts = contents.count_ends(edge_type)
+        ordered, order = in_order(v)
+        starts = torch.searchsorted(ordered, torch.arange(counts[1] + 1, device=v.device))
+        return Edges(u, v, *counts, Bags(u if order is None else u[order], starts), order)
+
+    return kept(contents, ("edges by destination", edge_type), group)
+
+
+def in_order(keys: Tensor) -> tuple[Tensor, Tensor | None]:
+    """Return the sorted keys, and their stable order unless they were sorted already."""
+    if (keys[1:] >= keys[:-1]).all():
+        return keys, None
+    ordered, order = keys.sort(stable=True)
+    return ordered, order
+
+
+def kept(contents: Contents, key: Hashable, build: Callable[[], T]) -> T:
+    """Return tensors that depend on the edges alone. Any later call or thread may use them."""
+
+    def lasting() -> T:
+        with torch.inference_mode(False):  # or autograd could never save them
+            result = build()
+        if contents.device.is_cuda and not contents.edge_features.serves_one_batch:
+            torch.cuda.current_stream(torch_device(contents.device)).synchronize()
+        return result
+
+    return contents.edge_cache.get(key, lasting)
+
+
+def checked_contents(graph: Any) -> Contents:
+    if not isinstance(graph, TypedEdges):
+        raise InvalidTypeError(
+            f"Expected a Graph or a Block, not a {type(graph).__name__}. "
+            "Pass one block at a time, or convert a DGL graph with from_dgl."
+        )
+    return contents_of(graph)
+
+
+def only_edges(graph: Any) -> Edges:
+    """Return the edges of a graph or block that has one edge type."""
+    contents = checked_contents(graph)
+    if len(triples := contents.schema.triples) != 1:
+        raise InvalidValueError(
+            f"This layer takes one edge type, but the graph has {listing(triples)}. "
+            "Pass graph[etype], or use HeteroGraphConv or RelationalConv."
+        )
+    return edges_of(contents, 0)
+
+
+def checked_rows(rows: Any, count: int, noun: str, like: Tensor) -> Tensor:
+    """Return a tensor with a row for each of `count` things, on the device of `like`."""
+    if not isinstance(rows, Tensor):
+        raise InvalidTypeError(
+            f"Expected a tensor with a row for each {noun}, not a {type(rows).__name__}."
+        )
+    if not rows.ndim or len(rows) != count:
+        raise InvalidValueError(
+            f"The tensor has shape {tuple(rows.shape)}. Give one row for each {noun}: {count:,}."
+        )
+    if rows.device != like.device:
+        raise InvalidValueError(
+            f"The rows for each {noun} are on {rows.device}, but the edges are on {like.device}. "
+            "Move one of them with to(device)."
+        )
+    return rows
+
+
+def feature_tensor(features: FeatureSet, name: Hashable, group: int) -> Tensor:
+    """Return a feature's values on its graph's device."""
+    values = features.read(name, group)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":  # it is read-only
+        values = torch.from_numpy(np.array(values, values.dtype.newbyteorder("=")))
+    if not isinstance(values, Tensor):
+        raise InvalidTypeError(
+            f"The {features.noun} feature {name!r} holds {values.dtype}. Convert it to numbers."
+        )
+    return values.to(torch_device(features.device))

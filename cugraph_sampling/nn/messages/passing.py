@@ -1,0 +1,157 @@
+"""The methods `update_all`, `multi_update_all`, `apply_edges` and `apply_nodes`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
+from functools import reduce
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...core.arguments import one_of
+from ...core.errors import InvalidTypeError, InvalidValueError
+from ...core.ids import host_ids
+from ...function import Message, Reducer
+from ...graphs.contents import Contents
+from ...graphs.features.sets import FeatureSet
+from ...graphs.features.tensors import torch_device
+from ...graphs.ops.queries import edge_ids
+from ...graphs.shorthands import is_all
+from .bags import per_row
+from .batches import Fields, NodeBatch, call, fields_of
+from .edges import edges_of, feature_tensor
+from .one_type import after_reducing, make_messages, pass_messages
+
+ACROSS_TYPES: dict[str, Callable[[list[Tensor]], Tensor]] = {
+    "sum": lambda parts: reduce(torch.add, parts),
+    "mean": lambda parts: reduce(torch.add, parts) / len(parts),
+    "max": lambda parts: torch.stack(parts).max(0).values,
+    "min": lambda parts: torch.stack(parts).min(0).values,
+    "stack": lambda parts: torch.stack(parts, 1),
+}
+
+
+def update_all(contents: Contents, message: Any, reducer: Any, finish: Any, etype: Any) -> None:
+    if etype is not None or len(contents.schema.triples) == 1:
+        steps = {contents.schema.edge_type(etype): (message, reducer, None)}
+        _update(contents, steps, "sum", finish)
+        return
+    if not isinstance(reducer, Reducer) or reducer.operation == "mean":
+        raise InvalidValueError(
+            "Over several edge types, update_all reduces with fn.sum, fn.max or fn.min. "
+            "Pass etype=, or use multi_update_all."
+        )
+    types, targets = contents.filled_edge_types(), contents.schema.destination_types
+    reached = set(targets[types].tolist())
+    if len(reached) < len(contents.schema.node_types):  # one empty type each gives them zeros
+        for t, target in enumerate(targets.tolist()):
+            if target not in reached and _has_operands(contents, t, message):
+                types.append(t)
+                reached.add(target)
+    _update(contents, dict.fromkeys(types, (message, reducer, None)), reducer.operation, finish)
+
+
+def multi_update_all(contents: Contents, by_type: Any, across: Any, finish: Any) -> None:
+    if not callable(across):
+        one_of(across, "cross_reducer", list(ACROSS_TYPES))
+    if not isinstance(by_type, Mapping):
+        raise InvalidTypeError(f"Give a dict of functions by edge type, not {by_type!r:.60}.")
+    steps = {}
+    for name, functions in by_type.items():
+        if type(functions) not in (tuple, list) or len(functions) not in (2, 3):
+            raise InvalidValueError(
+                f"{name!r} has {functions!r:.60}. Give (message function, reduce function), "
+                "and a node function after them if you like."
+            )
+        if (t := contents.schema.edge_type(name)) in steps:
+            raise InvalidValueError(f"{name!r} is named twice. Keep one entry.")
+        steps[t] = (*functions, None)[:3]
+    _update(contents, dict(sorted(steps.items())) if across == "stack" else steps, across, finish)
+
+
+def apply_edges(graph: Any, contents: Contents, function: Any, edges: Any, etype: Any) -> None:
+    schema, features = contents.schema, contents.edge_features
+    if etype is None and len(schema.triples) != 1 and is_all(edges):
+        filled, every = set(contents.filled_edge_types()), range(len(schema.triples))
+        types = [t for t in every if t in filled or _has_operands(contents, t, function)]
+        for t, fields in [(t, make_messages(contents, t, function)) for t in types]:
+            _write(features, t, fields)
+        return
+    t = schema.edge_type(etype)
+    if isinstance(edges, tuple) and len(edges) == 2:
+        edges = edge_ids(graph, *edges, return_uv=True, etype=etype)[2]
+    ids = _chosen(features, t, edges)
+    _write(features, t, make_messages(contents, t, function, ids), ids)
+
+
+def apply_nodes(contents: Contents, function: Any, nodes: Any, ntype: Any) -> None:
+    features, t = contents.source_features, contents.schema.node_type(ntype)
+    chosen = _chosen(features, t, nodes)
+    ids = features.rows(t) if chosen is None else chosen
+    batch = NodeBatch(contents.schema.node_types[t], ids, fields_of(features, t, chosen), None)
+    _write(features, t, call(function, batch, ids), chosen)
+
+
+def _update(contents: Contents, steps: Mapping[int, Any], across: Any, finish: Any) -> None:
+    """Nothing is written until all is computed, so that no type reads another's result."""
+    found = defaultdict[int, dict[Hashable, list[Tensor]]](lambda: defaultdict(list))
+    reached = dict[tuple[int, Hashable], Tensor]()
+    for t, (message, reducer, own_finish) in steps.items():
+        target = int(contents.schema.destination_types[t])
+        fields = pass_messages(contents, t, message, reducer)
+        is_extreme = across in ("max", "min") and getattr(reducer, "operation", None) == across
+        for name, rows in after_reducing(contents, target, fields, own_finish).items():
+            if is_extreme and own_finish is None:  # the 0 of a type without edges must not win
+                has_edges = per_row(edges_of(contents, t).neighbors.sizes() > 0, rows)
+                limits = (torch.finfo if rows.is_floating_point() else torch.iinfo)(rows.dtype)
+                rows = rows.where(has_edges, limits.min if across == "max" else limits.max)
+            else:
+                has_edges = rows.new_ones((), dtype=torch.bool)
+            reached[target, name] = has_edges | reached.get((target, name), False)
+            if not callable(across) and across == "sum" and found[target][name]:
+                rows = found[target][name].pop() + rows  # so that memory does not grow with types
+            found[target][name].append(rows)
+    results = {}
+    for target, parts in found.items():
+        merged = {name: _merged(rows, across, reached[target, name]) for name, rows in parts.items()}
+        results[target] = after_reducing(contents, target, merged, finish)
+    for target, fields in results.items():
+        _write(contents.destination_features, target, fields)
+
+
+def _merged(parts: list[Tensor], across: Any, reached: Tensor) -> Tensor:
+    if len(parts) == 1 and across != "stack":
+        rows = parts[0]
+    else:
+        rows = across(parts) if callable(across) else ACROSS_TYPES[across](parts)
+    return rows.where(reached, 0) if reached.ndim else rows
+
+
+def _has_operands(contents: Contents, edge_type: int, message: Any) -> bool:
+    if not isinstance(message, Message):
+        return True
+    groups = (*(int(types[edge_type]) for types in contents.schema.ends("out")), edge_type)
+    sides = dict(zip("uve", zip(contents.feature_sets, groups, strict=True), strict=True))
+    return all(sides[side][0].has(name, sides[side][1]) for side, name in message.operands)
+
+
+def _chosen(features: FeatureSet, group: int, ids: Any) -> Tensor | None:
+    if is_all(ids):
+        return None
+    checked = host_ids(ids, features.size(group), features.noun)
+    return torch.from_numpy(checked).to(torch_device(features.device))
+
+
+def _write(features: FeatureSet, group: int, fields: Fields, ids: Tensor | None = None) -> None:
+    """Assign whole features, or their rows `ids`. The other rows of a new feature are 0."""
+    for name, rows in fields.items():
+        if ids is not None:
+            whole = rows.new_zeros(features.size(group), *rows.shape[1:])
+            old = feature_tensor(features, name, group) if features.has(name, group) else whole
+            if (old.shape, old.dtype) != (whole.shape, whole.dtype):
+                raise InvalidValueError(
+                    f"{name!r} holds {old.dtype} rows of the shape {tuple(old.shape[1:])}, and the "
+                    f"new ones are {rows.dtype} {tuple(rows.shape[1:])}. Use another name."
+                )
+            rows = old.index_copy(0, ids, rows)
+        features.write(name, group, rows)

@@ -1,0 +1,77 @@
+"""The edges of all types as runs, each one destination's edges of one type."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...graphs.contents import BlockData, Contents
+from ...graphs.features.tensors import copied_ids
+from .bags import Bags
+from .edges import in_order, kept
+
+
+class TypedRuns(NamedTuple):
+    """Runs ordered by type and destination. A type that has no edges is not listed."""
+
+    neighbors: Bags
+    rows: Tensor  # each run's destination
+    types: list[int]
+    run_offsets: list[int]  # where each listed type starts, and where the last one ends
+    edge_offsets: list[int]
+
+    def of_types(self, first: int, stop: int) -> Bags:
+        """Return the runs of `types[first:stop]`."""
+        start, end = self.edge_offsets[first], self.edge_offsets[stop]
+        starts = self.neighbors.starts[self.run_offsets[first] : self.run_offsets[stop] + 1]
+        return Bags(self.neighbors.members[start:end], starts - start if start else starts)
+
+
+def runs_of(contents: Contents) -> TypedRuns:
+    return kept(contents, "runs", lambda: _sampled_runs(contents) or _grouped_runs(contents))
+
+
+def group_into_runs(
+    sources: Tensor, destinations: Tensor, types: Tensor, rows: int
+) -> tuple[TypedRuns, Tensor | None]:
+    """Return the runs, and the order that their edges have, unless it is the given one."""
+    rows = max(rows, 1)
+    keys, order = in_order(types * rows + destinations)
+    keys, sizes = keys.unique_consecutive(return_counts=True)
+    used, counts = (keys // rows).unique_consecutive(return_counts=True)
+    starts, firsts = (torch.cat([x.new_zeros(1), x.cumsum(0)]) for x in (sizes, counts))
+    listed = torch.cat([firsts, starts[firsts], used]).tolist()  # a GPU is read once
+    n = len(firsts)
+    neighbors = Bags(sources if order is None else sources[order], starts)
+    return TypedRuns(neighbors, keys % rows, listed[2 * n :], listed[:n], listed[n : 2 * n]), order
+
+
+def multiply_by_type(rows: Tensor, sizes: Sequence[int], matrices: Tensor) -> list[Tensor]:
+    """Return the first `sizes[0]` rows times the first matrix, and so on."""
+    return list(map(torch.mm, rows.split(list(sizes)), matrices.unbind()))
+
+
+def _sampled_runs(contents: Contents) -> TypedRuns | None:
+    """The CPU sampler writes runs, so there is nothing to work out."""
+    if not isinstance(contents, BlockData) or (runs := contents.picks.runs) is None:
+        return None
+    offsets, types = contents.picks.offsets, contents.filled_edge_types()
+    bounds = np.array([*types, len(offsets) - 1])
+    sources, starts = torch.from_numpy(contents.picks.stored_neighbors), torch.from_numpy(runs.starts)
+    return TypedRuns(
+        Bags(sources.long(), starts),
+        torch.from_numpy(runs.rows),
+        types,
+        runs.offsets[bounds].tolist(),
+        offsets[bounds].tolist(),
+    )
+
+
+def _grouped_runs(contents: Contents) -> TypedRuns:
+    sources, destinations = map(copied_ids, contents.all_ends())
+    sizes = torch.from_numpy(np.diff(contents.edge_features.offsets)).to(sources.device)
+    types = torch.repeat_interleave(sizes, output_size=len(sources))
+    rows = int(np.diff(contents.destination_features.offsets).max(initial=0))
+    return group_into_runs(sources, destinations, types, rows)[0]

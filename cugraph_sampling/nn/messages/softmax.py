@@ -1,0 +1,51 @@
+"""A softmax over each node's edges."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...core.arguments import one_of
+from ...core.errors import InvalidValueError
+from ...core.ids import host_ids
+from ...graphs.shorthands import ALL, is_all
+from .bags import per_row, widened
+from .edges import checked_contents, checked_rows, edges_of
+
+
+def edge_softmax(graph: Any, logits: Any, eids: Any = ALL, norm_by: str = "dst") -> Any:
+    """The softmax of `logits` among the edges that share a destination, or a source for "src".
+
+    With `eids`, `logits` belong to those edges alone. A graph with several edge types takes and
+    gives a dict by type, and a node's edges of all those types compete.
+    """
+    contents, end = checked_contents(graph), int(one_of(norm_by, "norm_by", ("dst", "src")) == "dst")
+    schema, offsets = contents.schema, contents.feature_sets[end].offsets
+    by_type = logits if isinstance(logits, Mapping) else {None: logits}
+    if not is_all(eids) and len(by_type) != 1:
+        raise InvalidValueError("eids belong to one edge type. Give logits for that type alone.")
+    nodes, triples = [], []
+    for name, part in by_type.items():
+        edges = edges_of(contents, t := schema.edge_type(name))
+        own = edges.destinations if end else edges.sources
+        if not is_all(eids):
+            own = own[torch.from_numpy(host_ids(eids, len(own), "edge")).to(own.device)]
+        checked_rows(part, len(own), "edge", own)
+        nodes.append(own + int(offsets[schema.ends("out")[end][t]]))
+        triples.append(schema.triples[t])
+    if not nodes:
+        return {}
+    shares = softmax_within(torch.cat(nodes), int(offsets[-1]), torch.cat(list(by_type.values())))
+    if not isinstance(logits, Mapping):
+        return shares
+    return dict(zip(triples, shares.split([len(own) for own in nodes]), strict=True))
+
+
+def softmax_within(groups: Tensor, count: int, logits: Tensor) -> Tensor:
+    wide = widened(logits)
+    zeros, spread = wide.new_zeros(count, *wide.shape[1:]), per_row(groups, wide).expand_as(wide)
+    largest = zeros.scatter_reduce(0, spread, wide.detach(), "amax", include_self=False)
+    powers = (wide - largest.index_select(0, groups)).exp()
+    shares = powers / zeros.index_add(0, groups, powers).index_select(0, groups)
+    return shares.to(logits.dtype) if logits.is_floating_point() else shares

@@ -1,0 +1,184 @@
+"""The relational layer that reduces the sampler's runs directly, all edge types in one pass."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import groupby, pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..core.arguments import one_of, whole_number
+from ..core.errors import InvalidValueError, listing, unknown_name
+from ..core.schema import Schema, Triple, TypeName
+from .messages.bags import widened
+from .messages.edges import checked_contents
+from .messages.runs import TypedRuns, multiply_by_type, runs_of
+from .sources import SourceRows, source_rows
+
+
+class RelationalConv(nn.Module):
+    """For each edge type, the "mean", "sum" or "max" of a node's neighbors times that type's matrix.
+
+    These are summed, with the node's own row times its node type's matrix, and the bias. `g` gives
+    the types. `in_feats` may be a dict by node type, where 0 stands for a type whose rows are not
+    read. With `num_bases`, the edge types of one input width mix that many shared matrices.
+    """
+
+    def __init__(
+        self,
+        g: Any,
+        in_feats: int | Mapping[Any, int],
+        out_feats: int,
+        aggregator: str = "mean",
+        bias: bool = True,
+        num_bases: int | None = None,
+    ) -> None:
+        super().__init__()
+        schema = checked_contents(g).schema
+        self._schema, self._widths = Schema(schema.node_types, schema.triples), _widths(schema, in_feats)
+        self.aggregator = aggregator
+        out = self._out_feats = whole_number(out_feats, "out_feats", least=1)
+        bases = None if num_bases is None else whole_number(num_bases, "num_bases", least=1)
+        self._operation()
+        # The edge types of one input width share a parameter, in which each has a slot.
+        self._slots, counts = dict[Triple, int](), Counter[int]()
+        for triple in schema.triples:
+            self._slots[triple] = counts[self._widths[triple[0]]]
+            counts[self._widths[triple[0]]] += 1
+        del counts[0]
+        self.weights = nn.ParameterDict(
+            {str(width): torch.empty(bases or count, width, out) for width, count in counts.items()}
+        )
+        self.coefficients = nn.ParameterDict(
+            {str(width): torch.empty(count, bases) for width, count in counts.items() if bases}
+        )
+        self.own_weights = nn.ParameterDict(
+            {str(t): torch.empty(width, out) for t, width in enumerate(self._widths.values()) if width}
+        )
+        self.bias = nn.Parameter(torch.empty(out)) if bias else None
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Draw the matrices anew, by Glorot's rule, and clear the bias."""
+        for weight in (*self.weights.values(), *self.own_weights.values()):
+            bound = (6 / sum(weight.shape[-2:])) ** 0.5
+            nn.init.uniform_(weight, -bound, bound)
+        for mix in self.coefficients.values():
+            nn.init.normal_(mix, std=mix.shape[1] ** -0.5)
+        if self.bias is not None:
+            nn.init.zeros_(self.bias)
+
+    def weight_of(self, type: Any) -> Tensor:  # noqa: A002
+        """The (in, out) matrix of a node type or an edge type. Without bases it is a view.
+
+        A name that both have means the node type.
+        """
+        schema, weight = self._schema, None
+        if type in schema.node_types:
+            weight = self.own_weights.get(str(schema.node_type(type)))
+        elif isinstance(type, tuple) or type in schema.edge_names:
+            triple = schema.triples[schema.edge_type(type)]
+            if (key := str(self._widths[triple[0]])) in self.coefficients:
+                weight = self._matrices([triple])[0]
+            elif key in self.weights:
+                weight = self.weights[key][self._slots[triple]]
+        else:
+            raise unknown_name("type", type, dict.fromkeys(schema.node_types + schema.edge_names))
+        if weight is None:
+            raise InvalidValueError(f"{type!r} has no matrix, as in_feats is 0 for its input.")
+        matrix: Tensor = weight
+        return matrix
+
+    def forward(self, block: Any, x: Any) -> Any:
+        """`x` is a feature's name, or the sources' rows: one tensor, or a dict by node type.
+
+        A pair of those gives the destinations' rows too. The result has rows for every node type:
+        a dict, or one tensor for a graph of one node type.
+        """
+        contents, like = checked_contents(block), next(self.parameters())
+        schema, runs, targets = contents.schema, runs_of(contents), contents.destination_features
+        self._check(schema, runs, like)
+        sides = zip(contents.feature_sets, x if isinstance(x, tuple) else (x,), strict=False)
+        inputs = [source_rows(contents, side, given, self._widths, like) for side, given in sides]
+        out, dtype = list[Tensor](), None
+        for t, name in enumerate(schema.node_types):
+            if t in inputs[-1]:
+                own = inputs[-1][t].first(targets.size(t)).to(like.dtype) @ self.weight_of(name)
+            else:
+                own = like.new_zeros(targets.size(t), self._out_feats)
+            dtype = own.dtype if dtype is None or t in inputs[-1] else dtype
+            out.append(widened(own))
+        for t, (rows, products) in self._products(schema, runs, inputs[0], like.dtype).items():
+            out[t] = out[t].index_add_(0, torch.cat(rows), torch.cat(products).to(out[t].dtype))
+        out = [(rows if self.bias is None else rows + self.bias).to(dtype) for rows in out]
+        return out[0] if len(out) == 1 else dict(zip(schema.node_types, out, strict=True))
+
+    def extra_repr(self) -> str:
+        widths = set(self._widths.values())
+        given = widths.pop() if len(widths) == 1 else self._widths
+        return f"{len(self._slots)} edge types, {given}, {self._out_feats}, {self.aggregator!r}"
+
+    def _operation(self) -> str:
+        return one_of(self.aggregator, "aggregator", ("mean", "sum", "max"))
+
+    def _check(self, schema: Schema, runs: TypedRuns, like: Tensor) -> None:
+        if runs.rows.device != like.device:
+            raise InvalidValueError(
+                f"The layer is on {like.device}, but the edges are on {runs.rows.device}. "
+                "Move one of them with to(device)."
+            )
+        unknown = [name for name in schema.node_types if name not in self._widths]
+        if missing := unknown or [schema.triples[t] for t in runs.types if schema.triples[t] not in self._slots]:
+            raise InvalidValueError(
+                f"The layer has no matrix for {listing(missing)}. Make it from a graph or block "
+                "that has these types."
+            )
+
+    def _products(
+        self, schema: Schema, runs: TypedRuns, inputs: Mapping[int, SourceRows], dtype: torch.dtype
+    ) -> dict[int, tuple[list[Tensor], list[Tensor]]]:
+        """Return, by node type, the destination of each run and what the run adds to it."""
+        found, triples = dict[int, Any](), [schema.triples[t] for t in runs.types]
+        for first, stop in _stretches(triples):
+            if (rows := inputs.get(schema.node_type(triples[first][0]))) is None:
+                continue
+            bounds = runs.run_offsets[first : stop + 1]
+            sizes = [b - a for a, b in pairwise(bounds)]
+            reduced = rows.reduce(runs.of_types(first, stop), self._operation()).to(dtype)
+            products = multiply_by_type(reduced, sizes, self._matrices(triples[first:stop]))
+            destinations = runs.rows[bounds[0] : bounds[-1]].split(sizes)
+            for triple, *parts in zip(triples[first:stop], destinations, products, strict=True):
+                for kept, part in zip(found.setdefault(schema.node_type(triple[2]), ([], [])), parts, strict=True):
+                    kept.append(part)
+        return found
+
+    def _matrices(self, triples: list[Triple]) -> Tensor:
+        """Return the matrices of edge types that have one input width."""
+        key = str(self._widths[triples[0][0]])
+        weights: Tensor = self.weights[key]
+        slots = torch.tensor([self._slots[triple] for triple in triples], device=weights.device)
+        if key in self.coefficients:
+            return torch.tensordot(self.coefficients[key].index_select(0, slots), weights, 1)
+        return weights.index_select(0, slots)
+
+
+def _widths(schema: Schema, in_feats: Any) -> dict[TypeName, int]:
+    if not isinstance(in_feats, Mapping):
+        return dict.fromkeys(schema.node_types, whole_number(in_feats, "in_feats", least=1))
+    for name in in_feats:
+        schema.node_type(name)
+    if missing := [name for name in schema.node_types if name not in in_feats]:
+        raise InvalidValueError(
+            f"in_feats omits {listing(missing)}. Give 0 for a node type that has no features."
+        )
+    if not any(in_feats.values()):
+        raise InvalidValueError("in_feats is 0 for every node type. Give one of them features.")
+    return {t: whole_number(in_feats[t], f"in_feats of {t!r}", least=0) for t in schema.node_types}
+
+
+def _stretches(triples: list[Triple]) -> Iterator[tuple[int, int]]:
+    """Yield the ranges of successive types that have one source type."""
+    first = 0
+    for _, alike in groupby(triples, lambda triple: triple[0]):
+        yield first, (first := first + len(list(alike)))

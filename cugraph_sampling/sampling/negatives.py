@@ -1,0 +1,62 @@
+"""Draw node pairs that are not edges."""
+
+from typing import Any
+
+from ..core import draws
+from ..core.arguments import whole_number
+from ..core.devices import Array
+from ..core.errors import InvalidValueError
+from ..core.schema import EdgeType
+from ..core.streams import stream_for
+from ..graphs.contents import GraphData
+from ..graphs.features.tensors import Tensor, copied_ids
+from ..graphs.graph import Graph, data_of
+from ..graphs.ops.pairs import TakenCells, end_counts, home_of, true_pairs
+
+
+def global_uniform_negative_sampling(
+    g: Graph,
+    num_samples: int,
+    exclude_self_loops: bool = True,
+    replace: bool = False,
+    etype: EdgeType | None = None,
+    redundancy: Any = None,
+    *,
+    random_state: int | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The sources and destinations of pairs drawn evenly from all that are not edges of a type.
+
+    There are exactly `num_samples`, unless fewer distinct ones exist, so `redundancy` changes
+    nothing.
+    """
+    graph, count = data_of(g), whole_number(num_samples, "num_samples", least=0)
+    edge_type, device = graph.schema.edge_type(etype), home_of(graph).device
+    device.require(100 * count, f"{count:,} negative pairs", "Ask for fewer.")
+    with device.activate():
+        taken = forbidden_pairs(graph, edge_type, exclude_self_loops)
+        u, v = free_pairs(graph, edge_type, taken, count, replace, stream_for(random_state))
+        return copied_ids(graph.device.put(u)), copied_ids(graph.device.put(v))
+
+
+def forbidden_pairs(graph: GraphData, edge_type: int, with_loops: bool) -> TakenCells:
+    edges, triple = true_pairs(graph, edge_type, True), graph.schema.triples[edge_type]
+    if not with_loops or triple[0] != triple[2]:
+        return edges
+
+    def build() -> TakenCells:
+        loops = edges.device.xp.arange(edges.width) * (edges.width + 1)
+        return TakenCells.of(edges.width, edges.device.xp.concatenate([edges.cells, loops]), edges.device)
+
+    return home_of(graph).derived(("pairs and loops", edge_type), build)
+
+
+def free_pairs(
+    graph: GraphData, edge_type: int, taken: TakenCells, count: int, replace: bool, key: int
+) -> tuple[Array, Array]:
+    (height, width), xp = end_counts(graph, edge_type), taken.device.xp
+    if not (free := height * width - len(taken.cells)) and count:
+        triple = graph.schema.triples[edge_type]
+        raise InvalidValueError(f"Every pair is an edge of {triple!r}, so there is no negative.")
+    ranks = (draws.integers if replace else draws.distinct)(key, count, free, xp)
+    sources, destinations = xp.divmod(taken.nth_free(ranks), max(width, 1))
+    return sources, destinations

@@ -1,0 +1,26 @@
+"""Helpers for values by node type and by side of a block, as in `dgl.utils`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+__all__ = ["apply_each", "expand_as_pair"]
+
+
+def expand_as_pair(input_: Any, g: Any = None) -> Any:
+    """The sources' and the destinations' rows. A block's destinations are its first sources."""
+    if isinstance(input_, tuple):
+        return input_
+    if g is None or not g.is_block:
+        return input_, input_
+    if isinstance(input_, Mapping):
+        return input_, {ntype: rows[: g.num_dst_nodes(ntype)] for ntype, rows in input_.items()}
+    return input_, input_[: g.num_dst_nodes()]
+
+
+def apply_each(data: Any, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Call `fn` on each value of a dict, on each item of a list, or else on `data` itself."""
+    if isinstance(data, Mapping):
+        return {key: fn(value, *args, **kwargs) for key, value in data.items()}
+    if isinstance(data, Sequence) and not isinstance(data, str):
+        return [fn(item, *args, **kwargs) for item in data]
+    return fn(data, *args, **kwargs)
