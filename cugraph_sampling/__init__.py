@@ -25,6 +25,9 @@ from .graphs.ops.retyping import block_to_graph, edge_type_subgraph, reverse, to
 from .graphs.ops.simple import to_bidirected, to_simple
 from .graphs.ops.subgraphs import compact_graphs, edge_subgraph, node_subgraph, to_block
 from .graphs.ops.transforms import add_reverse_edges, add_self_loop, remove_edges, remove_self_loop
+from .growing.positions import add_edges, add_nodes
+from .growing.table import Table
+from .growing.tables import from_tables
 from .interop.dgl import from_dgl
 from .interop.sources import from_cugraph, from_networkx, from_pyg, from_scipy
 from .io import read_edgelist
@@ -42,20 +45,10 @@ __version__ = "0.1.0"
 
 # `function`, `nn`, `ops`, `random` and `utils` are left out, as `import *` would hide a user's own.
 __all__ = [
-    "ETYPE",
-    "NTYPE",
-    "norm_by_dst",
-    "block_to_graph",
-    "edge_type_subgraph",
-    "reverse",
-    "to_homogeneous",
-    "to_bidirected",
-    "to_simple",
-    "load_graphs",
-    "save_graphs",
-    "apply_each",
     "EID",
+    "ETYPE",
     "NID",
+    "NTYPE",
     "SEED",
     "Block",
     "DGLGraph",
@@ -63,34 +56,48 @@ __all__ = [
     "Graph",
     "Sample",
     "SamplingError",
+    "Table",
+    "add_edges",
+    "add_nodes",
     "add_reverse_edges",
     "add_self_loop",
+    "apply_each",
+    "block_to_graph",
     "compact_graphs",
     "dataloading",
     "distributed",
     "edge_subgraph",
+    "edge_type_subgraph",
     "from_cugraph",
     "from_dgl",
     "from_edgelist",
     "from_networkx",
     "from_pyg",
     "from_scipy",
+    "from_tables",
     "get_num_threads",
     "graph",
     "heterograph",
     "in_subgraph",
     "load",
+    "load_graphs",
     "node_subgraph",
+    "norm_by_dst",
     "read_edgelist",
     "remove_edges",
     "remove_self_loop",
+    "reverse",
     "sampling",
+    "save_graphs",
     "seed",
     "set_num_threads",
     "split",
     "split_edges",
+    "to_bidirected",
     "to_block",
     "to_blocks",
+    "to_homogeneous",
+    "to_simple",
     "uniform_neighbor_sample",
 ]
 __all__ += dataloading.__all__

@@ -66,9 +66,15 @@ def main() -> None:
     asked = torch.cat([facts[is_test], fakes])
     with torch.no_grad():
         (scores,) = model(sampler.sample(g, g.nodes())[2][0], asked)
-    results = pd.DataFrame({"true": np.arange(len(asked)) < len(asked) - len(fakes), "score": scores})
-    by_effect = (rows for _, rows in results.groupby(asked[:, 2].numpy()) if rows.true.nunique() == 2)
-    print(f"test AUROC: {np.mean([roc_auc_score(rows.true, rows.score) for rows in by_effect]):.3f}")
+    results = pd.DataFrame(
+        {"true": np.arange(len(asked)) < len(asked) - len(fakes), "score": scores}
+    )
+    by_effect = (
+        rows for _, rows in results.groupby(asked[:, 2].numpy()) if rows.true.nunique() == 2
+    )
+    print(
+        f"test AUROC: {np.mean([roc_auc_score(rows.true, rows.score) for rows in by_effect]):.3f}"
+    )
 
 
 if __name__ == "__main__":

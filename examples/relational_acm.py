@@ -28,7 +28,9 @@ class Model(torch.nn.Module):
         self.second = dgl.nn.RelationalConv(g, {"paper": 0, "author": 64, "subject": 64}, 3)
 
     def classify(self, block: dgl.Block, h: Any) -> Any:
-        h = {t: functional.dropout(functional.elu(rows), 0.5, self.training) for t, rows in h.items()}
+        h = {
+            t: functional.dropout(functional.elu(rows), 0.5, self.training) for t, rows in h.items()
+        }
         return self.second(block, h)
 
     def forward(self, blocks: list[dgl.Block]) -> Any:

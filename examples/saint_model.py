@@ -25,7 +25,8 @@ class Model(torch.nn.Module):
         self.ntype, self.dropout = ntype, torch.nn.Dropout(dropout)
         self.read = Linear(g.nodes[ntype].data["words"].shape[1], 64)
         self.layers = torch.nn.ModuleList(
-            HeteroGraphConv({name: GraphConv(64, 64, "none", bias=False) for name in g.etypes}) for _ in "12"
+            HeteroGraphConv({name: GraphConv(64, 64, "none", bias=False) for name in g.etypes})
+            for _ in "12"
         )
         self.classify = Linear(64, classes)
 
@@ -35,7 +36,9 @@ class Model(torch.nn.Module):
         edges = {name: g.edges[name].data for name in g.etypes}  # the whole graph has no norms
         weights = {t: {"edge_weight": e["mean"] * e.get("edge_norm", 1)} for t, e in edges.items()}
         for layer in self.layers:
-            x = dgl.apply_each(layer(g, dgl.apply_each(x, self.dropout), None, weights), functional.elu)
+            x = dgl.apply_each(
+                layer(g, dgl.apply_each(x, self.dropout), None, weights), functional.elu
+            )
         return self.classify(x[self.ntype])
 
 

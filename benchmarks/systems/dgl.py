@@ -161,7 +161,10 @@ def training_step(work: Workload) -> Contender:
 
     def forward(seeds: Any) -> tuple[Any, int]:
         blocks = sampler.sample(g, by_type(work, seeds.int()))[2]
-        x = {t: own.index_select(0, blocks[0].srcnodes[t].data[dgl.NID]) for t, own in features.items()}
+        x = {
+            t: own.index_select(0, blocks[0].srcnodes[t].data[dgl.NID])
+            for t, own in features.items()
+        }
         for weights, block in zip(layers, blocks, strict=True):
             filled = filter(block.num_edges, block.canonical_etypes)
             means = ((t, dgl.ops.copy_u_mean(block[t], x[t[0]])) for t in filled)

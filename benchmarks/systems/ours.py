@@ -169,7 +169,9 @@ def training_step(work: Workload, device: str = "cpu") -> Contender:
     for ntype, rows in training.features(work).items():
         g.nodes[ntype].data["x"] = rows
     g = g.to(device)
-    convs = [cs.nn.RelationalConv(g, *pair, bias=False).to(device) for pair in training.widths(work)]
+    convs = [
+        cs.nn.RelationalConv(g, *pair, bias=False).to(device) for pair in training.widths(work)
+    ]
 
     def forward(seeds: Any) -> tuple[Any, int]:
         blocks, x = sampler.sample(g, {work.seed_type: seeds})[2], "x"

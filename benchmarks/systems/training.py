@@ -43,7 +43,9 @@ def layer(
     return {ntype: own.relu() for ntype, own in out.items()}
 
 
-def steps(forward: Callable[[Any], tuple[Any, int]], parameters: Iterable[Any], work: Workload) -> Contender:
+def steps(
+    forward: Callable[[Any], tuple[Any, int]], parameters: Iterable[Any], work: Workload
+) -> Contender:
     """`forward(seeds)` gives the seeds' outputs and the number of sampled edges."""
     optimizer = torch.optim.SGD(parameters, lr=0.01)
     batches = [torch.from_numpy(work.batch(number, work.batch_size)) for number in range(4)]

@@ -10,6 +10,7 @@ from typing import Any
 import typer
 
 from ..core.errors import SamplingError
+from .commands.append import append
 from .commands.build import build, partition
 from .commands.demo import demo
 from .commands.doctor import doctor
@@ -54,7 +55,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (sample, build, info, partition, doctor, warmup, demo):
+for command in (sample, build, append, info, partition, doctor, warmup, demo):
     app.command()(_for_typer(command))
 
 

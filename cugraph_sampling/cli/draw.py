@@ -42,13 +42,13 @@ def draw(g: Graph, given: GivenSeeds, options: Options, random_state: int | None
 
     seeds = parse_seeds(snapshot, by_type(given.positions))
     times = None if given.times is None else by_type(given.times)
-    plan, restrictions, clock = prepare(graph, options, seeds.nodes, None, times)
+    plan, restrictions, timing = prepare(graph, options, seeds.nodes, None, times)
     if (values := plan.rule.values) and any(fanout.pooled for fanout in plan.fanouts):
         plan, seeds = _as_one_type(snapshot, plan, values, seeds)
     batch = plan.run(seeds, stream_for(random_state), restrictions)
 
     edges = {name: to_host(column) for name, column in edge_columns(batch).items()}
-    if clock:
+    if timing:
         edges["seed"] = order[np.concatenate([to_host(x.picks.owners) for x in batch.layers])]
     if batch.snapshot.schema is not snapshot.schema:
         edges = _by_type(snapshot, edges)
@@ -56,9 +56,9 @@ def draw(g: Graph, given: GivenSeeds, options: Options, random_state: int | None
     table, ids = edge_frame(snapshot, edges, "arrow"), snapshot.edge_offsets[edges["edge_type"]]
     if values and values.weights is not None:
         table = table.append_column("weight", pa.array(values.weights[ids + edges["edge_id"]]))
-    if clock and values and values.times is not None:
+    if timing and values and values.times is not None:
         keys = values.times[ids + edges["edge_id"]]
-        table = table.append_column("time", _times(keys, clock.dtype))
+        table = table.append_column("time", _times(keys, timing.clock.dtype))
         table = table.append_column("seed", pa.array(seed_of_edge))
     return table
 

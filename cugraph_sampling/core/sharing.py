@@ -22,15 +22,25 @@ class Cache:
 
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
+        self._offers: dict[Hashable, Callable[[], Any]] = {}
 
     def __contains__(self, key: Hashable) -> bool:
-        return key in self._values
+        return key in self._values or key in self._offers
+
+    def values(self) -> list[Any]:
+        """Return the values that have been built."""
+        return list(self._values.values())
+
+    def offer(self, key: Hashable, fetch: Callable[[], Any]) -> None:
+        """Let the first use of `key` fetch its value, and build none."""
+        self._offers[key] = fetch
 
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
         if key not in self._values:
             with _lock_of(self, key):
                 if key not in self._values:
-                    self._values[key] = build()
+                    self._values[key] = self._offers.get(key, build)()
+                    self._offers.pop(key, None)
         value: T = self._values[key]
         return value
 
@@ -39,8 +49,8 @@ class Cache:
         kept = self._values.get(key)
         if kept is None or kept[0] != stamp:
             with _lock_of(self, key):
-                kept = self._values.get(key)
-                if kept is None or kept[0] != stamp:
+                kept = self.get(key, tuple) if key in self._offers else self._values.get(key)
+                if not kept or kept[0] != stamp:
                     self._values.pop(key, None)  # if `build` fails, it may have changed the value
                     self._values[key] = kept = stamp, build(kept and kept[1])
         value: T = kept[1]

@@ -85,14 +85,15 @@ class Clock:
         bits = nearest.view(np.int64)
         return np.where(bits < 0, -(bits & _HIGHEST), bits) - late, exact
 
-    def bounds(self, seed_times: Array, strict: bool, window: Any) -> tuple[Array | None, Array]:
-        """Per seed, the earliest and latest keys that count."""
+    def latest(self, seed_times: Array, strict: bool) -> Array:
+        """Return, per seed, the last key that counts."""
         keys, exact = self.floor(seed_times)
-        latest = keys - (exact & strict)
-        if window is None:
-            return None, latest
+        return keys - (exact & strict)
+
+    def earliest(self, seed_times: Array, window: Any) -> Array:
+        """Return, per seed, the first key that counts."""
         keys, exact = self.floor(self._window_starts(seed_times, window))
-        return np.minimum(keys, _HIGHEST - 1) + ~exact, latest
+        return np.minimum(keys, _HIGHEST - 1) + ~exact
 
     def _window_starts(self, times: Array, window: Any) -> Array:
         if isinstance(window, np.timedelta64) != (self.dtype.kind == "M"):

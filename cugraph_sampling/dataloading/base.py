@@ -64,7 +64,8 @@ class Configured:
         options = self._parse()
         copied = [dict(one) if isinstance(one, Mapping) else one for one in fanouts]
         if not any(getattr(one, "ndim", 0) for one in copied):  # an array may be edited in place
-            self._parsed = settings, copied, options
+            kept = tuple(dict(one) if isinstance(one, Mapping) else one for one in settings)
+            self._parsed = kept, copied, options
         return options
 
 

@@ -11,13 +11,13 @@ from ..core.arguments import number_up_to, one_of, whole_number
 from ..core.devices import Array
 from ..core.settable import Settable
 from ..core.streams import next_stream, streams_of, word
-from ..engine.seeds import edges_by_type
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
 from ..graphs.graph import Graph, data_of
 from ..graphs.ops.pairs import TakenCells, ends_on, home_of
 from ..sampling.negatives import forbidden_pairs, free_pairs
 from .links.births import Existing, existing
+from .links.pairs import seed_edges_by_type
 from .links.pools import Pool
 
 __all__ = ["DegreeWeighted", "GlobalUniform", "PerSourceUniform", "Uniform"]
@@ -46,9 +46,9 @@ class _NegativeSampler(Settable, ABC):
         super().__setattr__(name, _CHECKS[name](value) if name in self._CHECKED else value)
 
     def __call__(self, g: Graph, eids: Any) -> Any:
-        """`(sources, destinations)` for edge ids, or a dict of them by triple for a dict."""
+        """`(sources, destinations)` for edge ids or pairs, or a dict of them by triple for a dict."""
         graph = data_of(g)
-        drawn = self._by_type(graph, edges_by_type(graph.snapshot, eids), {})
+        drawn = self._by_type(graph, seed_edges_by_type(graph, eids), {})
         pairs = {
             graph.schema.triples[t]: tuple(to_tensor(graph.device.put(end)) for end in ends[:2])
             for t, ends in drawn.items()

@@ -1,8 +1,10 @@
 """Multi-hop neighbor sampling into blocks, with DGL's names and meanings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
+
+import numpy as np
 
 from ..core.arguments import whole_number
 from ..core.errors import InvalidValueError
@@ -11,14 +13,14 @@ from ..engine.batch import Batch, Nodes
 from ..engine.fanout import MAX_HOPS, parse_fanouts
 from ..engine.plan import Settings
 from ..engine.seeds import parse_seeds
-from ..graphs.block import Block, blocks_of
+from ..graphs.block import Block, block_data, blocks_of
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, copied_ids
 from ..graphs.features.values import Feature, Rows
 from ..graphs.graph import Graph, data_of
 from ..graphs.typed_edges import contents_of
 from ..sampling.edge_values import Names
-from ..sampling.options import Options, parse_options, prepare
+from ..sampling.options import Options, Timing, parse_options, prepare
 from .base import BlockSampler, Configured
 from .delivery import FeatureNames
 
@@ -29,9 +31,12 @@ class NeighborSampler(Configured, BlockSampler):
     """Sample `fanouts[i]` edges of each type for layer `i`; the last fanout is the seeds'.
 
     `prob` names an edge feature of weights, and `mask` one that is 0 where an edge may not be
-    drawn. `time` names an edge or node feature: only edges no later than the seed's time count, or
-    earlier ones if `strict`, and none more than `window` before it. `temporal_strategy="last"`
-    takes the latest. `time` implies `disjoint`, which gives each seed a private subgraph.
+    drawn. `time` names a feature of edges, of nodes or of both: only edges no later than the seed's
+    time count, or earlier ones if `strict`, and none more than `window` before it, which may be a
+    dict by edge or node type. `temporal_strategy="last"` takes the latest.
+
+    `disjoint` gives each seed a private subgraph, and is the default with `time`. With
+    `disjoint=False`, seeds that all have the same time share one.
 
     The prefetch options are `BlockSampler`'s. `fused` changes nothing. With `random_state`, the
     sampler advances with each call.
@@ -56,7 +61,7 @@ class NeighborSampler(Configured, BlockSampler):
         strict: bool | None = None,
         window: Any = None,
         temporal_strategy: str = "uniform",
-        disjoint: bool = False,
+        disjoint: bool | None = None,
         random_state: int | None = None,
         backend: str | None = None,
     ) -> None:
@@ -93,24 +98,26 @@ class NeighborSampler(Configured, BlockSampler):
             options = options._replace(strict=True)
         may_stay = options.names.time is None and options.settings.backend in (None, "cuda")
         seeds = parse_seeds(graph.snapshot, seed_nodes, may_stay=may_stay)
-        plan, restrictions, _ = prepare(graph, options, seeds.nodes, exclude_eids, seed_time)
+        plan, restrictions, timing = prepare(graph, options, seeds.nodes, exclude_eids, seed_time)
         batch = plan.run(seeds, next_stream(self._streams), restrictions)
-        return as_minibatch(graph, batch, seed_nodes)
+        return as_minibatch(graph, batch, seed_nodes, timing)
 
     def _parse(self) -> Options:
         fanouts = parse_fanouts(self.fanouts, "fanouts")[::-1]
-        return parse_options(
-            Settings(
-                fanouts, self.edge_dir, self.replace, disjoint=self.disjoint, backend=self.backend
-            ),
+        disjoint = bool(self.disjoint)
+        options = parse_options(
+            Settings(fanouts, self.edge_dir, self.replace, disjoint=disjoint, backend=self.backend),
             Names(self.prob, self.mask, self.time),
             self.strict,
             self.window,
             self.temporal_strategy,
         )
+        return options._replace(shares_time=self.disjoint is not None and not disjoint)
 
 
-def as_minibatch(graph: GraphData, batch: Batch, seed_nodes: Any) -> tuple[Any, Any, list[Block]]:
+def as_minibatch(
+    graph: GraphData, batch: Batch, seed_nodes: Any, timing: Timing | None = None
+) -> tuple[Any, Any, list[Block]]:
     """Return the input nodes, the output nodes in the form of `seed_nodes`, and the blocks."""
     names, blocks = graph.schema.node_types, blocks_of(graph, batch)
     if batch.layers[0].picks.weights is not None:
@@ -119,13 +126,18 @@ def as_minibatch(graph: GraphData, batch: Batch, seed_nodes: Any) -> tuple[Any, 
             contents_of(block).edge_features.features["edge_weights"] = weights
     inputs = _split_ids(batch.reached)
     outputs = _split_ids(batch.layers[0].frontier)
-    if type(seed_nodes) is dict or isinstance(seed_nodes, Mapping):
-        types = map(graph.schema.node_type, seed_nodes)
-        given = dict(zip(seed_nodes, map(outputs.__getitem__, types), strict=True))
-    else:
-        given = outputs[0]
+    if timing:
+        times = np.split(timing.seed_times, batch.layers[0].frontier.offsets[1:-1])
+        block_data(blocks[-1]).seed_times = in_form_of(seed_nodes, times, graph.schema.node_type)
     reached = inputs[0] if len(names) == 1 else dict(zip(names, inputs, strict=True))
-    return reached, given, blocks
+    return reached, in_form_of(seed_nodes, outputs, graph.schema.node_type), blocks
+
+
+def in_form_of(seeds: Any, by_type: Sequence[Any], index: Callable[[Any], int]) -> Any:
+    """Return a dict with the keys of `seeds` if they are a dict, and else the one type's part."""
+    if type(seeds) is dict or isinstance(seeds, Mapping):
+        return dict(zip(seeds, map(by_type.__getitem__, map(index, seeds)), strict=True))
+    return by_type[0]
 
 
 def _split_ids(nodes: Nodes) -> Sequence[Tensor]:

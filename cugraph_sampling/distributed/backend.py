@@ -20,7 +20,7 @@ from ..engine.snapshot import Snapshot
 from .messages import Message
 from .remote import Ranks, needs_whole_graph
 
-_OF_THE_RULE = "replace", "method", "excluded", "earliest", "latest"
+_OF_THE_RULE = "replace", "method", "excluded", "earliest", "latest", "windows"
 
 
 class PartitionedBackend(Backend):

@@ -62,6 +62,7 @@ class Owner:
             None if excluded is None else self._find(excluded)[1],
             question.get("earliest"),
             question.get("latest"),
+            question.get("windows"),
         )
 
     def _packed(self, picks: Picks, question: Message, edge_ids: Array) -> Message:

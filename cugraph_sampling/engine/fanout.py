@@ -108,9 +108,7 @@ def parse_fanouts(values: Any, name: str) -> tuple[AnyFanout, ...]:
     return tuple(map(parse_fanout, hops))
 
 
-def resolve_fanout(
-    fanout: AnyFanout, schema: Schema, per_type: bool, replace: bool
-) -> HopFanout:
+def resolve_fanout(fanout: AnyFanout, schema: Schema, per_type: bool, replace: bool) -> HopFanout:
     types = len(schema.triples)
     if isinstance(fanout, Fanout):
         counts = fanout._counts(schema)  # noqa: SLF001

@@ -80,7 +80,7 @@ def sample_together(
     if rule.latest is not None:
         rule = replace(rule, latest=np.concatenate([own.latest for own in rules]))
     if rule.earliest is not None:
-        rule = replace(rule, earliest=np.concatenate([own.earliest for own in rules]))
+        rule = replace(rule, earliest=np.hstack([own.earliest for own in rules]))
     # Owners count the seeds of all batches, and each batch needs them from 0.
     first_owners = (offsets_of([len(part.ids) for part in nodes])[:-1] * rule.disjoint).tolist()
     tables = [

@@ -38,6 +38,7 @@ class Restrictions(NamedTuple):
     excluded: Array | None = None
     earliest: Array | None = None
     latest: Array | None = None
+    windows: Array | None = None
 
 
 class Plan:

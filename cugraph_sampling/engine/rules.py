@@ -42,6 +42,10 @@ class EdgeValues:
         self.changes, self.changed_at = 0, np.zeros(edge_types, np.int64)
         self.cache, self.lock = Cache(), SharedLock()
 
+    @property
+    def columns(self) -> tuple[Array | None, Array | None, Array | None]:
+        return self.eligible, self.weights, self.times
+
     @contextlib.contextmanager
     def changing(self, edge_types: list[int]) -> Iterator[None]:
         with self.lock.writing():
@@ -58,8 +62,10 @@ class Rule:
     method: str = "uniform"  # or "weighted", "last", "labor"
     values: EdgeValues | None = None
     excluded: Array | None = None  # distinct global edge ids, on the host
-    earliest: Array | None = None  # per seed, on the host: the times that count, inclusive
+    # On the host: the times that count, inclusive, per seed if `disjoint` and else per batch.
+    earliest: Array | None = None  # a row for each window
     latest: Array | None = None
+    windows: Array | None = None  # per edge type, its row of `earliest` or -1; by default the first
     disjoint: bool = False
     importance: int | None = None  # if set, LABOR keeps edges by chance, after so many rounds
     limits: Any = None  # the above in a backend's own form; see `Backend.prepared`

@@ -1,6 +1,6 @@
 """A graph at one moment: its types, edges and labels, and whatever is derived from them."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,6 +21,7 @@ class Naming(NamedTuple):
     labels: Any = None  # the `NodeLabels`, or None where labels are positions
     reverse_types: Mapping[Triple, Triple] = {}  # the pairs that `add_reverse` made, both ways
     library: str = "pandas"  # of the data frames that are handed out
+    recipe: Any = None  # the options that it was built with, as JSON's types, for `append`
 
 
 class Snapshot:
@@ -75,6 +76,10 @@ class Snapshot:
         """Return the sources and destinations of one type, as they are stored."""
         edges = slice(*self.edge_offsets[edge_type : edge_type + 2].tolist())
         return self.sources[edges], self.destinations[edges]
+
+    def pieces_of(self, edge_type: int) -> Sequence[tuple[Array, Array]]:
+        """Return `ends_of` in consecutive pieces, which need no copying to be put together."""
+        return [self.ends_of(edge_type)]
 
     def with_edges(self, ends: tuple[Array, Array], offsets: Array, device: Device) -> "Snapshot":
         """Return a snapshot of the same nodes with other edges."""

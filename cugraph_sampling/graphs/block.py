@@ -12,6 +12,7 @@ from ..core.schema import EdgeType, TypeName
 from ..engine.batch import Batch
 from .contents import BlockData, GraphData
 from .features.sets import Selection
+from .features.tensors import can_be_tensor, to_tensor
 from .features.views import AllTypesData
 from .one_type import OneTypeOfBlock, edge_type_at
 from .typed_edges import TypedEdges
@@ -52,6 +53,30 @@ class Block(TypedEdges):
         schema = self._data.schema
         return AllTypesData(self._data.source_features, schema.node_types, schema.node_type)
 
+    @property
+    def input_ids(self) -> Any:
+        """On a loader's last block, where each seed stands in the ids given to the loader.
+
+        For a dict of ids it is a dict, which counts within each type. Elsewhere it is None.
+        """
+        return self._handed_out(self._data.input_ids)
+
+    @property
+    def seed_times(self) -> Any:
+        """On the last block of a batch by time, each seed's time, in the form of `input_ids`.
+
+        Numbers are tensors, and datetimes are NumPy arrays.
+        """
+        return self._handed_out(self._data.seed_times)
+
+    def _handed_out(self, values: Any) -> Any:
+        if isinstance(values, dict):
+            return {name: self._handed_out(part) for name, part in values.items()}
+        if values is None:
+            return None
+        values = values.copy()
+        return to_tensor(values).to(self.device) if can_be_tensor(values) else values
+
     def __getitem__(self, etype: Any) -> "Block":
         """One edge type and the nodes of its ends. Assignments to its features reach this block."""
         return _OneTypeBlock(OneTypeOfBlock(self._data, edge_type_at(self._data.schema, etype)))
@@ -68,7 +93,7 @@ class Block(TypedEdges):
             picks = data.picks.only(device.put(kept), device)
             ids = device.put(rows_in_groups(offsets, np)[kept])
         edges = Selection(data.edge_features, ids, picks.offsets, device, store_ids, None, True)
-        self._data = BlockData(data.schema, device, picks, *data.feature_sets[:2], edges)
+        self._data = data.changed(device, picks, *data.feature_sets[:2], edges)
 
     def to(self, device: Any, **kwargs: Any) -> "Block":
         """This block on "cpu" or "cuda". Features not yet gathered arrive there on access."""
@@ -76,7 +101,7 @@ class Block(TypedEdges):
         if target == data.device:
             return self._copy()
         features = (features.to(target) for features in data.feature_sets)
-        return type(self)(BlockData(data.schema, target, data.picks.on(target), *features))
+        return type(self)(data.changed(target, data.picks.on(target), *features))
 
     def cpu(self) -> "Block":
         """This block on the host."""
@@ -88,6 +113,17 @@ class _OneTypeBlock(Block):
 
     def _side(self, end: int) -> Sequence[int]:
         return [int(self._data.schema.ends("out")[end][0])]
+
+
+def block_data(block: Block) -> BlockData:
+    return block._data  # noqa: SLF001
+
+
+def last_block(result: Any) -> BlockData | None:
+    """Return the seeds' block of a sampler's result, if that ends with blocks."""
+    while isinstance(result, list | tuple) and result:
+        result = result[-1]
+    return block_data(result) if isinstance(result, Block) else None
 
 
 def blocks_of(graph: GraphData, batch: Batch) -> list[Block]:

@@ -72,6 +72,10 @@ class Contents(ABC):
 class BlockData(Contents):
     """One hop's picks, each pointing at the node that sampled it."""
 
+    # On the last block: an array on the host, or a dict of them by type.
+    input_ids: Any = None
+    seed_times: Any = None
+
     def __init__(self, schema: Schema, device: Device, picks: Picks, *features: FeatureSet) -> None:
         self.schema, self.device, self.picks = schema, device, picks
         self.source_features, self.destination_features, self.edge_features = features
@@ -85,6 +89,12 @@ class BlockData(Contents):
     @property
     def edge_cache(self) -> Cache:
         return self.picks.cache
+
+    def changed(self, device: Device, picks: Picks, *features: FeatureSet) -> "BlockData":
+        """Return a block for the same seeds."""
+        result = BlockData(self.schema, device, picks, *features)
+        result.input_ids, result.seed_times = self.input_ids, self.seed_times
+        return result
 
     def copy(self) -> "BlockData":
         vars(result := object.__new__(type(self))).update(vars(self))
@@ -104,6 +114,7 @@ class GraphData(Contents):
 
     is_partitioned = False
     gathers_once_moved = False  # whether marked features must wait until a batch is on its device
+    prepared: Any = None  # the `Need`s that its store held ready, and that a new store will
 
     def __init__(self, snapshot: Snapshot, nodes: FeatureSet, edges: FeatureSet) -> None:
         self.snapshot, self.schema, self.device = snapshot, snapshot.schema, snapshot.device
@@ -121,7 +132,9 @@ class GraphData(Contents):
     def copy(self) -> "GraphData":
         if self.is_partitioned:  # its state is in step with the other ranks
             return self
-        return GraphData(self.snapshot, self.node_features.copy(), self.edge_features.copy())
+        result = GraphData(self.snapshot, self.node_features.copy(), self.edge_features.copy())
+        result.prepared = self.prepared
+        return result
 
     @property
     def labels(self) -> NodeLabels | None:

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.devices import Array, device_named
 from ..core.errors import InvalidTypeError
 from ..core.grouping import rows_in_groups, spread
+from ..core.ids import host_ids
 from ..core.schema import EdgeType, Triple, TypeName
 from .contents import GraphData
 from .features.views import TypesView
@@ -21,7 +22,7 @@ from .typed_edges import TypedEdges
 class Graph(TypedEdges, GraphShorthands):
     """A graph with typed nodes and edges.
 
-    Build one with `from_edgelist`, `read_edgelist`, `heterograph` or `graph`.
+    Build one with `from_tables`, `from_edgelist`, `read_edgelist`, `heterograph` or `graph`.
     """
 
     is_block = False
@@ -57,10 +58,14 @@ class Graph(TypedEdges, GraphShorthands):
         """The pairs of types that `add_reverse=True` made, in both directions."""
         return dict(self._data.snapshot.naming.reverse_types)
 
-    def node_labels(self, ntype: TypeName | None = None) -> Array:
-        """The label at each position, as a NumPy array."""
-        labels = self._data.labels_of(self._data.schema.node_type(ntype))
-        return lists.as_numpy(labels.values).copy()
+    def node_labels(self, ntype: TypeName | None = None, positions: Any = None) -> Array:
+        """The label at each position, or at `positions` alone, as a NumPy array."""
+        labels = self._data.labels_of(node_type := self._data.schema.node_type(ntype))
+        if positions is None:
+            return lists.as_numpy(labels.values).copy()
+        return labels.at(
+            host_ids(positions, self._data.snapshot.count_nodes(node_type), "position")
+        )
 
     def node_ids(self, labels: Any, ntype: TypeName | None = None) -> Array:
         """The position of each label, as a NumPy array."""
@@ -89,13 +94,23 @@ class Graph(TypedEdges, GraphShorthands):
         """As the function `remove_edges`, but in place, as in DGL. Earlier results are kept."""
         self._data = data_of(self._without_edges(eids, etype, store_ids))
 
+    def add_nodes(self, num: int, data: Any = None, ntype: TypeName | None = None) -> None:
+        """As the function `add_nodes`, but in place, as in DGL. Earlier results are kept."""
+        self._data = data_of(self._with_nodes(num, data, ntype))
+
+    def add_edges(self, u: Any, v: Any, data: Any = None, etype: EdgeType | None = None) -> None:
+        """As the function `add_edges`, but in place, as in DGL. Earlier results are kept."""
+        self._data = data_of(self._with_edges(u, v, data, etype))
+
     def to(self, device: Any, **kwargs: Any) -> "Graph":
         """This graph and its features on "cpu" or "cuda". A memory-mapped feature stays put."""
         data, target = self._data, device_named(device)
         if target == data.device:
             return self._copy()
         features = data.node_features.to(target), data.edge_features.to(target)
-        return Graph(GraphData(data.snapshot.to(target), *features))
+        result = GraphData(data.snapshot.to(target), *features)
+        result.prepared = data.prepared
+        return Graph(result)
 
     def cpu(self) -> "Graph":
         """This graph on the host."""

@@ -39,7 +39,9 @@ def one_type_of_graph(graph: GraphData, edge_type: int) -> GraphData:
     edges = SharedTypes(graph.edge_features, [edge_type])
 
     def build() -> Snapshot:
-        naming = Naming(graph.labels and graph.labels.of_types(node_types), {}, whole.naming.library)
+        naming = Naming(
+            graph.labels and graph.labels.of_types(node_types), {}, whole.naming.library
+        )
         ends = whole.ends_of(edge_type)
         return Snapshot(schema, nodes.offsets, edges.offsets, ends, whole.device, naming)
 

@@ -91,14 +91,34 @@ class SharedShorthands:
 
 
 class GraphShorthands:
-    def save(self: Any, path: str | os.PathLike[str]) -> None:
+    def save(self: Any, path: str | os.PathLike[str], prepare: Any = None) -> None:
         """Write the graph, its labels and its features to the folder `path`, for `load`.
 
-        A store that is there is replaced, and stays whole if saving fails.
+        A store that is there is replaced, and stays whole if saving fails. `prepare` is a list of
+        samplers, whose tables are stored too, with an index of the labels, so that a process builds
+        nothing. By default a graph that came from a prepared store is prepared in the same way.
         """
+        from ..dataloading.needs import needs_of
         from ..io.store import save
 
-        save(self, path)
+        save(self, path, None if prepare is None else needs_of(prepare))
+
+    def append(self: Any, data: Any, nodes: Any = None, **options: Any) -> "Graph":
+        """A new graph with more of what this one was built from, which stays as it is.
+
+        `data` is a dict of new rows by table; a frame or files of edges, whose new nodes `nodes`
+        may list; or `(u, v)`, or a dict of those by edge type. It is read with the options of the
+        build, unless `options` give others. Old nodes keep their positions, and old edges their ids.
+        """
+        from ..growing.append import append
+
+        return append(self, data, nodes, **options)
+
+    def to_pyg(self: Any) -> Any:
+        """A PyG `Data` or `HeteroData` that shares the features. Datetimes become nanoseconds."""
+        from ..interop.pyg.graphs import to_pyg
+
+        return to_pyg(self)
 
     def sample_neighbors(self: Any, *args: Any, **kwargs: Any) -> "Graph":
         """See `cugraph_sampling.sampling.sample_neighbors`."""
@@ -167,6 +187,16 @@ class GraphShorthands:
         from .ops.simple import to_simple
 
         return to_simple(self, *args, **kwargs)
+
+    def _with_nodes(self: Any, *args: Any) -> "Graph":
+        from ..growing.positions import add_nodes
+
+        return add_nodes(self, *args)
+
+    def _with_edges(self: Any, *args: Any) -> "Graph":
+        from ..growing.positions import add_edges
+
+        return add_edges(self, *args)
 
     def _without_edges(self: Any, *args: Any) -> "Graph":
         from .ops.transforms import remove_edges

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..core.devices import HOST, device_named
+from ..graphs.build.node_columns import with_node_columns
 from ..graphs.graph import Graph
 from .options import PathName, graph_options
 
@@ -65,4 +66,5 @@ def read_edgelist(
     with target.activate():
         ends = target.put(edges.sources), target.put(edges.destinations)
         target.synchronize()
-    return edges.layout.graph(ends, edges.attributes, edges.labels, target)
+    graph = edges.layout.graph(ends, edges.attributes, edges.labels, target, recipe=job.recipe())
+    return with_node_columns(graph, nodes)

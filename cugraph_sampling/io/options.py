@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InvalidTypeError, InvalidValueError
-from ..graphs.build.assembly import check_reverses
+from ..graphs.build.assembly import check_reverses, reversal
 from .errors import not_unicode
 from .roles import stated_roles
 
@@ -52,6 +52,14 @@ class GraphOptions:
     type_separator: str | None
     add_reverse: bool
     undirected: bool
+
+    def recipe(self) -> dict[str, Any]:
+        """Return what `append` needs to read more files in the same way."""
+        stated = {name: value for name, value in vars(self.files).items() if value is not None}
+        if self.files.columns:
+            stated["columns"] = list(self.files.columns)
+        stated |= {"kind": "files", "type_separator": self.type_separator}
+        return stated | reversal(self.add_reverse, self.undirected)
 
 
 def graph_options(

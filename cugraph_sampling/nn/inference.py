@@ -108,7 +108,9 @@ def _input_rows(block: Block, x: Any, reads_names: bool) -> Any:
     if reads_names:
         return x
     features, names = contents_of(block).source_features, block.ntypes
-    rows = {name: feature_tensor(features, x, t) for t, name in enumerate(names) if features.has(x, t)}
+    rows = {
+        name: feature_tensor(features, x, t) for t, name in enumerate(names) if features.has(x, t)
+    }
     return rows if len(names) > 1 else rows[names[0]]
 
 

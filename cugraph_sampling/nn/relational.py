@@ -36,7 +36,10 @@ class RelationalConv(nn.Module):
     ) -> None:
         super().__init__()
         schema = checked_contents(g).schema
-        self._schema, self._widths = Schema(schema.node_types, schema.triples), _widths(schema, in_feats)
+        self._schema, self._widths = (
+            Schema(schema.node_types, schema.triples),
+            _widths(schema, in_feats),
+        )
         self.aggregator = aggregator
         out = self._out_feats = whole_number(out_feats, "out_feats", least=1)
         bases = None if num_bases is None else whole_number(num_bases, "num_bases", least=1)
@@ -54,7 +57,11 @@ class RelationalConv(nn.Module):
             {str(width): torch.empty(count, bases) for width, count in counts.items() if bases}
         )
         self.own_weights = nn.ParameterDict(
-            {str(t): torch.empty(width, out) for t, width in enumerate(self._widths.values()) if width}
+            {
+                str(t): torch.empty(width, out)
+                for t, width in enumerate(self._widths.values())
+                if width
+            }
         )
         self.bias = nn.Parameter(torch.empty(out)) if bias else None
         self.reset_parameters()
@@ -69,7 +76,7 @@ class RelationalConv(nn.Module):
         if self.bias is not None:
             nn.init.zeros_(self.bias)
 
-    def weight_of(self, type: Any) -> Tensor:  # noqa: A002
+    def weight_of(self, type: Any) -> Tensor:
         """The (in, out) matrix of a node type or an edge type. Without bases it is a view.
 
         A name that both have means the node type.
@@ -129,7 +136,9 @@ class RelationalConv(nn.Module):
                 "Move one of them with to(device)."
             )
         unknown = [name for name in schema.node_types if name not in self._widths]
-        if missing := unknown or [schema.triples[t] for t in runs.types if schema.triples[t] not in self._slots]:
+        if missing := unknown or [
+            schema.triples[t] for t in runs.types if schema.triples[t] not in self._slots
+        ]:
             raise InvalidValueError(
                 f"The layer has no matrix for {listing(missing)}. Make it from a graph or block "
                 "that has these types."
@@ -149,7 +158,9 @@ class RelationalConv(nn.Module):
             products = multiply_by_type(reduced, sizes, self._matrices(triples[first:stop]))
             destinations = runs.rows[bounds[0] : bounds[-1]].split(sizes)
             for triple, *parts in zip(triples[first:stop], destinations, products, strict=True):
-                for kept, part in zip(found.setdefault(schema.node_type(triple[2]), ([], [])), parts, strict=True):
+                for kept, part in zip(
+                    found.setdefault(schema.node_type(triple[2]), ([], [])), parts, strict=True
+                ):
                     kept.append(part)
         return found
 

@@ -10,7 +10,13 @@ from ..core.errors import InvalidValueError, listing
 from ..engine.seeds import of_type
 from ..graphs.contents import Contents
 from ..graphs.features.sets import FeatureSet
-from ..graphs.features.tensors import can_be_tensor, copied_ids, gather_rows, to_tensor, torch_device
+from ..graphs.features.tensors import (
+    can_be_tensor,
+    copied_ids,
+    gather_rows,
+    to_tensor,
+    torch_device,
+)
 from .messages.bags import Bags, as_matrix, widened
 from .messages.edges import checked_rows, feature_tensor
 
@@ -22,7 +28,9 @@ class SourceRows(NamedTuple):
     ids: Tensor | None = None
 
     def first(self, count: int) -> Tensor:
-        return self.table[:count] if self.ids is None else self.table.index_select(0, self.ids[:count])
+        return (
+            self.table[:count] if self.ids is None else self.table.index_select(0, self.ids[:count])
+        )
 
     def reduce(self, bags: Bags, operation: str) -> Tensor:
         if self.ids is None:
@@ -79,4 +87,6 @@ def _in_place(features: FeatureSet, name: Any, group: int) -> SourceRows | None:
     for link in links[1:]:
         ids = gather_rows(link, ids)
     is_ready = not features.device.is_cuda and ids.itemsize == 8
-    return SourceRows(values, torch.from_numpy(ids) if is_ready else copied_ids(ids).to(values.device))
+    return SourceRows(
+        values, torch.from_numpy(ids) if is_ready else copied_ids(ids).to(values.device)
+    )

@@ -1,7 +1,8 @@
 """Read weights, masks and times from a graph's features, and follow the changes to them."""
 
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from functools import reduce
 from operator import attrgetter, methodcaller
 from typing import Any, NamedTuple
 
@@ -33,19 +34,49 @@ NO_NAMES = Names()
 def edge_values(graph: GraphData, names: Names, direction: str) -> tuple[EdgeValues, Clock | None]:
     """Return the values as the features hold them now, and the kind of their times."""
     graph = graph.local_edges(names)
+    return _follower(graph, names, direction).current(graph, direction)
+
+
+def followed_values(graph: GraphData) -> list[EdgeValues]:
+    """Return the values that samplers have asked for so far, or that a store has supplied."""
+    return [kept.values for kept in graph.cache.values() if isinstance(kept, _Follower)]
+
+
+def kept_values(graph: GraphData, names: Names, direction: str) -> list[Array | None]:
+    """Return, per edge, what `adopt_values` needs: `EdgeValues.columns`, and the mask alone."""
+    follower = _follower(graph, names, direction)
+    return [*follower.values.columns, follower.mask]
+
+
+def adopt_values(
+    graph: GraphData, names: Names, direction: str, kept: Sequence[Array], clock: Clock | None
+) -> EdgeValues:
+    """Take arrays that were made from the features as they are now, and read no feature."""
+    follower = _follower(graph, names, direction, kept)
+    follower.assume_current(graph, clock)
+    return follower.values
+
+
+def _follower(
+    graph: GraphData, names: Names, direction: str, kept: Sequence[Array] | None = None
+) -> "_Follower":
     key = names, direction if names.time in graph.node_features.features else None
-    return graph.cache.get(key, lambda: _Follower(graph, names)).current(graph, direction)
+    return graph.cache.get(key, lambda: _Follower(graph, names, kept))
 
 
-def time_features(graph: GraphData, name: Hashable) -> FeatureSet:
-    """Return the edges' or the nodes' features, whichever has `name`."""
+def time_features(graph: GraphData, name: Hashable) -> list[FeatureSet]:
+    """Return those of the edges' and the nodes' features that have `name`."""
     sets = graph.edge_features, graph.node_features
-    having = [one for one in sets if name in one.features and one.has_anywhere(name)]
-    if not having:
+    if not (having := [one for one in sets if name in one.features and one.has_anywhere(name)]):
         raise unknown_name("time feature", name, [n for one in sets for n in one.features])
-    if len(having) > 1:
-        raise InvalidValueError(f"Both edges and nodes have a feature {name!r}. Rename one.")
-    return having[0]
+    return having
+
+
+def has_times(graph: GraphData, name: Hashable, edge_type: int, direction: str) -> bool:
+    """Return whether a type's edges, or the nodes that they reach, have the feature `name`."""
+    if graph.node_features.has(name, int(graph.schema.ends(direction)[1][edge_type])):
+        return True
+    return _holder(graph, graph.edge_features, name, edge_type) is not None
 
 
 def times_at(
@@ -104,24 +135,30 @@ _READS, _WRITES, _ADDRESS = attrgetter("reads"), attrgetter("_version"), methodc
 class _Follower:
     """Keeps `EdgeValues` equal to the features, and changes only the types that differ."""
 
-    def __init__(self, graph: GraphData, names: Names) -> None:
+    def __init__(self, graph: GraphData, names: Names, kept: Sequence[Array] | None) -> None:
         edges, self._lock = graph.snapshot.num_edges, threading.Lock()
-        self._mask = None if names.mask is None else np.ones(edges, bool)
-        self._values = EdgeValues(
-            len(graph.schema.triples),
+        eligible, weights, times, self.mask = kept or (
             None if names.prob is names.mask is None else np.ones(edges, bool),
             None if names.prob is None else np.ones(edges),
             None if names.time is None else np.full(edges, TIMELESS),
-            names,
+            None if names.mask is None else np.ones(edges, bool),
         )
+        self.values = EdgeValues(len(graph.schema.triples), eligible, weights, times, names)
         self._clock: Clock | None = None
         self._watches: dict[str, Watch] = {}
 
+    def assume_current(self, graph: GraphData, clock: Clock | None) -> None:
+        edges, (prob, mask, time) = graph.edge_features, self.values.names
+        roles = {"prob": (edges, prob), "mask": (edges, mask), "edge times": (edges, time)}
+        roles["node times"] = graph.node_features, time
+        self._watches = {role: Watch(*own) for role, own in roles.items() if own[1] is not None}
+        self._clock = clock
+
     def current(self, graph: GraphData, direction: str) -> tuple[EdgeValues, Clock | None]:
-        values, edges = self._values, graph.edge_features
+        values, edges = self.values, graph.edge_features
         prob, mask, time = values.names
         with self._lock:
-            for role, name, flat in (("prob", prob, values.weights), ("mask", mask, self._mask)):
+            for role, name, flat in (("prob", prob, values.weights), ("mask", mask, self.mask)):
                 if name is not None and (watch := self._changed(role, edges, name)):
                     self._take_in(graph, flat, self._numbers(graph, role, watch))
                     self._watches[role] = watch
@@ -169,7 +206,7 @@ class _Follower:
         return parts
 
     def _take_in(self, graph: GraphData, flat: Array, parts: dict[int, Array]) -> None:
-        values, bounds = self._values, graph.snapshot.edge_offsets.tolist()
+        values, bounds = self.values, graph.snapshot.edge_offsets.tolist()
         spans = {t: slice(bounds[t], bounds[t + 1]) for t in parts}
         if not (changed := [t for t, part in parts.items() if (flat[spans[t]] != part).any()]):
             return
@@ -177,32 +214,41 @@ class _Follower:
             for t in changed:
                 flat[span := spans[t]] = parts[t]
                 if values.eligible is not None:
-                    positive = [x[span] > 0 for x in (values.weights, self._mask) if x is not None]
+                    positive = [x[span] > 0 for x in (values.weights, self.mask) if x is not None]
                     values.eligible[span] = np.logical_and.reduce(positive)
 
 
 def _times(graph: GraphData, name: Hashable, direction: str) -> tuple[Array, Clock]:
-    """A node's time is the time of every edge that reaches it."""
-    features, snapshot, parts = time_features(graph, name), graph.snapshot, {}
-    for group in range(len(features.offsets) - 1):
-        if (holder := _holder(graph, features, name, group)) is not None:
-            what = f"The {name!r} of {_type_name(graph, features, group)!r}"
-            parts[group] = read_times(_column(features.features[name].load(holder), name), what)
-    dtypes = [part.dtype for part in parts.values()]
+    """An edge counts from its own time or that of the node that it reaches, whichever is later."""
+    snapshot, parts = graph.snapshot, dict[tuple[FeatureSet, int], Array]()
+    for features in (sets := time_features(graph, name)):
+        for group in range(len(features.offsets) - 1):
+            if (holder := _holder(graph, features, name, group)) is not None:
+                what = f"The {name!r} of {_type_name(graph, features, group)!r}"
+                column = _column(features.features[name].load(holder), name)
+                parts[features, group] = read_times(column, what)
+    clock, found = _common_clock(name, list(parts.values())), []
+    for features in sets:
+        keys = np.full(features.offsets[-1], TIMELESS)
+        for (own, group), part in parts.items():
+            if own is features and len(part):
+                keys[features.offsets[group] : features.offsets[group + 1]] = clock.floor(part)[0]
+        if features is graph.node_features:
+            bases = snapshot.node_offsets[snapshot.schema.ends(direction)[1]]
+            reached = to_host(snapshot.ends(direction)[1])
+            keys = keys[np.repeat(bases, np.diff(snapshot.edge_offsets)) + reached]
+        found.append(keys)
+    return reduce(np.maximum, found), clock
+
+
+def _common_clock(name: Hashable, parts: list[Array]) -> Clock:
+    dtypes = [part.dtype for part in parts]
     if len({dtype.kind for dtype in dtypes}) != 1:  # an empty type's kind may be an accident
-        dtypes = [part.dtype for part in parts.values() if len(part)] or [np.dtype(np.int64)]
+        dtypes = [part.dtype for part in parts if len(part)] or [np.dtype(np.int64)]
     if len({dtype.kind for dtype in dtypes}) > 1:
         kinds = ", ".join(sorted({str(dtype) for dtype in dtypes}))
         raise InvalidTypeError(f"The feature {name!r} mixes {kinds}. Use one kind for all types.")
-    clock, keys = Clock(np.result_type(*set(dtypes))), np.full(features.offsets[-1], TIMELESS)
-    for group, part in parts.items():
-        if len(part):
-            keys[features.offsets[group] : features.offsets[group + 1]] = clock.floor(part)[0]
-    if features is graph.node_features:
-        bases = snapshot.node_offsets[snapshot.schema.ends(direction)[1]]
-        reached = to_host(snapshot.ends(direction)[1])
-        keys = keys[np.repeat(bases, np.diff(snapshot.edge_offsets)) + reached]
-    return keys, clock
+    return Clock(np.result_type(*set(dtypes)))
 
 
 def _holder(graph: GraphData, features: FeatureSet, name: Hashable, group: int) -> int | None:

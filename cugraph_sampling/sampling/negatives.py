@@ -45,7 +45,9 @@ def forbidden_pairs(graph: GraphData, edge_type: int, with_loops: bool) -> Taken
 
     def build() -> TakenCells:
         loops = edges.device.xp.arange(edges.width) * (edges.width + 1)
-        return TakenCells.of(edges.width, edges.device.xp.concatenate([edges.cells, loops]), edges.device)
+        return TakenCells.of(
+            edges.width, edges.device.xp.concatenate([edges.cells, loops]), edges.device
+        )
 
     return home_of(graph).derived(("pairs and loops", edge_type), build)
 

@@ -1,5 +1,6 @@
 """Translate the DGL-style layer's options into a plan, and the restrictions of one batch."""
 
+import warnings
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from ..core.arguments import edge_direction, one_of
 from ..core.devices import Array
 from ..core.errors import InvalidValueError
 from ..core.grouping import sorted_distinct
-from ..core.times import Clock, read_times, read_window
+from ..core.times import Clock, read_times
 from ..engine.backends.choice import backend_name
 from ..engine.batch import Nodes
 from ..engine.plan import Plan, Restrictions, Settings
@@ -17,6 +18,7 @@ from ..engine.rules import EdgeValues
 from ..engine.seeds import edges_by_type
 from ..graphs.contents import GraphData
 from .edge_values import NO_NAMES, Names, edge_values, time_features, times_at
+from .windows import parse_window, resolve_windows
 
 _MOST_PLANS = 32  # kept per graph
 
@@ -28,6 +30,22 @@ class Options(NamedTuple):
     names: Names = NO_NAMES
     strict: bool | None = None
     window: Any = None
+    shares_time: bool = False  # seeds that have one time need no private subgraphs
+
+
+class Timing(NamedTuple):
+    """The kind of a batch's times, and those of its seeds."""
+
+    clock: Clock
+    seed_times: Array
+
+
+class Need(NamedTuple):
+    """A table that a sampler reads, and the names of the `EntryTable.extra` arrays beside it."""
+
+    names: Names
+    direction: str
+    extras: tuple[str, ...] = ()
 
 
 def plan_for(graph: GraphData, settings: Settings, values: EdgeValues | None = None) -> Plan:
@@ -42,26 +60,42 @@ def plan_for(graph: GraphData, settings: Settings, values: EdgeValues | None = N
 
 def prepare(
     graph: GraphData, options: Options, seeds: Nodes, excluded: Any = None, seed_time: Any = None
-) -> tuple[Plan, Restrictions | None, Clock | None]:
-    """Return the plan for one batch, what the batch may not draw, and the kind of its times."""
-    values, clock, bounds = None, None, (None, None)
+) -> tuple[Plan, Restrictions | None, Timing | None]:
+    """Return the plan for one batch, what the batch may not draw, and its times."""
+    settings, values, clock = options.settings, None, None
     if options.names != NO_NAMES:
-        values, clock = edge_values(graph, options.names, options.settings.direction)
-    if clock:
-        times = _seed_times(graph, options.names.time, seeds, seed_time)
-        times = times if len(times) else np.empty(0, clock.dtype)
-        bounds = clock.bounds(times, bool(options.strict), options.window)
-    elif seed_time is not None:
-        raise InvalidValueError("seed_time needs time=, the name of the graph's time feature.")
+        values, clock = edge_values(graph, options.names, settings.direction)
     ids = None if excluded is None else _global_ids(graph, excluded)
-    restrictions = Restrictions(ids, *bounds) if clock or ids is not None else None
-    return plan_for(graph, options.settings, values), restrictions, clock
+    if clock is None:
+        if seed_time is not None:
+            raise InvalidValueError("seed_time needs time=, the name of the graph's time feature.")
+        return plan_for(graph, settings, values), None if ids is None else Restrictions(ids), None
+    times = _seed_times(graph, options.names.time, seeds, seed_time)
+    times = cutoffs = times if len(times) else np.empty(0, clock.dtype)
+    if options.shares_time and is_one_time(times):
+        settings, cutoffs = settings._replace(disjoint=False), np.resize(times, 1)
+    latest = clock.latest(cutoffs, bool(options.strict))
+    spans, windows = resolve_windows(graph, options.window, options.names.time, settings.direction)
+    earliest = np.stack([clock.earliest(cutoffs, span) for span in spans]) if spans else None
+    restrictions = Restrictions(ids, earliest, latest, windows)
+    return plan_for(graph, settings, values), restrictions, Timing(clock, times)
+
+
+def is_one_time(times: Array) -> bool:
+    """Return whether seeds that asked to share a subgraph can, and warn if they cannot."""
+    if not (is_one := bool((times == times[:1]).all())):
+        warnings.warn(
+            "disjoint=False needs one time for the whole batch, so these seeds get private "
+            "subgraphs. Give a single seed_time, or leave disjoint out.",
+            stacklevel=2,
+        )
+    return is_one
 
 
 def _seed_times(graph: GraphData, name: Hashable, seeds: Nodes, given: Any) -> Array:
     if given is not None:
         return flat_times(given, seeds.offsets, graph.schema.node_type)
-    if time_features(graph, name) is graph.edge_features:
+    if graph.node_features not in time_features(graph, name):
         raise InvalidValueError(
             f"{name!r} is an edge feature, so the seeds need times. "
             "Pass seed_time= to the call or the loader."
@@ -100,7 +134,7 @@ def parse_options(
         disjoint=bool(settings.disjoint) or names.time is not None,
         backend=backend_name(settings.backend),
     )
-    return Options(checked, names, strict, read_window(window))
+    return Options(checked, names, strict, parse_window(window))
 
 
 def own_times(graph: GraphData, features: Any, name: Hashable, ids: Nodes) -> Array:

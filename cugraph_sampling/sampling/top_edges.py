@@ -63,7 +63,9 @@ def select_topk(
 
 def _weights(graph: GraphData, name: Hashable, edge_type: int, ids: Array) -> Array:
     values = graph.edge_features.feature(name, edge_type).load(edge_type, ids)
-    values = as_array(values.double() if is_tensor(values) and values.is_floating_point() else values)
+    values = as_array(
+        values.double() if is_tensor(values) and values.is_floating_point() else values
+    )
     if values.dtype.kind not in "biufmM" or values.size != len(ids) or (values != values).any():
         raise InvalidValueError(
             f"The edge feature {name!r} of {graph.schema.triples[edge_type]!r} cannot be ranked. "

@@ -11,14 +11,15 @@ TIMELESS = -(1 << 63)  # the time of every edge of a type that has none
 
 
 @per_item
-def narrow(limits: Limits, owners: Array, index: Int, first: Int, stop: Int) -> tuple[Int, Int]:
-    """For frontier row `index`: where the run's eligible edges start, and their number."""
+def narrow(limits: Limits, owner: Int, edge_type: Int, first: Int, stop: Int) -> tuple[Int, Int]:
+    """Return where a run's eligible edges start, and their number."""
     start, end, times, holes = i64(first), i64(stop), limits.times, limits.holes
     if len(times) and times[u64(start)] != TIMELESS:
-        owner = u64(owners[u64(index)])
-        end = count_at_most(times, start, end, limits.latest[owner])
-        if len(limits.earliest):
-            start = count_at_most(times, start, end, limits.earliest[owner] - 1)
+        end = count_at_most(times, start, end, limits.latest[u64(owner)])
+        window = limits.windows[u64(edge_type)] if len(limits.windows) else i64(0)
+        if len(limits.earliest) and window >= 0:
+            earliest = limits.earliest[u64(window * len(limits.latest) + owner)]
+            start = count_at_most(times, start, end, earliest - 1)
     degree = end - start
     if len(holes):
         hole = holes_before(limits, start)

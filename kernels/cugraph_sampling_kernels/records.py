@@ -48,8 +48,9 @@ class Limits(NamedTuple):
     """What makes edges ineligible or unequal. An array is empty where its rule is not in use."""
 
     times: Array  # per entry; runs are in this order
-    earliest: Array  # per seed, inclusive
-    latest: Array
+    earliest: Array  # per window and owner, inclusive; an owner is a seed, or else a whole batch
+    latest: Array  # per owner
+    windows: Array  # per edge type, its window or -1; empty where all types share one
     holes: Array  # the sorted positions of excluded entries
     hole_index: Array  # the holes before each multiple of 2**hole_shift, to shorten searches
     hole_shift: Int

@@ -7,7 +7,7 @@ import torch
 import cugraph_sampling as cs
 from cugraph_sampling.core import draws
 from cugraph_sampling.core.devices import device_named, to_host
-from cugraph_sampling.dataloading.links.sampler import negative_graph
+from cugraph_sampling.dataloading.links.sampler import graph_of_pairs
 from cugraph_sampling.dataloading.loader.uva import PinnedGraph
 from cugraph_sampling.dataloading.negative_sampler import draw_in_time
 from cugraph_sampling.graphs.graph import data_of
@@ -57,7 +57,7 @@ def test_warm_negatives_read_back_a_few_values(name, emulated):
     on_gpu = g.to("cuda")
     sampler(on_gpu, ids), on_host(g, ids)
     emulated.clear()
-    pairs = negative_graph(data_of(on_gpu), sampler(on_gpu, ids))
+    pairs = graph_of_pairs(data_of(on_gpu), sampler(on_gpu, ids))
     assert emulated.values_read <= 8
     assert emulated.read_backs <= 16
     assert [end.tolist() for end in pairs.ends_of(0)] == [end.tolist() for end in on_host(g, ids)]

@@ -31,7 +31,9 @@ def test_edges_are_found_by_either_end_and_by_both(device):
         pairs = edges_of(g)
         assert g.edge_ids(*g.edges()).tolist() == list(map(pairs.index, pairs))
         assert g.edge_ids(*pairs[1]) == pairs.index(pairs[1])
-        assert listed(g.edge_ids(range(4), 0, True)) == sorted(e for e in edges if e[1] == 0 and e[0] < 4)
+        assert listed(g.edge_ids(range(4), 0, True)) == sorted(
+            e for e in edges if e[1] == 0 and e[0] < 4
+        )
         assert g.has_edges_between(range(5), 1).tolist() == [(u, 1) in pairs for u in range(5)]
         assert g.has_edges_between(*pairs[0]) is True
         assert g.in_edges([], "eid").device.type == device
@@ -117,7 +119,10 @@ def test_a_tensor_has_a_fanout_for_each_type_and_may_be_edited():
     g, fanout = graph_h(), torch.tensor([-1, 2])
     sampler = cs.NeighborSampler([fanout])
     for expected in [3, 2], [3, 0]:
-        frontier, (block,) = g.sample_neighbors({"item": [0]}, fanout), sampler.sample(g, {"item": [0]})[2]
+        frontier, (block,) = (
+            g.sample_neighbors({"item": [0]}, fanout),
+            sampler.sample(g, {"item": [0]})[2],
+        )
         assert [list(map(x.num_edges, g.etypes)) for x in (frontier, block)] == [expected] * 2
         fanout[1] = 0
 
@@ -165,5 +170,7 @@ def test_a_wrong_call_names_the_remedy(call, message):
 
 
 def test_importing_everything_needs_no_torch_and_hides_no_standard_module():
-    code = "import random, sys; from cugraph_sampling import *; random.random(); print(*sys.modules)"
+    code = (
+        "import random, sys; from cugraph_sampling import *; random.random(); print(*sys.modules)"
+    )
     assert "torch" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -30,7 +30,11 @@ def node_by_node(messages, destinations, count, reducer):
 def test_a_built_in_pair_equals_a_loop_over_the_nodes(case, reducer, shapes):
     whole = case[0] if case[1] is None else block_of(*case, fanout=2)
     g = whole[whole.canonical_etypes[-1]]
-    (u, v), x, w = g.edges(), rows(g.num_src_nodes(), *shapes[0]), rows(g.num_edges(), *shapes[1] or ())
+    (u, v), x, w = (
+        g.edges(),
+        rows(g.num_src_nodes(), *shapes[0]),
+        rows(g.num_edges(), *shapes[1] or ()),
+    )
 
     def ours():
         g.srcdata["x"], g.edata["w"] = x, w
@@ -40,7 +44,9 @@ def test_a_built_in_pair_equals_a_loop_over_the_nodes(case, reducer, shapes):
 
     def plain():
         scales = w.view(len(w), *[1] * (x.ndim - w.ndim), *w.shape[1:])
-        return node_by_node(x[u] * (1 if shapes[1] is None else scales), v, g.num_dst_nodes(), reducer)
+        return node_by_node(
+            x[u] * (1 if shapes[1] is None else scales), v, g.num_dst_nodes(), reducer
+        )
 
     assert_same(ours, plain, [x, w])
 
@@ -68,7 +74,10 @@ def test_a_pair_that_copies_or_scales_makes_no_row_per_edge(name, reducer):
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_half_precision_neither_overflows_nor_stalls_at_a_hub(dtype):
     g = stars(70_000)
-    g.srcdata["x"], g.edata["w"] = torch.full((70_000, 2), 3.0, dtype=dtype), torch.ones(70_000, dtype=dtype)
+    g.srcdata["x"], g.edata["w"] = (
+        torch.full((70_000, 2), 3.0, dtype=dtype),
+        torch.ones(70_000, dtype=dtype),
+    )
     for message in fn.copy_u("x", "m"), fn.u_mul_e("x", "w", "m"), fn.u_add_e("x", "w", "m"):
         g.update_all(message, fn.mean("m", "h"))
         assert g.dstdata["h"].dtype == dtype
@@ -84,7 +93,9 @@ def test_a_users_functions_see_messages_in_the_order_of_edge_ids():
         seen[tuple(nodes.nodes().tolist())] = nodes.mailbox["m"].tolist()
         return {"h": nodes.mailbox["m"][:, -1] + nodes.data["x"]}
 
-    g.update_all(lambda e: {"m": 10 * e.src["x"] + e.dst["x"]}, reduce, lambda n: {"y": -n.data["h"]})
+    g.update_all(
+        lambda e: {"m": 10 * e.src["x"] + e.dst["x"]}, reduce, lambda n: {"y": -n.data["h"]}
+    )
     assert seen == {(0,): [[10, 20, 30, 40]], (1,): [[1, 21]]}
     assert g.ndata["y"].tolist() == [-40, -22, 0, 0, 0, 0]
     assert "m" not in g.edata

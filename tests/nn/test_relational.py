@@ -169,8 +169,16 @@ def test_a_layer_on_the_gpu_gives_the_cpus_outputs_and_gradients(cuda, name):
         (lambda conv, g: type(conv)(g, {"user": 2}, 2), "omits 'item'"),
         (lambda conv, g: type(conv)(g, 2, 2, "min"), "'min' is not known"),
         (lambda conv, g: cs.nn.SAGEConv(2, 2, "mean")(g, torch.ones(3, 2)), "takes one edge type"),
-        (lambda conv, g: cs.nn.GraphConv(2, 2)(cs.graph(([0], [1])), torch.ones(2, 2)), "Node 0 has no in-edges"),
-        (lambda conv, g: cs.nn.RelGraphConv(2, 2, 3)(cs.graph(([0], [1])), torch.ones(2, 2), torch.tensor([3])), "Use 0 to 2"),
+        (
+            lambda conv, g: cs.nn.GraphConv(2, 2)(cs.graph(([0], [1])), torch.ones(2, 2)),
+            "Node 0 has no in-edges",
+        ),
+        (
+            lambda conv, g: cs.nn.RelGraphConv(2, 2, 3)(
+                cs.graph(([0], [1])), torch.ones(2, 2), torch.tensor([3])
+            ),
+            "Use 0 to 2",
+        ),
     ],
 )
 def test_a_wrong_input_names_the_remedy(call, message):

@@ -92,7 +92,9 @@ def test_the_layer_of_numbered_relations_equals_dgls(case, regularizer, options)
 
 @typed
 @pytest.mark.parametrize("aggregate", ["sum", "mean", "max", "min", "stack"])
-@pytest.mark.parametrize("layer", [("SAGEConv", 4, 3, "mean"), ("GraphConv", 4, 3), ("GATConv", 4, 3, 2)])
+@pytest.mark.parametrize(
+    "layer", [("SAGEConv", 4, 3, "mean"), ("GraphConv", 4, 3), ("GATConv", 4, 3, 2)]
+)
 def test_a_layer_per_type_equals_dgls(g, aggregate, layer):
     def make(nn):
         layers = {name: getattr(nn, layer[0])(*layer[1:]) for _, name, _ in TRIPLES}
@@ -160,7 +162,15 @@ def test_a_users_own_functions_get_what_dgl_gives_them(case):
 @typed
 @pytest.mark.parametrize(
     ("reducer", "across"),
-    [("mean", "sum"), ("sum", "stack"), ("max", "max"), ("mean", "min"), ("sum", "mean"), ("sum", None), ("max", None)],
+    [
+        ("mean", "sum"),
+        ("sum", "stack"),
+        ("max", "max"),
+        ("mean", "min"),
+        ("sum", "mean"),
+        ("sum", None),
+        ("max", None),
+    ],
 )
 def test_messages_over_several_types_equal_dgls(g, reducer, across):
     x = {t: rows(g.num_src_nodes(t), 3, seed=ord(t)) for t in "ab"}
@@ -198,12 +208,16 @@ def test_the_softmax_equals_dgls(case, norm_by):
 def test_the_softmax_over_several_types_equals_dgls():
     g = awkward_typed_graph().edge_type_subgraph(["loop", "to", "back"])
     logits = {t: rows(g.num_edges(t), 1, seed=n) for n, t in enumerate(g.canonical_etypes)}
-    torch.testing.assert_close(cs.ops.edge_softmax(g, logits), dgl.ops.edge_softmax(g.to_dgl(), logits))
+    torch.testing.assert_close(
+        cs.ops.edge_softmax(g, logits), dgl.ops.edge_softmax(g.to_dgl(), logits)
+    )
 
 
 def whole(g):
     """Works on either library's graphs."""
-    nodes = {t: (g.num_nodes(t), {k: v.tolist() for k, v in g.nodes[t].data.items()}) for t in g.ntypes}
+    nodes = {
+        t: (g.num_nodes(t), {k: v.tolist() for k, v in g.nodes[t].data.items()}) for t in g.ntypes
+    }
     edges = {
         t: (edges_of(g, t), {k: v.tolist() for k, v in g.edges[t].data.items()})
         for t in g.canonical_etypes
@@ -241,7 +255,9 @@ def test_conversions_equal_dgls(g):
 def test_the_top_edges_equal_dgls(g):
     theirs = with_features(g).to_dgl()
     for options in {}, {"edge_dir": "out", "ascending": True}:
-        found = [lib.sampling.select_topk(x, 2, "w", **options) for lib, x in ((cs, g), (dgl, theirs))]
+        found = [
+            lib.sampling.select_topk(x, 2, "w", **options) for lib, x in ((cs, g), (dgl, theirs))
+        ]
         for t in g.canonical_etypes:
             ours, expected = (sorted(x.edges[t].data[cs.EID].tolist()) for x in found)
             assert ours == expected

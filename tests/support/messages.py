@@ -49,7 +49,11 @@ def rows(*shape, seed=0):
 def tensors_in(value):
     if isinstance(value, dict):
         return [tensor for key in sorted(value) for tensor in tensors_in(value[key])]
-    return [t for part in value for t in tensors_in(part)] if isinstance(value, tuple | list) else [value]
+    return (
+        [t for part in value for t in tensors_in(part)]
+        if isinstance(value, tuple | list)
+        else [value]
+    )
 
 
 def with_gradients(function, inputs):
@@ -57,8 +61,14 @@ def with_gradients(function, inputs):
     inputs = [tensor.requires_grad_() for tensor in tensors_in(inputs)]
     outputs = tensors_in(function())
     loss = sum((out * rows(out.numel(), seed=7).view(out.shape).to(out)).sum() for out in outputs)
-    found = torch.autograd.grad(loss, inputs, allow_unused=True) if loss.requires_grad else [None] * len(inputs)
-    return outputs, [torch.zeros_like(x) if g is None else g for x, g in zip(inputs, found, strict=True)]
+    found = (
+        torch.autograd.grad(loss, inputs, allow_unused=True)
+        if loss.requires_grad
+        else [None] * len(inputs)
+    )
+    return outputs, [
+        torch.zeros_like(x) if g is None else g for x, g in zip(inputs, found, strict=True)
+    ]
 
 
 def assert_same(one, other, inputs):

@@ -12,6 +12,7 @@ import typer
 from ...core import devices, draws
 from ...engine.backends.cpu.rows import gather_bytes
 from ...engine.batch import Nodes
+from ...engine.growth import grow
 from ...engine.plan import Plan, Restrictions, Settings, backend_for
 from ...engine.rules import EdgeValues, Onward, Walk
 from ...engine.seeds import Seeds
@@ -85,6 +86,13 @@ def _stores(graph: Snapshot, backend: str) -> None:
         _hops("uniform", data_of(load(path)).snapshot, backend)
 
 
+def _growth(graph: Snapshot, backend: str) -> None:
+    from ...engine.backends.inheritance import inherit_adjacency
+
+    old, counts = backend_for(graph, backend).snapshot, {"n": _NODES}
+    inherit_adjacency(grow(old, counts, {old.schema.triples[0]: old.ends_of(0)}, old.naming), "in")
+
+
 def _feature_rows(graph: Snapshot, backend: str) -> None:
     if backend == "cuda":
         from ...engine import self_check
@@ -100,5 +108,6 @@ _MODES: dict[str, Callable[[Snapshot, str], None]] = {
     "node2vec": partial(_walks, (0.25, 0.5, 1.0)),
     "subgraphs": _subgraphs,
     "stores": _stores,
+    "append": _growth,
     "feature rows": _feature_rows,
 }

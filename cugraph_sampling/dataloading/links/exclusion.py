@@ -9,12 +9,13 @@ from ...core.arguments import one_of
 from ...core.devices import Array
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.ids import as_vector, host_ids
-from ...engine.seeds import edges_by_type
 from ...graphs.contents import GraphData
 from ...graphs.features.tensors import gather_rows, to_tensor
 from ...graphs.graph import Graph, data_of
 from ...graphs.ops.pairs import host_ends, mirror_fault
+from ...graphs.ops.queries import edges_between
 from ..delivery import on_device
+from .pairs import seed_edges_by_type
 
 MODES = "self", "reverse_id", "reverse_types"
 
@@ -33,7 +34,7 @@ def find_exclude_eids(
         return given if output_device is None else on_device(given, output_device)
     graph = data_of(g)
     found = exclusions(
-        graph, edges_by_type(graph.snapshot, seed_edges), exclude, reverse_eids, reverse_etypes
+        graph, seed_edges_by_type(graph, seed_edges), exclude, reverse_eids, reverse_etypes
     )
     device = g.device if output_device is None else output_device
     tensors = {triple: to_tensor(ids).to(device) for triple, ids in found.items()}
@@ -43,15 +44,23 @@ def find_exclude_eids(
 def exclusions(
     graph: GraphData, seeds: dict[int, Array], mode: str, reverse_eids: Any, reverse_etypes: Any
 ) -> dict[Any, Array]:
-    found = {t: [ids] for t, ids in seeds.items()}
+    """A pair stands for every edge that joins it, and its reverse for every edge back."""
+    found = {t: [edges_between(graph, t, *x.T) if x.ndim == 2 else x] for t, x in seeds.items()}
     if one_of(mode, "exclude", MODES) == "reverse_id":
         for t, ids in seeds.items():
-            found[t].append(_reverse_ids(graph, t, ids, reverse_eids))
+            if ids.ndim == 1 or reverse_eids is not None:
+                found[t].append(_reverse_ids(graph, t, found[t][0], reverse_eids))
+            elif (triple := graph.schema.triples[t])[0] == triple[2]:
+                found[t].append(edges_between(graph, t, *ids.T[::-1]))
+            else:
+                raise InvalidValueError(
+                    f"{triple!r} has no reverses within it. Use 'reverse_types'."
+                )
     elif mode == "reverse_types":
         mirrors = _mirrors(graph, reverse_etypes)
-        for t, ids in seeds.items():
+        for t in seeds:
             for mirror in mirrors.get(t, ()):
-                found.setdefault(mirror, []).append(ids)
+                found.setdefault(mirror, []).append(found[t][0])
     return {graph.schema.triples[t]: np.concatenate(parts) for t, parts in found.items()}
 
 
@@ -100,8 +109,13 @@ def _reverse_ids(graph: GraphData, edge_type: int, ids: Array, given: Any) -> Ar
     triple, count = graph.schema.triples[edge_type], graph.snapshot.count_edges(edge_type)
     if isinstance(given, Mapping):
         given = {graph.schema.edge_type(name): v for name, v in given.items()}.get(edge_type)
-    if given is None:  # as `undirected=True` lays them out
-        reverse = (ids + count // 2) % max(count, 1)
+    if given is None:  # `undirected=True` puts them behind the edges of a build, or of an append
+        appends = (graph.snapshot.naming.recipe or {}).get("mirror_starts", ())
+        starts = [start for *own, start in appends if tuple(own) == triple and start < count]
+        bounds = np.array([0, *sorted(starts), count])
+        part = np.searchsorted(bounds, ids, side="right") - 1
+        first, size = bounds[part], np.diff(bounds)[part]
+        reverse = first + (ids - first + size // 2) % size
     elif len(table := as_vector(given, "reverse_eids")) == count:
         reverse = host_ids(gather_rows(table, ids), count, "reverse edge")
     else:

@@ -13,18 +13,20 @@ from ...core.ids import checked_ids
 from ...core.streams import Streams, bound_to, next_stream
 from ...engine.batch import Nodes
 from ...engine.seeds import edges_by_type, flatten
+from ...graphs.block import last_block
 from ...graphs.contents import GraphData
 from ...graphs.features.sets import NID, FeatureSet
 from ...graphs.graph import Graph, data_of
 from ...graphs.ops.derived import compacted, with_edges, with_ends
 from ...graphs.ops.pairs import end_counts
 from ...sampling.edge_values import time_features
-from ...sampling.options import flat_times, own_times
+from ...sampling.options import flat_times, is_one_time, own_times
 from ..base import Sampler, options_of, own_streams, require_options, require_sampler
 from ..delivery import FeatureNames, delivered, set_edge_lazy_features
 from ..negative_sampler import draw_in_time
-from ..neighbor import NeighborSampler
+from ..neighbor import NeighborSampler, in_form_of
 from .exclusion import MODES, exclusions, find_exclude_eids
+from .pairs import are_pairs, seed_edges_by_type
 
 
 class EdgePredictionSampler(Sampler):
@@ -57,26 +59,33 @@ class EdgePredictionSampler(Sampler):
     def sample(self, g: Graph, seed_edges: Any, *, seed_time: Any = None) -> Any:
         """`(input_nodes, pair_graph, blocks)`, with the negative graph before the blocks if asked.
 
-        `seed_time` overrides the edges' own times.
+        `seed_edges` are ids, or pairs `(u, v)` that need not be edges, or a dict of either by type.
+        `seed_time` overrides the edges' own times, and pairs need it.
         """
         with data_of(g).batch(self):
             return self._sample(g, seed_edges, seed_time)
 
     def _sample(self, g: Graph, seed_edges: Any, seed_time: Any) -> Any:
         graph = data_of(g)
-        by_type = edges_by_type(graph.snapshot, seed_edges)
-        edges = Nodes(*flatten(by_type, len(graph.schema.triples)))
+        by_type, asked = seed_edges_by_type(graph, seed_edges), seed_edges
         if isinstance(seed_edges, Mapping):
             seed_edges = {g.to_canonical_etype(name): ids for name, ids in seed_edges.items()}
-        graphs = [with_edges(graph, graph.device.put(edges.ids), edges.offsets, store_ids=True)]
+        if are_pairs(seed_edges):
+            graphs = [
+                graph_of_pairs(graph, {graph.schema.triples[t]: x.T for t, x in by_type.items()})
+            ]
+            edges = Nodes(None, graphs[0].snapshot.edge_offsets)
+        else:
+            edges = Nodes(*flatten(by_type, len(graph.schema.triples)))
+            graphs = [with_edges(graph, graph.device.put(edges.ids), edges.offsets, store_ids=True)]
         name, times = self._times(graph, edges, seed_time)
         with bound_to(next_stream(self._streams)):  # one random state covers the negatives too
             owners = None
             if self.negative_sampler:
                 pairs, owners = self._negatives_in_time(graph, by_type, edges, name, times)
                 pairs = self.negative_sampler(g, seed_edges) if pairs is None else pairs
-                graphs.append(negative_graph(graph, pairs))
-            graphs, options = _compact(graph, graphs, times, owners)
+                graphs.append(graph_of_pairs(graph, pairs))
+            graphs, options = _compact(graph, graphs, times, owners, self._shares_time(times))
             if isinstance(self.exclude, str):
                 excluded = exclusions(
                     graph, by_type, self.exclude, self.reverse_eids, self.reverse_etypes
@@ -87,6 +96,9 @@ class EdgePredictionSampler(Sampler):
             seeds = pair_graphs[0].ndata[NID]
             require_options(self.sampler.sample, options)
             input_nodes, _, blocks = self.sampler.sample(g, seeds, excluded, **options)
+        if times is not None and (block := last_block(blocks)):
+            parts = np.split(times, edges.offsets[1:-1])
+            block.seed_times = in_form_of(asked, parts, graph.schema.edge_type)
         result = self.assign_lazy_features((input_nodes, *pair_graphs, blocks))
         return delivered(result, graph, self.output_device)
 
@@ -107,12 +119,21 @@ class EdgePredictionSampler(Sampler):
             return name, flat_times(seed_time, edges.offsets, graph.schema.edge_type)
         if name is None:
             return None, None
-        if time_features(graph, name) is graph.edge_features:
+        if edges.ids is None:
+            raise InvalidValueError(
+                "Pairs have no times of their own. Pass seed_time= to the call or the loader."
+            )
+        if graph.edge_features in time_features(graph, name):
             return name, own_times(graph, graph.edge_features, name, edges)
         raise InvalidValueError(
             f"{name!r} is a node feature, so the seed edges need times. "
             "Pass seed_time= to the call or the loader."
         )
+
+    def _shares_time(self, times: Array | None) -> bool:
+        if times is None or not len(times) or not isinstance(self.sampler, NeighborSampler):
+            return False
+        return options_of(self.sampler).shares_time and is_one_time(times)
 
     def _negatives_in_time(
         self,
@@ -123,7 +144,7 @@ class EdgePredictionSampler(Sampler):
         times: Array,
     ) -> tuple[Any, Array]:
         """Return pairs of nodes that exist, and their positive edges, or None twice."""
-        if name is None or time_features(graph, name) is graph.edge_features:
+        if name is None or graph.node_features not in time_features(graph, name):
             return None, None
         own = {t: times[edges.offsets[t] : edges.offsets[t + 1]] for t in by_type}
         if not (drawn := draw_in_time(self.negative_sampler, graph, by_type, name, own)):
@@ -136,11 +157,16 @@ class EdgePredictionSampler(Sampler):
 
 
 def _compact(
-    graph: GraphData, graphs: list[GraphData], times: Array | None, known_owners: Array | None
+    graph: GraphData,
+    graphs: list[GraphData],
+    times: Array | None,
+    known_owners: Array | None,
+    is_shared: bool,
 ) -> tuple[list[GraphData], dict[str, Any]]:
     """Return the pair graphs over the seed nodes alone, and the sampler's options for those."""
-    if times is None:
-        return compacted(graphs, Nodes.none(graph.schema))[0], {}
+    if times is None or is_shared:
+        options = {} if times is None else {"seed_time": times[0], "strict": True}
+        return compacted(graphs, Nodes.none(graph.schema))[0], options
     # A node is a seed once for each positive edge that it, or a negative of it, belongs to.
     owners = [np.arange(len(times))]
     for negatives in graphs[1:]:
@@ -172,7 +198,7 @@ def as_edge_prediction_sampler(
     )
 
 
-def negative_graph(graph: GraphData, pairs: Any) -> GraphData:
+def graph_of_pairs(graph: GraphData, pairs: Any) -> GraphData:
     sources, destinations, device = {}, {}, graph.device
     sizes = np.zeros(len(graph.schema.triples), np.int64)
     for name, (u, v) in (pairs if isinstance(pairs, Mapping) else {None: pairs}).items():

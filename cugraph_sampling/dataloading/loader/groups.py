@@ -61,7 +61,7 @@ class _Group:
 
     def __init__(self, groups: Groups, members: Sequence[tuple[int, Array]]) -> None:
         self._groups, self._sampler, self._members = groups, groups.sampler, members
-        self._lock, self._ids = threading.Lock(), list[Any]()
+        self._lock, self._asked = threading.Lock(), list[Any]()
         self._sampled_from: object = None
         self._batch_at: Callable[[int], Batch] | None = None
 
@@ -82,7 +82,7 @@ class _Group:
         self._groups.batch_edges = sum(
             len(x.frontier.ids) + len(x.picks.rows) for x in batch.layers
         )
-        result = sampler.assign_lazy_features(as_minibatch(graph, batch, self._ids[index]))
+        result = sampler.assign_lazy_features(as_minibatch(graph, batch, *self._asked[index]))
         return delivered(result, graph, sampler.output_device)
 
     def _state(self, graph: GraphData) -> object:
@@ -93,12 +93,13 @@ class _Group:
         values, _ = edge_values(graph, options.names, options.settings.direction)
         return graph.snapshot, options, values, values.changes
 
-    def _sample(self, graph: GraphData) -> Callable[[int], Batch]:
-        options, batches = options_of(self._sampler), []
+    def _sample(self, graph: GraphData) -> Callable[[int], Batch] | None:
+        options, batches, plans = options_of(self._sampler), [], set()
         for key, positions in self._members:
             ids, extra = self._groups.indices.batch(positions, "cpu")  # no user sees these
             seeds = parse_seeds(graph.snapshot, ids)
-            plan, restrictions, _ = prepare(graph, options, seeds.nodes, **extra)
+            plan, restrictions, timing = prepare(graph, options, seeds.nodes, **extra)
             batches.append((seeds, word(key, 0), restrictions))
-            self._ids.append(ids)
-        return plan.run_together(batches)
+            self._asked.append((ids, timing))
+            plans.add(plan.settings)  # some batches may share a time, and others not
+        return plan.run_together(batches) if len(plans) == 1 else None

@@ -1,29 +1,28 @@
 """A loader's ids, of one type or several, as one list that batches are positions into."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ...core.devices import Array
 from ...core.errors import unknown_name
-from ...core.grouping import group_by, groups_of
-from ...core.ids import is_tensor, selected_ids
-from ...engine.seeds import flatten
+from ...core.grouping import group_by, groups_of, offsets_of
+from ...core.ids import is_tensor
+from ...graphs.contents import BlockData
 from ...graphs.features.tensors import to_tensor
 from ...sampling.options import flat_times
 
 
 class Indices:
-    def __init__(self, given: Any, count_ids: Callable[[Any], int | None], seed_time: Any) -> None:
+    def __init__(self, given: Any, read: Callable[[Any, Any], Array], seed_time: Any) -> None:
+        """`read(type's name, ids)` gives checked ids, or pairs of nodes as rows."""
         self._types = list(given) if isinstance(given, Mapping) else None
         parts = list(given.items()) if isinstance(given, Mapping) else [(None, given)]
-        checked = [
-            selected_ids(ids, count_ids(name), "seed" if name is None else f"{name!r} seed")
-            for name, ids in parts
-        ]
-        self._ids, self._offsets = flatten(dict(enumerate(checked)), len(checked))
+        checked = [read(name, ids) for name, ids in parts]
+        self._ids = np.concatenate(checked) if checked else np.empty(0, np.int64)
+        self._offsets = offsets_of(list(map(len, checked)))
         self._device = next((ids.device for _, ids in parts if is_tensor(ids)), "cpu")
         self._times = (
             None if seed_time is None else flat_times(seed_time, self._offsets, self._group)
@@ -43,18 +42,37 @@ class Indices:
 
         They lie on `device`, or else where the given ones lay. Empty types are left out.
         """
-        types = groups_of(positions, self._offsets, np)
-        order, offsets = group_by(types, len(self._offsets) - 1, np)
-        positions = positions[order]
+        positions, spans = self._by_type(positions)
+        ids = to_tensor(self._ids[positions]).to(device or self._device)
+        parts = [ids[span] if ids.ndim == 1 else ids[span].unbind(1) for span in spans.values()]
+        if self._times is None:
+            return self._named(spans, parts), {}
+        times = [self._times[positions[span]] for span in spans.values()]
+        return self._named(spans, parts), {"seed_time": self._named(spans, times)}
 
-        def by_type(values: Any) -> Any:
-            if self._types is None:
-                return values
-            used = np.flatnonzero(np.diff(offsets))
-            return {self._types[t]: values[offsets[t] : offsets[t + 1]] for t in used}
+    def tell(self, block: BlockData, positions: Array) -> None:
+        """Let a batch's last block say which of the ids it holds, and at which times."""
+        positions, spans = self._by_type(positions)
+        rows = [positions[span] - self._offsets[t] for t, span in spans.items()]
+        block.input_ids = self._named(spans, rows)
+        if self._times is not None and block.seed_times is None:
+            times = [self._times[positions[span]] for span in spans.values()]
+            block.seed_times = self._named(spans, times)
 
-        options = {} if self._times is None else {"seed_time": by_type(self._times[positions])}
-        return by_type(to_tensor(self._ids[positions]).to(device or self._device)), options
+    def _by_type(self, positions: Array) -> tuple[Array, dict[int, slice]]:
+        """Return the positions in the order of their types, and each used type's share."""
+        if len(self._offsets) == 2:
+            return positions, {0: slice(None)} if len(positions) or self._types is None else {}
+        order, offsets = group_by(
+            groups_of(positions, self._offsets, np), len(self._offsets) - 1, np
+        )
+        used = np.flatnonzero(np.diff(offsets)).tolist()
+        return positions[order], {t: slice(int(offsets[t]), int(offsets[t + 1])) for t in used}
+
+    def _named(self, types: Iterable[int], parts: list[Any]) -> Any:
+        if self._types is None:
+            return parts[0]
+        return {self._types[t]: part for t, part in zip(types, parts, strict=True)}
 
     def _group(self, name: Any) -> int:
         if name not in (self._types or ()):

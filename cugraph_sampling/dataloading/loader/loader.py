@@ -1,20 +1,25 @@
 """DGL's DataLoader, on threads that share one graph."""
 
 import contextlib
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
 from functools import partial
 from typing import Any, ClassVar
 
 from ...core.arguments import whole_number
 from ...core.devices import Array, Gpu, device_named
 from ...core.errors import InvalidTypeError, InvalidValueError
+from ...core.ids import selected_ids
 from ...core.settable import Settable
 from ...core.streams import bound_to
+from ...graphs.block import last_block
+from ...graphs.contents import GraphData
 from ...graphs.features.tensors import torch_device
 from ...graphs.graph import Graph, data_of
 from ..base import count_ids, own_streams, require_options, require_sampler
 from ..batching.samplers import Batching, chosen_batching
 from ..delivery import delivered
+from ..links.pairs import are_pairs, checked_pairs
+from ..links.sampler import EdgePredictionSampler
 from .epochs import Epoch, Progress
 from .groups import Groups, Shared
 from .indices import Indices
@@ -32,7 +37,8 @@ class DataLoader(Settable):
 
     `indices` are ids or a mask, or a dict of them by type. Batches are cut by `batch_size`,
     `shuffle` and `drop_last`, or by a `batch_sampler` that yields positions into the ids.
-    `seed_time` has a time per id, or one for all, for a temporal sampler.
+    `seed_time` has a time per id, or one for all, for a temporal sampler. A link sampler also takes
+    pairs `(u, v)` in place of edge ids. Each batch's last block has `input_ids` and `seed_times`.
 
     `num_workers` threads sample `prefetch_factor` batches each ahead of the caller. With none,
     `use_prefetch_thread` gives one, and is the default when `device` is a GPU. The batches depend
@@ -84,7 +90,7 @@ class DataLoader(Settable):
         require_sampler(graph_sampler, "g, indices")
         require_options(graph_sampler.sample, {} if seed_time is None else {"seed_time": None})
         self.graph, self.graph_sampler, data = graph, graph_sampler, data_of(graph)
-        self._indices = Indices(indices, partial(count_ids, graph_sampler, data), seed_time)
+        self._indices = Indices(indices, _reader(graph_sampler, data, indices), seed_time)
         vars(self)["batch_size"] = batch_size if batch_sampler is None else None
         self._batching = chosen_batching(
             len(self._indices), batch_sampler, batch_size, shuffle, drop_last
@@ -207,4 +213,19 @@ class DataLoader(Settable):
             if (result := shared and shared(graph, self.graph_sampler)) is None:
                 ids, options = self._indices.batch(positions)
                 result = self.graph_sampler.sample(g, ids, **options)
+            if block := last_block(result):
+                self._indices.tell(block, positions)
             return delivered(result, graph, self.device)
+
+
+def _reader(sampler: Any, graph: GraphData, indices: Any) -> Callable[[Any, Any], Array]:
+    """Return what checks one type's share of `indices`."""
+
+    def ids(name: Any, given: Any) -> Array:
+        what = "seed" if name is None else f"{name!r} seed"
+        return selected_ids(given, count_ids(sampler, graph, name), what)
+
+    def pairs(name: Any, given: Any) -> Array:
+        return checked_pairs(graph, graph.schema.edge_type(name), given)
+
+    return pairs if isinstance(sampler, EdgePredictionSampler) and are_pairs(indices) else ids

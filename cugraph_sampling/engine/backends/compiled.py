@@ -14,9 +14,10 @@ from cugraph_sampling_kernels.walks import Biases, Walks
 
 from ...core import grouping
 from ...core.devices import Array, to_host
+from ..growth import Growth
 from ..rules import EdgeValues, Frontier, Rule, Walk
 from .protocol import Backend
-from .tables import Table, type_table
+from .tables import EntryTable, saved_table, type_table
 
 
 class CompiledBackend(Backend):
@@ -25,23 +26,25 @@ class CompiledBackend(Backend):
         """Build one direction's adjacency."""
 
     @abstractmethod
-    def update_runs(self, table: Table, values: EdgeValues, runs: Array) -> None:
+    def update_runs(self, table: EntryTable, values: EdgeValues, runs: Array) -> None:
         """Order and weigh these runs of `table` afresh, in place."""
 
     def build_bytes(self, id_bytes: int) -> int:
         """Return the most memory that `sort_edges` takes."""
         return 4 * id_bytes * (self.snapshot.num_nodes + self.snapshot.num_edges)
 
-    def table(self, direction: str, values: EdgeValues | None) -> Table:
+    @abstractmethod
+    def merge_table(
+        self, growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: Any
+    ) -> tuple[EntryTable, Array]:
+        """Put the `added` edges behind the old ones of their runs, with no values yet.
+
+        Where `old` has values, also return each run's old one, or -1 if it has gained an edge.
+        """
+
+    def table(self, direction: str, values: EdgeValues | None) -> EntryTable:
         """Return a table whose ids and offsets are all in range, so that any kernel may read it."""
-        graph = self.snapshot
-        if values is not None:
-            update: Callable[[Table | None], Table] = partial(self._updated, direction, values)
-            return values.cache.latest((graph.device, direction), values.changes, update)
-        table = self._unchecked_table(direction)
-        if graph.saved_adjacency(direction):
-            graph.cache.get(("intact", direction), partial(self._check, table.adjacency))
-        return table
+        return self._unchecked_table(direction, values).checked()
 
     def built_adjacency(self, direction: str, private: bool = False) -> kernel.Adjacency:
         """Return an adjacency without keeping it. The entries of a `private` one may be written."""
@@ -50,17 +53,16 @@ class CompiledBackend(Backend):
             return kept._replace(entries=kept.entries.copy()) if private else kept
         return self._build(direction)
 
-    def table_for(self, rule: Rule) -> Table:
+    def table_for(self, rule: Rule) -> EntryTable:
         """The CPU's hop checks what it reads, so it need not scan a whole store first."""
-        is_plain = rule.values is None and rule.excluded is None and rule.method != "labor"
-        if is_plain and not self.snapshot.device.is_cuda:
-            return self._unchecked_table(rule.direction)
-        return self.table(rule.direction, rule.values)
+        table = self._unchecked_table(rule.direction, rule.values)
+        is_plain = table.weights is None and rule.excluded is None and rule.method != "labor"
+        return table if is_plain and not self.snapshot.device.is_cuda else table.checked()
 
     def prepared(self, rule: Rule) -> Rule:
         return replace(rule, limits=self.table_for(rule).limits(self.snapshot, rule))
 
-    def pooled_adjacency(self, table: Table, rule: Rule) -> kernel.Adjacency:
+    def pooled_adjacency(self, table: EntryTable, rule: Rule) -> kernel.Adjacency:
         return self.snapshot.derived("pooled", partial(table.pooled, self.snapshot), table.cache)
 
     def kernel_frontier(self, frontier: Frontier) -> kernel.FrontierColumns:
@@ -82,7 +84,7 @@ class CompiledBackend(Backend):
         if walk.factors is None:
             return walks, None
 
-        def by_neighbor() -> Table:
+        def by_neighbor() -> EntryTable:
             """With its neighbor as each edge's time, every run is sorted by neighbor."""
             neighbors = to_host(graph.destinations).astype(np.int64)
             return self.table("out", EdgeValues(len(graph.schema.triples), times=neighbors))
@@ -90,14 +92,18 @@ class CompiledBackend(Backend):
         lookup, factors = graph.derived("by neighbor", by_neighbor), put(np.array(walk.factors))
         return walks, Biases(lookup.adjacency, lookup.times, weights.view(np.float64), factors)
 
-    def _unchecked_table(self, direction: str) -> Table:
+    def _unchecked_table(self, direction: str, values: EdgeValues | None) -> EntryTable:
         graph = self.snapshot
+        if values is not None:
+            update: Callable[[EntryTable | None], EntryTable]
+            update = partial(self._updated, direction, values)
+            return values.cache.latest((graph.device, direction), values.changes, update)
 
-        def build() -> Table:
+        def build() -> EntryTable:
             if saved := graph.saved_adjacency(direction):
-                types, no_stops = type_table(graph, direction), np.empty(0, saved[0].dtype)
-                return Table(kernel.Adjacency(*saved, types, graph.node_offsets, no_stops))
-            return Table(self._build(direction))
+                extras: Any = graph.cache.get(("saved extras", direction), dict)
+                return saved_table(graph, direction, (*saved, np.empty(0, saved[0].dtype)), extras)
+            return EntryTable(self._build(direction))
 
         return graph.derived(("table", direction), build)
 
@@ -111,11 +117,11 @@ class CompiledBackend(Backend):
         )
         return self.sort_edges(direction, graph.device.put(type_table(graph, direction)), dtype)
 
-    def _updated(self, direction: str, values: EdgeValues, old: Table | None) -> Table:
+    def _updated(self, direction: str, values: EdgeValues, old: EntryTable | None) -> EntryTable:
         """Take in the types that have changed since `old` was made, reusing its arrays."""
         device, xp = self.snapshot.device, self.snapshot.device.xp
         with device.building():
-            table = old or self._blank_table(direction, values)
+            table = old.checked() if old else self._blank_table(direction, values)
             adjacency, runs = table.adjacency, table.adjacency.runs
             if not (len(adjacency.run_stops) or values.eligible is None or values.eligible.all()):
                 adjacency = adjacency._replace(run_stops=runs[1:, kernel.RUN_START].copy())
@@ -124,7 +130,7 @@ class CompiledBackend(Backend):
             self.update_runs(table, values, xp.flatnonzero(stale[runs[:-1, kernel.RUN_TYPE]]))
         return table
 
-    def _blank_table(self, direction: str, values: EdgeValues) -> Table:
+    def _blank_table(self, direction: str, values: EdgeValues) -> EntryTable:
         device, edges = self.snapshot.device, self.snapshot.num_edges
         wanted = [values.times is not None, *[values.weights is not None] * 2]
         what = f"The table of weights, masks or times for {edges:,} edges"
@@ -132,13 +138,7 @@ class CompiledBackend(Backend):
         adjacency = self.built_adjacency(direction, private=True)
         device.require(8 * edges * (1 + sum(wanted)), what, "Sample from fewer edge types.")
         times, weights, alias = (device.xp.empty(edges, np.int64) if w else None for w in wanted)
-        return Table(adjacency, times, weights, alias, changes=-1)
-
-    def _check(self, adjacency: kernel.Adjacency) -> None:
-        from cugraph_sampling_kernels.cpu.intact import is_intact
-
-        if not is_intact(adjacency):
-            raise self.snapshot.damage()
+        return EntryTable(adjacency, times, weights, alias, changes=-1, has_values=True)
 
 
 def needs_spare(rule: Rule, most: int) -> bool:

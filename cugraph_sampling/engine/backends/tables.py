@@ -1,6 +1,9 @@
 """The tables that kernels read: an adjacency, and values for each of its entries."""
 
+import copy
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +18,7 @@ from ..snapshot import Snapshot
 
 
 @record
-class Table:
+class EntryTable:
     """With masks or times, each run starts with its eligible edges, in the order of time."""
 
     adjacency: kernel.Adjacency
@@ -23,7 +26,22 @@ class Table:
     weights: Array | None = None  # the bits of float64s
     alias: Array | None = None
     changes: int = 0  # those of the edge values that it has taken in
+    has_values: bool = False
     cache: Cache = field(default_factory=Cache, init=False)
+
+    @property
+    def columns(self) -> tuple[Array | None, Array | None, Array | None]:
+        return self.times, self.weights, self.alias
+
+    def checked(self) -> "EntryTable":
+        """Return the table, having checked it once if it came from disk."""
+        self.cache.get("intact", tuple)
+        return self
+
+    def extra(self, graph: Snapshot, name: str) -> Array:
+        """Return the "positions" that exclusions need, or the "repeats" that LABOR does."""
+        build = {"positions": self._positions, "repeats": self._repeats}[name]
+        return graph.derived(name, partial(build, graph), self.cache)
 
     def limits(self, graph: Snapshot, rule: Rule) -> kernel.Limits:
         """Return what makes edges ineligible or unequal under `rule`."""
@@ -31,7 +49,7 @@ class Table:
             return self.cache.get(("limits", rule.method), lambda: self._limits(graph, rule))
         return self._limits(graph, rule)
 
-    def positions(self, graph: Snapshot) -> Array:
+    def _positions(self, graph: Snapshot) -> Array:
         """Return the entry that holds each edge."""
         xp, entries = graph.device.xp, self.adjacency.entries
         positions = xp.full(graph.num_edges, -1, entries.dtype)
@@ -78,18 +96,44 @@ class Table:
     def _limits(self, graph: Snapshot, rule: Rule) -> kernel.Limits:
         device, holes, index, shift = graph.device, None, None, 0
         if rule.excluded is not None:
-            positions = graph.derived("positions", lambda: self.positions(graph), self.cache)
+            positions = self.extra(graph, "positions")
             holes = device.xp.sort(positions[device.put(rule.excluded)]).astype(np.int64)
             shift = (graph.num_edges // (4 * len(holes) + 1)).bit_length()
             multiples = device.xp.arange((graph.num_edges >> shift) + 2) << shift
             index = device.xp.searchsorted(holes, multiples)
-        bounds = [None if b is None else device.put(b) for b in (rule.earliest, rule.latest)]
+        given = rule.earliest, rule.latest, rule.windows
+        bounds = [None if part is None else device.put(part.ravel()) for part in given]
         nothing = graph.derived("nothing", lambda: device.xp.empty(0, np.int64))
-        repeats = None
-        if rule.method == "labor":
-            repeats = graph.derived("repeats", lambda: self._repeats(graph), self.cache)
+        repeats = self.extra(graph, "repeats") if rule.method == "labor" else None
         fields = self.times, *bounds, holes, index, shift, self.weights, self.alias, repeats
         return kernel.Limits(*(nothing if value is None else value for value in fields))
+
+
+def saved_table(
+    graph: Snapshot,
+    direction: str,
+    arrays: Sequence[Array],
+    extras: Mapping[str, Callable[[], Array]],
+    columns: Sequence[Array | None] = (),
+    check_more: Callable[[], object] = tuple,
+) -> EntryTable:
+    """Wrap a store's `node_runs`, `runs`, `entries` and `run_stops`, reading none of them."""
+    node_runs, runs, entries, stops = arrays
+    types = type_table(graph, direction)
+    adjacency = kernel.Adjacency(node_runs, runs, entries, types, graph.node_offsets, stops)
+    times, weights, alias = columns or (None, None, None)
+    table, damage = EntryTable(adjacency, times, weights, alias, 0, bool(columns)), graph.damage()
+
+    def check() -> None:
+        from cugraph_sampling_kernels.cpu.intact import is_intact
+
+        check_more()
+        if not is_intact(adjacency):
+            raise copy.copy(damage)
+
+    for name, fetch in {"intact": check, **extras}.items():
+        table.cache.offer(name, fetch)
+    return table
 
 
 def type_table(graph: Snapshot, direction: str) -> Array:

@@ -46,12 +46,12 @@ def heterograph(
     check_edge_type_count(len(data_dict))
     target = None if device is None else device_named(device)
     stated = {
-        _type_name(name): whole_number(count, f"The number of {name!r} nodes", least=0)
+        checked_type_name(name): whole_number(count, f"The number of {name!r} nodes", least=0)
         for name, count in (num_nodes_dict or {}).items()
     }
     counts, relations = dict(stated), {}
     for key, edges in data_dict.items():
-        triple = _triple(key)
+        triple = checked_triple(key)
         pair, declared = as_pair(edges)
         relations[triple] = relation = _relation(triple, pair, stated)
         ends = relation.sources, relation.destinations
@@ -67,7 +67,8 @@ def heterograph(
                 )
             if target is None and device_of(ids).is_cuda:
                 target = device_of(ids)
-    return assemble(Blueprint(counts, relations, target or HOST, add_reverse, undirected))
+    plan = Blueprint(counts, relations, target or HOST, add_reverse, undirected)
+    return assemble(plan, {"kind": "arrays"})
 
 
 def graph(
@@ -90,7 +91,7 @@ def graph(
     )
 
 
-def _type_name(name: object) -> TypeName:
+def checked_type_name(name: object) -> TypeName:
     if isinstance(name, str):
         return str(name)
     if isinstance(name, int | np.integer) and not isinstance(name, bool) and abs(int(name)) < 2**63:
@@ -98,12 +99,12 @@ def _type_name(name: object) -> TypeName:
     raise InvalidTypeError(f"A type's name must be text or a 64-bit integer, not {name!r}.")
 
 
-def _triple(key: object) -> Triple:
+def checked_triple(key: object) -> Triple:
     if not isinstance(key, tuple) or len(key) != 3:
         raise InvalidTypeError(
             f"An edge type must be (source type, name, destination type), not {key!r}."
         )
-    return _type_name(key[0]), _type_name(key[1]), _type_name(key[2])
+    return checked_type_name(key[0]), checked_type_name(key[1]), checked_type_name(key[2])
 
 
 def _relation(triple: Triple, pair: Any, counts: Mapping[TypeName, int]) -> Relation:

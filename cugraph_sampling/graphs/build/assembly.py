@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -59,17 +60,20 @@ class EdgeLayout:
         labels: Mapping[TypeName, Labels] | None,
         device: Device,
         library: str = "pandas",
+        recipe: Any = None,
     ) -> Graph:
         schema, nodes, edges = self.schema, self.node_offsets, self.edge_offsets
         features = {name: Feature(Rows(values, edges)) for name, values in attributes.items()}
         by_type = NodeLabels([labels[name] for name in schema.node_types]) if labels else None
-        naming = Naming(by_type, self.reverse_etypes, library)
+        naming = Naming(by_type, self.reverse_etypes, library, recipe)
         snapshot = Snapshot(schema, nodes, edges, (ends[0], ends[1]), device, naming)
         sets = FeatureSet("node", nodes, device), FeatureSet("edge", edges, device, features)
         return Graph(GraphData(snapshot, *sets))
 
 
-def assemble(plan: Blueprint) -> Graph:
+def assemble(plan: Blueprint, recipe: dict[str, Any] | None = None) -> Graph:
+    """`recipe` has the builder's own options, by which `append` will read more rows."""
+    recipe = recipe and recipe | reversal(plan.add_reverse, plan.undirected)
     sizes = {triple: len(relation.sources) for triple, relation in plan.relations.items()}
     layout, device = lay_out(plan.counts, sizes, plan.add_reverse, plan.undirected), plan.device
 
@@ -87,14 +91,16 @@ def assemble(plan: Blueprint) -> Graph:
         if plan.attributes:
             rows = joined(np.int64, lambda r, _: r.rows)
             attributes = {name: gather_rows(own, rows) for name, own in plan.attributes.items()}
-    return layout.graph((sources, destinations), attributes, plan.labels, device, plan.library)
+    return layout.graph(
+        (sources, destinations), attributes, plan.labels, device, plan.library, recipe
+    )
 
 
 def lay_out(
     counts: Mapping[TypeName, int], sizes: Mapping[Triple, int], add_reverse: bool, undirected: bool
 ) -> EdgeLayout:
     check_reverses(add_reverse, undirected)
-    copies, reverse_etypes = _with_reverses(sizes, add_reverse, undirected)
+    copies, reverse_etypes = with_reverses(sizes, add_reverse, undirected)
     schema = Schema.sorted(counts, copies)
     if sum(counts.values()) > _MAX_NODES:
         raise InvalidValueError(
@@ -114,6 +120,11 @@ def lay_out(
     )
 
 
+def reversal(add_reverse: bool, undirected: bool) -> dict[str, bool]:
+    """Return the part of a recipe that says how edges get their reverses."""
+    return {"add_reverse": bool(add_reverse), "undirected": bool(undirected)}
+
+
 def check_reverses(add_reverse: bool, undirected: bool) -> None:
     if add_reverse and undirected:
         raise InvalidValueError(
@@ -121,7 +132,7 @@ def check_reverses(add_reverse: bool, undirected: bool) -> None:
         )
 
 
-def _with_reverses(
+def with_reverses(
     given: Collection[Triple], add_reverse: bool, undirected: bool
 ) -> tuple[dict[Triple, list[tuple[Triple, bool]]], dict[Triple, Triple]]:
     """Per type of the graph, the given types that it copies and whether it turns them round."""

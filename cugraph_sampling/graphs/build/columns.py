@@ -10,8 +10,10 @@ import numpy as np
 from ...core.devices import HOST, Array, Device, device_named, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ...core.grouping import index_dtype
-from ...core.ids import as_vector, cudf_numbers, is_whole
+from ...core.ids import as_vector, is_whole
+from ..features.columns import column_numbers, column_values
 from ..labels import lists
+from ..labels.keys import time_keys
 from ..labels.lists import LabelList
 
 
@@ -115,7 +117,25 @@ class FrameReader:
 
     def labels(self, name: Any) -> Coded:
         with self._reading(name):
-            return self._labels(name)
+            return self._labels(self._column(name), f"Column {name!r}")
+
+    def optional_labels(self, name: Any) -> Coded:
+        """As `labels`, but a null or NaN gets the code -1, and times become text."""
+        column, xp = self._column(name), self.device.xp
+        if column.dtype.is_float():
+            missing = xp.isnan(column_numbers(column))
+        else:
+            missing = column_numbers(column.is_null())
+        if missing.all():
+            return Coded(xp.full(len(self), -1, np.int32), np.empty(0, np.int64))
+        if missing.any():  # a row that has a value stands in, so that errors name the right rows
+            column = column[to_host(xp.where(missing, missing.argmin(), xp.arange(len(self))))]
+        with self._reading(name):
+            found = self._key_labels(column, f"Column {name!r}")
+        return Coded(xp.where(missing, -1, found.codes), found.values, found.mixed)
+
+    def feature(self, name: Any) -> Array:
+        return column_values(self._column(name), f"Column {name!r}")
 
     def attribute(self, name: Any) -> Array:
         with self._reading(name):
@@ -130,15 +150,26 @@ class FrameReader:
             _refuse_surrogates(self._column(name).to_native(), f"Column {name!r}")
             raise
 
-    def _labels(self, name: Any) -> Coded:
-        column, xp, what = self._column(name), self.device.xp, f"Column {name!r}"
+    def _key_labels(self, column: Any, what: str) -> Coded:
+        if column.dtype.is_float():  # as pandas leaves integers that have nulls
+            numbers = column_numbers(column)
+            if ((numbers % 1 == 0) & (abs(numbers) <= _largest_exact(numbers.dtype))).all():
+                return Coded(*distinct(numbers.astype(np.int64), self.device.xp))
+        if column.dtype.is_temporal() and (times := column_values(column, what)).dtype.kind == "M":
+            codes, values = distinct(times.view(np.int64), np)
+            text = time_keys(values.view(times.dtype)).tolist()
+            return Coded(self.device.put(codes), _text_array(text, what, None))
+        return self._labels(column, what)
+
+    def _labels(self, column: Any, what: str) -> Coded:
+        xp = self.device.xp
         if not len(column):
             return Coded(xp.empty(0, np.int32), np.empty(0, np.int64))
         if column.null_count():
             row = int(column.is_null().arg_true().item(0))
             raise InvalidValueError(f"{what} has no value in row {row}. Fill or drop that row.")
         if column.dtype.is_integer():
-            return Coded(*distinct(self._numbers(column), xp))
+            return Coded(*distinct(column_numbers(column), xp))
         if column.dtype.is_temporal() or column.dtype.is_nested():
             raise InvalidTypeError(f"{what} holds {column.dtype}. Use integers or text.")
         if column.implementation.is_pandas_like():
@@ -158,7 +189,7 @@ class FrameReader:
                     f"Column {name!r} has no value in row {row}. Fill it, or make it a float."
                 )
             if not column.dtype.is_decimal():
-                return self._numbers(column)
+                return column_numbers(column)
         if getattr(column.dtype, "time_zone", None):
             column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return column.to_arrow().to_numpy(zero_copy_only=False)
@@ -167,12 +198,6 @@ class FrameReader:
         if name not in self.names:
             raise unknown_name("column", name, self.names)
         return self._frame.get_column(name)
-
-    def _numbers(self, column: Any) -> Array:
-        """Only a float column may have nulls, which become NaN."""
-        if self.is_cudf:
-            return cudf_numbers(column.to_native())
-        return (column.fill_null(np.nan) if column.null_count() else column).to_numpy()
 
 
 def is_frame(value: object) -> bool:

@@ -54,7 +54,7 @@ def number_nodes(
     ends: Sequence[Coded], types: Sequence[Coded], nodes: Any, device: Device, parse: bool
 ) -> Numbered:
     """`types` has a column per end, or none. `parse` reads plain decimals as integers."""
-    given_names, given_lists, mixed = _given_nodes(nodes)
+    given_names, given_lists, mixed = given_nodes(nodes)
     named, *used_names = type_names([given_names, *(column.values for column in types)], parse)
     parse = parse or mixed or any(end.mixed for end in ends)
     names = list(dict.fromkeys([*named, *(name for part in used_names for name in part)]))
@@ -76,7 +76,7 @@ def number_nodes(
     return _positions(typed, names, given_lists, device, parse)
 
 
-def _given_nodes(nodes: Any) -> tuple[LabelList, list[LabelList], bool]:
+def given_nodes(nodes: Any) -> tuple[LabelList, list[LabelList], bool]:
     """The type names in `nodes=`, the labels of each, and whether text and integers were mixed."""
     no_names = np.empty(0, np.int64)
     if nodes is None:
@@ -110,7 +110,7 @@ def _typed_by_column(end: Coded, type_codes: Array, node_types: Array, device: D
 
 def _typed_by_label(ends: Sequence[Coded], given: list[LabelList], parse: bool) -> list[_End]:
     alike = lists.of_one_kind([*(end.values for end in ends), *given], parse)
-    everyone = _distinct_labels(
+    everyone = distinct_labels(
         lists.concatenate(alike[len(ends) :]),
         "Give source_type= and destination_type= if node types share labels.",
     )
@@ -133,7 +133,7 @@ def _positions(
         used = [lists.take(end.values, own) for end, own in zip(ends, members, strict=True)]
         alike = lists.of_one_kind([*used, *given[t : t + 1]], parse)
         if t < len(given):
-            labels[name] = _distinct_labels(alike[-1], "List each node once.")
+            labels[name] = distinct_labels(alike[-1], "List each node once.")
         else:
             labels[name] = Labels(lists.sorted_union(alike))
         for i, own in enumerate(members):
@@ -147,12 +147,12 @@ def _positions(
     return Numbered(labels, numbered)
 
 
-def _distinct_labels(values: LabelList, remedy: str) -> Labels:
+def distinct_labels(values: LabelList, remedy: str) -> Labels:
     labels = Labels(values)
     if not isinstance(labels.values, range):
         repeated = np.flatnonzero(labels.find(values) != np.arange(len(values)))
         if len(repeated):
-            label = lists.as_numpy(lists.take(values, repeated[:1])).tolist()[0]
+            label = lists.item(values, repeated[0])
             raise InvalidValueError(f"nodes= lists {label!r} twice. {remedy}")
     return labels
 

@@ -12,6 +12,7 @@ from ...core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_
 from ..graph import Graph
 from .assembly import Blueprint, Relation, assemble
 from .columns import FrameReader, distinct
+from .node_columns import with_node_columns
 from .numbering import Numbered, number_nodes, type_names
 
 
@@ -35,8 +36,9 @@ def from_edgelist(
     so do `edge_attrs`, which are kept as `edata`.
 
     `nodes` lists the nodes, isolated ones too, in the order of their positions: labels, a dict of
-    them by type, or a frame with `id` and `type`. Typed `nodes` can stand in for the two node
-    type columns. Without `nodes`, positions follow the sorted labels.
+    them by type, or a frame with `id` and `type`, whose other columns become features. Typed
+    `nodes` can stand in for the two node type columns. Without `nodes`, positions follow the sorted
+    labels.
 
     `add_reverse` adds a `rev_` type per edge type; `undirected` appends the reversed edges to the
     same type. `device` defaults to where the frame lies.
@@ -46,7 +48,13 @@ def from_edgelist(
     type_columns = [source_type, destination_type]
     if type_columns.count(None) == 1:
         raise InvalidValueError("Give both source_type= and destination_type=, or neither.")
-    kept = [edge_attrs] if isinstance(edge_attrs, str) else () if edge_attrs is None else edge_attrs
+    kept = (
+        [edge_attrs]
+        if isinstance(edge_attrs, str)
+        else []
+        if edge_attrs is None
+        else list(edge_attrs)
+    )
 
     def blueprint() -> Blueprint:
         attributes = {name: table.attribute(name) for name in kept}
@@ -57,7 +65,7 @@ def from_edgelist(
             table.device,
             parse=False,
         )
-        relations = _relations(table, edge_type, numbered, keep_rows=bool(attributes))
+        relations = group_rows(table, edge_type, numbered, bool(attributes), parse=False)
         return Blueprint(
             {name: len(labels.values) for name, labels in numbered.labels.items()},
             relations,
@@ -69,12 +77,15 @@ def from_edgelist(
             "cudf" if table.is_cudf else "pandas",
         )
 
+    recipe = {"kind": "frame", "source": source, "destination": destination}
+    recipe |= {"source_type": source_type, "destination_type": destination_type}
+    recipe |= {"edge_type": edge_type, "edge_attrs": kept}
     with table.device.building():
-        return assemble(blueprint())
+        return with_node_columns(assemble(blueprint(), recipe), nodes)
 
 
-def _relations(
-    table: FrameReader, edge_type: Any, nodes: Numbered, keep_rows: bool
+def group_rows(
+    table: FrameReader, edge_type: Any, nodes: Numbered, keep_rows: bool, parse: bool
 ) -> dict[Triple, Relation]:
     """Group the rows by (source type, name, destination type), keeping their order."""
     xp, node_types = table.device.xp, list(nodes.labels)
@@ -85,7 +96,7 @@ def _relations(
     else:
         column = table.labels(edge_type)
         check_edge_type_count(len(column.values))
-        codes, names = column.codes, type_names([column.values], parse=False)[0]
+        codes, names = column.codes, type_names([column.values], parse)[0]
     count, keys = len(node_types), np.arange(len(names))
     if source.types is not None:
         combined = (codes.astype(np.int64) * count + source.types) * count + destination.types

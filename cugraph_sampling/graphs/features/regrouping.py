@@ -18,7 +18,9 @@ def regrouped(parts: Sequence[tuple[FeatureSet, int]], like: FeatureSet) -> Feat
             # Going straight to the origin keeps a chain of derived graphs from nesting.
             held.setdefault(name, {})[new] = Deferred(*(path[0] if links else path[-1]), None)
     offsets = offsets_of([features.size(old) for features, old in parts])
-    result = FeatureSet(like.noun, offsets, like.device, {n: Feature(None, h) for n, h in held.items()})
+    result = FeatureSet(
+        like.noun, offsets, like.device, {n: Feature(None, h) for n, h in held.items()}
+    )
     result.serves_one_batch = like.serves_one_batch
     return result
 
@@ -38,9 +40,18 @@ class SharedTypes(FeatureSet):
 
     @property
     def features(self) -> dict[Hashable, Feature]:  # type: ignore[override]
-        if self._seen[0] != (now := self._whole.features):  # tables are kept by a feature's identity
+        if self._seen[0] != (
+            now := self._whole.features
+        ):  # tables are kept by a feature's identity
             own = {
-                name: Feature(None, {new: Deferred(feature, old, None) for new, old in enumerate(self._groups) if feature.has(old)})
+                name: Feature(
+                    None,
+                    {
+                        new: Deferred(feature, old, None)
+                        for new, old in enumerate(self._groups)
+                        if feature.has(old)
+                    },
+                )
                 for name, feature in now.items()
             }
             self._seen = dict(now), own

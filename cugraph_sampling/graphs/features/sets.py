@@ -10,7 +10,17 @@ import numpy as np
 from ...core.devices import Array, Device, is_cupy
 from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ...core.ids import is_tensor
-from .tensors import Tensor, can_be_tensor, copied_ids, lasting_tensor, moved, torch, torch_device, was_written
+from .columns import from_series_or_frame
+from .tensors import (
+    Tensor,
+    can_be_tensor,
+    copied_ids,
+    lasting_tensor,
+    moved,
+    torch,
+    torch_device,
+    was_written,
+)
 from .values import Deferred, Feature, IdRows, Resident, Rows
 
 NID = EID = "_ID"
@@ -27,6 +37,22 @@ class LazyFeature:
 
     def __init__(self, name: Hashable | None = None, id_: Any = None) -> None:
         self.name, self.id_ = name, id_
+
+
+def as_feature(value: Any, what: str, rows: int, noun: str) -> Any:
+    """Return a tensor or an array as it is, and a Series or a frame as a new array."""
+    if not (is_tensor(value) or is_cupy(value) or isinstance(value, np.ndarray)):
+        given, value = value, from_series_or_frame(value, what)
+        if value is None:
+            raise InvalidTypeError(
+                f"{what} is a {type(given).__name__}. "
+                "Give a torch tensor, a NumPy or CuPy array, a Series or a frame."
+            )
+    if not value.ndim or len(value) != rows:
+        raise InvalidValueError(
+            f"{what} has shape {tuple(value.shape)}. Give one row for each of the {rows:,} {noun}s."
+        )
+    return value
 
 
 class FeatureSet:
@@ -103,18 +129,8 @@ class FeatureSet:
         if isinstance(value, LazyFeature):
             self.mark(name, group, value)
             return
-        if not (is_tensor(value) or is_cupy(value) or isinstance(value, np.ndarray)):
-            raise InvalidTypeError(
-                f"The {self.noun} feature {name!r} is a {type(value).__name__}. "
-                "Give a torch tensor, or a NumPy or CuPy array."
-            )
-        size = self.size(group)
-        if not value.ndim or len(value) != size:
-            raise InvalidValueError(
-                f"The {self.noun} feature {name!r} has shape {tuple(value.shape)}. "
-                f"Give one row for each of the {size:,} {self.noun}s."
-            )
-        self.assign(name, group, value)
+        what = f"The {self.noun} feature {name!r}"
+        self.assign(name, group, as_feature(value, what, self.size(group), self.noun))
 
     def assign(self, name: Hashable, group: int, value: Any) -> None:
         """Set one type's values unchecked. They may be `Deferred`, or None to delete them."""

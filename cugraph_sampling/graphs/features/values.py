@@ -133,6 +133,11 @@ class Feature:
             return source.gather(None) if isinstance(source, RowSource) else source
         return gather_rows(source, ids)
 
+    def shared(self, group: int) -> Any:
+        """Return one type's values for another graph, with no copy and no tie to this feature."""
+        values, links, _ = self.origin(group)
+        return self.load(group) if links else values
+
     def source(self, group: int) -> Any:
         """Return one type's own values, or the `Deferred` that leads to them."""
         if self.twins and (forward := self.followed(group)) is not None:

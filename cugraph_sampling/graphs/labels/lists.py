@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...core.devices import Array
-from ...core.grouping import sorted_distinct
+from ...core.grouping import index_dtype, sorted_distinct
 
 LabelList: TypeAlias = Any
 
@@ -44,6 +44,19 @@ def take(labels: LabelList, positions: Array) -> LabelList:
     return positions.astype(np.int64) if isinstance(labels, range) else labels.take(positions)
 
 
+def item(labels: LabelList, position: int) -> Any:
+    return as_numpy(take(labels, np.array([position]))).tolist()[0]
+
+
+def sorting_order(labels: LabelList) -> Array | None:
+    """Return the positions in the order of their labels, or None for integers that are in it."""
+    if is_text(labels):
+        import pyarrow.compute as pc
+
+        return pc.sort_indices(labels).to_numpy().astype(index_dtype(len(labels)))
+    return None if (labels[1:] >= labels[:-1]).all() else np.argsort(labels, kind="stable")
+
+
 def as_integers(labels: Array) -> Array:
     """int64, unless a label needs uint64."""
     wide = labels.dtype == np.uint64 and labels.max(initial=0) >= 2**63
@@ -63,6 +76,18 @@ def sorted_union(lists: Sequence[LabelList]) -> LabelList:
     """Integers by value, text by bytes."""
     labels = concatenate(lists)
     return labels.unique().sort() if is_text(labels) else sorted_distinct(labels)
+
+
+def whole_numbers(text: LabelList) -> tuple[Array, Array]:
+    """Return which labels are plain decimals of 64 bits, and their values."""
+    import pyarrow.compute as pc
+
+    rows = np.flatnonzero(pc.match_substring_regex(text, _PLAIN_DECIMAL))
+    (numbers,) = of_one_kind([text.take(rows)], parse=True)
+    if is_text(numbers):  # some are too large for any graph's integers
+        rows = rows[np.asarray(pc.binary_length(numbers)) <= 18]
+        (numbers,) = of_one_kind([text.take(rows)], parse=True)
+    return rows, numbers
 
 
 def of_one_kind(lists: Sequence[LabelList], parse: bool) -> list[LabelList]:

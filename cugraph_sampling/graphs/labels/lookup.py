@@ -8,11 +8,12 @@ import numpy as np
 
 from ...core.devices import Array, Device, to_host
 from ...core.errors import InvalidValueError, listing
-from ...core.ids import as_vector, host_ids, is_whole
+from ...core.ids import host_ids, is_whole
 from ...core.schema import TypeName
 from ...core.sharing import Cache
 from ...engine.batch import Nodes
 from . import lists
+from .keys import asked_labels
 from .lists import LabelList
 
 
@@ -23,6 +24,48 @@ class Labels:
         if isinstance(values, np.ndarray) and _counts_from_zero(values):
             values = range(len(values))
         self.values = values
+
+    @property
+    def are_positions(self) -> bool:
+        return isinstance(self.values, range)
+
+    @cached_property
+    def order(self) -> Array | None:
+        return lists.sorting_order(self.values)
+
+    def at(self, positions: Array) -> Array:
+        return lists.as_numpy(lists.take(self.values, positions))
+
+    def alike(self, more: LabelList, parse: bool) -> tuple["Labels", LabelList]:
+        """Return these labels and `more` in one kind. Integers turn into text if they must."""
+        if len(self.values) and lists.is_text(self.values):
+            return self, lists.as_text(more)
+        if len(self.values) and lists.is_text(more):  # most often the old ones need no converting
+            (more,) = lists.of_one_kind([more], parse=True)
+        own, more = lists.of_one_kind([self.values, more], parse)
+        return self if own is self.values else Labels(own), more
+
+    def extended(self, more: LabelList) -> "Labels":
+        """Return these labels and then `more`, which are of the same kind."""
+        if not len(more):
+            return self
+        return Labels(lists.concatenate([self.values, more]) if len(self.values) else more)
+
+    def continued(self, count: int) -> "Labels":
+        """Return these integer labels and then the next `count` above the largest."""
+        if self.are_positions or not len(self.values):
+            return Labels(range(len(self.values) + count))
+        return self.extended(self.values.max() + np.arange(1, count + 1, dtype=self.values.dtype))
+
+    def find_any(self, labels: LabelList) -> Array:
+        """As `find`, for labels of either kind. An integer matches its decimal text."""
+        if lists.is_text(self.values):
+            return self.find(lists.as_text(labels))
+        if not lists.is_text(labels):
+            return self.find(labels)
+        found, (rows, numbers) = np.full(len(labels), -1, np.int64), lists.whole_numbers(labels)
+        found[rows] = self.find(numbers)
+        return found
 
     def find(self, labels: LabelList) -> Array:
         """Positions for labels of this kind; -1 for an absent one."""
@@ -36,16 +79,16 @@ class Labels:
         labels = lists.as_numpy(labels)
         if isinstance(values, range):
             return np.where((labels >= 0) & (labels < len(values)), labels.astype(np.int64), -1)
-        at = np.searchsorted(values, labels.astype(values.dtype), sorter=self._sorter)
+        at = np.searchsorted(values, labels.astype(values.dtype), sorter=self.order)
         at = np.minimum(at, len(values) - 1)
-        at = at if self._sorter is None else self._sorter[at]
+        at = at if self.order is None else self.order[at]
         return np.where(values[at] == labels, at, -1)
 
     def positions(self, labels: Any, what: str) -> Array:
         """Positions for labels in any container that users hold them in."""
         if isinstance(self.values, range):
             return host_ids(labels, len(self.values), what)
-        asked = to_host(as_vector(labels, f"The {what} labels"))
+        asked = asked_labels(labels, what)
         if asked.dtype.kind in "iu" and not lists.is_text(self.values):
             found = self.find(asked)
         elif lists.is_text(self.values):
@@ -57,16 +100,14 @@ class Labels:
             found = np.full(len(asked), -1)
             if fits.any():
                 found[fits] = self.find(asked[fits].astype(self.values.dtype))
+        return self._require_found(found, asked, what)
+
+    def _require_found(self, found: Array, asked: Array, what: str) -> Array:
         if len(found) and found.min() < 0:
             row = int(found.argmin())
             label = asked[row : row + 1].tolist()[0]
             raise InvalidValueError(f"Unknown {what} {label!r} in row {row}. {self._describe()}")
         return found.astype(np.int64)
-
-    @cached_property
-    def _sorter(self) -> Array | None:
-        in_order = (self.values[1:] >= self.values[:-1]).all()
-        return None if in_order else np.argsort(self.values, kind="stable")
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -149,7 +190,7 @@ class NodeLabels:
 
     @cached_property
     def are_positions(self) -> bool:
-        return all(isinstance(labels.values, range) for labels in self.by_type)
+        return all(labels.are_positions for labels in self.by_type)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

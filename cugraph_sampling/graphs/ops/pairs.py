@@ -49,7 +49,12 @@ def home_of(graph: GraphData) -> Snapshot:
 def ends_on(
     device: Device, graph: GraphData, edge_type: int, ids: Array | None = None
 ) -> tuple[Array, Array]:
-    """Return the int64 sources and destinations of one type's edges `ids`, or of all."""
+    """Return the int64 sources and destinations of one type's edges `ids`, or of all.
+
+    Rows of two nodes stand for themselves.
+    """
+    if ids is not None and ids.ndim == 2:
+        return device.put(ids[:, 0].copy()), device.put(ids[:, 1].copy())
     with graph.device.activate():
         rows = slice(None) if ids is None else graph.device.put(ids)
         u, v = (device.put(end[rows]).astype(np.int64) for end in graph.ends_of(edge_type))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arguments import one_of
-from ...core.devices import Array
+from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of, spread
 from ...core.ids import host_ids
@@ -55,6 +55,12 @@ def edge_ids(
             )
         ids = index[1][first]
         return int(ids[0]) if _are_numbers(u, v) else copied_ids(ids)
+
+
+def edges_between(contents: Contents, edge_type: int, u: Array, v: Array) -> Array:
+    """Return, on the host, the ids of all edges that join any of these pairs."""
+    with contents.device.activate():
+        return to_host(_matches(contents, *_pairs(contents, edge_type, u, v)))
 
 
 def norm_by_dst(g: TypedEdges, etype: EdgeType | None = None) -> Tensor:

@@ -28,11 +28,13 @@ def reverse(g: Graph, copy_ndata: bool = True, copy_edata: bool = False) -> Grap
     naming, types = graph.snapshot.naming, {t[::-1]: n for n, t in enumerate(graph.schema.triples)}
     pairs = {one[::-1]: other[::-1] for one, other in naming.reverse_types.items()}
     schema = Schema.sorted(graph.schema.node_types, types)
-    naming = naming._replace(reverse_types=pairs)
+    naming = naming._replace(reverse_types=pairs, recipe=None)
     return Graph(_retyped(graph, schema, types, graph.node_features.copy(), naming, turned=True))
 
 
-def edge_type_subgraph(graph: Graph, etypes: Sequence[EdgeType], output_device: Any = None) -> Graph:
+def edge_type_subgraph(
+    graph: Graph, etypes: Sequence[EdgeType], output_device: Any = None
+) -> Graph:
     """The edges of `etypes`, and all nodes of the types that they join."""
     data = data_of(graph)
     if isinstance(etypes, str):
@@ -43,6 +45,7 @@ def edge_type_subgraph(graph: Graph, etypes: Sequence[EdgeType], output_device: 
     naming = naming._replace(
         labels=data.labels and data.labels.of_types(kept),
         reverse_types={a: b for a, b in naming.reverse_types.items() if a in types and b in types},
+        recipe=None,
     )
     result = _retyped(data, schema, types, of_types(data.node_features, kept), naming)
     return handed_out(result, output_device)
@@ -56,7 +59,9 @@ def block_to_graph(block: Block) -> Graph:
     sides = zip(("src", "dst"), (block.srctypes, block.dsttypes), data.feature_sets, strict=False)
     for side, names, features in sides:
         nodes |= {f"{name}_{side}": (features, data.schema.node_type(name)) for name in names}
-    types = {(f"{u}_src", name, f"{v}_dst"): t for t, (u, name, v) in enumerate(data.schema.triples)}
+    types = {
+        (f"{u}_src", name, f"{v}_dst"): t for t, (u, name, v) in enumerate(data.schema.triples)
+    }
     schema = Schema.sorted(nodes, types)
     features = regrouped([nodes[str(name)] for name in schema.node_types], data.source_features)
     return Graph(_retyped(data, schema, types, features, Naming()))
@@ -79,14 +84,19 @@ def to_homogeneous(
     dtype, total = grouping.index_dtype(old.num_nodes), old.num_edges
     with device.building():
         u, v = (
-            ids.astype(dtype) + spread(old.node_offsets[types].astype(dtype), old.edge_offsets, total, device.xp)
+            ids.astype(dtype)
+            + spread(old.node_offsets[types].astype(dtype), old.edge_offsets, total, device.xp)
             for ids, types in zip(old.ends("out"), old.schema.ends("out"), strict=True)
         )
         nodes = _joined(graph.node_features, ndata, store_type)
         edges = _joined(graph.edge_features, edata, store_type)
     schema = Schema.sorted((), [(DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE)])
-    result = Graph(GraphData(Snapshot(schema, nodes.offsets, edges.offsets, (u, v), device), nodes, edges))
-    return (result, [*old.node_counts], np.diff(old.edge_offsets).tolist()) if return_count else result
+    result = Graph(
+        GraphData(Snapshot(schema, nodes.offsets, edges.offsets, (u, v), device), nodes, edges)
+    )
+    return (
+        (result, [*old.node_counts], np.diff(old.edge_offsets).tolist()) if return_count else result
+    )
 
 
 def _joined(features: FeatureSet, names: Any, store_type: bool) -> FeatureSet:
@@ -123,4 +133,6 @@ def _retyped(
         parts: list[tuple[Array, Array]] = [(xp.empty(0, dtype),) * 2, *map(old.ends_of, order)]
         u, v = (xp.concatenate(end).astype(dtype, copy=False) for end in zip(*parts, strict=True))
     ends = (v, u) if turned else (u, v)
-    return GraphData(Snapshot(schema, nodes.offsets, edges.offsets, ends, old.device, naming), nodes, edges)
+    return GraphData(
+        Snapshot(schema, nodes.offsets, edges.offsets, ends, old.device, naming), nodes, edges
+    )

@@ -10,11 +10,13 @@ from torch_geometric.loader import LinkLoader, NodeLoader
 from torch_geometric.loader.utils import filter_edge_store_
 
 from ...core.errors import InvalidValueError
+from ...graphs.graph import Graph, data_of
+from .graphs import TypeNames, as_pyg_times, fill_batch, outline_of
 from .sampler import NeighborSampler
 
 
 class NeighborLoader(NodeLoader):  # type: ignore[misc]
-    """PyG's `NeighborLoader`, with the same arguments and batches."""
+    """PyG's `NeighborLoader`, with the same arguments and batches. `data` may be our `Graph`."""
 
     def __init__(
         self,
@@ -43,6 +45,8 @@ class NeighborLoader(NodeLoader):  # type: ignore[misc]
             data, num_neighbors, *rules, directed=directed
         )
         hooks = transform, transform_sampler_output, filter_per_worker
+        self.graph, data = (data, outline_of(data)) if isinstance(data, Graph) else (None, data)
+        input_time = as_pyg_times(input_time, "input_time")
         super().__init__(data, sampler, input_nodes, input_time, *hooks, **kwargs)
 
     def filter_fn(self, out: Any) -> Any:
@@ -50,7 +54,7 @@ class NeighborLoader(NodeLoader):  # type: ignore[misc]
 
 
 class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
-    """PyG's `LinkNeighborLoader`, with the same arguments and batches."""
+    """PyG's `LinkNeighborLoader`, with the same arguments and batches. `data` may be our `Graph`."""
 
     def __init__(
         self,
@@ -84,6 +88,10 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
         sampler = neighbor_sampler or NeighborSampler(
             data, num_neighbors, *rules, directed=directed
         )
+        self.graph, data = (data, outline_of(data)) if isinstance(data, Graph) else (None, data)
+        if self.graph is not None:
+            edge_label_index = _with_all_edges(self.graph, data, edge_label_index)
+        edge_label_time = as_pyg_times(edge_label_time, "edge_label_time")
         labels = edge_label_index, edge_label, edge_label_time, neg_sampling, neg_sampling_ratio
         hooks = transform, transform_sampler_output, filter_per_worker
         super().__init__(data, sampler, *labels, *hooks, **kwargs)
@@ -92,16 +100,39 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
         return _batch_of(self, LinkLoader.filter_fn, self.link_sampler, out)
 
 
+def _with_all_edges(g: Graph, outline: Any, asked: Any) -> Any:
+    """Where PyG would take a type's edges from the outline, which has none, give the graph's."""
+    if not isinstance(outline, HeteroData):
+        return g.edge_index() if asked is None else asked
+    name = (
+        asked[0]
+        if isinstance(asked, tuple | list) and len(asked) == 2 and asked[1] is None
+        else asked
+    )
+    if isinstance(name, str) or (isinstance(name, tuple | list) and isinstance(name[-1], str)):
+        triple = outline._to_canonical(*([name] if isinstance(name, str) else name))
+        return triple, g.edge_index(TypeNames(data_of(g).schema).ours.get(triple, name))
+    return asked
+
+
 def _batch_of(loader: Any, filter_fn: Any, sampler: Any, out: Any) -> Any:
+    untransformed = copy.copy(loader)
+    untransformed.transform = None
+    batch = _filtered(untransformed, filter_fn, sampler, out)
+    if loader.graph is not None:
+        fill_batch(loader.graph, batch)
+    return batch if loader.transform is None else loader.transform(batch)
+
+
+def _filtered(loader: Any, filter_fn: Any, sampler: Any, out: Any) -> Any:
     """PyG's `filter_fn`, but with the edge stores filled here: its lookups by type are slow."""
     data = loader.data
     plain = isinstance(sampler, NeighborSampler) and not loader.transform_sampler_output
     if not (plain and isinstance(data, HeteroData)):
         return filter_fn(loader, out)
-    nodes_only = copy.copy(loader)
-    nodes_only.data, nodes_only.transform = object.__new__(type(data)), None
-    vars(nodes_only.data).update(vars(data), _edge_store_dict={})
-    batch = filter_fn(nodes_only, replaced(out, row={}, col={}, edge={}, num_sampled_edges=None))
+    loader.data = object.__new__(type(data))  # the nodes alone; the loader is a private copy
+    vars(loader.data).update(vars(data), _edge_store_dict={})
+    batch = filter_fn(loader, replaced(out, row={}, col={}, edge={}, num_sampled_edges=None))
 
     label_stores, stores = dict(batch._edge_store_dict), batch._edge_store_dict
     stores.clear()
@@ -119,4 +150,4 @@ def _batch_of(loader: Any, filter_fn: Any, sampler: Any, out: Any) -> Any:
             fields["num_sampled_edges"] = out.num_sampled_edges[triple]
     for triple, labels in label_stores.items():
         batch[triple].update(labels)
-    return batch if loader.transform is None else loader.transform(batch)
+    return batch

@@ -29,9 +29,9 @@ from ...engine.seeds import parse_seeds
 from ...engine.snapshot import Snapshot
 from ...graphs.features.tensors import to_tensor
 from ...graphs.graph import data_of
-from ...sampling.edge_values import Names
+from ...sampling.edge_values import Names, edge_values
 from ...sampling.options import Options, parse_options, prepare
-from ..sources import read_pyg
+from .graphs import TypeNames, graph_for
 from .negatives import NegativesInTime
 
 _SETTINGS = attrgetter(
@@ -45,7 +45,7 @@ _FIXED = "node_time", "edge_time", "edge_weight", "sample_direction"
 class NeighborSampler(BaseSampler):  # type: ignore[misc]
     """Takes the arguments of PyG's `NeighborSampler`, and like it follows `torch.manual_seed`.
 
-    It samples where `edge_index` lies. `is_sorted` and `share_memory` change nothing.
+    `data` may be our `Graph`. It samples where the edges lie. `is_sorted` and `share_memory` change nothing.
     `num_neighbors`, `subgraph_type`, `replace`, `disjoint`, `temporal_strategy` and
     `keep_orig_edges` are attributes that are read at each call.
     """
@@ -65,10 +65,17 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         directed: bool = True,
     ) -> None:
         needed = [name for name in (time_attr, weight_attr) if isinstance(name, str)]
-        self._graph, self._typed = read_pyg(data, needed), hasattr(data, "edge_types")
-        if weight_attr and not self._typed and weight_attr in self._graph.ndata:
+        self._graph, self._typed = graph_for(data, needed)
+        if (
+            weight_attr
+            and self._graph is not data
+            and not self._typed
+            and weight_attr in self._graph.ndata
+        ):
             # With as many nodes as edges, PyG takes a name like "weight" for a node feature.
             self._graph.edata[weight_attr] = self._graph.ndata[weight_attr]
+        schema = data_of(self._graph).schema
+        self._types = TypeNames(schema) if self._typed else None
         self._names = Names(prob=weight_attr, time=time_attr)
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
         self.subgraph_type = subgraph_type if directed else "induced"
@@ -99,7 +106,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         graph, on_host = self._graph, copy.copy(index)
         for name, value in vars(index).items():  # PyG draws the negatives on the host
             setattr(on_host, name, _moved(value, "cpu"))
-        counts = {ntype: graph.num_nodes(ntype) for ntype in graph.ntypes}
+        counts = {str(ntype): graph.num_nodes(ntype) for ntype in graph.ntypes}
         num_nodes = counts if self._typed else graph.num_nodes()
         negatives = neg_sampling and self._in_time(neg_sampling, on_host)
         out = edge_sample(on_host, self._sample, num_nodes, self.disjoint, None, negatives)
@@ -128,20 +135,23 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         if isinstance(values := self.num_neighbors.values, list | tuple):
             return list(values)
         given = NumNeighbors(values, self.num_neighbors.default)  # a used one keeps its old answers
-        if not self._typed:
+        if not self._types:
             return list(given.get_values())
         try:
-            by_type = given.get_values(self._graph.canonical_etypes)
+            by_type = given.get_values(self._types.edges)
         except ValueError as error:
             raise InvalidValueError(f"{error}. Give one list per edge type.") from None
-        return [{t: values[hop] for t, values in by_type.items()} for hop in range(given.num_hops)]
+        return [
+            {self._types.ours[t]: values[hop] for t, values in by_type.items()}
+            for hop in range(given.num_hops)
+        ]
 
     def _in_time(self, negatives: Any, index: Any) -> Any:
         graph, name = data_of(self._graph), self._names.time
         if name is None or index.time is None:
             return negatives
-        triple, times = index.input_type, read_times(index.time, "edge_label_time")
-        types = map(graph.schema.node_type, triple[::2]) if self._typed else (0, 0)
+        triple, times = index.input_type, read_times(self._as_graphs(index.time), "edge_label_time")
+        types = map(self._types.nodes.index, triple[::2]) if self._types else (0, 0)
         by_end = {
             end: existing(graph, name, node_type, times)
             for end, node_type in zip(("src", "dst"), types, strict=True)
@@ -149,24 +159,35 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         }
         return NegativesInTime(negatives, len(times), by_end)
 
+    def _as_graphs(self, times: Any) -> Any:
+        """Return PyG's nanoseconds as datetimes, if the graph's times are those."""
+        if isinstance(times, Mapping):
+            return {name: self._as_graphs(part) for name, part in times.items()}
+        if not is_tensor(times) or times.dtype != torch.int64 or self._names.time is None:
+            return times
+        clock = edge_values(data_of(self._graph), self._names, "in")[1]
+        return times.cpu().numpy().view("M8[ns]") if clock and clock.dtype.kind == "M" else times
+
     def _sample(self, seed: Any, seed_time: Any = None) -> Any:
         is_worker = torch.utils.data.get_worker_info() is not None
         with without_helpers() if is_worker else contextlib.nullcontext():
             return self._draw(seed, seed_time, root_of(int(torch.randint(2**63 - 1, ()))))
 
     def _draw(self, seed: Any, seed_time: Any, stream: int) -> Any:
-        graph = data_of(self._graph)
+        graph, seed_time = data_of(self._graph), self._as_graphs(seed_time)
+        if self._types:
+            seed, seed_time = map(self._types.by_our_names, (seed, seed_time))
         snapshot, seeds = graph.snapshot, parse_seeds(graph.snapshot, seed)
         options, hops = self._options()
         plan, restrictions, _ = prepare(graph, options, seeds.nodes, None, seed_time)
         batch = plan.run(seeds, stream, restrictions)
         nodes, layers = batch.reached, batch.layers
         if self.subgraph_type == "induced":
-            return output_of(snapshot, self._typed, nodes, plan.backend.induce(nodes), (None, None))
+            return output_of(self._types, nodes, plan.backend.induce(nodes), (None, None))
         if self.disjoint and isinstance(seed, Mapping) and len(seed) > 1:
             nodes = self._owners_in_given_order(nodes, seeds.nodes, seed)
         edges, counts = merged_hops(snapshot, layers), counts_per_hop(layers, hops)
-        return output_of(snapshot, self._typed, nodes, edges, counts)
+        return output_of(self._types, nodes, edges, counts)
 
     def _owners_in_given_order(self, nodes: Nodes, seeds: Nodes, given: Mapping[Any, Any]) -> Nodes:
         types, device = (
@@ -211,9 +232,7 @@ def counts_per_hop(layers: Sequence[Layer], hops: int) -> tuple[list[Any], list[
     return nodes.T.tolist(), edges.T.tolist()
 
 
-def output_of(
-    snapshot: Snapshot, typed: bool, nodes: Nodes, edges: Picks, counts: tuple[Any, Any]
-) -> Any:
+def output_of(types: TypeNames | None, nodes: Nodes, edges: Picks, counts: tuple[Any, Any]) -> Any:
     def by_type(values: Any, offsets: Array, names: Sequence[Any]) -> Any:
         if values is None:
             return None
@@ -222,11 +241,11 @@ def output_of(
             if isinstance(values, list)
             else to_tensor(values).split(np.diff(offsets).tolist())
         )
-        return dict(zip(names, parts, strict=True)) if typed else parts[0]
+        return dict(zip(names, parts, strict=True)) if types else parts[0]
 
-    per_node = nodes.offsets, snapshot.schema.node_types
-    per_edge = edges.offsets, snapshot.schema.triples
-    return (HeteroSamplerOutput if typed else SamplerOutput)(
+    per_node = nodes.offsets, types.nodes if types else ()
+    per_edge = edges.offsets, types.edges if types else ()
+    return (HeteroSamplerOutput if types else SamplerOutput)(
         node=by_type(nodes.ids, *per_node),
         row=by_type(edges.neighbors, *per_edge),
         col=by_type(edges.rows, *per_edge),

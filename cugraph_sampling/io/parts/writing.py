@@ -22,7 +22,8 @@ from ..pipeline import report
 from ..store import is_store, load
 from ..store.arrays import PLAIN_KINDS, ArrayWriter, Record, pieces_of
 from ..store.features import write_features
-from ..store.graphs import reverse_types, write_labels
+from ..store.graphs import reverse_types
+from ..store.labels import write_labels
 from ..store.manifest import write_store
 from ..store.snapshot import describe_types
 from .reading import PARTS, owned_offsets

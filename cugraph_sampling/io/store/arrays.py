@@ -9,8 +9,9 @@ import mmap
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,12 +20,14 @@ from numpy.lib import format as npy
 
 from ...core.devices import Array, to_host
 from ...core.errors import StoreError
+from ...graphs.features.tensors import RowSource
 
 Record: TypeAlias = dict[str, Any]
 
 PLAIN_KINDS = "biufcmMSU"
 _PIECE = 1 << 24  # bytes
 _SMALL = 1 << 18  # bytes; such a file is read, since each map keeps a file descriptor open
+_FEW_ITEMS = 1000  # of text, which are read one by one
 # Linux would refuse a private map that is larger than memory, though we write to none of it.
 _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 
@@ -106,6 +109,16 @@ class ArrayReader:
                 memory = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
         return np.ndarray(shape, dtype, memory, start)
 
+    def check(self, record: Mapping[str, Any], array: Array) -> Array:
+        """Return an array that was read for `record`, if it still has that digest."""
+        if hashlib.sha256(array.reshape(-1).view(np.uint8).data).hexdigest() != record["sha256"]:
+            raise self.damaged(f"{record['file']} does not match its digest")
+        return array
+
+    def read_later(self, record: Mapping[str, Any]) -> Callable[[], Array]:
+        """Map ids now, since the store may be replaced, and check them when they are asked for."""
+        return partial(self.check, record, self.read_ids(record, None))
+
     def read_ids(self, record: Mapping[str, Any], rows: int | None, *columns: int) -> Array:
         """Read signed 32- or 64-bit integers, which is how the kernels take ids."""
         ids = self.read(record, rows, "i")
@@ -128,12 +141,41 @@ def write_text(arrays: ArrayWriter, name: str, text: Any) -> Record:
     return record
 
 
-@dataclass(frozen=True)
-class StoredText:
+@dataclass(frozen=True, eq=False)
+class StoredText(RowSource):
+    """Opening reads none of it, and a few items are read without the rest."""
+
     offsets: Array
     utf8: Array
     missing: Array | None
     store: Path
+
+    ndim = 1
+
+    def part(self, rows: slice) -> "StoredText":
+        offsets = self.offsets[rows.start : rows.stop + 1]
+        missing = None if self.missing is None else self.missing[rows]
+        return StoredText(offsets, self.utf8, missing, self.store)
+
+    def bytes_at(self, row: int) -> bytes:
+        first, stop = self.offsets[row : row + 2].tolist()
+        if not 0 <= first <= stop <= len(self.utf8):
+            raise damaged(self.store, "its text cannot be read")
+        return bytes(self.utf8[first:stop].data)
+
+    def gather(self, ids: Array | None) -> Array:
+        """Return Python strings, and None for a missing one."""
+        if ids is None or len(ids) > _FEW_ITEMS + len(self.offsets) // 100:
+            text = self.checked()
+            return (text if ids is None else text.take(to_host(ids))).to_numpy(zero_copy_only=False)
+        rows = to_host(ids)
+        try:
+            items = np.array([self.bytes_at(row).decode() for row in rows.tolist()], object)
+        except UnicodeDecodeError:
+            raise damaged(self.store, "its text cannot be read") from None
+        if self.missing is not None:
+            items[self.missing[rows] != 0] = None
+        return items
 
     def checked(self) -> Any:
         """Check all of the text, and return an Arrow array over the same memory."""

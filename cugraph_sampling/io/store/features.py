@@ -56,6 +56,8 @@ def _as_array(values: Any, what: str) -> tuple[Array, str | None]:
         return values, bits_of
     if values.dtype.kind in "OT" and values.ndim == 1 and (text := _as_text(values)) is not None:
         return text, None
+    if values.dtype == object and values.ndim == 1 and (times := _as_times(values)) is not None:
+        return times, None
     raise InvalidTypeError(
         f"The {what} holds {values.dtype} values that a store cannot keep. "
         "Convert it to numbers, datetimes or text, or delete it."
@@ -69,6 +71,15 @@ def _as_text(values: Array) -> Array | None:
     items = values.astype(object)
     items[pd.isna(items)] = None
     return items if all(item is None or isinstance(item, str) for item in items) else None
+
+
+def _as_times(values: Array) -> Array | None:
+    """Return datetimes with or without zones as UTC, or None if they are not datetimes."""
+    import pandas as pd
+
+    if pd.api.types.infer_dtype(values) not in ("datetime", "date"):
+        return None
+    return pd.to_datetime(values, utc=True).tz_localize(None).to_numpy()
 
 
 def _write(arrays: ArrayWriter, name: str, parts: Sequence[Array]) -> Record:
@@ -92,13 +103,13 @@ def read_features(
             raise arrays.damaged(f"the feature {record['name']!r} belongs to no type")
         bounds = offsets_of(np.diff(offsets)[types]).tolist()
         if "text" in record:
-            text = read_text(arrays, record["text"], bounds[-1]).checked()
-            values = text.to_numpy(zero_copy_only=False)
+            rows_at = read_text(arrays, record["text"], bounds[-1]).part
         else:
             values = arrays.read(record["values"], bounds[-1])
-        if bits_of := record.get("bits_of"):
-            values = to_tensor(values.view(_AS_BITS[bits_of])).view(getattr(torch(), bits_of))
-        parts = {t: values[bounds[i] : bounds[i + 1]] for i, t in enumerate(types)}
+            if bits_of := record.get("bits_of"):
+                values = to_tensor(values.view(_AS_BITS[bits_of])).view(getattr(torch(), bits_of))
+            rows_at = values.__getitem__
+        parts = {t: rows_at(slice(bounds[i], bounds[i + 1])) for i, t in enumerate(types)}
         by_name.setdefault(record["name"], {}).update(parts)
     features = {name: Feature(Resident(parts)) for name, parts in by_name.items()}
     return FeatureSet(noun, offsets, HOST, features)

@@ -59,7 +59,9 @@ def load_graphs(
 
     def build(manifest: Record, arrays: ArrayReader) -> tuple[list[Graph], dict[Any, Any]]:
         records = [manifest, *manifest.get("more_graphs", ())]
-        wanted = range(len(records)) if idx_list is None else host_ids(idx_list, len(records), "graph")
+        wanted = (
+            range(len(records)) if idx_list is None else host_ids(idx_list, len(records), "graph")
+        )
         extras = read_features(manifest.get("graph_labels", ()), arrays, "label", offsets_of([1]))
         labels = {name: extras.read(name, 0)[0] for name in extras.names(0)}
         return [Graph(read_graph(records[number], arrays)) for number in wanted], labels

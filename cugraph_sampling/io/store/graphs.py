@@ -1,37 +1,46 @@
-"""Saves and loads a whole graph, and its node labels."""
+"""Saves and loads a whole graph."""
 
+import json
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from ...core.devices import Array
 from ...core.errors import StoreError
 from ...engine.snapshot import Naming
 from ...graphs.contents import GraphData
 from ...graphs.graph import Graph, data_of
-from ...graphs.labels import lists
-from ...graphs.labels.lookup import Labels, NodeLabels
+from ...sampling.options import Need
 from ..options import PathName
-from .arrays import ArrayReader, ArrayWriter, Record, StoredText, read_text, write_text
+from .arrays import ArrayReader, ArrayWriter, Record
 from .features import read_features, write_features
+from .labels import read_labels, write_labels
 from .manifest import GRAPH, read_store, write_store
+from .prepared import needs_to_save, read_prepared, write_prepared
 from .snapshot import read_snapshot, read_types, write_snapshot
 
 
-def save(g: Graph, path: PathName) -> None:
+def save(g: Graph, path: PathName, needs: Sequence[Need] | None = None) -> None:
     data_of(g)
-    write_store(path, GRAPH, partial(write_graph, g))
+    write_store(path, GRAPH, partial(write_graph, g, asked=needs))
 
 
-def write_graph(g: Graph, arrays: ArrayWriter) -> Record:
+def rewrite(path: PathName, change: Callable[[Graph], Graph]) -> None:
+    """Replace a store by what `change` makes of its graph. No other writer comes between."""
+    load(path)  # it says best what is wrong with the path
+    write_store(path, GRAPH, lambda arrays: write_graph(change(load(path)), arrays))
+
+
+def write_graph(g: Graph, arrays: ArrayWriter, asked: Sequence[Need] | None = None) -> Record:
     graph = data_of(g)
-    return {  # the features come first, since one of them may be refused
+    needs = needs_to_save(graph, asked)
+    return {  # these come first, since a feature or a sampler's name for one may be refused
+        "prepared": None if needs is None else write_prepared(graph, needs, arrays),
         "node_features": write_features(graph.node_features, arrays, "ndata"),
         "edge_features": write_features(graph.edge_features, arrays, "edata"),
         **write_snapshot(graph.snapshot, arrays),
-        "labels": write_labels(graph.labels, arrays),
+        "labels": write_labels(graph.labels, arrays, indexed=needs is not None),
         "reverse_types": reverse_types(graph),
+        "recipe": _storable(graph.snapshot.naming.recipe),
     }
 
 
@@ -61,39 +70,21 @@ def reverse_types(graph: GraphData) -> list[list[int]]:
 def read_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
     schema, node_offsets, edge_offsets = layout = read_types(manifest, arrays)
     pairs = {schema.triples[one]: schema.triples[other] for one, other in manifest["reverse_types"]}
-    naming = Naming(read_labels(manifest["labels"], arrays, node_offsets), pairs)
-    return GraphData(
+    labels = read_labels(manifest["labels"], arrays, node_offsets)
+    naming = Naming(labels, pairs, recipe=manifest.get("recipe"))
+    graph = GraphData(
         read_snapshot(manifest, arrays, layout, naming),
         read_features(manifest["node_features"], arrays, "node", node_offsets),
         read_features(manifest["edge_features"], arrays, "edge", edge_offsets),
     )
+    if (prepared := manifest.get("prepared")) is not None:
+        read_prepared(prepared, arrays, graph)
+    return graph
 
 
-def write_labels(labels: NodeLabels | None, arrays: ArrayWriter) -> list[Record | None] | None:
-    def write(name: str, values: Any) -> Record | None:
-        if isinstance(values, range):
-            return None
-        if lists.is_text(values):
-            return {"text": write_text(arrays, name, lists.as_text(values))}
-        return {"integers": arrays.write(name, values)}
-
-    if labels is None:
+def _storable(recipe: Any) -> Any:
+    """Return None for a recipe with a column name that JSON would change, such as a tuple."""
+    try:
+        return recipe if json.loads(json.dumps(recipe)) == recipe else None
+    except (TypeError, ValueError):
         return None
-    return [write(f"labels-{t}", part.values) for t, part in enumerate(labels.by_type)]
-
-
-def read_labels(records: Any, arrays: ArrayReader, node_offsets: Array) -> NodeLabels | None:
-    def read(record: Record | None, count: int) -> Any:
-        if record is None:
-            return range(count)
-        if "text" in record:
-            return read_text(arrays, record["text"], count)
-        return arrays.read(record["integers"], count, "iu").reshape(count)
-
-    if records is None:
-        return None
-    counts = np.diff(node_offsets).tolist()
-    stored = [read(*pair) for pair in zip(records, counts, strict=True)]
-    return NodeLabels(
-        lambda: [Labels(x.checked() if isinstance(x, StoredText) else x) for x in stored]
-    )

@@ -66,7 +66,8 @@ def read_delimited(
             if role
         }
         if body.quoted and body.may_hold("\n"):
-            _refuse_swallowed_rows(columns, delimiter)
+            named = {role: own for role, own in columns.items() if headers.is_one_line(role)}
+            _refuse_swallowed_rows(named, delimiter)
         yield Chunk(columns, delimiter)
 
 

@@ -38,7 +38,7 @@ def read_edges(
     roles: list[str] = []
     for index, path in enumerate(paths):
         for rows in read_rows(path, EDGES, options, workspace):
-            columns = _edge_columns(rows, type_separator)
+            columns = edge_columns(rows, type_separator)
             roles = roles or list(columns)
             if set(columns) != set(roles):
                 raise FileFormatError(
@@ -48,7 +48,7 @@ def read_edges(
             yield index, replace(rows, columns=columns)
 
 
-def _edge_columns(rows: Chunk, type_separator: str | None) -> dict[str, Column]:
+def edge_columns(rows: Chunk, type_separator: str | None) -> dict[str, Column]:
     columns = {
         role: column if role in ATTRIBUTES else replace(column, values=_labels(column))
         for role, column in rows.columns.items()
@@ -95,11 +95,17 @@ def read_rows(
     path: Path, headers: HeaderNames, options: FileOptions, workspace: Workspace
 ) -> Iterator[Chunk]:
     """Yield at least one chunk, in which no value is missing."""
+    for rows in read_chunks(path, headers, options, workspace):
+        for column in rows.columns.values():
+            refuse_missing(column)
+        yield rows
+
+
+def read_chunks(
+    path: Path, headers: HeaderNames, options: FileOptions, workspace: Workspace
+) -> Iterator[Chunk]:
     try:
-        for rows in _chunks(path, headers, options, workspace):
-            for column in rows.columns.values():
-                _refuse_missing(column)
-            yield rows
+        yield from _chunks(path, headers, options, workspace)
     except SamplingError:
         raise
     except FileNotFoundError:
@@ -125,7 +131,7 @@ def _chunks(
             yield from read_delimited(chain([first], rest), headers, options, workspace)
 
 
-def _refuse_missing(column: Column) -> None:
+def refuse_missing(column: Column) -> None:
     values = column.values
     if pa.types.is_dictionary(values.type):
         may_be_empty = any(pc.index(part.dictionary, "").as_py() >= 0 for part in values.chunks)

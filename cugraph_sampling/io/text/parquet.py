@@ -41,7 +41,7 @@ def read_parquet(path: Path, headers: HeaderNames, stated: Roles | None) -> Iter
             )
             done = 0
             for table in _tables(file, list(wanted.values())):
-                values = {n: table[n] if n in coded else _plain(table[n]) for n in wanted.values()}
+                values = {n: table[n] if n in coded else plain(table[n]) for n in wanted.values()}
                 yield Chunk({r: Column(r, values[n], path, None, done) for r, n in wanted.items()})
                 done += len(table)
     except (pa.ArrowException, OSError, KeyError) as error:
@@ -62,7 +62,7 @@ def _holds_text(kind: pa.DataType) -> bool:
     return (kind.value_type if pa.types.is_dictionary(kind) else kind) in TEXT
 
 
-def _plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
+def plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(values.type):
         values = values.cast(values.type.value_type)
     stands_for_text = values.type in (pa.string_view(), pa.binary(), pa.large_binary())

@@ -85,8 +85,25 @@ def _read_text(
     first = next(iter(chunks))
     is_number = any(pc.all(_written_with(first.values[:1], mark)).as_py() for mark in ".,")
     if first.role == "time" and (options.date_format or not is_number):
-        return _read_dates(chunks, options.date_format)
-    return _read_numbers(chunks, options.decimal, delimiter)
+        return read_dates(chunks, options.date_format)
+    return read_numbers(chunks, options.decimal, delimiter)
+
+
+def are_numbers(text: pa.ChunkedArray) -> bool:
+    """Tell whether every value is a number. A code such as 007, or one past 64 bits, is none."""
+    if _holds(text, r"^0\d|^\d{20}"):
+        return False
+    if pc.all(pc.ascii_is_decimal(text)).as_py():
+        return _are_integers(text)
+    return any(pc.all(_written_with(pc.unique(text), mark)).as_py() for mark in ".,")
+
+
+def are_dates(text: pa.ChunkedArray, date_format: str | None) -> bool:
+    example, formats = text[:1].combine_chunks(), [date_format] if date_format else _FORMATS
+    if not _holds(example, r"\d"):
+        return False
+    fitting = (each for each in formats if not _parse_dates(example, each).null_count)
+    return any(not _parse_dates(pc.unique(text), each).null_count for each in fitting)
 
 
 def _checked_values(column: Column) -> pa.ChunkedArray:
@@ -109,7 +126,7 @@ def _written_with(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     return pc.match_substring_regex(text, pattern)
 
 
-def _read_numbers(
+def read_numbers(
     chunks: Iterable[Column], decimal: str | None, delimiter: str | None
 ) -> Iterator[pa.ChunkedArray]:
     """Read a column as int64 if all of it is whole, else as float64, in several passes."""
@@ -179,7 +196,7 @@ def _holds(text: pa.ChunkedArray, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
 
 
-def _read_dates(chunks: Iterable[Column], date_format: str | None) -> Iterator[pa.ChunkedArray]:
+def read_dates(chunks: Iterable[Column], date_format: str | None) -> Iterator[pa.ChunkedArray]:
     """Read a column by one format, which must fit all rows while no other reads them otherwise."""
     first = next(iter(chunks))
     example = first.values[:1].combine_chunks()

@@ -63,7 +63,9 @@ class HeteroGraphConv(nn.Module):
                 if not len(output) and across != "stack" and not callable(across):
                     break  # the batch has no such node, and the first layer has given the shape
             if outputs:
-                results[target] = across(outputs, target) if callable(across) else ACROSS_TYPES[across](outputs)
+                results[target] = (
+                    across(outputs, target) if callable(across) else ACROSS_TYPES[across](outputs)
+                )
         return results
 
     def _layer(self, triple: Triple) -> Callable[..., Tensor]:
@@ -104,7 +106,10 @@ class HeteroEmbedding(nn.Module):
         super().__init__()
         self._types = list(num_embeddings)
         self.embeds = nn.ModuleDict(
-            {str(name): nn.Embedding(count, embedding_dim) for name, count in num_embeddings.items()}
+            {
+                str(name): nn.Embedding(count, embedding_dim)
+                for name, count in num_embeddings.items()
+            }
         )
 
     @property

@@ -72,7 +72,9 @@ class RelGraphConv(nn.Module):
         super().__init__()
         self._types, self.activation, self.dropout = num_rels, activation, nn.Dropout(dropout)
         self.bias, self.self_loop, self.layer_norm = bias, self_loop, layer_norm
-        self.linear_r = TypedMatrices(in_feat, out_feat, num_rels, regularizer, num_bases or num_rels)
+        self.linear_r = TypedMatrices(
+            in_feat, out_feat, num_rels, regularizer, num_bases or num_rels
+        )
         if bias:
             self.h_bias = nn.Parameter(torch.zeros(out_feat))
         if layer_norm:

@@ -32,7 +32,9 @@ class SAGEConv(nn.Module):
         activation: Callable[[Tensor], Tensor] | None = None,
     ) -> None:
         super().__init__()
-        kind = self._kind = one_of(aggregator_type, "aggregator_type", ("mean", "gcn", "pool", "lstm"))
+        kind = self._kind = one_of(
+            aggregator_type, "aggregator_type", ("mean", "gcn", "pool", "lstm")
+        )
         width, own_width = expand_as_pair(in_feats)
         self.norm, self.feat_drop, self.activation = norm, nn.Dropout(feat_drop), activation
         if kind == "pool":
@@ -76,7 +78,9 @@ class SAGEConv(nn.Module):
             narrows = linear.in_features > linear.out_features
             return gather_and_map(edges, rows, operation, scales, linear, narrows)
         if self._kind == "pool":
-            pooled = edges.gather(self.fc_pool(rows if len(edges) else rows[:0]).relu(), "max", scales)
+            pooled = edges.gather(
+                self.fc_pool(rows if len(edges) else rows[:0]).relu(), "max", scales
+            )
         elif len(edges):
             messages = rows.index_select(0, edges.sources)
             messages = messages if scales is None else torch.mul(*aligned(messages, scales))

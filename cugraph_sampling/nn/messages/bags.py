@@ -78,7 +78,9 @@ class Bags(NamedTuple):
             return products.reduce(scaled, operation)
 
         parts = rows.split(_COLUMNS_AT_ONCE, 1)
-        return torch.cat([checkpoint(reduce, part, scales, use_reentrant=False) for part in parts], 1)
+        return torch.cat(
+            [checkpoint(reduce, part, scales, use_reentrant=False) for part in parts], 1
+        )
 
 
 def count_heads(rows: Tensor, scales: Tensor) -> int:

@@ -113,7 +113,9 @@ def reduce_by_degree(
             ids = incoming.members[slots]
             results.append(reduce(nodes, LazyFields(messages, lambda m, i=ids: messages[m][i])))  # type: ignore[misc]
             done.append(nodes)
-    joined = {name: torch.cat([part[name] for part in results]) for part in results[:1] for name in part}
+    joined = {
+        name: torch.cat([part[name] for part in results]) for part in results[:1] for name in part
+    }
     return {
         name: rows.new_zeros(len(degrees), *rows.shape[1:]).index_copy(0, torch.cat(done), rows)
         for name, rows in joined.items()

@@ -113,7 +113,9 @@ def _update(contents: Contents, steps: Mapping[int, Any], across: Any, finish: A
             found[target][name].append(rows)
     results = {}
     for target, parts in found.items():
-        merged = {name: _merged(rows, across, reached[target, name]) for name, rows in parts.items()}
+        merged = {
+            name: _merged(rows, across, reached[target, name]) for name, rows in parts.items()
+        }
         results[target] = after_reducing(contents, target, merged, finish)
     for target, fields in results.items():
         _write(contents.destination_features, target, fields)

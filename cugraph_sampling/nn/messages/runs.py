@@ -59,7 +59,10 @@ def _sampled_runs(contents: Contents) -> TypedRuns | None:
         return None
     offsets, types = contents.picks.offsets, contents.filled_edge_types()
     bounds = np.array([*types, len(offsets) - 1])
-    sources, starts = torch.from_numpy(contents.picks.stored_neighbors), torch.from_numpy(runs.starts)
+    sources, starts = (
+        torch.from_numpy(contents.picks.stored_neighbors),
+        torch.from_numpy(runs.starts),
+    )
     return TypedRuns(
         Bags(sources.long(), starts),
         torch.from_numpy(runs.rows),

@@ -20,7 +20,10 @@ def edge_softmax(graph: Any, logits: Any, eids: Any = ALL, norm_by: str = "dst")
     With `eids`, `logits` belong to those edges alone. A graph with several edge types takes and
     gives a dict by type, and a node's edges of all those types compete.
     """
-    contents, end = checked_contents(graph), int(one_of(norm_by, "norm_by", ("dst", "src")) == "dst")
+    contents, end = (
+        checked_contents(graph),
+        int(one_of(norm_by, "norm_by", ("dst", "src")) == "dst"),
+    )
     schema, offsets = contents.schema, contents.feature_sets[end].offsets
     by_type = logits if isinstance(logits, Mapping) else {None: logits}
     if not is_all(eids) and len(by_type) != 1:

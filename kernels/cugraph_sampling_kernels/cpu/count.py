@@ -173,8 +173,9 @@ def narrow_items(items: Array, limits: Limits, owners: Array) -> None:
         soon = u64(min(j + 12, len(items) - 1))
         for eighth in range(1, 8 if len(limits.times) else 0):  # the search's first three steps
             prefetch(limits.times, items[soon, START] + (eighth * i64(items[soon, DEGREE]) >> 3))
-        index, first = items[u64(j), INDEX], i64(items[u64(j), START])
-        start, degree = narrow(limits, owners, index, first, first + items[u64(j), DEGREE])
+        owner = owners[u64(items[u64(j), INDEX])] if len(owners) else i64(0)
+        t, first = items[u64(j), TYPE], i64(items[u64(j), START])
+        start, degree = narrow(limits, owner, t, first, first + items[u64(j), DEGREE])
         items[u64(j), START], items[u64(j), DEGREE] = start, degree
 
 

@@ -65,8 +65,9 @@ def _item(job: Counting, run_ends: Array, j: Int) -> tuple[Int, Int, Int, Int, I
     batch, node = locate(adjacency, frontier, row)
     run = adjacency.node_runs[node + 1] - (run_ends[row] - j)
     first, stop = adjacency.runs[run, RUN_START], run_stop(adjacency, run)
-    start, degree = narrow(limits, frontier.owners, row, first, stop)
     edge_type = i64(adjacency.runs[run, RUN_TYPE])
+    owner = frontier.owners[row] if len(frontier.owners) else i64(batch)
+    start, degree = narrow(limits, owner, edge_type, first, stop)
     group = batch * len(request.fanouts) + edge_type
     return row, group, start, degree, take_count(request, edge_type, degree)
 

@@ -13,12 +13,13 @@ from ....core.devices import Array
 from ....core.grouping import spread
 from ...batch import Layer, Nodes, Picks
 from ...fanout import HopFanout
+from ...growth import Growth
 from ...rules import EdgeValues, Frontier, Hop, Onward, Rule, Walk
 from ...snapshot import Snapshot
 from ..compiled import CompiledBackend
 from ..protocol import AllHops
-from ..tables import Table
-from . import build, hops, numbering
+from ..tables import EntryTable
+from . import build, hops, merge, numbering
 
 
 class CpuBackend(CompiledBackend):
@@ -90,7 +91,12 @@ class CpuBackend(CompiledBackend):
     def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
         return build.sort_edges(self.snapshot, direction, types, dtype)
 
-    def update_runs(self, table: Table, values: EdgeValues, runs: Array) -> None:
+    def merge_table(
+        self, growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: Any
+    ) -> tuple[EntryTable, Array]:
+        return merge.merge_table(growth, old, added, dtype)
+
+    def update_runs(self, table: EntryTable, values: EdgeValues, runs: Array) -> None:
         build.update_runs(table, values, runs)
 
     def _one_hop(self, frontier: Frontier, hop: Hop, onward: Onward) -> Layer:

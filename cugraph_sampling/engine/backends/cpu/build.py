@@ -12,7 +12,7 @@ from ....core.devices import Array
 from ....core.grouping import offsets_of
 from ...rules import EdgeValues
 from ...snapshot import Snapshot
-from ..tables import Table
+from ..tables import EntryTable
 
 EDGES_PER_THREAD = 500_000
 BUCKETS = 1024  # more of them would write to more cache lines at once than the cache holds
@@ -77,7 +77,7 @@ def _within_buckets(
     return adjacency
 
 
-def update_runs(table: Table, values: EdgeValues, runs: Array) -> None:
+def update_runs(table: EntryTable, values: EdgeValues, runs: Array) -> None:
     adjacency, nothing = table.adjacency, np.empty(0, np.int64)
     sizes = adjacency.runs[:, RUN_START][runs + 1] - adjacency.runs[:, RUN_START][runs]
 

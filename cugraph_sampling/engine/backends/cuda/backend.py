@@ -14,11 +14,12 @@ from ....core.devices import Array, device_of, is_cupy, to_host
 from ....core.grouping import spread
 from ....core.sharing import Cache
 from ...batch import Layer, Nodes, Picks
+from ...growth import Growth
 from ...rules import EdgeValues, Frontier, Hop, Rule, Walk
 from ...snapshot import Snapshot
 from ..compiled import CompiledBackend
-from ..tables import Table
-from . import build, numbering
+from ..tables import EntryTable
+from . import build, merge, numbering
 from .drawing import Sizes, draw
 
 SMALL_BOUND = 1 << 20  # picks whose memory does not matter
@@ -32,7 +33,7 @@ class Directory(NamedTuple):
     first_entries: Array
 
     @staticmethod
-    def of(table: Table) -> "Directory":
+    def of(table: EntryTable) -> "Directory":
         def read() -> Directory:
             node_runs, runs = table.adjacency.node_runs, table.adjacency.runs
             with device_of(runs).building():
@@ -125,7 +126,12 @@ class CudaBackend(CompiledBackend):
     def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
         return build.sort_edges(self.snapshot, direction, types, dtype)
 
-    def update_runs(self, table: Table, values: EdgeValues, runs: Array) -> None:
+    def merge_table(
+        self, growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: Any
+    ) -> tuple[EntryTable, Array]:
+        return merge.merge_table(growth, old, added, dtype)
+
+    def update_runs(self, table: EntryTable, values: EdgeValues, runs: Array) -> None:
         build.update_runs(self.snapshot, table, values, runs)
 
     def build_bytes(self, id_bytes: int) -> int:

@@ -14,7 +14,7 @@ from ....core.devices import Array, Device, to_host
 from ....core.grouping import groups_of, offsets_of
 from ...rules import EdgeValues
 from ...snapshot import Snapshot
-from ..tables import Table
+from ..tables import EntryTable
 
 EDGES_AT_ONCE = 1 << 20
 _BYTES_IN_A_SLICE = 96  # per edge, for its temporaries
@@ -35,12 +35,12 @@ def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: Any) -> ker
         return groups_of(edges, edge_offsets, xp)
 
     nodes, bases = xp.empty(count, dtype), node_offsets[types[:, kernel.OWN_TYPE]]
-    for part in _slices(count):
+    for part in slices(count):
         nodes[part] = bases[types_of(xp.arange(part.start, part.stop))] + own[part]
     order = xp.argsort(nodes, kind="stable")
 
     entries, opens_run = xp.empty((count, 2), dtype), xp.ones(count, bool)
-    for part in _slices(count):
+    for part in slices(count):
         edges = order[part]
         entries[part, kernel.EDGE] = edges
         entries[part, kernel.NEIGHBOR] = (
@@ -52,10 +52,10 @@ def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: Any) -> ker
         opens_run[max(part.start, 1) : part.stop] = differs
     order = edges = None
 
-    run_count = sum(int(opens_run[part].sum()) for part in _slices(count))
+    run_count = sum(int(opens_run[part].sum()) for part in slices(count))
     runs, node_runs = xp.zeros((run_count + 1, 2), dtype), xp.zeros(graph.num_nodes + 1, dtype)
     runs[-1, kernel.RUN_START], listed = count, 0
-    for part in _slices(count):
+    for part in slices(count):
         starts = xp.flatnonzero(opens_run[part]) + part.start
         first_edges, new = entries[:, kernel.EDGE][starts], runs[listed : listed + len(starts)]
         new[:, kernel.RUN_START], new[:, kernel.RUN_TYPE] = starts, types_of(first_edges)
@@ -65,11 +65,11 @@ def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: Any) -> ker
     return kernel.Adjacency(node_runs, runs, entries, types, node_offsets, node_runs[:0])
 
 
-def _slices(count: int) -> Iterator[slice]:
+def slices(count: int) -> Iterator[slice]:
     return (slice(at, min(at + EDGES_AT_ONCE, count)) for at in range(0, count, EDGES_AT_ONCE))
 
 
-def update_runs(graph: Snapshot, table: Table, values: EdgeValues, runs: Array) -> None:
+def update_runs(graph: Snapshot, table: EntryTable, values: EdgeValues, runs: Array) -> None:
     """Only the values of the types that these runs span are uploaded."""
     device, xp, directory = graph.device, graph.device.xp, table.adjacency.runs
     if not len(runs):
@@ -91,7 +91,7 @@ def update_runs(graph: Snapshot, table: Table, values: EdgeValues, runs: Array) 
 
 
 def _update_slice(
-    device: Device, table: Table, part: tuple[Array, ...], first_edge: int, *values: Array
+    device: Device, table: EntryTable, part: tuple[Array, ...], first_edge: int, *values: Array
 ) -> None:
     xp, adjacency = device.xp, table.adjacency
     (runs, starts, offsets), (eligible, times, weights) = part, values

@@ -10,7 +10,7 @@ from ...rules import EdgeValues, Rule
 from ...snapshot import Snapshot
 from ..cpu.backend import CpuBackend
 from ..protocol import Backend
-from ..tables import Table
+from ..tables import EntryTable
 from .backend import CudaBackend, Directory
 
 
@@ -44,13 +44,13 @@ class MappedBackend(CudaBackend):
         self._host = CpuBackend(snapshot.host)
         self._mapped = partial(mapped_constant, device=snapshot.device)
 
-    def table(self, direction: str, values: EdgeValues | None) -> Table:
+    def table(self, direction: str, values: EdgeValues | None) -> EntryTable:
         table = self._host.table(direction, values)
 
-        def mapped() -> Table:
+        def mapped() -> EntryTable:
             columns = table.times, table.weights, table.alias
             times, weights, alias = (None if x is None else self._mapped(x) for x in columns)
-            return Table(self._mapped_adjacency(table.adjacency), times, weights, alias)
+            return EntryTable(self._mapped_adjacency(table.adjacency), times, weights, alias)
 
         return self.snapshot.derived(self.snapshot.device, mapped, table.cache)
 
@@ -62,7 +62,7 @@ class MappedBackend(CudaBackend):
             )
         return super().prepared(rule)
 
-    def pooled_adjacency(self, table: Table, rule: Rule) -> kernel.Adjacency:
+    def pooled_adjacency(self, table: EntryTable, rule: Rule) -> kernel.Adjacency:
         def mapped() -> kernel.Adjacency:
             original = self._host.table(rule.direction, rule.values)
             return self._mapped_adjacency(original.pooled(self._host.snapshot))

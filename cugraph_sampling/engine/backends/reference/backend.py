@@ -98,7 +98,7 @@ class ReferenceBackend(Backend):
             types = np.zeros(len(edges), int) if hop.fanout.pooled else self._types_of(edges)
             for t in np.unique(types).tolist():
                 whole = _in_run_order(edges[types == t].tolist(), rule.values)
-                timely = [e for e in whole if _is_in_time(e, rule, owners[index])]
+                timely = [e for e in whole if _is_in_time(e, t, rule, owners[index])]
                 eligible = [e for e in timely if e not in excluded]
                 key = word(word(hop.key, node), salt * 2**16 + t)
                 yield (
@@ -141,9 +141,9 @@ def _in_run_order(edges: list[int], values: EdgeValues | None) -> list[int]:
     return edges
 
 
-def _is_in_time(edge: int, rule: Rule, owner: int) -> bool:
+def _is_in_time(edge: int, edge_type: int, rule: Rule, owner: int) -> bool:
     if not rule.values or rule.values.times is None or rule.latest is None:
         return True
-    time = rule.values.times[edge]
-    too_early = rule.earliest is not None and time < rule.earliest[owner]
+    time, window = rule.values.times[edge], 0 if rule.windows is None else rule.windows[edge_type]
+    too_early = rule.earliest is not None and window >= 0 and time < rule.earliest[window][owner]
     return bool(time == TIMELESS or not (too_early or time > rule.latest[owner]))

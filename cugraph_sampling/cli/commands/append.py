@@ -1,0 +1,73 @@
+"""The `append` command grows a store in one step."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ...core.errors import InvalidValueError, listing
+from ...graphs.graph import Graph, data_of
+from ...io.store.graphs import rewrite
+from ..messages import say, step
+from ..options import ReadingFlags
+from .info import size_of
+
+
+class Dangling(StrEnum):
+    ERROR = "error"
+    SKIP = "skip"
+
+
+def append(
+    *,
+    store: Annotated[Path, typer.Argument(metavar="STORE", help="The store to grow.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE", help="More of what it was built from.")
+    ],
+    table: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="For a store of tables; by default each file's name up to its first dot.",
+        ),
+    ] = None,
+    dangling: Annotated[
+        Dangling | None, typer.Option(help="What becomes of a table's link that names no row.")
+    ] = None,
+    reading: ReadingFlags,
+) -> None:
+    """Add rows to a store, read with the options that it was built with unless flags say otherwise."""
+    options = reading.arguments() | ({} if dangling is None else {"dangling": dangling.value})
+    for name in options.keys() & {"undirected", "add_reverse"}:
+        raise InvalidValueError(
+            f"The store knows its reversed edges. Leave out --{name.replace('_', '-')}."
+        )
+
+    def grow(old: Graph) -> Graph:
+        new = old.append(_data(old, files, table), **options)
+        sizes.append(size_of(new))
+        return new
+
+    sizes: list[str] = []
+    with step(f"Appending to {store}"):
+        rewrite(store, grow)
+    say(f"{store} now has {sizes[0]}.")
+
+
+def _data(old: Graph, files: list[Path], table: str | None) -> Any:
+    recipe = data_of(old).snapshot.naming.recipe or {}
+    if recipe.get("kind") != "tables":
+        if table is not None:
+            raise InvalidValueError(
+                "--table is for a store that was built from tables. Leave it out."
+            )
+        return files
+    known, by_table = {str(name): name for name, _ in recipe["tables"]}, dict[Any, list[Path]]()
+    for file in files:
+        if (name := file.name.partition(".")[0] if table is None else table) not in known:
+            raise InvalidValueError(
+                f"The store has no table {name!r}. Pass --table with one of: {listing(known)}."
+            )
+        by_table.setdefault(known[name], []).append(file)
+    return by_table

@@ -1,0 +1,59 @@
+"""A link batch's seeds: edge ids, or pairs of nodes that need not be edges of the graph."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...core.devices import Array, to_host
+from ...core.errors import InvalidValueError
+from ...core.ids import as_array, host_ids
+from ...engine.seeds import edges_by_type
+from ...graphs.contents import GraphData
+
+
+def are_pairs(given: Any) -> bool:
+    if isinstance(given, Mapping):
+        return any(map(are_pairs, given.values()))
+    if isinstance(given, tuple | list):
+        return bool(given) and (
+            isinstance(given[0], list | tuple | range) or _dimensions(given[0]) > 0
+        )
+    return _dimensions(given) == 2
+
+
+def _dimensions(values: Any) -> int:
+    return len(getattr(values, "shape", ()))
+
+
+def checked_pairs(graph: GraphData, edge_type: int, given: Any) -> Array:
+    """Read a tuple `(u, v)`, or an array with two columns or two rows, as rows on the host."""
+    if isinstance(given, tuple) and len(given) == 2:
+        ends = given
+    else:
+        array = to_host(np.asarray(given) if isinstance(given, list | tuple) else as_array(given))
+        if array.ndim != 2 or array.shape.count(2) != 1:
+            raise InvalidValueError(
+                f"Pairs of the shape {array.shape} cannot be read, or could be read in two ways. "
+                "Give every type's as a tuple (sources, destinations)."
+            )
+        ends = tuple(array.T if array.shape[1] == 2 else array)
+    counts, nouns = graph.count_ends(edge_type), ("source", "destination")
+    u, v = map(host_ids, ends, counts, nouns)
+    if len(u) != len(v):
+        raise InvalidValueError(
+            f"There are {len(u):,} sources and {len(v):,} destinations. Give as many of each."
+        )
+    return np.column_stack([u, v])
+
+
+def seed_edges_by_type(graph: GraphData, given: Any) -> dict[int, Array]:
+    """Return checked ids, or pairs as rows, on the host."""
+    if not are_pairs(given):
+        return edges_by_type(graph.snapshot, given)
+    found = {}
+    for name, part in given.items() if isinstance(given, Mapping) else [(None, given)]:
+        if (t := graph.schema.edge_type(name)) in found:
+            raise InvalidValueError(f"{graph.schema.triples[t]!r} is named twice. Keep one entry.")
+        found[t] = checked_pairs(graph, t, part)
+    return found

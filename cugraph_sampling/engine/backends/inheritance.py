@@ -1,0 +1,86 @@
+"""Hand a grown graph the tables that were built for the old one, with the new edges merged in."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cugraph_sampling_kernels.records import RUN_START, RUN_TYPE
+
+from ...core import grouping
+from ...core.devices import Array
+from ..growth import Growth
+from ..rules import EdgeValues
+from ..snapshot import Snapshot
+from .choice import choose_backend
+from .compiled import CompiledBackend
+from .tables import EntryTable
+
+
+def inherit_adjacency(growth: Growth, direction: str) -> None:
+    table = _merged(growth, direction, None)[0]
+    growth.new.cache.get(("table", direction), lambda: table)
+
+
+def inherit_values(growth: Growth, direction: str, old: EdgeValues, new: EdgeValues) -> None:
+    """Only the runs that have gained an edge are ordered and weighed again.
+
+    So are the types whose old edges have other values now, as when times turn into floats.
+    """
+    device, xp = growth.new.device, growth.new.device.xp
+    with old.lock.reading():
+        table, origins, before = _merged(growth, direction, old)
+        is_stale = device.put(_changed_types(growth, old, new))
+        with device.building():
+            runs, stops = table.adjacency.runs, table.adjacency.run_stops
+            if new.eligible is not None and not new.eligible.all():
+                stops = runs[1:, RUN_START].copy()
+                if len(before.run_stops):  # a run that has gained edges gets its own below
+                    stops -= (before.runs[1:, RUN_START] - before.run_stops)[origins].astype(
+                        stops.dtype
+                    )
+            table = replace(
+                table, adjacency=table.adjacency._replace(run_stops=stops), changes=new.changes
+            )
+            touched = xp.flatnonzero((origins < 0) | is_stale[runs[:-1, RUN_TYPE]])
+            _compiled(growth.new).update_runs(table, new, touched)
+    new.cache.latest((device, direction), new.changes, lambda _: table)
+
+
+def _merged(
+    growth: Growth, direction: str, values: EdgeValues | None
+) -> tuple[EntryTable, Array, Any]:
+    """Return the new table, each run's old one or else -1, and the old adjacency."""
+    backend = _compiled(growth.added)
+    new, old = growth.new, _compiled(growth.old).table(direction, values)
+    dtype = grouping.index_dtype(max(new.num_nodes, new.num_edges))
+    size = (
+        3 * np.dtype(dtype).itemsize + 8 * sum(x is not None for x in old.columns)
+    ) * new.num_edges
+    new.device.require(size, f"The adjacency of {new.num_edges:,} edges", "Free some memory.")
+    with new.device.building():
+        added = growth.added.cache.get(direction, partial(backend.built_adjacency, direction))
+        table, origins = backend.merge_table(growth, old, added, dtype)
+    return table, origins, old.adjacency
+
+
+def _compiled(graph: Snapshot) -> CompiledBackend:
+    backend = choose_backend(graph)
+    assert isinstance(backend, CompiledBackend)
+    return backend
+
+
+def _changed_types(growth: Growth, old: EdgeValues, new: EdgeValues) -> Array:
+    changed, bounds = (
+        np.zeros(len(growth.new.schema.triples), bool),
+        growth.old.edge_offsets.tolist(),
+    )
+    pairs = [(a, b) for a, b in zip(old.columns, new.columns, strict=True) if a is not None]
+    for first, stop, shift, t in zip(
+        bounds, bounds[1:], growth.edge_shifts, growth.edge_types, strict=False
+    ):
+        changed[t] = not all(
+            np.array_equal(a[first:stop], b[first + shift : stop + shift]) for a, b in pairs
+        )
+    return changed

@@ -1,0 +1,100 @@
+"""A snapshot with more nodes and edges. Old ones keep their positions and ids."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..core import grouping
+from ..core.devices import Array, Device
+from ..core.grouping import offsets_of
+from ..core.schema import Schema, Triple, TypeName
+from ..core.sharing import record
+from .snapshot import Naming, Snapshot
+
+Ends = tuple[Array, Array]
+
+
+class _GrownSnapshot(Snapshot):
+    """Sampling reads only the adjacency, so the edge list stays in pieces until it is asked for."""
+
+    def __init__(
+        self, like: Snapshot, pieces: Sequence[Sequence[Ends]], edge_offsets: Array
+    ) -> None:
+        super().__init__(
+            like.schema, like.node_offsets, edge_offsets, (None, None), like.device, like.naming
+        )
+        self._pieces: Sequence[Sequence[Ends]] | None = pieces
+
+    def ends(self, direction: str) -> Ends:
+        self.derived("edge list", self._join)
+        return super().ends(direction)
+
+    def pieces_of(self, edge_type: int) -> Sequence[Ends]:
+        pieces = self._pieces
+        return super().pieces_of(edge_type) if pieces is None else pieces[edge_type]
+
+    def _join(self) -> None:
+        if self._pieces is not None:
+            parts = [piece for own in self._pieces for piece in own]
+            self._ends, self._pieces = _joined(parts, self.num_nodes, self.device), None
+
+
+@record
+class Growth:
+    old: Snapshot
+    added: Snapshot  # the new graph's nodes and types, with the new edges alone
+    new: Snapshot
+
+    @cached_property
+    def node_types(self) -> Array:
+        """Return each old node type's index in the new graph."""
+        return np.array(list(map(self.new.schema.node_type, self.old.schema.node_types)), np.int64)
+
+    @cached_property
+    def edge_types(self) -> Array:
+        """Return each old edge type's index in the new graph."""
+        return np.array(list(map(self.new.schema.edge_type, self.old.schema.triples)), np.int64)
+
+    @cached_property
+    def node_shifts(self) -> Array:
+        """Return, per old node type, how far its global ids have moved up."""
+        return self.new.node_offsets[self.node_types] - self.old.node_offsets[:-1]
+
+    @cached_property
+    def edge_shifts(self) -> Array:
+        """Return, per old edge type, how far its global ids have moved up."""
+        return self.new.edge_offsets[self.edge_types] - self.old.edge_offsets[:-1]
+
+    @cached_property
+    def added_shifts(self) -> Array:
+        """Return, per new edge type, what turns a global id of `added` into one of `new`."""
+        return self.new.edge_offsets[1:] - self.added.edge_offsets[1:]
+
+
+def grow(
+    old: Snapshot, counts: Mapping[TypeName, int], edges: Mapping[Triple, Ends], naming: Naming
+) -> Growth:
+    """`counts` has the size of every node type, and `edges` lie on the snapshot's device."""
+    schema, device = Schema.sorted(counts, {*old.schema.triples, *edges}), old.device
+    node_offsets = offsets_of([counts[name] for name in schema.node_types])
+    with device.building():
+        given = [edges[triple] for triple in schema.triples if triple in edges]
+        ends = _joined(given, int(node_offsets[-1]), device)
+    sizes = [len(edges[triple][0]) if triple in edges else 0 for triple in schema.triples]
+    added = Snapshot(schema, node_offsets, offsets_of(sizes), ends, device, naming)
+    before = {triple: old.pieces_of(t) for t, triple in enumerate(old.schema.triples)}
+    pieces = [
+        [*before.get(triple, ()), *added.pieces_of(t)] for t, triple in enumerate(schema.triples)
+    ]
+    edge_offsets = offsets_of([sum(len(u) for u, _ in own) for own in pieces])
+    return Growth(old, added, _GrownSnapshot(added, pieces, edge_offsets))
+
+
+def _joined(pieces: Sequence[Ends], nodes: int, device: Device) -> Ends:
+    dtype, offsets = grouping.index_dtype(nodes), offsets_of([len(u) for u, _ in pieces]).tolist()
+    device.require(16 * offsets[-1], f"The list of {offsets[-1]:,} edges", "Free some memory.")
+    sources, destinations = (device.xp.empty(offsets[-1], dtype) for _ in range(2))
+    for (u, v), first, stop in zip(pieces, offsets, offsets[1:], strict=False):
+        sources[first:stop], destinations[first:stop] = u, v
+    return sources, destinations

@@ -1,0 +1,192 @@
+"""Read more rows of an edge list, with the options that the graph was built with."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..core.devices import Array, Device, to_host
+from ..core.errors import InvalidValueError, listing
+from ..core.schema import DEFAULT_NODE_TYPE, Triple, TypeName
+from ..graphs.build.columns import Coded, FrameReader, is_frame, label_list
+from ..graphs.build.node_columns import node_columns
+from ..graphs.build.numbering import (
+    Numbered,
+    NumberedEnd,
+    distinct_labels,
+    given_nodes,
+    number_nodes,
+    type_names,
+)
+from ..graphs.build.tables import group_rows
+from ..graphs.contents import GraphData
+from ..graphs.features.tensors import gather_rows
+from ..graphs.labels import lists
+from ..graphs.labels.lists import LabelList
+from ..graphs.labels.lookup import Labels
+from ..io.edges.frames import edge_table, listed_nodes
+from ..io.options import as_paths, graph_options
+from ..io.roles import ATTRIBUTES, END_TYPES, ENDS
+from ..io.text.tables import read_tables
+from .step import Additions
+
+FRAME_OPTIONS = (
+    "source",
+    "destination",
+    "edge_type",
+    "source_type",
+    "destination_type",
+    "edge_attrs",
+)
+TEXT_OPTIONS = "header", "delimiter", "comments", "decimal", "date_format", "encoding"
+FILE_OPTIONS = "columns", "type_separator", *TEXT_OPTIONS
+
+
+def given_rows(
+    graph: GraphData, data: Any, nodes: Any, options: Mapping[str, Any], new: Additions
+) -> dict[Triple, Any]:
+    """Return each type's ends and columns, and note in `new` the nodes that they need."""
+    from_files = options["kind"] == "files"
+    parse = from_files or not is_frame(data)
+    if from_files:
+        stated = {name: options[name] for name in FILE_OPTIONS if name in options}
+        job = graph_options(["the frame"] if is_frame(data) else data, nodes=nodes, **stated)
+        frame, declared = edge_table(job, data if is_frame(data) else None)
+        nodes, roles = (
+            listed_nodes(job) if nodes is not None else declared or None,
+            frame.column_names,
+        )
+        names = [*ENDS, *(role if role in roles else None for role in ("type", *END_TYPES))]
+        kept = [role for role in ATTRIBUTES if role in roles]
+    else:
+        names, kept = (
+            [options.get(name) for name in FRAME_OPTIONS[:-1]],
+            options.get("edge_attrs") or (),
+        )
+        kept, text = (
+            [kept] if isinstance(kept, str) else kept,
+            {n: options[n] for n in TEXT_OPTIONS if n in options},
+        )
+        labels = [name for name in names if name is not None]
+        frame = data if is_frame(data) else read_tables(as_paths(data), labels, kept, **text)
+    table = FrameReader(frame)
+    with table.device.building():
+        attributes = {name: table.attribute(name) for name in kept}
+        ends, types = (
+            [table.labels(n) for n in part if n is not None] for part in (names[:2], names[3:])
+        )
+        numbered = _numbered(graph, ends, types, nodes, table.device, parse, new)
+        relations = group_rows(table, names[2], numbered, bool(attributes), parse)
+        known = {str(name): name for name in graph.schema.edge_names}
+        return {
+            (u, known.get(str(name), name), v): (
+                (own.sources, own.destinations),
+                {name: gather_rows(values, own.rows) for name, values in attributes.items()},
+            )
+            for (u, name, v), own in relations.items()
+        }
+
+
+def _numbered(
+    graph: GraphData,
+    ends: list[Coded],
+    types: list[Coded],
+    nodes: Any,
+    device: Device,
+    parse: bool,
+    new: Additions,
+) -> Numbered:
+    """Give the rows' ends their positions in the grown graph."""
+    labels = {name: graph.labels_of(t) for t, name in enumerate(graph.schema.node_types)}
+    known = {str(name): name for name in labels}
+    _add_listed(labels, known, nodes, parse, new)
+    if not types:
+        types = [_types_by_label(end, labels, device) for end in ends]
+    own = number_nodes(ends, types, None, device, parse) if len(ends[0].codes) else None
+    if own is None:
+        nobody = NumberedEnd(device.xp.empty(0, np.int64), device.xp.empty(0, np.uint8))
+        return Numbered(labels, [nobody, nobody])
+    result, positions = {}, [device.xp.empty(len(end.positions), np.int64) for end in own.ends]
+    for t, (name, met) in enumerate(own.labels.items()):
+        name = known.get(str(name), name)
+        old, values = labels.get(name, Labels(range(0))).alike(met.values, parse)
+        rows = [
+            slice(None) if end.types is None else device.xp.flatnonzero(end.types == t)
+            for end in own.ends
+        ]
+        found = old.find(values)
+        if (found < 0).any():
+            fresh = _by_first_appearance(own.ends, rows, found < 0, device)
+            found[fresh] = len(old.values) + np.arange(len(fresh))
+            old = old.extended(lists.take(values, fresh))
+        if old is not labels.get(name):
+            new.labels[name], new.counts[name] = old, len(old.values)
+        result[name], table = old, device.put(found)
+        for end, own_rows, out in zip(own.ends, rows, positions, strict=True):
+            out[own_rows] = table[end.positions[own_rows]]
+    return Numbered(
+        result, [NumberedEnd(out, end.types) for end, out in zip(own.ends, positions, strict=True)]
+    )
+
+
+def _by_first_appearance(
+    ends: list[NumberedEnd], rows: list[Any], is_new: Array, device: Device
+) -> Array:
+    """Return the nodes that are new, row by row, a source before its destination."""
+    xp, nodes, turns = device.xp, [], []
+    for side, (end, own) in enumerate(zip(ends, rows, strict=True)):
+        at = xp.arange(len(end.positions))[own]
+        at = at[device.put(is_new)[end.positions[at]]]
+        nodes.append(end.positions[at].astype(np.int64))
+        turns.append(2 * at + side)
+    met = xp.concatenate(nodes)[xp.argsort(xp.concatenate(turns))]
+    return to_host(met[xp.sort(xp.unique(met, return_index=True)[1])])
+
+
+def _add_listed(
+    labels: dict[TypeName, Labels],
+    known: dict[str, TypeName],
+    nodes: Any,
+    parse: bool,
+    new: Additions,
+) -> None:
+    """Add the nodes of `nodes=` that the graph lacks, in their order and with their columns."""
+    if nodes is None:
+        return
+    given_names, given, _ = given_nodes(nodes)
+    names = type_names([given_names], parse)[0]
+    if not names and len(labels) > 1:
+        raise InvalidValueError(
+            f"There are several node types, so give nodes= by type: {listing(labels)}."
+        )
+    columns = node_columns(nodes)
+    for name, listed in zip(names or [*labels, DEFAULT_NODE_TYPE], given, strict=False):
+        own = columns.get(str(name) if names else None, {})
+        name = known.setdefault(str(name), name)
+        old, values = labels.get(name, Labels(range(0))).alike(listed, parse)
+        fresh = np.flatnonzero(old.find(values) < 0)
+        if own and len(fresh) < len(values):
+            raise InvalidValueError(
+                f"nodes= has columns for {name!r} nodes that the graph has already. List new nodes "
+                "only, and assign the others' features."
+            )
+        labels[name] = new.labels[name] = old.extended(
+            distinct_labels(lists.take(values, fresh), "List each node once.").values
+        )
+        new.counts[name], new.node_columns[name] = len(labels[name].values), own
+
+
+def _types_by_label(end: Coded, labels: Mapping[TypeName, Labels], device: Device) -> Coded:
+    names: LabelList = label_list([str(name) for name in labels] or [DEFAULT_NODE_TYPE], "")[0]
+    if len(labels) <= 1:
+        return Coded(device.xp.zeros(len(end.codes), np.uint8), names)
+    has = np.array([own.find_any(end.values) >= 0 for own in labels.values()])
+    if len(wrong := np.flatnonzero(has.sum(0) != 1)):
+        row = int(np.isin(to_host(end.codes), wrong).argmax())
+        code = int(end.codes[row])
+        raise InvalidValueError(
+            f"The node {lists.item(end.values, code)!r} in row {row} belongs to "
+            f"{has[:, code].sum()} of the graph's node types. List a new node in nodes=, or give "
+            "the types as columns."
+        )
+    return Coded(device.put(has.argmax(0))[end.codes], names)

@@ -1,0 +1,110 @@
+"""Grow a graph by positions: DGL's `add_nodes` and `add_edges`, and `append` with arrays."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+from ..core.arguments import whole_number
+from ..core.devices import device_of
+from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.ids import checked_ids
+from ..core.schema import EdgeType, Triple, TypeName
+from ..graphs.build.arrays import checked_triple
+from ..graphs.contents import GraphData
+from ..graphs.graph import Graph
+from ..graphs.labels import lists
+from .step import Additions, growing_data, grown
+
+
+def add_nodes(
+    g: Graph, num: int, data: Mapping[Hashable, Any] | None = None, ntype: TypeName | None = None
+) -> Graph:
+    """With `num` more nodes of one type. Their features are `data`, and 0 where that has none."""
+    graph, new = growing_data(g), Additions()
+    t = graph.schema.node_type(ntype)
+    name = graph.schema.node_types[t]
+    _reach(graph, new, name, graph.snapshot.count_nodes(t) + whole_number(num, "num", least=0))
+    new.node_columns[name] = _columns(data)
+    return Graph(grown(graph, new, graph.snapshot.naming.recipe, as_dgl=True))
+
+
+def add_edges(
+    g: Graph,
+    u: Any,
+    v: Any,
+    data: Mapping[Hashable, Any] | None = None,
+    etype: EdgeType | None = None,
+) -> Graph:
+    """With more edges of one type, which may be a new triple, and any nodes that they need.
+
+    `u` or `v` may be a single node. The edges' features are `data`, and 0 where that has none. As
+    in DGL, a reverse type gets no edges.
+    """
+    graph, new = growing_data(g), Additions()
+    triple = _triple(graph, etype)
+    new.add_edges(
+        triple, checked_ends(graph, new, triple, u, v), _columns(data), with_reverse=False
+    )
+    return Graph(grown(graph, new, graph.snapshot.naming.recipe, as_dgl=True))
+
+
+def given_arrays(graph: GraphData, data: Any, new: Additions) -> dict[Triple, Any]:
+    """Read what `heterograph` or `graph` takes, and note in `new` the nodes that it needs."""
+    found = {}
+    for key, pair in data.items() if isinstance(data, Mapping) else [(None, data)]:
+        if not hasattr(pair, "__len__") or len(pair) != 2 or isinstance(pair, str | Mapping):
+            raise InvalidTypeError(
+                f"This graph was built from arrays, so append takes (u, v), or a dict of such "
+                f"pairs by edge type, not {pair!r:.60}."
+            )
+        if (triple := _triple(graph, key)) in found:
+            raise InvalidValueError(f"{triple!r} is named twice. Keep one entry.")
+        found[triple] = checked_ends(graph, new, triple, *pair), {}
+    return found
+
+
+def checked_ends(
+    graph: GraphData, new: Additions, triple: Triple, u: Any, v: Any
+) -> tuple[Any, Any]:
+    ends = [checked_ids(ids, None, noun) for ids, noun in ((u, "source"), (v, "destination"))]
+    if 1 != len(ends[0]) != len(ends[1]) != 1:
+        raise InvalidValueError(
+            f"There are {len(ends[0]):,} sources and {len(ends[1]):,} destinations. "
+            "Give as many, or just one."
+        )
+    count = len(ends[0]) if len(ends[1]) == 1 else len(ends[1])
+    for end, ids in enumerate(ends):
+        with (device := device_of(ids)).activate():
+            ends[end] = device.xp.broadcast_to(ids, (count,))
+            _reach(graph, new, triple[2 * end], int(ids.max()) + 1 if count else 0)
+    return ends[0], ends[1]
+
+
+def _triple(graph: GraphData, etype: Any) -> Triple:
+    if isinstance(etype, tuple):
+        return checked_triple(etype)
+    return graph.schema.triples[graph.schema.edge_type(etype)]
+
+
+def _columns(data: Any) -> Mapping[Hashable, Any]:
+    if not isinstance(data, Mapping | None):
+        raise InvalidTypeError(f"data takes a dict of features by name, not {data!r:.60}.")
+    return data or {}
+
+
+def _reach(graph: GraphData, new: Additions, name: TypeName, count: int) -> None:
+    """Let a node type have at least `count` nodes. Integer labels go on from the largest."""
+    if name not in graph.schema.node_types:
+        new.counts[name] = max(count, new.counts.get(name, 0))
+        return
+    labels = graph.labels_of(t := graph.schema.node_type(name))
+    if count <= new.counts.get(name, known := graph.snapshot.count_nodes(t)):
+        return
+    new.counts[name] = count
+    if graph.labels is None:
+        return
+    if lists.is_text(labels.values):
+        raise InvalidValueError(
+            f"The {known:,} {name!r} nodes have text labels, so a new one needs a label too. "
+            "Add it with append."
+        )
+    new.labels[name] = labels.continued(count - known)

@@ -1,0 +1,243 @@
+"""A graph from a database's tables. Building one is appending its rows to an empty graph."""
+
+import warnings
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..core.arguments import one_of
+from ..core.devices import HOST, Array, device_named, to_host
+from ..core.errors import InvalidTypeError, InvalidValueError, SamplingError, listing, unknown_name
+from ..core.schema import TypeName
+from ..core.times import read_times
+from ..graphs.build.arrays import checked_type_name
+from ..graphs.build.assembly import Blueprint, assemble
+from ..graphs.build.columns import Coded, FrameReader, is_frame
+from ..graphs.build.keys import read_key
+from ..graphs.contents import GraphData
+from ..graphs.graph import Graph, data_of
+from ..graphs.labels import lists
+from ..graphs.labels.lookup import Labels
+from ..io.options import as_paths
+from .step import Additions, grown
+from .table import Table, roles_of
+
+TIME = "time"
+
+
+def from_tables(
+    tables: Mapping[TypeName, Table], dangling: str = "error", *, device: Any = None
+) -> Graph:
+    """Build a graph with a node for each row of each `Table`, and two edges for each link.
+
+    A row's position is its row number, and its label is its key, or else that number. A link gives
+    the type `(table, column, target)` and its reverse `(target, "rev_" + column, table)`. A null
+    link gives no edge. One that names no row is an error, or with `dangling="skip"` a warning.
+    The other columns become node features. `device` defaults to where the frames lie.
+    """
+    rows = _read_all(tables, {})
+    target = next((own.frame.device for own in rows if own.frame.is_cudf), HOST)
+    library = "cudf" if target.is_cuda else "pandas"
+    empty = Blueprint({}, {}, target if device is None else device_named(device), library=library)
+    return _with_rows(data_of(assemble(empty)), rows, {"kind": "tables", "tables": []}, dangling)
+
+
+def append_tables(graph: GraphData, tables: Any, recipe: dict[str, Any], **options: Any) -> Graph:
+    dangling, known = (
+        options.pop("dangling", recipe["dangling"]),
+        dict(map(tuple, recipe["tables"])),
+    )
+    if not isinstance(tables, Mapping):
+        raise InvalidTypeError(
+            f"This graph was built from tables, so append takes a dict by table: {listing(known)}."
+        )
+    for name in options.keys() - {"delimiter", "decimal", "date_format", "encoding"}:
+        raise InvalidTypeError(f"{name}= is not an option for appending to tables.")
+    return _with_rows(graph, _read_all(tables, known, options), recipe, dangling)
+
+
+class _NewRows:
+    """The new rows of one table."""
+
+    def __init__(
+        self, name: TypeName, data: Any, roles: dict[str, Any], reading: Mapping[str, Any]
+    ) -> None:
+        self.name, self.roles, self.is_text = name, roles, False
+        self.keys = [
+            *roles["key"],
+            *(column for columns, _ in roles["links"] for column in columns),
+        ]
+        if not is_frame(data):
+            from ..io.text.tables import read_tables
+
+            times = [] if roles["time"] is None else [roles["time"]]
+            data = read_tables(
+                as_paths(data),
+                self.keys,
+                times,
+                roles.get("features", ()),
+                **roles["reading"] | reading,
+            )
+            self.is_text = b"text" in (data.schema.metadata or {})
+        self.frame = FrameReader(data)
+
+    def key(self, columns: list[Hashable]) -> Coded:
+        with self.frame.device.building():
+            return read_key(self.frame, columns)
+
+    def features(self) -> dict[Hashable, Any]:
+        time, frame = self.roles["time"], self.frame
+        names = [name for name in frame.names if name not in self.keys and name != time]
+        if absent := [name for name in self.roles.get("features", ()) if name not in names]:
+            raise InvalidValueError(
+                f"The new rows lack {listing(absent)}. Add those columns, with nulls if need be."
+            )
+        self.roles["features"] = names
+        with frame.device.building():
+            columns = {name: frame.feature(name) for name in names}
+            if time is None:
+                return columns
+            if TIME in columns:
+                raise InvalidValueError(
+                    f"{time!r} becomes the feature {TIME!r}, which is a column too. Rename that."
+                )
+            times = frame.feature(time)
+        if times.dtype == object and all(isinstance(item, str | None) for item in times):
+            from ..io.text.tables import times_from_text
+
+            times = times_from_text(times, time, self.roles["reading"].get("date_format"))
+        return columns | {TIME: read_times(times, f"Column {time!r}")}
+
+
+def _read_all(
+    tables: Any, known: Mapping[TypeName, Any], reading: Mapping[str, Any] = {}
+) -> list[_NewRows]:
+    if not isinstance(tables, Mapping) or not (tables or known):
+        raise InvalidTypeError(f"Expected a dict from name to Table, not {tables!r:.60}.")
+    found = []
+    for given, table in tables.items():
+        name = checked_type_name(given)
+        if name not in known and known and not isinstance(table, Table):
+            error = unknown_name("table", name, known)
+            raise type(error)(f"{error} Wrap a new one in Table.")
+        table = table if isinstance(table, Table) else Table(table)
+        roles, old = roles_of(table), known.get(name)
+        for role in ("key", "time", "links") if old else ():
+            if roles[role] not in (None, []) and roles[role] != old[role]:  # type: ignore[index]
+                raise InvalidValueError(
+                    f"The table {name!r} was built with another {role}. Leave {role}= out."
+                )
+        with _naming(name):
+            found.append(
+                _NewRows(name, table.data, dict(old or roles), {**roles["reading"], **reading})
+            )
+    return found
+
+
+def _with_rows(
+    graph: GraphData, tables: list[_NewRows], recipe: dict[str, Any], dangling: str
+) -> Graph:
+    one_of(dangling, "dangling", ("error", "skip"))
+    roles = dict(map(tuple, recipe["tables"])) | {rows.name: rows.roles for rows in tables}
+    labels = {name: graph.labels_of(t) for t, name in enumerate(graph.schema.node_types)}
+    new, firsts, skipped = Additions(), {}, list[str]()
+    for rows in tables:
+        with _naming(rows.name):
+            old = labels.get(rows.name, Labels(range(0)))
+            firsts[rows.name], new.node_columns[rows.name] = len(old.values), rows.features()
+            labels[rows.name] = new.labels[rows.name] = _with_keys(old, rows)
+            new.counts[rows.name] = len(old.values) + len(rows.frame)
+    for rows in tables:
+        with _naming(rows.name):
+            for columns, target in rows.roles["links"]:
+                triple = rows.name, "_".join(map(str, columns)), target
+                _check_link(triple, columns, roles, new)
+                own, found, lost = _follow(rows, columns, labels[target], target, dangling)
+                new.add_edges(triple, (own + firsts[rows.name], found), {}, with_reverse=True)
+                skipped += [f"{lost:,} of {rows.name}.{triple[1]}"] * bool(lost)
+    recipe = recipe | {
+        "dangling": recipe.get("dangling", dangling),
+        "tables": list(map(list, roles.items())),
+    }
+    result = Graph(grown(graph, new, recipe))
+    if skipped:
+        warnings.warn(f"Links that name no row were skipped: {', '.join(skipped)}.", stacklevel=3)
+    return result
+
+
+def _with_keys(old: Labels, rows: _NewRows) -> Labels:
+    if not rows.roles["key"]:
+        return old.continued(len(rows.frame))
+    key, what = rows.key(rows.roles["key"]), listing(rows.roles["key"])
+    codes = to_host(key.codes)
+    if len(codes) and codes.min() < 0:
+        raise InvalidValueError(
+            f"The key {what} has no value in row {codes.argmin()}. Fill or drop that row."
+        )
+    old, values = old.alike(key.values, rows.is_text)
+    first_rows = np.empty(len(values), np.int64)
+    first_rows[codes[::-1]] = np.arange(len(codes))[::-1]
+    earlier = old.find(values)[codes]
+    if (repeats := (first_rows[codes] < np.arange(len(codes))) | (earlier >= 0)).any():
+        row = int(repeats.argmax())
+        other = (
+            f"the graph's row {earlier[row]}"
+            if earlier[row] >= 0
+            else f"row {first_rows[codes[row]]}"
+        )
+        raise InvalidValueError(
+            f"The key {lists.item(values, codes[row])!r} of row {row} is that of {other} too. "
+            f"Drop one of them, or make {what} part of a key of several columns."
+        )
+    return old.extended(lists.take(values, codes))
+
+
+def _check_link(
+    triple: Any, columns: list[Hashable], roles: Mapping[TypeName, Any], new: Additions
+) -> None:
+    if (target := triple[2]) not in roles:
+        raise unknown_name("table", target, roles)
+    if len(columns) != max(len(roles[target]["key"]), 1):
+        raise InvalidValueError(
+            f"The link {listing(columns)} does not fit the key of {target!r}, which is "
+            f"{listing(roles[target]['key'])}. Give a column for each, in that order."
+        )
+    if {triple, (target, f"rev_{triple[1]}", triple[0])} & new.edges.keys():
+        raise InvalidValueError(
+            f"Two links give the edge type {triple!r} or its reverse. Rename a column."
+        )
+
+
+def _follow(
+    rows: _NewRows, columns: list[Hashable], keys: Labels, target: TypeName, dangling: str
+) -> tuple[Array, Array, int]:
+    """Return the rows whose link names a row, those rows, and the number of dangling links."""
+    link, device = rows.key(columns), rows.frame.device
+    found, is_null = keys.find_any(link.values), -2
+    if rows.is_text and lists.is_text(link.values):
+        from ..io.text.tables import spells_null
+
+        found[(found < 0) & spells_null(link.values)] = is_null
+    with device.building():
+        by_row = device.put(np.append(found, is_null))[link.codes]
+        own, lost = device.xp.flatnonzero(by_row >= 0), int((by_row == -1).sum())
+        if lost and dangling == "error":
+            row = int((by_row == -1).argmax())
+            raise InvalidValueError(
+                f"Row {row} has {lists.item(link.values, int(link.codes[row]))!r} in {listing(columns)}, "
+                f"which is no key of {target!r}; {lost:,} rows are like it. Add the missing rows, "
+                'or pass dangling="skip".'
+            )
+        return own, by_row[own], lost
+
+
+@contextmanager
+def _naming(table: TypeName) -> Iterator[None]:
+    """Say in an error which table it is about."""
+    try:
+        yield
+    except SamplingError as error:
+        error.args = (f"Table {table!r}: {error}",)
+        raise

@@ -1,0 +1,84 @@
+"""Reads an edge list that fits in memory as one table, with a column for each role."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from ..options import GraphOptions
+from ..roles import ATTRIBUTES, EDGES
+from ..text.chunks import Chunk, Column, choose_roles
+from ..text.files import edge_columns, read_edges, read_nodes, refuse_missing
+from ..text.parquet import plain
+from ..text.values import AttributeValues
+from ..workspace import Workspace
+
+
+def edge_table(
+    job: GraphOptions, frame: Any = None
+) -> tuple[pa.Table, dict[Any, range] | range | None]:
+    """Read the job's files, or a frame as if it were one. Also return the nodes that they declare."""
+    workspace, labels, declared = Workspace(), dict[str, list[Any]](), dict[Any, int]()
+    attributes = {role: AttributeValues(role, job.files, workspace) for role in ATTRIBUTES}
+    chunks = (
+        read_edges(job.paths, job.files, job.type_separator, workspace)
+        if frame is None
+        else _as_chunk(frame, job)
+    )
+    current, roles = 0, list[str]()
+    for file, rows in chunks:
+        for values in attributes.values() if file != current else ():
+            values.end_file()
+        current, roles = file, list(rows.columns)
+        declared |= {
+            name: max(count, declared.get(name, 0)) for name, count in rows.declared.items()
+        }
+        for role, column in rows.columns.items():
+            if role not in ATTRIBUTES:
+                labels.setdefault(role, []).append(column.values)
+            elif len(column.values):
+                attributes[role].append(column, rows.delimiter)
+    table = {role: _one_column(parts) for role, parts in labels.items()}
+    for role in attributes.keys() & roles:
+        attributes[role].end_file()
+        table[role] = pa.chunked_array([attributes[role].empty(), *attributes[role].drain()])
+    nodes = {name: range(1, count + 1) for name, count in declared.items()}
+    return pa.table(table), nodes.get(None, nodes) or None
+
+
+def listed_nodes(job: GraphOptions) -> Any:
+    """Return `nodes=`, with a file read."""
+    return (
+        job.nodes
+        if job.node_file is None
+        else read_nodes(job.node_file, job.files, job.type_separator)
+    )
+
+
+def _one_column(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    is_number = (
+        all(pa.types.is_integer(part.type) for part in parts)
+        and len({part.type for part in parts}) == 1
+    )
+    kind = parts[0].type if is_number else pa.large_string()
+    return pa.chunked_array([chunk for part in parts for chunk in part.cast(kind).chunks], kind)
+
+
+def _as_chunk(frame: Any, job: GraphOptions) -> Iterator[tuple[int, Chunk]]:
+    import narwhals as nw
+
+    own = nw.from_native(frame, eager_only=True)
+    names, path = list(map(str, own.columns)), job.paths[0]
+    roles = choose_roles(str(path), names, job.files.columns, EDGES, named=True)
+    columns = {
+        role: Column(
+            role, plain(pa.chunked_array([own.get_column(name).to_arrow()])), path, None, -1
+        )
+        for role, name in zip(roles, own.columns, strict=True)
+        if role
+    }
+    for column in columns.values():
+        refuse_missing(column)
+    rows = Chunk(columns)
+    yield 0, replace(rows, columns=edge_columns(rows, job.type_separator))

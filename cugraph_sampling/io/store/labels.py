@@ -1,0 +1,107 @@
+"""Writes and reads a store's node labels, and the order by which a label is found."""
+
+from bisect import bisect_left
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.devices import Array
+from ...graphs.labels import lists
+from ...graphs.labels.keys import asked_labels
+from ...graphs.labels.lookup import Labels, NodeLabels
+from .arrays import ArrayReader, ArrayWriter, Record, StoredText, damaged, read_text, write_text
+
+_LABELS_PER_SEARCH = 100  # hashing this many takes as long as one search
+
+
+def write_labels(
+    labels: NodeLabels | None, arrays: ArrayWriter, indexed: bool = False
+) -> list[Record | None] | None:
+    def write(name: str, own: Labels) -> Record | None:
+        if own.are_positions:
+            return None
+        if lists.is_text(own.values):
+            record = {"text": write_text(arrays, name, lists.as_text(own.values))}
+        else:
+            record = {"integers": arrays.write(name, own.values)}
+        if indexed and (order := own.order) is not None:
+            record["order"] = arrays.write(f"{name}-order", order)
+        return record
+
+    if labels is None:
+        return None
+    return [write(f"labels-{t}", part) for t, part in enumerate(labels.by_type)]
+
+
+def read_labels(records: Any, arrays: ArrayReader, node_offsets: Array) -> NodeLabels | None:
+    def read(record: Record | None, count: int) -> Labels:
+        if record is None:
+            return Labels(range(count))
+        order = arrays.read_ids(record["order"], count) if "order" in record else None
+        if "text" in record:
+            return _StoredTextLabels(read_text(arrays, record["text"], count), order)
+        return _StoredIntegers(
+            arrays.read(record["integers"], count, "iu").reshape(count), order, arrays
+        )
+
+    if records is None:
+        return None
+    counts = np.diff(node_offsets).tolist()
+    return NodeLabels([read(*pair) for pair in zip(records, counts, strict=True)])
+
+
+def _checked(order: Array, store: Any) -> Array:
+    if len(order) and not 0 <= order.min() <= order.max() < len(order):
+        raise damaged(store, "the index of its labels is out of range")
+    return order
+
+
+class _StoredIntegers(Labels):
+    def __init__(self, values: Array, order: Array | None, arrays: ArrayReader) -> None:
+        self.values, self._order, self._store = values, order, arrays.store
+
+    @cached_property
+    def order(self) -> Array | None:
+        return (
+            lists.sorting_order(self.values)
+            if self._order is None
+            else _checked(self._order, self._store)
+        )
+
+
+class _StoredTextLabels(Labels):
+    """A few labels are read straight from the file, so a process needs no memory for the rest."""
+
+    are_positions = False
+
+    def __init__(self, text: StoredText, order: Array | None) -> None:
+        self._text, self._order = text, order
+
+    @cached_property
+    def values(self) -> Any:  # type: ignore[override]
+        return self._text.checked()
+
+    @cached_property
+    def order(self) -> Array | None:
+        return (
+            lists.sorting_order(self.values)
+            if self._order is None
+            else _checked(self._order, self._text.store)
+        )
+
+    def at(self, positions: Array) -> Array:
+        return self._text.gather(positions)
+
+    def positions(self, labels: Any, what: str) -> Array:
+        order, asked = self._order, asked_labels(labels, what)
+        if order is None or len(asked) > 1000 + len(order) // _LABELS_PER_SEARCH:
+            return super().positions(labels, what)
+        found = np.full(len(asked), -1, np.int64)
+        for row, label in enumerate(asked.tolist()):
+            if isinstance(label, str):
+                wanted = label.encode(errors="surrogatepass")
+                at = bisect_left(order, wanted, key=self._text.bytes_at)
+                if at < len(order) and self._text.bytes_at(order[at]) == wanted:
+                    found[row] = order[at]
+        return self._require_found(found, asked, what)

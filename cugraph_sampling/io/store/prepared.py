@@ -1,0 +1,147 @@
+"""Writes and reads the tables that samplers need, so that a process maps them and builds none."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...core.devices import Array
+from ...core.errors import InvalidTypeError
+from ...core.times import Clock
+from ...engine.rules import EdgeValues
+from ...graphs.contents import GraphData
+from ...sampling.edge_values import NO_NAMES, Names, adopt_values, edge_values, kept_values
+from ...sampling.options import Need
+from .arrays import ArrayReader, ArrayWriter, Record
+
+_BY_EDGE = {"eligible": "b", "weights": "f", "times": "i", "mask": "b"}
+_BY_ENTRY = "times", "weights", "alias"
+
+
+def needs_to_save(graph: GraphData, asked: Sequence[Need] | None) -> list[Need] | None:
+    """Return what was asked for, or else what the graph's own store had and it can still supply."""
+    needs = (
+        asked
+        if asked is not None or graph.prepared is None
+        else filter(partial(_can_supply, graph), graph.prepared)
+    )
+    if needs is None:
+        return None
+    merged: dict[tuple[Names, str], Need] = {}
+    for need in needs:
+        if not all(name is None or type(name) in (str, int) for name in need.names):
+            raise InvalidTypeError(
+                f"A store cannot keep the names {tuple(need.names)!r}. Use text."
+            )
+        earlier = merged.get(need[:2], need).extras
+        merged[need[:2]] = need._replace(extras=tuple(sorted({*earlier, *need.extras})))
+    return list(merged.values())
+
+
+def _can_supply(graph: GraphData, need: Need) -> bool:
+    features = {*graph.node_features.features, *graph.edge_features.features, None}
+    return set(need.names) <= features
+
+
+def write_prepared(graph: GraphData, needs: Sequence[Need], arrays: ArrayWriter) -> list[Record]:
+    with graph.device.activate():
+        return [
+            _write(graph, need, partial(_named, arrays, f"prepared-{n}"))
+            for n, need in enumerate(needs)
+        ]
+
+
+def _named(arrays: ArrayWriter, prefix: str, name: str, array: Array) -> Record:
+    return arrays.write(f"{prefix}-{name}", array)
+
+
+def _write(graph: GraphData, need: Need, write: Callable[[str, Array], Record]) -> Record:
+    from ...engine.plan import exact_backend
+
+    backend: Any = exact_backend(graph.snapshot)
+    record: Record = {"names": list(need.names), "direction": need.direction}
+    values, clock = (
+        (None, None) if need.names == NO_NAMES else edge_values(graph, need.names, need.direction)
+    )
+    if values is None and not need.extras:
+        return record | {"extras": {}}
+    with backend.reading(values):
+        table = backend.table(need.direction, values)
+        record["extras"] = {
+            name: write(name, table.extra(graph.snapshot, name)) for name in need.extras
+        }
+        if values is None:
+            return record
+        by_edge = zip(_BY_EDGE, kept_values(graph, need.names, need.direction), strict=True)
+        by_entry = dict(zip(_BY_ENTRY, table.columns, strict=True), entries=table.adjacency.entries)
+        return record | {
+            "clock": clock and clock.dtype.str,
+            "by_edge": {name: write(f"edge_{name}", x) for name, x in by_edge if x is not None},
+            "by_entry": {name: write(name, x) for name, x in by_entry.items() if x is not None},
+            "run_stops": write("run_stops", table.adjacency.run_stops),
+        }
+
+
+def read_prepared(records: Sequence[Record], arrays: ArrayReader, graph: GraphData) -> None:
+    """Hand the tables to the graph. Opening reads none of them."""
+    graph.prepared = []
+    for record in records:
+        need = Need(Names(*record["names"]), record["direction"], tuple(record["extras"]))
+        graph.prepared.append(need)
+        if graph.snapshot.saved_adjacency(need.direction) is None or not _can_supply(graph, need):
+            raise arrays.damaged("a prepared table does not fit the graph")
+        extras = {name: arrays.read_later(own) for name, own in record["extras"].items()}
+        if need.names == NO_NAMES:
+            graph.snapshot.cache.get(("saved extras", need.direction), extras.copy)
+        else:
+            _read_values(record, need, extras, arrays, graph)
+
+
+def _read_values(
+    record: Record, need: Need, extras: Any, arrays: ArrayReader, graph: GraphData
+) -> None:
+    snapshot, (prob, mask, time) = graph.snapshot, (name is not None for name in need.names)
+    wanted = {"eligible": prob or mask, "weights": prob, "times": time, "mask": mask, "alias": prob}
+    edges, saved = snapshot.num_edges, snapshot.saved_adjacency(need.direction)
+    assert saved is not None
+    by_edge = [
+        arrays.read(record["by_edge"][n], edges, kind).reshape(edges) if wanted[n] else None
+        for n, kind in _BY_EDGE.items()
+    ]
+    by_entry = [
+        arrays.read_ids(record["by_entry"][n], edges) if wanted[n] else None for n in _BY_ENTRY
+    ]
+    entries, stops = (
+        arrays.read_ids(record["by_entry"]["entries"], edges, 2),
+        arrays.read_ids(record["run_stops"], None),
+    )
+    is_wide = all(x is None or x.itemsize == 8 for x in (*by_edge[1:3], *by_entry))
+    if not (
+        is_wide
+        and entries.dtype == stops.dtype == saved[0].dtype
+        and len(stops) in (0, len(saved[1]) - 1)
+    ):
+        raise arrays.damaged("the arrays of a prepared table do not fit together")
+    # No scan of ranges could tell whether these are sound, so their digests must.
+    trusted = [(record["run_stops"], stops)]
+    trusted += [
+        (record["by_entry"][n], x)
+        for n, x in zip(_BY_ENTRY[1:], by_entry[1:], strict=True)
+        if x is not None
+    ]
+
+    def table() -> Any:
+        from ...engine.backends.tables import saved_table
+
+        def check() -> None:
+            for own, array in trusted:
+                arrays.check(own, array)
+
+        return saved_table(
+            snapshot, need.direction, (*saved[:2], entries, stops), extras, by_entry, check
+        )
+
+    clock = Clock(np.dtype(record["clock"])) if time else None
+    values: EdgeValues = adopt_values(graph, need.names, need.direction, by_edge, clock)
+    values.cache.offer((snapshot.device, need.direction), lambda: (0, table()))

@@ -1,0 +1,155 @@
+"""Reads a table with any columns. In a text file, each column's values tell its type."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...core.devices import Array
+from ...core.errors import listing
+from ...graphs.labels.lists import as_text
+from ..errors import FileFormatError, excerpt
+from ..options import FileOptions
+from ..roles import HeaderNames, Roles
+from ..workspace import Workspace
+from .chunks import Column
+from .files import read_chunks
+from .values import are_dates, are_numbers, read_dates, read_numbers
+
+_NULLS = pa.array(["", "NA", "N/A", "#N/A", "NULL", "NAN", "NONE", "\\N"])
+_FLOATED = r"^-?\d+\.0$"  # how pandas writes integers that have nulls
+_TRUTHS = pa.array(["FALSE", "TRUE"])
+
+
+@dataclass(frozen=True)
+class _NamedColumns(HeaderNames):
+    """Each column is its own role. A name that the caller knows is found in any letter case."""
+
+    def role(self, name: str) -> str | None:
+        return self.names.get(_folded(name), name.strip() or None)
+
+    def is_header(self, cells: Iterable[str]) -> bool:
+        cells = list(cells)
+        return super().is_header(cells) and bool(
+            self.required or len(list(filter(None, cells))) > 1
+        )
+
+    def is_one_line(self, role: str) -> bool:
+        return role in self.required
+
+    def fault(self, roles: Roles) -> str | None:
+        repeated = (
+            f"more than one column {role!r}" for role in roles if role and roles.count(role) > 1
+        )
+        absent = (f"no column {role!r}" for role in self.required if role not in roles)
+        return next(repeated, None) or next(absent, None)
+
+
+def read_tables(
+    paths: Sequence[Path],
+    keys: Sequence[Hashable],
+    values: Sequence[Hashable],
+    known: Sequence[Hashable] = (),
+    **stated: Any,
+) -> pa.Table:
+    """Read files as one table, which must have the columns `keys` and `values`.
+
+    Keys stay text unless they are dates. The table's metadata has "text" if a file was text.
+    """
+    required, options = (
+        tuple(map(str, dict.fromkeys([*keys, *values]))),
+        FileOptions(**{"header": True} | stated),
+    )
+    names = {_folded(name): name for name in map(str, [*known, *required])}
+    headers = _NamedColumns(names, required, "A table needs a header that names each column once.")
+    tables, any_text = [], False
+    for path in paths:
+        chunks = list(read_chunks(path, headers, options, Workspace()))
+        columns = {
+            role: [rows.columns[role] for rows in chunks if role in rows.columns]
+            for role in chunks[-1].columns
+        }
+        any_text |= (delimiter := chunks[0].delimiter) is not None
+        typed = {
+            name: _typed(whole, options, delimiter, name in map(str, keys))
+            if delimiter
+            else whole.values
+            for name, whole in zip(columns, map(_joined, columns.values()), strict=True)
+        }
+        tables.append(pa.table(typed))
+    try:
+        table = pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise FileFormatError(
+            f"The columns of {listing(list(map(str, paths)))} differ in their types. "
+            f"Write them the same way in every file. Arrow says: {error}"
+        ) from None
+    return table.replace_schema_metadata({"text": ""} if any_text else None)
+
+
+def spells_null(text: Any) -> Array:
+    return np.asarray(pc.is_in(pc.ascii_upper(text), _NULLS.cast(text.type)))
+
+
+def times_from_text(items: Array, name: Hashable, date_format: str | None) -> Array:
+    column = Column(
+        "time",
+        pa.chunked_array([pa.array(items, pa.string())]),
+        Path(f"Column {excerpt(name)}"),
+        None,
+        -1,
+    )
+    column.refuse(pc.is_null(column.values), "is missing. Give that row a time.")
+    return (
+        next(read_dates([column], date_format)).to_numpy() if len(items) else np.empty(0, "M8[us]")
+    )
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"\s+", " ", name).strip().casefold()
+
+
+def _joined(parts: list[Column]) -> Column:
+    values = pa.chunked_array(
+        [chunk for part in parts for chunk in part.values.chunks], parts[0].values.type
+    )
+    lines = None if parts[0].lines is None else np.concatenate([part.lines for part in parts])  # type: ignore[misc]
+    return replace(parts[0], values=values, lines=lines)
+
+
+def _typed(column: Column, options: FileOptions, delimiter: str, is_key: bool) -> Any:
+    """Return numbers, dates or truth values if every value is one, and otherwise the text."""
+    text, has_value = column.values, ~spells_null(column.values)
+    assert column.lines is not None
+    filled = replace(column, values=text.filter(has_value), lines=column.lines[has_value])
+    if not len(filled.values):
+        values = pa.nulls(0, pa.null()) if not is_key or not has_value.size else None
+    elif (
+        not is_key
+        and are_numbers(filled.values)
+        and not (options.date_format and are_dates(filled.values, options.date_format))
+    ):
+        values = next(read_numbers([filled], options.decimal, delimiter))
+    elif are_dates(filled.values, options.date_format):
+        values = next(read_dates([filled], options.date_format))
+    elif (
+        not is_key
+        and not (truths := pc.index_in(pc.ascii_upper(filled.values), _TRUTHS)).null_count
+    ):
+        values = pc.equal(truths, 1)
+    else:
+        values = None
+    if (
+        is_key
+        and values is None
+        and pc.all(pc.match_substring_regex(filled.values, _FLOATED)).as_py()
+    ):
+        text = pc.replace_substring_regex(text, r"\.0$", "")
+    if values is None:
+        return pc.if_else(pc.equal(text, ""), None, as_text(text))
+    return values.take(pa.array(has_value.cumsum() - 1, mask=~has_value))
