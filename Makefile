@@ -7,7 +7,7 @@ FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
 # Packages are installed without bytecode, so the tests' many processes must be able to keep theirs.
 TESTING := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1
 
-.PHONY: api demo test lint test-package peers test-peers test-dgl test-pyg bench
+.PHONY: docs demo test lint test-package peers test-peers test-dgl test-pyg bench
 .PHONY: test-gpu bench-gpu gpu-report gpu-rehearsal
 
 demo: $(VENV)/run.installed
@@ -16,8 +16,8 @@ demo: $(VENV)/run.installed
 test: $(VENV)/dev.installed
 	$(TESTING) $(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
 
-api: $(VENV)/dev.installed
-	$(BIN)/python docs/make_api.py
+docs: $(VENV)/dev.installed
+	$(BIN)/mkdocs build --strict
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .
@@ -26,7 +26,7 @@ lint: $(VENV)/dev.installed
 	$(BIN)/mypy examples/*.py
 	$(BIN)/lint-imports
 
-# Builds the wheel and the sdist, and tries them in fresh environments. See docs/install.md.
+# Builds the wheel and the sdist, and tries them in fresh environments. See CONTRIBUTING.md.
 test-package:
 	$(PYTHON) tests/package/check.py $(ARGS)
 
@@ -49,7 +49,7 @@ test-gpu:
 bench-gpu:
 	$(FROM_SOURCE) -m benchmarks.gpu $(ARGS)
 
-# ARGS picks steps; `ARGS=--help` lists them. See docs/gpu.md.
+# ARGS picks steps; `ARGS=--help` lists them. See CONTRIBUTING.md.
 gpu-report:
 	$(FROM_SOURCE) -m benchmarks.gpu_report $(ARGS)
 

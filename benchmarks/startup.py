@@ -1,6 +1,7 @@
 """Time first samples in fresh processes, with a cold and a warm cache, beside imports."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -23,10 +24,8 @@ from cugraph_sampling.cli.app import app
 assert not app(["demo"], standalone_mode=False)
 """
 # What a newcomer runs first, with no backend named.
-FIRST_USES = {
-    "README example": (ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0],
-    "demo": DEMO,
-}
+_LOOP, _EXAMPLE = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "README.md").read_text())
+FIRST_USES = {"README training loop": _LOOP, "README example": _EXAMPLE, "demo": DEMO}
 IMPORTS = "import numba, pandas"
 
 

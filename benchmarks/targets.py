@@ -79,7 +79,7 @@ def startup_figures(seconds: dict[str, float]) -> Iterator[Figure]:
     for cache, bound in ("warm", 3), ("cold", 30):
         ratio = _ratio(seconds.get(cache), seconds.get("import numba"))
         yield Figure(f"first sample with a {cache} cache / import numba", ratio, bound, True)
-    for name in "README example", "demo":
+    for name in "README training loop", "README example", "demo":
         ratio = _ratio(seconds.get(name), seconds.get("import numba, pandas"))
         yield Figure(f"{name} with a cold cache / import numba, pandas", ratio, 5, True)
 

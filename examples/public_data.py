@@ -1,4 +1,4 @@
-"""Read the examples' public data sets. docs/training.md says where each comes from."""
+"""Read the examples' public data sets. docs/how-to/train.md says where each comes from."""
 
 import argparse
 from pathlib import Path

@@ -2,12 +2,14 @@
 
 import errno
 import inspect
+import warnings
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import wraps
 from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from ..core.errors import SamplingError
 from .commands.append import append
@@ -17,8 +19,30 @@ from .commands.doctor import doctor
 from .commands.info import info
 from .commands.sample import sample
 from .commands.warmup import warmup
-from .messages import say
+from .messages import note, say
 from .streams import guard_streams
+
+EXAMPLES: dict[Callable[..., None], str] = {
+    sample: "edges.csv --seeds ann,bo --fanout 10,5 --per-type",
+    build: "edges.csv graph --add-reverse",
+    append: "graph more.csv",
+    info: "graph --fanout 5",
+    partition: "graph parts --parts 4",
+    doctor: "--verify",
+    warmup: "",
+    demo: "--backend cpu",
+}
+
+
+class _PlainFlags:
+    """Typer would show `<bool>` after a flag, as if it took a value."""
+
+    def get_params(self, ctx: Any) -> Any:
+        parameters = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""
+        return parameters
 
 
 def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
@@ -36,7 +60,9 @@ def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
         for name, group in groups.items():
             options[name] = group(**{f.name: options.pop(f.name) for f in fields(group)})
         try:
-            command(**options)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: note(str(message))
+                command(**options)
         except (SamplingError, OSError, MemoryError) as error:
             if isinstance(error, OSError) and error.errno == errno.EPIPE:
                 raise  # Typer ends quietly on a closed pipe
@@ -49,14 +75,24 @@ def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+class _Group(_PlainFlags, TyperGroup):
+    pass
+
+
+class _Command(_PlainFlags, TyperCommand):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     help="Sample neighbors in graphs with typed edges.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (sample, build, append, info, partition, doctor, warmup, demo):
-    app.command()(_for_typer(command))
+for command, example in EXAMPLES.items():
+    epilog = f"Example: cugraph-sampling {command.__name__} {example}".strip()
+    app.command(cls=_Command, epilog=epilog)(_for_typer(command))
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Many draws at once, from the generator of docs/sampling.md.
+"""Many draws at once, from the generator of docs/reference/generator.md.
 
 `xp` is NumPy or CuPy, and both give the same bits.
 """

@@ -25,6 +25,7 @@ def _needs(sampler: Any, excludes: bool) -> list[Need]:
         return [Need(options.names, options.settings.direction, extras)]
     if isinstance(sampler, type) or not hasattr(sampler, "sample"):
         raise InvalidTypeError(
-            f"prepare takes a list of samplers, such as [NeighborSampler([10], time='time')], not {sampler!r:.60}."
+            "prepare takes a list of samplers, such as [NeighborSampler([10], time='time')], "
+            f"not {sampler!r:.60}."
         )
     return []

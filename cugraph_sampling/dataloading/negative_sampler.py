@@ -46,7 +46,7 @@ class _NegativeSampler(Settable, ABC):
         super().__setattr__(name, _CHECKS[name](value) if name in self._CHECKED else value)
 
     def __call__(self, g: Graph, eids: Any) -> Any:
-        """`(sources, destinations)` for edge ids or pairs, or a dict of them by triple for a dict."""
+        """`(sources, destinations)` for edge ids or pairs; for a dict, a dict by triple."""
         graph = data_of(g)
         drawn = self._by_type(graph, seed_edges_by_type(graph, eids), {})
         pairs = {

@@ -108,7 +108,7 @@ class GraphShorthands:
 
         `data` is a dict of new rows by table; a frame or files of edges, whose new nodes `nodes`
         may list; or `(u, v)`, or a dict of those by edge type. It is read with the options of the
-        build, unless `options` give others. Old nodes keep their positions, and old edges their ids.
+        build, unless `options` give others. Old nodes and edges keep their numbers.
         """
         from ..growing.append import append
 

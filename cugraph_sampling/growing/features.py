@@ -50,8 +50,8 @@ def extended(
             held.setdefault(name, {})[t] = rest if first is None else _joined(first, rest, what)
     if unfilled and not as_dgl:
         warnings.warn(
-            f"The new {old.noun}s have no values for {listing(unfilled)}, so theirs are missing, or "
-            "0 where that cannot be said. Give those columns, or assign the features anew.",
+            f"The new {old.noun}s have no values for {listing(unfilled)}, so theirs are missing, "
+            "or 0 where that cannot be said. Give those columns, or assign the features anew.",
             stacklevel=6,
         )
     result.features = {name: Feature(None, parts) for name, parts in held.items() if parts}

@@ -225,8 +225,9 @@ def _follow(
         own, lost = device.xp.flatnonzero(by_row >= 0), int((by_row == -1).sum())
         if lost and dangling == "error":
             row = int((by_row == -1).argmax())
+            value = lists.item(link.values, int(link.codes[row]))
             raise InvalidValueError(
-                f"Row {row} has {lists.item(link.values, int(link.codes[row]))!r} in {listing(columns)}, "
+                f"Row {row} has {value!r} in {listing(columns)}, "
                 f"which is no key of {target!r}; {lost:,} rows are like it. Add the missing rows, "
                 'or pass dangling="skip".'
             )

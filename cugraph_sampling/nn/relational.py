@@ -18,7 +18,7 @@ from .sources import SourceRows, source_rows
 
 
 class RelationalConv(nn.Module):
-    """For each edge type, the "mean", "sum" or "max" of a node's neighbors times that type's matrix.
+    """For each edge type, the "mean", "sum" or "max" of a node's neighbors times a matrix.
 
     These are summed, with the node's own row times its node type's matrix, and the bias. `g` gives
     the types. `in_feats` may be a dict by node type, where 0 stands for a type whose rows are not

@@ -25,7 +25,7 @@ def in_subgraph(
     store_ids: bool = True,
     output_device: Any = None,
 ) -> Graph:
-    """All in-edges of `nodes`, as a graph over the same nodes, or with `relabel_nodes` their ends."""
+    """All in-edges of `nodes`, over the same nodes, or with `relabel_nodes` over their ends."""
     result = data_of(sample_neighbors(graph, nodes, -1, random_state=0))
     if not store_ids:
         ids = result.edge_features.features[EID].rows

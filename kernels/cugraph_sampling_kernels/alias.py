@@ -1,4 +1,4 @@
-"""Build the alias table of one run, as docs/sampling.md specifies.
+"""Build the alias table of one run, as docs/reference/generator.md specifies.
 
 No product here feeds a sum, so no device can fuse the two and round otherwise.
 """

@@ -1,4 +1,4 @@
-"""The counter-based generator that docs/sampling.md specifies."""
+"""The counter-based generator that docs/reference/generator.md specifies."""
 
 from .portable import Int, per_item, u64
 

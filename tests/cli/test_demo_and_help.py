@@ -5,7 +5,7 @@ import sys
 
 from typer.testing import CliRunner
 
-from cugraph_sampling.cli.app import app
+from cugraph_sampling.cli.app import EXAMPLES, app
 from cugraph_sampling.core.devices import gpu_available
 
 
@@ -23,6 +23,19 @@ def test_help_loads_no_heavy_library():
     assert "fanout" in run.stdout
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert imported & {"typer", "numba", "torch", "pyarrow", "pandas", "matplotlib"} == {"typer"}
+
+
+def test_each_help_shows_flags_as_flags_and_an_example_that_works(shell):
+    shell.write("edges.csv", "source,type,target\nann,likes,bo\n")
+    shell.write("more.csv", "source,type,target\nbo,likes,cy\n")
+    assert "bool" not in shell.output("--help")
+    for name in (command.__name__ for command in EXAMPLES):
+        text = " ".join(shell.output(f"{name} --help").split())
+        assert "bool" not in text.lower()
+        example = text.split("Example: cugraph-sampling ")[1]
+        assert example.startswith(name)
+        if name not in ("doctor", "warmup"):  # their own tests run them, which takes long
+            shell.output(example)
 
 
 def test_no_command_imports_torch(shell):

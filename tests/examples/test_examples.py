@@ -49,3 +49,11 @@ def test_two_ranks_reach_the_accuracy_of_one_process(run, data_dir):
     two = torchrun(2, EXAMPLES / "ddp_acm.py", "--data", data_dir)
     assert two.returncode == 0, two.stderr
     assert reported(two.stdout, "test Micro-F1") >= one - 0.02
+
+
+def test_the_graph_beats_a_flights_own_columns_and_a_fresh_process_agrees(run, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", f"{ROOT}:{ROOT / 'kernels'}")
+    output = run("late_flights.py", "--epochs", "1")
+    assert reported(output, "test AUROC") > reported(output, "own columns alone") + 0.05
+    here, fresh = re.findall(r"(\S+) (?:scores|is late with a chance of) ([\d.]+)", output)
+    assert here == fresh

@@ -144,7 +144,7 @@ def test_several_graphs_and_their_labels_share_one_store(tmp_path):
     torch.testing.assert_close(read, labels)
     assert (found[0].etypes, edges_of(found[1])) == (["buys", "views"], edges_of(graph_g()))
     assert len(list((tmp_path / "graphs.bin").iterdir())) == 2
-    with pytest.raises(cs.SamplingError, match="holds 2 graphs. Open it with load_graphs"):
+    with pytest.raises(cs.SamplingError, match=r"holds 2 graphs\. Open it with load_graphs"):
         cs.load(tmp_path / "graphs.bin")
     cs.save_graphs(tmp_path / "graphs.bin", graph_g())
     assert cs.load(tmp_path / "graphs.bin").num_edges() == 6

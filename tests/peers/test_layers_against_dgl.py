@@ -175,7 +175,7 @@ def test_a_users_own_functions_get_what_dgl_gives_them(case):
 def test_messages_over_several_types_equal_dgls(g, reducer, across):
     x = {t: rows(g.num_src_nodes(t), 3, seed=ord(t)) for t in "ab"}
 
-    def run(fn, graph):
+    def run(fn, graph, across):
         graph.srcdata["x"], pair = x, (fn.copy_u("x", "m"), getattr(fn, reducer)("m", "h"))
         if across:
             graph.multi_update_all(dict.fromkeys(TRIPLES[::-1], pair), across)
@@ -184,13 +184,10 @@ def test_messages_over_several_types_equal_dgls(g, reducer, across):
         return dict(graph.dstdata["h"])
 
     ours, theirs = g.local_var(), g.to_dgl()
-    if across is None and g.is_block:  # DGL then writes to the source nodes
-        across = reducer
-        expected = with_gradients(lambda: run(dgl.function, theirs), x)
-        across = None
-    else:
-        expected = with_gradients(lambda: run(dgl.function, theirs), x)
-    torch.testing.assert_close(with_gradients(lambda: run(cs.function, ours), x), expected)
+    # On a block of several types, DGL's update_all writes to the source nodes.
+    in_dgl = across or (reducer if g.is_block else None)
+    expected = with_gradients(lambda: run(dgl.function, theirs, in_dgl), x)
+    torch.testing.assert_close(with_gradients(lambda: run(cs.function, ours, across), x), expected)
 
 
 @pytest.mark.parametrize("case", ["graph", "block"])

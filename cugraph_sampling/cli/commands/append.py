@@ -37,7 +37,7 @@ def append(
     ] = None,
     reading: ReadingFlags,
 ) -> None:
-    """Add rows to a store, read with the options that it was built with unless flags say otherwise."""
+    """Add rows to a store. They are read as its first were, unless flags say otherwise."""
     options = reading.arguments() | ({} if dangling is None else {"dangling": dangling.value})
     for name in options.keys() & {"undirected", "add_reverse"}:
         raise InvalidValueError(

@@ -33,7 +33,7 @@ def heterograph(
 ) -> Graph:
     """Build a typed graph from `{(source type, name, destination type): (u, v)}`.
 
-    `("csr", (indptr, indices, edge ids))` or the same with "csc" may stand for `(u, v)`. A node type
+    `("csr", (indptr, indices, edge ids))` or the same with "csc" may stand for `(u, v)`. A type
     that `num_nodes_dict` does not count ends at its largest id. `device` defaults to where the
     arrays lie. `idtype` changes nothing: storage is as narrow as it can be, and ids are handed out
     as int64. The arrays are copied.

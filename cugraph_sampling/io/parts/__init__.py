@@ -1,4 +1,4 @@
-"""Splits a graph by node owner into a part for each rank. docs/files.md has the format.
+"""Splits a graph by node owner into a part for each rank. docs/reference/files.md has the format.
 
 This folder may import the rest of `io`, `graphs` and `core`.
 """

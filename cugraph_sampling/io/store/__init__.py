@@ -1,4 +1,4 @@
-"""Keeps a graph on disk, as a manifest and mapped arrays. docs/store.md has the format.
+"""Keeps a graph on disk, as a manifest and mapped arrays. docs/reference/store.md has the format.
 
 This folder may import the shared modules of `io`, `graphs`, `engine` and `core`.
 """

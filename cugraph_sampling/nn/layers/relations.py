@@ -101,7 +101,8 @@ class RelGraphConv(nn.Module):
         for number in runs.types[:1] + runs.types[-1:]:
             if not 0 <= number < self._types:
                 raise InvalidValueError(
-                    f"An edge has the type {number}. Use 0 to {self._types - 1}, or a larger num_rels."
+                    f"An edge has the type {number}. Use 0 to {self._types - 1}, "
+                    "or a larger num_rels."
                 )
         if scales is None:
             sums = runs.neighbors.reduce(sources, "sum")

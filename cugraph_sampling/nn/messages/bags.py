@@ -49,7 +49,7 @@ class Bags(NamedTuple):
         matrix = rows.to(wide).reshape(len(rows) * heads, width)
         factors = scales.to(wide).reshape(len(scales), heads).T.flatten()
         if operation in ("max", "min"):
-            reduced = bags._extremes(matrix, factors, operation)
+            reduced = bags.extremes(matrix, factors, operation)
         else:
             reduced = bags.reduce_matrix(matrix, "sum", factors)
         if operation == "mean":
@@ -67,7 +67,7 @@ class Bags(NamedTuple):
         members = (self.members * heads + head).flatten()
         return Bags(members, torch.cat([starts, heads * self.starts[-1:]]))
 
-    def _extremes(self, rows: Tensor, scales: Tensor, operation: str) -> Tensor:
+    def extremes(self, rows: Tensor, scales: Tensor, operation: str) -> Tensor:
         """torch scales sums only, so a few columns are multiplied out at a time, and not kept."""
         from torch.utils.checkpoint import checkpoint
 

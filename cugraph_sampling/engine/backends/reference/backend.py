@@ -1,4 +1,4 @@
-"""The plain NumPy backend, written from docs/sampling.md. It judges the kernels."""
+"""The plain NumPy backend, written from docs/reference/generator.md. It judges the kernels."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The plain twin of each sampling rule, written from docs/sampling.md."""
+"""The plain twin of each sampling rule, written from docs/reference/generator.md."""
 
 import math
 from bisect import bisect_right

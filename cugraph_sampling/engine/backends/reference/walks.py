@@ -1,4 +1,4 @@
-"""The plain twin of the walk kernels, written from docs/subgraphs.md."""
+"""The plain twin of the walk kernels, written from docs/reference/generator.md."""
 
 from collections.abc import Callable
 from itertools import accumulate, count

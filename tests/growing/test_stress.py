@@ -1,0 +1,113 @@
+"""Kills, a full disk, threads and a memory cap, for growing and prepared stores and for messages."""
+
+import errno
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cugraph_sampling as cs
+from cugraph_sampling.io.store.graphs import rewrite
+from tests.support.processes import python
+from tests.support.tables import built, in_every_mode, random_edges
+
+TIMED = cs.NeighborSampler([2], time="t", prob="w")
+
+
+def edges(seed, size=20):
+    return random_edges(np.random.default_rng(seed), size, 30 + seed, 3)
+
+
+def failing_at(call, fail):
+    calls, fsync = count(), os.fsync
+    return lambda file: fail() if next(calls) == call else fsync(file)
+
+
+@pytest.fixture
+def store(tmp_path):
+    built(edges(0, 200)).save(tmp_path, prepare=[TIMED])
+    cs.load(tmp_path).append(edges(1))  # so that forked children find the kernels loaded
+    return tmp_path
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_kill_after_any_file_of_an_append_leaves_the_old_graph_or_the_new_one(store):
+    sizes = []
+    while 220 not in sizes:
+        if not (child := os.fork()):
+            os.fsync = failing_at(len(sizes), lambda: os.kill(os.getpid(), signal.SIGKILL))
+            try:
+                rewrite(store, lambda g: g.append(edges(1)))
+            finally:
+                os._exit(0)
+        assert os.waitpid(child, 0)[1] == signal.SIGKILL
+        sizes.append((g := cs.load(store, verify=True)).num_edges())
+    assert set(sizes) == {200, 220}
+    assert len(sizes) > 20
+    assert in_every_mode(g) == in_every_mode(built(edges(0, 200)).append(edges(1)))
+
+
+@pytest.mark.parametrize("call", [0, 4, 12, 20])
+def test_a_full_disk_leaves_the_old_store(store, monkeypatch, call):
+    def full():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = sorted(store.rglob("*"))
+    monkeypatch.setattr(os, "fsync", failing_at(call, full))
+    with pytest.raises(cs.SamplingError, match=r"No space left.*unchanged"):
+        rewrite(store, lambda g: g.append(edges(1)))
+    assert sorted(store.rglob("*")) == before
+    assert cs.load(store, verify=True).num_edges() == 200
+
+
+def test_appends_to_one_store_take_turns_and_none_is_lost(store):
+    served = cs.load(store)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda n: rewrite(store, lambda g: g.append(edges(n))), range(1, 7)))
+    assert cs.load(store, verify=True).num_edges() == 320
+    assert in_every_mode(served) == in_every_mode(built(edges(0, 200)))
+
+
+def test_threads_sample_and_pass_messages_while_others_append():
+    g, conv = built(edges(0, 300)), cs.nn.RelationalConv(built(edges(0, 300)), 1, 2)
+    g.ndata["x"] = np.arange(g.num_nodes(), dtype=np.float32)[:, None]
+    more = edges(0, 300)[::7]
+
+    def work(number):
+        graph = g.append(more) if number % 2 else g
+        return in_every_mode(graph), cs.nn.infer(graph, [conv], "x", 7).tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(work, range(12)))
+    assert found == found[:2] * 6
+    assert found[0][0] == in_every_mode(built(edges(0, 300)), "numpy")
+    whole = built(pd.concat([edges(0, 300), more]))
+    assert found[1][0] == in_every_mode(whole, "numpy")
+
+
+def test_large_work_fits_a_memory_cap_and_too_large_work_is_refused():
+    """The messages of the 4 M edges would take 2 GB, where 1 GB is left."""
+    script = """
+import resource, numpy as np, pytest, torch
+import cugraph_sampling as cs, cugraph_sampling.function as fn
+rng = np.random.default_rng(0)
+g = cs.graph(tuple(rng.integers(0, 20_000, (2, 4_000_000))))
+g.ndata["x"], g.edata["w"] = torch.ones(20_000, 128, requires_grad=True), torch.ones(4_000_000)
+cs.graph(([0], [0])).sample_neighbors([0], 1), g.sample_neighbors([0], 1), cs.nn
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**30,) * 2)
+g.update_all(fn.u_mul_e("x", "w", "m"), fn.mean("m", "h"))
+g.ndata["h"].sum().backward()
+assert cs.nn.infer(g, [cs.nn.SAGEConv(128, 4, "mean")], "x").shape == (20_000, 4)
+later = cs.add_edges(g, [1], [2])
+assert later.sample_neighbors([2], -1).edata[cs.EID][-1] == 4_000_000
+with pytest.raises(cs.SamplingError, match="memory"):
+    cs.add_edges(g, [0], [2**30])
+assert g.sample_neighbors([0], 1).num_edges() == 1
+"""
+    run = python("-c", script)
+    assert run.returncode == 0, run.stderr
