@@ -75,9 +75,13 @@ def main() -> None:
         for store, has_kernels in ("plain", False), ("prepared", False), ("prepared", True):
             path = Path(folder, store)
             runs = [measure("growth.first_answer", path, has_kernels) for _ in range(ROUNDS)]
-            seconds, added = (statistics.median(run[n] for run in runs) for n in ("seconds", "added"))
+            seconds, added = (
+                statistics.median(run[n] for run in runs) for n in ("seconds", "added")
+            )
             kernels = "loaded" if has_kernels else "on disk"
-            print(f"{store} store, kernels {kernels}: {seconds:.3f} s, {added / 1e6:.1f} MB private")
+            print(
+                f"{store} store, kernels {kernels}: {seconds:.3f} s, {added / 1e6:.1f} MB private"
+            )
 
 
 if __name__ == "__main__":

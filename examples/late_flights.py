@@ -1,6 +1,6 @@
 """Will a flight from New York arrive late? From five tables to a model that answers by key.
 
-The question is asked an hour before the flight's scheduled hour. The model sees what had happened by
+The question is asked an hour before the flight's scheduled hour. The model sees what was known by
 then: how late the last flights left, with the same plane, airline, origin or destination, and the
 weather. It is trained up to November, and tested on December, which is appended.
 """
@@ -56,7 +56,9 @@ def build(folder: Path, flights: pd.DataFrame) -> cs.Graph:
         "plane": cs.Table(folder / "planes.csv", key="tailnum"),
         "airline": cs.Table(folder / "airlines.csv", key="carrier"),
         "airport": cs.Table(folder / "airports.csv", key="faa"),
-        "weather": cs.Table(folder / "weather.csv.gz", time="time_hour", links={"origin": "airport"}),
+        "weather": cs.Table(
+            folder / "weather.csv.gz", time="time_hour", links={"origin": "airport"}
+        ),
         "flight": cs.Table(flights, key, time="left_at", links=LINKS),
     }
     return cs.from_tables(tables, dangling="skip")
@@ -76,9 +78,16 @@ class Model(nn.Module):
         past, sky = (blocks[0].srcnodes[t].data for t in ("flight", "weather"))
         hours = torch.tensor((blocks[1].seed_times["flight"][past[cs.SEED]] - past["time"]) / HOUR)
         fresh, delay = (-hours.clamp(min=0) / 3).exp(), past["delay"]
-        weather = [sky["visib"] / 10 - 1, sky["wind_speed"] / 20, sky["precip"].sqrt(), sky["humid"] / 100]
+        weather = [
+            sky["visib"] / 10 - 1,
+            sky["wind_speed"] / 20,
+            sky["precip"].sqrt(),
+            sky["humid"] / 100,
+        ]
         columns = {"flight": [delay, fresh, delay * fresh, delay.relu()], "weather": weather}
-        h = self.first(blocks[0], {t: torch.stack(x, 1).nan_to_num().float() for t, x in columns.items()})
+        h = self.first(
+            blocks[0], {t: torch.stack(x, 1).nan_to_num().float() for t, x in columns.items()}
+        )
         h = self.second(blocks[1], {t: rows.relu() for t, rows in h.items()})["flight"]
         return self.head(torch.cat([h, blocks[1].dstnodes["flight"].data["own"]], 1))[:, 0]
 
@@ -130,7 +139,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         g.save(Path(folder, "graph"), prepare=[SAMPLER])
         torch.save(model.state_dict(), Path(folder, "model.pt"))
-        print(subprocess.check_output([sys.executable, __file__, "--answer", folder, key], text=True))
+        print(
+            subprocess.check_output([sys.executable, __file__, "--answer", folder, key], text=True)
+        )
 
 
 if __name__ == "__main__":

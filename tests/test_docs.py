@@ -23,7 +23,9 @@ def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
         exec(example, names)
 
 
-def test_the_tutorial_ends_with_a_model_that_a_second_process_serves(data_dir, tmp_path, monkeypatch):
+def test_the_tutorial_ends_with_a_model_that_a_second_process_serves(
+    data_dir, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     (folder := tmp_path / "nycflights13" / "data").mkdir(parents=True)
     shutil.copy(data_dir / "nycflights13" / "planes.csv", folder)

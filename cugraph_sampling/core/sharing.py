@@ -49,8 +49,10 @@ class Cache:
         kept = self._values.get(key)
         if kept is None or kept[0] != stamp:
             with _lock_of(self, key):
-                kept = self.get(key, tuple) if key in self._offers else self._values.get(key)
-                if not kept or kept[0] != stamp:
+                if key in self._offers:
+                    self.get(key, tuple)
+                kept = self._values.get(key)
+                if kept is None or kept[0] != stamp:
                     self._values.pop(key, None)  # if `build` fails, it may have changed the value
                     self._values[key] = kept = stamp, build(kept and kept[1])
         value: T = kept[1]

@@ -99,7 +99,7 @@ class PartitionedGraph(Graph):
             )
         return self
 
-    def save(self, path: PathName) -> None:
+    def save(self, path: PathName, prepare: Any = None) -> None:
         raise needs_whole_graph("Saving")
 
 

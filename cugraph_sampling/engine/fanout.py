@@ -90,7 +90,7 @@ AnyFanout = int | Fanout | tuple[int, ...]  # the last has a count for each edge
 def parse_fanout(value: Any) -> AnyFanout:
     if isinstance(value, Fanout):
         return value
-    if getattr(value, "ndim", 0) == 1 and not hasattr(value, "index"):  # a Series has its own order
+    if getattr(value, "ndim", 0) == 1 and not hasattr(value, "iloc"):  # a Series has its own order
         counts = tuple(_count(count, "A fanout") for count in value.tolist())
         return counts[0] if len(counts) == 1 else counts
     return Fanout(value) if isinstance(value, Mapping) else _count(value, "A fanout")

@@ -1,7 +1,7 @@
 """LABOR with weights or importance sampling: pick every eligible edge, then keep each by chance.
 
-It is specified in docs/reference/generator.md. Sums are taken over integers, and each float operation is
-correctly rounded, so NumPy and CuPy keep the same edges in whatever order they work.
+It is specified in docs/reference/generator.md. Sums are taken over integers, and each float
+operation is correctly rounded, so NumPy and CuPy keep the same edges in whatever order they work.
 """
 
 from dataclasses import replace

@@ -61,7 +61,7 @@ def given_rows(
     else:
         names, kept = (
             [options.get(name) for name in FRAME_OPTIONS[:-1]],
-            options.get("edge_attrs") or (),
+            options.get("edge_attrs") or [],
         )
         kept, text = (
             [kept] if isinstance(kept, str) else kept,

@@ -1,12 +1,13 @@
 """Give the features of a graph their rows for new nodes or edges."""
 
+import math
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..core.devices import Array, device_of, to_host
+from ..core.devices import Array, device_named, device_of, to_host
 from ..core.errors import InvalidValueError, listing
 from ..core.ids import is_tensor
 from ..graphs.features.sets import FeatureSet, as_feature
@@ -43,6 +44,7 @@ def extended(
                 if name in given
                 else None
             )
+            _require_room(rest if first is None else first, count + gained, what)
             if rest is None:
                 rest, unfilled[name] = _blank(first, gained, as_dgl), None
             elif first is None and count:
@@ -56,6 +58,12 @@ def extended(
         )
     result.features = {name: Feature(None, parts) for name, parts in held.items() if parts}
     return result
+
+
+def _require_room(like: Any, rows: int, what: str) -> None:
+    device = device_named(like.device) if is_tensor(like) else device_of(like)
+    size = rows * math.prod(like.shape[1:]) * like.itemsize
+    device.require(size, f"{what}, with {rows:,} rows,", "Add fewer, or delete the feature first.")
 
 
 def _blank(like: Any, count: int, as_dgl: bool) -> Any:

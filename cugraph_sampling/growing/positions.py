@@ -49,7 +49,7 @@ def add_edges(
 
 def given_arrays(graph: GraphData, data: Any, new: Additions) -> dict[Triple, Any]:
     """Read what `heterograph` or `graph` takes, and note in `new` the nodes that it needs."""
-    found = {}
+    found: dict[Triple, Any] = {}
     for key, pair in data.items() if isinstance(data, Mapping) else [(None, data)]:
         if not hasattr(pair, "__len__") or len(pair) != 2 or isinstance(pair, str | Mapping):
             raise InvalidTypeError(

@@ -12,6 +12,7 @@ from ..core.arguments import whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidTypeError, InvalidValueError, listing, unknown_name
 from ..core.grouping import rows_in_groups, spread
+from ..core.ids import as_array
 from ..engine.batch import Nodes
 from ..engine.plan import Settings
 from ..engine.seeds import Seeds, of_type
@@ -60,6 +61,7 @@ class _AllInEdges(BlockData):
             return super().degrees(edge_type, end)
         ids = self.source_features.features[NID].load(int(self.schema.source_types[edge_type]))
         with self.graph.device.activate():
+            ids = as_array(ids)  # a tensor, once the layer's input has been gathered by it
             return self.device.put(self.graph.degrees(edge_type, 0)[self.graph.device.put(ids)])
 
 
@@ -77,7 +79,7 @@ def _whole_layer(graph: GraphData, layer: Layer, x: Any, size: int, device: Any)
             if name not in results:
                 shape, home = (counts[t], *rows.shape[1:]), torch_device(graph.device)
                 results[name] = torch.zeros(shape, dtype=rows.dtype, device=home)
-            results[name][firsts[t] : firsts[t] + len(rows)] = rows
+            results[name][firsts[t] : firsts[t] + len(rows)] = rows.to(results[name].device)
     return results if isinstance(out, Mapping) else results[names[0]]
 
 

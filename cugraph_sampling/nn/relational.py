@@ -135,10 +135,9 @@ class RelationalConv(nn.Module):
                 f"The layer is on {like.device}, but the edges are on {runs.rows.device}. "
                 "Move one of them with to(device)."
             )
-        unknown = [name for name in schema.node_types if name not in self._widths]
-        if missing := unknown or [
-            schema.triples[t] for t in runs.types if schema.triples[t] not in self._slots
-        ]:
+        missing: list[Any] = [name for name in schema.node_types if name not in self._widths]
+        missing += [schema.triples[t] for t in runs.types if schema.triples[t] not in self._slots]
+        if missing:
             raise InvalidValueError(
                 f"The layer has no matrix for {listing(missing)}. Make it from a graph or block "
                 "that has these types."
@@ -170,7 +169,8 @@ class RelationalConv(nn.Module):
         weights: Tensor = self.weights[key]
         slots = torch.tensor([self._slots[triple] for triple in triples], device=weights.device)
         if key in self.coefficients:
-            return torch.tensordot(self.coefficients[key].index_select(0, slots), weights, 1)
+            mixes: Tensor = self.coefficients[key].index_select(0, slots)
+            return (mixes @ weights.flatten(1)).view(len(slots), *weights.shape[1:])
         return weights.index_select(0, slots)
 
 

@@ -81,6 +81,8 @@ def _in_place(features: FeatureSet, name: Any, group: int) -> SourceRows | None:
     values = to_tensor(values) if links and can_be_tensor(values) else values
     if not (links and isinstance(values, Tensor) and values.is_floating_point()):
         return None
+    if values.dtype == torch.float16:  # its sums would overflow
+        return None
     if values.device != torch_device(features.device) or not values.is_contiguous():
         return None
     ids = links[0]

@@ -137,6 +137,7 @@ class _Follower:
 
     def __init__(self, graph: GraphData, names: Names, kept: Sequence[Array] | None) -> None:
         edges, self._lock = graph.snapshot.num_edges, threading.Lock()
+        self.mask: Array | None
         eligible, weights, times, self.mask = kept or (
             None if names.prob is names.mask is None else np.ones(edges, bool),
             None if names.prob is None else np.ones(edges),

@@ -26,7 +26,9 @@ def test_a_store_of_tables_takes_each_file_for_the_table_of_its_name(shell):
     assert "--table" in shell.error("append g today.csv")
     shell.output("append g customer.csv")
     assert "'di'" in shell.error("append g today.csv --table order")
-    assert "1 of order.buyer" in shell.run("append g today.csv --table order --dangling skip").stderr
+    assert (
+        "1 of order.buyer" in shell.run("append g today.csv --table order --dangling skip").stderr
+    )
     assert edges_of(cs.load("g", verify=True), "buyer")[3:] == [(4, 3)]
     assert any(shell.folder.glob("g/data-*/prepared-0-times.npy"))
 

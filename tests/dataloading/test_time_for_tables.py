@@ -19,7 +19,10 @@ def timed_h():
 
 def test_an_edge_counts_once_it_and_its_node_both_exist(backend):
     g = graph_g()
-    g.edata["t"], g.ndata["t"] = torch.tensor([1, 9, 1, 5, 0, 0]), torch.tensor([5, 0, 0, 9, 5.0, 0]).long()
+    g.edata["t"], g.ndata["t"] = (
+        torch.tensor([1, 9, 1, 5, 0, 0]),
+        torch.tensor([5, 0, 0, 9, 5.0, 0]).long(),
+    )
     assert drawn(cs.NeighborSampler([-1], time="t", backend=backend).sample(g, [0])[2][0]) == [0, 3]
 
 
@@ -50,7 +53,8 @@ def test_an_edit_of_the_windows_counts_and_a_useless_one_is_refused():
 
 def with_times(g):
     rng = np.random.default_rng(0)
-    g.edata["t"] = {t: rng.integers(0, 100, g.num_edges(t)) for t in g.canonical_etypes}
+    for t in g.canonical_etypes:
+        g.edges[t].data["t"] = rng.integers(0, 100, g.num_edges(t))
     return g
 
 
@@ -58,7 +62,10 @@ def test_one_cutoff_shares_the_subgraph(backend):
     g, seeds = with_times(skewed_graph(60, 1500)), {"a": [0, 1, 2], "b": [0]}
     g.edata["past"] = {t: (times <= 50) & (times >= 20) for t, times in g.edata["t"].items()}
     shared = cs.NeighborSampler([-1, -1], time="t", window=30, disjoint=False, backend=backend)
-    found, masked = shared.sample(g, seeds, seed_time=50)[2], cs.NeighborSampler([-1, -1], mask="past")
+    found, masked = (
+        shared.sample(g, seeds, seed_time=50)[2],
+        cs.NeighborSampler([-1, -1], mask="past"),
+    )
     for ours, theirs in zip(found, masked.sample(g, seeds)[2], strict=True):
         assert ours.num_src_nodes() == theirs.num_src_nodes()
         assert all(sorted(drawn(ours, t)) == sorted(drawn(theirs, t)) for t in g.canonical_etypes)
@@ -73,9 +80,20 @@ def test_batches_that_share_launches_keep_their_own_cutoffs(cuda, times):
     g = with_times(skewed_graph(60, 1500))
 
     def epoch(backend):
-        sampler = cs.NeighborSampler([2, 2], time="t", window={"r0": 9, "r2": 30}, disjoint=False, backend=backend)
-        loader = cs.DataLoader(g, {"a": range(40)}, sampler, batch_size=4, seed_time=times, random_state=1)
-        return [(contents(blocks), blocks[-1].input_ids["a"].tolist(), blocks[-1].seed_times["a"].tolist()) for *_, blocks in loader]
+        sampler = cs.NeighborSampler(
+            [2, 2], time="t", window={"r0": 9, "r2": 30}, disjoint=False, backend=backend
+        )
+        loader = cs.DataLoader(
+            g, {"a": range(40)}, sampler, batch_size=4, seed_time=times, random_state=1
+        )
+        return [
+            (
+                contents(blocks),
+                blocks[-1].input_ids["a"].tolist(),
+                blocks[-1].seed_times["a"].tolist(),
+            )
+            for *_, blocks in loader
+        ]
 
     assert epoch(cuda) == epoch("numpy")
 
@@ -84,7 +102,9 @@ def test_a_shuffled_batch_says_which_ids_and_times_it_holds():
     ids, times = torch.tensor([4, 0, 0, 1, 5]), torch.tensor([10, 20, 30, 40, 50])
     g, seen = with_times(graph_g()), []
     sampler = cs.NeighborSampler([1, 1], time="t")
-    for _, seeds, blocks in cs.DataLoader(g, ids, sampler, batch_size=2, shuffle=True, seed_time=times):
+    for _, seeds, blocks in cs.DataLoader(
+        g, ids, sampler, batch_size=2, shuffle=True, seed_time=times
+    ):
         last = blocks[-1].to("cpu")
         assert torch.equal(ids[last.input_ids], seeds)
         assert torch.equal(times[last.input_ids], last.seed_times)
@@ -95,7 +115,9 @@ def test_a_shuffled_batch_says_which_ids_and_times_it_holds():
 
 def test_input_ids_count_within_each_type_and_seeds_may_bring_their_own_times():
     g, ids = shop(), {"order": torch.tensor([3, 1]), "customer": torch.tensor([2, 0])}
-    ((_, seeds, (block,)),) = cs.DataLoader(g, ids, cs.NeighborSampler([1]), batch_size=4, shuffle=True)
+    ((_, seeds, (block,)),) = cs.DataLoader(
+        g, ids, cs.NeighborSampler([1]), batch_size=4, shuffle=True
+    )
     assert all(torch.equal(ids[t][block.input_ids[t]], seeds[t]) for t in ids)
     assert block.seed_times is None
     (block,) = cs.NeighborSampler([1], time="time").sample(g, {"order": [3, 1]})[2]
@@ -109,16 +131,28 @@ def original(pairs, etype=None):
     return list(zip(next(ids)[u].tolist(), next(ids)[v].tolist(), strict=True))
 
 
-@pytest.mark.parametrize("form", [lambda p: tuple(p.T), torch.from_numpy, lambda p: p.T, np.ndarray.tolist])
+@pytest.mark.parametrize(
+    "form", [lambda p: tuple(p.T), torch.from_numpy, lambda p: p.T, np.ndarray.tolist]
+)
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_links_are_sampled_round_pairs_that_are_not_edges(form, device):
     pairs, times = np.array([[5, 0], [0, 1], [3, 1], [1, 5], [4, 4]]), np.array([2, 6, 9, 1, 3])
     g = graph_g()
     g.edata["t"] = torch.tensor([1, 5, 9, 3, 0, 8])
     sampler = cs.as_edge_prediction_sampler(
-        cs.NeighborSampler([-1], time="t"), "self", negative_sampler=cs.negative_sampler.Uniform(2, filter_true=True)
+        cs.NeighborSampler([-1], time="t"),
+        "self",
+        negative_sampler=cs.negative_sampler.Uniform(2, filter_true=True),
     )
-    loader = cs.DataLoader(g.to(device), form(pairs), sampler, batch_size=2, shuffle=True, seed_time=times, use_prefetch_thread=False)
+    loader = cs.DataLoader(
+        g.to(device),
+        form(pairs),
+        sampler,
+        batch_size=2,
+        shuffle=True,
+        seed_time=times,
+        use_prefetch_thread=False,
+    )
     for _, positive, negative, (block,) in loader:
         rows = block.input_ids.tolist()
         assert original(positive) == list(map(tuple, pairs[rows].tolist()))

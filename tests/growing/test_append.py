@@ -69,7 +69,9 @@ def test_only_the_new_edges_are_sorted(monkeypatch):
 @given(graphs(), graphs())
 def test_arrays_append_as_they_build(g, more):
     def ends(graph, t):
-        return np.stack(graph.edges(etype=t)) if t in graph.canonical_etypes else np.empty((2, 0), int)
+        return (
+            np.stack(graph.edges(etype=t)) if t in graph.canonical_etypes else np.empty((2, 0), int)
+        )
 
     for way in "in", "out":
         g.sample_neighbors({}, 1, way)
@@ -78,7 +80,9 @@ def test_arrays_append_as_they_build(g, more):
     whole = cs.heterograph(edges, {t: later.num_nodes(t) for t in later.ntypes})
     for way in "in", "out":
         sampler, seeds = cs.NeighborSampler([-1], way), {t: whole.nodes(t) for t in whole.ntypes}
-        assert contents(sampler.sample(later, seeds)[2]) == contents(sampler.sample(whole, seeds)[2])
+        assert contents(sampler.sample(later, seeds)[2]) == contents(
+            sampler.sample(whole, seeds)[2]
+        )
 
 
 def test_old_nodes_keep_their_places_and_new_ones_follow_by_first_appearance():
@@ -92,8 +96,12 @@ def test_old_nodes_keep_their_places_and_new_ones_follow_by_first_appearance():
 
 def test_integer_labels_turn_into_text_when_text_arrives():
     g = cs.from_edgelist(pd.DataFrame({"source": [10], "destination": [9]}))
-    assert g.append(pd.DataFrame({"source": ["9"], "destination": ["2"]})).node_labels().tolist() == [9, 10, 2]
-    assert g.append(pd.DataFrame({"source": ["9"], "destination": ["x"]})).node_labels().tolist() == ["9", "10", "x"]
+    assert g.append(
+        pd.DataFrame({"source": ["9"], "destination": ["2"]})
+    ).node_labels().tolist() == [9, 10, 2]
+    assert g.append(
+        pd.DataFrame({"source": ["9"], "destination": ["x"]})
+    ).node_labels().tolist() == ["9", "10", "x"]
 
 
 @pytest.mark.parametrize("stored", [False, True])
@@ -141,7 +149,9 @@ def test_files_are_read_with_the_options_of_the_build(tmp_path):
     (tmp_path / "a").write_text("G::1|binds|D::1|2,5\n")
     (tmp_path / "b").write_text("G::2|blocks|D::1|0,5\nG::1|binds|D::3|1\n")
     options = {"delimiter": "|", "decimal": ",", "type_separator": "::", "add_reverse": True}
-    cs.read_edgelist(tmp_path / "a", "source,type,destination,weight", **options).save(tmp_path / "s")
+    cs.read_edgelist(tmp_path / "a", "source,type,destination,weight", **options).save(
+        tmp_path / "s"
+    )
     g = cs.load(tmp_path / "s").append(tmp_path / "b")
     assert g.node_labels("D").tolist() == ["D::1", "D::3"]
     assert edges_of(g, "rev_blocks") == [(0, 1)]

@@ -35,7 +35,9 @@ def test_the_tables_build_in_one_call(data_dir, flights):
     assert g.num_edges("origin_time_hour") == 335_220
 
 
-def test_monthly_appends_sample_the_bits_of_one_build_and_nothing_from_the_future(data_dir, flights):
+def test_monthly_appends_sample_the_bits_of_one_build_and_nothing_from_the_future(
+    data_dir, flights
+):
     flights = flights[["month", "tailnum", "origin", "dest", "time_hour"]]
     months = [rows for _, rows in flights.groupby("month")]
     modes = [{}, {"edge_dir": "out"}, {"replace": True}, {"time": "time"}]

@@ -1,4 +1,4 @@
-"""Kills, a full disk, threads and a memory cap, for growing and prepared stores and for messages."""
+"""Kills, a full disk, threads and a memory cap, for appends, prepared stores and messages."""
 
 import errno
 import os

@@ -72,20 +72,27 @@ def test_a_key_of_several_columns_is_found_by_a_tuple():
     asked = stock.iloc[[2, 0, 1]].assign(day=lambda rows: rows.day.dt.as_unit("s"))
     asked.loc[1, "item"] = None
     key = "shop", "item", "day"
-    g = cs.from_tables({"stock": cs.Table(stock, key), "ask": cs.Table(asked, links={key: "stock"})})
+    g = cs.from_tables(
+        {"stock": cs.Table(stock, key), "ask": cs.Table(asked, links={key: "stock"})}
+    )
     assert edges_of(g, "shop_item_day") == [(0, 2), (1, 0)]
     assert g.node_ids([("a", "b|c", datetime.date(2024, 1, 2))], "stock").tolist() == [1]
     assert g.node_ids(stock[::-1], "stock").tolist() == [2, 1, 0]
 
 
 def test_a_table_may_link_to_itself_and_to_row_numbers():
-    g = cs.from_tables({"staff": cs.Table(pd.DataFrame({"boss": [1, None, 1]}), links={"boss": "staff"})})
+    g = cs.from_tables(
+        {"staff": cs.Table(pd.DataFrame({"boss": [1, None, 1]}), links={"boss": "staff"})}
+    )
     assert edges_of(g, "boss") == [(0, 1), (2, 1)]
 
 
 def test_a_dangling_link_is_an_error_with_its_row_or_a_warning_with_the_count():
     rows = orders().assign(buyer=["ann", None, "cy", "di"])
-    tables = {"customer": cs.Table(customers(), "name"), "order": cs.Table(rows, links={"buyer": "customer"})}
+    tables = {
+        "customer": cs.Table(customers(), "name"),
+        "order": cs.Table(rows, links={"buyer": "customer"}),
+    }
     with pytest.raises(cs.SamplingError, match=r"'order': Row 2 has 'cy' in 'buyer'.*dangling"):
         cs.from_tables(tables)
     with pytest.warns(UserWarning, match="2 of order.buyer"):
@@ -95,7 +102,10 @@ def test_a_dangling_link_is_an_error_with_its_row_or_a_warning_with_the_count():
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (lambda: cs.Table(orders().assign(id=[1, 2, 3, 2]), "id"), "key 2 of row 3 is that of row 1"),
+        (
+            lambda: cs.Table(orders().assign(id=[1, 2, 3, 2]), "id"),
+            "key 2 of row 3 is that of row 1",
+        ),
         (lambda: cs.Table(orders(), "buyer"), "no value in row 2"),
         (lambda: cs.Table(orders(), "ID"), "'ID'"),
         (lambda: cs.Table(orders().assign(id=[1, 2.5, 3, 4]), "id"), "2.5 in row 1"),
@@ -125,7 +135,9 @@ def test_columns_of_every_kind_become_features_and_are_saved(tmp_path):
     )
     cs.from_tables({"t": cs.Table(frame)}).save(tmp_path)
     data = cs.load(tmp_path).ndata
-    np.testing.assert_equal([data["count"].tolist(), data["flag"].tolist()], [[1, np.nan], [np.nan, 1]])
+    np.testing.assert_equal(
+        [data["count"].tolist(), data["flag"].tolist()], [[1, np.nan], [np.nan, 1]]
+    )
     assert data["kind"].tolist() == ["a", None]
     assert data["vector"].tolist() == [[1, 1, 1], [0, 0, 0]]
     assert data["seen"].astype("M8[m]").astype(str).tolist() == ["2024-01-01T00:00", "NaT"]
@@ -150,14 +162,19 @@ def test_series_and_frames_are_features(convert):
 
 
 def test_times_with_zones_are_saved_as_utc(tmp_path):
-    g, times = cs.graph(([0, 1], [1, 0])), pd.Series(pd.date_range("2024", periods=2, tz="Asia/Tokyo"))
+    g, times = (
+        cs.graph(([0, 1], [1, 0])),
+        pd.Series(pd.date_range("2024", periods=2, tz="Asia/Tokyo")),
+    )
     g.ndata["series"], g.ndata["objects"] = times, times.to_numpy()
     g.save(tmp_path)
     assert [x[0] for x in cs.load(tmp_path).ndata.values()] == [np.datetime64("2023-12-31T15")] * 2
 
 
 def test_the_other_columns_of_nodes_become_features():
-    nodes = pd.DataFrame({"id": ["b", "x", "a"], "type": ["u", "v", "u"], "age": [1, None, 3], "note": "n"})
+    nodes = pd.DataFrame(
+        {"id": ["b", "x", "a"], "type": ["u", "v", "u"], "age": [1, None, 3], "note": "n"}
+    )
     g = cs.from_edgelist(pd.DataFrame({"source": ["a"], "destination": ["x"]}), nodes=nodes)
     assert torch.equal(g.nodes["u"].data["age"], torch.tensor([1.0, 3.0]).double())
     assert list(g.nodes["v"].data) == ["note"]

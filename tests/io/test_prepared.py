@@ -28,8 +28,10 @@ def g():
 def nothing_is_built(monkeypatch):
     def forbid():
         for name in "_build", "_updated":
-            monkeypatch.setattr(CompiledBackend, name, None)
-        monkeypatch.setattr(EntryTable, "_positions", lambda *_: pytest.fail("positions were built"))
+            monkeypatch.setattr(CompiledBackend, name, lambda *_: pytest.fail("a table was built"))
+        monkeypatch.setattr(
+            EntryTable, "_positions", lambda *_: pytest.fail("positions were built")
+        )
         monkeypatch.setattr(EntryTable, "_repeats", lambda *_: pytest.fail("repeats were built"))
         monkeypatch.setattr(edge_values, "_times", None)
         monkeypatch.setattr(StoredText, "checked", None)
@@ -56,7 +58,11 @@ def test_an_unknown_key_is_named(g, tmp_path):
 @pytest.mark.gpu
 def test_a_gpu_prepares_a_store_and_samples_from_one(g, tmp_path):
     g.to("cuda").save(tmp_path, prepare=SAMPLERS)
-    assert in_every_mode(cs.load(tmp_path)) == in_every_mode(cs.load(tmp_path), "cuda") == in_every_mode(g)
+    assert (
+        in_every_mode(cs.load(tmp_path))
+        == in_every_mode(cs.load(tmp_path), "cuda")
+        == in_every_mode(g)
+    )
 
 
 def test_changed_features_overrule_the_prepared_tables(g, tmp_path):
@@ -88,7 +94,11 @@ def test_a_damaged_table_is_reported(g, tmp_path, name):
 
 @pytest.mark.parametrize(
     ("prepare", "message"),
-    [([cs.NeighborSampler([1], time="when")], "'when'"), (True, "list of samplers"), ("t", "list of samplers")],
+    [
+        ([cs.NeighborSampler([1], time="when")], "'when'"),
+        (True, "list of samplers"),
+        ("t", "list of samplers"),
+    ],
 )
 def test_a_bad_sampler_leaves_the_old_store(g, tmp_path, prepare, message):
     shop().save(tmp_path)

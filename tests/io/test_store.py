@@ -275,8 +275,8 @@ def test_a_cut_or_missing_file_is_named(tmp_path):
 
 def test_a_newer_store_a_file_and_nothing_are_told_apart(tmp_path):
     graph_g().save(tmp_path)
-    edit_manifest(tmp_path, version=2)
-    with pytest.raises(cs.SamplingError, match=r"version 2.*Upgrade"):
+    edit_manifest(tmp_path, version=3)
+    with pytest.raises(cs.SamplingError, match=r"version 3.*Upgrade"):
         cs.load(tmp_path)
     with pytest.raises(cs.SamplingError, match="read_edgelist"):
         cs.load(tmp_path / "manifest.json")

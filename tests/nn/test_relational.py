@@ -184,3 +184,12 @@ def test_a_layer_on_the_gpu_gives_the_cpus_outputs_and_gradients(cuda, name):
 def test_a_wrong_input_names_the_remedy(call, message):
     with pytest.raises(cs.SamplingError, match=message):
         call(cs.nn.RelationalConv(graph_h(), 2, 2), graph_h())
+
+
+def test_a_type_may_have_a_name_that_torch_refuses_for_a_module():
+    names = ["to", "a.b", "a%2Eb", "", "training"]
+    layer = cs.nn.HeteroLinear(dict.fromkeys(names, 2), 1)
+    layer.load_state_dict(layer.state_dict())
+    assert (
+        len({rows.item() for rows in layer(dict.fromkeys(names, torch.ones(1, 2))).values()}) == 5
+    )

@@ -37,7 +37,9 @@ class Dressed:
         if name in ("to_numpy", "values", "tolist", "to_list", "to_dict") or name.startswith("__"):
             raise AttributeError(f"{name} would copy to the host")
         found = getattr(self.host, name)
-        if not callable(found) or name in ("iloc", "loc"):
+        if name in ("iloc", "loc"):
+            return Indexer(found)
+        if not callable(found):
             return dress(found)
         return lambda *args, **kwargs: dress(found(*map(undress, args), **kwargs))
 
@@ -50,6 +52,11 @@ class Dressed:
     def to_pandas(self):
         log.values_read += self.host.size
         return self.host.copy()
+
+
+class Indexer(Dressed):
+    def __init__(self, host):
+        self.host = host
 
 
 class Series(Dressed):

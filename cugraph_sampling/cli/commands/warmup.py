@@ -89,8 +89,9 @@ def _stores(graph: Snapshot, backend: str) -> None:
 def _growth(graph: Snapshot, backend: str) -> None:
     from ...engine.backends.inheritance import inherit_adjacency
 
-    old, counts = backend_for(graph, backend).snapshot, {"n": _NODES}
-    inherit_adjacency(grow(old, counts, {old.schema.triples[0]: old.ends_of(0)}, old.naming), "in")
+    old = backend_for(graph, backend).snapshot
+    more = {old.schema.triples[0]: old.ends_of(0)}
+    inherit_adjacency(grow(old, {"n": _NODES}, more, old.naming), "in")
 
 
 def _feature_rows(graph: Snapshot, backend: str) -> None:

@@ -95,9 +95,11 @@ class CompiledBackend(Backend):
     def _unchecked_table(self, direction: str, values: EdgeValues | None) -> EntryTable:
         graph = self.snapshot
         if values is not None:
-            update: Callable[[EntryTable | None], EntryTable]
             update = partial(self._updated, direction, values)
-            return values.cache.latest((graph.device, direction), values.changes, update)
+            table: EntryTable = values.cache.latest(
+                (graph.device, direction), values.changes, update
+            )
+            return table
 
         def build() -> EntryTable:
             if saved := graph.saved_adjacency(direction):

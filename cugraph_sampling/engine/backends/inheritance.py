@@ -15,7 +15,7 @@ from ..rules import EdgeValues
 from ..snapshot import Snapshot
 from .choice import choose_backend
 from .compiled import CompiledBackend
-from .tables import EntryTable
+from .tables import EntryTable, type_table
 
 
 def inherit_adjacency(growth: Growth, direction: str) -> None:
@@ -61,6 +61,7 @@ def _merged(
     new.device.require(size, f"The adjacency of {new.num_edges:,} edges", "Free some memory.")
     with new.device.building():
         added = growth.added.cache.get(direction, partial(backend.built_adjacency, direction))
+        added = added._replace(types=new.device.put(type_table(new, direction)))
         table, origins = backend.merge_table(growth, old, added, dtype)
     return table, origins, old.adjacency
 
@@ -76,7 +77,9 @@ def _changed_types(growth: Growth, old: EdgeValues, new: EdgeValues) -> Array:
         np.zeros(len(growth.new.schema.triples), bool),
         growth.old.edge_offsets.tolist(),
     )
-    pairs = [(a, b) for a, b in zip(old.columns, new.columns, strict=True) if a is not None]
+    pairs: list[Any] = [
+        (a, b) for a, b in zip(old.columns, new.columns, strict=True) if a is not None
+    ]
     for first, stop, shift, t in zip(
         bounds, bounds[1:], growth.edge_shifts, growth.edge_types, strict=False
     ):

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from ...core.devices import to_host
+from ...core.devices import Array, to_host
 from ..labels import lists
 from ..labels.keys import joined_keys
 from .columns import Coded, FrameReader, distinct
@@ -16,7 +16,7 @@ def read_key(table: FrameReader, names: Sequence[Hashable]) -> Coded:
     if len(parts) == 1:
         return parts[0]
     whole = xp.flatnonzero(sum(part.codes < 0 for part in parts) == 0)
-    codes, members = xp.zeros(len(whole), np.int64), []
+    codes, members = xp.zeros(len(whole), np.int64), list[Array]()
     for part in parts:
         size = max(len(part.values), 1)
         codes, pairs = distinct(codes.astype(np.int64) * size + part.codes[whole], xp)

@@ -50,7 +50,7 @@ def with_node_columns(g: Graph, nodes: Any) -> Graph:
 
 def _readable(table: FrameReader) -> dict[Hashable, Array]:
     """A column that a store could not keep is left out, so that such a frame still builds."""
-    found, left_out = {}, []
+    found, left_out = dict[Hashable, Array](), []
     for name in (name for name in table.names if name not in ("id", "type")):
         try:
             values = table.feature(name)

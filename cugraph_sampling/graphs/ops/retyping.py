@@ -55,11 +55,11 @@ def block_to_graph(block: Block) -> Graph:
     """A graph in which each node type stands twice, with "_src" and "_dst" after its name."""
     if not isinstance(block, Block):
         raise InvalidTypeError(f"Expected a Block, not a {type(block).__name__}.")
-    data, nodes = contents_of(block), {}
+    data, nodes = contents_of(block), dict[str, Any]()
     sides = zip(("src", "dst"), (block.srctypes, block.dsttypes), data.feature_sets, strict=False)
     for side, names, features in sides:
         nodes |= {f"{name}_{side}": (features, data.schema.node_type(name)) for name in names}
-    types = {
+    types: dict[Triple, int] = {
         (f"{u}_src", name, f"{v}_dst"): t for t, (u, name, v) in enumerate(data.schema.triples)
     }
     schema = Schema.sorted(nodes, types)

@@ -79,7 +79,7 @@ class _StoredTextLabels(Labels):
         self._text, self._order = text, order
 
     @cached_property
-    def values(self) -> Any:  # type: ignore[override]
+    def values(self) -> Any:
         return self._text.checked()
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from typing import Any
+from urllib.parse import quote
 
 from torch import Tensor, nn
 
@@ -22,8 +23,8 @@ class HeteroGraphConv(nn.Module):
 
     def __init__(self, mods: Mapping[Any, nn.Module], aggregate: Any = "sum") -> None:
         super().__init__()
-        self._keys = {etype: str(etype) for etype in mods}
-        self.mods = nn.ModuleDict({str(etype): layer for etype, layer in mods.items()})
+        self._keys = {etype: _key(etype) for etype in mods}
+        self.mods = nn.ModuleDict({_key(etype): layer for etype, layer in mods.items()})
         for layer in mods.values():
             getattr(layer, "set_allow_zero_in_degree", bool)(True)
         if not callable(aggregate):
@@ -74,15 +75,22 @@ class HeteroGraphConv(nn.Module):
         return self.mods[key]
 
 
+def _key(name: Any) -> str:
+    """Return DGL's key for a type, unless torch would refuse it, as it does "to" and "a.b"."""
+    key = str(name)
+    is_refused = not key or "." in key or key == "training" or hasattr(nn.ModuleDict, key)
+    return f"<{quote(key).replace('.', '%2E')}>" if is_refused else key
+
+
 def _entry(by_type: Mapping[Any, Any] | None, triple: Triple, default: Any) -> Any:
     return by_type.get(triple, by_type.get(triple[1], default)) if by_type else default
 
 
 def _apply_by_type(modules: nn.ModuleDict, inputs: Mapping[Any, Tensor]) -> dict[Any, Tensor]:
     for name in inputs:
-        if str(name) not in modules:
+        if _key(name) not in modules:
             raise unknown_name("type", name, list(modules))
-    return {name: modules[str(name)](rows) for name, rows in inputs.items()}
+    return {name: modules[_key(name)](rows) for name, rows in inputs.items()}
 
 
 class HeteroLinear(nn.Module):
@@ -91,7 +99,7 @@ class HeteroLinear(nn.Module):
     def __init__(self, in_size: Mapping[Any, int], out_size: int, bias: bool = True) -> None:
         super().__init__()
         self.linears = nn.ModuleDict(
-            {str(name): nn.Linear(width, out_size, bias) for name, width in in_size.items()}
+            {_key(name): nn.Linear(width, out_size, bias) for name, width in in_size.items()}
         )
 
     def forward(self, feat: Mapping[Any, Tensor]) -> dict[Any, Tensor]:
@@ -107,7 +115,7 @@ class HeteroEmbedding(nn.Module):
         self._types = list(num_embeddings)
         self.embeds = nn.ModuleDict(
             {
-                str(name): nn.Embedding(count, embedding_dim)
+                _key(name): nn.Embedding(count, embedding_dim)
                 for name, count in num_embeddings.items()
             }
         )
@@ -115,7 +123,7 @@ class HeteroEmbedding(nn.Module):
     @property
     def weight(self) -> dict[Any, Any]:
         """The tables by type."""
-        return {name: self.embeds[str(name)].weight for name in self._types}
+        return {name: self.embeds[_key(name)].weight for name in self._types}
 
     def reset_parameters(self) -> None:
         """Draw the tables anew, by Glorot's rule."""

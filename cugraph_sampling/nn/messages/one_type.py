@@ -14,7 +14,12 @@ from .bags import aligned, count_heads
 from .batches import EdgeBatch, Fields, NodeBatch, call, fields_of, reduce_by_degree
 from .edges import edges_of, feature_tensor
 
-_OPERATIONS = {"add": torch.add, "sub": torch.sub, "mul": torch.mul, "div": torch.div}
+_OPERATIONS: dict[str, Any] = {
+    "add": torch.add,
+    "sub": torch.sub,
+    "mul": torch.mul,
+    "div": torch.div,
+}
 
 
 def make_messages(

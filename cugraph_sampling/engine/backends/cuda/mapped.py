@@ -48,8 +48,7 @@ class MappedBackend(CudaBackend):
         table = self._host.table(direction, values)
 
         def mapped() -> EntryTable:
-            columns = table.times, table.weights, table.alias
-            times, weights, alias = (None if x is None else self._mapped(x) for x in columns)
+            times, weights, alias = (None if x is None else self._mapped(x) for x in table.columns)
             return EntryTable(self._mapped_adjacency(table.adjacency), times, weights, alias)
 
         return self.snapshot.derived(self.snapshot.device, mapped, table.cache)
@@ -58,7 +57,7 @@ class MappedBackend(CudaBackend):
         if rule.excluded is not None:
             table = self._host.table(rule.direction, rule.values)
             self.table_for(rule).cache.get(
-                "positions", lambda: self._mapped(table.positions(self._host.snapshot))
+                "positions", lambda: self._mapped(table.extra(self._host.snapshot, "positions"))
             )
         return super().prepared(rule)
 
