@@ -100,6 +100,10 @@ class Series(Dressed):
         stays_null = not isinstance(self.dtype, np.dtype) and pd.isna(value)
         return Series(self.host.copy() if stays_null else self.host.fillna(undress(value)))
 
+    def where(self, condition):
+        """The other rows become nulls, and the dtype stays."""
+        return Series.from_arrow(pa.array(self.host, mask=~undress(condition)))
+
     def to_arrow(self):
         return pa.array(self.to_pandas())
 
@@ -112,6 +116,7 @@ class DataFrame(Dressed):
     def __init__(self, columns):
         self.plain_dtypes = {}
         if isinstance(columns, dict):
+            self.plain_dtypes = {k: getattr(v, "plain_dtype", None) for k, v in columns.items()}
             columns = {name: undress(values) for name, values in columns.items()}
         self.host = pd.DataFrame(columns)
 
@@ -132,6 +137,7 @@ def install(monkeypatch):
     cudf = ModuleType("cudf")
     cudf.__version__, cudf.DataFrame, cudf.Series = "26.10.0", DataFrame, Series
     cudf.from_pandas = DataFrame
+    cudf.concat = lambda parts, **options: dress(pd.concat(map(undress, parts), **options))
     cudf.Index = cudf.CategoricalDtype = type("Unused", (), {})
     monkeypatch.setitem(sys.modules, "cudf", cudf)
     return cudf

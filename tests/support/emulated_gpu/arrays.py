@@ -17,7 +17,7 @@ METHODS = """all any argmax argmin astype copy max min reshape sum take
 view""".split()  # noqa: SIM905
 ATTRIBUTES = ["dtype", "flags", "itemsize", "nbytes", "ndim", "shape", "size", "strides"]
 _SUMMED_AT = ["int32", "int64", "uint32", "uint64", "float16", "float32", "float64"]
-_COMPARED_AT = ["int32", "uint32", "uint64", "float32", "float64"]
+_COMPARED_AT = ["int32", "int64", "uint32", "uint64", "float32", "float64"]
 allocator = threading.local()  # its `function`, if set, takes the place of CuPy's pool
 
 
