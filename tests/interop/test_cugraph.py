@@ -185,12 +185,32 @@ def test_vertices_come_back_as_wide_as_they_came(given, vertices, dtype):
     assert {column.dtype for column in columns} == {np.dtype(dtype)}
 
 
-def test_starts_may_be_a_frame_of_one_column_with_their_label_offsets():
-    G, starts = loaded([(0, 1)]), pd.DataFrame({"start": [0, 1]})
-    result = cugraph.uniform_neighbor_sample(G, starts, pd.Series([1]), label_offsets=[0, 2])
-    assert rows(result) == [(0, 1)]
-    with pytest.raises(cs.SamplingError, match=r"label_offsets is \[0, 1, 2\]"):
-        cugraph.uniform_neighbor_sample(G, starts, [1], label_offsets=[0, 1, 2])
+def test_label_offsets_cut_the_starts_into_batches():
+    G, starts = loaded([(0, 1), (1, 2)]), pd.DataFrame({"start": [0, 1, 1]})
+    call = G, starts, pd.Series([1])
+    assert cugraph.uniform_neighbor_sample(*call, label_offsets=[0, 3])["batch_id"].max() == 0
+    result = cugraph.uniform_neighbor_sample(*call, label_offsets=[0, 2, 2, 3])
+    assert rows(result, "batch_id", "majors") == [(0, 0), (0, 1), (2, 1)]
+    with pytest.raises(cs.SamplingError, match=r"label_offsets is \[0, 2\].* from 0 to 3"):
+        cugraph.uniform_neighbor_sample(*call, label_offsets=[0, 2])
+    with pytest.raises(cs.SamplingError, match="have no batches"):
+        cugraph.uniform_neighbor_sample(*call, is_edge_ids=False, label_offsets=[0, 1, 3])
+
+
+def test_label_offsets_must_agree_with_the_batch_column():
+    G, starts = loaded([(0, 1), (2, 3)]), pd.DataFrame({"v": [3, 2, 1, 0], "batch": [7, 7, 7, 3]})
+    options = {"with_batch_ids": True, "renumber": True, "retain_seeds": True}
+    for offsets in [0, 3, 4], [0, 1, 4], [0, 3, 3, 4]:
+        result = cugraph.uniform_neighbor_sample(G, starts, [1], label_offsets=offsets, **options)
+        assert rows(result[1], "batch_id", "renumber_map") == [
+            (3, 0),
+            (3, 1),
+            (7, 1),
+            (7, 2),
+            (7, 3),
+        ]
+    with pytest.raises(cs.SamplingError, match=r"is \[0, 2, 4\], but .* give \[0, 3, 4\]"):
+        cugraph.uniform_neighbor_sample(G, starts, [1], label_offsets=[0, 2, 4], **options)
 
 
 def random_frame():
@@ -237,7 +257,7 @@ ONE = loaded([(0, 1)], edge_type=[1])
     ("call", "message"),
     [
         (lambda: cugraph.uniform_neighbor_sample(ONE, [2], [1]), "vertex 2 in row 0"),
-        (lambda: cugraph.uniform_neighbor_sample(ONE, [0], [1], compression="CSR"), "'CSR'"),
+        (lambda: cugraph.uniform_neighbor_sample(ONE, [0], [1], compression="BSR"), "'BSR'"),
         (
             lambda: cugraph.uniform_neighbor_sample(ONE, [0], [1], disjoint_sampling=True),
             "not supported",

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...core import draws
 from ...core.arguments import one_of
-from ...core.devices import Array, to_host
+from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.grouping import to_global
 from ...core.streams import stream_for
 from ...engine.batch import Layer, Nodes
-from ...engine.fanout import Fanout
+from ...engine.fanout import AnyFanout
 from ...engine.plan import Settings
 from ...engine.rules import Onward
 from ...engine.seeds import Seeds
@@ -21,7 +21,8 @@ from ...engine.snapshot import Snapshot
 from ...graphs.graph import data_of
 from ...sampling.edge_values import Names
 from ...sampling.options import parse_options, prepare
-from .edges import Edges, Typed
+from .edges import LoadedEdges, Typed
+from .starts import Starts
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,39 @@ class Keywords:
     compression: str = "COO"
 
     def __post_init__(self) -> None:
-        if self.compression != "COO" or self.compress_per_hop:
-            raise InvalidValueError(
-                f"compression={self.compression!r} with compress_per_hop={self.compress_per_hop} "
-                "is not supported. Use the default, 'COO'."
-            )
+        one_of(self.compression, "compression", ("COO", "CSR", "CSC", "DCSR", "DCSC"))
         if self.prior_sources_behavior is not None:
             one_of(self.prior_sources_behavior, "prior_sources_behavior", ("carryover", "exclude"))
+        if self.compress_per_hop or self.compression != "COO":
+            self._check_compression()
 
+    @property
+    def sources_are_major(self) -> bool:
+        return not self.compression.endswith("CSC")
 
-class Starts(NamedTuple):
-    nodes: Array  # positions
-    batches: Array  # per node, an index into `labels`
-    labels: Array
+    @property
+    def is_doubly_compressed(self) -> bool:
+        return self.compression.startswith("D")
+
+    def _check_compression(self) -> None:
+        """These are cuGraph's conditions. Its forms are not defined without them."""
+        form, prior = f"compression={self.compression!r}", self.prior_sources_behavior
+        if self.compress_per_hop and self.is_doubly_compressed:
+            raise InvalidValueError(
+                f"{form} cannot be combined with compress_per_hop. Use {self.compression[1:]!r}, "
+                "or leave compress_per_hop out."
+            )
+        if self.compress_per_hop and prior != "carryover":
+            raise InvalidValueError(
+                f"compress_per_hop needs prior_sources_behavior='carryover', not {prior!r}."
+            )
+        if not self.compress_per_hop and prior != "exclude":
+            raise InvalidValueError(
+                f"{form} needs prior_sources_behavior='exclude', not {prior!r}, unless each hop "
+                "is compressed apart with compress_per_hop=True."
+            )
+        if self.compression != "COO" and not self.renumber:
+            raise InvalidValueError(f"{form} has a row per renumbered vertex. Pass renumber=True.")
 
 
 class Sampled(NamedTuple):
@@ -63,23 +84,29 @@ class Sampled(NamedTuple):
     edge_ids: Array  # global, in the typed graph
     batches: Array
     hops: Array
+    num_batches: int
+    depth: int  # the number of hops
 
     @property
     def snapshot(self) -> Snapshot:
         return data_of(self.typed.graph).snapshot
 
-    def rows(self) -> Array:
-        """Return the rows of the edge list, on the host."""
-        return self.typed.rows[to_host(self.edge_ids)]
+    def parts(self) -> Array:
+        """Return each edge's (batch, hop) as one number."""
+        return self.batches * self.depth + self.hops
 
 
 def sample_batches(
-    edges: Edges, typed: Typed, starts: Starts, fanouts: Sequence[int | Fanout], keywords: Keywords
+    edges: LoadedEdges,
+    typed: Typed,
+    starts: Starts,
+    fanouts: Sequence[AnyFanout],
+    keywords: Keywords,
 ) -> Sampled:
     """A node in two batches draws anew in each, as any repeated node does."""
     if keywords.with_biases and "weight" not in edges.properties:
         raise InvalidValueError("with_biases needs weights. Pass weight= when loading the edges.")
-    graph, count = data_of(typed.graph), max(len(edges.labels.values), 1)
+    graph, count = data_of(typed.graph), max(edges.num_vertices, 1)
     asked = Settings(
         tuple(fanouts), "out", keywords.with_replacement, Onward.EVERY_PICK, keys="nested"
     )
@@ -109,63 +136,5 @@ def sample_batches(
         plan.run(Seeds(seeds, repeats=True), stream_for(keywords.random_state), follow=follow)
         ids, batches, hops = map(xp.concatenate, zip(*parts, strict=True))
         order = xp.argsort(batches, kind="stable")
-        return Sampled(typed, ids[order], batches[order], hops[order])
-
-
-def frames_of(
-    edges: Edges, starts: Starts, sampled: Sampled, keywords: Keywords, hops: int | None = None
-) -> Any:
-    """The edges' frame, followed by those of the offsets and of the renumbering if asked for.
-
-    There is an offset per batch, or per batch and hop if the number of `hops` is given.
-    """
-    rows, batch_of, hop_of = sampled.rows(), to_host(sampled.batches), to_host(sampled.hops)
-    every_batch, extras = np.arange(len(starts.labels) + 1), []
-    parts = batch_of if hops is None else batch_of * hops + hop_of
-    bounds = np.searchsorted(parts, np.arange(len(starts.labels) * (hops or 1) + 1))
-    offsets = {"offsets": bounds, "batch_id": starts.labels}
-    if keywords.renumber:
-        with sampled.snapshot.device.activate():
-            numbered = renumbered(starts, sampled, keywords.retain_seeds)
-            majors, minors, nodes, batches = map(to_host, numbered)
-        majors, minors = edges.as_vertices(majors), edges.as_vertices(minors)
-        mapping = {"renumber_map": edges.labels_at(nodes)}
-        offsets["renumber_map_offsets"] = np.searchsorted(batches, every_batch)
-        extras.append(
-            mapping if keywords.return_offsets else mapping | {"batch_id": starts.labels[batches]}
-        )
-    else:
-        majors, minors = map(edges.labels_at, (edges.sources[rows], edges.destinations[rows]))
-    columns = {"majors": majors, "minors": minors}
-    for kind in ("weight", "edge_id", "edge_type"):
-        columns[kind] = edges.properties[kind][rows] if kind in edges.properties else None
-    if keywords.return_offsets:
-        extras.insert(0, offsets)
-    else:
-        columns["batch_id"] = starts.labels[batch_of]
-    if keywords.return_hops:
-        columns["hop_id"] = hop_of
-    return tuple(map(edges.frame, (columns, *extras))) if extras else edges.frame(columns)
-
-
-def renumbered(
-    starts: Starts, sampled: Sampled, retain_seeds: bool
-) -> tuple[Array, Array, Array, Array]:
-    """Both ends as numbers within their batch, then the node and the batch of each number.
-
-    A batch's nodes are ordered by the first hop that they appear in, sources first.
-    """
-    snapshot, ids, hops = sampled.snapshot, sampled.edge_ids, sampled.hops
-    xp, count = snapshot.device.xp, max(snapshot.num_nodes, 1)
-    kept = slice(None if retain_seeds else 0)
-    seeds = snapshot.device.put(starts.batches[kept] * count + starts.nodes[kept])
-    ends = [sampled.batches * count + end[ids] for end in snapshot.ends("out")]
-    moments = xp.concatenate([2 * hops, 2 * hops + 1, xp.zeros(len(seeds), np.int64)])
-    pairs, pair_of = xp.unique(xp.concatenate([*ends, seeds]), return_inverse=True)
-    firsts = xp.full(len(pairs), np.iinfo(np.int64).max, np.int64)
-    xp.minimum.at(firsts, pair_of, moments)
-    batch_of = pairs // count
-    order = xp.lexsort(xp.stack([firsts, batch_of]))
-    numbers = xp.argsort(order) - xp.searchsorted(batch_of, batch_of)
-    majors, minors = numbers[pair_of[: len(ids)]], numbers[pair_of[len(ids) : 2 * len(ids)]]
-    return majors, minors, pairs[order] % count, batch_of
+        sizes = len(starts.labels), len(fanouts)
+        return Sampled(typed, ids[order], batches[order], hops[order], *sizes)

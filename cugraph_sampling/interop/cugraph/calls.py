@@ -4,17 +4,18 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from ...core.arguments import whole_number
 from ...core.devices import to_host
 from ...core.errors import InvalidTypeError, InvalidValueError, listing
 from ...core.ids import as_vector, host_ids
 from ...engine.fanout import Fanout, parse_fanouts
-from ...graphs.build.columns import FrameReader, is_frame
-from .batches import Keywords, Starts, frames_of, sample_batches
-from .edges import Edges
+from .batches import Keywords, sample_batches
+from .edges import LoadedEdges
 from .graph import Graph, edges_of
+from .results import frame_of_22_10, frames_of
+from .starts import labelled_starts, numbered_starts
+
+_OFFSETS = "starting_vertex_label_offsets"
 
 
 def uniform_neighbor_sample(
@@ -36,20 +37,21 @@ def uniform_neighbor_sample(
     `destinations` and `indices`, which holds `edge_attr`. `do_fanout_per_type=True` applies the
     fanout to each `edge_type`, or else to each value of `edge_attr`. With `with_batch_ids`,
     `start_list` is a frame whose last column labels the batches. Edge properties always come.
-    `label_offsets`, if given, must cut `start_list` into those batches. `return_offsets` gives an
-    offset per batch and hop, where the other two calls give one per batch.
+    `label_offsets` cuts `start_list` into batches, and must agree with any such column.
+    `return_offsets` gives an offset per batch and hop, where the other two calls give one per
+    batch.
     """
     edges, keywords = _edges_of(G), _keywords(options | {"with_replacement": with_replacement})
-    starts = (
-        _labelled_starts(edges, start_list) if with_batch_ids else _starts(edges, start_list, None)
-    )
-    if label_offsets is not None:
-        _check_label_offsets(starts, label_offsets)
+    if with_batch_ids:
+        starts = labelled_starts(edges, start_list, label_offsets)
+    else:
+        starts = numbered_starts(edges, start_list, label_offsets, "label_offsets")
     column = next((kind for kind in ("edge_type", "weight") if kind in edges.properties), None)
     if do_fanout_per_type and column is None:
         raise InvalidValueError("do_fanout_per_type needs types. Pass edge_attr= when loading.")
     old_columns = is_edge_ids is not None or do_fanout_per_type is not None
-    if old_columns and (keywords.renumber or keywords.return_offsets or with_batch_ids):
+    has_batches = with_batch_ids or len(starts.labels) > 1
+    if old_columns and (keywords.renumber or keywords.return_offsets or has_batches):
         raise InvalidValueError(
             "is_edge_ids and do_fanout_per_type give the 22.10 columns, which have no batches, "
             "offsets or renumbering. Use heterogeneous_neighbor_sample for those."
@@ -59,16 +61,9 @@ def uniform_neighbor_sample(
         fanout_vals = to_host(as_vector(fanout_vals, "fanout_vals"))
     fanouts = parse_fanouts(fanout_vals, "fanout_vals")
     sampled = sample_batches(edges, typed, starts, fanouts, keywords)
-    if not old_columns:
-        return frames_of(edges, starts, sampled, keywords, len(fanouts))
-    rows, values = sampled.rows(), edges.properties.get("weight", edges.properties.get("edge_type"))
-    return edges.frame(
-        {
-            "sources": edges.labels_at(edges.sources[rows]),
-            "destinations": edges.labels_at(edges.destinations[rows]),
-            "indices": np.ones(len(rows), np.float32) if values is None else values[rows],
-        }
-    )
+    if old_columns:
+        return frame_of_22_10(edges, sampled)
+    return frames_of(edges, starts, sampled, keywords, by_hop=True)
 
 
 def homogeneous_neighbor_sample(
@@ -77,10 +72,15 @@ def homogeneous_neighbor_sample(
     """Sample with one fanout per hop over all edges. The offsets cut `start_list` into batches.
 
     The options are cuGraph's: `with_replacement`, `with_biases`, `random_state`, `return_offsets`,
-    `prior_sources_behavior`, `deduplicate_sources`, `return_hops`, `renumber` and `retain_seeds`.
+    `prior_sources_behavior`, `deduplicate_sources`, `return_hops`, `renumber`, `retain_seeds`,
+    `compression` and `compress_per_hop`.
+
+    `compression` is "COO", or with `renumber` one of "CSR", "CSC", "DCSR" and "DCSC". Then
+    `major_offsets` cuts `minors` and the properties into rows, which `offsets` and `hop_id` refer
+    to. The doubly compressed forms leave out empty rows, and name the others in `majors`.
     """
     edges, keywords = _edges_of(G), _keywords(options)
-    starts = _starts(edges, start_list, starting_vertex_label_offsets)
+    starts = numbered_starts(edges, start_list, starting_vertex_label_offsets, _OFFSETS)
     fanouts = parse_fanouts(to_host(as_vector(fanout_vals, "fanout_vals")), "fanout_vals")
     sampled = sample_batches(edges, edges.by(None), starts, fanouts, keywords)
     return frames_of(edges, starts, sampled, keywords)
@@ -116,12 +116,12 @@ def heterogeneous_neighbor_sample(
         raise InvalidValueError("The graph has no edge types. Pass edge_type= when loading it.")
     used = host_ids(typed.values, types, f"edge type (num_edge_types={types})")
     hops = [Fanout(dict(enumerate(row[used].tolist()))) for row in flat.reshape(-1, types)]
-    starts = _starts(edges, start_list, starting_vertex_label_offsets)
+    starts = numbered_starts(edges, start_list, starting_vertex_label_offsets, _OFFSETS)
     sampled = sample_batches(edges, typed, starts, parse_fanouts(hops, "fanout_vals"), keywords)
     return frames_of(edges, starts, sampled, keywords)
 
 
-def _edges_of(G: Any) -> Edges:
+def _edges_of(G: Any) -> LoadedEdges:
     if not isinstance(G, Graph):
         raise InvalidTypeError(
             f"Expected this module's Graph or MultiGraph, not a {type(G).__name__}. For a real "
@@ -135,44 +135,3 @@ def _keywords(options: Mapping[str, Any]) -> Keywords:
     for name in options.keys() - set(known):
         raise InvalidTypeError(f"The option {name}= is not supported. These are: {listing(known)}.")
     return Keywords(**options)
-
-
-def _starts(edges: Edges, start_list: Any, offsets: Any) -> Starts:
-    if is_frame(start_list):
-        table = FrameReader(start_list)
-        if len(table.names) != 1:
-            raise InvalidValueError(
-                f"start_list is a frame with the columns {listing(table.names)}. Pass one column, "
-                "or with_batch_ids=True."
-            )
-        start_list = to_host(table.attribute(table.names[0]))
-    nodes = edges.labels.positions(start_list, "vertex")
-    bounds = np.array([0, len(nodes)]) if offsets is None else host_ids(offsets, None, "offset")
-    if bounds[:1].tolist() != [0] or bounds[-1] != len(nodes) or (np.diff(bounds) < 0).any():
-        raise InvalidValueError(
-            f"starting_vertex_label_offsets is {bounds.tolist()!r:.60}. It must rise from 0 to "
-            f"{len(nodes)}, the length of start_list."
-        )
-    labels = np.arange(len(bounds) - 1)
-    return Starts(nodes, np.repeat(labels, np.diff(bounds)), labels.astype(np.int32))
-
-
-def _check_label_offsets(starts: Starts, given: Any) -> None:
-    bounds = host_ids(given, None, "label offset").tolist()
-    expected = [0, *np.cumsum(np.bincount(starts.batches, minlength=len(starts.labels))).tolist()]
-    if bounds != expected:
-        raise InvalidValueError(
-            f"label_offsets is {bounds!r:.60}, but the batches of start_list give "
-            f"{expected!r:.60}. Leave it out, and label the batches with with_batch_ids=True."
-        )
-
-
-def _labelled_starts(edges: Edges, frame: Any) -> Starts:
-    table = FrameReader(frame)
-    if len(table.names) != 2:
-        raise InvalidValueError(
-            f"start_list has the columns {listing(table.names)}. Give vertices, then batches."
-        )
-    vertices, batch_ids = (to_host(table.attribute(name)) for name in table.names)
-    labels, batches = np.unique(batch_ids, return_inverse=True)
-    return Starts(edges.labels.positions(vertices, "vertex"), batches, labels)

@@ -1,17 +1,31 @@
 """cuGraph's `Graph` and `MultiGraph`, as far as sampling needs them."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core import draws
+from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
-from ...graphs.build.columns import FrameReader, label_list
+from ...core.ids import checked_ids
+from ...core.streams import stream_for
+from ...graphs.build.columns import FrameReader, is_frame
 from ...graphs.labels import lists as label_lists
-from ...graphs.labels.lookup import Labels
-from .edges import Edges
+from .edges import LoadedEdges
+from .frames import series_of
+from .loading import ColumnNames, GraphKind, column_names, one_column, read_edges
+from .starts import vertex_column
 
-_PROPERTIES = "weight", "edge_id", "edge_type"
+# cuGraph names the properties in two ways, and orders them so.
+_STORED_NAMES = {"weight": "weight", "edge_id": "edge_ids", "edge_type": "edge_type_ids"}
+_EDGELIST_NAMES = {"edge_id": "edge_id", "edge_type": "edge_type", "weight": "weights"}
+
+
+class EdgeList(NamedTuple):
+    edgelist_df: Any
+    weights: bool
 
 
 class Graph:
@@ -23,7 +37,8 @@ class Graph:
                 "Graph(m_graph) is not supported. Use Graph(directed=...) and from_cudf_edgelist."
             )
         self._directed = bool(directed)
-        self._loaded: Edges | None = None
+        self._loaded: LoadedEdges | None = None
+        self._names = ColumnNames("src", "dst", {})
 
     def from_cudf_edgelist(
         self,
@@ -42,39 +57,15 @@ class Graph:
     ) -> None:
         """Load a cuDF frame, which is sampled on the GPU, or any other, which is on the CPU.
 
-        `edge_attr` is the weight's column, or those of `[weight, edge_id, edge_type]`. The options
-        about renumbering and storage change nothing.
+        `edge_attr` is the weight's column, or those of `[weight, edge_id, edge_type]`.
+        `symmetrize=False` says that an undirected graph's rows come in both directions. The
+        options about renumbering and storage change nothing.
         """
         if self._loaded:
             raise InvalidValueError("The graph already has edges. Make a new one.")
-        table, names = (
-            FrameReader(input_df),
-            _property_columns(edge_attr, weight, edge_id, edge_type),
-        )
-        with table.device.activate():
-            ends = [table.labels(_one_column(name)) for name in (source, destination)]
-            properties = {kind: to_host(table.attribute(name)) for kind, name in names.items()}
-            is_int32 = all(
-                not label_lists.is_text(end.values)
-                and table.attribute(_one_column(name)).dtype == np.int32
-                for end, name in zip(ends, (source, destination), strict=True)
-            )
-        lists = [end.values for end in ends]
-        lists += [] if vertices is None else [label_list(vertices, "vertices")[0]]
-        lists = label_lists.of_one_kind(lists, parse=False)
-        labels = Labels(label_lists.sorted_union(lists))
-        u, v = (labels.find(own)[to_host(end.codes)] for end, own in zip(ends, lists, strict=False))
-        both_ways = bool(symmetrize) or not self._directed
-        rows = self._kept_rows(u, v, len(labels.values), both_ways)
-        back = rows[u[rows] != v[rows]] if both_ways else rows[:0]
-        self._loaded = Edges(
-            labels,
-            np.append(u[rows], v[back]),
-            np.append(v[rows], u[back]),
-            {kind: values[np.append(rows, back)] for kind, values in properties.items()},
-            table.device,
-            is_int32 and _fits_int32(labels.values),
-        )
+        names = column_names(source, destination, edge_attr, weight, edge_id, edge_type)
+        kind = GraphKind(self._directed, self.is_multigraph(), symmetrize)
+        self._loaded, self._names = read_edges(input_df, names, kind, vertices), names
 
     def from_pandas_edgelist(self, pdf: Any, *args: Any, **options: Any) -> None:
         """As `from_cudf_edgelist`."""
@@ -94,7 +85,7 @@ class Graph:
 
     def number_of_vertices(self) -> int:
         """The vertices, isolated ones too."""
-        return len(self._edges.labels.values)
+        return self._edges.num_vertices
 
     number_of_nodes = number_of_vertices
 
@@ -102,35 +93,139 @@ class Graph:
         """An undirected edge counts once, unless `directed_edges`."""
         edges = self._edges
         if self._directed or directed_edges:
-            return len(edges.sources)
-        return int((edges.sources <= edges.destinations).sum())
+            return len(edges.kept) + len(edges.turned)
+        with edges.device.activate():
+            stored = edges.stored()
+            return int((stored.sources <= stored.destinations).sum())
 
     def nodes(self) -> Any:
         """The vertices, sorted."""
         edges = self._edges
-        return edges.frame({"vertex": edges.labels_at(np.arange(len(edges.labels.values)))})[
-            "vertex"
-        ]
+        with edges.device.activate():
+            labels = edges.labels_at(edges.device.xp.arange(edges.num_vertices))
+            return series_of(labels, "vertex", edges.device)
+
+    def select_random_vertices(
+        self, random_state: int | None = None, num_vertices: int | None = None
+    ) -> Any:
+        """A Series of distinct vertices, or of all, in random order."""
+        edges, total = self._edges, self._edges.num_vertices
+        count = total if num_vertices is None else whole_number(num_vertices, "num_vertices", 0)
+        if count > total:
+            raise InvalidValueError(
+                f"num_vertices={count:,} is more than the graph has. Ask for at most {total:,}."
+            )
+        with edges.device.activate():
+            positions = draws.distinct(stream_for(random_state), count, total, edges.device.xp)
+            return series_of(edges.labels_at(positions), None, edges.device)
+
+    def out_degree(self, vertex_subset: Any = None) -> Any:
+        """A frame of `degree` and `vertex`, for these vertices or for all."""
+        return self._degree_frame("sources", vertex_subset)
+
+    def in_degree(self, vertex_subset: Any = None) -> Any:
+        """As `out_degree`, for incoming edges."""
+        return self._degree_frame("destinations", vertex_subset)
 
     def decompress_to_edgelist(self) -> Any:
         """`src` and `dst`, and any of `weight`, `edge_ids` and `edge_type_ids`."""
-        edges = self._edges
-        names = dict(zip(_PROPERTIES, ("weight", "edge_ids", "edge_type_ids"), strict=True))
-        ends = {"src": edges.labels_at(edges.sources), "dst": edges.labels_at(edges.destinations)}
-        return edges.frame(ends | {names[kind]: v for kind, v in edges.properties.items()})
+        with self._edges.device.activate():
+            return self._edge_frame(ColumnNames("src", "dst", _STORED_NAMES), *self._edges.stored())
+
+    def view_edge_list(self) -> Any:
+        """The loaded columns, if the graph is directed and not `renumbered`.
+
+        Otherwise `decompress_to_edgelist` under the loaded names of the two ends, with each
+        undirected edge once and its smaller end first.
+        """
+        edges, names = self._edges, self._names
+        with edges.device.activate():
+            if self._directed and not self.renumbered:
+                every_row = edges.device.xp.arange(len(edges.sources))
+                return self._edge_frame(names, edges.sources, edges.destinations, every_row)
+            u, v, rows = edges.stored()
+            shown = slice(None) if self._directed else edges.device.xp.flatnonzero(u <= v)
+            names = names._replace(properties=_STORED_NAMES)
+            return self._edge_frame(names, u[shown], v[shown], rows[shown])
 
     @property
-    def _edges(self) -> Edges:
+    def edgelist(self) -> EdgeList | None:
+        """None until edges are loaded. Its `weights` says whether they have any.
+
+        Its `edgelist_df` has every loaded row: `src`, `dst`, and any of `edge_id`, `edge_type` and
+        `weights`. The ends are internal ids if the graph is `renumbered`.
+        """
+        return self._loaded.cache.get("edgelist", self._make_edgelist) if self._loaded else None
+
+    @property
+    def renumbered(self) -> bool:
+        """Whether the vertices are text, which `edgelist` holds as internal ids."""
+        return self._loaded is not None and label_lists.is_text(self._loaded.labels.values)
+
+    def lookup_internal_vertex_id(self, df: Any, column_name: Any = None) -> Any:
+        """A Series of the ids that `edgelist` has for a Series or a frame's column of vertices."""
+        edges = self._edges
+        if column_name is not None and is_frame(df):
+            df = FrameReader(df).attribute(one_column(column_name))
+        with edges.device.activate():
+            positions = edges.device.put(edges.labels.positions(vertex_column(df, "df"), "vertex"))
+            return series_of(self._internal_ids(positions), None, edges.device)
+
+    def unrenumber(self, df: Any, column_name: Any, preserve_order: bool = False) -> Any:
+        """A copy of a frame, in order, with vertices in place of a column's internal ids.
+
+        A column that holds vertices already, as all samples do, stays as it is.
+        """
+        import narwhals as nw
+
+        edges, name = self._edges, one_column(column_name)
+        ids, frame = FrameReader(df).attribute(name), nw.from_native(df, eager_only=True).clone()
+        if self.renumbered and ids.dtype.kind in "iuf":
+            labels = edges.labels.at(to_host(checked_ids(ids, edges.num_vertices, "internal id")))
+            column = nw.new_series(name, labels, nw.String, backend=frame.implementation)
+            frame = frame.with_columns(column)
+        return frame.to_native()
+
+    @property
+    def _edges(self) -> LoadedEdges:
         if not self._loaded:
             raise InvalidValueError("The graph has no edges yet. Call from_cudf_edgelist first.")
         return self._loaded
 
-    def _kept_rows(self, u: Array, v: Array, count: int, unordered: bool) -> Array:
-        pairs = np.minimum(u, v) * count + np.maximum(u, v) if unordered else u * count + v
-        return np.sort(np.unique(pairs, return_index=True)[1])
+    def _internal_ids(self, positions: Array) -> Array:
+        return positions.astype(np.int64) if self.renumbered else self._edges.labels_at(positions)
+
+    def _make_edgelist(self) -> EdgeList:
+        edges = self._edges
+        with edges.device.building():
+            ends = {"src": edges.sources, "dst": edges.destinations}
+            columns = {name: self._internal_ids(positions) for name, positions in ends.items()}
+            every_row = edges.device.xp.arange(len(edges.sources))
+            columns |= edges.properties_at(every_row, _EDGELIST_NAMES)
+            return EdgeList(edges.frame(columns), self.is_weighted())
+
+    def _edge_frame(self, names: ColumnNames, u: Array, v: Array, rows: Array) -> Any:
+        edges = self._edges
+        ends: Mapping[Any, Array] = {
+            names.source: edges.labels_at(u),
+            names.destination: edges.labels_at(v),
+        }
+        # The ends come first, and win over a property that would take their name.
+        return edges.frame({**ends, **edges.properties_at(rows, names.properties), **ends})
+
+    def _degree_frame(self, end: str, subset: Any) -> Any:
+        edges = self._edges
+        with edges.device.activate():
+            if subset is None:
+                positions = edges.device.xp.arange(edges.num_vertices)
+            else:
+                asked = vertex_column(subset, "vertex_subset")
+                positions = edges.device.put(edges.labels.positions(asked, "vertex"))
+            degrees = edges.as_vertices(edges.degrees(end)[positions])
+            return edges.frame({"degree": degrees, "vertex": edges.labels_at(positions)})
 
 
-def edges_of(graph: Graph) -> Edges:
+def edges_of(graph: Graph) -> LoadedEdges:
     return graph._edges  # noqa: SLF001
 
 
@@ -139,34 +234,3 @@ class MultiGraph(Graph):
 
     def __init__(self, directed: bool = False) -> None:
         super().__init__(directed=directed)
-
-    def _kept_rows(self, u: Array, v: Array, count: int, unordered: bool) -> Array:
-        return np.arange(len(u))
-
-
-def _fits_int32(labels: Any) -> bool:
-    """Return whether all labels do, since `vertices=` may add wider ones."""
-    if label_lists.is_text(labels):
-        return False
-    values = label_lists.as_numpy(labels)
-    return bool((values.astype(np.int32) == values).all())
-
-
-def _one_column(name: Any) -> Any:
-    if isinstance(name, list) and len(name) != 1:
-        raise InvalidValueError(
-            f"Vertices in several columns ({name!r}) are not supported. Join them into one."
-        )
-    return name[0] if isinstance(name, list) else name
-
-
-def _property_columns(edge_attr: Any, *named: Any) -> dict[str, Any]:
-    if edge_attr is not None:
-        columns = edge_attr if isinstance(edge_attr, list) else [edge_attr]
-        if len(columns) not in (1, 3) or named.count(None) < len(named):
-            raise InvalidValueError(
-                f"edge_attr={edge_attr!r} must be one column or [weight, edge_id, edge_type], "
-                "and goes without weight=, edge_id= and edge_type=."
-            )
-        named = tuple(columns)
-    return {kind: name for kind, name in zip(_PROPERTIES, named, strict=False) if name is not None}
