@@ -25,8 +25,9 @@ import cugraph_sampling as cs
 
 HOUR, WIDTH = np.timedelta64(1, "h"), 32
 LINKS = {"tailnum": "plane", "airline": "airline", "origin": "airport", "dest": "airport"}
+DEPARTURES = "airport", "rev_origin", "flight"
 SAMPLER = cs.NeighborSampler(
-    [cs.Fanout({"rev_origin": 30, "rev_dest": 10, "rev_airline": 15}, default=3), 1],
+    [cs.Fanout({DEPARTURES: 30, "rev_dest": 10, "rev_airline": 15}, default=3), 1],
     time="time",
     strict=True,
     temporal_strategy="last",
@@ -37,7 +38,7 @@ SAMPLER = cs.NeighborSampler(
 def read_flights(folder: Path) -> pd.DataFrame:
     """A flight's time is when it left, since only then is its delay known."""
     rows = pd.read_parquet(folder / "flights.parquet").dropna(subset="arr_delay")
-    days = rows.time_hour.dt.tz_convert("America/New_York").dt.weekday
+    days = rows.time_hour.dt.tz_convert("America/New_York").dt.day_of_week
     known = pd.get_dummies(rows[["carrier", "origin"]].assign(day=days.astype(str)))
     known["hour"], known["miles"] = (rows.hour + rows.minute / 60 - 13) / 5, rows.distance / 1000
     return rows[["carrier", "flight", "time_hour", "tailnum", "origin", "dest", "month"]].assign(

@@ -6,42 +6,34 @@ from typing import Any
 import torch
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
-from torch.nn import Parameter, functional
+from torch.nn import functional
 
 import cugraph_sampling as dgl
 
 
 class Encoder(torch.nn.Module):
-    """A node's embedding, plus the mean of its neighbors', each scaled by its edge type."""
+    """A node's embedding, plus a direction that its neighbors of each edge type give it."""
 
-    def __init__(self, g: dgl.Graph, width: int, dropout: float) -> None:
+    def __init__(self, g: dgl.Graph, width: int, dropout: float, aggregator: str = "mean") -> None:
         super().__init__()
         sizes = [g.num_nodes(ntype) for ntype in g.ntypes]
         self.embeddings = torch.nn.ParameterList(0.1 * torch.randn(n, width) for n in sizes)
         for ntype, embedding in zip(g.ntypes, self.embeddings, strict=True):
             g.nodes[ntype].data["embedding"] = embedding  # gathered on access, with gradients
-        self.scales = Parameter(torch.ones(len(g.etypes), width))
-        self.shifts = Parameter(0.1 * torch.randn(len(g.etypes), width))
-        self.mix, self.dropout = torch.nn.Linear(width, width), torch.nn.Dropout(dropout)
+        self.conv, self.dropout = (
+            dgl.nn.RelationalConv(g, width, width, aggregator),
+            torch.nn.Dropout(dropout),
+        )
+        self.length = torch.nn.Parameter(torch.ones(width))
 
     def forward(self, block: dgl.Block) -> dict[Any, Tensor]:
-        out = {}
-        x = {ntype: block.srcnodes[ntype].data["embedding"] for ntype in block.ntypes}
-        for target in block.ntypes:
-            own = x[target][: block.num_dst_nodes(target)]
-            total, count = torch.zeros_like(own), torch.zeros(len(own))
-            for source in block.ntypes:
-                u, v, types = _edges_between(block, source, target)
-                scales, shifts = (p.index_select(0, types) for p in (self.scales, self.shifts))
-                total = total.index_add(0, v, x[source].index_select(0, u) * scales + shifts)
-                count += v.bincount(minlength=len(own))
-            out[target] = self.dropout(own + self.mix(total / count.clamp(min=1)[:, None]))
-        return out
-
-
-def _edges_between(block: dgl.Block, source: Any, target: Any) -> tuple[Tensor, Tensor, Tensor]:
-    triples = {n: t for n, t in enumerate(block.canonical_etypes) if t[::2] == (source, target)}
-    return flat_edges(block, triples)
+        found = self.conv(block, "embedding")
+        return {
+            t: self.dropout(
+                block.dstnodes[t].data["embedding"] + self.length * functional.normalize(rows)
+            )
+            for t, rows in (found if isinstance(found, dict) else {block.ntypes[0]: found}).items()
+        }
 
 
 def flat_edges(g: Any, triples: dict[int, Any]) -> tuple[Tensor, Tensor, Tensor]:

@@ -25,9 +25,9 @@ def main() -> None:
     in_time_order = g.edges["_E"].data["time"].argsort()
     past, future = in_time_order.tensor_split([int(0.85 * len(in_time_order))])
     loader = dgl.DataLoader(g, {"_E": past}, sampler, batch_size=512, shuffle=True)
-    model = link_model.Encoder(g, width=32, dropout=0.1)
+    model = link_model.Encoder(g, width=32, dropout=0.1, aggregator="sum")
     # Most later members are new, so the model must rely on recent activity and not on who is who.
-    model.embeddings[0].requires_grad_(False).zero_()
+    model.embeddings[0].requires_grad_(False).fill_(0.1)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
     for _ in trange(options.epochs, unit="epoch"):
         link_model.train_epoch(model, optimizer, loader, "_E")

@@ -15,8 +15,8 @@ from cugraph_sampling.nn import SAGEConv
 class Sage(torch.nn.Module):
     def __init__(self, features: int, classes: int) -> None:
         super().__init__()
-        self.first = SAGEConv(features, 64, "mean", feat_drop=0.6, activation=torch.relu)
-        self.second = SAGEConv(64, classes, "mean", feat_drop=0.6)
+        self.first = SAGEConv(features, 64, "gcn", feat_drop=0.6, activation=torch.relu)
+        self.second = SAGEConv(64, classes, "gcn", feat_drop=0.6)
 
     def forward(self, blocks: list[dgl.Block], x: torch.Tensor) -> Any:
         return self.second(blocks[1], self.first(blocks[0], x))
@@ -41,7 +41,7 @@ def train(g: dgl.Graph, run: int, epochs: int) -> float:
         random_state=run,
     )
     model = Sage(g.ndata["words"].shape[1], int(g.ndata["topic"].max()) + 1)
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.005, weight_decay=5e-3)
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=5e-3)
     best = result = 0.0
     for _ in (progress := trange(epochs, desc=f"run {run}", unit="epoch")):
         for _, _, blocks in loader:

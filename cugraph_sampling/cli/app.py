@@ -75,7 +75,7 @@ def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-class _Group(_PlainFlags, TyperGroup):
+class _Commands(_PlainFlags, TyperGroup):
     pass
 
 
@@ -84,7 +84,7 @@ class _Command(_PlainFlags, TyperCommand):
 
 
 app = typer.Typer(
-    cls=_Group,
+    cls=_Commands,
     help="Sample neighbors in graphs with typed edges.",
     no_args_is_help=True,
     add_completion=False,

@@ -124,7 +124,7 @@ def as_minibatch(
         for block, layer in zip(blocks, reversed(batch.layers), strict=True):
             weights = Feature(Rows(layer.picks.weights, layer.picks.offsets))
             contents_of(block).edge_features.features["edge_weights"] = weights
-    inputs = _split_ids(batch.reached)
+    inputs = _split_ids(batch.layers[-1].reached)
     outputs = _split_ids(batch.layers[0].frontier)
     if timing:
         times = np.split(timing.seed_times, batch.layers[0].frontier.offsets[1:-1])
@@ -140,8 +140,9 @@ def in_form_of(seeds: Any, by_type: Sequence[Any], index: Callable[[Any], int]) 
     return by_type[0]
 
 
-def _split_ids(nodes: Nodes) -> Sequence[Tensor]:
+def _split_ids(nodes: Nodes | None) -> Sequence[Tensor]:
     """Return a copy of each type's ids, which users may write to."""
+    assert nodes is not None
     flat, offsets = copied_ids(nodes.ids), nodes.offsets
     return flat.tensor_split(offsets[1:-1].tolist()) if len(offsets) > 2 else (flat,)
 

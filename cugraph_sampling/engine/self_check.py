@@ -162,7 +162,8 @@ def _hops(method: str, device: Device) -> Pairs:
     def timed(count: int) -> Rule:
         values = EdgeValues(len(_TRIPLES), eligible, weights, integers(4, graph.num_edges, 100))
         latest = integers(5, count, 100)
-        return Rule("out", False, method, values, None, latest - 60, latest, disjoint=True)
+        earliest, windows = latest - np.array([[60], [30]]), np.arange(len(_TRIPLES)) % 3 - 1
+        return Rule("out", False, method, values, None, earliest, latest, windows, disjoint=True)
 
     # Two batches share their launches, and the hubs draw too many picks to go without a table.
     rule = timed(_SEEDS // 4) if method == "last" else plain

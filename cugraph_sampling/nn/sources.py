@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -88,7 +89,7 @@ def _in_place(features: FeatureSet, name: Any, group: int) -> SourceRows | None:
     ids = links[0]
     for link in links[1:]:
         ids = gather_rows(link, ids)
-    is_ready = not features.device.is_cuda and ids.itemsize == 8
+    is_ready = not values.is_cuda and isinstance(ids, np.ndarray) and ids.itemsize == 8
     return SourceRows(
         values, torch.from_numpy(ids) if is_ready else copied_ids(ids).to(values.device)
     )

@@ -92,7 +92,7 @@ def test_the_last_fanout_of_a_sampler_is_the_seeds():
     assert [block.in_degrees(0) for block in blocks] == [1, 3]
 
 
-def test_message_passing_points_to_the_way_on():
-    for call in (lambda: graph_g().update_all(), lambda: cs.nn, lambda: cs.data):
-        with pytest.raises(cs.SamplingError, match="edge_index"):
+def test_what_is_not_ours_points_to_the_way_on():
+    for call in (lambda: cs.batch, lambda: cs.data):
+        with pytest.raises(cs.SamplingError, match="from_dgl"):
             call()

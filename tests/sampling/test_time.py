@@ -158,7 +158,7 @@ def mixes(draw):
         }
     options |= {
         "mask": draw(st.sampled_from([None, "m"])),
-        "disjoint": draw(st.booleans()),
+        "disjoint": draw(st.sampled_from([None, True])),
         "prob": "w" if method == "weighted" else None,
         "replace": method in ("weighted", "uniform") and draw(st.booleans()),
         "temporal_strategy": "last" if method == "last" else "uniform",

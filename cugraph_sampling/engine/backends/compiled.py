@@ -55,9 +55,11 @@ class CompiledBackend(Backend):
 
     def table_for(self, rule: Rule) -> EntryTable:
         """The CPU's hop checks what it reads, so it need not scan a whole store first."""
-        table = self._unchecked_table(rule.direction, rule.values)
-        is_plain = table.weights is None and rule.excluded is None and rule.method != "labor"
-        return table if is_plain and not self.snapshot.device.is_cuda else table.checked()
+        has_weights = rule.values is not None and rule.values.weights is not None
+        is_plain = not has_weights and rule.excluded is None and rule.method != "labor"
+        if is_plain and not self.snapshot.device.is_cuda:
+            return self._unchecked_table(rule.direction, rule.values)
+        return self.table(rule.direction, rule.values)
 
     def prepared(self, rule: Rule) -> Rule:
         return replace(rule, limits=self.table_for(rule).limits(self.snapshot, rule))

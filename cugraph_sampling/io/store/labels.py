@@ -59,14 +59,14 @@ def _checked(order: Array, store: Any) -> Array:
 
 class _StoredIntegers(Labels):
     def __init__(self, values: Array, order: Array | None, arrays: ArrayReader) -> None:
-        self.values, self._order, self._store = values, order, arrays.store
+        self.values, self._order, self._path = values, order, arrays.store
 
     @cached_property
     def order(self) -> Array | None:
         return (
             lists.sorting_order(self.values)
             if self._order is None
-            else _checked(self._order, self._store)
+            else _checked(self._order, self._path)
         )
 
 
