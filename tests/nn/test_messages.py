@@ -124,15 +124,22 @@ def test_over_several_types_no_type_reads_anothers_result_and_an_absent_one_neve
 
 def test_a_slice_shares_features_both_ways_and_a_scope_restores_them():
     for whole in typed_cases()["graph"], typed_cases()["block"]:
-        one = whole["to"]
-        assert (one.srctypes, one.dsttypes, edges_of(one)) == (["a"], ["b"], edges_of(whole, "to"))
+        one = whole["toward"]
+        assert (one.srctypes, one.dsttypes, edges_of(one)) == (
+            ["a"],
+            ["b"],
+            edges_of(whole, "toward"),
+        )
         whole.srcnodes["a"].data["x"] = torch.ones(one.num_src_nodes())
         with one.local_scope():
             one.update_all(fn.copy_u("x", "m"), fn.sum("m", "degree"))
             assert whole.dstnodes["b"].data["degree"].tolist() == one.in_degrees().tolist()
         assert "degree" not in whole.dstnodes["b"].data
         one.local_var().edata["w"] = one.edata["kept"] = torch.ones(one.num_edges())
-        assert ["w" in whole.edges["to"].data, "kept" in whole.edges["to"].data] == [False, True]
+        assert ["w" in whole.edges["toward"].data, "kept" in whole.edges["toward"].data] == [
+            False,
+            True,
+        ]
         assert edges_of(pickle.loads(pickle.dumps(one))) == edges_of(one)
 
 

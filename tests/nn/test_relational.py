@@ -65,7 +65,7 @@ def test_blocks_whose_runs_are_empty_or_out_of_order_give_the_same():
     conv, seeds = cs.nn.RelationalConv(g, 3, 2, "max"), {"a": [0, 1, 2], "b": [0, 1]}
     timed = cs.NeighborSampler([2], time="t").sample(g, seeds, seed_time=3)[2][0]
     thinned = block_of(g, seeds)
-    thinned.remove_edges([0, 1], "to")
+    thinned.remove_edges([0, 1], "toward")
     sample = cs.uniform_neighbor_sample(g, seeds, [2, 2], edge_dir="in", random_state=0)
     for block in timed, thinned, cs.to_block(g), *cs.to_blocks(sample):
         torch.testing.assert_close(conv(block, "x"), by_definition(conv, block, block.srcdata["x"]))

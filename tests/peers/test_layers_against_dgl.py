@@ -40,13 +40,22 @@ LAYERS = [
 ]
 
 
-def assert_layers_agree(make, g, *inputs, **options):
+def twins(make):
     torch.manual_seed(0)
     ours, theirs = make(cs.nn), make(dgl.nn)
     for parameter in theirs.parameters():  # or the biases would all be 0
         torch.nn.init.normal_(parameter, std=0.3)
     ours.load_state_dict(theirs.state_dict())
-    results = []
+    return ours, theirs
+
+
+def assert_outputs_agree(make, g, *inputs, **options):
+    ours, theirs = twins(make)
+    torch.testing.assert_close(ours(g, *inputs, **options), theirs(g.to_dgl(), *inputs, **options))
+
+
+def assert_layers_agree(make, g, *inputs, **options):
+    (ours, theirs), results = twins(make), []
     for layer, graph in (ours, g), (theirs, g and g.to_dgl()):
         given = [x for x in tensors_in([inputs, options]) if x.is_floating_point()]
         arguments = inputs if graph is None else (graph, *inputs)
@@ -64,7 +73,11 @@ def test_a_layer_equals_dgls(g, name, arguments, options, weighted):
         x = rows(g.num_src_nodes(), width[0]), rows(g.num_dst_nodes(), width[1], seed=2)
     else:
         x = rows(g.num_src_nodes(), width)
-    assert_layers_agree(lambda nn: getattr(nn, name)(*arguments, **options), g, x, **weights)
+    # With no edges at all, DGL's maximum sends its gradient to row 0, or fails.
+    check = (
+        assert_outputs_agree if "pool" in arguments and not g.num_edges() else assert_layers_agree
+    )
+    check(lambda nn: getattr(nn, name)(*arguments, **options), g, x, **weights)
 
 
 @plain
@@ -153,7 +166,8 @@ def test_a_users_own_functions_get_what_dgl_gives_them(case):
             lambda nodes: {"z": nodes.data["h"].sin() + nodes.data["y"]},
         )
         graph.apply_edges(lambda edges: {"w": edges.src["x"][:, :1]}, torch.tensor([2, 0]))
-        return graph.dstdata["h"], graph.dstdata["z"], graph.edata["w"]
+        assert "h" not in graph.dstdata
+        return graph.dstdata["z"], graph.edata["w"]
 
     theirs = g.to_dgl()
     assert_same(lambda: run(g), lambda: run(theirs), [x, y, w])
@@ -174,14 +188,20 @@ def test_a_users_own_functions_get_what_dgl_gives_them(case):
 )
 def test_messages_over_several_types_equal_dgls(g, reducer, across):
     x = {t: rows(g.num_src_nodes(t), 3, seed=ord(t)) for t in "ab"}
+    types = TRIPLES[::-1]
+    if (
+        reducer == "max" or not across
+    ):  # for a type with no edges, DGL takes 0 as a maximum or fails
+        types = [triple for triple in types if g.num_edges(triple)]
+        g = g if g.is_block else g.edge_type_subgraph(types)
 
     def run(fn, graph, across):
         graph.srcdata["x"], pair = x, (fn.copy_u("x", "m"), getattr(fn, reducer)("m", "h"))
         if across:
-            graph.multi_update_all(dict.fromkeys(TRIPLES[::-1], pair), across)
+            graph.multi_update_all(dict.fromkeys(types, pair), across)
         else:
             graph.update_all(*pair)
-        return dict(graph.dstdata["h"])
+        return {t: h for t, h in graph.dstdata["h"].items() if any(t == v for *_, v in types)}
 
     ours, theirs = g.local_var(), g.to_dgl()
     # On a block of several types, DGL's update_all writes to the source nodes.
@@ -203,7 +223,7 @@ def test_the_softmax_equals_dgls(case, norm_by):
 
 
 def test_the_softmax_over_several_types_equals_dgls():
-    g = awkward_typed_graph().edge_type_subgraph(["loop", "to", "back"])
+    g = awkward_typed_graph().edge_type_subgraph(["loop", "toward", "back"])
     logits = {t: rows(g.num_edges(t), 1, seed=n) for n, t in enumerate(g.canonical_etypes)}
     torch.testing.assert_close(
         cs.ops.edge_softmax(g, logits), dgl.ops.edge_softmax(g.to_dgl(), logits)
@@ -293,9 +313,9 @@ def test_a_blocks_graph_calls_equal_dgls():
     ours = typed_cases()["block"]
     theirs = ours.to_dgl()
     for block in ours, theirs:
-        block.remove_edges(torch.tensor([0, 2]), "to")
+        block.remove_edges(torch.tensor([0, 2]), "toward")
     assert whole(cs.block_to_graph(ours)) == whole(dgl.block_to_graph(theirs))
     torch.testing.assert_close(dict(ours.ndata[cs.NID]), dict(theirs.ndata[cs.NID]))
     assert ours.number_of_nodes() == theirs.number_of_nodes()
     for ask in "srctypes", "dsttypes", "canonical_etypes", "is_block":
-        assert getattr(ours["to"], ask) == getattr(theirs["to"], ask)
+        assert getattr(ours["toward"], ask) == getattr(theirs["toward"], ask)

@@ -5,7 +5,7 @@ import torch
 
 import cugraph_sampling as cs
 
-TRIPLES = [("a", "loop", "a"), ("a", "none", "b"), ("a", "to", "b"), ("b", "back", "a")]
+TRIPLES = [("a", "loop", "a"), ("a", "none", "b"), ("a", "toward", "b"), ("b", "back", "a")]
 
 
 def awkward_graph():

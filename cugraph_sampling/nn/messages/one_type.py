@@ -72,14 +72,14 @@ def pass_messages(
 def after_reducing(
     contents: Contents, node_type: int, reduced: dict[Hashable, Tensor], function: Any
 ) -> dict[Hashable, Tensor]:
-    """Return `reduced` with what a node function makes of it and of the nodes' features."""
+    """Return what a node function makes of it and of the nodes' features."""
     if function is None:
         return reduced
     features = contents.destination_features
     ids = features.rows(node_type)
     data: Any = ChainMap(reduced, fields_of(features, node_type))  # type: ignore[arg-type]
     batch = NodeBatch(contents.schema.node_types[node_type], ids, data, None)
-    return reduced | call(function, batch, ids)
+    return call(function, batch, ids)
 
 
 def _without_messages(

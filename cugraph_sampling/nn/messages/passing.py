@@ -33,8 +33,8 @@ ACROSS_TYPES: dict[str, Callable[[list[Tensor]], Tensor]] = {
 
 def update_all(contents: Contents, message: Any, reducer: Any, finish: Any, etype: Any) -> None:
     if etype is not None or len(contents.schema.triples) == 1:
-        steps = {contents.schema.edge_type(etype): (message, reducer, None)}
-        _update(contents, steps, "sum", finish)
+        steps = {contents.schema.edge_type(etype): (message, reducer, finish)}
+        _update(contents, steps, "sum", None)
         return
     if not isinstance(reducer, Reducer) or reducer.operation == "mean":
         raise InvalidValueError(
@@ -116,7 +116,7 @@ def _update(contents: Contents, steps: Mapping[int, Any], across: Any, finish: A
         merged = {
             name: _merged(rows, across, reached[target, name]) for name, rows in parts.items()
         }
-        results[target] = after_reducing(contents, target, merged, finish)
+        results[target] = merged | after_reducing(contents, target, merged, finish)
     for target, fields in results.items():
         _write(contents.destination_features, target, fields)
 
