@@ -133,37 +133,43 @@ class HGTSampler(_AroundSeeds):
         return parse_options(Settings(fanouts, onward=Onward.EVERY_PICK, backend=self.backend))
 
     def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, stream: int) -> Nodes:
-        graph, latest = plan.snapshot, seeds.nodes
-        chosen = to_global(latest.ids, latest.offsets, graph.node_offsets, np)
-        candidates: Array = np.empty(0, np.int64)
-        scores: Array = np.empty(0)
-        for hop, budget in enumerate(self.budgets):
-            nodes, shares = self._shares(plan, latest, limits, word(stream, 2 * hop))
-            candidates, rows = np.unique(np.append(candidates, nodes), return_inverse=True)
-            scores = np.bincount(rows, np.append(scores, shares))
-            unchosen = ~np.isin(candidates, chosen)
-            candidates, scores = candidates[unchosen], scores[unchosen]
+        return nodes_by_budget(plan, seeds, self.budgets, limits, stream)
 
-            types = groups_of(candidates, graph.node_offsets, np)
-            order = np.lexsort(
-                (draws.exponentials(word(stream, 2 * hop + 1), len(scores)) / scores**2, types)
-            )
-            ranks = np.arange(len(types)) - np.searchsorted(types, types)
-            new = candidates[order[ranks < _counts(graph.schema, budget)[types]]]
-            chosen, latest = np.append(chosen, new), as_positions(graph, new)
-        types = groups_of(chosen, graph.node_offsets, np)
-        return as_positions(graph, chosen[group_by(types, len(graph.node_offsets), np)[0]])
 
-    def _shares(
-        self, plan: Plan, nodes: Nodes, limits: Restrictions | None, key: int
-    ) -> tuple[Array, Array]:
-        """The global id of each pick, and 1 over the picks of its run."""
-        graph, picks = plan.snapshot, plan.run(Seeds(nodes, False), key, limits).layers[0].picks
-        rows, neighbors = to_host(picks.rows), to_host(picks.neighbors)
-        types = spread(np.arange(len(graph.schema.triples)), picks.offsets, len(rows), np)
-        sizes = np.unique(types * len(nodes.ids) + rows, return_counts=True)[1]
-        bases = graph.node_offsets[graph.schema.source_types]
-        return neighbors + bases[types], np.repeat(1 / sizes, sizes)
+def nodes_by_budget(
+    plan: Plan, seeds: Seeds, budgets: Sequence[Any], limits: Restrictions | None, stream: int
+) -> Nodes:
+    """Choose `HGTSampler`'s nodes, on the host. Each type has its seeds first."""
+    graph, latest = plan.snapshot, seeds
+    chosen = to_global(seeds.nodes.ids, seeds.nodes.offsets, graph.node_offsets, np)
+    candidates: Array = np.empty(0, np.int64)
+    scores: Array = np.empty(0)
+    for hop, budget in enumerate(budgets):
+        nodes, shares = _shares(plan, latest, limits, word(stream, 2 * hop))
+        candidates, rows = np.unique(np.append(candidates, nodes), return_inverse=True)
+        scores = np.bincount(rows, np.append(scores, shares))
+        unchosen = ~np.isin(candidates, chosen)
+        candidates, scores = candidates[unchosen], scores[unchosen]
+
+        types = groups_of(candidates, graph.node_offsets, np)
+        order = np.lexsort(
+            (draws.exponentials(word(stream, 2 * hop + 1), len(scores)) / scores**2, types)
+        )
+        ranks = np.arange(len(types)) - np.searchsorted(types, types)
+        new = candidates[order[ranks < _counts(graph.schema, budget)[types]]]
+        chosen, latest = np.append(chosen, new), Seeds(as_positions(graph, new), False)
+    types = groups_of(chosen, graph.node_offsets, np)
+    return as_positions(graph, chosen[group_by(types, len(graph.node_offsets), np)[0]])
+
+
+def _shares(plan: Plan, seeds: Seeds, limits: Restrictions | None, key: int) -> tuple[Array, Array]:
+    """The global id of each pick, and 1 over the picks of its run."""
+    graph, picks = plan.snapshot, plan.run(seeds, key, limits).layers[0].picks
+    rows, neighbors = to_host(picks.rows), to_host(picks.neighbors)
+    types = spread(np.arange(len(graph.schema.triples)), picks.offsets, len(rows), np)
+    sizes = np.unique(types * len(seeds.nodes.ids) + rows, return_counts=True)[1]
+    bases = graph.node_offsets[graph.schema.source_types]
+    return neighbors + bases[types], np.repeat(1 / sizes, sizes)
 
 
 def _require_hops(budgets: Any) -> None:

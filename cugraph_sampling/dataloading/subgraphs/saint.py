@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class _Drawn(NamedTuple):
     edges: Picks
 
 
-class _Tally(NamedTuple):
+class Tally(NamedTuple):
     """How many of the presampled subgraphs held each node and each edge."""
 
     subgraphs: int
@@ -90,34 +91,44 @@ class SAINTSampler(SubgraphSampler):
                 )
             else:
                 running = self._draw.running_weights(home)
-            drawn = self._subgraph(home, steps, running, next_stream(self._streams))
+            nodes_for = partial(self._draw.nodes, home, steps, running)
+            drawn = _subgraph(home, steps, nodes_for(next_stream(self._streams)))
             subgraph = induced(graph, drawn.nodes, drawn.edges, steps.snapshot.device)
             if self.normalize:
                 key = "saint tally", self._draw, self._coverage
-                tally = home.derived(key, lambda: self._presample(home, steps, running))
+                tally = home.derived(key, lambda: presample(home, steps, nodes_for, self._coverage))
                 _add_norms(subgraph, home, drawn, tally)
         return self._finish(subgraph, graph)
 
-    def _subgraph(self, home: Snapshot, steps: Backend, running: Array | None, key: int) -> _Drawn:
-        nodes = self._draw.nodes(home, steps, running, key)
-        return _Drawn(nodes, *edges_among(steps, as_positions(home, nodes)))
 
-    def _presample(self, home: Snapshot, steps: Backend, running: Array | None) -> _Tally:
-        """Its streams are fixed, so that it does not matter which batch or thread runs it."""
-        from rich.console import Console
-        from rich.progress import Progress
+def _subgraph(home: Snapshot, steps: Backend, nodes: Array) -> _Drawn:
+    return _Drawn(nodes, *edges_among(steps, as_positions(home, nodes)))
 
-        nodes, edges = (home.device.xp.zeros(n, np.int32) for n in (home.num_nodes, home.num_edges))
-        wanted, seen, subgraphs = self._coverage * len(nodes), 0, 0
-        with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
-            task = progress.add_task("GraphSAINT presampling", total=wanted)
-            while seen < wanted:
-                drawn = self._subgraph(home, steps, running, word(0, subgraphs))
-                nodes[drawn.global_nodes] += 1
-                edges[_global_edges(home, drawn.edges)] += 1
-                subgraphs, seen = subgraphs + 1, seen + (len(drawn.global_nodes) or wanted)
-                progress.update(task, completed=seen)
-        return _Tally(subgraphs, nodes, edges)
+
+def presample(
+    home: Snapshot,
+    steps: Backend,
+    nodes_for: Callable[[int], Array],
+    coverage: int,
+    shown: bool = True,
+) -> Tally:
+    """Its streams are fixed, so that it does not matter which batch or thread runs it."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    nodes, edges = (home.device.xp.zeros(n, np.int32) for n in (home.num_nodes, home.num_edges))
+    wanted, seen, subgraphs = coverage * len(nodes), 0, 0
+    with Progress(
+        console=Console(stderr=True), redirect_stdout=False, disable=not shown
+    ) as progress:
+        task = progress.add_task("GraphSAINT presampling", total=wanted)
+        while seen < wanted:
+            drawn = _subgraph(home, steps, nodes_for(word(0, subgraphs)))
+            nodes[drawn.global_nodes] += 1
+            edges[_global_edges(home, drawn.edges)] += 1
+            subgraphs, seen = subgraphs + 1, seen + (len(drawn.global_nodes) or wanted)
+            progress.update(task, completed=seen)
+    return Tally(subgraphs, nodes, edges)
 
 
 def _global_edges(home: Snapshot, edges: Picks) -> Array:
@@ -125,7 +136,7 @@ def _global_edges(home: Snapshot, edges: Picks) -> Array:
     return to_global(ids, edges.offsets, home.edge_offsets, home.device.xp)
 
 
-def _add_norms(subgraph: GraphData, home: Snapshot, drawn: _Drawn, tally: _Tally) -> None:
+def _add_norms(subgraph: GraphData, home: Snapshot, drawn: _Drawn, tally: Tally) -> None:
     """The subgraph at hand counts as one more. That removes the bias of 1/count, and zeros."""
     offsets, rows, xp = drawn.nodes.offsets, home.device.put(drawn.edges.rows), home.device.xp
     held = tally.nodes[drawn.global_nodes].astype(np.float64) + 1
