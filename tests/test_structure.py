@@ -66,7 +66,8 @@ def test_few_private_attributes_are_read_from_another_file_and_none_from_another
 
 def test_no_two_classes_share_a_name():
     """The drop-ins must use the names of the libraries that they stand in for."""
-    ours = [module for module in SOURCES if not module.endswith(("cugraph.graph", "pyg.sampler"))]
+    drop_ins = "cugraph.graph", "pyg.sampler", "pyg.shadow"
+    ours = [module for module in SOURCES if not module.endswith(drop_ins)]
     names = Counter(node.name for module in ours for node in nodes_of(module, ast.ClassDef))
     assert [name for name, count in names.items() if count > 1] == []
 

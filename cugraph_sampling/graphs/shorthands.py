@@ -116,7 +116,7 @@ class GraphShorthands:
 
     def to_pyg(self: Any) -> Any:
         """A PyG `Data` or `HeteroData` that shares the features. Datetimes become nanoseconds."""
-        from ..interop.pyg.graphs import to_pyg
+        from ..interop.pyg.inputs.graphs import to_pyg
 
         return to_pyg(self)
 

@@ -96,6 +96,7 @@ def from_pyg(data: Any) -> Graph:
     """A `Data` or `HeteroData`'s structure, copied, and its node and edge tensors, shared.
 
     A Series or a list of numbers is copied. A name that fits one type must fit each that has it.
+    A sparse `adj_t` or `adj` may stand for `edge_index`, and its values become `edge_weight`.
     """
     return read_pyg(data, None)
 
@@ -109,16 +110,17 @@ def read_pyg(data: Any, needed: Collection[str] | None) -> Graph:
     if not hasattr(data, "node_stores"):
         raise InvalidTypeError(
             f"Expected a PyG Data or HeteroData, not a {type(data).__name__}. "
-            "Feature and graph stores are not supported."
+            "Feature and graph stores go straight to the loaders of interop.pyg."
         )
+    if any("adj_t" in store or "adj" in store for store in data.edge_stores):
+        from .pyg.inputs.matrices import with_edge_lists
+
+        data = with_edge_lists(data)
     if typed := hasattr(data, "edge_types"):
         nodes, edges = dict(data.node_items()), dict(data.edge_items())
     else:
         nodes = {DEFAULT_NODE_TYPE: data._store}
         edges = {(DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE): data._store}
-    for triple, store in edges.items():
-        if "edge_index" not in store and ("adj_t" in store or "adj" in store):
-            raise InvalidValueError(f"{triple!r} has a sparse adjacency. Give it an edge_index.")
     counts = {ntype: store.num_nodes for ntype, store in nodes.items()}
     g = heterograph(
         {triple: store.get("edge_index", ((), ())) for triple, store in edges.items()},

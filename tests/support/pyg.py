@@ -30,3 +30,13 @@ def fields(batch):
         return value.tolist() if isinstance(value, torch.Tensor) else value
 
     return [(s._key, {name: plain(value) for name, value in s.items()}) for s in batch.stores]
+
+
+def first_batch(loader, seed=0):
+    torch.manual_seed(seed)
+    return next(iter(loader))
+
+
+def named_fields(batch):
+    """As `fields`, in any order of the types."""
+    return dict(fields(batch))

@@ -1,4 +1,4 @@
-"""PyG's two neighbor loaders, on our sampler."""
+"""PyG's loaders that start from seeds, on our samplers."""
 
 import copy
 from dataclasses import replace as replaced
@@ -10,8 +10,11 @@ from torch_geometric.loader import LinkLoader, NodeLoader
 from torch_geometric.loader.utils import filter_edge_store_
 
 from ...core.errors import InvalidValueError
-from ...graphs.graph import Graph, data_of
-from .graphs import TypeNames, as_pyg_times, fill_batch, outline_of
+from ...core.ids import is_tensor
+from .hgt import BudgetSampler
+from .inputs.base import Source
+from .inputs.choice import are_stores, holding, source_of
+from .inputs.graphs import as_pyg_times
 from .sampler import NeighborSampler
 
 
@@ -45,16 +48,19 @@ class NeighborLoader(NodeLoader):  # type: ignore[misc]
             data, num_neighbors, *rules, directed=directed
         )
         hooks = transform, transform_sampler_output, filter_per_worker
-        self.graph, data = (data, outline_of(data)) if isinstance(data, Graph) else (None, data)
-        input_time = as_pyg_times(input_time, "input_time")
-        super().__init__(data, sampler, input_nodes, input_time, *hooks, **kwargs)
+        self._source = source = _source_for(data, sampler)
+        times = as_pyg_times(input_time, "input_time", getattr(source, "graph", None), time_attr)
+        seeds = source.seed_nodes(input_nodes)
+        super().__init__(source.template(), sampler, seeds, times, *hooks, **kwargs)
+        self.data, self.input_nodes = data, input_nodes
+        _require_one_each(input_time, times, "input_time", len(self.input_data.node))
 
     def filter_fn(self, out: Any) -> Any:
-        return _batch_of(self, NodeLoader.filter_fn, self.node_sampler, out)
+        return _batch_of(self, self._source, NodeLoader.filter_fn, self.node_sampler, out)
 
 
 class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
-    """PyG's `LinkNeighborLoader`, with the same arguments and batches. `data` may be our `Graph`."""
+    """PyG's `LinkNeighborLoader`, with its arguments and batches. `data` may be our `Graph`."""
 
     def __init__(
         self,
@@ -88,48 +94,76 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
         sampler = neighbor_sampler or NeighborSampler(
             data, num_neighbors, *rules, directed=directed
         )
-        self.graph, data = (data, outline_of(data)) if isinstance(data, Graph) else (None, data)
-        if self.graph is not None:
-            edge_label_index = _with_all_edges(self.graph, data, edge_label_index)
-        edge_label_time = as_pyg_times(edge_label_time, "edge_label_time")
-        labels = edge_label_index, edge_label, edge_label_time, neg_sampling, neg_sampling_ratio
+        self._source = source = _source_for(data, sampler)
+        graph = getattr(source, "graph", None)
+        times = as_pyg_times(edge_label_time, "edge_label_time", graph, time_attr)
+        labels = source.seed_edges(edge_label_index), edge_label, times
         hooks = transform, transform_sampler_output, filter_per_worker
-        super().__init__(data, sampler, *labels, *hooks, **kwargs)
+        negatives = neg_sampling, neg_sampling_ratio
+        super().__init__(source.template(), sampler, *labels, *negatives, *hooks, **kwargs)
+        self.data, self.edge_label_index = data, edge_label_index
+        _require_one_each(edge_label_time, times, "edge_label_time", len(self.input_data.row))
 
     def filter_fn(self, out: Any) -> Any:
-        return _batch_of(self, LinkLoader.filter_fn, self.link_sampler, out)
+        return _batch_of(self, self._source, LinkLoader.filter_fn, self.link_sampler, out)
 
 
-def _with_all_edges(g: Graph, outline: Any, asked: Any) -> Any:
-    """Where PyG would take a type's edges from the outline, which has none, give the graph's."""
-    if not isinstance(outline, HeteroData):
-        return g.edge_index() if asked is None else asked
-    name = (
-        asked[0]
-        if isinstance(asked, tuple | list) and len(asked) == 2 and asked[1] is None
-        else asked
-    )
-    if isinstance(name, str) or (isinstance(name, tuple | list) and isinstance(name[-1], str)):
-        triple = outline._to_canonical(*([name] if isinstance(name, str) else name))
-        return triple, g.edge_index(TypeNames(data_of(g).schema).ours.get(triple, name))
-    return asked
+class HGTLoader(NodeLoader):  # type: ignore[misc]
+    """PyG's `HGTLoader`, with the same arguments and batches. `data` may be our `Graph`."""
+
+    def __init__(
+        self,
+        data: Any,
+        num_samples: Any,
+        input_nodes: Any,
+        is_sorted: bool = False,
+        transform: Any = None,
+        transform_sampler_output: Any = None,
+        filter_per_worker: bool | None = None,
+        **kwargs: Any,
+    ) -> None:
+        sampler = BudgetSampler(data, num_samples)
+        self._source = source = sampler.source
+        hooks = transform, transform_sampler_output, filter_per_worker
+        seeds, times = source.seed_nodes(input_nodes), kwargs.pop("input_time", None)
+        super().__init__(source.template(), sampler, seeds, times, *hooks, **kwargs)
+        self.data, self.input_nodes = data, input_nodes
+
+    def filter_fn(self, out: Any) -> Any:
+        return _batch_of(self, self._source, NodeLoader.filter_fn, self.node_sampler, out)
 
 
-def _batch_of(loader: Any, filter_fn: Any, sampler: Any, out: Any) -> Any:
-    untransformed = copy.copy(loader)
-    untransformed.transform = None
-    batch = _filtered(untransformed, filter_fn, sampler, out)
-    if loader.graph is not None:
-        fill_batch(loader.graph, batch)
+def _source_for(data: Any, sampler: Any) -> Source:
+    if isinstance(sampler, NeighborSampler) and sampler.source.data is data:
+        return sampler.source
+    # With a user's own sampler, a graph store may be too large to read.
+    return Source(data, typed=True) if are_stores(data) else source_of(data)
+
+
+def _require_one_each(given: Any, times: Any, what: str, seeds: int) -> None:
+    if times is not None and (len(times) < seeds or (len(times) > seeds and not is_tensor(given))):
+        raise InvalidValueError(
+            f"{what} has {len(times):,} times for {seeds:,} seeds. Give one per seed."
+        )
+
+
+def _batch_of(loader: Any, source: Source, filter_fn: Any, sampler: Any, out: Any) -> Any:
+    """Let PyG cut the source's template, and complete the batch before a transform sees it."""
+    source, bare = holding(source, loader.data), copy.copy(loader)
+    bare.data = source.template(loader.custom_cls)
+    bare.transform = bare.transform_sampler_output = None
+    hook = loader.transform_sampler_output
+    out = source.ordered(hook(out) if hook else out)
+    is_ours = isinstance(sampler, NeighborSampler | BudgetSampler) and not hook
+    is_typed = isinstance(bare.data, HeteroData)
+    batch = _filtered(bare, filter_fn, out) if is_ours and is_typed else filter_fn(bare, out)
+    source.complete(batch, out)
     return batch if loader.transform is None else loader.transform(batch)
 
 
-def _filtered(loader: Any, filter_fn: Any, sampler: Any, out: Any) -> Any:
+def _filtered(loader: Any, filter_fn: Any, out: Any) -> Any:
     """PyG's `filter_fn`, but with the edge stores filled here: its lookups by type are slow."""
     data = loader.data
-    plain = isinstance(sampler, NeighborSampler) and not loader.transform_sampler_output
-    if not (plain and isinstance(data, HeteroData)):
-        return filter_fn(loader, out)
     loader.data = object.__new__(type(data))  # the nodes alone; the loader is a private copy
     vars(loader.data).update(vars(data), _edge_store_dict={})
     batch = filter_fn(loader, replaced(out, row={}, col={}, edge={}, num_sampled_edges=None))

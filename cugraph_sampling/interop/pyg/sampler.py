@@ -2,37 +2,33 @@
 
 import contextlib
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace as replaced
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import torch
-from torch_geometric.sampler import BaseSampler, HeteroSamplerOutput, NumNeighbors, SamplerOutput
+from torch_geometric.sampler import BaseSampler, NumNeighbors
 from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 
 from ...core.arguments import one_of
-from ...core.devices import Array
 from ...core.errors import InvalidValueError
-from ...core.grouping import group_by, spread
 from ...core.ids import is_tensor
-from ...core.streams import root_of
-from ...core.threads import without_helpers
 from ...core.times import read_times
 from ...dataloading.links.births import existing
-from ...engine.batch import Layer, Nodes, Picks
+from ...engine.batch import Nodes
 from ...engine.fanout import parse_fanouts
 from ...engine.plan import Settings
 from ...engine.rules import Onward
 from ...engine.seeds import parse_seeds
-from ...engine.snapshot import Snapshot
-from ...graphs.features.tensors import to_tensor
 from ...graphs.graph import data_of
 from ...sampling.edge_values import Names, edge_values
 from ...sampling.options import Options, parse_options, prepare
-from .graphs import TypeNames, graph_for
+from .inputs.base import PygTypes
+from .inputs.choice import source_of
 from .negatives import NegativesInTime
+from .outputs import counts_per_hop, merged_hops, output_of, torch_stream
 
 _SETTINGS = attrgetter(
     *("num_neighbors.values", "num_neighbors.default", "subgraph_type"),
@@ -45,7 +41,8 @@ _FIXED = "node_time", "edge_time", "edge_weight", "sample_direction"
 class NeighborSampler(BaseSampler):  # type: ignore[misc]
     """Takes the arguments of PyG's `NeighborSampler`, and like it follows `torch.manual_seed`.
 
-    `data` may be our `Graph`. It samples where the edges lie. `is_sorted` and `share_memory` change nothing.
+    `data` may be our `Graph`. It samples where the edges lie. `is_sorted` and `share_memory`
+    change nothing.
     `num_neighbors`, `subgraph_type`, `replace`, `disjoint`, `temporal_strategy` and
     `keep_orig_edges` are attributes that are read at each call.
     """
@@ -65,7 +62,8 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         directed: bool = True,
     ) -> None:
         needed = [name for name in (time_attr, weight_attr) if isinstance(name, str)]
-        self._graph, self._typed = graph_for(data, needed)
+        self.source = source_of(data)
+        self._graph, self._typed = self.source.read(needed), self.source.typed
         if (
             weight_attr
             and self._graph is not data
@@ -75,7 +73,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
             # With as many nodes as edges, PyG takes a name like "weight" for a node feature.
             self._graph.edata[weight_attr] = self._graph.ndata[weight_attr]
         schema = data_of(self._graph).schema
-        self._types = TypeNames(schema) if self._typed else None
+        self._types = PygTypes(schema) if self._typed else None
         self._names = Names(prob=weight_attr, time=time_attr)
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
         self.subgraph_type = subgraph_type if directed else "induced"
@@ -91,6 +89,8 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
                 "sampler."
             )
         if name == "num_neighbors" and not isinstance(value, NumNeighbors):
+            if isinstance(value, Mapping) and self._types and self._graph is self.source.data:
+                value = {self._types.edge_type(key): part for key, part in value.items()}
             value = NumNeighbors(value)
         elif name == "subgraph_type":
             kinds = "directional", "bidirectional", "induced"
@@ -169,9 +169,8 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         return times.cpu().numpy().view("M8[ns]") if clock and clock.dtype.kind == "M" else times
 
     def _sample(self, seed: Any, seed_time: Any = None) -> Any:
-        is_worker = torch.utils.data.get_worker_info() is not None
-        with without_helpers() if is_worker else contextlib.nullcontext():
-            return self._draw(seed, seed_time, root_of(int(torch.randint(2**63 - 1, ()))))
+        with torch_stream() as stream:
+            return self._draw(seed, seed_time, stream)
 
     def _draw(self, seed: Any, seed_time: Any, stream: int) -> Any:
         graph, seed_time = data_of(self._graph), self._as_graphs(seed_time)
@@ -207,50 +206,3 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
 
 def _moved(value: Any, device: Any) -> Any:
     return value.to(device) if is_tensor(value) else value
-
-
-def merged_hops(snapshot: Snapshot, layers: Sequence[Layer]) -> Picks:
-    xp, hops = snapshot.device.xp, [layer.picks for layer in layers]
-    types = np.arange(len(snapshot.schema.triples), dtype=np.uint16)
-    with snapshot.device.activate():
-        columns = [
-            xp.concatenate([getattr(picks, name) for picks in hops])
-            for name in ("rows", "neighbors", "edge_ids")
-        ]
-        if len(types) > 1 and len(hops) > 1:
-            keys = xp.concatenate([spread(types, p.offsets, len(p.rows), xp) for p in hops])
-            order = group_by(keys, len(types), xp)[0]
-            columns = [column[order] for column in columns]
-    return Picks(sum(picks.offsets for picks in hops), *columns)
-
-
-def counts_per_hop(layers: Sequence[Layer], hops: int) -> tuple[list[Any], list[Any]]:
-    """Per node type the seeds and each hop's new nodes, and per edge type each hop's edges."""
-    reached = [layers[0].frontier, *(layer.reached for layer in layers[:hops] if layer.reached)]
-    nodes = np.diff([np.diff(part.offsets) for part in reached], axis=0, prepend=0)
-    edges = np.array([np.diff(layer.picks.offsets) for layer in layers])[:hops]
-    return nodes.T.tolist(), edges.T.tolist()
-
-
-def output_of(types: TypeNames | None, nodes: Nodes, edges: Picks, counts: tuple[Any, Any]) -> Any:
-    def by_type(values: Any, offsets: Array, names: Sequence[Any]) -> Any:
-        if values is None:
-            return None
-        parts = (
-            values
-            if isinstance(values, list)
-            else to_tensor(values).split(np.diff(offsets).tolist())
-        )
-        return dict(zip(names, parts, strict=True)) if types else parts[0]
-
-    per_node = nodes.offsets, types.nodes if types else ()
-    per_edge = edges.offsets, types.edges if types else ()
-    return (HeteroSamplerOutput if types else SamplerOutput)(
-        node=by_type(nodes.ids, *per_node),
-        row=by_type(edges.neighbors, *per_edge),
-        col=by_type(edges.rows, *per_edge),
-        edge=by_type(edges.edge_ids, *per_edge),
-        batch=by_type(nodes.owners, *per_node),
-        num_sampled_nodes=by_type(counts[0], *per_node),
-        num_sampled_edges=by_type(counts[1], *per_edge),
-    )

@@ -1,0 +1,45 @@
+"""The files that loaders keep under `save_dir`. No code in them is ever run."""
+
+import os
+import pickle
+import secrets
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch_geometric.loader.cluster import Partition
+
+from ...core.errors import InvalidValueError
+
+
+def path_under(save_dir: Any, *names: str) -> Path:
+    """Return the path, and make its folder now, so that no long work ends in a failed write."""
+    path = Path(os.path.expanduser(save_dir), *names)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidValueError(f"save_dir cannot be used: {error}. Name a folder.") from None
+    return path
+
+
+def save(value: Any, path: Path) -> None:
+    """In one step, since the other ranks of a job may read or write the file meanwhile."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        torch.save(value, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: Path) -> Any:
+    """Return what the file holds, or None if it cannot be read."""
+    torch.serialization.add_safe_globals([Partition])
+    try:
+        return torch.load(path, "cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError):
+        return None
+
+
+def misfit(path: Path, what: str) -> InvalidValueError:
+    return InvalidValueError(f"{path} does not hold {what}. Remove it, or use another save_dir.")

@@ -1,0 +1,83 @@
+"""PyG's `Data` and `HeteroData`. A batch holds its edges in the form that the input does."""
+
+import copy
+from collections.abc import Collection
+from typing import Any
+
+import torch
+
+from ....core.errors import InvalidValueError
+from ....graphs.graph import Graph
+from ...sources import read_pyg
+from . import matrices
+from .base import Source, part_of
+
+
+class DataSource(Source):
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, hasattr(data, "edge_types"))
+        stores = matrices.edge_stores(data)
+        found = ((key, store, matrices.matrices_in(store)) for key, store in stores)
+        self.sparse = {key: (store, names) for key, store, names in found if names}
+
+    def read(self, needed: Collection[str] = ()) -> Graph:
+        for store, names in self.sparse.values():
+            _require_same_edges(store, names)
+        self.graph = read_pyg(self.data, needed)
+        return self.graph
+
+    def template(self, kind: Any = None) -> Any:
+        return matrices.with_edge_lists(self.data, blank=True) if self.sparse else self.data
+
+    def ordered(self, out: Any) -> Any:
+        out = copy.copy(out) if self.sparse else out
+        for key, (store, names) in self.sparse.items():
+            if (sources := part_of(out.row, key)) is None:
+                continue
+            order = matrices.storage_order(store, names[0], sources, part_of(out.col, key))
+            for field in ("row", "col", "edge"):
+                if (part := part_of(whole := getattr(out, field), key)) is not None:
+                    setattr(out, field, whole | {key: part[order]} if self.typed else part[order])
+        return out
+
+    def complete(self, batch: Any, out: Any) -> None:
+        for key, (whole, names) in self.sparse.items():
+            store, (u, _, v) = (batch[key], key) if self.typed else (batch._store, [None] * 3)
+            sizes, ids = (
+                (len(part_of(out.node, u)), len(part_of(out.node, v))),
+                part_of(out.edge, key),
+            )
+            for name in names:
+                store[name] = matrices.matrix_like(whole, name, store["edge_index"], ids, sizes)
+            if "edge_index" not in whole:
+                del store["edge_index"]
+
+    def seed_edges(self, given: Any) -> Any:
+        """PyG looks for a type's edges in `edge_index` alone."""
+        key = None
+        if self.typed and self.sparse and isinstance(given, tuple | list):
+            name, pairs = (given, None) if isinstance(given[0], str) else given
+            key = self.data._to_canonical(*name)  # noqa: SLF001
+        else:
+            pairs = given
+        if pairs is not None or key not in self.sparse:
+            return given
+        pairs = _edge_index(*self.sparse[key])
+        return (key, pairs) if self.typed else pairs
+
+
+def _edge_index(store: Any, names: list[str]) -> Any:
+    return store["edge_index"] if "edge_index" in store else matrices.edges_of(store, names[0])
+
+
+def _require_same_edges(store: Any, names: list[str]) -> None:
+    """A batch takes a matrix's values by the ids of the edges that were sampled."""
+    sampled = "edge_index" if "edge_index" in store else names[0]
+    for name in names:
+        if name != sampled and matrices.values_of(store[name]) is not None:
+            edges = matrices.edges_of(store, name)
+            if not torch.equal(edges, _edge_index(store, names).to(edges)):
+                raise InvalidValueError(
+                    f"{sampled} and {name} do not hold the same edges in the same order. "
+                    "Delete one of them."
+                )
