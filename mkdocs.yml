@@ -15,6 +15,8 @@ plugins:
           paths: [., kernels]
           options:
             force_inspection: true  # `dgl.function`'s names are made at import
+            filters: ["!^_", "^__(getitem|call)__$", "!^(DGLGraph|MultiLayerNeighborSampler)$"]
+            inherited_members: true
             show_root_heading: true
             show_source: false
             show_bases: false

@@ -57,10 +57,12 @@ def figures(results: Results) -> Iterator[Figure]:
             _best(results.of("neighbors", workload=workload, threads=t), "ours") for t in (1, 2)
         )
         yield Figure(f"ours, {workload}, 1 thread / 2 threads", _ratio(one, two), 1.5)
-    for workload, lead in TRAINING_LEADS.items():
+    for workload, least_lead in TRAINING_LEADS.items():
         rows = results.of("training", workload=workload, threads=1)
         peers, ours = _best(rows, "DGL", "PyG"), _best(rows, "ours")
-        yield Figure(f"faster peer / ours, a training step, {workload}", _ratio(peers, ours), lead)
+        yield Figure(
+            f"faster peer / ours, a training step, {workload}", _ratio(peers, ours), least_lead
+        )
     for threads in 1, 2:
         yield from _at(results, threads)
     leads = [_lead(row) for row in results.of("neighbors", *CURVES)]

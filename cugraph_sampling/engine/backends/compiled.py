@@ -1,7 +1,6 @@
 """What the CPU and CUDA backends share: keeping their tables, and handing them to kernels."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any

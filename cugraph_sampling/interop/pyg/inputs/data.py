@@ -57,7 +57,7 @@ class DataSource(Source):
         key = None
         if self.typed and self.sparse and isinstance(given, tuple | list):
             name, pairs = (given, None) if isinstance(given[0], str) else given
-            key = self.data._to_canonical(*name)  # noqa: SLF001
+            key = self.data._to_canonical(*name)
         else:
             pairs = given
         if pairs is not None or key not in self.sparse:
