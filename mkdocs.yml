@@ -14,7 +14,6 @@ plugins:
         python:
           paths: [., kernels]
           options:
-            force_inspection: true  # `dgl.function`'s names are made at import
             filters: ["!^_", "^__(getitem|call)__$", "!^(DGLGraph|MultiLayerNeighborSampler)$"]
             inherited_members: true
             show_root_heading: true

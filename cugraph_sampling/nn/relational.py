@@ -1,8 +1,8 @@
 """The relational layer that reduces the sampler's runs directly, all edge types in one pass."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from itertools import groupby, pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -13,7 +13,8 @@ from ..core.errors import InvalidValueError, listing, unknown_name
 from ..core.schema import Schema, Triple, TypeName
 from .messages.bags import widened
 from .messages.edges import checked_contents
-from .messages.runs import TypedRuns, multiply_by_type, runs_of
+from .messages.products import Term, add_products
+from .messages.runs import TypedRuns, runs_of
 from .sources import SourceRows, source_rows
 
 
@@ -108,17 +109,15 @@ class RelationalConv(nn.Module):
         self._check(schema, runs, like)
         sides = zip(contents.feature_sets, x if isinstance(x, tuple) else (x,), strict=False)
         inputs = [source_rows(contents, side, given, self._widths, like) for side, given in sides]
-        out, dtype = list[Tensor](), None
-        for t, name in enumerate(schema.node_types):
-            if t in inputs[-1]:
-                own = inputs[-1][t].first(targets.size(t)).to(like.dtype) @ self.weight_of(name)
-            else:
-                own = like.new_zeros(targets.size(t), self._out_feats)
-            dtype = own.dtype if dtype is None or t in inputs[-1] else dtype
-            out.append(widened(own))
-        for t, (rows, products) in self._products(schema, runs, inputs[0], like.dtype).items():
-            out[t] = out[t].index_add_(0, torch.cat(rows), torch.cat(products).to(out[t].dtype))
-        out = [(rows if self.bias is None else rows + self.bias).to(dtype) for rows in out]
+        counts, dtype = list(map(targets.size, range(len(schema.node_types)))), _working_type(like)
+        terms = [
+            Term(rows.first(counts[t]), self.weight_of(schema.node_types[t])[None], [counts[t]], t)
+            for t, rows in inputs[-1].items()
+        ]
+        terms += self._neighbor_terms(schema, runs, inputs[0])
+        terms = [Term(x.to(dtype), matrices.to(dtype), *rest) for x, matrices, *rest in terms]
+        sums = add_products(terms, counts, widened(like.new_empty(0, self._out_feats)))
+        out = [(rows if self.bias is None else rows.add_(self.bias)).to(dtype) for rows in sums]
         return out[0] if len(out) == 1 else dict(zip(schema.node_types, out, strict=True))
 
     def extra_repr(self) -> str:
@@ -143,31 +142,32 @@ class RelationalConv(nn.Module):
                 "that has these types."
             )
 
-    def _products(
-        self, schema: Schema, runs: TypedRuns, inputs: Mapping[int, SourceRows], dtype: torch.dtype
-    ) -> dict[int, tuple[list[Tensor], list[Tensor]]]:
-        """Return, by node type, the destination of each run and what the run adds to it."""
-        found, triples = dict[int, Any](), [schema.triples[t] for t in runs.types]
-        for first, stop in _stretches(triples):
+    def _neighbor_terms(
+        self, schema: Schema, runs: TypedRuns, inputs: Mapping[int, SourceRows]
+    ) -> Iterator[Term]:
+        """Reduce the runs of each source type at once, and part them by destination type."""
+        triples = [schema.triples[t] for t in runs.types]
+        for first, stop in pairwise(_changes([source for source, _, _ in triples])):
             if (rows := inputs.get(schema.node_type(triples[first][0]))) is None:
                 continue
-            bounds = runs.run_offsets[first : stop + 1]
-            sizes = [b - a for a, b in pairwise(bounds)]
-            reduced = rows.reduce(runs.of_types(first, stop), self._operation()).to(dtype)
-            products = multiply_by_type(reduced, sizes, self._matrices(triples[first:stop]))
-            destinations = runs.rows[bounds[0] : bounds[-1]].split(sizes)
-            for triple, *parts in zip(triples[first:stop], destinations, products, strict=True):
-                for kept, part in zip(
-                    found.setdefault(schema.node_type(triple[2]), ([], [])), parts, strict=True
-                ):
-                    kept.append(part)
-        return found
+            own, bounds = triples[first:stop], runs.run_offsets[first : stop + 1]
+            spans = list(pairwise(_changes([target for _, _, target in own])))
+            reduced = rows.reduce(runs.of_types(first, stop), self._operation())
+            parts = _split(reduced, [bounds[b] - bounds[a] for a, b in spans])
+            matrices = _split(self._matrices(own), [b - a for a, b in spans])
+            for (a, b), part, own_matrices in zip(spans, parts, matrices, strict=True):
+                sizes = [high - low for low, high in pairwise(bounds[a : b + 1])]
+                target, places = schema.node_type(own[a][2]), runs.rows[bounds[a] : bounds[b]]
+                yield Term(part, own_matrices, sizes, target, places)
 
     def _matrices(self, triples: list[Triple]) -> Tensor:
         """Return the matrices of edge types that have one input width."""
         key = str(self._widths[triples[0][0]])
         weights: Tensor = self.weights[key]
-        slots = torch.tensor([self._slots[triple] for triple in triples], device=weights.device)
+        wanted = [self._slots[triple] for triple in triples]
+        if key not in self.coefficients and wanted == list(range(len(weights))):
+            return weights
+        slots = torch.tensor(wanted, device=weights.device)
         if key in self.coefficients:
             mixes: Tensor = self.coefficients[key].index_select(0, slots)
             return (mixes @ weights.flatten(1)).view(len(slots), *weights.shape[1:])
@@ -188,8 +188,17 @@ def _widths(schema: Schema, in_feats: Any) -> dict[TypeName, int]:
     return {t: whole_number(in_feats[t], f"in_feats of {t!r}", least=0) for t in schema.node_types}
 
 
-def _stretches(triples: list[Triple]) -> Iterator[tuple[int, int]]:
-    """Yield the ranges of successive types that have one source type."""
-    first = 0
-    for _, alike in groupby(triples, lambda triple: triple[0]):
-        yield first, (first := first + len(list(alike)))
+def _working_type(like: Tensor) -> torch.dtype:
+    """Return the type of a product of `like`, which autocast may narrow."""
+    nothing = like.new_empty(0, 0)
+    return (nothing @ nothing).dtype
+
+
+def _changes(names: list[Any]) -> list[int]:
+    """Return where each stretch of equal names starts, and where the last one ends."""
+    return [n for n, name in enumerate(names) if not n or name != names[n - 1]] + [len(names)]
+
+
+def _split(rows: Tensor, sizes: list[int]) -> Sequence[Tensor]:
+    """As `Tensor.split`, whose gradient would be copied even for one part."""
+    return rows.split(sizes) if len(sizes) > 1 else [rows]

@@ -20,6 +20,7 @@ from ..graphs.features.tensors import (
 )
 from .messages.bags import Bags, as_matrix, widened
 from .messages.edges import checked_rows, feature_tensor
+from .messages.products import empty_rows, is_pooled, reduce_in_chunks
 
 
 class SourceRows(NamedTuple):
@@ -29,15 +30,23 @@ class SourceRows(NamedTuple):
     ids: Tensor | None = None
 
     def first(self, count: int) -> Tensor:
-        return (
-            self.table[:count] if self.ids is None else self.table.index_select(0, self.ids[:count])
-        )
+        """Return rows that start with the first `count`."""
+        if self.ids is None:
+            return self.table
+        out = empty_rows(count, self.table) if self._is_plain() else None
+        return torch.index_select(self.table, 0, self.ids[:count], out=out)
 
     def reduce(self, bags: Bags, operation: str) -> Tensor:
-        if self.ids is None:
-            return bags.reduce_matrix(widened(self.table), operation)
-        in_table = bags._replace(members=self.ids.index_select(0, bags.members))
-        return in_table.reduce_matrix(self.table, operation)
+        table = widened(self.table) if self.ids is None else self.table
+        if self.ids is not None:
+            bags = bags._replace(members=self.ids.index_select(0, bags.members))
+        if self._is_plain():
+            return reduce_in_chunks(bags, table.detach(), operation)
+        return bags.reduce_matrix(table, operation)
+
+    def _is_plain(self) -> bool:
+        """Return whether results need no gradient, and so may lie in recycled memory."""
+        return is_pooled(self.table) and not (self.table.requires_grad and torch.is_grad_enabled())
 
 
 def source_rows(

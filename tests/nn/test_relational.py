@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import cugraph_sampling as cs
 from cugraph_sampling.graphs.features import values
+from cugraph_sampling.nn.messages import products
 from tests.support.graphs import graph_h, graphs, seeds_of, stars
 from tests.support.messages import assert_same, awkward_typed_graph, block_of, rows, typed_cases
 
@@ -56,6 +57,19 @@ def test_the_layer_follows_its_definition(case, aggregator, bases, backend, by_n
         lambda: run(lambda block, x: by_definition(conv, block, x)),
         [tables, list(conv.parameters())],
     )
+
+
+@pytest.mark.parametrize("most", [1, 3, 7])
+@pytest.mark.parametrize("learns", [False, True])
+def test_chunks_of_any_size_give_the_same(monkeypatch, most, learns):
+    monkeypatch.setattr(products, "ROWS_AT_ONCE", most)
+    g, conv = (
+        featured(awkward_typed_graph(), {"a": 3, "b": 3}),
+        cs.nn.RelationalConv(awkward_typed_graph(), 3, 2),
+    )
+    x = {t: g.nodes[t].data["x"] for t in g.ntypes}
+    leaves = [list(conv.parameters()), x if learns else []]
+    assert_same(lambda: conv(g, x), lambda: by_definition(conv, g, x), leaves)
 
 
 def test_blocks_whose_runs_are_empty_or_out_of_order_give_the_same():

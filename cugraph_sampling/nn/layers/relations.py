@@ -11,7 +11,7 @@ from ...core.arguments import one_of
 from ...core.errors import InvalidValueError
 from ..messages.bags import widened
 from ..messages.edges import checked_rows, only_edges
-from ..messages.runs import group_into_runs, multiply_by_type
+from ..messages.runs import group_into_runs
 from .inputs import both_ends, per_edge
 
 
@@ -46,7 +46,7 @@ class TypedMatrices(nn.Module):
             blocks = self.W[used].unflatten(1, self._block).unbind()
             return torch.cat(list(map(torch.bmm, parts, blocks)), 1).transpose(0, 1).flatten(1)
         matrices = torch.tensordot(self.coeff[used], self.W, 1) if self._kind else self.W[used]
-        return torch.cat(multiply_by_type(rows, sizes or [0], matrices))
+        return torch.cat(list(map(torch.mm, rows.split(list(sizes) or [0]), matrices.unbind())))
 
 
 class RelGraphConv(nn.Module):

@@ -1,6 +1,5 @@
 """The edges of all types as runs, each one destination's edges of one type."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,11 +45,6 @@ def group_into_runs(
     n = len(firsts)
     neighbors = Bags(sources if order is None else sources[order], starts)
     return TypedRuns(neighbors, keys % rows, listed[2 * n :], listed[:n], listed[n : 2 * n]), order
-
-
-def multiply_by_type(rows: Tensor, sizes: Sequence[int], matrices: Tensor) -> list[Tensor]:
-    """Return the first `sizes[0]` rows times the first matrix, and so on."""
-    return list(map(torch.mm, rows.split(list(sizes)), matrices.unbind()))
 
 
 def _sampled_runs(contents: Contents) -> TypedRuns | None:
