@@ -105,9 +105,9 @@ def test_the_work_follows_the_types_that_the_batch_has(monkeypatch):
     edges = {("n", t, "n"): ([1], [0 if t in (7, 900) else 1]) for t in range(1000)}
     g, calls, mm = cs.heterograph(edges), [], torch.mm
     conv = cs.nn.RelationalConv(g, 3, 2)
-    monkeypatch.setattr(torch, "mm", lambda *given: calls.append(1) or mm(*given))
+    monkeypatch.setattr(torch, "mm", lambda *given, out: calls.append(1) or mm(*given, out=out))
     conv(block_of(g, [0]), rows(2, 3))
-    assert len(calls) == 2
+    assert len(calls) == 3  # the node type, and two edge types
 
 
 def test_a_matrix_is_a_view_and_a_copy_of_the_layer_has_its_own():
