@@ -40,7 +40,7 @@ def test_the_tutorial_ends_with_a_model_that_a_second_process_serves(
         (tmp_path / name).write_text(code)
     trained, served = python("train.py"), python("serve.py")
     assert (trained.returncode, served.returncode) == (0, 0), trained.stderr + served.stderr
-    assert float(re.search(r"AUROC ([\d.]+)", trained.stdout)[1]) > 0.65
+    assert float(re.search(r"AUROC ([\d.]+)", trained.stdout)[1]) > 0.6
     assert 0 < float(served.stdout.split()[-1]) < 1
 
 

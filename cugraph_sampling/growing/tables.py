@@ -157,13 +157,14 @@ def _with_rows(
                 own, found, lost = _follow(rows, columns, labels[target], target, dangling)
                 new.add_edges(triple, (own + firsts[rows.name], found), {}, with_reverse=True)
                 skipped += [f"{lost:,} of {rows.name}.{triple[1]}"] * bool(lost)
+    is_append = bool(recipe["tables"])
     recipe = recipe | {
         "dangling": recipe.get("dangling", dangling),
         "tables": list(map(list, roles.items())),
     }
     result = Graph(grown(graph, new, recipe))
     if skipped:
-        warnings.warn(f"Links that name no row were skipped: {', '.join(skipped)}.", stacklevel=3)
+        warnings.warn(f"Links that name no row were skipped: {', '.join(skipped)}.", stacklevel=5 if is_append else 3)
     return result
 
 
