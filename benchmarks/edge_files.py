@@ -13,6 +13,7 @@ KINDS = {
     "node-types": "integer labels, and columns with the node and edge types of mag",
     "text": "text labels, and a column with 8 edge types",
     "csv": "as typed, but in CSV",
+    "text-csv": "as text, but in CSV",
 }
 _ROWS = 1 << 20  # of a row group, as Arrow writes them by default
 
@@ -53,7 +54,7 @@ def write(path: Path, kind: str, edges: int) -> None:
     writer = None
     for sources, destinations, types in chunks(kind, edges):
         columns = {"source": pa.array(sources), "destination": pa.array(destinations)}
-        if kind == "text":
+        if kind.startswith("text"):
             for end, labels in columns.items():
                 columns[end] = pc.binary_join_element_wise("node", labels.cast(pa.string()), "-")
         if kind != "untyped":
@@ -62,7 +63,7 @@ def write(path: Path, kind: str, edges: int) -> None:
             columns["source_type"] = names[0].take(types)
             columns["destination_type"] = names[2].take(types)
         table = pa.table(columns)
-        if writer is None and kind == "csv":
+        if writer is None and kind.endswith("csv"):
             plain = csv.WriteOptions(quoting_style="none")
             writer = csv.CSVWriter(path, table.schema, write_options=plain)
         writer = writer or parquet.ParquetWriter(path, table.schema)

@@ -61,7 +61,7 @@ def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
             options[name] = group(**{f.name: options.pop(f.name) for f in fields(group)})
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: note(str(message))
+                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
                 command(**options)
         except (SamplingError, OSError, MemoryError) as error:
             if isinstance(error, OSError) and error.errno == errno.EPIPE:

@@ -56,11 +56,16 @@ class ReadingFlags:
         _graph(
             metavar="ROLES",
             help="Each column's role, in order: source, destination, type, weight, time, "
-            "source_type, destination_type or skip. By default the header names them.",
+            "source_type, destination_type or skip. Or source=NAME,destination=NAME and so on. "
+            "By default the header names them.",
         ),
     ] = None
     nodes: Annotated[
         Path | None, _graph(metavar="FILE", help="A node table: id, and type or kind.")
+    ] = None
+    node_types: Annotated[
+        str | None,
+        _graph(metavar="A,B", help="The node types of all sources and all destinations."),
     ] = None
     type_separator: Annotated[
         str | None, _graph(metavar="TEXT", help="Take node types from labels: '::' for Gene::7.")
@@ -75,7 +80,7 @@ class ReadingFlags:
         bool | None, _text("--header/--no-header", help="Whether a header names the columns.")
     ] = None
     delimiter: Annotated[
-        str | None, _text(metavar="SIGN", help="The sign between fields; \\t for a tab.")
+        str | None, _text(metavar="SIGN", help="What stands between fields; \\t for a tab.")
     ] = None
     comments: Annotated[
         bool | None,

@@ -18,7 +18,7 @@ from ..graphs.graph import Graph, data_of
 from ..graphs.labels import lists as label_lists
 from ..io.errors import FileFormatError, MissingFileError, not_unicode
 from ..io.options import FileOptions, as_path, require_unicode
-from ..io.roles import EDGES, NODES, HeaderNames
+from ..io.roles import EDGE_NAMES, NODE_NAMES, HeaderNames
 from ..io.text.chunks import Chunk, Column
 from ..io.text.delimited import read_delimited
 from ..io.text.files import read_rows
@@ -32,15 +32,15 @@ _WHOLE_FLOAT = r"^(-?[0-9]{1,15})\.0+$"  # as pandas writes ids that once had a 
 _QUOTING = """Put double quotes round a label that holds a comma: --seeds '"Smith, J",B'."""
 _SEEDS = HeaderNames(
     {
-        "id": f"{NODES.names['id']} ids nodes seed seeds label",
-        "type": f"{NODES.names['type']} seedtype",
-        "time": f"{EDGES.names['time']} seedtime",
+        "id": f"{NODE_NAMES.names['id']} ids nodes seed seeds label",
+        "type": f"{NODE_NAMES.names['type']} seedtype",
+        "time": f"{EDGE_NAMES.names['time']} seedtime",
     },
     required=("id",),
     remedy="Write one label per line, or a header that names the columns id, type and time.",
 )
 _HINT = "A header must be named id, and a comment starts with '# '."
-_NO_SEED = r'^(?:[\s,;"]*|[#%]+(?:\s.*)?)$'  # an empty row or a comment
+_NO_SEED = r'^(?:[\s,;"]*|[#%]+(?:\s.*\s*)?)$'  # an empty row or a comment
 _LINES_ABOVE_A_HEADER = 20
 
 

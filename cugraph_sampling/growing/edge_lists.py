@@ -18,7 +18,7 @@ from ..graphs.build.numbering import (
     number_nodes,
     type_names,
 )
-from ..graphs.build.tables import group_rows
+from ..graphs.build.tables import end_types, group_rows
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import gather_rows
 from ..graphs.labels import lists
@@ -37,9 +37,10 @@ FRAME_OPTIONS = (
     "source_type",
     "destination_type",
     "edge_attrs",
+    "node_types",
 )
 TEXT_OPTIONS = "header", "delimiter", "comments", "decimal", "date_format", "encoding"
-FILE_OPTIONS = "columns", "type_separator", *TEXT_OPTIONS
+FILE_OPTIONS = "columns", "node_types", "type_separator", *TEXT_OPTIONS
 
 
 def given_rows(
@@ -51,7 +52,9 @@ def given_rows(
     if from_files:
         stated = {name: options[name] for name in FILE_OPTIONS if name in options}
         job = graph_options(["the frame"] if is_frame(data) else data, nodes=nodes, **stated)
-        frame, declared = edge_table(job, data if is_frame(data) else None)
+        frame, declared = edge_table(
+            job, data if is_frame(data) else None, "declared_undirected" in options
+        )
         nodes, roles = (
             listed_nodes(job) if nodes is not None else declared or None,
             frame.column_names,
@@ -60,8 +63,8 @@ def given_rows(
         kept = [role for role in ATTRIBUTES if role in roles]
     else:
         names, kept = (
-            [options.get(name) for name in FRAME_OPTIONS[:-1]],
-            options.get("edge_attrs") or [],
+            [options.get(name) for name in FRAME_OPTIONS[:5]],
+            options.get("edge_attrs") or (),
         )
         kept, text = (
             [kept] if isinstance(kept, str) else kept,
@@ -72,10 +75,14 @@ def given_rows(
     table = FrameReader(frame)
     with table.device.building():
         attributes = {name: table.attribute(name) for name in kept}
-        ends, types = (
-            [table.labels(n) for n in part if n is not None] for part in (names[:2], names[3:])
-        )
+        ends = [table.labels(name) for name in names[:2]]
+        types = end_types(table, names[3:], None if from_files else options.get("node_types"))
         numbered = _numbered(graph, ends, types, nodes, table.device, parse, new)
+        if from_files and ((copies := frame["copies"].to_numpy()) != 1).any():
+            mirror = not (options["undirected"] or options["add_reverse"])
+            rows, numbered = _copied(numbered, copies > 0, (copies == 2) & mirror)
+            table = FrameReader(frame.take(rows))
+            attributes = {name: table.attribute(name) for name in kept}
         relations = group_rows(table, names[2], numbered, bool(attributes), parse)
         known = {str(name): name for name in graph.schema.edge_names}
         return {
@@ -85,6 +92,18 @@ def given_rows(
             )
             for (u, name, v), own in relations.items()
         }
+
+
+def _copied(numbered: Numbered, kept: Array, turned: Array) -> tuple[Array, Numbered]:
+    """Return the rows that are `kept` and then those that are also `turned`, with their ends."""
+    ends = []
+    for own, other in (numbered.ends, numbered.ends[::-1]):
+        positions = np.concatenate([own.positions[kept], other.positions[turned]])
+        if own.types is None or other.types is None:
+            ends.append(NumberedEnd(positions, None))
+        else:
+            ends.append(NumberedEnd(positions, np.append(own.types[kept], other.types[turned])))
+    return np.append(np.flatnonzero(kept), np.flatnonzero(turned)), Numbered(numbered.labels, ends)
 
 
 def _numbered(
@@ -187,6 +206,6 @@ def _types_by_label(end: Coded, labels: Mapping[TypeName, Labels], device: Devic
         raise InvalidValueError(
             f"The node {lists.item(end.values, code)!r} in row {row} belongs to "
             f"{has[:, code].sum()} of the graph's node types. List a new node in nodes=, or give "
-            "the types as columns."
+            "the types as columns or as node_types=."
         )
     return Coded(device.put(has.argmax(0))[end.codes], names)

@@ -1,6 +1,6 @@
 """Holds `read_edgelist`, the public way to read a graph from files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..core.devices import HOST, device_named
@@ -11,9 +11,10 @@ from .options import PathName, graph_options
 
 def read_edgelist(
     paths: PathName | Iterable[PathName],
-    columns: str | Sequence[str | None] | None = None,
+    columns: str | Sequence[str | None] | Mapping[str, str] | None = None,
     *,
     nodes: Any = None,
+    node_types: str | Sequence[str | int] | None = None,
     type_separator: str | None = None,
     add_reverse: bool = False,
     undirected: bool = False,
@@ -30,14 +31,16 @@ def read_edgelist(
     Args:
         paths: One file or several, whose rows are taken in order.
         columns: Each column's role, by position: "source", "destination", "type", "weight",
-            "time", "source_type", "destination_type" or "skip". By default the header names them.
+            "time", "source_type", "destination_type" or "skip". Or a dict from role to header
+            name, which leaves the other columns out. By default the header names them.
         nodes: The path of a node table (`id`, and `type` or `kind`), or what `from_edgelist` takes.
+        node_types: The node types of all sources and all destinations: ("user", "movie").
         type_separator: Takes each node's type from the start of its label: "::" for "Gene::7".
         add_reverse: Adds a type "rev_" + name with each type's edges turned round.
         undirected: Appends the reversed edges to the same type.
         device: "cpu" or "cuda".
         header: Whether a text file has a header, where that cannot be told.
-        delimiter: The sign between fields, if not a comma, semicolon, tab or space.
+        delimiter: What stands between fields, if not a comma, semicolon, tab, space, "|" or "::".
         comments: Whether a line that starts with # or % is always a comment, or never.
         decimal: The decimal mark of weights and times, "." or ",".
         date_format: The `strptime` format of the time column.
@@ -54,6 +57,7 @@ def read_edgelist(
         type_separator,
         add_reverse,
         undirected,
+        node_types,
         header=header,
         delimiter=delimiter,
         comments=comments,
@@ -66,5 +70,8 @@ def read_edgelist(
     with target.activate():
         ends = target.put(edges.sources), target.put(edges.destinations)
         target.synchronize()
-    graph = edges.layout.graph(ends, edges.attributes, edges.labels, target, recipe=job.recipe())
+    recipe = job.recipe()
+    if edges.declared_undirected:
+        recipe |= {"undirected": True, "declared_undirected": True}
+    graph = edges.layout.graph(ends, edges.attributes, edges.labels, target, recipe=recipe)
     return with_node_columns(graph, nodes)

@@ -1,5 +1,6 @@
 """Defines the errors about files, and the wording that they share."""
 
+import shlex
 from pathlib import Path
 
 from ..core.errors import InvalidValueError, SamplingError
@@ -46,5 +47,7 @@ def option(name: str, value: object) -> str:
     if isinstance(value, bool):
         typed = f"--{flag}" if value else f"--no-{flag}"
     else:
-        typed = f"--{flag} {','.join(value) if isinstance(value, list) else repr(value)}"
+        words = [f"{k}={v}" for k, v in value.items()] if isinstance(value, dict) else value
+        listed = shlex.quote(",".join(words)) if isinstance(words, list) else repr(value)
+        typed = f"--{flag} {listed}"
     return f"{typed} ({name}={value!r} in Python)"

@@ -1,22 +1,25 @@
 """Checks and holds what the caller states about files. None leaves a point to the file itself."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.schema import TypeName
 from ..graphs.build.assembly import check_reverses, reversal
+from ..graphs.build.type_checks import checked_node_types
 from .errors import not_unicode
-from .roles import stated_roles
+from .roles import Stated, stated_roles
 
 PathName = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class FileOptions:
-    columns: tuple[str | None, ...] | None = None
+    columns: Stated = None
     header: bool | None = None
     delimiter: str | None = None
     comments: bool | None = None
@@ -26,10 +29,11 @@ class FileOptions:
 
     def __post_init__(self) -> None:
         require_unicode(self.date_format, "The date format")
-        sign = self.delimiter
-        if sign is not None and (len(sign) != 1 or not sign.isascii() or sign in '"\r\n\0'):
+        require_unicode(sign := self.delimiter, "The delimiter")
+        if sign is not None and not (isinstance(sign, str) and re.fullmatch('[^"\r\n\0]+', sign)):
             raise InvalidValueError(
-                f"The delimiter {sign!r} is not one ASCII sign, such as ',' or '|'."
+                f"The delimiter {sign!r} cannot separate fields. Give text without quotes or line "
+                "ends, such as ',' or '::'."
             )
         if self.decimal not in (None, ".", ","):
             raise InvalidValueError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
@@ -52,13 +56,16 @@ class GraphOptions:
     type_separator: str | None
     add_reverse: bool
     undirected: bool
+    node_types: list[TypeName] | None
 
     def recipe(self) -> dict[str, Any]:
         """Return what `append` needs to read more files in the same way."""
         stated = {name: value for name, value in vars(self.files).items() if value is not None}
-        if self.files.columns:
+        if isinstance(self.files.columns, tuple):
             stated["columns"] = list(self.files.columns)
         stated |= {"kind": "files", "type_separator": self.type_separator}
+        if self.node_types:
+            stated["node_types"] = self.node_types
         return stated | reversal(self.add_reverse, self.undirected)
 
 
@@ -69,16 +76,26 @@ def graph_options(
     type_separator: str | None = None,
     add_reverse: bool = False,
     undirected: bool = False,
+    node_types: Any = None,
     **stated: Any,
 ) -> GraphOptions:
     for name in stated.keys() - {field.name for field in fields(FileOptions)}:
         raise InvalidTypeError(f"{name}= is not an option for reading edge lists here.")
     check_reverses(add_reverse, undirected)
     require_unicode(type_separator, "The type separator")
+    if (node_types := checked_node_types(node_types)) and type_separator:
+        raise InvalidValueError("node_types and type_separator each give node types. Use one.")
     files = FileOptions(None if columns is None else stated_roles(columns), **stated)
     node_file = as_path(nodes) if isinstance(nodes, str | os.PathLike) else None
     return GraphOptions(
-        as_paths(paths), files, nodes, node_file, type_separator, add_reverse, undirected
+        as_paths(paths),
+        files,
+        nodes,
+        node_file,
+        type_separator,
+        add_reverse,
+        undirected,
+        node_types,
     )
 
 

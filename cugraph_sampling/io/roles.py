@@ -1,24 +1,65 @@
 """Finds the role of each column, from a header's names or from `columns=`."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from ..core.errors import InvalidValueError, unknown_name
-from .errors import excerpt, option
+from ..core.errors import InvalidTypeError, InvalidValueError, unknown_name
+from .errors import FileFormatError, excerpt, option
 
 Roles = tuple[str | None, ...]  # by position; None for a column that is not read
+Stated = Roles | dict[str, str] | None  # `columns=`: by position, or from role to header name
 
 ENDS = ("source", "destination")
 END_TYPES = ("source_type", "destination_type")
 TYPES = ("type", *END_TYPES)
 ATTRIBUTES = ("weight", "time")
+DIRECTION = "direction"  # the role of a column that says whether each edge is directed
 _SKIP = ("skip", "-", "_")
+_NUMBER = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")  # or a date
+
+
+@dataclass(frozen=True)
+class Top:
+    """Holds what the start of a file shows of its table."""
+
+    path: Path
+    names: list[str]  # the header, or else the first row
+    named: bool = True
+    rows: Sequence[Sequence[str]] | Callable[[int], list[str]] = ()  # a sample, or its columns
+    line: int | None = None
+    opening: str = ""  # the first line, which may be a comment
+    delimiter: str | None = None
+    counted: bool = False  # a line above the rows gives their number
+
+    def column(self, index: int) -> list[str]:
+        if callable(self.rows):
+            return self.rows(index)
+        return [row[index] if index < len(row) else "" for row in self.rows]
+
+    def error(self, fault: str, remedy: str) -> FileFormatError:
+        place = self.path if self.line is None else f"{self.path}, line {self.line}"
+        return FileFormatError(f"{place}: {excerpt(self.names)} has {fault}. {remedy}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Says what a file's columns mean, and what the file declares about all of its rows."""
+
+    roles: Roles
+    implied: Mapping[str, str] = field(default_factory=dict)  # the value of a role without a column
+    undirected: bool = False
+    lists_targets: bool = False  # the last role repeats to the end of a line
+    header: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class HeaderNames:
-    """Says which header names stand for which role, in one kind of table."""
+    """Says which header names stand for which role, in one kind of table.
+
+    The methods that answer nothing here are for the kinds in `conventions`.
+    """
 
     names: Mapping[str, str]  # role: its names, with spaces between
     required: tuple[str, ...]
@@ -45,8 +86,29 @@ class HeaderNames:
         needed = self.required + (END_TYPES if set(END_TYPES) & set(roles) else ())
         return next((f"no {role} column" for role in needed if role not in roles), None)
 
+    def layout(self, top: Top, stated: Stated) -> Layout:
+        roles = self.roles(top.names) if top.named else ()
+        if fault := self.fault(roles):
+            raise top.error(fault, self.remedy)
+        return Layout(roles)
 
-EDGES = HeaderNames(
+    def guessed_roles(self, names: Sequence[str]) -> Roles | None:
+        """Return the roles of names that are a header only if the rows below are unlike them."""
+        return None
+
+    def delimiter(self, path: Path, opening: str, lines: list[str]) -> str | None:
+        """Return the delimiter that the file's format prescribes."""
+        return None
+
+    def lists_targets(self, path: Path) -> bool:
+        return False
+
+    def kept_fields(self, top: Top) -> int | None:
+        """Return how many fields count, in a format whose rows end in features of any number."""
+        return None
+
+
+EDGE_NAMES = HeaderNames(
     {
         "source": "source src head from subject sourceid srcid fromnodeid node1 id1",
         "destination": "destination dst dest tail to target object "
@@ -62,24 +124,52 @@ EDGES = HeaderNames(
     f"{option('columns', ['source', 'type', 'destination'])}.",
 )
 
-NODES = HeaderNames(
+NODE_NAMES = HeaderNames(
     {"id": "id nodeid node", "type": "type nodetype ntype kind"},
     required=("id",),
     remedy="A node table needs a header with one id column, and may have one type or kind column.",
 )
 
 
-def stated_roles(columns: str | Sequence[str | None]) -> Roles:
-    names = columns.split(",") if isinstance(columns, str) else list(columns)
-    roles = tuple(map(_stated_role, names))
-    if fault := EDGES.fault(roles):
-        raise InvalidValueError(f"The columns {excerpt(names)} have {fault}. {EDGES.remedy}")
-    return roles
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def stated_roles(columns: str | Sequence[str | None] | Mapping[str, str]) -> Stated:
+    if isinstance(columns, str) and "=" in columns:
+        pairs = [part.partition("=")[::2] for part in columns.split(",")]
+    elif isinstance(columns, Mapping):
+        pairs = list(columns.items())
+    elif isinstance(columns, Iterable):
+        names = columns.split(",") if isinstance(columns, str) else list(columns)
+        roles = tuple(map(_stated_role, names))
+        if fault := EDGE_NAMES.fault(roles):
+            raise InvalidValueError(
+                f"The columns {excerpt(names)} have {fault}. {EDGE_NAMES.remedy}"
+            )
+        return roles
+    else:
+        raise InvalidTypeError(f"columns takes a list of roles or a dict, not {excerpt(columns)}.")
+    roles = tuple(EDGE_NAMES.role(str(role)) for role, _ in pairs)
+    names = [name.strip() if isinstance(name, str) else "" for _, name in pairs]
+    if None in roles:
+        fault = f"{pairs[roles.index(None)][0]!r} in place of a role"
+    elif not all(names) or len(set(names)) < len(names):
+        fault = "a role without a header name of its own"
+    else:
+        fault = EDGE_NAMES.fault(roles)
+    if fault:
+        raise InvalidValueError(
+            f"The columns {excerpt(columns)} have {fault}. Map each role to its name in the header, "
+            f"as in {option('columns', {'source': 'buyer', 'destination': 'item'})}. The roles are "
+            f"{', '.join(EDGE_NAMES.names)}."
+        )
+    return dict(zip(map(str, roles), names, strict=True))
 
 
 def _stated_role(name: str | None) -> str | None:
     if name is None or str(name).strip().casefold() in _SKIP:
         return None
-    if role := EDGES.role(str(name)):
+    if role := EDGE_NAMES.role(str(name)):
         return role
-    raise unknown_name("column", name, [*EDGES.names, _SKIP[0]])
+    raise unknown_name("column", name, [*EDGE_NAMES.names, _SKIP[0]])

@@ -4,7 +4,7 @@ import pytest
 
 from cugraph_sampling.io import read_edgelist
 from cugraph_sampling.io.parts import splitting
-from cugraph_sampling.io.text import delimited, lines, parquet
+from cugraph_sampling.io.text import lines, parquet, sniffing
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def chunks_of():
     def chunks(rows):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(lines, "CHUNK_CHARACTERS", 8 * rows - 7)
-            patch.setattr(delimited, "SAMPLED_LINES", 2)  # the first chunk holds the sample
+            patch.setattr(sniffing, "SAMPLED_LINES", 3)  # the first chunk holds the sample
             patch.setattr(parquet, "CHUNK_ROWS", rows)
             patch.setattr(splitting, "CHUNK_BYTES", 16 * rows)
             yield

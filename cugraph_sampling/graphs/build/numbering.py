@@ -112,7 +112,8 @@ def _typed_by_label(ends: Sequence[Coded], given: list[LabelList], parse: bool) 
     alike = lists.of_one_kind([*(end.values for end in ends), *given], parse)
     everyone = distinct_labels(
         lists.concatenate(alike[len(ends) :]),
-        "Give source_type= and destination_type= if node types share labels.",
+        "If node types share labels, name the types of the ends with node_types= (--node-types), "
+        "or give each row its own in two columns, source_type and destination_type.",
     )
     offsets = offsets_of([len(part) for part in given])
     typed = []

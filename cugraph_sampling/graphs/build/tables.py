@@ -9,11 +9,18 @@ from ...core.devices import Array, device_named, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import group_by
 from ...core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
-from ..graph import Graph
+from ..graph import Graph, data_of
+from ..labels import lists
 from .assembly import Blueprint, Relation, assemble
-from .columns import FrameReader, distinct
+from .columns import Coded, FrameReader, distinct, label_list
 from .node_columns import with_node_columns
 from .numbering import Numbered, number_nodes, type_names
+from .type_checks import (
+    checked_node_types,
+    kinds_in_names,
+    warn_of_shared_labels,
+    warn_of_spellings,
+)
 
 
 def from_edgelist(
@@ -24,6 +31,7 @@ def from_edgelist(
     *,
     source_type: Any = None,
     destination_type: Any = None,
+    node_types: Sequence[TypeName] | None = None,
     edge_attrs: Sequence[Any] | None = (),
     nodes: Any = None,
     add_reverse: bool = False,
@@ -33,7 +41,8 @@ def from_edgelist(
     """Build a graph from a cuDF, pandas, Polars or Arrow frame. Labels are integers or text.
 
     `source`, `destination`, `edge_type`, `source_type` and `destination_type` name columns, and
-    so do `edge_attrs`, which are kept as `edata`.
+    so do `edge_attrs`, which are kept as `edata`. In place of the two node type columns,
+    `node_types` gives the type of all sources and that of all destinations.
 
     `nodes` lists the nodes, isolated ones too, in the order of their positions: labels, a dict of
     them by type, or a frame with `id` and `type`, whose other columns become features. Typed
@@ -45,9 +54,7 @@ def from_edgelist(
     """
     table = FrameReader(frame)
     target = table.device if device is None else device_named(device)
-    type_columns = [source_type, destination_type]
-    if type_columns.count(None) == 1:
-        raise InvalidValueError("Give both source_type= and destination_type=, or neither.")
+    node_types = checked_node_types(node_types)
     kept = (
         [edge_attrs]
         if isinstance(edge_attrs, str)
@@ -58,13 +65,13 @@ def from_edgelist(
 
     def blueprint() -> Blueprint:
         attributes = {name: table.attribute(name) for name in kept}
-        numbered = number_nodes(
-            [table.labels(source), table.labels(destination)],
-            [table.labels(name) for name in type_columns if name is not None],
-            nodes,
-            table.device,
-            parse=False,
-        )
+        types = end_types(table, [source_type, destination_type], node_types)
+        ends = [table.labels(source), table.labels(destination)]
+        numbered = number_nodes(ends, types, nodes, table.device, parse=False)
+        if not types and len(numbered.labels) == 1 and kinds_in_names([source, destination]):
+            alike = lists.of_one_kind([end.values for end in ends], parse=False)
+            shared = sum(map(len, alike)) - len(lists.sorted_union(alike))
+            warn_of_shared_labels([source, destination], shared, stacklevel=3)
         relations = group_rows(table, edge_type, numbered, bool(attributes), parse=False)
         return Blueprint(
             {name: len(labels.values) for name, labels in numbered.labels.items()},
@@ -79,9 +86,24 @@ def from_edgelist(
 
     recipe = {"kind": "frame", "source": source, "destination": destination}
     recipe |= {"source_type": source_type, "destination_type": destination_type}
-    recipe |= {"edge_type": edge_type, "edge_attrs": kept}
+    recipe |= {"edge_type": edge_type, "edge_attrs": kept, "node_types": node_types}
     with table.device.building():
-        return with_node_columns(assemble(blueprint(), recipe), nodes)
+        graph = assemble(blueprint(), recipe)
+        warn_of_spellings(data_of(graph).schema, stacklevel=2)
+        return with_node_columns(graph, nodes)
+
+
+def end_types(table: FrameReader, columns: Sequence[Any], node_types: Any) -> list[Coded]:
+    """Return each row's two node types, from two columns or two names, or else nothing."""
+    given = [name for name in columns if name is not None]
+    if len(given) == 1:
+        raise InvalidValueError("Give both source_type= and destination_type=, or neither.")
+    if (names := checked_node_types(node_types)) is None:
+        return [table.labels(name) for name in given]
+    if given:
+        raise InvalidValueError("node_types= and source_type= each give node types. Use one.")
+    codes = table.device.xp.zeros(len(table), np.uint8)
+    return [Coded(codes, label_list([name], "node_types=")[0]) for name in names]
 
 
 def group_rows(

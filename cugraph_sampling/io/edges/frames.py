@@ -1,36 +1,44 @@
 """Reads an edge list that fits in memory as one table, with a column for each role."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from ..conventions.layouts import edge_headers
+from ..errors import FileFormatError
 from ..options import GraphOptions
-from ..roles import ATTRIBUTES, EDGES
-from ..text.chunks import Chunk, Column, choose_roles
-from ..text.files import edge_columns, read_edges, read_nodes, refuse_missing
-from ..text.parquet import plain
+from ..roles import ATTRIBUTES, DIRECTION, Top
+from ..text.chunks import Chunk, Column
+from ..text.files import as_edges, read_edges, read_nodes, refuse_missing
+from ..text.parquet import as_cells, plain
 from ..text.values import AttributeValues
 from ..workspace import Workspace
 
 
 def edge_table(
-    job: GraphOptions, frame: Any = None
+    job: GraphOptions, frame: Any = None, only_undirected: bool = False
 ) -> tuple[pa.Table, dict[Any, range] | range | None]:
-    """Read the job's files, or a frame as if it were one. Also return the nodes that they declare."""
+    """Read the job's files, or a frame as if it were one. Also return the nodes that they declare.
+
+    The column "copies" has the number of edges that each row gives.
+    """
     workspace, labels, declared = Workspace(), dict[str, list[Any]](), dict[Any, int]()
     attributes = {role: AttributeValues(role, job.files, workspace) for role in ATTRIBUTES}
-    chunks = (
-        read_edges(job.paths, job.files, job.type_separator, workspace)
-        if frame is None
-        else _as_chunk(frame, job)
-    )
-    current, roles = 0, list[str]()
+    chunks = read_edges(job, workspace) if frame is None else _as_chunk(frame, job)
+    current, roles, copies = 0, list[str](), []
     for file, rows in chunks:
         for values in attributes.values() if file != current else ():
             values.end_file()
         current, roles = file, list(rows.columns)
+        source = rows.columns["source"]
+        copies.append(np.ones(len(source.values), np.int8) if rows.copies is None else rows.copies)
+        if only_undirected and DIRECTION in rows.layout.roles and (copies[-1] == 1).any():
+            raise FileFormatError(
+                f"{source.place(int(copies[-1].argmin()))}: the edge is directed, but the graph "
+                "is undirected. Read all of its files together."
+            )
         declared |= {
             name: max(count, declared.get(name, 0)) for name, count in rows.declared.items()
         }
@@ -43,6 +51,7 @@ def edge_table(
     for role in attributes.keys() & roles:
         attributes[role].end_file()
         table[role] = pa.chunked_array([attributes[role].empty(), *attributes[role].drain()])
+    table["copies"] = np.concatenate(copies)
     nodes = {name: range(1, count + 1) for name, count in declared.items()}
     return pa.table(table), nodes.get(None, nodes) or None
 
@@ -70,15 +79,15 @@ def _as_chunk(frame: Any, job: GraphOptions) -> Iterator[tuple[int, Chunk]]:
 
     own = nw.from_native(frame, eager_only=True)
     names, path = list(map(str, own.columns)), job.paths[0]
-    roles = choose_roles(str(path), names, job.files.columns, EDGES, named=True)
+    top = Top(path, names, rows=lambda i: as_cells(own.get_column(own.columns[i]).to_arrow()))
+    layout = edge_headers([], job.files.columns).layout(top, job.files.columns)
     columns = {
         role: Column(
             role, plain(pa.chunked_array([own.get_column(name).to_arrow()])), path, None, -1
         )
-        for role, name in zip(roles, own.columns, strict=True)
+        for role, name in zip(layout.roles, own.columns, strict=True)
         if role
     }
     for column in columns.values():
         refuse_missing(column)
-    rows = Chunk(columns)
-    yield 0, replace(rows, columns=edge_columns(rows, job.type_separator))
+    yield 0, as_edges(Chunk(columns, layout), job)

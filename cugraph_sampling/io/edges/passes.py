@@ -16,6 +16,7 @@ from ...core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_
 from ...graphs.build.assembly import EdgeLayout, lay_out
 from ...graphs.build.columns import distinct
 from ...graphs.build.numbering import type_names
+from ...graphs.build.type_checks import warn_of_shared_labels, warn_of_spellings
 from ...graphs.labels.lookup import Labels
 from ..options import GraphOptions
 from ..pipeline import map_ahead, report
@@ -23,7 +24,9 @@ from ..roles import ENDS
 from ..text.files import read_nodes
 from ..workspace import Spool, Workspace
 from .nodes import NodesByCode, number_scanned
-from .scan import Scan
+from .scan import Book, Scan
+
+_Coded = tuple[pa.Table, tuple[Book, Book]]  # a chunk, and the books of its ends' codes
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class EdgeColumns:
     sources: Array
     destinations: Array
     attributes: dict[Any, Array]
+    declared_undirected: bool  # by the files, with the same result as `undirected=True`
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,8 @@ def read_columns(job: GraphOptions, workspace: Workspace) -> EdgeColumns:
     if job.node_file:
         table = read_nodes(job.node_file, job.files, job.type_separator)
         nodes = table if "type" in table.column_names else table.select(["id"])
-    scan = Scan(job.files, workspace, keep_places=nodes is not None)
-    scan.read(job.paths, job.type_separator)
+    scan = Scan(job, workspace, keep_places=nodes is not None)
+    scan.read()
     if scan.symmetric_file and job.undirected:
         raise InvalidValueError(
             f"{scan.symmetric_file} is symmetric, so it has both directions. Leave out undirected."
@@ -59,7 +63,8 @@ def read_columns(job: GraphOptions, workspace: Workspace) -> EdgeColumns:
     kinds = {name: attribute.empty().dtype for name, attribute in scan.attributes.items()}
     labels, lookups = number_scanned(scan, nodes, from_file=job.node_file is not None)
     grouped = workspace.spool()
-    chunks, sizes = _group(scan, lookups, len(labels), grouped)
+    mirror = 2 in scan.copies and not (job.undirected or job.add_reverse)
+    chunks, sizes = _group(scan, _edges(scan, mirror, workspace), lookups, labels, grouped)
     del lookups
     if not sizes and "type" not in scan.roles and len(labels) == 1:
         sizes[0] = 0
@@ -67,28 +72,58 @@ def read_columns(job: GraphOptions, workspace: Workspace) -> EdgeColumns:
     counts = {name: len(own.values) for name, own in labels.items()}
     by_triple = {triples[key]: size for key, size in sizes.items()}
     layout = lay_out(counts, by_triple, job.add_reverse, job.undirected)
+    warn_of_spellings(layout.schema, stacklevel=3)
 
     total, dtype = int(layout.edge_offsets[-1]), grouping.index_dtype(sum(counts.values()))
     sources, destinations = (workspace.array(dtype, (total,)) for _ in ENDS)
     attributes = {name: workspace.array(kind, (total,)) for name, kind in kinds.items()}
-    edges = EdgeColumns(layout, labels, sources, destinations, attributes)
-    _place(edges, triples, zip(chunks, grouped.drain(), strict=True), scan.num_edges)
+    declared = mirror and scan.copies == {2} and all(u == v for u, _, v in by_triple)
+    edges = EdgeColumns(layout, labels, sources, destinations, attributes, declared)
+    _place(edges, triples, zip(chunks, grouped.drain(), strict=True), sum(sizes.values()))
     return edges
 
 
+def _edges(scan: Scan, mirror: bool, workspace: Workspace) -> Iterator[_Coded]:
+    """Yield the rows that are edges, and with `mirror` then the undirected ones, turned round."""
+    values = [attribute.drain() for attribute in scan.attributes.values()]
+    turned, turned_books = workspace.spool(), []
+    for table, books, *attributes in zip(scan.codes.drain(), scan.books, *values, strict=True):
+        for name, column in zip(scan.attributes, attributes, strict=True):
+            table = table.append_column(name, pa.array(column))
+        if "copies" in table.column_names:
+            copies = table["copies"].to_numpy()
+            if mirror and (copies == 2).any():
+                back = dict(zip(ENDS, ENDS[::-1], strict=True))
+                names = [back.get(name, name) for name in table.column_names]
+                turned.append(table.filter(copies == 2).rename_columns(names))
+                turned_books.append(books[::-1])
+            table = table.filter(copies > 0)
+        if len(table):
+            yield table, books
+    yield from zip(turned.drain(), turned_books, strict=True)
+
+
 def _group(
-    scan: Scan, lookups: dict[Any, NodesByCode], node_types: int, grouped: Spool
+    scan: Scan,
+    edges: Iterator[_Coded],
+    lookups: dict[Any, NodesByCode],
+    labels: dict[TypeName, Labels],
+    grouped: Spool,
 ) -> tuple[list[_TypeRuns], Counter[int]]:
     """Turn codes into positions, and sort each chunk by a key that stands for the edge type."""
+    node_types, watch = len(labels), bool(scan.unlike_ends) and len(labels) == 1
+    seen = {end: np.zeros(len(next(iter(labels.values())).values), bool) for end in ENDS if watch}
     key_count = max(len(scan.edge_names), 1) * node_types**2
     key_dtype = grouping.index_dtype(key_count)
 
-    def group(chunk: tuple[Any, ...]) -> tuple[_TypeRuns, pa.Table]:
-        table, books, *attributes = chunk
-        columns = dict(zip(scan.attributes, attributes, strict=True))
+    def group(chunk: _Coded) -> tuple[_TypeRuns, pa.Table]:
+        table, books = chunk
+        columns = {name: table[name].to_numpy() for name in scan.attributes}
         keys = table["type"].to_numpy() if "type" in scan.roles else None
         for end, book in zip(ENDS, books, strict=True):
             columns[end], types = lookups[book].find(table[end])
+            if watch:
+                seen[end][columns[end]] = True
             if types is not None:
                 keys = types if keys is None else keys.astype(key_dtype) * node_types + types
         if keys is None:
@@ -98,17 +133,17 @@ def _group(
             columns = {name: values.take(order) for name, values in columns.items()}
         return runs, pa.table(columns)
 
-    values = [attribute.drain() for attribute in scan.attributes.values()]
     chunks, sizes, done = [], Counter[int](), 0
-    with closing(
-        map_ahead(group, zip(scan.codes.drain(), scan.books, *values, strict=True))
-    ) as results:
+    with closing(map_ahead(group, edges)) as results:
         for runs, table in results:
             chunks.append(runs)
             grouped.append(table)
             sizes.update(dict(zip(runs.keys.tolist(), np.diff(runs.offsets).tolist(), strict=True)))
             check_edge_type_count(len(sizes))
-            report("Numbering edges", done := done + len(table), scan.num_edges)
+            report("Numbering edges", done := done + len(table), max(done, scan.num_edges))
+    if watch:
+        shared = np.count_nonzero(seen["source"] & seen["destination"])
+        warn_of_shared_labels(scan.unlike_ends, int(shared), stacklevel=4)
     return chunks, sizes
 
 

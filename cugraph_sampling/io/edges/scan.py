@@ -1,6 +1,6 @@
 """Makes the first pass over edge lists: it reads each file once, and keeps its edges as codes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,8 @@ import pyarrow as pa
 from ...core.devices import Array
 from ...core.schema import MAX_EDGE_TYPES, check_edge_type_count
 from ...graphs.build.columns import Coded
-from ..options import FileOptions
+from ...graphs.build.type_checks import kinds_in_names
+from ..options import GraphOptions
 from ..pipeline import read_ahead, report
 from ..roles import ATTRIBUTES, END_TYPES, ENDS
 from ..text.chunks import Chunk, KeptColumns
@@ -27,23 +28,25 @@ Book = tuple[Any, ...]
 class Scan:
     """Holds what the first pass found. Each spool has one entry for each chunk that has rows."""
 
-    def __init__(self, options: FileOptions, workspace: Workspace, keep_places: bool) -> None:
-        self._options, self._workspace = options, workspace
+    def __init__(self, job: GraphOptions, workspace: Workspace, keep_places: bool) -> None:
+        self._job, self._workspace = job, workspace
         self._codebooks = Codebooks()
         self.edge_names, self.node_names = TypeNames(), TypeNames()
-        self.codes = workspace.spool()  # source, destination, and type if there is one
+        self.codes = workspace.spool()  # source, destination, and type and copies if there are any
         self.books: list[tuple[Book, Book]] = []  # in which those codes are looked up
         self.places = KeptColumns(workspace.spool()) if keep_places else None
         self.attributes: dict[str, AttributeValues] = {}
         self.roles: list[str] = []
         self.declared: dict[str | None, int] = {}
         self.symmetric_file: Path | None = None
+        self.copies: set[int] = set()  # the numbers of edges that a row has given
+        self.unlike_ends: list[str] = []  # header names that speak of two kinds of node
         self.num_edges = 0
 
-    def read(self, paths: Sequence[Path], type_separator: str | None) -> None:
+    def read(self) -> None:
         waiting: list[Chunk] = []
         coded, current = 0, 0
-        chunks = read_edges(paths, self._options, type_separator, self._workspace)
+        chunks = read_edges(self._job, self._workspace)
         with closing(chunks), closing(read_ahead(chunks)) as ahead:
             for file, rows in ahead:
                 if file != current:
@@ -83,10 +86,14 @@ class Scan:
             self.roles = list(rows.columns)
             kept = [role for role in ATTRIBUTES if role in self.roles]
             self.attributes = {
-                role: AttributeValues(role, self._options, self._workspace) for role in kept
+                role: AttributeValues(role, self._job.files, self._workspace) for role in kept
             }
         for name, count in rows.declared.items():
             self.declared[name] = max(count, self.declared.get(name, 0))
+        header, roles = rows.layout.header, rows.layout.roles
+        ends = [header[roles.index(end)] for end in ENDS if header]
+        if ends and not self.has_node_types and kinds_in_names(ends):
+            self.unlike_ends = ends
         if rows.symmetric:
             self.symmetric_file = rows.columns["source"].path
 
@@ -118,5 +125,8 @@ class Scan:
             if "type" in self.roles:
                 table["type"] = self.edge_names.encode(rows.columns["type"].values)
                 check_edge_type_count(len(self.edge_names))
+            if rows.copies is not None:
+                table["copies"] = rows.copies
+            self.copies |= {1} if rows.copies is None else set(np.unique(rows.copies).tolist())
             self.codes.append(pa.table(table))
             self.books.append((books[2 * index], books[2 * index + 1]))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import FileFormatError, excerpt
-from ..roles import ENDS, HeaderNames, Roles
+from ..roles import Layout
 from ..workspace import Spool
 
 TEXT = (pa.string(), pa.large_string())
@@ -63,29 +63,17 @@ class Chunk:
     """Holds some consecutive rows of a file, as columns."""
 
     columns: dict[str, Column]  # by role
+    layout: Layout
     delimiter: str | None = None
     declared: Mapping[str | None, int] = field(default_factory=dict)  # nodes 1 to n, by type
     symmetric: bool = False  # both directions are there already
+    copies: NDArray[np.int8] | None = None  # edges per row: 0 for a lone node, 2 if undirected
 
 
-def choose_roles(
-    place: str, first_row: list[str], stated: Roles | None, headers: HeaderNames, *, named: bool
-) -> Roles:
-    """Give each column its role. `named` says that the first row is a header."""
-    width = len(first_row)
-    found = headers.roles(first_row) if named else ()
-    if stated is not None:
-        roles = stated
-        fault = f"{width} columns, but {len(stated)} are named" if width != len(stated) else None
-    elif not any(found) and width == 2 and headers.required == ENDS:
-        roles, fault = ENDS, None
-    elif not any(found):
-        roles, fault = (), f"{width} column{'s' * (width != 1)} without known names"
-    else:
-        roles, fault = found, headers.fault(found)
-    if fault:
-        raise FileFormatError(f"{place}: {excerpt(first_row)} has {fault}. {headers.remedy}")
-    return roles
+def constant(role: str, value: object, like: Column) -> Column:
+    """Make a column that has one value in every row."""
+    coded = pa.DictionaryArray.from_arrays(np.zeros(len(like.values), np.int8), [str(value)])
+    return replace(like, role=role, values=pa.chunked_array([coded]))
 
 
 def is_text(values: pa.ChunkedArray) -> bool:

@@ -1,171 +1,167 @@
-"""Splits delimited text into columns with Arrow, once the lines that are not rows are gone."""
+"""Reads delimited text: finds the table below titles and comments, and yields its columns."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from statistics import mode
 
-import pyarrow as pa
+import numpy as np
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from ..errors import FileFormatError
 from ..options import FileOptions
-from ..roles import HeaderNames
+from ..roles import HeaderNames, Top
 from ..workspace import Workspace
-from .chunks import Chunk, Column, choose_roles
-from .lines import LONGEST_ROW_BYTES, Lines, take_head, whole_records
-from .sniffing import (
-    MARKED,
-    NOTHING,
-    SAMPLED_LINES,
-    commented_header,
-    find_delimiter,
-    find_header,
-    refuse_marked_rows,
-    split,
-)
+from . import sniffing
+from .chunks import Chunk, Column
+from .lines import Lines, joined
+from .ragged import first_fields, one_row_per_target
+from .records import misfit, parse, read_records
+from .sniffing import find_delimiter, find_header, refuse_marked_rows, split
 
-_SPACES = " \t\u00a0"
+_MARK = r"^ *[#%]"
+_HEAD_BYTES, _SAMPLE_BYTES = 1 << 22, 1 << 18
 
 
 def read_delimited(
     chunks: Iterator[Lines], headers: HeaderNames, options: FileOptions, workspace: Workspace
 ) -> Iterator[Chunk]:
-    comment = NOTHING if options.comments is False else MARKED
-    head = take_head(chunks, lambda lines: len(_sample(lines, comment)), SAMPLED_LINES)
-    sample = _sample(head, comment) or head.without(r"^\s*$")[:SAMPLED_LINES]
-    delimiter = options.delimiter or find_delimiter(sample, headers)
-    records = whole_records(chain([head], chunks), delimiter, comment, workspace)
-    records = (_tidy(chunk, delimiter) for chunk in records)
-    wanted = 2 * SAMPLED_LINES  # a sample in which to find the header, and one below it
-    head = take_head(records, lambda lines: len(_sample(lines, comment, wanted)), wanted)
-    header, below = _header_and_rest(head, comment, delimiter, headers, options)
-    sample = _sample(below, comment)
-    first = header or sample[:1]
-    first_row = [cell[0].as_py() for cell in _parse(first, first, delimiter)]
-    place, width = f"{head.path}, line {first.numbers[0]}", len(first_row)
-    while width > len(options.columns or headers.required) and not first_row[width - 1]:
+    comments = options.comments is not False
+    head = _head(chunks, comments)
+    path, opening = head.path, next(iter(head))
+    sample = _sample(head, comments) or _sample(head, False)
+    delimiter = (
+        options.delimiter
+        or headers.delimiter(path, opening, list(sample))
+        or find_delimiter(sample, headers, options)
+    )
+    records = read_records(chain([head], chunks), delimiter, comments, workspace)
+    head = _head(records, comments)
+    header, count, head = _header_and_rest(head, delimiter, headers, options)
+    sample = _sample(head, comments)
+    rows, first = [split(line, delimiter) for line in sample], header or sample[:1]
+    top = Top(path, _cells(first, delimiter, headers), bool(header), rows, int(first.numbers[0]))
+    top = replace(top, opening=opening * comments, delimiter=delimiter, counted=bool(count))
+    if kept := headers.kept_fields(top):
+        first, top = first_fields(first, kept, delimiter), replace(top, names=top.names[:kept])
+    elif not header and not headers.lists_targets(path):
+        _refuse_odd_first_row(sample, rows)
+    full = width = len(top.names)
+    least = len(options.columns if isinstance(options.columns, tuple) else headers.required)
+    while width > least and not top.names[width - 1]:
         width -= 1  # left by a delimiter at the end of every row, unless a row below fills it
+    layout = headers.layout(replace(top, names=top.names[:width]), options.columns)
+    wanted, found = [i for i, role in enumerate(layout.roles) if role], 0
 
-    for chunk in chain([below], records):
-        marked, body = _comments_and_rows(chunk, comment)
-        if header and (repeat := pc.index(body.text, header.text[0]).as_py()) >= 0:
-            raise body.error(repeat, "repeats the header. Remove it, or pass the files apart.")
+    for chunk in chain([head], records):
+        marked, body = _comments_and_rows(chunk, comments)
+        if header:
+            _refuse_repeat(body, header)
         if marked and options.comments is None:
-            refuse_marked_rows(marked, sample, delimiter)
-        fields = _parse(body, first, delimiter)
-        while len(fields) > width and not pc.any(pc.not_equal(fields[-1], "")).as_py():
-            del fields[-1]
-        width = len(fields)
-        names = first_row[:width]
-        roles = choose_roles(place, names, options.columns, headers, named=bool(header))
-        columns = {
-            role: Column(role, values, body.path, body.numbers)
-            for role, values in zip(roles, fields, strict=True)
-            if role
-        }
-        if body.quoted and body.may_hold("\n"):
-            named = {role: own for role, own in columns.items() if headers.is_one_line(role)}
-            _refuse_swallowed_rows(named, delimiter)
-        yield Chunk(columns, delimiter)
+            refuse_marked_rows(marked, rows, delimiter)
+        if layout.lists_targets:
+            yield one_row_per_target(body, delimiter, layout)
+            continue
+        body = first_fields(body, kept, delimiter) if kept else body
+        fields = parse(body, first, delimiter, [*wanted, *range(width, full)])
+        for index, spare in enumerate(fields[len(wanted) :], width + 1):
+            if pc.any(pc.not_equal(spare, "")).as_py():
+                headers.layout(replace(top, names=top.names[:index]), options.columns)
+        named = zip(filter(None, layout.roles), fields, strict=False)
+        columns = {role: Column(role, values, path, body.numbers) for role, values in named}
+        if body.quoted and (np.diff(body.numbers) > 1).any() | _spans_lines(body[-1:]):
+            _refuse_swallowed_rows(
+                [c for c in columns.values() if headers.is_one_line(c.role)], top
+            )
+        found += len(body)
+        yield Chunk(columns, layout, delimiter)
+    if count and int(stated := next(iter(count))) != found:
+        raise count.error(
+            0,
+            f"reads as a count of {int(stated):,} rows, but {found:,} follow. Correct the count, "
+            "or put '# ' before a line that is not a row.",
+        )
 
 
-def _sample(lines: Lines, comment: str, count: int = SAMPLED_LINES) -> Lines:
-    """Return the first lines that are neither empty nor comments."""
-    skipped = rf"^\s*$|{comment}"
-    rows = lines[: 10 * count].without(skipped)
-    return (rows if len(rows) >= count else lines.without(skipped))[:count]
+def _head(chunks: Iterator[Lines], comments: bool) -> Lines:
+    """Join the first chunks: enough for a sample with the header, and for one below it."""
+    head, rows = [], 0
+    for chunk in chunks:
+        head.append(chunk)
+        rows += len(_comments_and_rows(chunk, comments)[1].without(r"^\s*$", " \t\r\n"))
+        is_full = rows and sum(len(each.content) for each in head) > _HEAD_BYTES
+        if is_full or rows >= 2 * sniffing.SAMPLED_LINES:
+            break
+    return joined(head)
 
 
-def _tidy(records: Lines, delimiter: str) -> Lines:
-    """Drop empty rows, and the padding that Arrow would take for a field or a part of one."""
-    sign = re.escape(delimiter)
-    records = records.without(rf'^(?:(?:"")?[{_SPACES}{sign}])*(?:"")?$')
-    if delimiter == " ":
-        padded = records.matches(r"^ | $|  |\t")
-    elif records.quoted and records.may_hold(" "):
-        padded = records.matches(rf'(?:^|{sign}) +"')
-    else:
-        return records
-    if not padded.any():
-        return records
-    text = records.text
-    if delimiter == " ":
-        text = pc.utf8_trim(pc.replace_substring(text, "\t", " "), " ")
-    text = pc.replace_substring_regex(text, rf'("[^"]*")|(^|{sign}) +', r"\1\2")
-    return replace(records, text=pc.if_else(padded, text, records.text))
+def _sample(lines: Lines, comments: bool) -> Lines:
+    """Return the first lines that are neither empty nor comments; fewer if they are long."""
+    rows = _comments_and_rows(lines.without(r"^\s*$", " \t\r\n"), comments)[1]
+    rows = rows[: sniffing.SAMPLED_LINES]
+    return rows[: max(int(np.searchsorted(rows.offsets - rows.offsets[0], _SAMPLE_BYTES)), 4)]
 
 
-def _comments_and_rows(records: Lines, comment: str) -> tuple[Lines, Lines]:
-    if not records.may_hold("#%"):
+def _comments_and_rows(records: Lines, comments: bool) -> tuple[Lines, Lines]:
+    if not comments or not (b"#" in records.content or b"%" in records.content):
         return records[:0], records
-    is_marked = records.matches(comment)
+    is_marked = records.matches(_MARK, " #%")
     return records.where(is_marked), records.where(~is_marked)
 
 
 def _header_and_rest(
-    records: Lines, comment: str, delimiter: str, headers: HeaderNames, options: FileOptions
-) -> tuple[Lines | None, Lines]:
-    marked, body = _comments_and_rows(records, comment)
-    if not body:
+    records: Lines, delimiter: str, headers: HeaderNames, options: FileOptions
+) -> tuple[Lines | None, Lines | None, Lines]:
+    """Return the header, the line that counts the rows, and what lies below them."""
+    marked, body = _comments_and_rows(records, options.comments is not False)
+    if not (sample := _sample(body, False)):
         if options.comments is None:
-            refuse_marked_rows(marked, body, delimiter)
+            refuse_marked_rows(marked, [], delimiter)
         raise FileFormatError(f"{records.path} has no rows. Check how it was written or copied.")
-    header = None
-    if options.header is not False:
-        header = commented_header(marked, body, delimiter, headers)
-    if not header or headers.is_header(split(next(iter(body)), delimiter)):
-        index = find_header(body[:SAMPLED_LINES], delimiter, headers, options)
-        if index is not None:
-            header = body[index : index + 1]
-    return header, records.where(records.numbers > header.numbers[0]) if header else records
+    above, cells = marked.where(marked.numbers < body.numbers[0])[-1:], None
+    if above and options.header is not False:
+        cells = split(next(iter(sample)), delimiter)
+    if cells and not headers.is_header(cells):  # the last comment may name the columns
+        unmarked = replace(above, text=pc.replace_substring_regex(above.text, rf"{_MARK}+ *", ""))
+        for header in (unmarked, above):
+            names = split(next(iter(header)), delimiter)
+            if len(names) == len(cells) and headers.is_header(names):
+                return header, None, records.where(records.numbers > header.numbers[0])
+    skipped, named = find_header(sample, delimiter, headers, options, bool(above))
+    if not skipped:
+        return None, None, records
+    last = sample[skipped - 1 : skipped]
+    is_count = not named and next(iter(last)).strip().isdecimal()
+    rest = records.where(records.numbers > last.numbers[0])
+    return last if named else None, last if is_count else None, rest
 
 
-def _parse(records: Lines, first: Lines, delimiter: str) -> list[pa.ChunkedArray]:
-    """Split records into as many columns as `first` has."""
-    bad_rows, quoted = [], first.quoted or records.quoted
-
-    def note(row: csv.InvalidRow) -> str:
-        bad_rows.append(row)
-        return "error"
-
-    parsing = csv.ParseOptions(
-        delimiter=delimiter,
-        quote_char=quoted and '"',
-        newlines_in_values=quoted,
-        invalid_row_handler=note,
-    )
-    # Arrow numbers a bad row only when it reads on one thread.
-    reading = csv.ReadOptions(
-        use_threads=False, block_size=LONGEST_ROW_BYTES, autogenerate_column_names=True
-    )
-    most_columns = next(iter(first)).count(delimiter) + 1
-    as_text = csv.ConvertOptions(column_types={f"f{i}": pa.string() for i in range(most_columns)})
-    newline, nothing = (pa.scalar(text, pa.large_string()) for text in ("\n", ""))
-    ended = pc.binary_join_element_wise(
-        pa.concat_arrays([first.text, records.text]), nothing, newline
-    )
-    content = ended.buffers()[2][: pc.sum(pc.binary_length(ended)).as_py()]
-    try:
-        table = csv.read_csv(pa.BufferReader(content), reading, parsing, as_text)
-    except pa.ArrowInvalid as error:
-        if not bad_rows:
-            raise FileFormatError(f"{records.path} is not delimited text: {error}") from None
-        row = bad_rows[0]
-        raise records.error(
-            row.number - 2,
-            f"has {row.actual_columns} field{'s' * (row.actual_columns != 1)}, but line "
-            f"{first.numbers[0]} has {row.expected_columns}. Put quotes round a label that holds "
-            f"{delimiter!r}, and '# ' before a line that is not a row.",
-        ) from None
-    padding = _SPACES.replace("\t", "") if delimiter == "\t" else _SPACES
-    return [pc.utf8_trim(column, padding) for column in table.slice(1).columns]
+def _cells(first: Lines, delimiter: str, headers: HeaderNames) -> list[str]:
+    if headers.lists_targets(first.path):  # whose lines may be past the limit on columns
+        return split(next(iter(first)), delimiter)
+    return [cell[0].as_py() for cell in parse(first, first, delimiter)]
 
 
-def _refuse_swallowed_rows(columns: dict[str, Column], delimiter: str) -> None:
-    for column in columns.values():
-        spans_rows = pc.and_(
-            pc.match_substring(column.values, "\n"), pc.match_substring(column.values, delimiter)
-        )
+def _refuse_odd_first_row(sample: Lines, rows: list[list[str]]) -> None:
+    widths = list(map(len, rows))
+    usual = mode(widths) if widths[0] > 1 else max(widths)
+    if widths[0] != usual and len(sample.content) < _SAMPLE_BYTES // 4:
+        raise misfit(sample, widths[0], sample[widths.index(usual) :], usual)
+
+
+def _refuse_repeat(body: Lines, header: Lines) -> None:
+    names = header.text[0].as_py().rstrip("\r\n")
+    alike = body.where(np.asarray(pc.starts_with(body.text, names)))
+    if (repeat := pc.index(pc.ascii_rtrim(alike.text, "\r\n"), names).as_py()) >= 0:
+        raise alike.error(repeat, "repeats the header. Remove it, or pass the files apart.")
+
+
+def _spans_lines(record: Lines) -> bool:
+    return bool(record.matches(r"[\r\n][^\n]").any())
+
+
+def _refuse_swallowed_rows(columns: list[Column], top: Top) -> None:
+    for column in columns:
+        breaks = pc.match_substring_regex(column.values, r"[\r\n]")
+        spans_rows = pc.and_(breaks, pc.match_substring(column.values, top.delimiter))
         column.refuse(spans_rows, "runs over several rows. Close its quote on the same line.")

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from ...core.errors import TooLargeError
 from ...core.memory import free_host_bytes
-from ..errors import FileFormatError
-from ..roles import EDGES, ENDS, Roles
+from ..errors import FileFormatError, option
+from ..roles import ENDS, HeaderNames, Layout, Stated, Top
 from . import parquet
-from .chunks import Chunk, Column, choose_roles
+from .chunks import Chunk, Column
 from .lines import Lines
 
 BANNER = r"(?i)^\s*%%?MatrixMarket\s"
@@ -22,34 +22,41 @@ _BYTES_PER_NODE, _BYTES_PER_ENTRY = 64, 48
 
 
 def read_matrix_market(
-    path: Path, chunks: Iterator[Lines], stated: Roles | None
+    path: Path, chunks: Iterator[Lines], headers: HeaderNames, stated: Stated
 ) -> Iterator[Chunk]:
     """The whole matrix is held in memory. Labels count from 1, as in the file."""
     matrix, field, symmetry = _read(path, list(chunks))
     height, width = matrix.shape
     names = [*ENDS] if field == "pattern" else [*ENDS, "weight"]
-    roles = choose_roles(str(path), names, stated, EDGES, named=True)
+    roles = headers.layout(Top(path, names), stated).roles
     if set(roles[:2]) != set(ENDS):
-        raise FileFormatError(f"The first two columns of {path} are the ends. {EDGES.remedy}")
+        raise FileFormatError(
+            f"The first two columns of {path} are the ends. Name them so, as in "
+            f"{option('columns', names)}."
+        )
     fields = [matrix.row.astype(np.int64) + 1, matrix.col.astype(np.int64) + 1, matrix.data]
     table = {role: values for role, values in zip(roles, fields, strict=False) if role}
     declared: dict[str | None, int] = {None: height}
+    implied = {}
     if height != width:
-        declared, zeros = {_SIDES[0]: height, _SIDES[1]: width}, np.zeros(matrix.nnz, np.int8)
-        for role, side in zip(roles, _SIDES, strict=False):
-            table[f"{role}_type"] = pa.DictionaryArray.from_arrays(zeros, [side])
+        declared = {_SIDES[0]: height, _SIDES[1]: width}
+        implied = {f"{role}_type": side for role, side in zip(roles, _SIDES, strict=False)}
     whole = pa.table(table)
     for done in range(0, max(matrix.nnz, 1), parquet.CHUNK_ROWS):
         chunk = whole.slice(done, parquet.CHUNK_ROWS)
         columns = {role: Column(role, chunk[role], path, None, done) for role in table}
-        yield Chunk(columns, None, declared, symmetric=symmetry != "general")
+        yield Chunk(
+            columns, Layout(roles, implied), None, declared, symmetric=symmetry != "general"
+        )
 
 
 def _read(path: Path, chunks: list[Lines]) -> tuple[Any, str, str]:
     from scipy.io import mminfo, mmread
     from scipy.sparse import coo_array
 
-    content = b"".join("\n".join([*chunk.text.to_pylist(), ""]).encode() for chunk in chunks)
+    content = b"".join(
+        chunk.content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for chunk in chunks
+    )
     try:
         height, width, entries, layout, field, symmetry = mminfo(io.BytesIO(content))
         _check_size(path, height + width, entries)

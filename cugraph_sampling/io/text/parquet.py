@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,8 +10,9 @@ import pyarrow.parquet as pq
 
 from ...core.threads import get_num_threads
 from ..errors import FileFormatError
-from ..roles import EDGES, TYPES, HeaderNames, Roles
-from .chunks import TEXT, Chunk, Column, choose_roles
+from ..roles import ENDS, TYPES, HeaderNames, Stated, Top
+from .chunks import TEXT, Chunk, Column
+from .sniffing import SAMPLED_LINES
 
 PARQUET_MAGIC = b"PAR1\x15"  # the mark, and the first byte of any page or footer
 CHUNK_ROWS = 1 << 19
@@ -18,19 +20,21 @@ _BUFFER_BYTES = 1 << 20  # without one, Arrow holds a whole row group
 _PANDAS_INDEX = "__index_level_"
 
 
-def read_parquet(path: Path, headers: HeaderNames, stated: Roles | None) -> Iterator[Chunk]:
+def read_parquet(path: Path, headers: HeaderNames, stated: Stated) -> Iterator[Chunk]:
     """Yield at least one chunk. An edge list's types, if text, stay coded as in the file."""
     try:
         with pa.OSFile(os.fsencode(path)) as source:
             file = pq.ParquetFile(source)
             schema = file.schema_arrow
             names = [name for name in schema.names if not name.startswith(_PANDAS_INDEX)]
-            roles = choose_roles(str(path), names, stated, headers, named=True)
-            wanted = {role: name for role, name in zip(roles, names, strict=True) if role}
+            layout = headers.layout(Top(path, names, rows=partial(_sample, file, names)), stated)
+            wanted = {role: name for role, name in zip(layout.roles, names, strict=True) if role}
             coded = [
                 name
                 for role, name in wanted.items()
-                if headers is EDGES and role in TYPES and _holds_text(schema.field(name).type)
+                if headers.required == ENDS
+                and role in TYPES
+                and _holds_text(schema.field(name).type)
             ]
             file = pq.ParquetFile(
                 source,
@@ -42,12 +46,23 @@ def read_parquet(path: Path, headers: HeaderNames, stated: Roles | None) -> Iter
             done = 0
             for table in _tables(file, list(wanted.values())):
                 values = {n: table[n] if n in coded else plain(table[n]) for n in wanted.values()}
-                yield Chunk({r: Column(r, values[n], path, None, done) for r, n in wanted.items()})
+                columns = {r: Column(r, values[n], path, None, done) for r, n in wanted.items()}
+                yield Chunk(columns, layout)
                 done += len(table)
     except (pa.ArrowException, OSError, KeyError) as error:
         raise FileFormatError(
             f"{path} cannot be read as Parquet. Write or copy it again. Arrow says: {error}"
         ) from None
+
+
+def _sample(file: pq.ParquetFile, names: list[str], index: int) -> list[str]:
+    batch = next(file.iter_batches(SAMPLED_LINES, columns=[names[index]]), None)
+    return [] if batch is None else as_cells(batch[0])
+
+
+def as_cells(values: pa.Array) -> list[str]:
+    """Return a column's first values as a text file would have them."""
+    return ["" if value is None else str(value) for value in values[:SAMPLED_LINES].to_pylist()]
 
 
 def _tables(file: pq.ParquetFile, names: list[str]) -> Iterator[pa.Table]:

@@ -2,17 +2,20 @@
 
 import csv
 import re
+import warnings
+from collections import Counter
 from statistics import mode
 
 from ..errors import option
 from ..options import FileOptions
-from ..roles import ATTRIBUTES, ENDS, HeaderNames
+from ..roles import ATTRIBUTES, ENDS, HeaderNames, is_number
 from .lines import Lines
+from .records import sign_of
 
 SAMPLED_LINES = 100
 _DELIMITERS = "\t;,"  # the rarer that a sign is inside a label, the earlier
-_LONGEST_LINE = 100_000  # under the csv module's limit on a field
-_NUMBER = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")  # or a date
+_OFTEN_IN_LABELS = "|", "::"
+_LONGEST_SPLIT = 100_000  # under the csv module's limit on a field
 _WORDS = re.compile(r"[^\W\d]+(?:[ .-][^\W\d]+)*[ _]?[12]?")  # "drug", "Gene A", "protein_2"
 _TRAITS = (
     r"\d",
@@ -24,85 +27,110 @@ _TRAITS = (
 _FEWEST_TO_COMPARE = 3
 
 Cells = list[list[str]]
-MARKED = r"^ *[#%]"
-NOTHING = r"^\b\B"
-_PLAIN_COMMENT = r"^ *[#%]+(?: |$)"
 
 
-def split(line: str, delimiter: str) -> list[str]:
-    line = line[:_LONGEST_LINE].replace("\n", " ").strip(" ")
-    if delimiter == " ":
-        line = line.replace("\t", " ").strip()
-    quote = None if delimiter == "\t" and line.count('"') % 2 else '"'
-    cells = next(csv.reader([line], delimiter=delimiter, quotechar=quote, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+def split(line: str, delimiter: str, longest: int | None = _LONGEST_SPLIT) -> list[str]:
+    sign = sign_of(delimiter)
+    line = line[:longest].replace(delimiter, sign)
+    line = re.sub(r"[\r\n\t]" if sign == " " else r"[\r\n]", " ", line).strip(" ")
+    quote = None if sign == "\t" and line.count('"') % 2 else '"'
+    cells = next(csv.reader([line], delimiter=sign, quotechar=quote, skipinitialspace=True))
+    return [cell.strip().replace(sign, delimiter) for cell in cells] or [""]
 
 
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def find_delimiter(sample: Lines, headers: HeaderNames) -> str:
-    tables = {sign: [split(line, sign) for line in sample] for sign in _DELIMITERS}
-    for delimiter, rows in tables.items():
-        if any(map(headers.is_header, rows)):
-            return delimiter
-    spaced = [split(line, " ") for line in sample]
-    if any(headers.is_header(row) and all(headers.roles(row)) for row in spaced):
-        return " "
-    unsplit = {sign: sum(len(row) < 2 for row in rows) for sign, rows in tables.items()}
+def find_delimiter(sample: Lines, headers: HeaderNames, options: FileOptions) -> str:
+    signs = *_DELIMITERS, *_OFTEN_IN_LABELS, " "
+    tables = {sign: [split(line, sign) for line in sample] for sign in signs}
+    for sign, rows in tables.items():
+        if any(headers.is_header(row) and (sign != " " or all(headers.roles(row))) for row in rows):
+            return sign
+    unsplit = {sign: sum(len(row) < 2 for row in tables[sign]) for sign in _DELIMITERS}
     best = min(unsplit, key=unsplit.__getitem__)
-    # Labels often hold spaces, so a space separates only where nothing else does.
-    if 2 * unsplit[best] > len(sample):
-        return " "
-    only_numbers = all(is_number(cell) for row in spaced for cell in row)
+    only_numbers = all(is_number(cell) for row in tables[" "] for cell in row)
     mixes_tabs_and_spaces = best == "\t" and unsplit[best] > 0 and only_numbers
-    return " " if mixes_tabs_and_spaces else best
+    # Labels often hold spaces, so a space separates only where nothing else does.
+    if 2 * unsplit[best] > len(sample) or mixes_tabs_and_spaces:
+        best = " "
+    stated = len(options.columns) if isinstance(options.columns, tuple) else None
+    for sign in _OFTEN_IN_LABELS:
+        own, rival = _fit(tables[sign], stated), _fit(tables[best], stated)
+        if 2 * own[0] >= len(sample) > 0 and own > rival:
+            return sign
+        if best == " " and own == rival and own[0] and sign not in tables[best][-1][0]:
+            warnings.warn(
+                f"{sample.path} is split at spaces. If {sign!r} separates its fields, pass "
+                f"{option('delimiter', sign)}.",
+                stacklevel=2,
+            )
+    return best
+
+
+def _fit(rows: Cells, stated: int | None) -> tuple[int, bool, bool]:
+    """Rank a split: by the rows of one width, by that width, and by ends that are numbers."""
+    width, count = (Counter(len(row) for row in rows if row[1:]).most_common(1) or [(0, 0)])[0]
+    return count, width == stated, count > 0 and all(map(is_number, rows[-1][:2]))
 
 
 def find_header(
-    sample: Lines, delimiter: str, headers: HeaderNames, options: FileOptions
-) -> int | None:
-    """Return the header's index, if there is a header. Whatever lies above it is a title."""
-    if options.header is False:
-        return None
+    sample: Lines, delimiter: str, headers: HeaderNames, options: FileOptions, comment_above: bool
+) -> tuple[int, bool]:
+    """Return how many lines lie above the first row, and whether the last of them is a header."""
     rows = [split(line, delimiter) for line in sample]
     width = mode(map(len, reversed(rows)))
     known = [index for index, row in enumerate(rows) if headers.is_header(row)]
     fitting = [index for index in known if len(rows[index]) == width]
     if delimiter != " ":  # split at spaces, a title can hold "from" and "to"
         fitting = fitting or known
-    if fitting:
+    if fitting and options.header is not False:
         index = fitting[0]
-        above = (len(row) == len(rows[index]) and all(row) for row in rows[:index])
-        if any(above):
+        if any(len(row) == len(rows[index]) and all(row) for row in rows[:index]):
             raise sample.error(
                 index,
                 "looks like a header, but has rows above it. Put '# ' before each line above "
                 f"that is not a row. If this one is a row, also pass {option('header', False)}.",
             )
-        return index
+        return index + 1, True
+    is_list = headers.lists_targets(sample.path)
+    is_count = headers.required == ENDS and not is_list and _is_count(rows, width)
+    at = next((i for i, row in enumerate(rows) if _could_name(row, width)), None)
+    if options.header and at is not None and headers.required == ENDS:
+        # A count or a comment is then what the caller takes for the header.
+        by_pandas = delimiter != " " and rows[at] == list(map(str, range(width)))
+        is_edge = (at > 0 or comment_above) and all(map(is_number, rows[at])) and not by_pandas
+        if is_count and (int(rows[0][0]) == len(rows) - 1 or any(map(is_number, rows[1]))):
+            return 1, False
+        if is_edge or (is_count and len(rows) >= SAMPLED_LINES):
+            return at, False
     if options.header:
-        return next((i for i, row in enumerate(rows) if _could_name(row, width)), 0)
-    return _unknown_header(sample, rows, width, headers, options)
+        return (at or 0) + 1, True
+    if options.header is None and at is not None:
+        is_row = is_list and options.columns is None and width != 2
+        if not is_row and _is_unknown_header(sample[at:], rows[at:], headers, options):
+            return at + 1, True
+    return int(is_count), False
+
+
+def _is_count(rows: Cells, width: int) -> bool:
+    return width > 1 and len(rows[0]) == 1 and re.fullmatch("[0-9]{1,18}", rows[0][0]) is not None
 
 
 def _could_name(row: list[str], width: int) -> bool:
     return len(row) == width and sum(map(bool, row)) >= 2
 
 
-def _unknown_header(
-    sample: Lines, rows: Cells, width: int, headers: HeaderNames, options: FileOptions
-) -> int | None:
+def _is_unknown_header(
+    sample: Lines, rows: Cells, headers: HeaderNames, options: FileOptions
+) -> bool:
     """Judge a first row that does not name both ends by the rows below it."""
-    index = next((i for i, row in enumerate(rows) if _could_name(row, width)), None)
-    if index is None or any(map(is_number, rows[index])):
-        return None
-    first, below = rows[index], [row for row in rows[index + 1 :] if len(row) == width]
+    first, below = rows[0], [row for row in rows[1:] if len(row) == len(rows[0])]
+    if any(map(is_number, first)) or isinstance(options.columns, dict):
+        return False
+    if headers.guessed_roles(first) and not any(map(headers.guessed_roles, below)):
+        return True
     if options.columns is None and any(first[2:]):  # unusable either way; the caller says why
-        return index if any(headers.roles(first)) else None
+        return any(headers.roles(first)) or any(any(map(is_number, row)) for row in below)
     named, over_numbers, apart = set(), set(), set()
-    for position, role in enumerate((options.columns or ENDS)[:width]):
+    for position, role in enumerate((options.columns or ENDS)[: len(first)]):
         column = [row[position] for row in below]
         if role and headers.role(first[position]) == role and first[position] not in column:
             named.add(role)
@@ -111,15 +139,15 @@ def _unknown_header(
         if role and _stands_apart(first[position], column):
             apart.add(role)
     if named & set(ATTRIBUTES) or (over_numbers >= set(ENDS) and len(below) > 1):
-        return index
+        return True
     recurs = any(set(first) & set(row) for row in below)
     if named or (over_numbers and len(below) > 1) or (apart >= set(ENDS) and not recurs):
         raise sample.error(
-            index,
+            0,
             f"may be a header or an edge. Pass {option('header', True)} if it names the columns, "
             f"or {option('header', False)}.",
         )
-    return None
+    return False
 
 
 def _stands_apart(name: str, column: list[str]) -> bool:
@@ -132,31 +160,17 @@ def _stands_apart(name: str, column: list[str]) -> bool:
     )
 
 
-def commented_header(
-    marked: Lines, body: Lines, delimiter: str, headers: HeaderNames
-) -> Lines | None:
-    """Return the last comment above the table, without its mark, if it names the columns."""
-    above = marked.where(marked.numbers < body.numbers[0])[-1:]
-    for header in (above.rewritten(r"^ *[#%]+ *", ""), above):
-        for line in header:
-            cells = split(line, delimiter)
-            fits = len(cells) == len(split(next(iter(body)), delimiter))
-            if fits and headers.is_header(cells):
-                return header
-    return None
-
-
-def refuse_marked_rows(marked: Lines, sample: Lines, delimiter: str) -> None:
-    """Refuse a line that is a comment by its mark, but a row by its shape."""
-    rows = [split(line, delimiter) for line in sample]
-    numbered = bool(rows) and all(is_number(row[0]) for row in rows)
-    doubtful = marked.without(_PLAIN_COMMENT)
-    for index, line in enumerate(doubtful):
-        first, *rest = split(line, delimiter)
+def refuse_marked_rows(marked: Lines, rows: Cells, delimiter: str) -> None:
+    """Refuse a line that is a comment by its mark, but has the shape of `rows`."""
+    sign = r" \t" if delimiter == " " else re.escape(sign_of(delimiter))
+    plain = rf"^ *[#%]+[ \r\n]|^ *[^{sign}]*$"
+    if rows and all(is_number(row[0]) for row in rows):
         # Among numbers, "#1,2" and "#some words" are comments, but "#N/A,2" is a damaged row.
-        if numbered and (is_number(first[1:]) or not any(map(is_number, rest))):
-            continue
-        if len(rest) == len(rows[0]) - 1 if rows else rest:
+        plain += rf'|^ *[#%][+-]?\.?\d|^[^{sign}]*(?:[{sign}]+[ "]*[^ "\d+.{sign}-][^{sign}]*)*$'
+    doubtful = marked.without(plain)
+    for index, line in enumerate(doubtful):
+        width = len(split(line, delimiter))
+        if width == len(rows[0]) if rows else width > 1:
             raise doubtful.error(
                 index,
                 f"may be a comment or a row. Pass {option('comments', True)} to skip such "

@@ -1,0 +1,243 @@
+"""Decides what the columns of an edge list or a node table mean.
+
+What the caller states comes first, then the header, then the file's first line and its name.
+"""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ...core.schema import DEFAULT_NODE_TYPE
+from ..errors import option
+from ..roles import (
+    DIRECTION,
+    EDGE_NAMES,
+    ENDS,
+    NODE_NAMES,
+    HeaderNames,
+    Layout,
+    Roles,
+    Stated,
+    Top,
+    is_number,
+)
+from .headers import JODIE_TAIL, NamedRoles, id_pair, read_header, system_column
+from .places import Names, ldbc_relation, placed_types, plain_name
+
+DIRECTIONS = "", "directed", "mixed", "undirected", "mutual"  # the last two go both ways
+_KONECT = re.compile(r"%\s*(sym|asym|bip)(?:\s+[a-z_]+)?\s*")
+_MOVIELENS = "UserID", "MovieID", "Rating", "Timestamp"
+_TIMED = (*ENDS, "weight", "time")
+_TYPED = (*ENDS, "type", "weight")
+_LISTS: dict[str, Roles] = {".sif": ("source", "type", "destination"), ".adjlist": ENDS}
+
+
+@dataclass(frozen=True)
+class EdgeHeaders(HeaderNames):
+    chosen: Mapping[str, str] = field(default_factory=dict)  # `columns=` as a dict
+    placed: Mapping[Path, Names] = field(default_factory=dict)
+    inherited: tuple[str, ...] = ()  # Neo4j keeps a header in a file of its own
+
+    def is_header(self, cells: Iterable[str]) -> bool:
+        cells = list(cells)
+        if self.chosen and all(_places_of(self.chosen[end], cells) for end in ENDS):
+            return True
+        return read_header(cells) is not None
+
+    def guessed_roles(self, names: Sequence[str]) -> Roles | None:
+        return id_pair(names)
+
+    def delimiter(self, path: Path, opening: str, lines: list[str]) -> str | None:
+        if _KONECT.fullmatch(opening) and all(re.fullmatch(r"[\d\s.eE+-]+", x) for x in lines):
+            return " "  # tabs and spaces, mixed at will
+        if self.lists_targets(path) and any("\t" in line for line in lines):
+            return "\t"
+        return " " if self.lists_targets(path) and any(map(_is_spaced, lines)) else None
+
+    def lists_targets(self, path: Path) -> bool:
+        return Path(plain_name(path)).suffix in _LISTS
+
+    def kept_fields(self, top: Top) -> int | None:
+        return 5 if top.named and top.names[4:5] == [JODIE_TAIL] else None
+
+    def layout(self, top: Top, stated: Stated) -> Layout:
+        if self.inherited and not top.named and len(self.inherited) == len(top.names):
+            top = replace(top, names=list(self.inherited), named=True)
+        if listed := _listed_roles(top, stated):
+            return Layout(listed, lists_targets=True)
+        found = _by_header(top) if top.named else _by_format(top)
+        roles = self._roles(top, stated, found.roles)
+        konect = _KONECT.fullmatch(top.opening)
+        spaces, implied = found.spaces, {}
+        if placed := self.placed.get(top.path):
+            ends = [
+                (found.roles if set(ENDS) <= set(found.roles) else roles).index(e) for e in ENDS
+            ]
+            spaces, implied = dict(zip(ends, placed[::2], strict=True)), {"type": placed[1]}
+        elif konect and konect[1] == "bip":
+            spaces = {0: "left", 1: "right"}
+        elif spaces and (relation := ldbc_relation(top.path, spaces[min(spaces)])):
+            implied = {"type": relation}
+        if any(roles.index(end) in spaces for end in ENDS):
+            implied |= {f"{e}_type": spaces.get(roles.index(e), DEFAULT_NODE_TYPE) for e in ENDS}
+        header = tuple(top.names) if top.named else _MOVIELENS * _is_movielens(top)
+        _warn_of_several_graphs(top)
+        return Layout(roles, implied, bool(konect and konect[1] == "sym"), header=header)
+
+    def _roles(self, top: Top, stated: Stated, found: Roles) -> Roles:
+        width, fault = len(top.names), None
+        if isinstance(stated, dict):
+            roles = _chosen_roles(top, stated, found)
+        elif stated is not None:
+            roles = stated
+            if width != len(stated):
+                fault = f"{width} column{'s' * (width != 1)}, but {len(stated)} are named"
+        elif any(found):
+            roles, fault = found, self.fault(found)
+        else:
+            roles = ENDS
+            if width != 2:
+                fault = f"{width} column{'s' * (width != 1)} without known names"
+        if fault:
+            raise top.error(fault, _remedy(top, found))
+        return roles
+
+
+@dataclass(frozen=True)
+class _NodeHeaders(HeaderNames):
+    def roles(self, names: Iterable[str]) -> Roles:
+        names = list(names)
+        own = tuple({"id": "id", "label": "type"}.get(system_column(n)[0]) for n in names)
+        return own if "id" in own else super().roles(names)
+
+    def kept_fields(self, top: Top) -> int | None:
+        return 3 if _is_hgb_nodes(top) else None
+
+    def layout(self, top: Top, stated: Stated) -> Layout:
+        if _is_hgb_nodes(top):
+            return Layout(("id", None, "type"))
+        roles = super().layout(top, stated).roles
+        if space := system_column(top.names[roles.index("id")])[1]:  # which the edges name too
+            return Layout(tuple(role if role == "id" else None for role in roles), {"type": space})
+        return Layout(roles)
+
+
+NODES = _NodeHeaders(**vars(NODE_NAMES))
+
+
+def edge_headers(paths: Sequence[Path], stated: Stated) -> EdgeHeaders:
+    chosen = stated if isinstance(stated, dict) else {}
+    return EdgeHeaders(**vars(EDGE_NAMES), chosen=chosen, placed=placed_types(paths))
+
+
+def _by_header(top: Top) -> NamedRoles:
+    found = read_header(top.names, top.delimiter)
+    found = found or NamedRoles(id_pair(top.names) or EDGE_NAMES.roles(top.names))
+    roles, folded = list(found.roles), [name.casefold() for name in top.names]
+    if "type" in folded and _are_directions(top.column(at := folded.index("type"))):  # Gephi
+        roles[at] = DIRECTION
+        if "type" not in roles and "kind" in folded and all(top.column(folded.index("kind"))):
+            roles[folded.index("kind")] = "type"
+    if folded[0] == "ts" and "time" not in roles and all(map(is_number, top.column(0))):  # TGB
+        roles[0] = "time"
+    return replace(found, roles=tuple(roles))
+
+
+def _are_directions(cells: list[str]) -> bool:
+    """A column of only "directed", in small letters, may be what someone did to a film."""
+    folded = {cell.casefold() for cell in cells}
+    return folded <= set(DIRECTIONS) and ("undirected" in folded or "Directed" in cells)
+
+
+def _by_format(top: Top) -> NamedRoles:
+    """Give the roles of a file that has no header, but is in a known format."""
+    width, name = len(top.names), plain_name(top.path)
+    is_openke = top.counted and width == 3 and name.endswith("2id.txt")
+    is_hgb = width == 4 and name.startswith("link.dat")
+    if (_KONECT.fullmatch(top.opening) and 2 <= width <= 4) or _is_movielens(top):
+        return NamedRoles(_TIMED[:width])
+    return NamedRoles(_TYPED[:width] if is_openke or is_hgb else ())
+
+
+def _is_movielens(top: Top) -> bool:
+    return top.delimiter == "::" and len(top.names) == 4 and all(map(is_number, top.names))
+
+
+def _is_hgb_nodes(top: Top) -> bool:
+    return not top.named and plain_name(top.path) == "node.dat" and len(top.names) >= 3
+
+
+def _is_spaced(line: str) -> bool:
+    return " " in line and not re.search("[,;|]", line)
+
+
+def _listed_roles(top: Top, stated: Stated) -> Roles | None:
+    """Return the roles in a format of several targets, unless the file is a table by that name."""
+    roles = _LISTS.get(Path(plain_name(top.path)).suffix)
+    if roles is None or isinstance(stated, dict):
+        return None
+    if stated is not None:
+        return (
+            stated if len(stated) == len(roles) and {stated[0], stated[-1]} == set(ENDS) else None
+        )
+    if top.named:
+        found = _by_header(top).roles
+        fits = len(found) == len(roles) and all(
+            f in (None, r) for f, r in zip(found, roles, strict=True)
+        )
+        return roles if fits else None
+    return None if len(roles) > 2 and all(top.column(1)) and not any(top.column(2)) else roles
+
+
+def _places_of(name: str, cells: Sequence[str]) -> list[int]:
+    exact = [index for index, cell in enumerate(cells) if cell == name]
+    return exact or [i for i, cell in enumerate(cells) if cell.casefold() == name.casefold()]
+
+
+def _chosen_roles(top: Top, chosen: Mapping[str, str], found: Roles) -> Roles:
+    roles: list[str | None] = [None] * len(top.names)
+    if DIRECTION in found:
+        roles[found.index(DIRECTION)] = DIRECTION
+    for role, name in chosen.items():
+        places = _places_of(name, top.names) if top.named else []
+        if len(places) != 1 or roles[places[0]] in chosen:
+            fault = f"{'more than one' if places[1:] else 'no'} column {name!r} for the {role}"
+            raise top.error(fault, f"Use a name that the header has once. Or: {_in_order(top)}")
+        roles[places[0]] = role
+    return tuple(roles)
+
+
+def _remedy(top: Top, found: Roles) -> str:
+    if len(top.names) == 1:
+        return f"Give the sign between its fields, as in {option('delimiter', ':')}."
+    if not top.named or not all(top.names[:2]) or len(set(top.names)) < len(top.names):
+        return _in_order(top)
+    example = {role: top.names[found.index(role)] for role in ENDS if role in found}
+    spare = (name for name, role in zip(top.names, found or top.names, strict=True) if not role)
+    for role in ENDS:
+        example[role] = example.get(role) or next(spare, "NAME")
+    return f"Say which column has each role, as in {option('columns', example)}."
+
+
+def _in_order(top: Top) -> str:
+    """Give an example that has the file's width."""
+    width = len(top.names)
+    if width == 2 or top.counted:
+        example = [*ENDS, "type"]
+    elif all(map(is_number, top.names[:2])):
+        example = list(_TIMED)
+    else:
+        example = ["source", "type", "destination"]
+    example = [*example, *["skip"] * 8][: max(width, 2)]
+    return f"Name every column in order, with skip for one to leave out, as in {option('columns', example)}."
+
+
+def _warn_of_several_graphs(top: Top) -> None:
+    if top.named and {"graph_id", "src_id"} <= set(top.names):
+        warnings.warn(
+            f"{top.path} has a graph_id column. Nodes of different graphs that share an id become "
+            "one node. To keep them apart, read one graph at a time.",
+            stacklevel=2,
+        )
