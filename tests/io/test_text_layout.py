@@ -29,7 +29,7 @@ SAME_TWO_EDGES = {
     "title with from and to": "Links from A to B\nfrom to\n4 7\n7 9\n",
     "excel hint": "sep=;\nsource;target\n4;7\n7;9\n",
     "snap": '# A graph, "as is\n# FromNodeId\tToNodeId\n4\t7\n7\t9\n',
-    "konect": "% sym unweighted\n% 2 3\n4 7 \n7 9 \n",
+    "konect": "% asym unweighted\n% 2 3\n4 7 \n7 9 \n",
     "comments between": "4,7\n# a, b\n#8,8\n7,9\n",
     "commented header": "# target source\n7 4\n9 7\n",
     "unknown header over numbers": "paper,author\n4,7\n7,9\n",
@@ -190,7 +190,7 @@ def test_a_delimiter_and_an_encoding_can_be_stated(read, pairs):
     assert pairs(graph) == [("é,x", "b")]
 
 
-@pytest.mark.parametrize("stated", [{"delimiter": "::"}, {"encoding": "x"}, {"decimal": "·"}])
+@pytest.mark.parametrize("stated", [{"delimiter": '"'}, {"encoding": "x"}, {"decimal": "·"}])
 def test_a_bad_option_is_named(read, stated):
     with pytest.raises(ValueError, match=repr(*stated.values())):
         read("1,2\n", **stated)

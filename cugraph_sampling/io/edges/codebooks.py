@@ -15,8 +15,9 @@ from ...core.devices import Array
 from ...core.grouping import index_dtype
 from ...graphs.labels import lists
 from ...graphs.labels.lists import LabelList
+from .packed import PackedBook, can_pack
 
-DIRECT = "direct"
+DIRECT, _PACKED = "direct", "packed"
 _SLOTS_PER_LABEL = 32  # how sparse small integers may be, and still serve as their own codes
 
 
@@ -86,12 +87,16 @@ class Codebooks:
 
     def _choose(self, prefix: tuple[Hashable, ...], column: LabelList) -> tuple[Hashable, ...]:
         kind = column.type if lists.is_text(column) else pa.from_numpy_dtype(column.dtype)
+        if lists.is_text(column) and can_pack(column):
+            self.books.setdefault((*prefix, _PACKED), PackedBook())
+            return (*prefix, _PACKED)
         if kind == pa.int64():
             key = (*prefix, DIRECT)
             direct = self.books.get(key) or _DirectBook()
             largest = int(column.view(np.uint64).max())  # a negative label counts as huge
+            packed = sum(b.count for b in self.books.values() if isinstance(b, PackedBook))
             if largest < len(direct.seen) or largest < _SLOTS_PER_LABEL * (
-                len(column) + self.count_hashed() + np.count_nonzero(direct.seen)
+                len(column) + packed + self.count_hashed() + np.count_nonzero(direct.seen)
             ):
                 direct.make_room(largest)
                 self.books[key] = direct
@@ -104,7 +109,7 @@ def as_labels(values: pa.ChunkedArray) -> LabelList:
     """Return integers where they print back as the same text, as those are quicker to code."""
     if pa.types.is_integer(values.type):
         return lists.as_integers(values.to_numpy())
-    text = values.cast(pa.large_string()).combine_chunks()
+    text = (values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()).cast(pa.large_string())
     if pc.all(pc.ascii_is_decimal(text)).as_py():
         digits = np.asarray(pc.binary_length(text))
         padded = np.asarray(pc.starts_with(text, "0")) & (digits > 1)

@@ -16,7 +16,6 @@ from ...graphs.labels import lists
 from ...graphs.labels.lookup import Labels
 from ..errors import FileFormatError, excerpt
 from ..roles import ENDS
-from .codebooks import DIRECT
 from .scan import Book, Scan
 
 
@@ -41,10 +40,14 @@ def number_scanned(
 ) -> tuple[dict[TypeName, Labels], dict[Book, NodesByCode]]:
     declared = _declared(scan) if nodes is None else []
     met = list(scan.nodes())
-    if nodes is None and not declared and [book for book, *_ in met] == [(DIRECT,)]:
-        book, codes, *_ = met[0]  # the labels themselves, distinct and in order
-        lookup = _lookup(codes, NumberedEnd(np.arange(len(codes)), None))
-        return {DEFAULT_NODE_TYPE: Labels(codes)}, {book: lookup}
+    if nodes is None and not declared and len(met) == 1 and not scan.has_node_types:
+        book, codes, labels, _ = met[0]  # one book has each label once, so sorting is all
+        (values,) = lists.of_one_kind([labels.values], parse=True)
+        positions = np.arange(len(codes))
+        if (order := lists.sorting_order(values)) is not None:
+            values, positions[order] = lists.take(values, order), np.arange(len(codes))
+        lookup = _lookup(codes, NumberedEnd(positions, None))
+        return {DEFAULT_NODE_TYPE: Labels(values)}, {book: lookup}
     entries = [*((labels, types) for _, _, labels, types in met), *declared]
     ends = [labels for labels, _ in entries] or [Coded(np.empty(0, int), np.empty(0, np.int64))]
     try:

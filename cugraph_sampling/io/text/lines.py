@@ -1,4 +1,4 @@
-"""Reads a text file as chunks of numbered lines, which are views of its bytes, line ends and all."""
+"""Reads a text file as chunks of numbered lines: views of its bytes, line ends and all."""
 
 import gzip
 import io
@@ -85,7 +85,7 @@ def read_lines(
     path: Path, file: io.BufferedReader, encoding: str, comments: bool = False
 ) -> Iterator[Lines]:
     """Yield at least one chunk. Of a long run of empty lines or `comments`, only the ends come."""
-    no_row = r"[\s,;]*" + r"| *[#%][^\r\n]*" * comments
+    idle = r"^(?:(?:[\s,;]*" + r"| *[#%][^\r\n]*" * comments + r")[\r\n])*$"
     first, reach, passed = 1, _CHECKED_BYTES, []
     for block in _read_blocks(path, file, encoding):
         try:
@@ -97,21 +97,21 @@ def read_lines(
         is_end = signs == ord("\n")
         if b"\r" in content:
             is_end |= (signs == ord("\r")) & ~np.append(is_end[1:], False)
-        whole = Lines(path, cut_at(content, np.array([len(content)])), np.array([first]))
-        is_idle = len(content) <= LONGEST_LINE and whole.matches(rf"^(?:(?:{no_row})[\r\n])*$")[0]
+        is_idle = len(content) <= LONGEST_LINE and pc.match_substring_regex(cut_at(content, np.array([len(content)])), idle)[0].as_py()
         if is_idle and reach <= 0:
-            passed = [(whole, is_end)]
+            passed = [(content, is_end, first)]
         else:
-            yield from (_split(*each) for each in [*passed, (whole, is_end)])
+            yield from (_split(path, *each) for each in [*passed, (content, is_end, first)])
             passed = []
         first, reach = first + int(np.count_nonzero(is_end)), reach - len(content)
         if not is_idle:  # within reach of a quote, an empty line may be a part of a field
             reach = max(reach, LONGEST_LINE if b'"' in content else _CHECKED_BYTES)
 
 
-def _split(block: Lines, is_end: NDArray[np.bool_]) -> Lines:
+def _split(path: Path, content: bytes, is_end: NDArray[np.bool_], first: int) -> Lines:
     ends = np.flatnonzero(is_end) + 1
-    lines = Lines(block.path, cut_at(block.content, ends), block.numbers[0] + np.arange(len(ends)))
+    lines = Lines(path, cut_at(content, ends), np.arange(first, first + len(ends)))
+    vars(lines)["content"] = content  # which spares a copy
     if (lengths := np.diff(lines.offsets)).max() > LONGEST_LINE:
         problem = f"is longer than the limit of {LONGEST_LINE >> 20} MiB. Write one row per line."
         raise lines.error(int(lengths.argmax()), problem)
