@@ -6,8 +6,10 @@ whole process. DGL starts from arrays in memory that are already numbered and gr
 
 import argparse
 import importlib
+import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +46,29 @@ def build(path: str) -> dict[str, float]:
     read = time.perf_counter() - start
     _first_batch(cs, g)
     return {"read": read, "seconds": time.perf_counter() - start, "edges": g.num_edges()}
+
+
+def read(path: str, checkout: str | None = None) -> dict[str, float]:
+    """Read only, with this code or that of another checkout."""
+    sys.path[:0] = [checkout, f"{checkout}/kernels"] if checkout else []
+    for module in ("pandas", "pyarrow.compute", "pyarrow.csv", "pyarrow.parquet"):
+        importlib.import_module(module)
+    cs, start = importlib.import_module("cugraph_sampling"), time.perf_counter()
+    assert str(cs.__file__).startswith(checkout or "")
+    edges = cs.read_edgelist(path).num_edges()
+    return {"seconds": time.perf_counter() - start, "edges": edges}
+
+
+def against_checkout(kind: str, edges: int, folder: Path, checkout: Path) -> str:
+    """The best of three turns each."""
+    edge_files.write(path := folder / "edges", kind, edges)
+    turns = [[measure("build.read", path, code) for code in (None, checkout)] for _ in range(3)]
+    ours, other = (min(own, key=lambda run: run["seconds"]) for own in zip(*turns, strict=True))
+    assert ours["edges"] == other["edges"] == edges
+    return (
+        f"{kind}, {edges:,} edges: {ours['seconds']:.2f} s and {ours['peak'] / 1e6:,.0f} MB, "
+        f"against {other['seconds']:.2f} s and {other['peak'] / 1e6:,.0f} MB"
+    )
 
 
 def save(path: str, store: str) -> dict[str, float]:
@@ -102,9 +127,16 @@ def main() -> None:
     parser.add_argument("--millions", nargs="+", type=float, default=[5, 50], help="of edges")
     parser.add_argument("--peers", type=Path, help="the folder that peers.sh filled")
     parser.add_argument("--folder", type=Path, help="for the files; default: the system's")
+    parser.add_argument("--against", type=Path, help="time only reading, beside this checkout")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
         folder = Path(name).resolve()
+        if options.against:
+            for kind, millions in product(options.kinds, options.millions):
+                print(
+                    against_checkout(kind, int(millions * 1e6), folder, options.against.resolve())
+                )
+            return
         compare("typed", 100_000, folder, None)  # compiles the kernels, which are cached on disk
         print(
             f"{'':<11}{'edges':>12}{'read, s':>8}{'build, s':>9}{'DGL, s':>8}{'ratio':>7}"

@@ -1,7 +1,9 @@
 from contextlib import contextmanager
 
 import pytest
+from typer.testing import CliRunner
 
+from cugraph_sampling.cli.app import app
 from cugraph_sampling.io import read_edgelist
 from cugraph_sampling.io.parts import splitting
 from cugraph_sampling.io.text import lines, parquet, sniffing
@@ -27,6 +29,7 @@ def chunks_of():
 def write(tmp_path):
     def write_file(content, name="edges.csv"):
         path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
@@ -36,6 +39,35 @@ def write(tmp_path):
 @pytest.fixture
 def read(write):
     return lambda content, *args, **options: read_edgelist(write(content), *args, **options)
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Run the `build` command, which writes `tmp_path / "store"`."""
+    return lambda paths, *flags: CliRunner().invoke(
+        app, ["build", *map(str, paths), str(tmp_path / "store"), *flags], catch_exceptions=False
+    )
+
+
+@pytest.fixture
+def spelled():
+    """Write each edge as `type:source name type:destination values`, less the default names."""
+
+    def edges(graph):
+        found = []
+        for triple in graph.canonical_etypes:
+            u, name, v = ("" if part in ("_N", "_E") else part for part in triple)
+            data = graph.edges[triple].data
+            ends = zip(triple[::2], graph.edges(etype=triple), strict=True)
+            columns = [graph.node_labels(t)[ids.numpy()].tolist() for t, ids in ends]
+            for a, b, *values in zip(
+                *columns, *(data[k].tolist() for k in sorted(data, reverse=True)), strict=True
+            ):
+                words = f"{u}:{a}".lstrip(":"), name, f"{v}:{b}".lstrip(":"), *values
+                found.append(" ".join(str(word) for word in words if word != ""))
+        return found
+
+    return edges
 
 
 @pytest.fixture

@@ -32,9 +32,13 @@ SAME_TWO_EDGES = {
     "konect": "% asym unweighted\n% 2 3\n4 7 \n7 9 \n",
     "comments between": "4,7\n# a, b\n#8,8\n7,9\n",
     "commented header": "# target source\n7 4\n9 7\n",
-    "unknown header over numbers": "paper,author\n4,7\n7,9\n",
+    "unknown header over numbers": "citing,cited\n4,7\n7,9\n",
     "note of several lines": 'source,target,note\n4,7,"a\n\n# b, c"\n7,9,"d"\n',
     "quote in a comment": 'source,target,note\n# 5" disk\n4,7,x\n7,9,"a\nb"\n',
+    "pipes": "source|target\n4|7\n7|9",
+    "pipes without a header": "4|7\n7|9",
+    "double colons": "4::7\r\n7::9",
+    "count": "2\n4 7\n7 9\n",
     "gzip under any name": gzip.compress(b"4,7\n") + gzip.compress(b"7,9\n"),
 }
 
@@ -56,17 +60,22 @@ def test_ordinary_files_need_no_options(read, pairs, content):
         ('"New  York"   Paris\n', [("New  York", "Paris")]),
         ("flight from A to B,x y\n", [("flight from A to B", "x y")]),
         ('source,target\n"a\nb",c\n', [("a\nb", "c")]),
+        ('source,target\r"a\rb","c\r\n\nd"\r', [("a\rb", "c\r\n\nd")]),
+        ('source::target\n"a::b"::c:d\n', [("a::b", "c:d")]),
+        ("Gene::1 Drug::a\nGene::2 Drug::b\n", [("Gene::1", "Drug::a"), ("Gene::2", "Drug::b")]),
+        ("a|b,c\n", [("a|b", "c")]),
+        ("New York|Rome\nOslo|Rome\n", [("New York", "Rome"), ("Oslo", "Rome")]),
     ],
 )
 def test_labels_stay_as_typed(read, pairs, content, expected):
     assert pairs(read(content)) == expected
 
 
-LABELS = st.text("ab ,;\"'#\\é", max_size=5).map(lambda text: f"x{text}".strip())
+LABELS = st.text("ab ,;|\"'#\\é", max_size=5).map(lambda text: f"x{text}".strip())
 
 
 @settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
-@given(st.lists(st.tuples(LABELS, LABELS), min_size=1, max_size=4), st.sampled_from(",;\t "))
+@given(st.lists(st.tuples(LABELS, LABELS), min_size=1, max_size=4), st.sampled_from(",;\t |"))
 def test_what_a_csv_writer_wrote_comes_back(read, pairs, edges, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("source", "target"), *edges])
@@ -79,6 +88,8 @@ def test_what_a_csv_writer_wrote_comes_back(read, pairs, edges, delimiter):
         ("source,target\n1,2\n3\n4,5\n", "line 3: '3' has 1 field, but line 1 has 2"),
         ("# c\n\n1,2\r\n\r\n3,4,5\n6,7\n", "line 5: '3,4,5' has 3 fields"),
         ('source,target,note\n1,2,"a\nb"\n3,,c\n', "line 4: the destination is missing"),
+        ("\n\n1,2\r\r\n\n3,4\n\n\n5\n", "line 9: '5' has 1 field"),
+        ("1::2\n3::4\n5::6::7\n", "line 3: '5::6::7' has 3 fields"),
         ("3\n4,5\n6,7\n", "line 1"),
         ("1,2\n#N/A,2\n", "line 2: .* may be a comment or a row"),
         ("a\tb\nNew York\n", "line 2: 'New York' has 1 field"),

@@ -109,7 +109,9 @@ def as_labels(values: pa.ChunkedArray) -> LabelList:
     """Return integers where they print back as the same text, as those are quicker to code."""
     if pa.types.is_integer(values.type):
         return lists.as_integers(values.to_numpy())
-    text = (values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()).cast(pa.large_string())
+    text = (values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()).cast(
+        pa.large_string()
+    )
     if pc.all(pc.ascii_is_decimal(text)).as_py():
         digits = np.asarray(pc.binary_length(text))
         padded = np.asarray(pc.starts_with(text, "0")) & (digits > 1)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...core.devices import HOST, Array
+from ...core.errors import listing
 from ...core.grouping import index_dtype
 from ...core.schema import DEFAULT_NODE_TYPE, TypeName
 from ...graphs.build.columns import Coded
@@ -50,6 +51,11 @@ def number_scanned(
         return {DEFAULT_NODE_TYPE: Labels(values)}, {book: lookup}
     entries = [*((labels, types) for _, _, labels, types in met), *declared]
     ends = [labels for labels, _ in entries] or [Coded(np.empty(0, int), np.empty(0, np.int64))]
+    if from_file and len(scan.node_names) > 1 and "type" not in nodes.column_names:
+        raise FileFormatError(
+            f"The edges join the node types {listing(scan.node_names.names().to_pylist())}, but "
+            "the node table has no types. Add a type column to it."
+        )
     try:
         if from_file and scan.has_node_types:  # numbering lets a type pass that `nodes` lacks
             _require_listed(ends, nodes["id"])

@@ -32,7 +32,10 @@ class PackedBook:
     def encode(self, columns: list[pa.LargeStringArray]) -> list[Array]:
         return [
             np.concatenate(
-                [self._encode(text[at:][:_ROWS_AT_ONCE]) for at in range(0, len(text), _ROWS_AT_ONCE)]
+                [
+                    self._encode(text[at:][:_ROWS_AT_ONCE])
+                    for at in range(0, len(text), _ROWS_AT_ONCE)
+                ]
             )
             for text in columns
         ]

@@ -16,8 +16,8 @@ from . import sniffing
 from .chunks import Chunk, Column
 from .lines import Lines, joined
 from .ragged import first_fields, one_row_per_target
-from .records import misfit, parse, read_records
-from .sniffing import find_delimiter, find_header, refuse_marked_rows, split
+from .records import count_fields, misfit, parse, read_records
+from .sniffing import find_delimiter, find_header, refuse_marked_rows, split, whole_split
 
 _MARK = r"^ *[#%]"
 _HEAD_BYTES, _SAMPLE_BYTES = 1 << 22, 1 << 18
@@ -137,8 +137,9 @@ def _header_and_rest(
 
 
 def _cells(first: Lines, delimiter: str, headers: HeaderNames) -> list[str]:
-    if headers.lists_targets(first.path):  # whose lines may be past the limit on columns
-        return split(next(iter(first)), delimiter)
+    # Arrow takes 8 kB for each column that it converts, and a list of targets has no limit.
+    if headers.lists_targets(first.path) or count_fields(first, delimiter) > 1024:
+        return whole_split(first, delimiter)[0]
     return [cell[0].as_py() for cell in parse(first, first, delimiter)]
 
 
@@ -157,7 +158,7 @@ def _refuse_repeat(body: Lines, header: Lines) -> None:
 
 
 def _spans_lines(record: Lines) -> bool:
-    return bool(record.matches(r"[\r\n][^\n]").any())
+    return bool(record.matches(r"[\r\n][^\r\n]").any())
 
 
 def _refuse_swallowed_rows(columns: list[Column], top: Top) -> None:

@@ -3,7 +3,7 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -76,8 +76,8 @@ def joined(chunks: list[Lines]) -> Lines:
     return replace(chunks[0], text=text, numbers=numbers, quoted=any(c.quoted for c in chunks))
 
 
-def cut_at(content: bytes, ends: NDArray[np.int64]) -> pa.LargeStringArray:
-    offsets = pa.py_buffer(np.append(0, ends))
+def cut_at(content: bytes, ends: Sequence[int] | NDArray[np.int64]) -> pa.LargeStringArray:
+    offsets = pa.py_buffer(np.append(0, np.asarray(ends, np.int64)))
     return pa.LargeStringArray.from_buffers(len(ends), offsets, pa.py_buffer(content))
 
 
@@ -97,7 +97,10 @@ def read_lines(
         is_end = signs == ord("\n")
         if b"\r" in content:
             is_end |= (signs == ord("\r")) & ~np.append(is_end[1:], False)
-        is_idle = len(content) <= LONGEST_LINE and pc.match_substring_regex(cut_at(content, np.array([len(content)])), idle)[0].as_py()
+        is_idle = (
+            len(content) <= LONGEST_LINE
+            and pc.match_substring_regex(cut_at(content, [len(content)]), idle)[0].as_py()
+        )
         if is_idle and reach <= 0:
             passed = [(content, is_end, first)]
         else:
@@ -109,8 +112,14 @@ def read_lines(
 
 
 def _split(path: Path, content: bytes, is_end: NDArray[np.bool_], first: int) -> Lines:
-    ends = np.flatnonzero(is_end) + 1
-    lines = Lines(path, cut_at(content, ends), np.arange(first, first + len(ends)))
+    """Empty lines stay a part of the line end above them, so that they cost nothing."""
+    is_last, signs = is_end.copy(), np.frombuffer(content, np.uint8)[1:]
+    is_last[:-1] &= (signs != ord("\n")) & (signs != ord("\r"))
+    ends = np.flatnonzero(is_last) + 1
+    numbers = np.arange(first, first + len(ends))
+    if len(ends) < np.count_nonzero(is_end):
+        numbers[1:] = first + 1 + np.flatnonzero(is_last[is_end])[:-1]
+    lines = Lines(path, cut_at(content, ends), numbers)
     vars(lines)["content"] = content  # which spares a copy
     if (lengths := np.diff(lines.offsets)).max() > LONGEST_LINE:
         problem = f"is longer than the limit of {LONGEST_LINE >> 20} MiB. Write one row per line."

@@ -10,7 +10,7 @@ from ..roles import Layout
 from .chunks import Chunk, Column
 from .lines import Lines
 from .records import SPACES, ended, sign_of
-from .sniffing import split
+from .sniffing import whole_split
 
 
 def first_fields(records: Lines, count: int, delimiter: str) -> Lines:
@@ -23,7 +23,7 @@ def first_fields(records: Lines, count: int, delimiter: str) -> Lines:
 def one_row_per_target(records: Lines, delimiter: str, layout: Layout) -> Chunk:
     """The last role repeats to the end of each line. A lone node is a loop that gives no edge."""
     if records.quoted:
-        cells = pa.array([split(line, delimiter, None) for line in records], pa.list_(pa.string()))
+        cells = pa.array(whole_split(records, delimiter), pa.list_(pa.string()))
     else:
         cells = pc.split_pattern(records.text, sign_of(delimiter))
     values = pc.utf8_trim(cells.flatten().cast(pa.large_string()), f"{SPACES}\r\n")

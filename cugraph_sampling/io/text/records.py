@@ -65,7 +65,7 @@ def _quoted_or_plain(
 def _quoted(chunks: Iterable[Lines], delimiter: str, comments: bool) -> Iterator[Lines]:
     sign, pad = (r" \t", "") if delimiter == " " else (re.escape(sign_of(delimiter)), " *")
     field = rf'{pad}(?:(?:"[^"]*")+{pad}|[^" {sign}\r\n][^{sign}\r\n]*)?'
-    record = "(?:" + r" *[#%][^\r\n]*|" * comments + rf"{field}(?:[{sign}]{field})*)(?:\r\n?|\n)"
+    record = "(?:" + r" *[#%][^\r\n]*|" * comments + rf"{field}(?:[{sign}]{field})*)[\r\n]+"
     # Python's engine would remember every field of a row, to try it again.
     one_record, unclosed = re.compile(record.replace(")*)", ")*+)").encode()), None
     for lines in chunks:
@@ -79,7 +79,10 @@ def _quoted(chunks: Iterable[Lines], delimiter: str, comments: bool) -> Iterator
             while found := one_record.match(lines.content, ends[-1]):
                 ends.append(found.end())
             starts = np.searchsorted(lines.offsets - lines.offsets[0], ends)
-            text, unclosed = cut_at(lines.content, np.array(ends[1:], int)), lines[starts[-1] :]
+            if ends[-1] < len(lines.content):
+                rest = lines.content[ends[-1] :]
+                unclosed = replace(lines[starts[-1] :][:1], text=cut_at(rest, [len(rest)]))
+            text = cut_at(lines.content, ends[1:])
             lines = replace(lines, text=text, numbers=lines.numbers[starts[:-1]])
         yield replace(lines, quoted=True) if quoted else lines
         if unclosed and len(unclosed.content) > LONGEST_LINE:
@@ -138,7 +141,9 @@ def parse(
         table = csv.read_csv(
             pa.BufferReader(content),
             # Arrow numbers a bad row only when it reads on one thread.
-            csv.ReadOptions(use_threads=False, block_size=len(content) + 1, autogenerate_column_names=True),
+            csv.ReadOptions(
+                use_threads=False, block_size=len(content) + 1, autogenerate_column_names=True
+            ),
             csv.ParseOptions(delimiter=sign, quote_char=quoted and '"', invalid_row_handler=note),
             csv.ConvertOptions(
                 check_utf8=False,

@@ -38,6 +38,15 @@ def split(line: str, delimiter: str, longest: int | None = _LONGEST_SPLIT) -> li
     return [cell.strip().replace(sign, delimiter) for cell in cells] or [""]
 
 
+def whole_split(lines: Lines, delimiter: str) -> Cells:
+    rows: Cells = []
+    try:
+        rows.extend(split(line, delimiter, None) for line in lines)
+    except csv.Error as error:
+        raise lines.error(len(rows), f"has a {error}. Shorten it.") from None
+    return rows
+
+
 def find_delimiter(sample: Lines, headers: HeaderNames, options: FileOptions) -> str:
     signs = *_DELIMITERS, *_OFTEN_IN_LABELS, " "
     tables = {sign: [split(line, sign) for line in sample] for sign in signs}
@@ -94,13 +103,14 @@ def find_header(
     is_count = headers.required == ENDS and not is_list and _is_count(rows, width)
     at = next((i for i, row in enumerate(rows) if _could_name(row, width)), None)
     if options.header and at is not None and headers.required == ENDS:
-        # A count or a comment is then what the caller takes for the header.
-        by_pandas = delimiter != " " and rows[at] == list(map(str, range(width)))
-        is_edge = (at > 0 or comment_above) and all(map(is_number, rows[at])) and not by_pandas
-        if is_count and (int(rows[0][0]) == len(rows) - 1 or any(map(is_number, rows[1]))):
-            return 1, False
-        if is_edge or (is_count and len(rows) >= SAMPLED_LINES):
+        # Above an edge, a count or a comment is what the caller takes for the header.
+        first, by_pandas = rows[at], delimiter != " " and rows[at] == list(map(str, range(width)))
+        if (at > 0 or comment_above) and all(map(is_number, first)) and not by_pandas:
             return at, False
+        recurs = any(set(first) & set(row) for row in rows[at + 1 :])
+        are_names = all(map(_WORDS.fullmatch, filter(None, first))) and not recurs
+        if is_count and (int(rows[0][0]) == len(rows) - 1 or not are_names):
+            return 1, False
     if options.header:
         return (at or 0) + 1, True
     if options.header is None and at is not None:
