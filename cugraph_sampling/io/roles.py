@@ -27,15 +27,16 @@ class Top:
     path: Path
     names: list[str]  # the header, or else the first row
     named: bool = True
-    rows: Sequence[Sequence[str]] | Callable[[int], list[str]] = ()  # a sample, or its columns
+    rows: list[list[str]] = field(default_factory=list)  # a sample of a text file
     line: int | None = None
     opening: str = ""  # the first line, which may be a comment
     delimiter: str | None = None
     counted: bool = False  # a line above the rows gives their number
+    read_column: Callable[[int], list[str]] | None = None  # a sample of another file
 
     def column(self, index: int) -> list[str]:
-        if callable(self.rows):
-            return self.rows(index)
+        if self.read_column:
+            return self.read_column(index)
         return [row[index] if index < len(row) else "" for row in self.rows]
 
     def error(self, fault: str, remedy: str) -> FileFormatError:
@@ -64,6 +65,7 @@ class HeaderNames:
     names: Mapping[str, str]  # role: its names, with spaces between
     required: tuple[str, ...]
     remedy: str
+    of_edges: bool = False
 
     def role(self, name: str) -> str | None:
         key = re.sub(r"[\s_#%-]", "", name).casefold()
@@ -122,6 +124,7 @@ EDGE_NAMES = HeaderNames(
     required=ENDS,
     remedy="Name every column in order, with skip for one to leave out, as in "
     f"{option('columns', ['source', 'type', 'destination'])}.",
+    of_edges=True,
 )
 
 NODE_NAMES = HeaderNames(
@@ -160,7 +163,7 @@ def stated_roles(columns: str | Sequence[str | None] | Mapping[str, str]) -> Sta
         fault = EDGE_NAMES.fault(roles)
     if fault:
         raise InvalidValueError(
-            f"The columns {excerpt(columns)} have {fault}. Map each role to its name in the header, "
+            f"The columns {excerpt(columns)} have {fault}. Map each role to a header name, "
             f"as in {option('columns', {'source': 'buyer', 'destination': 'item'})}. The roles are "
             f"{', '.join(EDGE_NAMES.names)}."
         )

@@ -5,8 +5,9 @@ from typer.testing import CliRunner
 
 from cugraph_sampling.cli.app import app
 from cugraph_sampling.io import read_edgelist
+from cugraph_sampling.io.conventions import sniffing
 from cugraph_sampling.io.parts import splitting
-from cugraph_sampling.io.text import lines, parquet, sniffing
+from cugraph_sampling.io.text import lines, parquet
 
 
 @pytest.fixture

@@ -17,7 +17,14 @@ MIXED = "Source,Target,Type,Kind,Label\na,b,Undirected,x,\nb,c,Directed,x,\nc,d,
 OPENKE = "3\n0 1 0\n1 2 1\n2 3 0"
 SIF = "a pp b\nb pp c d e\nf"
 JODIE = "user_id,item_id,timestamp,state_label,comma_separated_list_of_features\n"
-FLOW = "edge_data:\n- file_name: a.csv\n  etype: [user, like, item] # a\n- file_name: b.csv\n  etype: ['user', 'is-near', 'user']\nnode_data:\n- file_name: n.csv\n"
+FLOW = """edge_data:
+- file_name: a.csv
+  etype: [user, like, item] # a
+- file_name: b.csv
+  etype: ['user', 'is-near', 'user']
+node_data:
+- file_name: n.csv
+"""
 BLOCK = "edge_data:\n- etype:\n  - user\n  - like\n  - item\n  file_name: a.csv\n"
 
 # The files, the flags, the number of nodes, and the edges.

@@ -231,7 +231,8 @@ def _in_order(top: Top) -> str:
     else:
         example = ["source", "type", "destination"]
     example = [*example, *["skip"] * 8][: max(width, 2)]
-    return f"Name every column in order, with skip for one to leave out, as in {option('columns', example)}."
+    spelled = option("columns", example)
+    return f"Name every column in order, with skip for one to leave out, as in {spelled}."
 
 
 def _warn_of_several_graphs(top: Top) -> None:

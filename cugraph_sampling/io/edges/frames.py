@@ -11,10 +11,11 @@ from ..errors import FileFormatError
 from ..options import GraphOptions
 from ..roles import ATTRIBUTES, DIRECTION, Top
 from ..text.chunks import Chunk, Column
-from ..text.files import as_edges, read_edges, read_nodes, refuse_missing
+from ..text.files import refuse_missing
 from ..text.parquet import as_cells, plain
 from ..text.values import AttributeValues
 from ..workspace import Workspace
+from .rows import as_edges, read_edges, read_nodes
 
 
 def edge_table(
@@ -79,7 +80,9 @@ def _as_chunk(frame: Any, job: GraphOptions) -> Iterator[tuple[int, Chunk]]:
 
     own = nw.from_native(frame, eager_only=True)
     names, path = list(map(str, own.columns)), job.paths[0]
-    top = Top(path, names, rows=lambda i: as_cells(own.get_column(own.columns[i]).to_arrow()))
+    top = Top(
+        path, names, read_column=lambda i: as_cells(own.get_column(own.columns[i]).to_arrow())
+    )
     layout = edge_headers([], job.files.columns).layout(top, job.files.columns)
     columns = {
         role: Column(

@@ -26,8 +26,8 @@ class PackedBook:
 
     def __init__(self) -> None:
         self.count = 0
-        self._rows = np.zeros((0, 1), np.uint64)
-        self._slots = np.full(2, _FREE, np.int32)  # codes, placed by linear probing
+        self._rows: Array = np.zeros((0, 1), np.uint64)
+        self._slots: Array = np.full(2, _FREE, np.int32)  # codes, placed by linear probing
 
     def encode(self, columns: list[pa.LargeStringArray]) -> list[Array]:
         return [

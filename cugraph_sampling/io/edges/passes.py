@@ -21,9 +21,9 @@ from ...graphs.labels.lookup import Labels
 from ..options import GraphOptions
 from ..pipeline import map_ahead, report
 from ..roles import ENDS
-from ..text.files import read_nodes
 from ..workspace import Spool, Workspace
 from .nodes import NodesByCode, number_scanned
+from .rows import read_nodes
 from .scan import Book, Scan
 
 _Coded = tuple[pa.Table, tuple[Book, Book]]  # a chunk, and the books of its ends' codes

@@ -17,10 +17,10 @@ from ..options import GraphOptions
 from ..pipeline import read_ahead, report
 from ..roles import ATTRIBUTES, END_TYPES, ENDS
 from ..text.chunks import Chunk, KeptColumns
-from ..text.files import read_edges
 from ..text.values import AttributeValues
 from ..workspace import Workspace
 from .codebooks import Codebooks, TypeNames, as_labels
+from .rows import read_edges
 
 Book = tuple[Any, ...]
 

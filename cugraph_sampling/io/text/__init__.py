@@ -1,4 +1,4 @@
 """Turns the bytes of delimited text, Parquet or Matrix Market into chunks of checked columns.
 
-Start at `files`. This folder may import `core` and the shared modules of `io`, but no other folder.
+Start at `files`. This folder may import `core`, `conventions` and the shared modules of `io`.
 """

@@ -3,7 +3,7 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,21 +11,20 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from ...core.devices import Array
 from ..errors import FileFormatError, excerpt, line_error, option
 
 CHUNK_CHARACTERS = 1 << 21
 LONGEST_LINE = 1 << 24  # bytes
 _CHECKED_BYTES = 1 << 20  # of a run of comments, which might be rows
-_GZIP_MAGIC = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
 class Lines:
     path: Path
     text: pa.LargeStringArray
-    numbers: NDArray[np.int64]
+    numbers: Array
     quoted: bool = False  # quotes enclose fields, which may hold line ends
     long_delimiter: str = "\x1f"  # what that byte stands for
 
@@ -33,31 +32,29 @@ class Lines:
         return len(self.numbers)
 
     def __iter__(self) -> Iterator[str]:
-        return (
-            line.as_py().rstrip("\r\n").replace("\x1f", self.long_delimiter) for line in self.text
-        )
+        return (x.as_py().rstrip("\r\n").replace("\x1f", self.long_delimiter) for x in self.text)
 
     def __getitem__(self, part: slice) -> "Lines":
         return replace(self, text=self.text[part], numbers=self.numbers[part])
 
     @cached_property
-    def offsets(self) -> NDArray[np.int64]:
+    def offsets(self) -> Array:
         return np.frombuffer(self.text.buffers()[1], np.int64, len(self) + 1, 8 * self.text.offset)
 
     @cached_property
     def content(self) -> bytes:
         return bytes(self.text.buffers()[2][self.offsets[0] : self.offsets[-1]]) if self else b""
 
-    def matches(self, pattern: str, initials: str | None = None) -> NDArray[np.bool_]:
+    def matches(self, pattern: str, initials: str | None = None) -> Array:
         """`initials` are the signs that a match can start with. They spare most lines the test."""
         if initials is None or not self:
             return np.array(pc.match_substring_regex(self.text, pattern), np.bool_)
-        firsts = np.frombuffer(self.content, np.uint8)[self.offsets[:-1] - self.offsets[0]]
+        firsts = np.frombuffer(self.text.buffers()[2], np.uint8).take(self.offsets[:-1])
         found = np.isin(np.arange(256), list(initials.encode())).take(firsts)
         found[found] = self.where(found).matches(pattern)
         return found
 
-    def where(self, keep: NDArray[np.bool_]) -> "Lines":
+    def where(self, keep: Array) -> "Lines":
         if keep.all():
             return self
         return replace(self, text=self.text.filter(keep), numbers=self.numbers[keep])
@@ -76,7 +73,7 @@ def joined(chunks: list[Lines]) -> Lines:
     return replace(chunks[0], text=text, numbers=numbers, quoted=any(c.quoted for c in chunks))
 
 
-def cut_at(content: bytes, ends: Sequence[int] | NDArray[np.int64]) -> pa.LargeStringArray:
+def cut_at(content: bytes, ends: Array) -> pa.LargeStringArray:
     offsets = pa.py_buffer(np.append(0, np.asarray(ends, np.int64)))
     return pa.LargeStringArray.from_buffers(len(ends), offsets, pa.py_buffer(content))
 
@@ -86,63 +83,45 @@ def read_lines(
 ) -> Iterator[Lines]:
     """Yield at least one chunk. Of a long run of empty lines or `comments`, only the ends come."""
     idle = r"^(?:(?:[\s,;]*" + r"| *[#%][^\r\n]*" * comments + r")[\r\n])*$"
-    first, reach, passed = 1, _CHECKED_BYTES, []
-    for block in _read_blocks(path, file, encoding):
-        try:
-            content = block.encode()
-        except UnicodeEncodeError as error:  # a few encodings, such as UTF-7, let one through
-            problem = f"read as {encoding}, it holds a lone surrogate. Remove it."
-            raise line_error(path, first + block.count("\n", 0, error.start), problem) from None
-        signs = np.frombuffer(content, np.uint8)
-        is_end = signs == ord("\n")
-        if b"\r" in content:
-            is_end |= (signs == ord("\r")) & ~np.append(is_end[1:], False)
-        is_idle = (
-            len(content) <= LONGEST_LINE
-            and pc.match_substring_regex(cut_at(content, [len(content)]), idle)[0].as_py()
-        )
-        if is_idle and reach <= 0:
-            passed = [(content, is_end, first)]
-        else:
-            yield from (_split(path, *each) for each in [*passed, (content, is_end, first)])
-            passed = []
-        first, reach = first + int(np.count_nonzero(is_end)), reach - len(content)
-        if not is_idle:  # within reach of a quote, an empty line may be a part of a field
-            reach = max(reach, LONGEST_LINE if b'"' in content else _CHECKED_BYTES)
-
-
-def _split(path: Path, content: bytes, is_end: NDArray[np.bool_], first: int) -> Lines:
-    """Empty lines stay a part of the line end above them, so that they cost nothing."""
-    is_last, signs = is_end.copy(), np.frombuffer(content, np.uint8)[1:]
-    is_last[:-1] &= (signs != ord("\n")) & (signs != ord("\r"))
-    ends = np.flatnonzero(is_last) + 1
-    numbers = np.arange(first, first + len(ends))
-    if len(ends) < np.count_nonzero(is_end):
-        numbers[1:] = first + 1 + np.flatnonzero(is_last[is_end])[:-1]
-    lines = Lines(path, cut_at(content, ends), numbers)
-    vars(lines)["content"] = content  # which spares a copy
-    if (lengths := np.diff(lines.offsets)).max() > LONGEST_LINE:
-        problem = f"is longer than the limit of {LONGEST_LINE >> 20} MiB. Write one row per line."
-        raise lines.error(int(lengths.argmax()), problem)
-    return lines
-
-
-def _read_blocks(path: Path, file: io.BufferedReader, encoding: str) -> Iterator[str]:
-    """Yield text that stops at a line end, or else past the limit of a line."""
-    stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MAGIC) else file
+    first, reach, held = 1, _CHECKED_BYTES, []
+    stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(b"\x1f\x8b") else file
     try:
         with io.TextIOWrapper(stream, encoding, newline="") as text:
-            block = text.read(CHUNK_CHARACTERS).removeprefix("\ufeff")
-            while True:
-                block += text.readline(LONGEST_LINE + 1)
-                yield block if block.endswith(("\n", "\r")) else f"{block}\n"
-                if not (block := text.read(CHUNK_CHARACTERS)):
-                    return
+            block = text.read(CHUNK_CHARACTERS).removeprefix("\ufeff") or text.read(1) or "\n"
+            while block := block + text.readline(LONGEST_LINE + 1):
+                content = (block if block.endswith(("\n", "\r")) else f"{block}\n").encode()
+                is_end = (signs := np.frombuffer(content, np.uint8)) == ord("\n")
+                if b"\r" in content:
+                    is_end |= (signs == ord("\r")) & ~np.append(is_end[1:], False)
+                is_idle = pc.match_substring_regex(cut_at(content, [len(content)]), idle)[0].as_py()
+                held = [*held[-1:], (content, is_end, first)]
+                if reach > 0 or not is_idle or len(content) > LONGEST_LINE:
+                    yield from (_split(path, *each) for each in held)
+                    held = []
+                first, reach = first + int(np.count_nonzero(is_end)), reach - len(content)
+                if not is_idle:  # within reach of a quote, an empty line may be a part of a field
+                    reach = max(reach, LONGEST_LINE if b'"' in content else _CHECKED_BYTES)
+                block = text.read(CHUNK_CHARACTERS)
+    except UnicodeEncodeError as error:  # a few encodings, such as UTF-7, let one through
+        problem = f"read as {encoding}, it holds a lone surrogate. Remove it."
+        raise line_error(path, first + block.count("\n", 0, error.start), problem) from None
     except UnicodeError as error:
-        reason = getattr(error, "reason", error)
         raise FileFormatError(
-            f"{path} is not {encoding} text ({reason}). Save it as CSV in UTF-8, or give its "
-            f"encoding, as in {option('encoding', 'cp1252')}."
+            f"{path} is not {encoding} text ({getattr(error, 'reason', error)}). Save it as CSV in "
+            f"UTF-8, or give its encoding, as in {option('encoding', 'cp1252')}."
         ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise FileFormatError(f"{path} is a damaged gzip file ({error}). Copy it again.") from None
+
+
+def _split(path: Path, content: bytes, is_end: Array, first: int) -> Lines:
+    """Empty lines stay a part of the line end above them, so that they are not kept."""
+    ends = np.flatnonzero(is_end) + 1
+    after = np.frombuffer(content, np.uint8).take(ends[:-1])
+    starts = np.flatnonzero(np.append(True, (after != ord("\n")) & (after != ord("\r"))))
+    lines = Lines(path, cut_at(content, ends[np.append(starts[1:], 0) - 1]), first + starts)
+    if (lengths := np.diff(lines.offsets)).max() > LONGEST_LINE:
+        problem = f"is longer than the limit of {LONGEST_LINE >> 20} MiB. Write one row per line."
+        raise lines.error(int(lengths.argmax()), problem)
+    vars(lines)["content"] = content  # which spares a copy
+    return lines

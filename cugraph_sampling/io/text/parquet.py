@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...core.threads import get_num_threads
+from ..conventions.sniffing import SAMPLED_LINES
 from ..errors import FileFormatError
-from ..roles import ENDS, TYPES, HeaderNames, Stated, Top
+from ..roles import TYPES, HeaderNames, Stated, Top
 from .chunks import TEXT, Chunk, Column
-from .sniffing import SAMPLED_LINES
 
 PARQUET_MAGIC = b"PAR1\x15"  # the mark, and the first byte of any page or footer
 CHUNK_ROWS = 1 << 19
@@ -27,14 +27,14 @@ def read_parquet(path: Path, headers: HeaderNames, stated: Stated) -> Iterator[C
             file = pq.ParquetFile(source)
             schema = file.schema_arrow
             names = [name for name in schema.names if not name.startswith(_PANDAS_INDEX)]
-            layout = headers.layout(Top(path, names, rows=partial(_sample, file, names)), stated)
+            layout = headers.layout(
+                Top(path, names, read_column=partial(_sample, file, names)), stated
+            )
             wanted = {role: name for role, name in zip(layout.roles, names, strict=True) if role}
             coded = [
                 name
                 for role, name in wanted.items()
-                if headers.required == ENDS
-                and role in TYPES
-                and _holds_text(schema.field(name).type)
+                if headers.of_edges and role in TYPES and _holds_text(schema.field(name).type)
             ]
             file = pq.ParquetFile(
                 source,

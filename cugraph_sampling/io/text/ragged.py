@@ -6,14 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..conventions.sniffing import split
 from ..roles import Layout
 from .chunks import Chunk, Column
 from .lines import Lines
 from .records import SPACES, ended, sign_of
-from .sniffing import whole_split
 
 
-def first_fields(records: Lines, count: int, delimiter: str) -> Lines:
+def first_fields(records: Lines, count: int | None, delimiter: str) -> Lines:
+    if count is None:
+        return records
     sign = sign_of(delimiter)
     cells = pc.split_pattern(pc.ascii_rtrim(records.text, "\r\n"), sign, max_splits=count)
     text = pc.binary_join(pc.list_slice(cells, 0, count), pa.scalar(sign, pa.large_string()))
@@ -23,7 +25,9 @@ def first_fields(records: Lines, count: int, delimiter: str) -> Lines:
 def one_row_per_target(records: Lines, delimiter: str, layout: Layout) -> Chunk:
     """The last role repeats to the end of each line. A lone node is a loop that gives no edge."""
     if records.quoted:
-        cells = pa.array(whole_split(records, delimiter), pa.list_(pa.string()))
+        cells = pa.array(
+            [split(line, delimiter, most=None) for line in records], pa.list_(pa.string())
+        )
     else:
         cells = pc.split_pattern(records.text, sign_of(delimiter))
     values = pc.utf8_trim(cells.flatten().cast(pa.large_string()), f"{SPACES}\r\n")

@@ -4,7 +4,7 @@ Arrow drops a stray quote or reads on past it, and takes only one byte as the de
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from ..errors import FileFormatError
+from ..conventions.sniffing import Cells, misfit, plain_comments, split
+from ..errors import FileFormatError, option
 from ..workspace import Workspace
 from .lines import LONGEST_LINE, Lines, cut_at, joined
 
-MOST_COLUMNS = 1 << 16
 SPACES = " \t\u00a0"
 
 
@@ -34,13 +34,15 @@ def read_records(
     chunks: Iterator[Lines], delimiter: str, comments: bool, workspace: Workspace
 ) -> Iterator[Lines]:
     """Yield the rows and comments, with the lines that a quoted field spans joined."""
-    if delimiter != "\t":
-        yield from (_tidy(chunk, delimiter) for chunk in _quoted(chunks, delimiter, comments))
-        return
     for first in chunks:
-        has_quote = b'"' in first.content
-        rest = _quoted_or_plain(chain([first], chunks), comments, workspace) if has_quote else None
-        yield from (_tidy(chunk, delimiter) for chunk in rest or [first])
+        rest: Iterator[Lines] = chain([first], chunks)
+        if delimiter != "\t":
+            rest = _quoted(rest, delimiter, comments)
+        elif b'"' in first.content:
+            rest = _quoted_or_plain(rest, comments, workspace)
+        else:
+            rest = iter([first])
+        yield from (_tidy(chunk, delimiter) for chunk in rest)
 
 
 def _quoted_or_plain(
@@ -115,61 +117,53 @@ def ended(text: pa.LargeStringArray) -> pa.LargeStringArray:
     return pc.binary_join_element_wise(text, *pa.array(["", "\n"], text.type))
 
 
-def count_fields(record: Lines, delimiter: str) -> int:
-    """Return at least the number of fields, and refuse a row that has too many."""
-    sign = sign_of(delimiter).encode()
-    outside = b"".join(record.content.split(b'"')[::2]) if record.quoted else record.content
-    if outside.count(sign) >= MOST_COLUMNS:
-        problem = f"has more columns than the limit of {MOST_COLUMNS:,}. Write one row per line."
-        raise record.error(0, problem)
-    return min(record.content.count(sign) + 1, MOST_COLUMNS)
+def split_comments(records: Lines, comments: bool) -> tuple[Lines, Lines]:
+    if not comments or not (b"#" in records.content or b"%" in records.content):
+        return records[:0], records
+    is_marked = records.matches(r"^ *[#%]", " #%")
+    return records.where(is_marked), records.where(~is_marked)
+
+
+def refuse_marked_rows(marked: Lines, rows: Cells, delimiter: str) -> None:
+    """Refuse a line that is a comment by its mark, but has the shape of `rows`."""
+    doubtful = marked.without(plain_comments(rows, sign_of(delimiter)))
+    for index, line in enumerate(doubtful):
+        if not rows or len(split(line, delimiter)) == len(rows[0]):
+            raise doubtful.error(
+                index,
+                f"may be a comment or a row. Pass {option('comments', True)} to skip such "
+                f"lines, or {option('comments', False)} to read them.",
+            )
 
 
 def parse(
-    records: Lines, first: Lines, delimiter: str, wanted: Sequence[int] = ()
-) -> list[pa.ChunkedArray]:
-    """Split records into as many columns as `first` has, and return those `wanted`, or all."""
+    records: Lines, first: Lines, delimiter: str, wanted: list[int]
+) -> dict[int, pa.ChunkedArray]:
+    """Split records into as many columns as `first` has, and return those `wanted`."""
     bad_rows, quoted, sign = [], first.quoted or records.quoted, sign_of(delimiter)
-    content = first.content + records.content
+    content, names = first.content + records.content, [f"f{index}" for index in wanted]
 
     def note(row: csv.InvalidRow) -> str:
         bad_rows.append(row)
         return "error"
 
-    names = [f"f{i}" for i in wanted or range(count_fields(first, delimiter))]
+    # Arrow numbers a bad row only when it reads on one thread.
+    reading = csv.ReadOptions(
+        use_threads=False, block_size=len(content) + 1, autogenerate_column_names=True
+    )
+    parsing = csv.ParseOptions(delimiter=sign, quote_char=quoted and '"', invalid_row_handler=note)
+    kinds = dict.fromkeys(names, pa.large_string())
+    as_text = csv.ConvertOptions(check_utf8=False, column_types=kinds, include_columns=names)
     try:
-        table = csv.read_csv(
-            pa.BufferReader(content),
-            # Arrow numbers a bad row only when it reads on one thread.
-            csv.ReadOptions(
-                use_threads=False, block_size=len(content) + 1, autogenerate_column_names=True
-            ),
-            csv.ParseOptions(delimiter=sign, quote_char=quoted and '"', invalid_row_handler=note),
-            csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.large_string()),
-                include_columns=names if wanted else [],
-            ),
-        )
-    except pa.ArrowInvalid as error:
-        if not bad_rows:
-            raise FileFormatError(f"{records.path} is not delimited text: {error}") from None
-        row, index = bad_rows[0], bad_rows[0].number - 2
-        count_fields(records[index : index + 1], delimiter)
-        raise misfit(records[index:], row.actual_columns, first, row.expected_columns) from None
-    columns = table.slice(1).columns
+        columns = csv.read_csv(pa.BufferReader(content), reading, parsing, as_text)[1:].columns
+    except pa.ArrowException as error:
+        for row in bad_rows:
+            problem = misfit(row.actual_columns, first.numbers[0], row.expected_columns)
+            raise records.error(row.number - 2, problem) from None
+        raise first.error(0, f"cannot be split. Check its quotes. Arrow says: {error}") from None
     if sign != delimiter and quoted:
         columns = [pc.replace_substring(column, sign, delimiter) for column in columns]
     padding = SPACES.replace("\t", "") if delimiter == "\t" else SPACES
     if any(space.encode()[-1:] in content for space in padding.replace(sign * (not quoted), "")):
         columns = [pc.utf8_trim(column, padding) for column in columns]
-    return list(columns)
-
-
-def misfit(row: Lines, fields: int, other: Lines, width: int) -> FileFormatError:
-    remedy = "Put quotes round a label that holds the delimiter" if fields > width else "Fill it in"
-    return row.error(
-        0,
-        f"has {fields} field{'s' * (fields != 1)}, but line {other.numbers[0]} has {width}. "
-        f"{remedy}, or put '# ' before a line that is not a row.",
-    )
+    return dict(zip(wanted, columns, strict=True))

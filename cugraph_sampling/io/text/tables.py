@@ -61,10 +61,8 @@ def read_tables(
 
     Keys stay text unless they are dates. The table's metadata has "text" if a file was text.
     """
-    required, options = (
-        tuple(map(str, dict.fromkeys([*keys, *values]))),
-        FileOptions(**{"header": True} | stated),
-    )
+    stated.setdefault("header", True)
+    required, options = tuple(map(str, dict.fromkeys([*keys, *values]))), FileOptions(**stated)
     names = {_folded(name): name for name in map(str, [*known, *required])}
     headers = _NamedColumns(names, required, "A table needs a header that names each column once.")
     tables, any_text = [], False
@@ -118,7 +116,7 @@ def _joined(parts: list[Column]) -> Column:
     values = pa.chunked_array(
         [chunk for part in parts for chunk in part.values.chunks], parts[0].values.type
     )
-    lines = None if parts[0].lines is None else np.concatenate([part.lines for part in parts])  # type: ignore[misc]
+    lines = None if parts[0].lines is None else np.concatenate([part.lines for part in parts])
     return replace(parts[0], values=values, lines=lines)
 
 

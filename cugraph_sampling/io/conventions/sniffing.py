@@ -1,21 +1,22 @@
 """Tells the delimiter, the header and the comments from the first lines of a file."""
 
-import csv
 import re
 import warnings
 from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 from statistics import mode
 
 from ..errors import option
 from ..options import FileOptions
-from ..roles import ATTRIBUTES, ENDS, HeaderNames, is_number
-from .lines import Lines
-from .records import sign_of
+from ..roles import ATTRIBUTES, ENDS, HeaderNames, Layout, Top, is_number
 
 SAMPLED_LINES = 100
+MOST_COLUMNS = 1 << 16
 _DELIMITERS = "\t;,"  # the rarer that a sign is inside a label, the earlier
 _OFTEN_IN_LABELS = "|", "::"
-_LONGEST_SPLIT = 100_000  # under the csv module's limit on a field
 _WORDS = re.compile(r"[^\W\d]+(?:[ .-][^\W\d]+)*[ _]?[12]?")  # "drug", "Gene A", "protein_2"
 _TRAITS = (
     r"\d",
@@ -27,29 +28,29 @@ _TRAITS = (
 _FEWEST_TO_COMPARE = 3
 
 Cells = list[list[str]]
+ErrorAt = Callable[[int, str], Exception]  # from a sampled row's index, and what is wrong with it
 
 
-def split(line: str, delimiter: str, longest: int | None = _LONGEST_SPLIT) -> list[str]:
-    sign = sign_of(delimiter)
-    line = line[:longest].replace(delimiter, sign)
-    line = re.sub(r"[\r\n\t]" if sign == " " else r"[\r\n]", " ", line).strip(" ")
-    quote = None if sign == "\t" and line.count('"') % 2 else '"'
-    cells = next(csv.reader([line], delimiter=sign, quotechar=quote, skipinitialspace=True))
-    return [cell.strip().replace(sign, delimiter) for cell in cells] or [""]
+def split(
+    line: str, delimiter: str, quoted: bool = True, most: int | None = MOST_COLUMNS + 1
+) -> list[str]:
+    """Split one line as Arrow will split the rest, but let a stray quote pass."""
+    sign = r"[ \t]+" if delimiter == " " else re.escape(delimiter)
+    enclosed = r' *"((?:[^"]|"")*+)" *?' if quoted else r"(\b\B)"
+    line = delimiter + (line.strip(" \t") if delimiter == " " else line)
+    cells = re.finditer(rf"(?s){sign}(?:{enclosed}|(.*?))(?={sign}|\Z)", line)
+    return [
+        (c[2] if c[1] is None else c[1].replace('""', '"')).strip() for c in islice(cells, most)
+    ]
 
 
-def whole_split(lines: Lines, delimiter: str) -> Cells:
-    rows: Cells = []
-    try:
-        rows.extend(split(line, delimiter, None) for line in lines)
-    except csv.Error as error:
-        raise lines.error(len(rows), f"has a {error}. Shorten it.") from None
-    return rows
-
-
-def find_delimiter(sample: Lines, headers: HeaderNames, options: FileOptions) -> str:
+def find_delimiter(
+    path: Path, opening: str, sample: list[str], headers: HeaderNames, options: FileOptions
+) -> str:
+    if prescribed := headers.delimiter(path, opening, sample):
+        return prescribed
     signs = *_DELIMITERS, *_OFTEN_IN_LABELS, " "
-    tables = {sign: [split(line, sign) for line in sample] for sign in signs}
+    tables = {sign: [split(line[:100_000], sign) for line in sample] for sign in signs}
     for sign, rows in tables.items():
         if any(headers.is_header(row) and (sign != " " or all(headers.roles(row))) for row in rows):
             return sign
@@ -67,7 +68,7 @@ def find_delimiter(sample: Lines, headers: HeaderNames, options: FileOptions) ->
             return sign
         if best == " " and own == rival and own[0] and sign not in tables[best][-1][0]:
             warnings.warn(
-                f"{sample.path} is split at spaces. If {sign!r} separates its fields, pass "
+                f"{path} is split at spaces. If {sign!r} separates its fields, pass "
                 f"{option('delimiter', sign)}.",
                 stacklevel=2,
             )
@@ -81,10 +82,15 @@ def _fit(rows: Cells, stated: int | None) -> tuple[int, bool, bool]:
 
 
 def find_header(
-    sample: Lines, delimiter: str, headers: HeaderNames, options: FileOptions, comment_above: bool
+    rows: Cells,
+    error: ErrorAt,
+    path: Path,
+    delimiter: str,
+    comment_above: bool,
+    headers: HeaderNames,
+    options: FileOptions,
 ) -> tuple[int, bool]:
     """Return how many lines lie above the first row, and whether the last of them is a header."""
-    rows = [split(line, delimiter) for line in sample]
     width = mode(map(len, reversed(rows)))
     known = [index for index, row in enumerate(rows) if headers.is_header(row)]
     fitting = [index for index in known if len(rows[index]) == width]
@@ -93,16 +99,16 @@ def find_header(
     if fitting and options.header is not False:
         index = fitting[0]
         if any(len(row) == len(rows[index]) and all(row) for row in rows[:index]):
-            raise sample.error(
+            raise error(
                 index,
                 "looks like a header, but has rows above it. Put '# ' before each line above "
                 f"that is not a row. If this one is a row, also pass {option('header', False)}.",
             )
         return index + 1, True
-    is_list = headers.lists_targets(sample.path)
-    is_count = headers.required == ENDS and not is_list and _is_count(rows, width)
+    is_list = headers.lists_targets(path)
+    is_count = headers.of_edges and not is_list and _is_count(rows, width)
     at = next((i for i, row in enumerate(rows) if _could_name(row, width)), None)
-    if options.header and at is not None and headers.required == ENDS:
+    if options.header and at is not None and headers.of_edges:
         # Above an edge, a count or a comment is what the caller takes for the header.
         first, by_pandas = rows[at], delimiter != " " and rows[at] == list(map(str, range(width)))
         if (at > 0 or comment_above) and all(map(is_number, first)) and not by_pandas:
@@ -115,7 +121,7 @@ def find_header(
         return (at or 0) + 1, True
     if options.header is None and at is not None:
         is_row = is_list and options.columns is None and width != 2
-        if not is_row and _is_unknown_header(sample[at:], rows[at:], headers, options):
+        if not is_row and _is_unknown_header(rows, at, error, headers, options):
             return at + 1, True
     return int(is_count), False
 
@@ -129,10 +135,10 @@ def _could_name(row: list[str], width: int) -> bool:
 
 
 def _is_unknown_header(
-    sample: Lines, rows: Cells, headers: HeaderNames, options: FileOptions
+    rows: Cells, at: int, error: ErrorAt, headers: HeaderNames, options: FileOptions
 ) -> bool:
     """Judge a first row that does not name both ends by the rows below it."""
-    first, below = rows[0], [row for row in rows[1:] if len(row) == len(rows[0])]
+    first, below = rows[at], [row for row in rows[at + 1 :] if len(row) == len(rows[at])]
     if any(map(is_number, first)) or isinstance(options.columns, dict):
         return False
     if headers.guessed_roles(first) and not any(map(headers.guessed_roles, below)):
@@ -152,8 +158,8 @@ def _is_unknown_header(
         return True
     recurs = any(set(first) & set(row) for row in below)
     if named or (over_numbers and len(below) > 1) or (apart >= set(ENDS) and not recurs):
-        raise sample.error(
-            0,
+        raise error(
+            at,
             f"may be a header or an edge. Pass {option('header', True)} if it names the columns, "
             f"or {option('header', False)}.",
         )
@@ -170,19 +176,38 @@ def _stands_apart(name: str, column: list[str]) -> bool:
     )
 
 
-def refuse_marked_rows(marked: Lines, rows: Cells, delimiter: str) -> None:
-    """Refuse a line that is a comment by its mark, but has the shape of `rows`."""
-    sign = r" \t" if delimiter == " " else re.escape(sign_of(delimiter))
+def find_layout(
+    top: Top, error: ErrorAt, lines: Sequence[int], headers: HeaderNames, options: FileOptions
+) -> Layout:
+    """Check the first row's width, and give its columns their roles. `lines` are the sample's."""
+    names, widths = top.names[: headers.kept_fields(top)], list(map(len, top.rows))
+    if not (headers.kept_fields(top) or headers.lists_targets(top.path)):
+        usual = len(names) if top.named else mode(widths) if names[1:] else max(widths)
+        if len(names) != usual or usual > MOST_COLUMNS:
+            other = lines[widths.index(usual)] if usual in widths else 0
+            raise error(0, misfit(len(names), other, usual))
+    least = len(options.columns if isinstance(options.columns, tuple) else headers.required)
+    while len(names) > least and not names[-1]:
+        names.pop()  # left by a delimiter at the end of every row, unless a row below fills it
+    return headers.layout(replace(top, names=names), options.columns)
+
+
+def misfit(fields: int, other_line: int, width: int) -> str:
+    """Say what is wrong with a row of that many fields."""
+    if fields > MOST_COLUMNS:
+        return f"has more columns than the limit of {MOST_COLUMNS:,}. Write one row per line."
+    remedy = "Put quotes round a label that holds the delimiter" if fields > width else "Fill it in"
+    return (
+        f"has {fields} field{'s' * (fields != 1)}, but line {other_line} has {width}. {remedy}, "
+        "or put '# ' before a line that is not a row."
+    )
+
+
+def plain_comments(rows: Cells, sign: str) -> str:
+    """Return the pattern of the marked lines that cannot be one more of these rows."""
+    sign = r" \t" if sign == " " else re.escape(sign)
     plain = rf"^ *[#%]+[ \r\n]|^ *[^{sign}]*$"
     if rows and all(is_number(row[0]) for row in rows):
         # Among numbers, "#1,2" and "#some words" are comments, but "#N/A,2" is a damaged row.
         plain += rf'|^ *[#%][+-]?\.?\d|^[^{sign}]*(?:[{sign}]+[ "]*[^ "\d+.{sign}-][^{sign}]*)*$'
-    doubtful = marked.without(plain)
-    for index, line in enumerate(doubtful):
-        width = len(split(line, delimiter))
-        if width == len(rows[0]) if rows else width > 1:
-            raise doubtful.error(
-                index,
-                f"may be a comment or a row. Pass {option('comments', True)} to skip such "
-                f"lines, or {option('comments', False)} to read them.",
-            )
+    return plain
