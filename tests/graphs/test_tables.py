@@ -39,6 +39,7 @@ ROWS = st.tuples(LABELS, NAMES, NAMES).flatmap(
 )
 
 
+@pytest.mark.filterwarnings("ignore:.* differ only in spelling")
 @given(ROWS)
 def test_a_table_comes_back_grouped_by_type_in_input_order(frame, rows):
     names = "source", "destination", "type", "from", "to"

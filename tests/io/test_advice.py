@@ -99,7 +99,7 @@ BY_CHANGE = [
         "Use one", "src,src_type,dst,dst_type\n1,a,1,b", None, "a:1 b:1", {"node_types": "x,y"}, {}
     ),
     case(
-        "with node_types=",
+        "--node-types user,movie",
         "1,1",
         None,
         "user:1 movie:1",
@@ -107,7 +107,7 @@ BY_CHANGE = [
         TABLE | {"node_types": "user,movie"},
     ),
     case(
-        "two columns, source_type and destination_type",
+        "two columns named source_type and destination_type",
         "1,1",
         "source,destination,source_type,destination_type\n1,1,user,movie",
         "user:1 movie:1",

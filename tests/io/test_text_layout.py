@@ -63,6 +63,7 @@ def test_ordinary_files_need_no_options(read, pairs, content):
         ('source,target\r"a\rb","c\r\n\nd"\r', [("a\rb", "c\r\n\nd")]),
         ('source::target\n"a::b"::c:d\n', [("a::b", "c:d")]),
         ("Gene::1 Drug::a\nGene::2 Drug::b\n", [("Gene::1", "Drug::a"), ("Gene::2", "Drug::b")]),
+        ('"a,b" c\n', [("a,b", "c")]),
         ("a|b,c\n", [("a|b", "c")]),
         ("New York|Rome\nOslo|Rome\n", [("New York", "Rome"), ("Oslo", "Rome")]),
     ],

@@ -51,7 +51,12 @@ def type_names(columns: Sequence[LabelList], parse: bool) -> list[list[TypeName]
 
 
 def number_nodes(
-    ends: Sequence[Coded], types: Sequence[Coded], nodes: Any, device: Device, parse: bool
+    ends: Sequence[Coded],
+    types: Sequence[Coded],
+    nodes: Any,
+    device: Device,
+    parse: bool,
+    ways_to_type: str = "node_types=, or source_type= and destination_type=,",
 ) -> Numbered:
     """`types` has a column per end, or none. `parse` reads plain decimals as integers."""
     given_names, given_lists, mixed = given_nodes(nodes)
@@ -70,7 +75,7 @@ def number_nodes(
             for end, column, part in zip(ends, types, used_names, strict=True)
         ]
     elif len(names) > 1:
-        typed = _typed_by_label(ends, given_lists, parse)
+        typed = _typed_by_label(ends, given_lists, parse, ways_to_type)
     else:
         typed = [_End(end.codes, end.values, np.zeros(len(end.values), int)) for end in ends]
     return _positions(typed, names, given_lists, device, parse)
@@ -108,12 +113,13 @@ def _typed_by_column(end: Coded, type_codes: Array, node_types: Array, device: D
     return _End(codes, lists.take(end.values, pairs % count), node_types[pairs // count])
 
 
-def _typed_by_label(ends: Sequence[Coded], given: list[LabelList], parse: bool) -> list[_End]:
+def _typed_by_label(
+    ends: Sequence[Coded], given: list[LabelList], parse: bool, ways_to_type: str
+) -> list[_End]:
     alike = lists.of_one_kind([*(end.values for end in ends), *given], parse)
     everyone = distinct_labels(
         lists.concatenate(alike[len(ends) :]),
-        "If node types share labels, name the types of the ends with node_types= (--node-types), "
-        "or give each row its own in two columns, source_type and destination_type.",
+        f"Give {ways_to_type} if node types share labels.",
     )
     offsets = offsets_of([len(part) for part in given])
     typed = []

@@ -37,8 +37,9 @@ def split(
     """Split one line as Arrow will split the rest, but let a stray quote pass."""
     sign = r"[ \t]+" if delimiter == " " else re.escape(delimiter)
     enclosed = r' *"((?:[^"]|"")*+)" *?' if quoted else r"(\b\B)"
+    stray = r'(?: *"[^"]*")?' * quoted
     line = delimiter + (line.strip(" \t") if delimiter == " " else line)
-    cells = re.finditer(rf"(?s){sign}(?:{enclosed}|(.*?))(?={sign}|\Z)", line)
+    cells = re.finditer(rf"(?s){sign}(?:{enclosed}|({stray}.*?))(?={sign}|\Z)", line)
     return [
         (c[2] if c[1] is None else c[1].replace('""', '"')).strip() for c in islice(cells, most)
     ]

@@ -15,9 +15,14 @@ from ...graphs.build.columns import Coded
 from ...graphs.build.numbering import NumberedEnd, UnlistedNodeError, number_nodes
 from ...graphs.labels import lists
 from ...graphs.labels.lookup import Labels
-from ..errors import FileFormatError, excerpt
+from ..errors import FileFormatError, excerpt, option
 from ..roles import ENDS
 from .scan import Book, Scan
+
+_WAYS_TO_TYPE = (
+    f"the ends' types, as in {option('node_types', ['user', 'movie'])}, or two columns named "
+    "source_type and destination_type,"
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ def number_scanned(
         return {DEFAULT_NODE_TYPE: Labels(values)}, {book: lookup}
     entries = [*((labels, types) for _, _, labels, types in met), *declared]
     ends = [labels for labels, _ in entries] or [Coded(np.empty(0, int), np.empty(0, np.int64))]
+    types = [own for _, own in entries if own]
     if from_file and len(scan.node_names) > 1 and "type" not in nodes.column_names:
         raise FileFormatError(
             f"The edges join the node types {listing(scan.node_names.names().to_pylist())}, but "
@@ -59,7 +65,7 @@ def number_scanned(
     try:
         if from_file and scan.has_node_types:  # numbering lets a type pass that `nodes` lacks
             _require_listed(ends, nodes["id"])
-        numbered = number_nodes(ends, [t for _, t in entries if t], nodes, HOST, parse=True)
+        numbered = number_nodes(ends, types, nodes, HOST, parse=True, ways_to_type=_WAYS_TO_TYPE)
     except UnlistedNodeError as error:
         book, codes, labels, _ = met[error.end]
         where = "the node table" if from_file else "nodes="

@@ -83,7 +83,7 @@ def read_lines(
 ) -> Iterator[Lines]:
     """Yield at least one chunk. Of a long run of empty lines or `comments`, only the ends come."""
     idle = r"^(?:(?:[\s,;]*" + r"| *[#%][^\r\n]*" * comments + r")[\r\n])*$"
-    first, reach, held = 1, _CHECKED_BYTES, []
+    first, reach, held = 1, _CHECKED_BYTES, list[tuple[bytes, Array, int]]()
     stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(b"\x1f\x8b") else file
     try:
         with io.TextIOWrapper(stream, encoding, newline="") as text:
