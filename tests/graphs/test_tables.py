@@ -184,3 +184,9 @@ def test_an_unknown_label_is_named_with_the_range(label):
     g = cs.from_edgelist(pd.DataFrame({"source": [5], "destination": [9]}))
     with pytest.raises(ValueError, match=f"{label!r} in row 1.*from 5 to 9"):
         cs.uniform_neighbor_sample(g, [5, label], [1])
+
+
+def test_two_names_give_every_row_its_node_types(frame):
+    g = cs.from_edgelist(frame({"source": [1, 2], "destination": [1, 1]}), node_types=("u", "v"))
+    assert g.canonical_etypes == [("u", "_E", "v")]
+    assert (g.num_nodes("u"), g.num_nodes("v"), g.num_edges()) == (2, 1, 2)

@@ -68,6 +68,7 @@ def _quoted(chunks: Iterable[Lines], delimiter: str, comments: bool) -> Iterator
     sign, pad = (r" \t", "") if delimiter == " " else (re.escape(sign_of(delimiter)), " *")
     field = rf'{pad}(?:(?:"[^"]*")+{pad}|[^" {sign}\r\n][^{sign}\r\n]*)?'
     record = "(?:" + r" *[#%][^\r\n]*|" * comments + rf"{field}(?:[{sign}]{field})*)[\r\n]+"
+    one_a_line = f"^(?:{record})*$".replace('[^"]', r'[^"\r\n]')
     # Python's engine would remember every field of a row, to try it again.
     one_record, unclosed = re.compile(record.replace(")*)", ")*+)").encode()), None
     for lines in chunks:
@@ -76,7 +77,8 @@ def _quoted(chunks: Iterable[Lines], delimiter: str, comments: bool) -> Iterator
             lines = replace(lines, text=text, long_delimiter=delimiter)
         lines, unclosed = joined([unclosed, lines]) if unclosed else lines, None
         quoted = b'"' in lines.content
-        if quoted and not lines.matches(f"^{record}$").all():
+        whole = cut_at(lines.content, [len(lines.content)])
+        if quoted and not pc.match_substring_regex(whole, one_a_line)[0].as_py():
             ends = [0]
             while found := one_record.match(lines.content, ends[-1]):
                 ends.append(found.end())
@@ -101,11 +103,14 @@ def _tidy(records: Lines, delimiter: str) -> Lines:
     """Drop empty rows, and the padding that Arrow would take for a field or a part of one."""
     sign = re.escape(sign_of(delimiter))
     empty = rf'^(?:(?:"")?[{SPACES}{sign}\r\n])*$'
-    records = records.without(empty, f'{SPACES}{sign_of(delimiter)}"\r\n')
+    quote = '"' * bool(
+        b'"' in records.content and pc.any(pc.starts_with(records.text, '""')).as_py()
+    )
+    records = records.without(empty, f"{SPACES}{sign_of(delimiter)}{quote}\r\n")
     text = records.text
     if delimiter == " " and (padded := records.matches(r"^ | [ \r\n]|\t")).any():
         text = ended(pc.ascii_trim(pc.replace_substring(text, "\t", " "), " \r\n"))
-    elif records.quoted and delimiter != " " and b' "' in records.content:
+    elif records.quoted and delimiter != " " and b" " in records.content:
         padded = records.matches(rf'(?:^|{sign}) +"')
     else:
         return records
