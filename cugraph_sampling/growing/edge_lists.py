@@ -60,7 +60,7 @@ def given_rows(
             frame.column_names,
         )
         names = [*ENDS, *(role if role in roles else None for role in ("type", *END_TYPES))]
-        kept = [role for role in ATTRIBUTES if role in roles]
+        kept: Any = [role for role in ATTRIBUTES if role in roles]
     else:
         names, kept = (
             [options.get(name) for name in FRAME_OPTIONS[:5]],
