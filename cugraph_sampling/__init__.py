@@ -17,7 +17,7 @@ from .dataloading.links.splits import split_edges
 from .engine.fanout import Fanout
 from .graphs.block import Block
 from .graphs.build.arrays import graph, heterograph
-from .graphs.build.tables import from_edgelist
+from .graphs.build.edge_frames import from_edgelist
 from .graphs.features.sets import EID, ETYPE, NID, NTYPE, SEED
 from .graphs.graph import Graph
 from .graphs.ops.queries import norm_by_dst
@@ -27,7 +27,7 @@ from .graphs.ops.subgraphs import compact_graphs, edge_subgraph, node_subgraph, 
 from .graphs.ops.transforms import add_reverse_edges, add_self_loop, remove_edges, remove_self_loop
 from .growing.positions import add_edges, add_nodes
 from .growing.table import Table
-from .growing.tables import from_tables
+from .growing.table_rows import from_tables
 from .interop.dgl import from_dgl
 from .interop.sources import from_cugraph, from_networkx, from_pyg, from_scipy
 from .io import read_edgelist

@@ -19,7 +19,7 @@ from .commands.doctor import doctor
 from .commands.info import info
 from .commands.sample import sample
 from .commands.warmup import warmup
-from .messages import note, say
+from .messages import say
 from .streams import guard_streams
 
 EXAMPLES: dict[Callable[..., None], str] = {

@@ -110,6 +110,17 @@ def checked_ids(values: Any, count: int | None, what: str) -> Array:
     )
 
 
+def count_pairs(sources: Array, destinations: Array, may_repeat_one: bool = False) -> int:
+    """Return how many pairs two columns make. With `may_repeat_one`, a single id goes with all."""
+    counts = len(sources), len(destinations)
+    if counts[0] != counts[1] and not (may_repeat_one and 1 in counts):
+        raise InvalidValueError(
+            f"There are {counts[0]:,} sources and {counts[1]:,} destinations. "
+            f"Give as many of each{', or just one' * may_repeat_one}."
+        )
+    return counts[counts[0] == 1]
+
+
 def plain_ids(values: Any, count: int) -> Array | None:
     """Do `host_ids` quickly for integers in an array or a host tensor, or else return None."""
     if getattr(values, "is_cpu", False) and not values.is_floating_point():

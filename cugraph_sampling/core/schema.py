@@ -18,6 +18,11 @@ DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE = "_N", "_E"
 MAX_EDGE_TYPES = 65_535
 
 
+def reverse_triple(triple: Triple) -> Triple:
+    """Return the type that `add_reverse` makes from this one."""
+    return triple[2], f"rev_{triple[1]}", triple[0]
+
+
 def name_order(name: TypeName) -> tuple[bool, TypeName]:
     """Integers by value, then text."""
     return isinstance(name, str), name

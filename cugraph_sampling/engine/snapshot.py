@@ -21,7 +21,7 @@ class Naming(NamedTuple):
     labels: Any = None  # the `NodeLabels`, or None where labels are positions
     reverse_types: Mapping[Triple, Triple] = {}  # the pairs that `add_reverse` made, both ways
     library: str = "pandas"  # of the data frames that are handed out
-    recipe: Any = None  # the options that it was built with, as JSON's types, for `append`
+    recipe: Any = None  # the `Recipe` that it was built by, if that is known
 
 
 class Snapshot:

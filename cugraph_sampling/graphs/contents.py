@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.devices import NOTHING, Array, Device
 from ..core.grouping import counts_of
-from ..core.schema import Schema
+from ..core.schema import Schema, reverse_triple
 from ..core.sharing import Cache
 from ..engine.batch import Picks
 from ..engine.seeds import of_type
@@ -75,6 +75,7 @@ class BlockData(Contents):
     # On the last block: an array on the host, or a dict of them by type.
     input_ids: Any = None
     seed_times: Any = None
+    has_prefix = True  # whether the sources start with the destinations
 
     def __init__(self, schema: Schema, device: Device, picks: Picks, *features: FeatureSet) -> None:
         self.schema, self.device, self.picks = schema, device, picks
@@ -94,6 +95,7 @@ class BlockData(Contents):
         """Return a block for the same seeds."""
         result = BlockData(self.schema, device, picks, *features)
         result.input_ids, result.seed_times = self.input_ids, self.seed_times
+        result.has_prefix = self.has_prefix
         return result
 
     def copy(self) -> "BlockData":
@@ -189,7 +191,7 @@ def _reverse_of(snapshot: Snapshot, forward: int) -> int | None:
     def find() -> int | None:
         triple = snapshot.schema.triples[forward]
         made = snapshot.naming.reverse_types.get(triple)
-        if made is None or made[1] != f"rev_{triple[1]}":
+        if made is None or made != reverse_triple(triple):
             return None
         reverse = snapshot.schema.edge_type(made)
         with snapshot.device.activate():

@@ -107,8 +107,9 @@ class GraphShorthands:
         """A new graph with more of what this one was built from, which stays as it is.
 
         `data` is a dict of new rows by table; a frame or files of edges, whose new nodes `nodes`
-        may list; or `(u, v)`, or a dict of those by edge type. It is read with the options of the
-        build, unless `options` give others. Old nodes and edges keep their numbers.
+        may list; or `(u, v)` or `(u, v, features)`, or a dict of those. It is read as at the
+        build, unless `options` give others. Old nodes and edges keep their numbers. The
+        two graphs share the tensors of the types that did not grow, so a write reaches both.
         """
         from ..growing.append import append
 

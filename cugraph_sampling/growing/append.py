@@ -6,45 +6,43 @@ from typing import Any
 
 from ..core.devices import device_of
 from ..core.errors import InvalidTypeError, InvalidValueError, unknown_name
-from ..core.schema import DEFAULT_EDGE_TYPE, Triple
+from ..core.ids import is_tensor
+from ..core.schema import DEFAULT_EDGE_TYPE, Triple, reverse_triple
 from ..graphs.build.assembly import with_reverses
 from ..graphs.build.columns import is_frame
+from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
+from ..graphs.features.tensors import torch
 from ..graphs.graph import Graph
 from .positions import given_arrays
 from .step import Additions, growing_data, grown
-from .tables import append_tables
+from .table_rows import append_tables
 
 
 def append(g: Graph, data: Any, nodes: Any = None, **options: Any) -> Graph:
     graph, new = growing_data(g), Additions()
-    recipe = dict(graph.snapshot.naming.recipe or _guessed_recipe(graph, data))
-    if recipe["kind"] in ("tables", "arrays") and nodes is not None:
+    recipe: Recipe | None = graph.snapshot.naming.recipe
+    recipe = recipe or _guessed_recipe(graph, data, options.pop("undirected", None))
+    if recipe.kind in ("tables", "arrays") and nodes is not None:
         raise InvalidValueError(
             "nodes= is for graphs of edge lists. Use add_nodes, or append rows to a table."
         )
-    if recipe["kind"] == "tables":
+    if recipe.kind == "tables":
         return append_tables(graph, data, recipe, **options)
-    if recipe["kind"] == "arrays":
+    if recipe.kind == "arrays":
         _require_known(options, ())
         found = given_arrays(graph, data, new)
     else:
         from . import edge_lists  # it imports Arrow and pandas
 
-        from_files = recipe["kind"] == "files"
-        _require_known(
-            options,
-            edge_lists.FILE_OPTIONS
-            if from_files
-            else edge_lists.FRAME_OPTIONS + edge_lists.TEXT_OPTIONS,
-        )
+        _require_known(options, edge_lists.OPTIONS[recipe.kind])
         if isinstance(data, Mapping):
             raise InvalidTypeError(
                 "This graph was built from an edge list, so append takes a frame or files."
             )
-        found = edge_lists.given_rows(graph, data, nodes, recipe | options, new)
-    _add_with_reverses(graph, found, recipe, new)
-    return Graph(grown(graph, new, recipe))
+        this_time = recipe._replace(options={**recipe.options, **options})
+        found = edge_lists.given_rows(graph, data, nodes, this_time, new)
+    return Graph(grown(graph, new, _add_with_reverses(graph, found, recipe, new)))
 
 
 def _require_known(options: Mapping[str, Any], known: tuple[str, ...]) -> None:
@@ -53,54 +51,59 @@ def _require_known(options: Mapping[str, Any], known: tuple[str, ...]) -> None:
 
 
 def _add_with_reverses(
-    graph: GraphData, found: Mapping[Triple, Any], recipe: dict[str, Any], new: Additions
-) -> None:
-    add_reverse, undirected, xp = recipe["add_reverse"], recipe["undirected"], graph.device.xp
-    with_reverses(found, add_reverse, undirected)  # it refuses what cannot be reversed
+    graph: GraphData, found: Mapping[Triple, Any], recipe: Recipe, new: Additions
+) -> Recipe:
+    """Note the edges in `new`, and return the recipe of the grown graph."""
+    with_reverses(found, recipe.add_reverse, recipe.undirected)  # it refuses what it cannot turn
+    starts, twins = list(recipe.mirror_starts), graph.snapshot.naming.reverse_types
     for triple, ((u, v), columns) in found.items():
-        if (
-            add_reverse
-            and graph.snapshot.naming.reverse_types.get(triple, triple)[1] == str(triple[1])[4:]
-        ):
+        if triple in twins and triple == reverse_triple(twins[triple]):
             raise InvalidValueError(
                 f"{triple!r} is a type that add_reverse made. Give its edges the other way round."
             )
-        if undirected:
+        if recipe.undirected:
             with graph.device.activate():
                 u, v = map(graph.device.put, (u, v))
-                u, v = xp.concatenate([u, v]), xp.concatenate([v, u])
-                columns = {name: _twice(values) for name, values in columns.items()}
+            u, v = _end_to_end(u, v), _end_to_end(v, u)
+            columns = {name: _end_to_end(values, values) for name, values in columns.items()}
             if len(u) and triple in graph.schema.triples:
-                start = graph.snapshot.count_edges(graph.schema.edge_type(triple))
-                recipe["mirror_starts"] = [*recipe.get("mirror_starts", ()), [*triple, start]]
-        new.add_edges(triple, (u, v), columns, add_reverse)
+                starts.append([*triple, graph.snapshot.count_edges(graph.schema.edge_type(triple))])
+        new.add_edges(triple, (u, v), columns, recipe.add_reverse)
+    return recipe._replace(mirror_starts=starts)
 
 
-def _twice(values: Any) -> Any:
-    with (device := device_of(values)).activate():
-        return device.xp.concatenate([values, values])
+def _end_to_end(first: Any, second: Any) -> Any:
+    if is_tensor(first):
+        return torch().cat([first, second])
+    with (device := device_of(first)).activate():
+        return device.xp.concatenate([first, second])
 
 
-def _guessed_recipe(graph: GraphData, data: Any) -> dict[str, Any]:
-    """A store of version 1 does not say how it was built, but its reversed edges show."""
+def _guessed_recipe(graph: GraphData, data: Any, undirected: bool | None) -> Recipe:
+    """A store of version 1, or a graph that was derived from another, has no recipe."""
     is_path = isinstance(data[0] if isinstance(data, list) and data else data, str | os.PathLike)
     kind = "files" if is_path else "frame" if is_frame(data) else "arrays"
-    with graph.device.activate():
-        halves = [
-            [graph.device.xp.array_split(ids, 2) for ids in graph.ends_of(t)]
-            for t in graph.filled_edge_types()
-        ]
-        mirrored = [
-            len(u) == len(back) and bool(((u == back) & (v == forth)).all())
-            for (u, forth), (v, back) in halves
-        ]
     add_reverse = bool(graph.snapshot.naming.reverse_types)
-    is_within = all(u == v for u, _, v in graph.schema.triples)
-    undirected = is_within and not add_reverse and bool(mirrored) and all(mirrored)
-    columns = {"source": "source", "destination": "destination"} if kind == "frame" else {}
-    if kind == "frame" and set(graph.schema.edge_names) - {
-        DEFAULT_EDGE_TYPE,
-        f"rev_{DEFAULT_EDGE_TYPE}",
-    }:
-        columns["edge_type"] = "type"
-    return {"kind": kind, "add_reverse": add_reverse, "undirected": undirected, **columns}
+    if undirected is None and not add_reverse and _looks_undirected(graph):
+        raise InvalidValueError(
+            "This graph has each edge both ways, but does not say whether it was built so. Pass "
+            "undirected=True (--undirected) to add the new edges both ways, or undirected=False."
+        )
+    options = {"source": "source", "destination": "destination"} if kind == "frame" else {}
+    if kind == "frame" and DEFAULT_EDGE_TYPE not in graph.schema.edge_names:
+        options["edge_type"] = "type"
+    return Recipe(kind, options, add_reverse, bool(undirected))
+
+
+def _looks_undirected(graph: GraphData) -> bool:
+    """Return whether the second half of every type's edges mirrors the first."""
+
+    def is_mirrored(edge_type: int) -> bool:
+        (u, v), (source, _, target) = graph.ends_of(edge_type), graph.schema.triples[edge_type]
+        half, is_odd = divmod(len(u), 2)
+        if is_odd or source != target:
+            return False
+        return bool(((u[:half] == v[half:]) & (v[:half] == u[half:])).all())
+
+    with graph.device.activate():
+        return bool(types := graph.filled_edge_types()) and all(map(is_mirrored, types))

@@ -1,14 +1,15 @@
 """Read more rows of an edge list, with the options that the graph was built with."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.devices import Array, Device, to_host
 from ..core.errors import InvalidValueError, listing
-from ..core.schema import DEFAULT_NODE_TYPE, Triple, TypeName
+from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Triple, TypeName
 from ..graphs.build.columns import Coded, FrameReader, is_frame, label_list
+from ..graphs.build.edge_frames import attribute_names, end_types, group_rows
 from ..graphs.build.node_columns import node_columns
 from ..graphs.build.numbering import (
     Numbered,
@@ -18,7 +19,7 @@ from ..graphs.build.numbering import (
     number_nodes,
     type_names,
 )
-from ..graphs.build.tables import end_types, group_rows
+from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import gather_rows
 from ..graphs.labels import lists
@@ -30,59 +31,73 @@ from ..io.roles import ATTRIBUTES, END_TYPES, ENDS
 from ..io.text.tables import read_tables
 from .step import Additions
 
-FRAME_OPTIONS = (
-    "source",
-    "destination",
-    "edge_type",
-    "source_type",
-    "destination_type",
-    "edge_attrs",
-    "node_types",
-)
-TEXT_OPTIONS = "header", "delimiter", "comments", "decimal", "date_format", "encoding"
-FILE_OPTIONS = "columns", "node_types", "type_separator", *TEXT_OPTIONS
+_COLUMNS = "source", "destination", "edge_type", "source_type", "destination_type"
+_TEXT = "header", "delimiter", "comments", "decimal", "date_format", "encoding"
+OPTIONS = {  # by the kind of recipe
+    "frame": (*_COLUMNS, "edge_attrs", "node_types", *_TEXT),
+    "files": ("columns", "node_types", "type_separator", *_TEXT),
+}
+
+
+class _EdgeRows(NamedTuple):
+    frame: Any
+    names: list[Any]  # of the columns that have the roles `_COLUMNS`, or None
+    attributes: list[Any]
+    nodes: Any
+
+
+def _read_as_files(
+    graph: GraphData, data: Any, nodes: Any, options: Mapping[str, Any]
+) -> _EdgeRows:
+    given = data if is_frame(data) else None
+    stated = {name: options[name] for name in OPTIONS["files"] if name in options}
+    job = graph_options(data if given is None else ["the frame"], nodes=nodes, **stated)
+    frame, declared = edge_table(job, given, bool(options.get("declared_undirected")))
+    roles, had = frame.column_names, list(filter(graph.edge_features.has_anywhere, ATTRIBUTES))
+    had += ["type"] * (
+        bool(graph.schema.triples) and DEFAULT_EDGE_TYPE not in graph.schema.edge_names
+    )
+    if len(frame) and (absent := [role for role in had if role not in roles]):
+        raise InvalidValueError(
+            f"The graph's edges have {listing(absent)}, but {job.paths[0]} has no such column. "
+            "Add it, or name it in columns=."
+        )
+    names = [*ENDS, *(role if role in roles else None for role in ("type", *END_TYPES))]
+    listed = declared if nodes is None else listed_nodes(job)
+    return _EdgeRows(frame, names, [role for role in ATTRIBUTES if role in roles], listed)
+
+
+def _read_as_frame(
+    graph: GraphData, data: Any, nodes: Any, options: Mapping[str, Any]
+) -> _EdgeRows:
+    """A column that has the name of one of the graph's edge features is read too."""
+    names, kept = list(map(options.get, _COLUMNS)), attribute_names(options.get("edge_attrs"))
+    features = list(filter(graph.edge_features.has_anywhere, graph.edge_features.features))
+    if not is_frame(data):
+        text = {name: options[name] for name in _TEXT if name in options}
+        labels = [name for name in names if name is not None]
+        data = read_tables(as_paths(data), labels, kept, features, **text)
+    present = [name for name in FrameReader(data).names if name in features]
+    return _EdgeRows(data, names, list(dict.fromkeys([*kept, *present])), nodes)
 
 
 def given_rows(
-    graph: GraphData, data: Any, nodes: Any, options: Mapping[str, Any], new: Additions
+    graph: GraphData, data: Any, nodes: Any, recipe: Recipe, new: Additions
 ) -> dict[Triple, Any]:
     """Return each type's ends and columns, and note in `new` the nodes that they need."""
-    from_files = options["kind"] == "files"
-    parse = from_files or not is_frame(data)
-    if from_files:
-        stated = {name: options[name] for name in FILE_OPTIONS if name in options}
-        job = graph_options(["the frame"] if is_frame(data) else data, nodes=nodes, **stated)
-        frame, declared = edge_table(
-            job, data if is_frame(data) else None, "declared_undirected" in options
-        )
-        nodes, roles = (
-            listed_nodes(job) if nodes is not None else declared or None,
-            frame.column_names,
-        )
-        names = [*ENDS, *(role if role in roles else None for role in ("type", *END_TYPES))]
-        kept: Any = [role for role in ATTRIBUTES if role in roles]
-    else:
-        names, kept = (
-            [options.get(name) for name in FRAME_OPTIONS[:5]],
-            options.get("edge_attrs") or (),
-        )
-        kept, text = (
-            [kept] if isinstance(kept, str) else kept,
-            {n: options[n] for n in TEXT_OPTIONS if n in options},
-        )
-        labels = [name for name in names if name is not None]
-        frame = data if is_frame(data) else read_tables(as_paths(data), labels, kept, **text)
-    table = FrameReader(frame)
+    from_files, options = recipe.kind == "files", recipe.options
+    read = _read_as_files if from_files else _read_as_frame
+    frame, names, kept, nodes = read(graph, data, nodes, options)
+    table, parse = FrameReader(frame), from_files or not is_frame(data)
     with table.device.building():
-        attributes = {name: table.attribute(name) for name in kept}
         ends = [table.labels(name) for name in names[:2]]
         types = end_types(table, names[3:], None if from_files else options.get("node_types"))
         numbered = _numbered(graph, ends, types, nodes, table.device, parse, new)
         if from_files and ((copies := frame["copies"].to_numpy()) != 1).any():
-            mirror = not (options["undirected"] or options["add_reverse"])
+            mirror = not (recipe.undirected or recipe.add_reverse)
             rows, numbered = _copied(numbered, copies > 0, (copies == 2) & mirror)
             table = FrameReader(frame.take(rows))
-            attributes = {name: table.attribute(name) for name in kept}
+        attributes = {name: table.attribute(name) for name in kept}
         relations = group_rows(table, names[2], numbered, bool(attributes), parse)
         known = {str(name): name for name in graph.schema.edge_names}
         return {

@@ -2,17 +2,25 @@
 
 import math
 import warnings
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.devices import Array, device_named, device_of, to_host
 from ..core.errors import InvalidValueError, listing
-from ..core.ids import is_tensor
+from ..core.ids import as_array, is_tensor
+from ..graphs.features.columns import require_exact_floats
 from ..graphs.features.sets import FeatureSet, as_feature
 from ..graphs.features.tensors import can_be_tensor, moved, to_tensor, torch
 from ..graphs.features.values import Feature
+
+
+class Filling(NamedTuple):
+    """What becomes of the rows that nobody gave a value."""
+
+    with_zeros: bool  # as in DGL; otherwise they are missing, with a warning
+    times: Collection[Hashable] = ()  # these must be given, as a time of 0 counts at every cutoff
 
 
 def extended(
@@ -21,39 +29,38 @@ def extended(
     types: Sequence[Any],
     offsets: Array,
     columns: Mapping[Any, Mapping[Hashable, Any]],
-    as_dgl: bool,
+    filling: Filling,
 ) -> FeatureSet:
     """The types that gain no rows share their values with the old graph."""
-    result, before = (
-        FeatureSet(old.noun, offsets, old.device),
-        {name: t for t, name in enumerate(old_types)},
-    )
-    held, unfilled = {name: dict[int, Any]() for name in old.features}, dict[Hashable, None]()
+    result, unfilled = FeatureSet(old.noun, offsets, old.device), dict[Hashable, None]()
+    before = {name: t for t, name in enumerate(old_types)}
+    held = {name: dict[int, Any]() for name in old.features}
     for t, type_name in enumerate(types):
         was, given = before.get(type_name), columns.get(type_name, {})
-        count = 0 if was is None else old.size(was)
-        gained, names = result.size(t) - count, [] if was is None else old.names(was)
+        count, names = (0, []) if was is None else (old.size(was), old.names(was))
+        gained = result.size(t) - count
         for name in dict.fromkeys([*names, *given]):
-            if was is not None and name in names and not gained:
-                held[name][t] = old.features[name].shared(was)
-                continue
-            what = f"The {old.noun} feature {name!r} of {type_name!r}"
-            first = old.features[name].load(was) if was is not None and name in names else None
-            rest = (
-                moved(as_feature(given[name], what, gained, old.noun), old.device)
-                if name in given
-                else None
-            )
+            what, first, rest = f"The {old.noun} feature {name!r} of {type_name!r}", None, None
+            if name in given:
+                rest = moved(as_feature(given[name], what, gained, old.noun), old.device)
+            if was is not None and name in names:
+                if not gained:
+                    held[name][t] = old.features[name].shared(was)
+                    continue
+                first = old.features[name].load(was)
             _require_room(rest if first is None else first, count + gained, what)
             if rest is None:
-                rest, unfilled[name] = _blank(first, gained, as_dgl), None
+                if name in filling.times:
+                    raise InvalidValueError(f"{what} holds times. Give them for the new rows too.")
+                rest, unfilled[name] = _blank(first, gained, filling.with_zeros), None
             elif first is None and count:
-                first = _blank(rest, count, as_dgl)
-            held.setdefault(name, {})[t] = rest if first is None else _joined(first, rest, what)
-    if unfilled and not as_dgl:
+                first = _blank(rest, count, filling.with_zeros)
+            held.setdefault(name, {})[t] = rest if first is None else _one_column(first, rest, what)
+    if unfilled and not filling.with_zeros:
         warnings.warn(
             f"The new {old.noun}s have no values for {listing(unfilled)}, so theirs are missing, "
-            "or 0 where that cannot be said. Give those columns, or assign the features anew.",
+            "or 0 for integers, which as a time counts at every cutoff. Give those columns, or "
+            "assign the features anew.",
             stacklevel=6,
         )
     result.features = {name: Feature(None, parts) for name, parts in held.items() if parts}
@@ -66,45 +73,49 @@ def _require_room(like: Any, rows: int, what: str) -> None:
     device.require(size, f"{what}, with {rows:,} rows,", "Add fewer, or delete the feature first.")
 
 
-def _blank(like: Any, count: int, as_dgl: bool) -> Any:
+def _blank(like: Any, count: int, with_zeros: bool = False) -> Any:
     """Return rows that hold no value: NaN, NaT or None where the type has one, or else 0."""
-    shape = count, *like.shape[1:]
+    shape, nothing = (count, *like.shape[1:]), 0 if with_zeros else np.nan
     if is_tensor(like):
-        return like.new_full(shape, np.nan if like.is_floating_point() and not as_dgl else 0)
-    blanks = {"f": 0 if as_dgl else np.nan, "M": "NaT", "m": "NaT", "O": None, "U": "", "S": b""}
+        return like.new_full(shape, nothing if like.is_floating_point() else 0)
+    blanks = {"f": nothing, "M": "NaT", "m": "NaT", "O": None, "U": "", "S": b""}
     with (device := device_of(like)).activate():
         return device.xp.full(shape, blanks.get(like.dtype.kind, 0), like.dtype)
 
 
-def _joined(first: Any, rest: Any, what: str) -> Any:
-    """Join two columns in the type that one build would have given them."""
+def _one_column(first: Any, rest: Any, what: str) -> Any:
+    """Join old and new rows in the type that one build would have given them.
+
+    A matrix of floats keeps its type, since a model has been trained on it.
+    """
     if _kind(first) != _kind(rest):  # a column with no value at all may have been read as anything
-        if _is_blank(rest) and _can_be_missing(first):
-            rest = _blank(first, len(rest), False)
-        elif _is_blank(rest):
-            rest = np.full(len(rest), np.nan)
+        if _is_blank(rest):
+            rest = _missing_like(first, len(rest))
         elif _is_blank(first):
-            first = (
-                _blank(rest, len(first), False)
-                if _can_be_missing(rest)
-                else np.full(len(first), np.nan)
-            )
+            first = _missing_like(rest, len(first))
     if _kind(first) != _kind(rest) or tuple(first.shape[1:]) != tuple(rest.shape[1:]):
         old, new = (f"{x.dtype} rows of the shape {tuple(x.shape[1:])}" for x in (first, rest))
         raise InvalidValueError(f"{what} has {old}, but the new ones are {new}. Convert those.")
-    if is_tensor(first) or is_tensor(rest):
-        first, rest = (
-            x if is_tensor(x) else to_tensor(x if can_be_tensor(x) else np.array(x))
-            for x in (first, rest)
-        )
-        if rest.dtype != first.dtype and first.is_floating_point() and first.ndim > 1:
-            rest = rest.to(first.dtype)  # a model reads these, in the type that it was trained on
-        elif rest.is_floating_point() != first.is_floating_point():
-            first, rest = first.double(), rest.double()
-        return torch().cat([first, rest.to(first.device)])
-    device = device_of(first)
-    with device.activate():
-        return device.xp.concatenate([first, device.put(rest)])
+    keeps_type, mixes = _is_float(first) and first.ndim > 1, _is_float(first) != _is_float(rest)
+    if mixes and math.prod((integers := rest if _is_float(first) else first).shape):
+        with device_of(integers := as_array(integers)).activate():
+            require_exact_floats(integers.min(), integers.max(), what)
+    if not (is_tensor(first) or is_tensor(rest)):
+        with (device := device_of(first)).activate():
+            rest = device.put(rest)
+            return device.xp.concatenate([first, rest.astype(first.dtype) if keeps_type else rest])
+    first, rest = map(_as_tensor, (first, rest))
+    if keeps_type:
+        rest = rest.to(first.dtype)
+    elif mixes:
+        first, rest = first.double(), rest.double()
+    return torch().cat([first, rest.to(first.device)])
+
+
+def _as_tensor(values: Any) -> Any:
+    if is_tensor(values):
+        return values
+    return to_tensor(values if can_be_tensor(values) else np.array(values))
 
 
 def _kind(values: Any) -> str:
@@ -112,8 +123,13 @@ def _kind(values: Any) -> str:
     return "number" if kind in "biufc" else "text" if kind in "OUT" else kind
 
 
-def _can_be_missing(values: Any) -> bool:
-    return bool(values.is_floating_point()) if is_tensor(values) else values.dtype.kind in "fMmO"
+def _is_float(values: Any) -> bool:
+    return bool(values.is_floating_point() if is_tensor(values) else values.dtype.kind == "f")
+
+
+def _missing_like(like: Any, count: int) -> Any:
+    can_be_missing = _is_float(like) or (not is_tensor(like) and like.dtype.kind in "MmO")
+    return _blank(like, count) if can_be_missing else np.full(count, np.nan)
 
 
 def _is_blank(values: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from ..core.arguments import whole_number
 from ..core.devices import device_of
 from ..core.errors import InvalidTypeError, InvalidValueError
-from ..core.ids import checked_ids
+from ..core.ids import checked_ids, count_pairs
 from ..core.schema import EdgeType, Triple, TypeName
 from ..graphs.build.arrays import checked_triple
 from ..graphs.contents import GraphData
@@ -51,14 +51,19 @@ def given_arrays(graph: GraphData, data: Any, new: Additions) -> dict[Triple, An
     """Read what `heterograph` or `graph` takes, and note in `new` the nodes that it needs."""
     found: dict[Triple, Any] = {}
     for key, pair in data.items() if isinstance(data, Mapping) else [(None, data)]:
-        if not hasattr(pair, "__len__") or len(pair) != 2 or isinstance(pair, str | Mapping):
+        if (
+            not hasattr(pair, "__len__")
+            or len(pair) not in (2, 3)
+            or isinstance(pair, str | Mapping)
+        ):
             raise InvalidTypeError(
-                f"This graph was built from arrays, so append takes (u, v), or a dict of such "
-                f"pairs by edge type, not {pair!r:.60}."
+                f"This graph was built from arrays, so append takes (u, v) or (u, v, features), "
+                f"or a dict of those by edge type, not {pair!r:.60}."
             )
         if (triple := _triple(graph, key)) in found:
             raise InvalidValueError(f"{triple!r} is named twice. Keep one entry.")
-        found[triple] = checked_ends(graph, new, triple, *pair), {}
+        u, v, features = (*pair, None)[:3]
+        found[triple] = checked_ends(graph, new, triple, u, v), _columns(features)
     return found
 
 
@@ -66,12 +71,7 @@ def checked_ends(
     graph: GraphData, new: Additions, triple: Triple, u: Any, v: Any
 ) -> tuple[Any, Any]:
     ends = [checked_ids(ids, None, noun) for ids, noun in ((u, "source"), (v, "destination"))]
-    if 1 != len(ends[0]) != len(ends[1]) != 1:
-        raise InvalidValueError(
-            f"There are {len(ends[0]):,} sources and {len(ends[1]):,} destinations. "
-            "Give as many, or just one."
-        )
-    count = len(ends[0]) if len(ends[1]) == 1 else len(ends[1])
+    count = count_pairs(ends[0], ends[1], may_repeat_one=True)
     for end, ids in enumerate(ends):
         with (device := device_of(ids)).activate():
             ends[end] = device.xp.broadcast_to(ids, (count,))
@@ -87,7 +87,7 @@ def _triple(graph: GraphData, etype: Any) -> Triple:
 
 def _columns(data: Any) -> Mapping[Hashable, Any]:
     if not isinstance(data, Mapping | None):
-        raise InvalidTypeError(f"data takes a dict of features by name, not {data!r:.60}.")
+        raise InvalidTypeError(f"Give the features as a dict by name, not {data!r:.60}.")
     return data or {}
 
 

@@ -1,20 +1,22 @@
-"""The one step by which every graph grows."""
+"""The step that `append`, `add_nodes`, `add_edges` and `from_tables` all end with."""
 
 import contextlib
+import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.errors import InvalidValueError, SamplingError
-from ..core.schema import Triple, TypeName, name_order
+from ..core.schema import Triple, TypeName, name_order, reverse_triple
 from ..engine.backends.automatic import is_small
 from ..engine.growth import Ends, Growth, grow
 from ..engine.snapshot import Naming
 from ..graphs.contents import GraphData
 from ..graphs.graph import data_of
+from ..graphs.labels.lists import is_text
 from ..graphs.labels.lookup import Labels, NodeLabels
 from ..sampling.edge_values import edge_values, followed_values
-from .features import extended
+from .features import Filling, extended
 
 Columns = Mapping[Hashable, Any]
 
@@ -33,7 +35,7 @@ class Additions:
     def add_edges(self, triple: Triple, ends: Ends, columns: Columns, with_reverse: bool) -> None:
         self.edges[triple], self.edge_columns[triple] = ends, columns
         if with_reverse:
-            reverse = triple[2], f"rev_{triple[1]}", triple[0]
+            reverse = reverse_triple(triple)
             self.edges[reverse], self.edge_columns[reverse] = ends[::-1], columns
             self.reverse_types |= {triple: reverse, reverse: triple}
 
@@ -56,6 +58,7 @@ def grown(graph: GraphData, new: Additions, recipe: Any, as_dgl: bool = False) -
         old, counts, edges, Naming(_labels(graph, new, counts), pairs, old.naming.library, recipe)
     )
     after, names = growth.new, growth.new.schema
+    filling = Filling(as_dgl, {need.names.time for need in graph.prepared or ()} - {None})
     result = GraphData(
         after,
         extended(
@@ -64,20 +67,32 @@ def grown(graph: GraphData, new: Additions, recipe: Any, as_dgl: bool = False) -
             names.node_types,
             after.node_offsets,
             new.node_columns,
-            as_dgl,
+            filling,
         ),
         extended(
             graph.edge_features,
             old.schema.triples,
             names.triples,
             after.edge_offsets,
-            new.edge_columns,
-            as_dgl,
+            _own_edge_columns(graph, new),
+            filling,
         ),
     )
     result.prepared = graph.prepared
     _inherit_tables(graph, result, growth)
     return result
+
+
+def _own_edge_columns(graph: GraphData, new: Additions) -> dict[Triple, Columns]:
+    """A reverse type that shares its twin's mask or times must go on doing so, and get none."""
+    columns, features = dict(new.edge_columns), graph.edge_features
+    for triple, twin in graph.snapshot.naming.reverse_types.items():
+        if triple in columns and columns[triple] is new.edge_columns.get(twin):
+            own, other = (features.names(graph.schema.edge_type(t)) for t in (triple, twin))
+            columns[triple] = {
+                n: x for n, x in columns[triple].items() if n in own or n not in other
+            }
+    return columns
 
 
 def _labels(graph: GraphData, new: Additions, counts: Mapping[TypeName, int]) -> NodeLabels | None:
@@ -88,6 +103,18 @@ def _labels(graph: GraphData, new: Additions, counts: Mapping[TypeName, int]) ->
         if graph.labels
         else {}
     )
+    for name, labels in new.labels.items():
+        old = (
+            graph.labels_of(graph.schema.node_type(name))
+            if name in graph.schema.node_types
+            else None
+        )
+        if old and len(old.values) and is_text(labels.values) and not is_text(old.values):
+            warnings.warn(
+                f"A new {name!r} node's label is text, so all of them now are, as in one build. "
+                "Ask for the old ones as text.",
+                stacklevel=6,
+            )
     known = kept | new.labels
     return NodeLabels(
         [known.get(name) or Labels(range(counts[name])) for name in sorted(counts, key=name_order)]

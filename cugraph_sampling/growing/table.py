@@ -5,8 +5,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from ..core.errors import InvalidTypeError, InvalidValueError
+from ..graphs.build.arrays import checked_type_name
 from ..graphs.build.columns import is_frame
 from ..io.options import FileOptions, as_paths
+
+READING = "delimiter", "decimal", "date_format", "encoding"
 
 
 class Table:
@@ -60,19 +63,22 @@ def roles_of(table: Table) -> dict[str, Any]:
         raise InvalidTypeError(f"links takes a dict from column to table, not {links!r:.60}.")
     if isinstance(table.time, list | tuple):
         raise InvalidValueError(f"time takes one column, not {table.time!r}. Combine them first.")
-    names = "delimiter", "decimal", "date_format", "encoding"
-    reading = {name: value for name in names if (value := getattr(table, name)) is not None}
+    reading = {name: value for name in READING if (value := getattr(table, name)) is not None}
     FileOptions(**reading)
     return {
         "key": [] if table.key is None else _columns(table.key, "key"),
         "time": table.time,
-        "links": [[_columns(columns, "A link"), target] for columns, target in links.items()],
+        "links": [
+            [_columns(columns, "A link"), checked_type_name(target)]
+            for columns, target in links.items()
+        ],
         "reading": reading,
     }
 
 
 def _columns(given: Any, what: str) -> list[Hashable]:
     columns = list(given) if isinstance(given, list | tuple) else [given]
-    if not columns or len(set(columns)) < len(columns):
+    are_names = all(isinstance(name, Hashable) for name in columns)
+    if not (columns and are_names) or len(set(columns)) < len(columns):
         raise InvalidValueError(f"{what} has the columns {given!r}. Name one or more, each once.")
     return columns

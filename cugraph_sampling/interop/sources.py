@@ -14,7 +14,7 @@ from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
 from ..engine.snapshot import Naming
 from ..graphs.build.arrays import graph, heterograph
 from ..graphs.build.columns import label_list
-from ..graphs.build.tables import from_edgelist
+from ..graphs.build.edge_frames import from_edgelist
 from ..graphs.graph import Graph, data_of
 from ..graphs.labels.lookup import Labels, NodeLabels
 

@@ -70,8 +70,6 @@ def read_edgelist(
     with target.activate():
         ends = target.put(edges.sources), target.put(edges.destinations)
         target.synchronize()
-    recipe = job.recipe()
-    if edges.declared_undirected:
-        recipe |= {"undirected": True, "declared_undirected": True}
+    recipe = job.recipe(bool(edges.declared_undirected))
     graph = edges.layout.graph(ends, edges.attributes, edges.labels, target, recipe=recipe)
     return with_node_columns(graph, nodes)

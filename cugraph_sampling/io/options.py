@@ -9,7 +9,8 @@ from typing import Any
 
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.schema import TypeName
-from ..graphs.build.assembly import check_reverses, reversal
+from ..graphs.build.assembly import check_reverses
+from ..graphs.build.recipes import Recipe
 from ..graphs.build.type_checks import checked_node_types
 from .errors import not_unicode
 from .roles import Stated, stated_roles
@@ -58,15 +59,15 @@ class GraphOptions:
     undirected: bool
     node_types: list[TypeName] | None
 
-    def recipe(self) -> dict[str, Any]:
+    def recipe(self, declared_undirected: bool) -> Recipe:
         """Return what `append` needs to read more files in the same way."""
         stated = {name: value for name, value in vars(self.files).items() if value is not None}
         if isinstance(self.files.columns, tuple):
             stated["columns"] = list(self.files.columns)
-        stated |= {"kind": "files", "type_separator": self.type_separator}
-        if self.node_types:
-            stated["node_types"] = self.node_types
-        return stated | reversal(self.add_reverse, self.undirected)
+        stated |= {"type_separator": self.type_separator, "node_types": self.node_types}
+        stated["declared_undirected"] = declared_undirected
+        undirected = bool(self.undirected or declared_undirected)
+        return Recipe("files", stated, bool(self.add_reverse), undirected)
 
 
 def graph_options(

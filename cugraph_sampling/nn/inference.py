@@ -1,6 +1,7 @@
 """Compute every node's output from all of its edges, one layer at a time."""
 
 import contextlib
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -35,8 +36,9 @@ def infer(
     """Return what the layers give on the whole graph, with `batch_size` nodes at a time.
 
     `x` is a feature's name, one tensor, or a dict of them by node type. A layer is any callable
-    `(block, rows) -> rows`, so an activation goes inside it. No gradient is kept, and a layer that
-    is a module runs in evaluation mode. Batches run on `device`; results stay on the graph's.
+    `(block, rows) -> rows`, so an activation goes inside it. No gradient is kept. A layer that
+    is a module runs in evaluation mode; call `eval()` yourself on modules inside a function.
+    Batches run on `device`, and results stay on the graph's.
     """
     graph, size = data_of(g), whole_number(batch_size, "batch_size", least=1)
     if graph.is_partitioned:
@@ -44,6 +46,8 @@ def infer(
     steps = list(layers) if isinstance(layers, Iterable) else []
     if not steps or not all(map(callable, steps)):
         raise InvalidTypeError(f"layers must be a list of callables, not {layers!r:.60}.")
+    for layer in steps:
+        _check_layer(layer)
     _check_input(graph, x)
     with torch.no_grad(), _evaluating(steps):
         for layer in steps:
@@ -114,6 +118,16 @@ def _input_rows(block: Block, x: Any, reads_names: bool) -> Any:
         name: feature_tensor(features, x, t) for t, name in enumerate(names) if features.has(x, t)
     }
     return rows if len(names) > 1 else rows[names[0]]
+
+
+def _check_layer(layer: Any) -> None:
+    try:
+        inspect.signature(getattr(layer, "forward", layer)).bind(None, None)
+    except (TypeError, ValueError):
+        raise InvalidTypeError(
+            f"The layer {layer!r:.60} does not take (block, rows). Put an activation inside one, "
+            "as in lambda block, rows: conv(block, rows).relu()."
+        ) from None
 
 
 def _check_input(graph: GraphData, x: Any) -> None:

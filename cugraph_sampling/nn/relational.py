@@ -1,16 +1,19 @@
 """The relational layer that reduces the sampler's runs directly, all edge types in one pass."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..core.arguments import one_of, whole_number
 from ..core.errors import InvalidValueError, listing, unknown_name
 from ..core.schema import Schema, Triple, TypeName
+from ..graphs.contents import Contents
 from .messages.bags import widened
 from .messages.edges import checked_contents
 from .messages.products import Term, add_products
@@ -105,20 +108,36 @@ class RelationalConv(nn.Module):
         a dict, or one tensor for a graph of one node type.
         """
         contents, like = checked_contents(block), next(self.parameters())
-        schema, runs, targets = contents.schema, runs_of(contents), contents.destination_features
-        self._check(schema, runs, like)
-        sides = zip(contents.feature_sets, x if isinstance(x, tuple) else (x,), strict=False)
+        schema, runs, dtype = contents.schema, runs_of(contents), _working_type(like)
+        self._check(contents, runs, like)
+        sides = zip(contents.feature_sets, _by_side(contents, x), strict=False)
         inputs = [source_rows(contents, side, given, self._widths, like) for side, given in sides]
-        counts, dtype = list(map(targets.size, range(len(schema.node_types)))), _working_type(like)
+        counts = np.diff(contents.destination_features.offsets).tolist()
         terms = [
             Term(rows.first(counts[t]), self.weight_of(schema.node_types[t])[None], [counts[t]], t)
             for t, rows in inputs[-1].items()
         ]
         terms += self._neighbor_terms(schema, runs, inputs[0])
-        terms = [Term(x.to(dtype), matrices.to(dtype), *rest) for x, matrices, *rest in terms]
+        terms += [
+            Term(like.new_empty(0, 0), p[None][:0], [], 0) for p in self._unused(schema, terms)
+        ]
+        terms = [Term(rows.to(dtype), matrices.to(dtype), *rest) for rows, matrices, *rest in terms]
         sums = add_products(terms, counts, widened(like.new_empty(0, self._out_feats)))
         out = [(rows if self.bias is None else rows.add_(self.bias)).to(dtype) for rows in sums]
         return out[0] if len(out) == 1 else dict(zip(schema.node_types, out, strict=True))
+
+    def get_extra_state(self) -> Tensor:
+        """A digest of the types, since a matrix belongs to its type by its place alone."""
+        digest = hashlib.sha256(repr((self._schema.node_types, self._schema.triples)).encode())
+        return torch.tensor(list(digest.digest()[:8]), dtype=torch.uint8)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        """Refuse the state of a layer that was made for other types."""
+        if state.tolist() != self.get_extra_state().tolist():
+            raise InvalidValueError(
+                "This state is that of a RelationalConv for other types. Make the layer from a "
+                "graph with those types, and copy matrices between layers with weight_of."
+            )
 
     def extra_repr(self) -> str:
         widths = set(self._widths.values())
@@ -128,13 +147,16 @@ class RelationalConv(nn.Module):
     def _operation(self) -> str:
         return one_of(self.aggregator, "aggregator", ("mean", "sum", "max"))
 
-    def _check(self, schema: Schema, runs: TypedRuns, like: Tensor) -> None:
+    def _check(self, contents: Contents, runs: TypedRuns, like: Tensor) -> None:
+        schema, sizes = contents.schema, np.diff(contents.source_features.offsets)
         if runs.rows.device != like.device:
             raise InvalidValueError(
                 f"The layer is on {like.device}, but the edges are on {runs.rows.device}. "
                 "Move one of them with to(device)."
             )
-        missing: list[Any] = [name for name in schema.node_types if name not in self._widths]
+        missing: list[Any] = [
+            n for n in compress(schema.node_types, sizes) if n not in self._widths
+        ]
         missing += [schema.triples[t] for t in runs.types if schema.triples[t] not in self._slots]
         if missing:
             raise InvalidValueError(
@@ -159,6 +181,15 @@ class RelationalConv(nn.Module):
                 sizes = [high - low for low, high in pairwise(bounds[a : b + 1])]
                 target, places = schema.node_type(own[a][2]), runs.rows[bounds[a] : bounds[b]]
                 yield Term(part, own_matrices, sizes, target, places)
+
+    def _unused(self, schema: Schema, terms: list[Term]) -> list[Tensor]:
+        """These get a gradient of zeros, as DistributedDataParallel needs one for each."""
+        own = {schema.node_types[term.target] for term in terms if term.destinations is None}
+        widths = {str(term.rows.shape[1]) for term in terms if term.destinations is not None}
+        names = self._schema.node_types
+        unused = [p for t, p in self.own_weights.items() if names[int(t)] not in own]
+        by_width = *self.weights.items(), *self.coefficients.items()
+        return unused + [p for width, p in by_width if width not in widths]
 
     def _matrices(self, triples: list[Triple]) -> Tensor:
         """Return the matrices of edge types that have one input width."""
@@ -186,6 +217,18 @@ def _widths(schema: Schema, in_feats: Any) -> dict[TypeName, int]:
     if not any(in_feats.values()):
         raise InvalidValueError("in_feats is 0 for every node type. Give one of them features.")
     return {t: whole_number(in_feats[t], f"in_feats of {t!r}", least=0) for t in schema.node_types}
+
+
+def _by_side(contents: Contents, x: Any) -> tuple[Any, ...]:
+    """Return the sources' input, and then the destinations' unless they are the first sources."""
+    if isinstance(x, tuple) or getattr(contents, "has_prefix", True):
+        return x if isinstance(x, tuple) else (x,)
+    if isinstance(x, str | int):
+        return x, x
+    raise InvalidValueError(
+        "This block's sources need not start with its destinations. Give a feature's name, or "
+        "the pair (source rows, destination rows)."
+    )
 
 
 def _working_type(like: Tensor) -> torch.dtype:

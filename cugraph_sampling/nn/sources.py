@@ -65,7 +65,7 @@ def source_rows(
         contents.schema.node_type(name)
     for t, name in enumerate(names):
         count, what = features.size(t), of_type("node", name)
-        if not widths[name] or not (count or (not is_name and name in given)):
+        if not widths.get(name) or not (count or (not is_name and name in given)):
             continue
         if is_name:
             rows = _in_place(features, given, t) or SourceRows(feature_tensor(features, given, t))

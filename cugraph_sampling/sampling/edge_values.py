@@ -68,7 +68,9 @@ def time_features(graph: GraphData, name: Hashable) -> list[FeatureSet]:
     """Return those of the edges' and the nodes' features that have `name`."""
     sets = graph.edge_features, graph.node_features
     if not (having := [one for one in sets if name in one.features and one.has_anywhere(name)]):
-        raise unknown_name("time feature", name, [n for one in sets for n in one.features])
+        raise unknown_name(
+            "time feature", name, [n for one in sets for n in one.features if n != name]
+        )
     return having
 
 

@@ -72,8 +72,8 @@ def prepare(
         return plan_for(graph, settings, values), None if ids is None else Restrictions(ids), None
     times = _seed_times(graph, options.names.time, seeds, seed_time)
     times = cutoffs = times if len(times) else np.empty(0, clock.dtype)
-    if options.shares_time and is_one_time(times):
-        settings, cutoffs = settings._replace(disjoint=False), np.resize(times, 1)
+    if options.shares_time and can_share(times):
+        settings, cutoffs = settings._replace(disjoint=False), times[:1]
     latest = clock.latest(cutoffs, bool(options.strict))
     spans, windows = resolve_windows(graph, options.window, options.names.time, settings.direction)
     earliest = np.stack([clock.earliest(cutoffs, span) for span in spans]) if spans else None
@@ -81,8 +81,10 @@ def prepare(
     return plan_for(graph, settings, values), restrictions, Timing(clock, times)
 
 
-def is_one_time(times: Array) -> bool:
+def can_share(times: Array) -> bool:
     """Return whether seeds that asked to share a subgraph can, and warn if they cannot."""
+    if len(times) < 2:  # a private subgraph is the same, and has its `SEED`
+        return False
     if not (is_one := bool((times == times[:1]).all())):
         warnings.warn(
             "disjoint=False needs one time for the whole batch, so these seeds get private "

@@ -1,5 +1,7 @@
 import shutil
 
+import torch
+
 import cugraph_sampling as cs
 from tests.support.graphs import edges_of
 from tests.support.processes import ROOT
@@ -35,8 +37,18 @@ def test_a_store_of_tables_takes_each_file_for_the_table_of_its_name(shell):
 
 def test_a_version_1_store_grows(shell):
     shutil.copytree(ROOT / "tests" / "fixtures" / "store-1", "g")
-    shell.write("e.csv", "source,target,type,source_type,target_type\nnew,5,binds,drug,gene\n")
+    shell.write(
+        "e.csv",
+        "source,target,type,source_type,target_type,weight,time\nnew,5,binds,drug,gene,1,2020-02-01\n",
+    )
     shell.output("append g e.csv")
     g = cs.load("g", verify=True)
     assert g.node_labels("drug").tolist() == ["007", "NA", "é", "new"]
     assert edges_of(g, "rev_binds")[3:] == [(0, 3)]
+
+
+def test_the_labels_of_save_graphs_are_not_lost(shell):
+    cs.save_graphs("g", [cs.graph(([0], [1]))], {"y": torch.ones(2)})
+    shell.write("e.csv", "0,1\n")
+    assert "load_graphs" in shell.error("append g e.csv")
+    assert list(cs.load_graphs("g")[1]) == ["y"]

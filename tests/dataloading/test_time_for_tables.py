@@ -180,7 +180,12 @@ def test_links_with_one_cutoff_share_their_nodes():
 
 @pytest.mark.parametrize(
     ("pairs", "message"),
-    [(np.zeros((2, 2), int), "two ways"), (([0], [6]), "destination 6"), (([0], [1]), "seed_time")],
+    [
+        (np.zeros((2, 2), int), "two ways"),
+        (np.zeros((2, 1), int), "two ways"),
+        (([0], [6]), "destination 6"),
+        (([0], [1]), "seed_time"),
+    ],
 )
 def test_bad_pairs_are_refused(pairs, message):
     sampler = cs.as_edge_prediction_sampler(cs.NeighborSampler([1], time="t"))

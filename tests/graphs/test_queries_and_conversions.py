@@ -56,17 +56,17 @@ def test_types_are_turned_chosen_and_joined(device):
     g.edata["w"] = {t: g.edges("eid", etype=t) + 100 * n for n, t in enumerate(g.canonical_etypes)}
     turned, part = g.reverse(copy_edata=True), g.edge_type_subgraph(["loop"])
     assert turned.canonical_etypes == sorted(t[::-1] for t in g.canonical_etypes)
-    assert edges_of(turned, "to") == [(v, u) for u, v in edges_of(g, "to")]
-    assert turned.edges["to"].data["w"].tolist() == g.edges["to"].data["w"].tolist()
+    assert edges_of(turned, "toward") == [(v, u) for u, v in edges_of(g, "toward")]
+    assert turned.edges["toward"].data["w"].tolist() == g.edges["toward"].data["w"].tolist()
     assert (part.ntypes, edges_of(part), len(part.ndata["x"])) == (["a"], edges_of(g, "loop"), 9)
     one, nodes, edges = cs.to_homogeneous(g, ["x"], ["w"], return_count=True)
     assert (nodes, edges) == ([9, 6], [25, 0, 25, 25])
     assert one.ndata["x"].tolist() == (one.ndata[cs.NID] + 100 * one.ndata[cs.NTYPE]).tolist()
     assert one.edata["w"].tolist() == (one.edata[cs.EID] + 100 * one.edata[cs.ETYPE]).tolist()
-    assert edges_of(one)[25:50] == [(u, v + 9) for u, v in edges_of(g, "to")]
+    assert edges_of(one)[25:50] == [(u, v + 9) for u, v in edges_of(g, "toward")]
     block = block_of(g, {"b": [1]})
     flat = cs.block_to_graph(block)
-    assert edges_of(flat, ("a_src", "to", "b_dst")) == edges_of(block, "to")
+    assert edges_of(flat, ("a_src", "toward", "b_dst")) == edges_of(block, "toward")
     assert flat.nodes["b_dst"].data["x"].tolist() == [101]
 
 

@@ -94,14 +94,15 @@ def test_old_nodes_keep_their_places_and_new_ones_follow_by_first_appearance():
     assert edges_of(pickle.loads(pickle.dumps(later))) == edges_of(later)
 
 
+@pytest.mark.filterwarnings("error")
 def test_integer_labels_turn_into_text_when_text_arrives():
     g = cs.from_edgelist(pd.DataFrame({"source": [10], "destination": [9]}))
     assert g.append(
         pd.DataFrame({"source": ["9"], "destination": ["2"]})
     ).node_labels().tolist() == [9, 10, 2]
-    assert g.append(
-        pd.DataFrame({"source": ["9"], "destination": ["x"]})
-    ).node_labels().tolist() == ["9", "10", "x"]
+    with pytest.warns(UserWarning, match="all of them now are"):
+        later = g.append(pd.DataFrame({"source": ["9"], "destination": ["x"]}))
+    assert later.node_labels().tolist() == ["9", "10", "x"]
 
 
 @pytest.mark.parametrize("stored", [False, True])
@@ -177,3 +178,66 @@ def test_add_nodes_and_add_edges_are_dgls():
     assert edges_of(g, "views")[-1] == (3, 0)
     with pytest.raises(cs.SamplingError, match="needs a label"):
         cs.add_nodes(shop(), 1, ntype="customer")
+
+
+ONE_EDGE = pd.DataFrame({"source": ["a"], "destination": ["b"], "type": "x", "t": [5]})
+
+
+def test_a_reverse_type_goes_on_sharing_its_twins_times():
+    g = cs.from_edgelist(ONE_EDGE, edge_type="type", add_reverse=True)
+    g.edges["x"].data["t"] = torch.tensor([5])
+    later = g.append(ONE_EDGE.assign(t=7))
+    counts = [later.sample_neighbors([0], -1, time="t", seed_time=t).num_edges() for t in (1, 5, 7)]
+    assert counts == [0, 1, 2]
+
+
+def test_a_graph_without_a_recipe_is_not_guessed_to_be_undirected():
+    g = cs.graph(([0, 1], [1, 0])).reverse()
+    with pytest.raises(cs.SamplingError, match="undirected=False"):
+        g.append(([1], [2]))
+    assert [g.append(([1], [2]), undirected=both).num_edges() for both in (False, True)] == [3, 4]
+    assert graph_g().reverse().append(([1], [2])).num_edges() == 7
+
+
+@pytest.mark.parametrize(
+    ("text", "role"), [("source,target,type\na,b,y", "time"), ("source,target,time\na,b,1", "type")]
+)
+def test_a_file_that_lacks_a_column_of_the_build_is_refused(tmp_path, text, role):
+    (tmp_path / "a").write_text("source,target,type,time\na,b,x,5")
+    (tmp_path / "b").write_text(text)
+    with pytest.raises(cs.SamplingError, match=f"have '{role}'"):
+        cs.read_edgelist(tmp_path / "a").append(tmp_path / "b")
+
+
+def test_arrays_bring_features_and_a_prepared_time_must_be_among_them(tmp_path):
+    g = cs.graph(([0], [1]), undirected=True)
+    g.edata["t"] = torch.tensor([5, 5])
+    g.save(tmp_path, prepare=[cs.NeighborSampler([1], time="t")])
+    g = cs.load(tmp_path)
+    assert g.append(([1], [0], {"t": torch.tensor([9])})).edata["t"].tolist() == [5, 5, 9, 9]
+    with pytest.raises(cs.SamplingError, match="holds times"):
+        cs.add_edges(g, [1], [0])
+    del g.edata["t"]
+    g.save(tmp_path)
+    assert not cs.load(tmp_path).edata
+
+
+@pytest.mark.parametrize("was_read", [False, True])
+def test_old_rows_are_never_rounded_and_a_matrix_keeps_its_type(was_read):
+    rows = pd.DataFrame({"n": [2**60 + 1], "x": [np.ones(2, np.float32)]})
+    g = cs.from_tables({"t": cs.Table(rows)})
+    if was_read:
+        dict(g.ndata)
+    assert g.append({"t": rows.assign(x=[np.ones(2)])}).ndata["x"].dtype == torch.float32
+    for value in 0.5, None:
+        with pytest.raises(cs.SamplingError, match=f"cannot hold {2**60 + 1}"):
+            g.append({"t": rows.assign(n=value)})
+
+
+def test_a_store_keeps_column_names_that_are_numpy_numbers_and_warns_of_others(tmp_path):
+    rows = pd.DataFrame([[1, 2]])
+    cs.from_edgelist(rows, np.int64(1), np.int64(0)).save(tmp_path)
+    assert edges_of(cs.load(tmp_path).append(rows)) == [(1, 0)] * 2
+    rows.columns = pd.Index([("a", 1), ("b", 2)], tupleize_cols=False)
+    with pytest.warns(UserWarning, match="how to append"):
+        cs.from_edgelist(rows, *rows.columns).save(tmp_path)

@@ -115,6 +115,9 @@ def test_a_dangling_link_is_an_error_with_its_row_or_a_warning_with_the_count():
         (lambda: cs.Table(orders().assign(time=1), time="at"), "Rename"),
         (lambda: cs.Table(orders().assign(v=[[1], [1, 2], [1], [1]])), "row 1"),
         (lambda: cs.Table(orders().assign(v=pd.array([2**60, None, 1, 1]))), "cannot hold"),
+        (lambda: cs.Table(orders().assign(id=[1, 2.0**53, 3, 4]), "id"), "row 1 may have been"),
+        (lambda: cs.Table(orders(), key=[["id"]]), "Name one or more"),
+        (lambda: cs.Table(orders(), links={"id": ["t"]}), "name must be"),
         (lambda: cs.Table([1, 2]), "path"),
     ],
 )

@@ -74,6 +74,7 @@ def test_changed_features_overrule_the_prepared_tables(g, tmp_path):
     assert in_every_mode(cs.load(tmp_path)) != in_every_mode(g)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_store_stays_prepared_when_it_grows(g, tmp_path, nothing_is_built):
     g.save(tmp_path, prepare=SAMPLERS)
     more = random_edges(np.random.default_rng(1), 20, 40, 4)

@@ -180,3 +180,15 @@ def test_a_wrong_call_names_the_remedy_and_writes_nothing(call, message):
     with pytest.raises(cs.SamplingError, match=message):
         call(g)
     assert (list(g.ndata), list(g.edata)) == (["x", "z"], [])
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_integers_and_truth_values_are_reduced_exactly(device):
+    g, large = cs.graph(([1, 2], [0, 0])), 2**60
+    g.ndata["n"], g.ndata["b"] = torch.tensor([0, large + 1, large + 3]), torch.ones(3, 1).bool()
+    g = g.to(device)
+    for reducer, first in (fn.max, large + 3), (fn.min, large + 1), (fn.sum, 2 * large + 4):
+        g.update_all(fn.copy_u("n", "m"), reducer("m", "h"))
+        assert g.ndata["h"].tolist() == [first, 0, 0]
+    g.update_all(fn.copy_u("b", "m"), fn.sum("m", "h"))
+    assert g.ndata["h"].tolist() == [[2], [0], [0]]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import cugraph_sampling as cs
 from cugraph_sampling.graphs.features import values
 from cugraph_sampling.nn.messages import products
-from tests.support.graphs import graph_h, graphs, seeds_of, stars
+from tests.support.graphs import graph_g, graph_h, graphs, seeds_of, stars
 from tests.support.messages import assert_same, awkward_typed_graph, block_of, rows, typed_cases
 
 REDUCERS = {"sum": torch.sum, "mean": torch.mean, "max": torch.amax}
@@ -207,3 +207,37 @@ def test_a_type_may_have_a_name_that_torch_refuses_for_a_module():
     assert (
         len({rows.item() for rows in layer(dict.fromkeys(names, torch.ones(1, 2))).values()}) == 5
     )
+
+
+def test_a_block_whose_sources_do_not_start_with_its_destinations_reads_their_own_rows():
+    g, conv = featured(graph_g(), {"_N": 3}), cs.nn.RelationalConv(graph_g(), 3, 2)
+    block = cs.to_block(g.in_subgraph([0]), [0], include_dst_in_src=False).to("cpu")
+    torch.testing.assert_close(conv(block, "x"), conv(g, "x")[:1])
+    with pytest.raises(cs.SamplingError, match="pair"):
+        conv(block, block.srcdata["x"])
+
+
+def test_a_state_loads_only_for_its_own_types():
+    def layer(names):
+        return cs.nn.RelationalConv(
+            cs.heterograph({("n", t, "n"): ([0], [0]) for t in names}), 1, 1
+        )
+
+    layer("rs").load_state_dict(layer("rs").state_dict())
+    with pytest.raises(cs.SamplingError, match="other types"):
+        layer("st").load_state_dict(layer("rs").state_dict())
+
+
+def test_every_parameter_gets_a_gradient_and_a_new_type_that_the_batch_lacks_does_no_harm():
+    g = featured(graph_h(), widths := {"user": 2, "item": 3})
+    conv = cs.nn.RelationalConv(g, widths, 1, num_bases=2)
+    g = cs.add_edges(g, [0], [0], etype=("shop", "sells", "item"))
+    conv(block_of(g, {"user": [0]}), "x")["user"].sum().backward()
+    assert [bool(p.grad.any()) for p in conv.parameters()].count(True) == 2  # its own, and the bias
+
+
+def test_float64_edge_weights_suit_a_float32_layer_and_a_bare_activation_is_refused():
+    g, conv, x = graph_g(), cs.nn.SAGEConv(2, 2, "mean"), rows(6, 2)
+    torch.testing.assert_close(conv(g, x, torch.ones(6).double()), conv(g, x))
+    with pytest.raises(cs.SamplingError, match="activation"):
+        cs.nn.infer(g, [conv, torch.nn.ReLU()], x)

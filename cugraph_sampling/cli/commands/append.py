@@ -39,12 +39,13 @@ def append(
 ) -> None:
     """Add rows to a store. They are read as its first were, unless flags say otherwise."""
     options = reading.arguments() | ({} if dangling is None else {"dangling": dangling.value})
-    for name in options.keys() & {"undirected", "add_reverse"}:
-        raise InvalidValueError(
-            f"The store knows its reversed edges. Leave out --{name.replace('_', '-')}."
-        )
 
     def grow(old: Graph) -> Graph:
+        has_recipe = data_of(old).snapshot.naming.recipe is not None
+        if "add_reverse" in options or (has_recipe and "undirected" in options):
+            raise InvalidValueError(
+                "The store knows its reversed edges. Leave out --add-reverse and --undirected."
+            )
         new = old.append(_data(old, files, table), **options)
         sizes.append(size_of(new))
         return new
@@ -56,14 +57,17 @@ def append(
 
 
 def _data(old: Graph, files: list[Path], table: str | None) -> Any:
-    recipe = data_of(old).snapshot.naming.recipe or {}
-    if recipe.get("kind") != "tables":
+    recipe = data_of(old).snapshot.naming.recipe
+    if recipe is None or recipe.kind != "tables":
         if table is not None:
             raise InvalidValueError(
                 "--table is for a store that was built from tables. Leave it out."
             )
         return files
-    known, by_table = {str(name): name for name, _ in recipe["tables"]}, dict[Any, list[Path]]()
+    known, by_table = (
+        {str(name): name for name, _ in recipe.options["tables"]},
+        dict[Any, list[Path]](),
+    )
     for file in files:
         if (name := file.name.partition(".")[0] if table is None else table) not in known:
             raise InvalidValueError(

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ...core.devices import gpu_available
-from ...graphs.build.tables import from_edgelist
+from ...graphs.build.edge_frames import from_edgelist
 from ...graphs.graph import Graph
 from ...sampling.sample import uniform_neighbor_sample
 from ..options import BackendName

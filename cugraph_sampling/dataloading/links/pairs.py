@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
-from ...core.ids import as_array, host_ids
+from ...core.ids import as_array, count_pairs, host_ids
 from ...engine.seeds import edges_by_type
 from ...graphs.contents import GraphData
 
@@ -32,7 +32,7 @@ def checked_pairs(graph: GraphData, edge_type: int, given: Any) -> Array:
         ends = given
     else:
         array = to_host(np.asarray(given) if isinstance(given, list | tuple) else as_array(given))
-        if array.ndim != 2 or array.shape.count(2) != 1:
+        if array.ndim != 2 or array.shape.count(2) != 1 or array.shape[1] == 1:  # a column of ids?
             raise InvalidValueError(
                 f"Pairs of the shape {array.shape} cannot be read, or could be read in two ways. "
                 "Give every type's as a tuple (sources, destinations)."
@@ -40,10 +40,7 @@ def checked_pairs(graph: GraphData, edge_type: int, given: Any) -> Array:
         ends = tuple(array.T if array.shape[1] == 2 else array)
     counts, nouns = graph.count_ends(edge_type), ("source", "destination")
     u, v = map(host_ids, ends, counts, nouns)
-    if len(u) != len(v):
-        raise InvalidValueError(
-            f"There are {len(u):,} sources and {len(v):,} destinations. Give as many of each."
-        )
+    count_pairs(u, v)
     return np.column_stack([u, v])
 
 

@@ -20,7 +20,7 @@ from ...graphs.graph import Graph, data_of
 from ...graphs.ops.derived import compacted, with_edges, with_ends
 from ...graphs.ops.pairs import end_counts
 from ...sampling.edge_values import time_features
-from ...sampling.options import flat_times, is_one_time, own_times
+from ...sampling.options import can_share, flat_times, own_times
 from ..base import Sampler, options_of, own_streams, require_options, require_sampler
 from ..delivery import FeatureNames, delivered, set_edge_lazy_features
 from ..negative_sampler import draw_in_time
@@ -131,9 +131,9 @@ class EdgePredictionSampler(Sampler):
         )
 
     def _shares_time(self, times: Array | None) -> bool:
-        if times is None or not len(times) or not isinstance(self.sampler, NeighborSampler):
+        if times is None or not isinstance(self.sampler, NeighborSampler):
             return False
-        return options_of(self.sampler).shares_time and is_one_time(times)
+        return options_of(self.sampler).shares_time and can_share(times)
 
     def _negatives_in_time(
         self,

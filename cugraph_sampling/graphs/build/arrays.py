@@ -20,6 +20,7 @@ from ...core.schema import (
 from ..graph import Graph
 from .assembly import Blueprint, Relation, assemble
 from .compressed import as_pair
+from .recipes import Recipe
 
 
 def heterograph(
@@ -68,7 +69,7 @@ def heterograph(
             if target is None and device_of(ids).is_cuda:
                 target = device_of(ids)
     plan = Blueprint(counts, relations, target or HOST, add_reverse, undirected)
-    return assemble(plan, {"kind": "arrays"})
+    return assemble(plan, Recipe("arrays", {}, bool(add_reverse), bool(undirected)))
 
 
 def graph(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from ...core import grouping
 from ...core.devices import Array, Device
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of
-from ...core.schema import Schema, Triple, TypeName
+from ...core.schema import Schema, Triple, TypeName, reverse_triple
 from ...engine.snapshot import Naming, Snapshot
 from ..contents import GraphData
 from ..features.sets import FeatureSet
@@ -18,6 +17,7 @@ from ..features.tensors import gather_rows
 from ..features.values import Feature, Rows
 from ..graph import Graph
 from ..labels.lookup import Labels, NodeLabels
+from .recipes import Recipe
 
 _MAX_NODES = 2**62
 
@@ -60,7 +60,7 @@ class EdgeLayout:
         labels: Mapping[TypeName, Labels] | None,
         device: Device,
         library: str = "pandas",
-        recipe: Any = None,
+        recipe: Recipe | None = None,
     ) -> Graph:
         schema, nodes, edges = self.schema, self.node_offsets, self.edge_offsets
         features = {name: Feature(Rows(values, edges)) for name, values in attributes.items()}
@@ -71,9 +71,7 @@ class EdgeLayout:
         return Graph(GraphData(snapshot, *sets))
 
 
-def assemble(plan: Blueprint, recipe: dict[str, Any] | None = None) -> Graph:
-    """`recipe` has the builder's own options, by which `append` will read more rows."""
-    recipe = recipe and recipe | reversal(plan.add_reverse, plan.undirected)
+def assemble(plan: Blueprint, recipe: Recipe | None = None) -> Graph:
     sizes = {triple: len(relation.sources) for triple, relation in plan.relations.items()}
     layout, device = lay_out(plan.counts, sizes, plan.add_reverse, plan.undirected), plan.device
 
@@ -120,11 +118,6 @@ def lay_out(
     )
 
 
-def reversal(add_reverse: bool, undirected: bool) -> dict[str, bool]:
-    """Return the part of a recipe that says how edges get their reverses."""
-    return {"add_reverse": bool(add_reverse), "undirected": bool(undirected)}
-
-
 def check_reverses(add_reverse: bool, undirected: bool) -> None:
     if add_reverse and undirected:
         raise InvalidValueError(
@@ -139,7 +132,7 @@ def with_reverses(
     copies = {triple: [(triple, False)] for triple in given}
     reverse_etypes: dict[Triple, Triple] = {}
     for triple in given:
-        source, name, destination = triple
+        source, _, destination = triple
         if undirected:
             if source != destination:
                 raise InvalidValueError(
@@ -148,7 +141,7 @@ def with_reverses(
                 )
             copies[triple].append((triple, True))
         elif add_reverse:
-            reverse = destination, f"rev_{name}", source
+            reverse = reverse_triple(triple)
             if reverse in copies:
                 raise InvalidValueError(
                     f"add_reverse would add {reverse!r}, which the graph already has. "

@@ -153,7 +153,12 @@ class FrameReader:
     def _key_labels(self, column: Any, what: str) -> Coded:
         if column.dtype.is_float():  # as pandas leaves integers that have nulls
             numbers = column_numbers(column)
-            if ((numbers % 1 == 0) & (abs(numbers) <= _largest_exact(numbers.dtype))).all():
+            if ((numbers % 1 == 0) & (abs(numbers) < np.inf)).all():
+                if (rounded := abs(numbers) >= _largest_exact(numbers.dtype)).any():
+                    raise InvalidValueError(
+                        f"{what} holds floats, and row {int(rounded.argmax())} may have been "
+                        "rounded. Read it as nullable integers, or as text."
+                    )
                 return Coded(*distinct(numbers.astype(np.int64), self.device.xp))
         if column.dtype.is_temporal() and (times := column_values(column, what)).dtype.kind == "M":
             codes, values = distinct(times.view(np.int64), np)

@@ -40,7 +40,7 @@ def column_values(column: Any, what: str) -> Array:
     kind = column.dtype
     if kind.is_decimal() or ((kind.is_integer() or kind.is_boolean()) and column.null_count()):
         if kind.is_integer() and column.null_count() < len(column):
-            _require_exact(max(int(column.max()), -int(column.min())), what)
+            require_exact_floats(column.min(), column.max(), what)
         column = column.cast(nw.Float64)
     if not (column.dtype.is_numeric() or column.dtype.is_boolean()):
         return _other_values(column, what)
@@ -55,11 +55,12 @@ def column_numbers(column: Any) -> Array:
     return (column.fill_null(np.nan) if column.null_count() else column).to_numpy()
 
 
-def _require_exact(largest: int, what: str) -> None:
-    if largest > _EXACT_IN_FLOAT:
+def require_exact_floats(least: Any, most: Any, what: str) -> None:
+    """Refuse integers that would be rounded, where nulls or floats make their column floats."""
+    if abs(extreme := max(int(least), int(most), key=abs)) > _EXACT_IN_FLOAT:
         raise InvalidValueError(
-            f"{what} has nulls, so it would be floats, which cannot hold {largest}. "
-            "Fill the nulls, or make it text."
+            f"{what} has nulls or floats, so it would be floats, which cannot hold {extreme}. "
+            "Give an integer in every row, or make it text."
         )
 
 

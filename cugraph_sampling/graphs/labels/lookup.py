@@ -100,9 +100,9 @@ class Labels:
             found = np.full(len(asked), -1)
             if fits.any():
                 found[fits] = self.find(asked[fits].astype(self.values.dtype))
-        return self._require_found(found, asked, what)
+        return self.require_found(found, asked, what)
 
-    def _require_found(self, found: Array, asked: Array, what: str) -> Array:
+    def require_found(self, found: Array, asked: Array, what: str) -> Array:
         if len(found) and found.min() < 0:
             row = int(found.argmin())
             label = asked[row : row + 1].tolist()[0]

@@ -8,7 +8,7 @@ from ...core.devices import HOST, Array, Device
 from ...core.draws import without_repeats
 from ...core.errors import InvalidValueError
 from ...engine.snapshot import Snapshot
-from ..contents import GraphData
+from ..contents import Contents, GraphData
 
 _FETCHED = 4096  # edges compared where other ranks hold them
 
@@ -65,9 +65,9 @@ def host_ends(graph: GraphData, edge_type: int, ids: Array | None = None) -> tup
     return ends_on(HOST, graph, edge_type, ids)
 
 
-def end_counts(graph: GraphData, edge_type: int) -> tuple[int, int]:
+def end_counts(graph: Contents, edge_type: int) -> tuple[int, int]:
     """The number of possible sources and destinations. Their product fits 64 bits."""
-    u, v = (graph.snapshot.count_nodes(types[edge_type]) for types in graph.schema.ends("out"))
+    u, v = graph.count_ends(edge_type)
     if u * v >= 2**63:
         raise InvalidValueError(
             f"{graph.schema.triples[edge_type]!r} has {u:,} by {v:,} possible pairs, past the "

@@ -10,11 +10,12 @@ from ...core.arguments import one_of
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of, spread
-from ...core.ids import host_ids
+from ...core.ids import count_pairs, host_ids
 from ...core.schema import EdgeType
 from ..contents import Contents
 from ..features.tensors import Tensor, copied_ids, to_tensor, torch
 from ..typed_edges import TypedEdges, contents_of
+from .pairs import end_counts
 
 
 def edges_at(g: TypedEdges, end: int, nodes: Any, form: str, etype: EdgeType | None) -> Any:
@@ -70,12 +71,7 @@ def norm_by_dst(g: TypedEdges, etype: EdgeType | None = None) -> Tensor:
 
 def pair_keys(contents: Contents, edge_type: int) -> Array:
     """Return a number for each edge that orders them by source and then destination."""
-    height, width = contents.count_ends(edge_type)
-    if height * width >= 2**63:
-        raise InvalidValueError(
-            f"{contents.schema.triples[edge_type]!r} has {height:,} by {width:,} possible pairs, "
-            "past the limit of 2**63. Renumber its nodes with from_edgelist."
-        )
+    width = end_counts(contents, edge_type)[1]
     sources, destinations = contents.ends_of(edge_type)
     return sources.astype(np.int64) * width + destinations
 
@@ -84,10 +80,7 @@ def _pairs(contents: Contents, edge_type: int, u: Any, v: Any) -> tuple[tuple[Ar
     """Return the index of the type's pairs, and the keys of those asked for."""
     height, width = contents.count_ends(edge_type)
     u, v = host_ids(u, height, "source"), host_ids(v, width, "destination")
-    if 1 != len(u) != len(v) != 1:
-        raise InvalidValueError(
-            f"There are {len(u):,} sources and {len(v):,} destinations. Give as many, or just one."
-        )
+    count_pairs(u, v, may_repeat_one=True)
     index = _index(contents, (edge_type, "pairs"), lambda: pair_keys(contents, edge_type))
     return index, contents.device.put(u * width + v)
 

@@ -14,7 +14,7 @@ from ...engine.hops import renumber
 from ...engine.plan import backend_for
 from ...engine.seeds import parse_edges, parse_nodes
 from ...engine.snapshot import Snapshot
-from ..block import Block, blocks_of
+from ..block import Block, block_data, blocks_of
 from ..contents import GraphData
 from ..graph import Graph, data_of
 from .derived import compacted, ends_as_columns, handed_out, induced, with_edges, without_features
@@ -127,7 +127,9 @@ def to_block(
     with device.activate():
         ids = rows_in_groups(offsets, device.xp)
     layer = Layer(targets, Picks(offsets, rows, neighbors, ids), reached)
-    return blocks_of(graph, Batch(snapshot, "in", [layer]))[0]
+    (block,) = blocks_of(graph, Batch(snapshot, "in", [layer]))
+    block_data(block).has_prefix = bool(include_dst_in_src) and src_nodes is None
+    return block
 
 
 def _into_types_of(graph: GraphData, nodes: Nodes) -> Snapshot:

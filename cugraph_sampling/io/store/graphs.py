@@ -1,12 +1,17 @@
 """Saves and loads a whole graph."""
 
+import contextlib
 import json
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ...core.errors import StoreError
 from ...engine.snapshot import Naming
+from ...graphs.build.recipes import Recipe
 from ...graphs.contents import GraphData
 from ...graphs.graph import Graph, data_of
 from ...sampling.options import Need
@@ -26,7 +31,10 @@ def save(g: Graph, path: PathName, needs: Sequence[Need] | None = None) -> None:
 
 def rewrite(path: PathName, change: Callable[[Graph], Graph]) -> None:
     """Replace a store by what `change` makes of its graph. No other writer comes between."""
-    load(path)  # it says best what is wrong with the path
+    if read_store(path, GRAPH, False, lambda manifest, _: manifest.get("graph_labels")):
+        raise StoreError(
+            f"{path} also holds the labels of save_graphs. Change it with load_graphs."
+        )
     write_store(path, GRAPH, lambda arrays: write_graph(change(load(path)), arrays))
 
 
@@ -71,7 +79,8 @@ def read_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
     schema, node_offsets, edge_offsets = layout = read_types(manifest, arrays)
     pairs = {schema.triples[one]: schema.triples[other] for one, other in manifest["reverse_types"]}
     labels = read_labels(manifest["labels"], arrays, node_offsets)
-    naming = Naming(labels, pairs, recipe=manifest.get("recipe"))
+    recipe = Recipe(**fields) if (fields := manifest.get("recipe")) else None
+    naming = Naming(labels, pairs, recipe=recipe)
     graph = GraphData(
         read_snapshot(manifest, arrays, layout, naming),
         read_features(manifest["node_features"], arrays, "node", node_offsets),
@@ -82,9 +91,16 @@ def read_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
     return graph
 
 
-def _storable(recipe: Any) -> Any:
-    """Return None for a recipe with a column name that JSON would change, such as a tuple."""
-    try:
-        return recipe if json.loads(json.dumps(recipe)) == recipe else None
-    except (TypeError, ValueError):
+def _storable(recipe: Recipe | None) -> Any:
+    if recipe is None:
         return None
+    fields = recipe._replace(mirror_starts=list(recipe.mirror_starts))._asdict()
+    with contextlib.suppress(TypeError, ValueError):
+        if (stored := json.loads(json.dumps(fields, default=np.generic.item))) == fields:
+            return stored
+    warnings.warn(
+        "The store cannot keep the names of the columns that this graph was built from, so it "
+        "will not know how to append. Name them by text or integers.",
+        stacklevel=7,
+    )
+    return None

@@ -104,4 +104,4 @@ class _StoredTextLabels(Labels):
                 at = bisect_left(order, wanted, key=self._text.bytes_at)
                 if at < len(order) and self._text.bytes_at(order[at]) == wanted:
                     found[row] = order[at]
-        return self._require_found(found, asked, what)
+        return self.require_found(found, asked, what)

@@ -40,8 +40,9 @@ def needs_to_save(graph: GraphData, asked: Sequence[Need] | None) -> list[Need] 
 
 
 def _can_supply(graph: GraphData, need: Need) -> bool:
-    features = {*graph.node_features.features, *graph.edge_features.features, None}
-    return set(need.names) <= features
+    sets, (prob, mask, time) = (graph.edge_features, graph.node_features), need.names
+    on_edges = all(name is None or sets[0].has_anywhere(name) for name in (prob, mask))
+    return on_edges and (time is None or any(one.has_anywhere(time) for one in sets))
 
 
 def write_prepared(graph: GraphData, needs: Sequence[Need], arrays: ArrayWriter) -> list[Record]:

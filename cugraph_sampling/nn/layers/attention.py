@@ -79,7 +79,7 @@ class GATConv(NeedsInEdges):
         logits = logits + (queries * self.attn_r).sum(-1, True).index_select(0, edges.destinations)
         shares = softmax_within(edges.destinations, len(targets), self.leaky_relu(logits))
         shares = self.attn_drop(shares)
-        if (scales := per_edge(edges, edge_weight)) is not None:
+        if (scales := per_edge(edges, edge_weight, sources)) is not None:
             shares = shares * per_row(scales.reshape(len(edges)), shares)
         out = edges.gather(values, "sum", shares)
         if self.res_fc is not None:

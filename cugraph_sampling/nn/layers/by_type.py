@@ -26,7 +26,8 @@ class HeteroGraphConv(nn.Module):
         self._keys = {etype: _key(etype) for etype in mods}
         self.mods = nn.ModuleDict({_key(etype): layer for etype, layer in mods.items()})
         for layer in mods.values():
-            getattr(layer, "set_allow_zero_in_degree", bool)(True)
+            if callable(allow := getattr(layer, "set_allow_zero_in_degree", None)):
+                allow(True)
         if not callable(aggregate):
             one_of(aggregate, "aggregate", list(ACROSS_TYPES))
         self._aggregate = aggregate
@@ -52,6 +53,8 @@ class HeteroGraphConv(nn.Module):
         for name in (*(mod_args or ()), *(mod_kwargs or ())):
             if name not in self._keys and name not in schema.edge_names:
                 schema.edge_type(name)
+        if len(sources) and not sources.keys() & schema.node_types:
+            raise unknown_name("node type", next(iter(sources)), schema.node_types)
         results = {}
         for target, triples in schema.triples_into.items():
             usable = (t for t in triples if t[0] in sources) if target in targets else ()

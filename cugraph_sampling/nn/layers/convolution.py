@@ -55,8 +55,9 @@ class GraphConv(NeedsInEdges):
             raise InvalidValueError(
                 "This layer has a matrix of its own. Make it with weight=False, or pass none."
             )
-        matrix, scales = self.weight if weight is None else weight, per_edge(edges, edge_weight)
+        matrix = self.weight if weight is None else weight
         rows, power = both_ends(edges, feat, False)[0], -0.5 if self._norm == "both" else -1.0
+        scales = per_edge(edges, edge_weight, rows)
         if self._norm in ("left", "both") and len(edges):
             rows = _normalized(rows, graph.out_degrees(), power)
         operation = "mean" if self._norm == "right" else "sum"

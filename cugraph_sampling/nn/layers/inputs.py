@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from ...core.errors import InvalidValueError
@@ -36,8 +37,12 @@ def both_ends(edges: Edges, feat: Any, needs_targets: bool = True) -> tuple[Tens
     return sources, targets
 
 
-def per_edge(edges: Edges, values: Any) -> Tensor | None:
-    return None if values is None else checked_rows(values, len(edges), "edge", edges.sources)
+def per_edge(edges: Edges, values: Any, like: Tensor) -> Tensor | None:
+    """Weights from a frame are float64, and must not widen the rows `like`."""
+    if values is None:
+        return None
+    weights = checked_rows(values, len(edges), "edge", edges.sources)
+    return weights.to(like.dtype) if weights.dtype == torch.float64 else weights
 
 
 def gather_and_map(

@@ -96,7 +96,7 @@ class RelGraphConv(nn.Module):
         edges = only_edges(g)
         sources, targets = both_ends(edges, feat, self.self_loop)
         numbers = checked_rows(etypes, len(edges), "edge", edges.sources).reshape(len(edges)).long()
-        count, scales = edges.num_destinations, per_edge(edges, norm)
+        count, scales = edges.num_destinations, per_edge(edges, norm, sources)
         runs, order = group_into_runs(edges.sources, edges.destinations, numbers, count)
         for number in runs.types[:1] + runs.types[-1:]:
             if not 0 <= number < self._types:

@@ -60,7 +60,7 @@ class SAGEConv(nn.Module):
         """`feat` has the sources' rows, or is a pair with the destinations' too."""
         edges = only_edges(graph)
         sources, targets = both_ends(edges, feat)
-        sources, scales = self.feat_drop(sources), per_edge(edges, edge_weight)
+        sources, scales = self.feat_drop(sources), per_edge(edges, edge_weight, sources)
         targets = self.feat_drop(targets) if isinstance(feat, tuple) else sources[: len(targets)]
         out = self._neighbors(edges, sources, scales)
         if self._kind == "gcn":

@@ -22,10 +22,12 @@ class Bags(NamedTuple):
 
     def reduce(self, rows: Tensor, operation: str) -> Tensor:
         """Return each bag's "sum", "mean", "max" or "min"."""
+        if not (rows.is_floating_point() or operation == "mean"):
+            return self._reduce_integers(rows, operation)
         if operation == "min":
             return 0 - self.reduce(-widened(rows), "max").to(rows.dtype)
         reduced = self.reduce_matrix(as_matrix(widened(rows)), operation)
-        dtype = rows.dtype if rows.is_floating_point() or operation != "mean" else reduced.dtype
+        dtype = rows.dtype if rows.is_floating_point() else reduced.dtype
         return reduced.to(dtype).view(len(reduced), *rows.shape[1:])
 
     def reduce_matrix(self, rows: Tensor, operation: str, scales: Tensor | None = None) -> Tensor:
@@ -57,6 +59,15 @@ class Bags(NamedTuple):
         count = len(self.starts) - 1
         by_bag = reduced.view(heads, count, width).transpose(0, 1)
         return by_bag.reshape(count, *rows.shape[1:]).to(dtype)
+
+    def _reduce_integers(self, rows: Tensor, operation: str) -> Tensor:
+        """`embedding_bag` takes only floats, which would round an id or a timestamp."""
+        items = rows.index_select(0, self.members).long()
+        bags = per_row(torch.repeat_interleave(self.sizes(), output_size=len(items)), items)
+        out = items.new_zeros(len(self.starts) - 1, *rows.shape[1:])
+        kind = "sum" if operation == "sum" else f"a{operation}"
+        out.scatter_reduce_(0, bags.expand_as(items), items, kind, include_self=False)
+        return out if rows.dtype == torch.bool and operation == "sum" else out.to(rows.dtype)
 
     def _per_head(self, heads: int) -> "Bags":
         """Return a copy of the bags for each head, over a matrix that has a row per head."""

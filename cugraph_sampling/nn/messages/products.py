@@ -31,7 +31,8 @@ class Term(NamedTuple):
 def add_products(terms: Sequence[Term], counts: Sequence[int], like: Tensor) -> tuple[Tensor, ...]:
     """Return, for each target, `counts[target]` rows of sums. `like` has their width and type."""
     tensors = (tensor for term in terms for tensor in term[:2])
-    sums: tuple[Tensor, ...] = _Products.apply([term[2:] for term in terms], counts, like, *tensors)
+    plans = [term[2:] for term in terms]
+    sums: tuple[Tensor, ...] = _Products.apply(plans, counts, like, *tensors)  # type: ignore[no-untyped-call]
     return sums
 
 
@@ -110,7 +111,8 @@ def _gradients(term: Term, of_sums: Tensor | None, with_rows: bool) -> list[Tens
 
 
 def _terms(plans: Any, tensors: Sequence[Tensor]) -> Iterator[Term]:
-    return (Term(*tensors[2 * n : 2 * n + 2], *plan) for n, plan in enumerate(plans))  # type: ignore[call-arg]
+    pairs = zip(tensors[::2], tensors[1::2], plans, strict=True)
+    return (Term(rows, matrices, *plan) for rows, matrices, plan in pairs)
 
 
 def _chunks(term: Term) -> Iterator[tuple[slice, list[int], list[int]]]:

@@ -28,7 +28,16 @@ def merge_table(
     )
     stretches = _stretches(growth)
     first_runs = old.adjacency.node_runs[[min(part.old_first, part.old_stop) for part in stretches]]
-    new_runs = offsets_of([merge.count_new_runs(job, part) for part in stretches])
+    counts, parts = (
+        np.zeros(len(stretches), np.int64),
+        growth.new.num_edges // build.EDGES_PER_THREAD,
+    )
+
+    def count_runs(share: slice) -> None:
+        counts[share] = [merge.count_new_runs(job, stretch) for stretch in stretches[share]]
+
+    threads.in_shares(count_runs, len(stretches), parts)
+    new_runs = offsets_of(counts)
     count, edges = len(old.adjacency.runs) - 1 + int(new_runs[-1]), growth.new.num_edges
     shapes = growth.new.num_nodes + 1, (count + 1, 2), (edges, 2)
     node_runs, runs, entries = (np.empty(shape, dtype) for shape in shapes)
@@ -48,7 +57,7 @@ def merge_table(
                 job, stretches[number], out, int(first_runs[number] + new_runs[number])
             )
 
-    threads.in_shares(fill, len(stretches), edges // build.EDGES_PER_THREAD)
+    threads.in_shares(fill, len(stretches), parts)
     return EntryTable(adjacency, times, weights, alias, has_values=old.has_values), out.origins
 
 

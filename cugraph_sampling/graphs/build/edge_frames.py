@@ -15,6 +15,7 @@ from .assembly import Blueprint, Relation, assemble
 from .columns import Coded, FrameReader, distinct, label_list
 from .node_columns import with_node_columns
 from .numbering import Numbered, number_nodes, type_names
+from .recipes import Recipe
 from .type_checks import (
     checked_node_types,
     kinds_in_names,
@@ -55,13 +56,7 @@ def from_edgelist(
     table = FrameReader(frame)
     target = table.device if device is None else device_named(device)
     node_types = checked_node_types(node_types)
-    kept = (
-        [edge_attrs]
-        if isinstance(edge_attrs, str)
-        else []
-        if edge_attrs is None
-        else list(edge_attrs)
-    )
+    kept = attribute_names(edge_attrs)
 
     def blueprint() -> Blueprint:
         attributes = {name: table.attribute(name) for name in kept}
@@ -84,13 +79,20 @@ def from_edgelist(
             "cudf" if table.is_cudf else "pandas",
         )
 
-    recipe = {"kind": "frame", "source": source, "destination": destination}
-    recipe |= {"source_type": source_type, "destination_type": destination_type}
-    recipe |= {"edge_type": edge_type, "edge_attrs": kept, "node_types": node_types}
+    options = {"source": source, "destination": destination, "edge_type": edge_type}
+    options |= {"source_type": source_type, "destination_type": destination_type}
+    options |= {"edge_attrs": kept, "node_types": node_types}
+    recipe = Recipe("frame", options, bool(add_reverse), bool(undirected))
     with table.device.building():
         graph = assemble(blueprint(), recipe)
         warn_of_spellings(data_of(graph).schema, stacklevel=2)
         return with_node_columns(graph, nodes)
+
+
+def attribute_names(edge_attrs: Any) -> list[Any]:
+    if isinstance(edge_attrs, str):
+        return [edge_attrs]
+    return [] if edge_attrs is None else list(edge_attrs)
 
 
 def end_types(table: FrameReader, columns: Sequence[Any], node_types: Any) -> list[Coded]:

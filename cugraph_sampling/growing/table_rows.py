@@ -10,19 +10,20 @@ import numpy as np
 from ..core.arguments import one_of
 from ..core.devices import HOST, Array, device_named, to_host
 from ..core.errors import InvalidTypeError, InvalidValueError, SamplingError, listing, unknown_name
-from ..core.schema import TypeName
+from ..core.schema import TypeName, reverse_triple
 from ..core.times import read_times
 from ..graphs.build.arrays import checked_type_name
 from ..graphs.build.assembly import Blueprint, assemble
 from ..graphs.build.columns import Coded, FrameReader, is_frame
 from ..graphs.build.keys import read_key
+from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
 from ..graphs.graph import Graph, data_of
 from ..graphs.labels import lists
 from ..graphs.labels.lookup import Labels
 from ..io.options import as_paths
 from .step import Additions, grown
-from .table import Table, roles_of
+from .table import READING, Table, roles_of
 
 TIME = "time"
 
@@ -41,19 +42,22 @@ def from_tables(
     target = next((own.frame.device for own in rows if own.frame.is_cudf), HOST)
     library = "cudf" if target.is_cuda else "pandas"
     empty = Blueprint({}, {}, target if device is None else device_named(device), library=library)
-    return _with_rows(data_of(assemble(empty)), rows, {"kind": "tables", "tables": []}, dangling)
-
-
-def append_tables(graph: GraphData, tables: Any, recipe: dict[str, Any], **options: Any) -> Graph:
-    dangling, known = (
-        options.pop("dangling", recipe["dangling"]),
-        dict(map(tuple, recipe["tables"])),
+    return _with_rows(
+        data_of(assemble(empty)),
+        rows,
+        Recipe("tables", {"dangling": dangling, "tables": []}),
+        dangling,
     )
+
+
+def append_tables(graph: GraphData, tables: Any, recipe: Recipe, **options: Any) -> Graph:
+    dangling = options.pop("dangling", recipe.options["dangling"])
+    known = dict(recipe.options["tables"])
     if not isinstance(tables, Mapping):
         raise InvalidTypeError(
             f"This graph was built from tables, so append takes a dict by table: {listing(known)}."
         )
-    for name in options.keys() - {"delimiter", "decimal", "date_format", "encoding"}:
+    for name in options.keys() - READING:
         raise InvalidTypeError(f"{name}= is not an option for appending to tables.")
     return _with_rows(graph, _read_all(tables, known, options), recipe, dangling)
 
@@ -136,11 +140,9 @@ def _read_all(
     return found
 
 
-def _with_rows(
-    graph: GraphData, tables: list[_NewRows], recipe: dict[str, Any], dangling: str
-) -> Graph:
+def _with_rows(graph: GraphData, tables: list[_NewRows], recipe: Recipe, dangling: str) -> Graph:
     one_of(dangling, "dangling", ("error", "skip"))
-    roles = dict(map(tuple, recipe["tables"])) | {rows.name: rows.roles for rows in tables}
+    roles = dict(recipe.options["tables"]) | {rows.name: rows.roles for rows in tables}
     labels = {name: graph.labels_of(t) for t, name in enumerate(graph.schema.node_types)}
     new, firsts, skipped = Additions(), {}, list[str]()
     for rows in tables:
@@ -157,14 +159,14 @@ def _with_rows(
                 own, found, lost = _follow(rows, columns, labels[target], target, dangling)
                 new.add_edges(triple, (own + firsts[rows.name], found), {}, with_reverse=True)
                 skipped += [f"{lost:,} of {rows.name}.{triple[1]}"] * bool(lost)
-    is_append = bool(recipe["tables"])
-    recipe = recipe | {
-        "dangling": recipe.get("dangling", dangling),
-        "tables": list(map(list, roles.items())),
-    }
+    is_append = bool(recipe.options["tables"])
+    recipe = recipe._replace(options={**recipe.options, "tables": list(map(list, roles.items()))})
     result = Graph(grown(graph, new, recipe))
     if skipped:
-        warnings.warn(f"Links that name no row were skipped: {', '.join(skipped)}.", stacklevel=5 if is_append else 3)
+        warnings.warn(
+            f"Links that name no row were skipped: {', '.join(skipped)}.",
+            stacklevel=5 if is_append else 3,
+        )
     return result
 
 
@@ -205,7 +207,7 @@ def _check_link(
             f"The link {listing(columns)} does not fit the key of {target!r}, which is "
             f"{listing(roles[target]['key'])}. Give a column for each, in that order."
         )
-    if {triple, (target, f"rev_{triple[1]}", triple[0])} & new.edges.keys():
+    if {triple, reverse_triple(triple)} & new.edges.keys():
         raise InvalidValueError(
             f"Two links give the edge type {triple!r} or its reverse. Rename a column."
         )
