@@ -114,14 +114,14 @@ class RelationalConv(nn.Module):
         inputs = [source_rows(contents, side, given, self._widths, like) for side, given in sides]
         counts = np.diff(contents.destination_features.offsets).tolist()
         terms = [
-            Term(rows.first(counts[t]), self.weight_of(schema.node_types[t])[None], [counts[t]], t)
+            rows.own_term(counts[t], self.weight_of(schema.node_types[t]), t)
             for t, rows in inputs[-1].items()
         ]
         terms += self._neighbor_terms(schema, runs, inputs[0])
         terms += [
             Term(like.new_empty(0, 0), p[None][:0], [], 0) for p in self._unused(schema, terms)
         ]
-        terms = [Term(rows.to(dtype), matrices.to(dtype), *rest) for rows, matrices, *rest in terms]
+        terms = [term._replace(matrices=term.matrices.to(dtype)) for term in terms]
         sums = add_products(terms, counts, widened(like.new_empty(0, self._out_feats)))
         out = [(rows if self.bias is None else rows.add_(self.bias)).to(dtype) for rows in sums]
         return out[0] if len(out) == 1 else dict(zip(schema.node_types, out, strict=True))

@@ -20,7 +20,7 @@ from ..graphs.features.tensors import (
 )
 from .messages.bags import Bags, as_matrix, widened
 from .messages.edges import checked_rows, feature_tensor
-from .messages.products import empty_rows, is_pooled, reduce_in_chunks
+from .messages.products import Term, is_pooled, reduce_in_chunks
 
 
 class SourceRows(NamedTuple):
@@ -29,12 +29,12 @@ class SourceRows(NamedTuple):
     table: Tensor
     ids: Tensor | None = None
 
-    def first(self, count: int) -> Tensor:
-        """Return rows that start with the first `count`."""
-        if self.ids is None:
-            return self.table
-        out = empty_rows(count, self.table) if self._is_plain() else None
-        return torch.index_select(self.table, 0, self.ids[:count], out=out)
+    def own_term(self, count: int, matrix: Tensor, target: int) -> Term:
+        """Return the first `count` rows times `matrix`."""
+        table, ids = self
+        if ids is not None and (table.is_inference() or not self._is_plain()):
+            table, ids = table.index_select(0, ids[:count]), None
+        return Term(table, matrix[None], [count], target, ids=ids)
 
     def reduce(self, bags: Bags, operation: str) -> Tensor:
         table = widened(self.table) if self.ids is None else self.table

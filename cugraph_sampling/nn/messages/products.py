@@ -26,6 +26,11 @@ class Term(NamedTuple):
     sizes: list[int]
     target: int  # the result that the products are added to
     destinations: Tensor | None = None  # each row's place there; by default its own
+    ids: Tensor | None = None  # if given, `rows[ids]` is read, in each pass anew to save memory
+
+    def read(self, span: slice) -> Tensor:
+        rows = self.rows[span] if self.ids is None else self.rows.index_select(0, self.ids[span])
+        return rows.to(self.matrices.dtype)
 
 
 def add_products(terms: Sequence[Term], counts: Sequence[int], like: Tensor) -> tuple[Tensor, ...]:
@@ -70,8 +75,8 @@ class _Products(torch.autograd.Function):
         for term in _terms(plans, tensors):
             matrices, out = term.matrices.unbind(), sums[term.target]
             for span, types, sizes in _chunks(term):
-                products = term.rows.new_empty(span.stop - span.start, out.shape[1])
-                parts = zip(types, term.rows[span].split(sizes), products.split(sizes), strict=True)
+                products = term.matrices.new_empty(span.stop - span.start, out.shape[1])
+                parts = zip(types, term.read(span).split(sizes), products.split(sizes), strict=True)
                 for t, rows, product in parts:
                     torch.mm(rows, matrices[t], out=product)
                 if term.destinations is None:
@@ -94,13 +99,14 @@ def _gradients(term: Term, of_sums: Tensor | None, with_rows: bool) -> list[Tens
     if of_sums is None:  # zeros keep a parameter in step across ranks, and are few
         return [None, torch.zeros_like(term.matrices)]
     of_matrices = empty_rows(len(term.matrices), term.matrices).zero_()
-    of_rows = empty_rows(len(term.rows), term.rows) if with_rows else None
+    like = term.matrices.new_empty(0, term.rows.shape[1])
+    of_rows = empty_rows(len(term.rows), like) if with_rows else None
     matrices, of_each = term.matrices.unbind(), of_matrices.unbind()
     for span, types, sizes in _chunks(term):
         places = term.destinations
         of_products = of_sums[span] if places is None else of_sums.index_select(0, places[span])
-        parts = of_products.to(term.rows.dtype).split(sizes)
-        for t, rows, part in zip(types, term.rows[span].T.split(sizes, 1), parts, strict=True):
+        parts = of_products.to(term.matrices.dtype).split(sizes)
+        for t, rows, part in zip(types, term.read(span).T.split(sizes, 1), parts, strict=True):
             of_each[t].addmm_(rows, part)
         if of_rows is not None:
             for t, out, part in zip(types, of_rows[span].split(sizes), parts, strict=True):
@@ -117,7 +123,7 @@ def _terms(plans: Any, tensors: Sequence[Tensor]) -> Iterator[Term]:
 
 def _chunks(term: Term) -> Iterator[tuple[slice, list[int], list[int]]]:
     """Yield some rows at a time, with the types that they have and how many of each."""
-    most = ROWS_AT_ONCE if is_pooled(term.rows) else len(term.rows)
+    most = ROWS_AT_ONCE if is_pooled(term.matrices) else sum(term.sizes)
     first, stop, types, sizes = 0, 0, list[int](), list[int]()
     for t, left in enumerate(term.sizes):
         while left:
