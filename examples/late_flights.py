@@ -75,7 +75,7 @@ class Model(nn.Module):
         self.second = cs.nn.RelationalConv(g, none | dict.fromkeys(LINKS.values(), WIDTH), WIDTH)
         self.head = nn.Sequential(nn.Linear(WIDTH + own, 64), nn.ReLU(), nn.Linear(64, 1))
 
-    def forward(self, blocks: list[cs.Block]) -> Tensor:
+    def forward(self, blocks: list[cs.Block]) -> Any:
         past, sky = (blocks[0].srcnodes[t].data for t in ("flight", "weather"))
         hours = torch.tensor((blocks[1].seed_times["flight"][past[cs.SEED]] - past["time"]) / HOUR)
         fresh, delay = (-hours.clamp(min=0) / 3).exp(), past["delay"]

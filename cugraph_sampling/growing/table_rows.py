@@ -29,7 +29,7 @@ TIME = "time"
 
 
 def from_tables(
-    tables: Mapping[TypeName, Table], dangling: str = "error", *, device: Any = None
+    tables: Mapping[Any, Table], dangling: str = "error", *, device: Any = None
 ) -> Graph:
     """Build a graph with a node for each row of each `Table`, and two edges for each link.
 
