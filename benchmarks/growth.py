@@ -50,10 +50,11 @@ def serving_sampler() -> cs.NeighborSampler:
 def first_answer(store: str, has_kernels: bool) -> dict[str, Any]:
     """Runs in a fresh process that has imported torch, and perhaps loaded the kernels."""
 
-    def answer(path: Path) -> None:
+    def answer(path: Path) -> cs.Graph:
         g = cs.load(path)
         reached = serving_sampler().sample(g, g.node_ids(["key-7"]), seed_time=900_000)[0]
         assert len(g.node_labels(positions=reached)) > 1
+        return g
 
     def private_bytes() -> int:
         return int(Path("/proc/self/status").read_text().split("RssAnon:")[1].split()[0]) * 1024
@@ -61,8 +62,9 @@ def first_answer(store: str, has_kernels: bool) -> dict[str, Any]:
     if has_kernels:
         answer(Path(store).with_name("small"))
     before, start = private_bytes(), time.perf_counter()
-    answer(Path(store))
-    return {"seconds": time.perf_counter() - start, "added": private_bytes() - before}
+    g = answer(Path(store))  # it must stay alive, or its memory would not count
+    figures = {"seconds": time.perf_counter() - start, "added": private_bytes() - before}
+    return figures | {"edges": g.num_edges()}
 
 
 def main() -> None:
