@@ -19,7 +19,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 STEPS = ("install", "extras", "oldest", "newest")
 NEED_A_GPU, NEED_TORCH = {"gpu", "rapids"}, {"torch", "pyg"}
-TEST_TOOLS = ["hypothesis", "networkx", "pytest", "scikit-learn", "scipy", "tqdm"]
+TEST_TOOLS = ["hypothesis", "networkx", "pytest", "pytest-xdist", "scikit-learn", "scipy", "tqdm"]
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
