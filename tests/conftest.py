@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,8 @@ def emulated():
     """The real CUDA backend with its compiled kernels on CPU threads. It gives their log."""
     if REAL_GPU:
         pytest.skip("the GPU is emulated only where there is none")
+    if not find_spec("numba_cuda"):
+        pytest.skip("the emulated GPU needs numba-cuda, which has no wheel for Python 3.15")
     from tests.support import emulated_gpu
 
     with emulated_gpu.installed() as log, _unchecked():

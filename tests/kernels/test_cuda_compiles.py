@@ -6,8 +6,8 @@ import pickle
 import pkgutil
 import re
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -17,7 +17,7 @@ import cugraph_sampling as cs
 from tests.support.graphs import graph_g, graph_h
 from tests.support.processes import python
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="NVIDIA's compilers are for Linux")
+pytestmark = pytest.mark.skipif(not find_spec("numba_cuda"), reason="numba-cuda is not installed")
 
 
 def launch_everything():
