@@ -18,7 +18,7 @@ import public_data
 import torch
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
-from torch import Tensor, nn
+from torch import nn
 from tqdm import tqdm
 
 import cugraph_sampling as cs

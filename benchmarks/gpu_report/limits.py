@@ -29,6 +29,8 @@ def run_limited(
             cwd=ROOT,
             env=environment,
             process_group=0,
+            # A shell's background job ignores interrupts, and its children would inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
     try:
         return process.wait(seconds - grace)

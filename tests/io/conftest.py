@@ -54,6 +54,10 @@ def build(tmp_path):
 def spelled():
     """Write each edge as `type:source name type:destination values`, less the default names."""
 
+    def as_list(values):
+        # pandas 2 reads dates as nanoseconds, which NumPy lists as integers.
+        return (values.astype("M8[us]") if values.dtype == "M8[ns]" else values).tolist()
+
     def edges(graph):
         found = []
         for triple in graph.canonical_etypes:
@@ -61,9 +65,8 @@ def spelled():
             data = graph.edges[triple].data
             ends = zip(triple[::2], graph.edges(etype=triple), strict=True)
             columns = [graph.node_labels(t)[ids.numpy()].tolist() for t, ids in ends]
-            for a, b, *values in zip(
-                *columns, *(data[k].tolist() for k in sorted(data, reverse=True)), strict=True
-            ):
+            columns += [as_list(data[k]) for k in sorted(data, reverse=True)]
+            for a, b, *values in zip(*columns, strict=True):
                 words = f"{u}:{a}".lstrip(":"), name, f"{v}:{b}".lstrip(":"), *values
                 found.append(" ".join(str(word) for word in words if word != ""))
         return found

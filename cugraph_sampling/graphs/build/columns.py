@@ -186,8 +186,10 @@ class FrameReader:
         return Coded(codes, *label_list(values, what, codes))
 
     def _attribute(self, name: Any) -> Array:
+        import narwhals as nw
+
         column = self._column(name)
-        if column.dtype.is_numeric() or column.dtype.is_boolean():
+        if column.dtype.is_numeric() or column.dtype == nw.Boolean:
             if column.null_count() and not column.dtype.is_float():
                 row = int(column.is_null().arg_true().item(0))
                 raise InvalidValueError(

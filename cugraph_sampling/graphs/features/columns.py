@@ -38,11 +38,11 @@ def column_values(column: Any, what: str) -> Array:
     import narwhals as nw
 
     kind = column.dtype
-    if kind.is_decimal() or ((kind.is_integer() or kind.is_boolean()) and column.null_count()):
+    if kind.is_decimal() or ((kind.is_integer() or kind == nw.Boolean) and column.null_count()):
         if kind.is_integer() and column.null_count() < len(column):
             require_exact_floats(column.min(), column.max(), what)
         column = column.cast(nw.Float64)
-    if not (column.dtype.is_numeric() or column.dtype.is_boolean()):
+    if not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
         return _other_values(column, what)
     with device_of(numbers := column_numbers(column)).activate():
         return numbers.copy()

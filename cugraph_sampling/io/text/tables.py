@@ -149,5 +149,7 @@ def _typed(column: Column, options: FileOptions, delimiter: str, is_key: bool) -
     ):
         text = pc.replace_substring_regex(text, r"\.0$", "")
     if values is None:
-        return pc.if_else(pc.equal(text, ""), None, as_text(text))
+        # Not if_else: before Arrow 24 it garbles a slice of text when the other choice is null.
+        is_empty = np.asarray(pc.equal(text, ""))
+        return as_text(text).take(pa.array(np.arange(len(text)), mask=is_empty))
     return values.take(pa.array(has_value.cumsum() - 1, mask=~has_value))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -243,9 +244,9 @@ def _parse_dates(text: pa.Array, date_format: str) -> pa.Array:
     """Return times in UTC without a zone, and null where the format does not fit."""
     # pandas reads "now" under any format, and a bare year as ISO 8601.
     shape = r"^\d{4}(?:[-/.]\d|\d{4}T)" if date_format == _ISO else r"\d"
-    text = pc.if_else(pc.match_substring_regex(text, shape), text, None)
+    shaped = text.to_pandas().where(np.asarray(pc.match_substring_regex(text, shape)))
     try:
-        times = pd.to_datetime(text.to_pandas(), format=date_format, errors="coerce", utc=True)
+        times = pd.to_datetime(shaped, format=date_format, errors="coerce", utc=True)
     except ValueError as error:
         raise InvalidValueError(f"Bad date format {date_format!r}: {error}.") from None
     return pa.Array.from_pandas(times.dt.tz_localize(None))
