@@ -75,7 +75,8 @@ def inputs(draw):
     row = st.tuples(label, label, KINDS, KINDS, st.sampled_from([2, 10]), st.integers(0, 9))
     names = ["source", "destination", "source_type", "destination_type", "type", "weight"]
     frame = pd.DataFrame(draw(st.lists(row, min_size=1, max_size=9)), columns=names)
-    frame["time"] = pd.to_datetime(frame["weight"], unit="D").dt.as_unit("us")
+    unit_of_text = pd.to_datetime(["1970-01-01"]).unit  # nanoseconds before pandas 3
+    frame["time"] = pd.to_datetime(frame["weight"], unit="D").dt.as_unit(unit_of_text)
     typing = draw(st.sampled_from(["none", "columns", "prefix", "table"]))
     if typing in ("prefix", "table"):
         for end in names[:2]:
