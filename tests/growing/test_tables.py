@@ -66,6 +66,16 @@ def test_a_link_with_nulls_matches_integer_keys(link, as_file, tmp_path):
     assert g.node_labels("line").tolist() == [0, 1, 2]
 
 
+@pytest.mark.parametrize("stray", ["#DIV/0!", "12 kg"])
+def test_a_stray_cell_that_turns_numbers_into_text_is_named(stray, tmp_path):
+    path = tmp_path / "parcels.csv"
+    path.write_text(f"code,mass\n007,1.5\n008,\n009,2\n010,{stray}\n011,4\n")
+    with pytest.warns(UserWarning, match=f"line 5: the mass '{stray}' is no number") as caught:
+        g = cs.from_tables({"parcel": cs.Table(path)})
+    assert len(caught) == 1
+    assert g.ndata["mass"].tolist() == ["1.5", None, "2", stray, "4"]
+
+
 def test_a_key_of_several_columns_is_found_by_a_tuple():
     day = pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-01"])
     stock = pd.DataFrame({"shop": ["a|b", "a", "a"], "item": ["c", "b|c", "b|c"], "day": day})

@@ -19,7 +19,7 @@ from ..roles import HeaderNames, Roles
 from ..workspace import Workspace
 from .chunks import Column
 from .files import read_chunks
-from .values import are_dates, are_numbers, read_dates, read_numbers
+from .values import are_dates, are_numbers, read_dates, read_numbers, warn_of_stray_text
 
 _NULLS = pa.array(["", "NA", "N/A", "#N/A", "NULL", "NAN", "NONE", "\\N"])
 _FLOATED = r"^-?\d+\.0$"  # how pandas writes integers that have nulls
@@ -142,6 +142,8 @@ def _typed(column: Column, options: FileOptions, delimiter: str, is_key: bool) -
         values = pc.equal(truths, 1)
     else:
         values = None
+        if not is_key:
+            warn_of_stray_text(filled)
     if (
         is_key
         and values is None

@@ -1,5 +1,6 @@
 """Reads the weight and time columns as numbers or datetimes, and refuses what is ambiguous."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -18,6 +19,7 @@ _GROUPING = {".": ",' \u00a0\u202f", ",": ".' \u00a0\u202f"}  # by decimal mark
 _WHOLE = r"^-?\d+$"
 _EXACT_IN_FLOAT = 2.0**53
 _DIGITS_IN_FLOAT = 17
+_MOSTLY = 0.75
 _ISO = "ISO8601"
 _DAYS = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
@@ -97,6 +99,15 @@ def are_numbers(text: pa.ChunkedArray) -> bool:
     if pc.all(pc.ascii_is_decimal(text)).as_py():
         return _are_integers(text)
     return any(pc.all(_written_with(pc.unique(text), mark)).as_py() for mark in ".,")
+
+
+def warn_of_stray_text(column: Column) -> None:
+    """Name the first cell that keeps a column of numbers from being read as numbers."""
+    distinct, rows = _distinct(column)
+    is_number = pc.take(pc.or_(*(_written_with(distinct, mark) for mark in ".,")), rows)
+    if _MOSTLY <= pc.mean(is_number).as_py() < 1:
+        problem = "is no number, so the whole column stays text. Correct it, or empty the cell."
+        warnings.warn(str(column.error(pc.index(is_number, False).as_py(), problem)), stacklevel=2)
 
 
 def are_dates(text: pa.ChunkedArray, date_format: str | None) -> bool:
