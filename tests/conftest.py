@@ -24,6 +24,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+if not find_spec("numba_cuda"):  # it has no wheel for Python 3.15
+    collect_ignore = ["engine/test_gpu_memory.py", "kernels/test_emulator_catches.py"]
+
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 
 

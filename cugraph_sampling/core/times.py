@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,9 +70,9 @@ class Clock:
                 "Give both as numbers, or both as datetimes."
             )
         if self.dtype.kind == "M":
-            own = times.astype(self.dtype)
             if np.promote_types(times.dtype, self.dtype) == self.dtype:
-                _refuse_overflow(times, own)
+                _refuse_overflow(times, self.dtype)
+            own = times.astype(self.dtype)
             return own.view(np.int64), own == times
         if self.dtype.kind == "i":
             if times.dtype.kind == "i":
@@ -102,7 +103,7 @@ class Clock:
                 "Use a timedelta for datetimes, and a number for numbers."
             )
         if times.dtype.kind == "M":
-            return times - window
+            return _earlier_by(times, window)
         if times.dtype.kind == "i" and (self.dtype.kind == "i" or window % 1 == 0):
             whole = min(int(window), _HIGHEST)
             return np.maximum(times, _LOWEST + whole) - whole
@@ -114,9 +115,32 @@ class Clock:
         return np.where(error > 0, np.nextafter(starts, np.inf), starts)
 
 
-def _refuse_overflow(times: Array, converted: Array) -> None:
-    if (lost := converted.astype(times.dtype) != times).any():
+def _earlier_by(times: Array, window: np.timedelta64) -> Array:
+    with suppress(OverflowError):  # where older NumPy wraps around
+        starts = times - window
+        spans = (times - starts).astype(window.dtype)
+        if (starts <= times).all() and (spans == window).all():
+            return starts
+    raise InvalidValueError(
+        f"window={window!r} starts outside the range of {times.dtype}. "
+        "Use a shorter window, or none."
+    )
+
+
+def lost_in(times: Array, dtype: np.dtype) -> Array:
+    """Return times that the unit of `dtype` cannot hold, at least one if there are any."""
+    if times.dtype == dtype:
+        return times[:0]
+    known = times[~np.isnat(times)]
+    try:
+        return known[known.astype(dtype).astype(times.dtype) != known]
+    except OverflowError:  # where older NumPy wraps around
+        return known[[np.abs(known.view(np.int64)).argmax()]]
+
+
+def _refuse_overflow(times: Array, dtype: np.dtype) -> None:
+    if len(lost := lost_in(times, dtype)):
         raise InvalidValueError(
-            f"The time {times[lost.argmax()]} is outside the range of {converted.dtype}. "
+            f"The time {lost[0]} is outside the range of {dtype}. "
             "Use a nearer time, or store the graph's times in a coarser unit."
         )

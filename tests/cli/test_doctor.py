@@ -3,9 +3,11 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numba
+import pytest
 
 from cugraph_sampling.core import devices
 from cugraph_sampling.core.devices import gpu_available
@@ -83,6 +85,8 @@ def test_without_torch_verify_skips_the_modes_that_give_tensors(shell, monkeypat
 
 
 def test_the_simulator_is_not_reported_as_a_gpu():
+    if not find_spec("numba_cuda"):
+        pytest.skip("numba-cuda is not installed")
     command = [sys.executable, "-m", "cugraph_sampling.cli", "doctor", "--verify"]
     environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": "1"}
     run = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,8 @@ def test_the_main_call_needs_no_torch_and_importing_loads_little():
 
 
 def test_users_can_switch_the_simulator_on():
+    if not find_spec("numba_cuda"):
+        pytest.skip("numba-cuda is not installed")
     code = """if True:
         import cugraph_sampling as cs
         g = cs.graph(([0, 0], [1, 2]), device="cuda")

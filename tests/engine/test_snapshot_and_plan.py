@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 
 import cugraph_sampling as cs
 from cugraph_sampling.engine.backends.cpu.backend import CpuBackend
-from cugraph_sampling.engine.backends.cuda.backend import CudaBackend
 from cugraph_sampling.graphs.graph import data_of
 from cugraph_sampling_kernels.records import RUN_TYPE
 from tests.support.graphs import contents, graph_g, graphs, host, seeds_of, skewed_graph, stars
@@ -62,7 +61,9 @@ def test_a_subgraph_draws_by_the_weights_that_it_shows(backend, kind, read_befor
 
 @pytest.mark.parametrize("option", ["prob", "mask", "time"])
 def test_a_write_rebuilds_only_its_own_types_table(compiled, monkeypatch, option):
-    kind, rebuilt = CpuBackend if compiled == "cpu" else CudaBackend, []
+    kind, rebuilt = CpuBackend, []
+    if compiled == "cuda":
+        from cugraph_sampling.engine.backends.cuda.backend import CudaBackend as kind
     update = kind.update_runs
 
     def logged(backend, table, values, runs):

@@ -235,6 +235,11 @@ def test_no_excluded_or_future_edge_appears_and_the_fanout_is_full(mix):
                 )
 
 
+def within_days(year, days):
+    times = np.array([year], "M8[ns]")
+    return eligible(times, times[0], window=np.timedelta64(days, "D"))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -251,6 +256,8 @@ def test_no_excluded_or_future_edge_appears_and_the_fanout_is_full(mix):
             lambda: eligible(np.array(["2014"], "M8[D]"), np.datetime64("2015"), window=3),
             "timedelta",
         ),
+        (lambda: within_days("2015", 400 * 365), "shorter window"),
+        (lambda: within_days("1700", 100 * 365), "shorter window"),
         (lambda: eligible(np.arange(2), "noon"), "all datetimes"),
         (lambda: eligible(np.arange(2), 1, window=-1), "at least 0"),
         (lambda: eligible(np.arange(2), 1, temporal_strategy="last", replace=True), "leave out"),

@@ -47,7 +47,10 @@ class Batching(Settable, ABC):
         for number in range(first_round, self._rounds(ranks)):
             ids = order[number * size : (number + 1) * size]
             whole = ranks == 1 or len(ids) == size
-            yield from np.split(ids, ranks) if whole else self._split(ids, min(ranks, len(ids)))
+            batches = np.split(ids, ranks) if whole else self._split(ids, min(ranks, len(ids)))
+            # From Python 3.14, dropping a generator inside `yield from` runs a line of it.
+            for batch in batches:  # noqa: UP028
+                yield batch
 
     def _split(self, ids: Array, parts: int) -> list[Array]:
         return np.array_split(ids, parts)

@@ -12,7 +12,7 @@ from ....core.devices import Array
 from ....core.errors import InvalidTypeError, InvalidValueError
 from ....core.ids import as_array, is_tensor
 from ....core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
-from ....core.times import read_times
+from ....core.times import lost_in, read_times
 from ....graphs.features.sets import FeatureSet
 from ....graphs.features.tensors import can_be_tensor, moved, to_tensor
 from ....graphs.graph import Graph, data_of
@@ -132,13 +132,10 @@ def _as_numbers(values: Array) -> Array:
     """Datetimes become nanoseconds since 1970, and spans of time nanoseconds."""
     if values.dtype.kind not in "mM":
         return values
-    exact = values.astype(f"{values.dtype.kind}8[ns]", copy=False)
-    if (
-        exact is not values
-        and (lost := (exact.astype(values.dtype) != values) & ~np.isnat(values)).any()
-    ):
+    nanoseconds = np.dtype(f"{values.dtype.kind}8[ns]")
+    if len(lost := lost_in(values, nanoseconds)):
         raise InvalidValueError(
-            f"PyG gets times as 64-bit nanoseconds, which cannot hold {values[lost][0]}. "
+            f"PyG gets times as 64-bit nanoseconds, which cannot hold {lost[0]}. "
             "Use a nearer time, or numbers."
         )
-    return exact.view(np.int64)
+    return values.astype(nanoseconds, copy=False).view(np.int64)
