@@ -8,6 +8,7 @@ from torch_geometric.nn import SAGEConv
 
 import cugraph_sampling as cs
 from tests.support.graphs import DRUG_TREATS, drug_graph, graph_g, skewed_graph
+from tests.support.pyg_layers import needs_pyg_layers
 
 
 @pytest.fixture
@@ -201,6 +202,7 @@ def test_a_host_graph_delivers_to_the_gpu(g, cuda):
 
 
 @pytest.mark.parametrize("route", ["loader", "main call"])
+@needs_pyg_layers
 def test_with_every_edge_mini_batches_give_the_full_graph_outputs(route):
     torch.manual_seed(0)
     g = skewed_graph(nodes=60, edges=300)

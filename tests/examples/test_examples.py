@@ -6,6 +6,7 @@ import pytest
 
 import cugraph_sampling as cs
 from tests.support.processes import ROOT, torchrun
+from tests.support.pyg_layers import needs_pyg_layers
 
 EXAMPLES = ROOT / "examples"
 
@@ -32,7 +33,7 @@ def reported(output, figure):
     ("script", "flags", "figure", "least"),
     [
         ("sage_cora.py", "", "test accuracy", 0.78),
-        ("pyg_acm.py", "", "test Micro-F1", 0.85),
+        pytest.param("pyg_acm.py", "", "test Micro-F1", 0.85, marks=needs_pyg_layers),
         ("saint_cora.py", "", "test accuracy", 0.765),
         ("saint_acm.py", "", "test Micro-F1", 0.86),
         ("links_hetionet.py", "", "test AUROC", 0.85),

@@ -11,6 +11,7 @@ import cugraph_sampling as cs
 from cugraph_sampling.interop.pyg import LinkNeighborLoader, NeighborLoader, NeighborSampler
 from tests.support.graphs import edges_of, graph_h, graphs, skewed_graph
 from tests.support.pyg import data_g, fields, hetero_data
+from tests.support.pyg_layers import needs_pyg_layers
 
 
 def first(kind, data, num_neighbors, seeds, **options):
@@ -41,6 +42,7 @@ def test_the_first_fanout_is_the_seeds_and_counts_each_type():
     assert first(NeighborLoader, data, [5], "item", replace=True).num_edges == 10
 
 
+@needs_pyg_layers
 def test_trimming_to_each_layer_keeps_the_seeds_outputs():
     g = skewed_graph(nodes=80, edges=400, types=1)
     data = data_g()

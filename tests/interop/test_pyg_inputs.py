@@ -11,6 +11,7 @@ import cugraph_sampling as cs
 from cugraph_sampling.interop import pyg
 from tests.support.graphs import edges_of
 from tests.support.pyg import fields, first_batch, named_fields
+from tests.support.pyg_layers import needs_pyg_layers
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse (CS. tensor support|invariant)")
 T = torch.tensor
@@ -56,6 +57,7 @@ def test_a_batch_holds_a_matrix_of_the_same_kind(kind, name, layout):
     assert torch.equal(found, expected)
 
 
+@needs_pyg_layers
 def test_a_layer_gives_the_whole_graphs_output_on_adj_t():
     dense, conv = weights(), GraphConv(2, 2)
     data = Data(x=torch.rand(9, 2), edge_index=dense.nonzero().T, edge_weight=dense[dense > 0])
