@@ -30,6 +30,9 @@ _PATIENCE_AT_END, _PATIENCE_AT_SYS_EXIT = 60, 10
 
 # Each channel with its process group, which torch keeps until it is destroyed.
 _made: list[tuple["weakref.ref[Channel]", "weakref.ref[Any]"]] = []
+# The tensors that a group's threads may still hold, kept until the group is gone. Freeing one takes
+# the GIL, and old releases of torch hold the GIL while they wait for those threads to end.
+_lent: "weakref.WeakKeyDictionary[Any, list[Any]]" = weakref.WeakKeyDictionary()
 
 
 def open_channel() -> "Channel | None":
@@ -185,12 +188,15 @@ class Channel:
 
     def _all_to_all(self, data: Array, received: Array, *sizes: list[int]) -> Array:
         if not self._failure:
+            tensors = to_tensor(received), to_tensor(data)
             try:
-                tensors = to_tensor(received), to_tensor(data)
                 torch().distributed.all_to_all_single(*tensors, *sizes, group=self._group)
                 return received
             except RuntimeError as error:
                 self._failure = str(error)
+            finally:
+                lent = *_lent.get(self._group, ()), *tensors
+                _lent[self._group] = [tensor for tensor in lent if tensor._use_count() > 1]
         raise errors.RankError(
             "Another rank stopped, or did not sample within the timeout. Every rank must run each "
             f"loader and each sample call. Restart the job from its saved state. ({self._failure})"

@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+import weakref
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
@@ -253,6 +254,28 @@ def mismatched(folder, rank, ranks):
         del batches, g
         gc.collect()
     assert used == []
+
+
+def regrouping(folder, rank, ranks):
+    """Each group ends right after its last exchange, while Gloo's thread may hold the tensors."""
+    for _ in range(50):
+        assert channel.tell_all({"rank": rank}) == [{"rank": other} for other in range(ranks)]
+
+    own, slow_thread = channel.Channel(dict), []
+
+    def all_to_all(*arguments, real=dist.all_to_all_single, **options):
+        slow_thread.append(real(*arguments, async_op=True, **options))
+        slow_thread[-1].wait()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(dist, "all_to_all_single", all_to_all)
+        own.gather({"rank": rank})
+    held = [weakref.ref(tensor) for tensor in channel._lent[own._group]]
+    assert len(held) == 2 * len(slow_thread)
+    slow_thread.clear()
+    del own
+    channel.tell_all({})
+    assert [tensor() for tensor in held] == [None] * len(held)
 
 
 def exiting(folder, rank, ranks):

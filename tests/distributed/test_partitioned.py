@@ -55,6 +55,10 @@ def test_ranks_compare_their_parts_and_drop_loaders_without_waiting(folder):
     assert passing_ranks(2, "mismatched", folder) == 2
 
 
+def test_tensors_that_gloo_holds_are_freed_only_after_their_group(tmp_path):
+    assert passing_ranks(2, "regrouping", tmp_path) == 2
+
+
 def test_a_rank_that_calls_exit_lets_the_others_go(folder):
     done = python(JOB, "exiting", folder, 2, OMP_NUM_THREADS="1")
     assert (done.returncode, done.stdout) == (1, "rank 1 passed\n"), done.stderr
