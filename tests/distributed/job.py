@@ -261,6 +261,13 @@ def regrouping(folder, rank, ranks):
     for _ in range(50):
         assert channel.tell_all({"rank": rank}) == [{"rank": other} for other in range(ranks)]
 
+    g, groups = cs.graph(([0], [1])), len(dist.distributed_c10d._world.pg_map)
+    with pytest.MonkeyPatch.context() as patch:  # loaders share one Gloo group, and never end it
+        patch.setattr(dist, "get_backend", lambda *_: "nccl")
+        for _ in range(20):
+            cs.DataLoader(g, [0, 1], cs.NeighborSampler([1]), use_ddp=True)
+    assert len(dist.distributed_c10d._world.pg_map) == groups + 1
+
     own, slow_thread = channel.Channel(dict), []
 
     def all_to_all(*arguments, real=dist.all_to_all_single, **options):

@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ...core.errors import InvalidValueError
 from ...core.streams import root_of
 from ...graphs.features.tensors import torch
 from ..batching.samplers import Batching
+
+# A Gloo group lasts as long as the default one, because under old releases of torch, destroying it
+# right after a collective can deadlock.
+_beside_default: "WeakKeyDictionary[Any, Any]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -53,10 +58,15 @@ def own_share(ddp_seed: int, alike: Mapping[str, Any]) -> Share:
 
 
 def _gathered(dist: Any, value: Any, ranks: int) -> list[Any]:
-    # NCCL would need each rank to have chosen its GPU by now.
-    group = None if "gloo" in dist.get_backend() else dist.new_group(backend="gloo")
     values = [None] * ranks
-    dist.all_gather_object(values, value, group)
-    if group is not None:
-        dist.destroy_process_group(group)
+    dist.all_gather_object(values, value, _gloo_group(dist))
     return values
+
+
+def _gloo_group(dist: Any) -> Any:
+    """NCCL would need each rank to have chosen its GPU by now."""
+    if "gloo" in dist.get_backend():
+        return None
+    if (world := dist.group.WORLD) not in _beside_default:
+        _beside_default[world] = dist.new_group(backend="gloo")
+    return _beside_default[world]
