@@ -201,6 +201,7 @@ class LaborSampler(NeighborSampler):
         seed_time: Any = None,
         strict: bool | None = None,
     ) -> tuple[Any, Any, list[Block]]:
+        """As `NeighborSampler.sample_blocks`."""
         if self.prob is not None and data_of(g).is_partitioned:
             raise InvalidValueError(
                 "LaborSampler does not take prob on a partitioned graph. "

@@ -69,6 +69,7 @@ class ClusterGCNSampler(SubgraphSampler):
         self._node_offsets = snapshot.node_offsets
 
     def sample(self, g: Graph, partition_ids: Any) -> Graph:
+        """The subgraph that the nodes of these parts induce."""
         graph = data_of(g)
         if not np.array_equal(graph.snapshot.node_offsets, self._node_offsets):
             raise InvalidValueError(

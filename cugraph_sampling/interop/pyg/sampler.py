@@ -100,9 +100,11 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         super().__setattr__(name, value)
 
     def sample_from_nodes(self, index: Any, **kwargs: Any) -> Any:
+        """Sample around the nodes of a `NodeSamplerInput`."""
         return self._shaped(node_sample(index, self._sample))
 
     def sample_from_edges(self, index: Any, neg_sampling: Any = None) -> Any:
+        """Sample around the ends of an `EdgeSamplerInput`'s edges and of their negatives."""
         graph, on_host = self._graph, copy.copy(index)
         for name, value in vars(index).items():  # PyG draws the negatives on the host
             setattr(on_host, name, _moved(value, "cpu"))
