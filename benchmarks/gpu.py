@@ -5,9 +5,9 @@ import os
 
 from cugraph_sampling.core.devices import gpu_available
 
-from . import schedule
+from .racing import schedule
+from .racing.tasks import gpu_tasks
 from .report import print_caveats
-from .tasks import gpu_tasks
 
 
 def gpu_name() -> str:

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from . import schedule, startup
-from .processes import ROOT
+from . import startup
+from .racing import schedule
+from .racing.processes import ROOT
+from .racing.tasks import TASKS, WHOLE_RUN
 from .report import conclude
-from .tasks import TASKS, WHOLE_RUN
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from .results import Results, Row, title_of
-from .targets import figures, losses
-from .tasks import CURVES
+from .racing.results import Results, Row, title_of
+from .racing.targets import figures, losses
+from .racing.tasks import CURVES
 
 
 def print_row(row: Row) -> None:
@@ -47,7 +47,7 @@ def print_caveats(results: Results) -> None:
 
 
 def conclude(results: Results, folder: Path) -> None:
-    from .charts import draw
+    from .racing.charts import draw
 
     aims = list(figures(results))
     if any(figure.value for figure in aims):

@@ -9,8 +9,8 @@ import tempfile
 
 from cugraph_sampling.engine.backends.automatic import ALWAYS_COMPILE
 
-from .processes import ROOT
-from .targets import startup_figures
+from .racing.processes import ROOT
+from .racing.targets import startup_figures
 
 FIRST_SAMPLE = """
 import cugraph_sampling as cs

@@ -5,8 +5,8 @@ import os
 import signal
 from pathlib import Path
 
-from ..processes import ROOT
-from ..schedule import positive
+from ..racing.processes import ROOT
+from ..racing.schedule import positive
 from .runner import Runner
 from .steps import all_steps
 

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..processes import ROOT
+from ..racing.processes import ROOT
 
 _LONGEST_GRACE = 4.0  # seconds
 

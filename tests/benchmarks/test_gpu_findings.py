@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks import gpu, processes, schedule, tasks
+from benchmarks import gpu
 from benchmarks.gpu_report import findings
+from benchmarks.racing import processes, schedule, tasks
 
 
 def launch(kernel, value, unit="ns"):

@@ -15,7 +15,7 @@ from benchmarks.gpu_report import findings, runner
 from benchmarks.gpu_report.limits import run_limited
 from benchmarks.gpu_report.steps import Step, all_steps
 from benchmarks.gpu_report.summary import REHEARSAL, Status
-from benchmarks.processes import ROOT
+from benchmarks.racing.processes import ROOT
 
 PLENTY = 300  # seconds
 

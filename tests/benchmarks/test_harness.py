@@ -4,9 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks import gpu, race, sharing, tasks, turns
-from benchmarks.results import Results
-from benchmarks.targets import figures, losses
+from benchmarks import gpu, race
+from benchmarks.racing import sharing, tasks, turns
+from benchmarks.racing.results import Results
+from benchmarks.racing.targets import figures, losses
 from benchmarks.workloads import _dealt_into_types, generate
 
 

@@ -141,9 +141,9 @@ def test_a_damaged_store_gives_its_error(cold, tmp_path, array):
 @pytest.mark.parametrize(
     ("is_terminal", "seconds", "module", "lines"),
     [
-        (True, 0, "cugraph_sampling_kernels.cpu.hops", 1),
-        (False, 0, "cugraph_sampling_kernels.cpu.hops", 0),
-        (True, np.inf, "cugraph_sampling_kernels.cpu.hops", 0),
+        (True, 0, "cugraph_sampling_kernels.cpu.hop.hops", 1),
+        (False, 0, "cugraph_sampling_kernels.cpu.hop.hops", 0),
+        (True, np.inf, "cugraph_sampling_kernels.cpu.hop.hops", 0),
         (True, 0, "a_users_module", 0),
     ],
 )

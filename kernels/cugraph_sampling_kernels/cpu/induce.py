@@ -3,8 +3,8 @@
 from ..portable import Array, Int, i64, u64
 from ..records import DEGREE, NEIGHBOR, START
 from .compiler import kernel
+from .hop.relabel import Numbering
 from .intrinsics import prefetch
-from .relabel import Numbering
 
 # Columns of a kept edge.
 ITEM, POSITION, SOURCE_ROW = 0, 1, 2

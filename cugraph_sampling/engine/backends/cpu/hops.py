@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
-from cugraph_sampling_kernels.cpu import hops
 from cugraph_sampling_kernels.cpu.columns import repeat_by_runs
+from cugraph_sampling_kernels.cpu.hop import hops
 
 from ....core import memory, threads
 from ....core.devices import HOST, Array

@@ -3,7 +3,8 @@
 import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
-from cugraph_sampling_kernels.cpu import count, disjoint, induce, relabel
+from cugraph_sampling_kernels.cpu import induce
+from cugraph_sampling_kernels.cpu.hop import count, disjoint, relabel
 
 from ....core import memory, threads
 from ....core.devices import HOST, Array

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_sampling_kernels.cpu.count import Work
+from cugraph_sampling_kernels.cpu.hop.count import Work
 
 from ....core.devices import Array
 from ...snapshot import Snapshot

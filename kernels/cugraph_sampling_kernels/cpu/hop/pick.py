@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from ..eligible import skip_holes
-from ..portable import Array, Int, i64, out_of_line, per_item, u64
-from ..records import (
+from ...eligible import skip_holes
+from ...portable import Array, Int, i64, out_of_line, per_item, u64
+from ...records import (
     DEGREE,
     INDEX,
     START,
@@ -16,12 +16,12 @@ from ..records import (
     Request,
     Run,
 )
-from ..rng import run_key
-from ..rules import PickRule
-from ..weighted import try_slot
+from ...rng import run_key
+from ...rules import PickRule
+from ...weighted import try_slot
+from ..intrinsics import on_stack, prefetch, with_columns
 from .count import Listing
 from .floyd import GROUP, floyd_in_lanes
-from .intrinsics import on_stack, prefetch, with_columns
 
 
 @out_of_line

@@ -3,10 +3,10 @@
 It gives the bits of `picks.pick_uniform`, which takes the runs that this leaves.
 """
 
-from ..portable import Array, Int, i64, out_of_line, u64
-from ..records import DEGREE, START
-from ..rng import LOW_32, word
-from .intrinsics import on_stack, with_columns
+from ...portable import Array, Int, i64, out_of_line, u64
+from ...records import DEGREE, START
+from ...rng import LOW_32, word
+from ..intrinsics import on_stack, with_columns
 
 GROUP = 128  # runs
 _MOST_DRAWS = 32

@@ -6,9 +6,9 @@ visited together, so that its hash table stays in the nearest cache and seeds ca
 
 from typing import NamedTuple
 
-from ..portable import Array, Int, u64
-from ..rng import GOLDEN
-from .compiler import kernel
+from ...portable import Array, Int, u64
+from ...rng import GOLDEN
+from ..compiler import kernel
 from .relabel import Numbering
 
 # Columns of a stretch: consecutive places of one seed and one node type.

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from .systems import EPOCH
-from .workloads import TYPE_CURVE
+from ..systems import EPOCH
+from ..workloads import TYPE_CURVE
 
 
 @dataclass(frozen=True)

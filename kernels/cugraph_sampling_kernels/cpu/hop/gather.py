@@ -1,17 +1,9 @@
 """Read the picked entries. This is where a hop waits for memory, so the loop is kept short."""
 
-from ..portable import Array, Int, i64, out_of_line, u64
-from ..records import (
-    EDGE,
-    EDGE_BASE,
-    EDGE_COUNT,
-    NEIGHBOR,
-    NEIGHBOR_BASE,
-    NEIGHBOR_COUNT,
-    Drawn,
-)
-from ..search import group_of
-from .intrinsics import prefetch_far
+from ...portable import Array, Int, i64, out_of_line, u64
+from ...records import EDGE, EDGE_BASE, EDGE_COUNT, NEIGHBOR, NEIGHBOR_BASE, NEIGHBOR_COUNT, Drawn
+from ...search import group_of
+from ..intrinsics import prefetch_far
 
 _AHEAD = 128
 

@@ -5,10 +5,10 @@ A stored adjacency may be damaged, so what is read from it is checked.
 
 from typing import NamedTuple
 
-from ..eligible import narrow
-from ..picks import take_count
-from ..portable import Array, Int, i64, out_of_line, u64
-from ..records import (
+from ...eligible import narrow
+from ...picks import take_count
+from ...portable import Array, Int, i64, out_of_line, u64
+from ...records import (
     DEGREE,
     INDEX,
     OWN_TYPE,
@@ -21,8 +21,8 @@ from ..records import (
     Limits,
     Request,
 )
-from .compiler import kernel
-from .intrinsics import prefetch, prefetch_far, with_columns
+from ..compiler import kernel
+from ..intrinsics import prefetch, prefetch_far, with_columns
 
 _AHEAD = 64
 DAMAGED = -1

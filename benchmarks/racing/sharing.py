@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .workloads import Workload
+from ..workloads import Workload
 
 
 def save(work: Workload, folder: Path) -> None:

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 EMULATOR = "-m", "tests.support.emulated_gpu"  # goes between `python` and a program
 LONGEST_SILENCE = 300  # seconds
 # The modules of `systems/` that hold a peer, and the library that each needs.
@@ -31,7 +31,7 @@ class Worker:
     """The other end of `worker.py`. Its process starts with the first question."""
 
     def __init__(self, python: Path, system: str, most_threads: int, emulated: bool) -> None:
-        program = *(EMULATOR if emulated else ()), "-m", "benchmarks.worker", system
+        program = *(EMULATOR if emulated else ()), "-m", "benchmarks.racing.worker", system
         self._command = [str(python), "-W", "ignore", *program]
         limits = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), str(most_threads))
         self._env = os.environ | limits | {"DGLBACKEND": "pytorch", "PYTHONPATH": "kernels"}

@@ -12,16 +12,16 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from .. import records
-from ..portable import Array, Int, i64, out_of_line, per_item, u64
-from ..records import NEIGHBOR_TYPE, Adjacency, Drawn, FrontierColumns, Limits, Request
-from ..rng import word
-from ..rules import RULES
-from ..search import count_at_most, group_of
-from .compiler import kernel
+from ... import records
+from ...portable import Array, Int, i64, out_of_line, per_item, u64
+from ...records import NEIGHBOR_TYPE, Adjacency, Drawn, FrontierColumns, Limits, Request
+from ...rng import word
+from ...rules import RULES
+from ...search import count_at_most, group_of
+from ..compiler import kernel
+from ..intrinsics import fetch_add, flat, load, prefetch_far, replace_if, yield_core
 from .count import DAMAGED, Listing, Work, find_runs, list_runs, narrow_items, place_picks
 from .gather import localize, read_entries
-from .intrinsics import fetch_add, flat, load, prefetch_far, replace_if, yield_core
 from .pick import pick, prefetch_nothing, prefetch_tries
 from .relabel import AHEAD, Numbering, add_known, close_regions, label_range, open_regions
 

@@ -6,9 +6,9 @@ unseen, so the table is not cleared between batches.
 
 from typing import NamedTuple
 
-from ..portable import Array, Int, i64, out_of_line, u64
-from .compiler import kernel
-from .intrinsics import prefetch_far
+from ...portable import Array, Int, i64, out_of_line, u64
+from ..compiler import kernel
+from ..intrinsics import prefetch_far
 
 AHEAD = 128
 

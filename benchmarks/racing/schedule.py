@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from ..report import print_row, print_work
+from ..workloads import DATA, WORKLOADS, generate
 from . import sharing
 from .processes import ROOT, Crew
-from .report import print_row, print_work
 from .results import Results, without_times
 from .tasks import Task
 from .turns import Point, Race
-from .workloads import DATA, WORKLOADS, generate
 
 
 @dataclass(frozen=True)

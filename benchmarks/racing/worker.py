@@ -11,9 +11,9 @@ from pathlib import Path
 
 import torch
 
+from ..systems import Contender
+from ..workloads import Workload
 from . import sharing
-from .systems import Contender
-from .workloads import Workload
 
 
 def use_threads(count: int) -> None:
@@ -77,7 +77,7 @@ class Bench:
         return runs
 
     def _set_up(self, work: Workload, threads: int) -> Contender:
-        library = importlib.import_module(f"{__package__}.systems.{self._module}")
+        library = importlib.import_module(f"benchmarks.systems.{self._module}")
         use_threads(threads)
         contender: Contender = getattr(library, self._function)(work, *self._options)
         contender.run(contender.prepare(torch.from_numpy(work.batch(0, work.batch_size))))
