@@ -98,7 +98,8 @@ def are_numbers(text: pa.ChunkedArray) -> bool:
         return False
     if pc.all(pc.ascii_is_decimal(text)).as_py():
         return _are_integers(text)
-    return any(pc.all(_written_with(pc.unique(text), mark)).as_py() for mark in ".,")
+    marks = (mark for mark in ".," if pc.all(_written_with(text[:1], mark)).as_py())
+    return any(pc.all(_written_with(pc.unique(text), mark)).as_py() for mark in marks)
 
 
 def warn_of_stray_text(column: Column) -> None:
