@@ -69,6 +69,7 @@ class _NewRows:
         self, name: TypeName, data: Any, roles: dict[str, Any], reading: Mapping[str, Any]
     ) -> None:
         self.name, self.roles, self.is_text = name, roles, False
+        self.reading = {**roles["reading"], **reading}
         self.keys = [
             *roles["key"],
             *(column for columns, _ in roles["links"] for column in columns),
@@ -82,7 +83,7 @@ class _NewRows:
                 self.keys,
                 times,
                 roles.get("features", ()),
-                **roles["reading"] | reading,
+                **self.reading,
             )
             self.is_text = b"text" in (data.schema.metadata or {})
         self.frame = FrameReader(data)
@@ -111,7 +112,7 @@ class _NewRows:
         if times.dtype == object and all(isinstance(item, str | None) for item in times):
             from ..io.text.tables import times_from_text
 
-            times = times_from_text(times, time, self.roles["reading"].get("date_format"))
+            times = times_from_text(times, time, self.reading.get("date_format"))
         return columns | {TIME: read_times(times, f"Column {time!r}")}
 
 

@@ -199,3 +199,18 @@ def test_labels_are_given_for_some_positions():
     assert g.node_labels("order", positions=[3]).tolist() == [20]
     with pytest.raises(cs.SamplingError, match="position 3"):
         g.node_labels("customer", positions=[3])
+
+
+@pytest.mark.parametrize("in_a_file", [False, True])
+@pytest.mark.parametrize("on_the_table", [False, True])
+def test_new_rows_may_spell_their_dates_another_way(on_the_table, in_a_file, tmp_path):
+    first, new = pd.DataFrame({"t": ["01/02/2020"]}), pd.DataFrame({"t": ["03/04/2020"]})
+    g = cs.from_tables({"a": cs.Table(first.assign(n=1), time="t", date_format="%d/%m/%Y")})
+    new.assign(n=2).to_csv(path := tmp_path / "a.csv", index=False)
+    rows, stated = path if in_a_file else new.assign(n=2), {"date_format": "%m/%d/%Y"}
+    g = (
+        g.append({"a": cs.Table(rows, **stated)})
+        if on_the_table
+        else g.append({"a": rows}, **stated)
+    )
+    assert g.ndata["time"].astype("M8[D]").astype(str).tolist() == ["2020-02-01", "2020-03-04"]
