@@ -85,10 +85,25 @@ def grow(
     added = Snapshot(schema, node_offsets, offsets_of(sizes), ends, device, naming)
     before = {triple: old.pieces_of(t) for t, triple in enumerate(old.schema.triples)}
     pieces = [
-        [*before.get(triple, ()), *added.pieces_of(t)] for t, triple in enumerate(schema.triples)
+        _followed_by(before.get(triple, ()), added.ends_of(t), added)
+        for t, triple in enumerate(schema.triples)
     ]
     edge_offsets = offsets_of([sum(len(u) for u, _ in own) for own in pieces])
     return Growth(old, added, _GrownSnapshot(added, pieces, edge_offsets))
+
+
+def _followed_by(old: Sequence[Ends], new: Ends, graph: Snapshot) -> Sequence[Ends]:
+    """Join the last pieces where they are alike in size, so that many appends leave few."""
+    if not (size := len(new[0])):
+        return old
+    kept = len(old)
+    while kept and len(old[kept - 1][0]) <= 2 * size:
+        kept -= 1
+        size += len(old[kept][0])
+    if kept < len(old):
+        with graph.device.building():
+            new = _joined([*old[kept:], new], graph.num_nodes, graph.device)
+    return [*old[:kept], new]
 
 
 def _joined(pieces: Sequence[Ends], nodes: int, device: Device) -> Ends:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import cugraph_sampling as cs
 from cugraph_sampling.engine.backends.compiled import CompiledBackend
+from cugraph_sampling.graphs.graph import data_of
 from tests.support.graphs import contents, edges_of, graph_g, graph_h, graphs
 from tests.support.tables import built, in_every_mode, orders, random_edges, shop
 
@@ -241,3 +242,13 @@ def test_a_store_keeps_column_names_that_are_numpy_numbers_and_warns_of_others(t
     rows.columns = pd.Index([("a", 1), ("b", 2)], tupleize_cols=False)
     with pytest.warns(UserWarning, match="how to append"):
         cs.from_edgelist(rows, *rows.columns).save(tmp_path)
+
+
+def test_many_small_appends_leave_few_pieces_of_the_edge_list(compiled):
+    g = cs.heterograph({("a", "r", "a"): ([0], [0]), ("a", "s", "a"): ([0], [0])}, device=compiled)
+    for node in range(1, 200):
+        g = g.append({"r": ([node], [node - 1])})
+    pieces = [len(data_of(g).snapshot.pieces_of(t)) for t in range(2)]
+    assert pieces[0] <= 8
+    assert pieces[1] == 1
+    assert edges_of(g, "r") == [(node, max(node - 1, 0)) for node in range(200)]
