@@ -50,6 +50,14 @@ def test_parallel_edges_are_merged_with_their_counts_and_features(device):
     assert cs.norm_by_dst(g).tolist() == [0.25] * 4
 
 
+@pytest.mark.parametrize("dtype", [torch.bool, torch.int8, torch.float16])
+def test_many_parallel_edges_are_summed_without_overflow(dtype, device):
+    g = cs.graph(([0] * 4096, [1] * 4096), device=device)
+    g.edata["w"] = torch.ones(4096, dtype=dtype, device=device)
+    for how, expected in ("sum", 4096), ("mean", 1):
+        assert g.to_simple(copy_edata=True, aggregator=how).edata["w"].tolist() == [expected]
+
+
 def test_types_are_turned_chosen_and_joined(device):
     g = awkward_typed_graph().to(device)
     g.ndata["x"] = {t: g.nodes(t) + 100 * n for n, t in enumerate(g.ntypes)}

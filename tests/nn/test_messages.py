@@ -192,3 +192,20 @@ def test_integers_and_truth_values_are_reduced_exactly(device):
         assert g.ndata["h"].tolist() == [first, 0, 0]
     g.update_all(fn.copy_u("b", "m"), fn.sum("m", "h"))
     assert g.ndata["h"].tolist() == [[2], [0], [0]]
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int64, torch.float16])
+@pytest.mark.parametrize("reducer", [fn.max, fn.min])
+def test_extremes_over_several_types_keep_the_type_of_the_rows(reducer, dtype):
+    g = cs.heterograph({("a", "r", "a"): ([0], [1]), ("a", "s", "a"): ([1], [0])}, {"a": 3})
+    g.ndata["x"] = torch.tensor([1, 0, 1], dtype=dtype)
+    g.update_all(fn.copy_u("x", "m"), reducer("m", "h"))
+    assert (g.ndata["h"].dtype, g.ndata["h"].tolist()) == (dtype, [0, 1, 0])
+
+
+@pytest.mark.parametrize("dtype", [torch.int64, torch.float32])
+def test_narrower_divisors_cost_the_rows_no_precision(dtype):
+    g = cs.graph(([0], [1]))
+    g.ndata["x"], g.edata["w"] = torch.ones(2, 1).double(), torch.tensor([3], dtype=dtype)
+    g.update_all(fn.u_div_e("x", "w", "m"), fn.sum("m", "h"))
+    assert g.ndata["h"].tolist() == [[0], [1 / 3]]

@@ -11,7 +11,7 @@ from ...core.errors import InvalidTypeError
 from ...core.grouping import counts_of, offsets_of
 from ...core.ids import is_tensor
 from ..contents import GraphData
-from ..features.tensors import Tensor, copied_ids
+from ..features.tensors import Tensor, copied_ids, torch
 from ..graph import Graph, data_of
 from .derived import with_edges, without_features
 from .queries import pair_keys
@@ -29,8 +29,8 @@ def to_simple(
     """With one edge for each pair that a type joins, ordered by source and then destination.
 
     The edge feature `return_counts` says how many edges each stands for. With `copy_edata` it gets
-    the first one's features, or their "sum" or "mean". With `writeback_mapping`, each old edge's
-    new id follows the graph: one tensor, or a dict by triple.
+    the first one's features, or their "sum" (int64 for any integers) or "mean". With
+    `writeback_mapping`, each old edge's new id follows the graph: one tensor, or a dict by triple.
     """
     one_of(aggregator, "aggregator", ("arbitrary", "sum", "mean"))
     graph = without_features(data_of(g), copy_ndata, copy_edata)
@@ -70,7 +70,11 @@ def _summed(values: Any, name: Hashable, pairs: Array, counts: Array, aggregator
             f"The edge feature {name!r} holds {values.dtype}, which has no {aggregator}. "
             "Remove it first, or make it a tensor."
         )
-    sums = values.new_zeros(len(counts), *values.shape[1:])
-    sums = sums.index_add(0, copied_ids(pairs).to(values.device), values)
+    # In a narrow type a sum would wrap around or stall.
+    wide = values.to(torch().promote_types(values.dtype, torch().int64))
+    wide = wide.float() if wide.itemsize == 2 else wide
+    sums = wide.new_zeros(len(counts), *values.shape[1:])
+    sums = sums.index_add(0, copied_ids(pairs).to(values.device), wide)
     sizes = copied_ids(counts).to(values.device).view(-1, *[1] * (values.ndim - 1))
-    return sums if aggregator == "sum" else sums / sizes
+    result = sums if aggregator == "sum" else sums / sizes
+    return result.to(values.dtype) if values.is_floating_point() else result

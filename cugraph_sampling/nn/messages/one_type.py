@@ -101,4 +101,6 @@ def _without_messages(
         return edges.gather(rows, reducer.operation)
     if not count_heads(rows, scales):
         return None
-    return edges.gather(rows, reducer.operation, 1 / scales if form[0] == "div" else scales)
+    if form[0] == "div":
+        scales = 1 / scales.to(torch.promote_types(rows.dtype, scales.dtype))
+    return edges.gather(rows, reducer.operation, scales)

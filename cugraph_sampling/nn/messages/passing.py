@@ -103,8 +103,7 @@ def _update(contents: Contents, steps: Mapping[int, Any], across: Any, finish: A
         for name, rows in after_reducing(contents, target, fields, own_finish).items():
             if is_extreme and own_finish is None:  # the 0 of a type without edges must not win
                 has_edges = per_row(edges_of(contents, t).neighbors.sizes() > 0, rows)
-                limits = (torch.finfo if rows.is_floating_point() else torch.iinfo)(rows.dtype)
-                rows = rows.where(has_edges, limits.min if across == "max" else limits.max)
+                rows = rows.where(has_edges, _limits(rows)[across == "min"])
             else:
                 has_edges = rows.new_ones((), dtype=torch.bool)
             reached[target, name] = has_edges | reached.get((target, name), False)
@@ -121,12 +120,21 @@ def _update(contents: Contents, steps: Mapping[int, Any], across: Any, finish: A
         _write(contents.destination_features, target, fields)
 
 
+def _limits(rows: Tensor) -> tuple[float, float]:
+    """Return the least and the greatest value of the rows' type."""
+    if rows.is_floating_point():
+        return -torch.inf, torch.inf
+    if rows.dtype == torch.bool:
+        return False, True
+    return torch.iinfo(rows.dtype).min, torch.iinfo(rows.dtype).max
+
+
 def _merged(parts: list[Tensor], across: Any, reached: Tensor) -> Tensor:
     if len(parts) == 1 and across != "stack":
         rows = parts[0]
     else:
         rows = across(parts) if callable(across) else ACROSS_TYPES[across](parts)
-    return rows.where(reached, 0) if reached.ndim else rows
+    return rows.where(reached, False) if reached.ndim else rows
 
 
 def _has_operands(contents: Contents, edge_type: int, message: Any) -> bool:
