@@ -17,7 +17,7 @@ from . import sharing
 from .processes import ROOT, Crew
 from .results import Results, without_times
 from .tasks import Task
-from .turns import Point, Race
+from .turns import Point, Race, faults
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,7 @@ def run(
                         folders = {workload: graph.folder for workload, graph in graphs.items()}
                         for row in Race(task, points, folders, results).run(crew, options.ready):
                             results.rows.append(without_times(row) if emulated else row)
+                            results.problems += faults(results.rows[-1], task.unlike)
                             (print_work if emulated else print_row)(results.rows[-1])
                     results.write(options.json)
                     if not emulated:

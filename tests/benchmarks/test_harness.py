@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import gpu, race
 from benchmarks.racing import sharing, tasks, turns
-from benchmarks.racing.results import Results
+from benchmarks.racing.results import Results, without_times
 from benchmarks.racing.targets import figures, losses
 from benchmarks.workloads import _dealt_into_types, generate
 
@@ -70,6 +70,17 @@ def test_work_is_compared_on_the_batches_that_both_ran(work, cpu_seconds, fault)
     peer = turns.summary([turns.Run(1, 1, cpu_seconds, work)], ours, 1)
     found = turns.faults(row("neighbors", "mag") | {"systems": {"DGL": peer}}, ())
     assert [fault in line for line in found] == ([True] if fault else [])
+
+
+def test_cores_are_not_judged_within_a_clock_tick_or_where_nothing_is_timed():
+    def race_of(seconds):
+        runs = [turns.Run(1, seconds, 2.7 * seconds, 100)]
+        ours = turns.summary(runs, runs, 1) | {"peer": False}
+        return row("neighbors", "mag", threads=2) | {"systems": {"ours": ours}}
+
+    assert "2.7 cores" in turns.faults(race_of(0.1), ())[0]
+    assert turns.faults(race_of(0.004), ()) == []
+    assert turns.faults(without_times(race_of(0.1)), ()) == []
 
 
 def test_small_batches_never_repeat_a_seed():
