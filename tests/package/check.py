@@ -12,9 +12,11 @@ import sys
 import tempfile
 import tomllib
 import zipfile
+from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+GIT_URL = f"git+{ROOT.as_uri()}"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 STEPS = ("install", "extras", "oldest", "newest")
@@ -51,7 +53,7 @@ class Check:
         for needed in ("sampling/py.typed", "sampling_kernels/py.typed", "licenses/LICENSE"):
             assert any(name.endswith(needed) for name in names), f"the wheel lacks {needed}"
         python = new_environment(self.options.python, self.folder / "plain")
-        for source in (self.sdist, f"git+{ROOT.as_uri()}", self.wheel):
+        for source in (self.sdist, GIT_URL, self.wheel):
             print(f"   from {source}", flush=True)
             self.pip(python, "uninstall", "--yes", "--quiet", PROJECT["name"])
             self.pip(python, "install", source)
@@ -60,27 +62,33 @@ class Check:
         print("   with no home folder", flush=True)
         self.job(python, HOME="/nonexistent")
 
-    def job(self, python, **variables):
+    def job(self, python, *extras, **variables):
         """Not as root, and with the install folder read-only."""
         home = Path(tempfile.mkdtemp(dir=self.folder))
         home.chmod(0o777)
         shutil.copy(Path(__file__).with_name("job.py"), home)
         kept = {name: ENVIRONMENT[name] for name in ("PATH", "LANG") if name in ENVIRONMENT}
         run("chmod", "-R", "a-w", python.parents[1])
+        environment = kept | {"HOME": str(home)} | variables
         try:
-            run(python, "job.py", cwd=home, env=kept | {"HOME": str(home)} | variables, **NOBODY)
+            run(python, "job.py", *extras, cwd=home, env=environment, **NOBODY)
         finally:
             run("chmod", "-R", "u+w", python.parents[1])
         return home
 
     def extras(self):
-        """Each extra resolves, and so do all together."""
-        # pip would download every wheel again for each extra; uv keeps what it has read.
+        """The wheel and the last commit run the main job with each extra, and with all."""
+        # pip would unpack every wheel again for each extra; uv links what it has unpacked.
         uv = self.tools.with_name("uv"), "--quiet", "--cache-dir", self.folder / "cache"
-        python = new_environment(self.options.python, self.folder / "empty")
-        for extra in (*EXTRAS, ",".join(EXTRAS)):
-            print(f"   [{extra}]", flush=True)
-            run(*uv, "pip", "install", "--dry-run", "--python", python, f"{self.wheel}[{extra}]")
+        names = [name for name in EXTRAS if not (self.options.without_torch and name in NEED_TORCH)]
+        for extras, source in product([*zip(names), names], (self.wheel.as_uri(), GIT_URL)):
+            wanted = f"{PROJECT['name']}[{','.join(extras)}] @ {source}"
+            print(f"   {wanted}", flush=True)
+            python = new_environment(self.options.python, self.folder / "extra")
+            run(*uv, "pip", "install", "--python", python, wanted)
+            self.job(python, *extras)
+            shutil.rmtree(python.parents[1])
+        shutil.rmtree(self.folder / "cache")
 
     def oldest(self):
         """The tests pass with each requirement at its lower bound."""

@@ -1,4 +1,4 @@
-"""The main job, as a user with no extras runs it. check.py runs this outside the checkout."""
+"""The main job, which check.py runs outside the checkout. Arguments name the installed extras."""
 
 import importlib
 import json
@@ -12,6 +12,7 @@ import pandas as pd
 import cugraph_sampling as cs
 
 EDGES = pd.DataFrame({"source": ["a", "a", "a"], "destination": ["x", "y", "z"], "type": [0, 0, 1]})
+BRINGS = {"pyg": "torch", "rapids": "gpu"}
 
 
 def command(words, status=0):
@@ -46,15 +47,29 @@ assert printed == sample.to_frame().to_csv(index=False)
 command("partition edges.csv parts --parts 2")
 assert "works, on" in command("doctor")
 
-for extra, message in {
-    "torch": error_of(lambda: cs.to_blocks(sample)[0].edge_index(0)),
-    "polars": error_of(lambda: sample.to_frame("polars")),
-    "gpu": error_of(lambda: graph.to("cuda")),
-    "pyg": error_of(lambda: importlib.import_module("cugraph_sampling.interop.pyg")),
-    "metis": error_of(lambda: cs.ClusterGCNSampler(cs.graph(([0, 1], [1, 0])), 2)),
-    "plot": command("info built --plot plot.png", status=1),
-}.items():
-    assert f"`{extra}` extra" in message, (extra, message)
+installed = set(sys.argv[1:])
+installed |= {BRINGS[extra] for extra in installed & BRINGS.keys()}
+uses = {
+    "torch": lambda: cs.to_blocks(sample)[0].edge_index(0),
+    "polars": lambda: sample.to_frame("polars"),
+    "pyg": lambda: importlib.import_module("cugraph_sampling.interop.pyg"),
+    "metis": lambda: cs.ClusterGCNSampler(cs.graph(([0, 1], [1, 0])), 2),
+}
+for extra, use in uses.items():
+    if extra in installed:
+        use()
+    else:
+        assert f"`{extra}` extra" in error_of(use), extra
 
-os.environ["NUMBA_ENABLE_CUDASIM"] = "1"  # or the absent GPU would be named first
-assert "`rapids` extra" in error_of(lambda: sample.to_frame("cudf"))
+if "plot" in installed:
+    command("info built --plot plot.png")
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+else:
+    assert "`plot` extra" in command("info built --plot plot.png", status=1)
+
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # so that a machine with a GPU answers alike
+assert "`gpu` extra" in error_of(lambda: graph.to("cuda"))
+
+if "rapids" not in installed:
+    os.environ["NUMBA_ENABLE_CUDASIM"] = "1"  # or the absent GPU would be named first
+    assert "`rapids` extra" in error_of(lambda: sample.to_frame("cudf"))
