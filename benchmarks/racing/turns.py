@@ -51,6 +51,7 @@ def summary(runs: list[Run], ours: list[Run], batches_per_run: int) -> dict[str,
     expected = sum(our_work[run.number] for run in shared)
     ms = 1e3 * statistics.median(run.seconds for run in runs) / batches_per_run
     work = statistics.mean(run.work for run in runs) / batches_per_run
+    seconds = sum(run.seconds for run in runs)
     return {
         "ms": ms,
         "p99_ms": 1e3
@@ -59,7 +60,8 @@ def summary(runs: list[Run], ours: list[Run], batches_per_run: int) -> dict[str,
         "work": round(work),
         "work_ratio": sum(run.work for run in shared) / expected if expected else None,
         "ns_per_work": 1e6 * ms / work if work else None,
-        "cores": sum(run.cpu_seconds for run in runs) / sum(run.seconds for run in runs),
+        "cores": sum(run.cpu_seconds for run in runs) / seconds,
+        "total_ms": 1e3 * seconds,
         "runs": len(runs),
     }
 
@@ -80,7 +82,7 @@ def faults(row: Row, unlike: tuple[str, ...]) -> list[str]:
 
 def _used_other_cores(result: dict[str, float], threads: int) -> bool:
     """A short race can be charged a tick per thread of CPU time that was spent before it."""
-    excess_ms = (result["cores"] - threads - SPARE_CORES) * result["ms"] * result["runs"]
+    excess_ms = (result["cores"] - threads - SPARE_CORES) * result["total_ms"]
     return excess_ms > threads * TICK_MS
 
 

@@ -73,12 +73,13 @@ def test_work_is_compared_on_the_batches_that_both_ran(work, cpu_seconds, fault)
 
 
 def test_cores_are_not_judged_within_a_clock_tick_or_where_nothing_is_timed():
-    def race_of(seconds):
+    def race_of(seconds, batches_per_run=1):
         runs = [turns.Run(1, seconds, 2.7 * seconds, 100)]
-        ours = turns.summary(runs, runs, 1) | {"peer": False}
+        ours = turns.summary(runs, runs, batches_per_run) | {"peer": False}
         return row("neighbors", "mag", threads=2) | {"systems": {"ours": ours}}
 
     assert "2.7 cores" in turns.faults(race_of(0.1), ())[0]
+    assert "2.7 cores" in turns.faults(race_of(0.1, batches_per_run=20), ())[0]
     assert turns.faults(race_of(0.004), ()) == []
     assert turns.faults(without_times(race_of(0.1)), ()) == []
 
