@@ -38,6 +38,8 @@ def new_environment(python, folder):
 class Check:
     def __init__(self, folder, options, pytest_arguments):
         self.folder, self.options, self.pytest_arguments = folder, options, pytest_arguments
+        left_out = NEED_TORCH if options.without_torch else set()
+        self.extra_names = [name for name in EXTRAS if name not in left_out]
         self.tools = folder / "tools" / "bin" / "python"
         run(sys.executable, "-m", "venv", folder / "tools")
         run(self.tools, "-m", "pip", "install", "--quiet", "--upgrade", "build", "pip", "uv")
@@ -80,8 +82,8 @@ class Check:
         """The wheel and the last commit run the main job with each extra, and with all."""
         # pip would unpack every wheel again for each extra; uv links what it has unpacked.
         uv = self.tools.with_name("uv"), "--quiet", "--cache-dir", self.folder / "cache"
-        names = [name for name in EXTRAS if not (self.options.without_torch and name in NEED_TORCH)]
-        for extras, source in product([*zip(names), names], (self.wheel.as_uri(), GIT_URL)):
+        choices = [[name] for name in self.extra_names] + [self.extra_names]
+        for extras, source in product(choices, (self.wheel.as_uri(), GIT_URL)):
             wanted = f"{PROJECT['name']}[{','.join(extras)}] @ {source}"
             print(f"   {wanted}", flush=True)
             python = new_environment(self.options.python, self.folder / "extra")
@@ -99,7 +101,7 @@ class Check:
         self.tests(self.options.newest_python, str)
 
     def tests(self, base_python, pinned):
-        extras = set(EXTRAS) - NEED_A_GPU - (NEED_TORCH if self.options.without_torch else set())
+        extras = set(self.extra_names) - NEED_A_GPU
         needed = PROJECT["dependencies"] + [name for extra in extras for name in EXTRAS[extra]]
         needed = [name for name in needed if not name.startswith(PROJECT["name"])]
         simulator = re.findall(r"(?m)^\S*cuda.*", (ROOT / "requirements-dev.txt").read_text())
