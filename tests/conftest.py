@@ -9,7 +9,6 @@ from cugraph_sampling.core.devices import device_named, gpu_available
 
 # Numba reads these when it is imported, which the package puts off until the first sample.
 REAL_GPU = gpu_available()
-os.environ["NUMBA_ENABLE_CUDASIM"] = "0"
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "0" if REAL_GPU else "1")
 # Small graphs would start on the reference, and leave the kernels untested. Children inherit this.
 os.environ.setdefault("CUGRAPH_SAMPLING_ALWAYS_COMPILE", "1")

@@ -19,7 +19,6 @@ _SETTINGS = {
     "PYTHONUNBUFFERED": "1",
     "PYTHONFAULTHANDLER": "1",
     "LC_ALL": "C.UTF-8",  # ncu writes numbers by the locale
-    "NUMBA_ENABLE_CUDASIM": "0",
     "NUMBA_BOUNDSCHECK": "0",  # part of the kernel cache's key, so all steps must agree on it
 }
 

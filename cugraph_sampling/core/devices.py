@@ -1,7 +1,6 @@
 """Where arrays lie. Nothing here touches a GPU until one is asked for."""
 
 import contextlib
-import os
 import re
 import sys
 from collections.abc import Iterator
@@ -127,11 +126,6 @@ class Gpu(Device):
 
 
 HOST = Device()
-_SIMULATED_GPU = Device("cuda:0")  # Numba's simulator runs CUDA kernels on NumPy arrays
-
-
-def simulated() -> bool:
-    return os.environ.get("NUMBA_ENABLE_CUDASIM", "0") != "0"
 
 
 def gpu_available() -> bool:
@@ -152,8 +146,6 @@ def device_named(device: object) -> Device:
     match = re.fullmatch(r"cuda(?::(\d+))?", name)
     if not match:
         raise InvalidValueError(f"Unknown device {device!r}. Use 'cpu', 'cuda' or 'cuda:N'.")
-    if simulated():
-        return _SIMULATED_GPU
     if not gpu_available():
         raise DeviceError(
             f"Device {name!r} was asked for, but no GPU is usable. It needs an NVIDIA driver and "

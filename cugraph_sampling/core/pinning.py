@@ -82,7 +82,7 @@ os.register_at_fork(after_in_child=_forget_pins)
 
 def mapped(array: Array, device: Device) -> Array:
     """A device array over the memory of a C-ordered host array. What is read-only may be copied."""
-    if not isinstance(device, Gpu) or not array.nbytes:  # the simulator reads host arrays
+    if not isinstance(device, Gpu) or not array.nbytes:
         return device.put(array)
     cuda = device.xp.cuda
     with _pinning, device.activate():

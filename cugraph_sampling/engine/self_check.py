@@ -50,7 +50,7 @@ def require(device: Device, mode: str) -> None:
     with _checking:
         if device in _failures:
             raise DeviceError(_failures[device])
-        if isinstance(device, Gpu) and (device, mode) not in _passed:  # the simulator is too slow
+        if isinstance(device, Gpu) and (device, mode) not in _passed:
             _check(device, mode)
         _passed.add((device, mode))
 

@@ -1,4 +1,4 @@
-"""Per-item functions are written once and called by CPU loops, CUDA kernels and the simulator."""
+"""Per-item functions are written once and called by both CPU loops and CUDA kernels."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast

@@ -1,13 +1,9 @@
-import os
 import re
-import subprocess
 import sys
 from dataclasses import replace
-from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numba
-import pytest
 
 from cugraph_sampling.core import devices
 from cugraph_sampling.core.devices import gpu_available
@@ -20,7 +16,6 @@ def test_it_shows_versions_and_checks_each_backend(shell, cuda):
     text = shell.output("doctor")
     assert re.search(rf"^numba +{numba.__version__}$", text, re.MULTILINE)
     assert re.findall(r"(\w+) backend +works", text) == ["numpy", "cpu", "cuda"]
-    assert "simulator" not in text
 
 
 def test_a_wrong_backend_fails_and_an_absent_one_says_how_to_get_it(shell, monkeypatch):
@@ -29,7 +24,6 @@ def test_a_wrong_backend_fails_and_an_absent_one_says_how_to_get_it(shell, monke
 
     pick = CpuBackend.pick
     monkeypatch.setattr(CpuBackend, "pick", other_key)
-    monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "0")
     result = shell.run("doctor")
     assert result.exit_code == 1
     assert re.search(r"cpu backend +FAILED.*differs from the reference", result.stdout)
@@ -82,13 +76,3 @@ def test_without_torch_verify_skips_the_modes_that_give_tensors(shell, monkeypat
     tensors.torch.cache_clear()
     skipped = having("skipped: needs the `torch` extra", shell.output("doctor --verify"))
     assert skipped == ["disjoint", "LABOR", "walks", "node2vec", "to_blocks"]
-
-
-def test_the_simulator_is_not_reported_as_a_gpu():
-    if not find_spec("numba_cuda"):
-        pytest.skip("numba-cuda is not installed")
-    command = [sys.executable, "-m", "cugraph_sampling.cli", "doctor", "--verify"]
-    environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": "1"}
-    run = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    assert re.search(r"cuda backend +works in the simulator only", run.stdout)
-    assert run.stdout.endswith("15 modes passed, 0 failed, 0 skipped. No GPU was checked.\n")

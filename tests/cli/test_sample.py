@@ -128,8 +128,7 @@ def test_an_error_is_one_message_on_stderr(sample, content, flags, message):
     assert message in result.stderr
 
 
-def test_an_absent_gpu_is_an_error(sample, monkeypatch):
-    monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "0")
+def test_an_absent_gpu_is_an_error(sample):
     if gpu_available():
         pytest.skip("this machine has a GPU")
     result = sample("a,b\n", "--seeds a --fanout 1 --backend cuda")

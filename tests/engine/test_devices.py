@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -22,8 +21,7 @@ def run_python(code, **environment):
 
 
 @pytest.mark.skipif(gpu_available(), reason="there is a GPU")
-def test_an_absent_gpu_is_an_error(monkeypatch):
-    monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "0")
+def test_an_absent_gpu_is_an_error():
     sampler = cs.NeighborSampler([1])
     for call in (
         lambda: graph_g().to("cuda"),
@@ -74,18 +72,3 @@ def test_the_main_call_needs_no_torch_and_importing_loads_little():
             print("`torch` extra" in str(error))
     """
     assert run_python(code).splitlines() == ["[]", "[[0, 1, '_E', 0, 0]]", "True"]
-
-
-def test_users_can_switch_the_simulator_on():
-    if not find_spec("numba_cuda"):
-        pytest.skip("numba-cuda is not installed")
-    code = """if True:
-        import cugraph_sampling as cs
-        g = cs.graph(([0, 0], [1, 2]), device="cuda")
-        print(cs.uniform_neighbor_sample(g, [0], [-1]).destinations)
-        g = g.cpu()
-        g.ndata["x"] = g.out_degrees()
-        loader = cs.DataLoader(g, [1, 2, 0], cs.NeighborSampler([1]), use_uva=True)
-        print([blocks[0].srcdata["x"].tolist() for *_, blocks in loader])
-    """
-    assert run_python(code, NUMBA_ENABLE_CUDASIM="1") == "[1 2]\n[[0, 2], [0, 2], [2]]"

@@ -9,7 +9,7 @@ import torch
 from numba.core.caching import FunctionCache
 
 import cugraph_sampling as cs
-from cugraph_sampling.core.devices import Device, device_named, to_host
+from cugraph_sampling.core.devices import device_named, to_host
 from cugraph_sampling.core.errors import DeviceError
 from cugraph_sampling.engine import self_check
 from cugraph_sampling_kernels import caching
@@ -212,10 +212,3 @@ def test_the_check_takes_none_of_the_users_random_streams(checked):
 
     assert drawn() == drawn()
     assert checked == ["uniform"]
-
-
-def test_numbas_simulator_is_not_checked(checked, monkeypatch):
-    monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "1")
-    device = device_named("cuda")
-    self_check.require(device, "uniform")
-    assert (type(device), checked) == (Device, [])

@@ -66,10 +66,6 @@ def run_apart(script, folder):
     assert done.returncode == 0, done.stderr
 
 
-def test_a_launch_hands_the_driver_a_count_and_addresses(tmp_path):
-    run_apart("launch_cuda", tmp_path)
-
-
 def test_every_kernel_assembles_without_spills_or_floats(emulated, request, tmp_path):
     launch_everything()
     request.getfixturevalue("wide_ids")

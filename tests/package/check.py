@@ -104,9 +104,9 @@ class Check:
         extras = set(self.extra_names) - NEED_A_GPU
         needed = PROJECT["dependencies"] + [name for extra in extras for name in EXTRAS[extra]]
         needed = [name for name in needed if not name.startswith(PROJECT["name"])]
-        simulator = re.findall(r"(?m)^\S*cuda.*", (ROOT / "requirements-dev.txt").read_text())
+        emulator = re.findall(r"(?m)^\S*cuda.*", (ROOT / "requirements-dev.txt").read_text())
         python = new_environment(base_python, self.folder / "tests")
-        self.pip(python, "install", self.wheel, *map(pinned, needed), *TEST_TOOLS, *simulator)
+        self.pip(python, "install", self.wheel, *map(pinned, needed), *TEST_TOOLS, *emulator)
         names = sorted(re.split(r"[<>=\[]", name)[0] for name in needed)
         report = (
             f"import importlib.metadata as m; print(*(n + '=' + m.version(n) for n in {names}))"

@@ -71,5 +71,4 @@ os.environ["CUDA_VISIBLE_DEVICES"] = ""  # so that a machine with a GPU answers 
 assert "`gpu` extra" in error_of(lambda: graph.to("cuda"))
 
 if "rapids" not in installed:
-    os.environ["NUMBA_ENABLE_CUDASIM"] = "1"  # or the absent GPU would be named first
     assert "`rapids` extra" in error_of(lambda: sample.to_frame("cudf"))

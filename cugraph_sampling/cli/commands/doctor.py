@@ -71,7 +71,7 @@ def _installed_version(package: str) -> str:
 
 
 def _verdict(backend: str) -> str:
-    if backend == "cuda" and not (devices.simulated() or devices.gpu_available()):
+    if backend == "cuda" and not devices.gpu_available():
         cause = "CuPy finds no GPU" if util.find_spec("cupy") else "CuPy is not installed"
         return f"unavailable: {cause}. {_GET_A_GPU}"
     if backend == "numpy":
@@ -80,7 +80,7 @@ def _verdict(backend: str) -> str:
     checked = f"equals the reference in {counted(_compare(backend), 'kind')} of draw"
     if backend == "cpu":
         return f"works, on {counted(get_num_threads(), 'thread')}: {checked}"
-    return f"works{' in the simulator only' * devices.simulated()}: {checked}"
+    return f"works: {checked}"
 
 
 def _check_reference() -> None:

@@ -26,16 +26,16 @@ from ..messages import counted, visible
 Mode = Callable[[str], Iterable[Any]]  # from a backend's name to the arrays of its result
 
 _TRIPLES = ("a", "r", "a"), ("a", "s", "b"), ("b", "t", "a")
+_NODES = 600  # per type, which fills several thread blocks
 _EDGES_PER_NODE, _STATE = 4, 7
 
 
 def every_mode_agrees() -> bool:
     """Print a line per mode, for the GPU if there is one and otherwise for the CPU."""
-    on_cuda = devices.simulated() or devices.gpu_available()
-    backend = "cuda" if on_cuda else "cpu"
+    backend = "cuda" if devices.gpu_available() else "cpu"
     device = devices.device_named(backend)
     gpu = device if isinstance(device, Gpu) else None
-    where = f" on {self_check.describe(gpu)}" if gpu else " in the simulator" * on_cuda
+    where = f" on {self_check.describe(gpu)}" if gpu else ""
     typer.echo(f"\nVerifying the {backend} backend{visible(where)}.")
 
     checks = {name: partial(_agrees, mode, backend) for name, mode in (_MODES | _LOADERS).items()}
@@ -44,7 +44,7 @@ def every_mode_agrees() -> bool:
     verdicts = []
     with self_check.suspended(device):  # its first failure would hide which modes differ
         for name, check in checks.items():
-            runs = on_cuda or name not in _LOADERS
+            runs = gpu or name not in _LOADERS
             verdicts.append(_verdict(check) if runs else "skipped: needs a GPU")
             typer.echo(f"{name:<26}{visible(verdicts[-1])}")
 
@@ -74,14 +74,9 @@ def _agrees(mode: Mode, backend: str) -> bool:
     return len(got) == len(right) and all(map(np.array_equal, got, right))
 
 
-def _nodes() -> int:
-    """The nodes per type fill several thread blocks, except in the slow simulator."""
-    return 12 if devices.simulated() else 600
-
-
 def _graph(types: int = len(_TRIPLES), skew: int = 3) -> Graph:
     """A `skew` above 1 gives the first nodes most of the edges."""
-    nodes, triples = _nodes(), _TRIPLES[:types]
+    nodes, triples = _NODES, _TRIPLES[:types]
     edges = _EDGES_PER_NODE * nodes
     ends = integers(1, 2 * types * edges, nodes) ** skew // nodes ** (skew - 1)
     pairs = dict(zip(triples, ends.reshape(types, 2, edges), strict=True))
@@ -92,7 +87,7 @@ def _graph(types: int = len(_TRIPLES), skew: int = 3) -> Graph:
 
 
 def _seeds() -> dict[str, Array]:
-    return {name: integers(ord(name), _nodes() // 2, _nodes()) for name in "ab"}
+    return {name: integers(ord(name), _NODES // 2, _NODES) for name in "ab"}
 
 
 def _sample(backend: str, replace: bool = False, per_type: bool = True) -> Any:
@@ -117,7 +112,7 @@ def _timed(backend: str, **options: Any) -> list[Array]:
 
 
 def _excluding(backend: str) -> list[Array]:
-    every_third = np.arange(0, _EDGES_PER_NODE * _nodes(), 3)
+    every_third = np.arange(0, _EDGES_PER_NODE * _NODES, 3)
     return _one_hop(backend, exclude_edges=dict.fromkeys(_TRIPLES, every_third))
 
 
@@ -137,7 +132,7 @@ def _blocks(sampler: type[NeighborSampler], backend: str, **options: Any) -> Ite
 
 def _walks(backend: str) -> Iterator[Any]:
     options: dict[str, Any] = {"return_eids": True, "random_state": _STATE, "backend": backend}
-    walk = partial(random_walk, _graph(skew=1), np.arange(_nodes()), metapath=["r", "s", "t"])
+    walk = partial(random_walk, _graph(skew=1), np.arange(_NODES), metapath=["r", "s", "t"])
     yield from walk(restart_prob=0.1, **options)
     yield from walk(prob="value", **options)
 
@@ -146,13 +141,13 @@ def _node2vec(backend: str) -> Iterator[Any]:
     options: dict[str, Any] = {"return_eids": True, "random_state": _STATE, "backend": backend}
     for prob in (None, "value"):
         yield from node2vec_random_walk(
-            _graph(1, skew=1), np.arange(_nodes()), 0.5, 2, 3, prob, **options
+            _graph(1, skew=1), np.arange(_NODES), 0.5, 2, 3, prob, **options
         )
 
 
 def _epoch(backend: str, **options: Any) -> Iterator[Any]:
     """The reference's loader stays on the host, and so samples each batch alone."""
-    graph, nodes, on_gpu = _graph(), _nodes(), backend == "cuda"
+    graph, nodes, on_gpu = _graph(), _NODES, backend == "cuda"
     for name in graph.ntypes:
         rows = integers(ord(str(name)), 3 * nodes, 2**20).reshape(nodes, 3)
         graph.nodes[name].data["x"] = torch().from_numpy(rows.astype(np.float32))

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...core.devices import Array, Device, device_named, is_cupy, simulated, to_host
+from ...core.devices import Array, Device, device_named, is_cupy, to_host
 from ...core.errors import import_extra
 from ...core.ids import is_tensor
 from ...core.memory import int64_copy
@@ -30,7 +30,7 @@ def torch() -> Any:
 
 
 def torch_device(device: Device) -> Any:
-    return _torch_device("cpu" if not device.is_cuda or simulated() else device.name)
+    return _torch_device(device.name)
 
 
 @cache

@@ -1,37 +1,35 @@
-"""The only module that imports numba-cuda."""
+"""Compile and launch CUDA kernels. This is the only module that imports numba-cuda.
 
-import threading
-from collections.abc import Callable, Sequence
-from functools import cache
+numba-cuda compiles a kernel, or finds it in its disk cache, and loads it. Launches then go straight
+to the driver, because the dispatcher's own work on each call takes far longer than a small kernel.
+"""
+
+import ctypes
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
+from cuda.bindings import driver
 
 from ..caching import compile_cached
-from ..portable import Array
-from .frames import Frame, Kind, by_address, signature
+from .frames import Kind, by_address, signature
+
+if numba.config.ENABLE_CUDASIM:
+    raise RuntimeError("Numba's simulator cannot run these kernels. Unset NUMBA_ENABLE_CUDASIM.")
 
 if not hasattr(np, "row_stack"):  # gone in NumPy 2.5, but numba-cuda 0.30 needs it to compile
     vars(np)["row_stack"] = np.vstack
 
 from numba import cuda
-from numba.cuda.core import config
 
-__all__ = ["Kernel", "cuda", "send"]
+__all__ = ["Kernel", "cuda"]
 
-SIMULATED = bool(numba.config.ENABLE_CUDASIM)
-_BLOCK = 256
+_BLOCK = 256  # threads, and so a whole number of warps
 _MOST_BLOCKS = 1 << 20
-_simulating = threading.Lock()  # the simulator keeps its launch in a global
 
-if SIMULATED:  # it offers atomics only to a kernel's own module, and ours share helpers
-    from numba.cuda.simulator.kernelapi import FakeCUDAAtomic
-
-    vars(cuda).setdefault("atomic", FakeCUDAAtomic())
-
-# Small batches have small grids, and the warning about them offers the user no remedy.
-config.CUDA_LOW_OCCUPANCY_WARNINGS = False
+# Takes the number of blocks, the stream's handle, and the count followed by the addresses.
+Launcher = Callable[[int, int, tuple[int, ...]], None]
 
 
 class Kernel:
@@ -42,39 +40,48 @@ class Kernel:
 
     def __init__(self, body: Callable[..., None]) -> None:
         self.body = body
-        self._uncompiled = cuda.jit(body) if SIMULATED else compile_cached(cuda.jit, body)
-        self._compiled: dict[tuple[Kind, ...], Any] = {}
+        self._is_cached = compile_cached(cuda.jit, body).stats.cache_path is not None
+        # By GPU as well as by argument types, because a machine's GPUs may differ in architecture.
+        self._compiled: dict[tuple[int, tuple[Kind, ...]], Launcher] = {}
 
     def launch(self, stream: int, count: int, *args: Any) -> None:
-        """Queue the kernel on the stream with this handle."""
+        """Queue the kernel on the current GPU, in the stream with this handle."""
         if not count:
             return
-        if SIMULATED:
-            self.simulate(count, *((a.value,) if isinstance(a, Frame) else a for a in args))
-            return
         kinds, addresses = zip(*map(by_address, args), strict=True)
-        if kinds not in self._compiled:
-            self._compiled[kinds] = self._compile(kinds)
-        blocks = min(-(-count // _BLOCK), _MOST_BLOCKS)
-        self._compiled[kinds][blocks, _BLOCK, _wrap_stream(stream)](count, *addresses)
+        key = _current_gpu(), kinds
+        launcher = self._compiled.get(key)
+        if launcher is None:
+            launcher = self._compiled[key] = self._compile(kinds)
+        launcher(min(-(-count // _BLOCK), _MOST_BLOCKS), stream, (count, *addresses))
 
-    def simulate(self, count: int, *args: Any) -> None:
-        """A simulated thread is a Python thread, so there are only two blocks of two."""
-        with _simulating:
-            self._uncompiled[2, 2](count, *args)
-
-    def _compile(self, kinds: tuple[Kind, ...]) -> Any:
-        """With one explicit signature, a launch inspects no argument."""
-        cached = self._uncompiled.stats.cache_path is not None
-        return cuda.jit(signature(kinds), cache=cached)(self.body)
+    def _compile(self, kinds: tuple[Kind, ...]) -> Launcher:
+        dispatcher = cuda.jit(signature(kinds), cache=self._is_cached)(self.body)
+        (compiled,) = dispatcher.overloads.values()
+        return _LoadedKernel(self.body.__name__, compiled.library.get_cufunc(), len(kinds))
 
 
-def send(frames: Sequence[Frame], extra: Array) -> Array:
-    """Do `Frame.send`, except in the simulator, which reads host arrays as they are."""
-    return extra if SIMULATED else Frame.send(frames, extra)
+class _LoadedKernel:
+    """A kernel's machine code in the driver."""
+
+    def __init__(self, name: str, function: Any, pointer_count: int) -> None:
+        self._name = name
+        self._function = function  # its handle is valid for as long as this lives
+        self._handle = driver.CUfunction(int(function.handle))
+        self._types = (ctypes.c_int64, *[ctypes.c_void_p] * pointer_count)
+
+    def __call__(self, blocks: int, stream: int, arguments: tuple[int, ...]) -> None:
+        parameters = arguments, self._types
+        (status,) = driver.cuLaunchKernel(
+            self._handle, blocks, 1, 1, _BLOCK, 1, 1, 0, stream, parameters, 0
+        )
+        if status:
+            raise RuntimeError(f"CUDA could not launch the kernel {self._name}: {status.name}.")
 
 
-@cache
-def _wrap_stream(handle: int) -> Any:
-    """0 is the default stream in both. Numba remembers launch settings by the stream object."""
-    return cuda.external_stream(handle) if handle else 0
+def _current_gpu() -> int:
+    """The index of this thread's GPU, whose context is current on return."""
+    status, device = driver.cuCtxGetDevice()
+    if status:  # a new thread has no context until it chooses a GPU, and is on the first till then
+        return int(cuda.current_context().device.id)
+    return int(device)

@@ -109,7 +109,8 @@ def install(patch):
     launch = runtime.Kernel.launch
 
     def compile_for_host(kernel, kinds):
-        return HostKernel(compiler.host_ir(kernel.body, signature(kinds)), 1 + len(kinds))
+        on_host = HostKernel(compiler.host_ir(kernel.body, signature(kinds)), 1 + len(kinds))
+        return lambda blocks, stream, arguments: on_host[blocks, runtime._BLOCK](*arguments)
 
     def checked_launch(kernel, stream, count, *arguments):
         if not count:
@@ -126,7 +127,7 @@ def install(patch):
 
     patch.setattr(runtime.Kernel, "launch", checked_launch)
     patch.setattr(runtime.Kernel, "_compile", compile_for_host)
-    patch.setattr(runtime, "_wrap_stream", lambda handle: handle)
+    patch.setattr(runtime, "_current_gpu", lambda: 0)
 
 
 def _arrays_in(value):

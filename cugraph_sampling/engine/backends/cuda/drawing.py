@@ -7,7 +7,6 @@ import numpy as np
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cuda import expand, runs, tiles
 from cugraph_sampling_kernels.cuda.frames import Frame
-from cugraph_sampling_kernels.cuda.runtime import send
 
 from ....core.devices import Array, Device, to_host
 from ...batch import Nodes, Picks
@@ -65,9 +64,9 @@ def draw(
     work = Frame(runs.Drawing(items, tiled, drawn, offsets, graph.num_edges - 1), device.put)
     naming = [] if table is None else [Frame(table, device.put)]
     if bound:
-        run_ends = send([frame, work, *naming], run_ends)
+        run_ends = Frame.send([frame, work, *naming], run_ends)
     else:
-        send([work, *naming], _NO_WORDS)
+        Frame.send([work, *naming], _NO_WORDS)
 
     runs.list_items.launch(stream, count, frame, work, run_ends)
     arguments = frame, work, *_ordering(device, items, tiled, types)

@@ -6,7 +6,6 @@ import numpy as np
 
 from cugraph_sampling_kernels.cuda import seeds as kernel
 from cugraph_sampling_kernels.cuda.frames import Frame
-from cugraph_sampling_kernels.cuda.runtime import send
 
 from ....core.devices import Array, device_of, to_host
 from ....core.grouping import offsets_of
@@ -34,7 +33,9 @@ def check(graph: Snapshot, values: Mapping[int, Array]) -> tuple[Nodes, bool] | 
         zeros = xp.zeros(2 + (2 << len(ids).bit_length()), np.int64)
         firsts = graph.on_device("node offsets", graph.node_offsets)
         frame = Frame(kernel.SeedCheck(ids, firsts, zeros[2:], zeros[:2]), device.put)
-        kernel.check_seeds.launch(device.stream_pointer(), len(ids), frame, send([frame], offsets))
+        kernel.check_seeds.launch(
+            device.stream_pointer(), len(ids), frame, Frame.send([frame], offsets)
+        )
         found = to_host(zeros[:2])
     if found[kernel.OUT_OF_RANGE]:
         return None
