@@ -2,8 +2,9 @@
 
 The kernel's LLVM IR gets the host's target, and takes its thread and block indices as arguments.
 Two checks are added: every array index is tested against its bounds, and `%pause` is called before
-every write, so that a scheduler can switch threads there. Shared memory, barriers and warp
-operations have no such translation, and are refused.
+every write, so that a scheduler can switch threads there. A kernel with shared memory,
+barriers or warp operations is *cooperative*: its threads run as fibers, and ask `fibers.c` for
+their indices.
 """
 
 import ctypes
@@ -20,6 +21,8 @@ from unittest import mock
 import llvmlite.binding as llvm
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
+
+from . import cooperation, fibers
 
 _CACHE = Path(__file__).parent / "__pycache__" / "kernels"
 _LIBM = ctypes.CDLL(ctypes.util.find_library("m"))
@@ -57,6 +60,17 @@ stop:
 }}
 """
 
+# `thread` is the body of a fiber. The kernel's arguments lie in an array of 64-bit words.
+_FIBER_DRIVER = """
+define i32 @thread(ptr %words) {{
+  %unused = alloca ptr
+  %all = load {{{kinds}}}, ptr %words
+  {unpacking}
+  %status = call i32 @kernel(ptr %unused, {arguments})
+  ret i32 %status
+}}
+"""
+
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
 
@@ -66,7 +80,8 @@ def host_ir(body, signature):
     """The optimized IR, whose entry is `@kernel`. The name of `body` covers all kernel sources."""
     recipe = repr((body.__qualname__, body.__code__.co_code, body.__code__.co_consts, signature))
     recipe += metadata.version("numba-cuda") + metadata.version("llvmlite")
-    digest = hashlib.sha256(recipe.encode() + Path(__file__).read_bytes()).hexdigest()[:16]
+    recipe += Path(__file__).read_text() + Path(cooperation.__file__).read_text()
+    digest = hashlib.sha256(recipe.encode()).hexdigest()[:16]
     path = _CACHE / f"{body.__name__}-{digest}.ll"
     if not path.exists():
         _CACHE.mkdir(parents=True, exist_ok=True)
@@ -78,22 +93,45 @@ def host_ir(body, signature):
 
 @global_compiler_lock
 def load(ir, argument_count):
-    """The machine code of `host_ir`'s result, as `run` and `no_pause`."""
+    """The machine code of `host_ir`'s result: `run` and `no_pause`, or else a fiber's `thread`."""
+    if "@fiber_" in ir:
+        return _load_cooperative(ir, argument_count)
     head, kernel, tail = re.split(r"(?ms)(^define [^\n]*@kernel\(.*?^}$)", ir)
     arguments = ", ".join(["i64 %count", *(f"ptr %a{i}" for i in range(argument_count - 1))])
     driver = _DRIVER.format(arguments=arguments, indices=_INDICES)
-    text = head + re.sub(_WRITE, "  call void %pause()\n", kernel) + driver + tail
-    module = llvm.parse_assembly(text.replace("@__nv_", "@"))  # the C library for libdevice
-    for function in module.functions:
-        if function.is_declaration and not re.match(r"llvm\.(?!nvvm)", function.name):
-            address = ctypes.cast(getattr(_LIBM, function.name), ctypes.c_void_p).value
-            llvm.add_symbol(function.name, address)
-    engine = llvm.create_mcjit_compiler(module, _machine())
-    engine.finalize_object()
+    engine = _engine(head + re.sub(_WRITE, "  call void %pause()\n", kernel) + driver + tail)
     wide, narrow = ctypes.c_int64, ctypes.c_int32
     kind = ctypes.CFUNCTYPE(narrow, *[wide] * 4, narrow, narrow, *[wide] * (1 + argument_count))
     run, no_pause = map(engine.get_function_address, ("run", "no_pause"))
-    return SimpleNamespace(run=kind(run), no_pause=no_pause, engine=engine)
+    return SimpleNamespace(run=kind(run), no_pause=no_pause, thread=None, engine=engine)
+
+
+def _load_cooperative(ir, argument_count):
+    kinds = ["i64", *["ptr"] * (argument_count - 1)]
+    record = ", ".join(kinds)
+    driver = _FIBER_DRIVER.format(
+        kinds=record,
+        unpacking="\n".join(
+            f"%a{i} = extractvalue {{{record}}} %all, {i}" for i in range(argument_count)
+        ),
+        arguments=", ".join(f"{kind} %a{i}" for i, kind in enumerate(kinds)),
+    )
+    engine = _engine(cooperation.with_switches(ir) + driver)
+    return SimpleNamespace(thread=engine.get_function_address("thread"), engine=engine)
+
+
+def _engine(text):
+    unknown = re.search(r"call .*(?:@llvm\.nvvm\.| asm ).*", text)
+    assert not unknown, f"the emulator has no translation of `{unknown[0]}`"
+    module = llvm.parse_assembly(text.replace("@__nv_", "@"))  # the C library for libdevice
+    for function in module.functions:
+        if function.is_declaration and not function.name.startswith("llvm."):
+            library = fibers.library() if function.name.startswith("fiber_") else _LIBM
+            address = ctypes.cast(getattr(library, function.name), ctypes.c_void_p).value
+            llvm.add_symbol(function.name, address)
+    engine = llvm.create_mcjit_compiler(module, _machine())
+    engine.finalize_object()
+    return engine
 
 
 def _machine():
@@ -112,9 +150,14 @@ def _translated(body, signature):
     ):
         compiled = compiler.compile_cuda(body, types.void, signature, cc=(9, 0))
     entry, module = re.escape(compiled.fndesc.llvm_func_name), llvm.parse_assembly("")
-    for text in dict.fromkeys(compiled.library.llvm_strs):
+    texts, indices = list(dict.fromkeys(compiled.library.llvm_strs)), f"{_INDICES}, "
+    if cooperation.is_needed(texts):
+        texts, indices = [*cooperation.rewritten(texts), cooperation.OPERATIONS], ""
+    for text in texts:
         text = re.sub(r"(?m)^target .*$", "", text)
-        text = re.sub(rf'(?m)^define .*@"?{entry}"?\(', f"define i32 @kernel({_INDICES}, ", text)
+        text = re.sub(rf'(?m)^define .*@"?{entry}"?\(', f"define i32 @kernel({indices}", text)
+        text = re.sub(r'call void @"?llvm\.nvvm\.membar\.\w+"?\(\)', "fence seq_cst", text)
+        text = re.sub(r'call i32 @"?llvm\.nvvm\S+\.warpsize"?\(\)', "add i32 32, 0", text)
         register = r'call i32 @"?llvm\.nvvm\.read\.ptx\.sreg\.(\w+)\.x"?\(\)'
         module.link_in(llvm.parse_assembly(re.sub(register, r"add i32 %\1, 0", text)))
     for function in module.functions:

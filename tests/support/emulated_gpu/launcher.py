@@ -12,7 +12,7 @@ import numpy as np
 from cugraph_sampling_kernels.cuda import runtime
 from cugraph_sampling_kernels.cuda.frames import Frame, by_address, signature
 
-from . import compiler, memory, streams
+from . import compiler, fibers, memory, streams
 from .accounts import log
 from .arrays import DeviceArray
 
@@ -41,10 +41,17 @@ class HostKernel:
         lists = blocks.ctypes.data, len(blocks), threads.ctypes.data, len(threads)
         return self._code.run(*lists, *grid, pause, *arguments)
 
+    def _as_fibers(self, blocks, threads, block_count, arguments):
+        words = np.array(arguments, np.int64)
+        body, in_lockstep = self._code.thread, bool(_in_lockstep)
+        return fibers.run(body, words.ctypes.data, blocks, threads, block_count, in_lockstep)
+
     def _in_parallel(self, block_count, size, arguments):
         blocks, threads = (_order.permutation(n).astype(np.int32) for n in (block_count, size))
 
         def run(share):
+            if self._code.thread:
+                return self._as_fibers(share, threads, block_count, arguments)
             return self._call(share, threads, (size, block_count), self._code.no_pause, arguments)
 
         if block_count < _HOST_THREADS:
@@ -54,6 +61,10 @@ class HostKernel:
 
     def _lockstep(self, block_count, size, arguments):
         """Each thread that has an item runs up to its next write, and then waits its turn."""
+        if self._code.thread:
+            order = np.random.default_rng(arguments[0])
+            blocks, threads = (order.permutation(n).astype(np.int32) for n in (block_count, size))
+            return [self._as_fibers(blocks, threads, block_count, arguments)]
         count = min(arguments[0], block_count * size)
         assert count <= _MOST_IN_LOCKSTEP, "each of these needs a thread of the host"
         turns, statuses = _Turns(), []
