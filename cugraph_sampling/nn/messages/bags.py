@@ -1,7 +1,7 @@
 """Reduce groups of rows with torch's `embedding_bag`, which makes no copy of the rows."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,6 +9,7 @@ from torch.nn.functional import embedding_bag
 
 _HALVES = torch.float16, torch.bfloat16
 _COLUMNS_AT_ONCE = 8
+_MAX_MODE = 2  # as torch.embedding_bag numbers "max"
 
 
 class Bags(NamedTuple):
@@ -34,6 +35,9 @@ class Bags(NamedTuple):
         if not (len(self.members) and rows.shape[1]):  # the sum ties the result to its inputs
             nothing = rows[:0].sum(0) if scales is None else rows[:0].sum(0) + scales.sum()
             return nothing.repeat(len(self.starts) - 1, 1)
+        if operation == "max" and rows.requires_grad and torch.is_grad_enabled():
+            largest: Tensor = _Largest.apply(rows, *self)[0]  # type: ignore[no-untyped-call]
+            return largest
         return embedding_bag(
             self.members,
             rows,
@@ -92,6 +96,34 @@ class Bags(NamedTuple):
         return torch.cat(
             [checkpoint(reduce, part, scales, use_reentrant=False) for part in parts], 1
         )
+
+
+class _Largest(torch.autograd.Function):
+    """Each bag's maximum, with a gradient that goes to the rows that won.
+
+    On CUDA, torch's own gradient for it has no bfloat16 and refuses deterministic mode.
+    """
+
+    @staticmethod
+    def forward(rows: Tensor, members: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+        largest, _, _, winners = torch.embedding_bag(
+            rows, members, starts, mode=_MAX_MODE, include_last_offset=True
+        )
+        return largest, winners
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: tuple[Tensor, Tensor]) -> None:
+        rows, _, starts = inputs
+        ctx.shape = rows.shape
+        ctx.save_for_backward(starts, output[1])
+
+    @staticmethod
+    def backward(ctx: Any, of_largest: Tensor, _: Tensor) -> tuple[Tensor, None, None]:
+        starts, winners = ctx.saved_tensors
+        shares = widened(of_largest).where(starts.diff()[:, None] > 0, 0)
+        winners = winners.long().clamp(min=0)  # CUDA gives an empty bag the winner -1
+        of_rows = shares.new_zeros(ctx.shape).scatter_add_(0, winners, shares)
+        return of_rows.to(of_largest.dtype), None, None
 
 
 def count_heads(rows: Tensor, scales: Tensor) -> int:

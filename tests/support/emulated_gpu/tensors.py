@@ -9,10 +9,12 @@ import threading
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils import checkpoint
 
 from . import memory, streams
 from .accounts import log
 from .arrays import DeviceArray
+from .refusals import refuse_as_cuda_does
 
 CUDA = torch.device("cuda:0")
 _PLACE = {"device": CUDA, "is_cuda": True, "is_cpu": False}
@@ -73,6 +75,7 @@ class CudaMode(TorchFunctionMode):
         if name in ("__getitem__", "__setitem__") and not allocation_of(args[0]):
             raise RuntimeError("indices should be either on cpu or on the same device")
         result = function(*args, **options)
+        refuse_as_cuda_does(name, args, options, result)
         if name in _READ_BACK:
             _read_back(name, args[0])
         elif name in _IN_PLACE or (name.endswith("_") and not name.endswith("__")):
@@ -183,6 +186,8 @@ def installed(patch):
             run(thread)
 
     patch.setattr(threading.Thread, "run", run_in_mode)
+    # A checkpoint compares devices in the backward pass, which runs out of this mode's sight.
+    patch.setitem(checkpoint._allowed_determinism_checks_to_fns, "default", lambda x: x.shape)
     patch.setattr(torch, "from_dlpack", as_tensor)
     patch.setattr(torch.Tensor, "record_stream", _record_stream)
     for name, stand_in in {
