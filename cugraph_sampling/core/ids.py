@@ -37,7 +37,9 @@ def as_array(values: Any) -> Array:
     if isinstance(values, np.ndarray) or is_cupy(values):
         return values
     if is_tensor(values):
-        tensor = values.detach()
+        tensor = values.detach().resolve_conj().resolve_neg()  # an array has no pending signs
+        if str(tensor.dtype).startswith(("torch.bfloat", "torch.float8")):  # nor these types
+            tensor = tensor.float()
         return (
             device_named(tensor.device).xp.from_dlpack(tensor) if tensor.is_cuda else tensor.numpy()
         )

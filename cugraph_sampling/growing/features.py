@@ -12,7 +12,7 @@ from ..core.errors import InvalidValueError, listing
 from ..core.ids import as_array, is_tensor
 from ..graphs.features.columns import require_exact_floats
 from ..graphs.features.sets import FeatureSet, as_feature
-from ..graphs.features.tensors import can_be_tensor, moved, to_tensor, torch
+from ..graphs.features.tensors import moved, numbers_as_tensor, torch
 from ..graphs.features.values import Feature
 
 
@@ -113,9 +113,7 @@ def _one_column(first: Any, rest: Any, what: str) -> Any:
 
 
 def _as_tensor(values: Any) -> Any:
-    if is_tensor(values):
-        return values
-    return to_tensor(values if can_be_tensor(values) else np.array(values))
+    return values if is_tensor(values) else numbers_as_tensor(values)
 
 
 def _kind(values: Any) -> str:

@@ -15,7 +15,6 @@ from ..core.times import TIMELESS, Clock, read_times
 from ..engine.rules import EdgeValues
 from ..graphs.contents import GraphData
 from ..graphs.features.sets import FeatureSet
-from ..graphs.features.tensors import torch
 from ..graphs.features.values import Feature
 from ..graphs.ops.pairs import mirror_fault
 
@@ -271,8 +270,6 @@ def _holder(graph: GraphData, features: FeatureSet, name: Hashable, group: int) 
 
 
 def _column(values: Any, name: Hashable) -> Array:
-    if is_tensor(values) and values.dtype == torch().bfloat16:
-        values = values.float()
     array = to_host(as_array(values))
     if array.size != len(array):
         raise InvalidValueError(

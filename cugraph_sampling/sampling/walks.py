@@ -18,7 +18,7 @@ from ..engine.plan import backend_for
 from ..engine.rules import Walk
 from ..engine.seeds import of_type
 from ..graphs.contents import GraphData
-from ..graphs.features.tensors import Tensor, to_tensor, torch
+from ..graphs.features.tensors import Tensor, numbers_as_tensor, to_tensor, torch
 from ..graphs.graph import Graph, data_of
 from .edge_values import Names, edge_values
 
@@ -85,7 +85,10 @@ def node2vec_random_walk(
 
 def pack_traces(traces: Tensor, types: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Walks without their padding: all nodes, their types, and each walk's length and offset."""
-    traces, types = torch().as_tensor(traces), torch().as_tensor(types)
+    traces, types = (
+        numbers_as_tensor(x) if hasattr(x, "strides") else torch().as_tensor(x)
+        for x in (traces, types)
+    )
     if traces.ndim != 2 or types.shape != traces.shape[1:]:
         raise InvalidValueError(
             f"traces has shape {tuple(traces.shape)} and types {tuple(types.shape)}. "

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...core.devices import Array, Device, device_named, is_cupy, to_host
+from ...core.devices import Array, Device, device_named, device_of, is_cupy, to_host
 from ...core.errors import import_extra
 from ...core.ids import is_tensor
 from ...core.memory import int64_copy
@@ -39,10 +39,20 @@ def _torch_device(name: str) -> Any:
 
 
 def to_tensor(array: Array) -> Tensor:
-    """A tensor that shares the array's memory."""
-    return (
-        torch().from_numpy(array) if isinstance(array, np.ndarray) else torch().from_dlpack(array)
-    )
+    """A tensor that shares the array's memory, or copies a reversed CuPy array."""
+    if isinstance(array, np.ndarray):
+        return torch().from_numpy(array)
+    if not _has_torch_strides(array):  # `from_dlpack` would abort the process
+        with device_of(array).activate():
+            array = array.copy()
+    return torch().from_dlpack(array)
+
+
+def numbers_as_tensor(array: Array) -> Tensor:
+    """As `to_tensor`, for a user's array. One that `can_be_tensor` refuses is copied."""
+    if isinstance(array, np.ndarray) and not can_be_tensor(array):
+        array = np.array(array, array.dtype.newbyteorder("="), order="C")
+    return to_tensor(array)
 
 
 def lasting_tensor(array: Array) -> Tensor:
@@ -66,17 +76,25 @@ def copied_ids(ids: Array) -> Tensor:
 
 
 def can_be_tensor(value: Any) -> bool:
-    """False for text, datetimes, and a read-only array, which torch would let users write to."""
+    """Return whether a tensor can share the value's memory.
+
+    It cannot for text, datetimes and reversed arrays, nor for a read-only array, which torch would
+    let users write to.
+    """
     if isinstance(value, np.ndarray):
-        forward = all(stride >= 0 for stride in value.strides)
         return (
             value.dtype.kind in "biufc"
             and value.dtype.char not in "gG"  # long doubles
             and value.dtype.isnative
             and value.flags.writeable
-            and forward
+            and _has_torch_strides(value)
         )
-    return is_cupy(value)
+    return is_cupy(value) and _has_torch_strides(value)
+
+
+def _has_torch_strides(array: Array) -> bool:
+    """torch steps forward only, and by whole items, which a field of a record array may not."""
+    return all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
 
 
 def was_written(value: Any) -> bool:
@@ -137,4 +155,4 @@ def moved(value: Any, device: Device) -> Any:
     """`value` on `device`, unless it is of a kind that only the host can hold."""
     if is_tensor(value):
         return value.to(torch_device(device))
-    return device.put(value) if can_be_tensor(value) else value
+    return device.put(value) if is_cupy(value) or can_be_tensor(value) else value

@@ -4,14 +4,13 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from ...core.errors import InvalidTypeError, InvalidValueError, listing
 from ...graphs.contents import Contents
 from ...graphs.features.sets import FeatureSet
-from ...graphs.features.tensors import torch_device
+from ...graphs.features.tensors import numbers_as_tensor, torch_device
 from ...graphs.typed_edges import TypedEdges, contents_of
 from .bags import Bags, aligned, count_heads
 
@@ -122,8 +121,8 @@ def checked_rows(rows: Any, count: int, noun: str, like: Tensor) -> Tensor:
 def feature_tensor(features: FeatureSet, name: Hashable, group: int) -> Tensor:
     """Return a feature's values on its graph's device."""
     values = features.read(name, group)
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":  # it is read-only
-        values = torch.from_numpy(np.array(values, values.dtype.newbyteorder("=")))
+    if not isinstance(values, Tensor) and values.dtype.kind in "biuf":  # read-only or reversed
+        values = numbers_as_tensor(values)
     if not isinstance(values, Tensor):
         raise InvalidTypeError(
             f"The {features.noun} feature {name!r} holds {values.dtype}. Convert it to numbers."

@@ -14,7 +14,7 @@ from ....core.ids import as_array, is_tensor
 from ....core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
 from ....core.times import lost_in, read_times
 from ....graphs.features.sets import FeatureSet
-from ....graphs.features.tensors import can_be_tensor, moved, to_tensor
+from ....graphs.features.tensors import moved, numbers_as_tensor
 from ....graphs.graph import Graph, data_of
 from ....sampling.edge_values import time_features
 from .outlines import Outlined
@@ -121,11 +121,9 @@ def _holds_numbers(g: Graph, name: Hashable) -> bool:
 
 def _for_pyg(values: Any, features: FeatureSet) -> Any:
     """Return numbers and times as a tensor on the graph's device, and text as it is."""
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biufcmM":
-        values = _as_numbers(values)
-        if not can_be_tensor(values):
-            values = np.array(values, values.dtype.newbyteorder("="))
-    return moved(to_tensor(values) if can_be_tensor(values) else values, features.device)
+    if not is_tensor(values) and values.dtype.kind in "biufcmM" and values.dtype.char not in "gG":
+        values = numbers_as_tensor(_as_numbers(values))
+    return moved(values, features.device)
 
 
 def _as_numbers(values: Array) -> Array:
