@@ -80,6 +80,21 @@ def test_text_is_renumbered_in_the_edgelist_and_converts_both_ways(frame):
         G.unrenumber(frame({"id": [3]}), "id")
 
 
+def test_internal_ids_and_column_names_come_when_asked_for(frame):
+    G = loaded(frame(TEXT))
+    internal = G.decompress_to_edgelist(return_unrenumbered_edgelist=False)
+    labelled = host(G.decompress_to_edgelist())
+    restored, name = G.unrenumber(internal, "src", get_column_names=True)
+    assert host(internal)["dst"].tolist() == ["abc".index(label) for label in labelled["dst"]]
+    assert host(restored)[name].tolist() == labelled["src"].tolist()
+
+
+def test_from_pandas_edgelist_takes_vertices_in_cugraphs_position():
+    G = cugraph.Graph()
+    G.from_pandas_edgelist(pd.DataFrame(ROWS), "u", "v", None, None, None, None, True, [40])
+    assert G.nodes().tolist() == [10, 20, 30, 40]
+
+
 def test_integers_are_their_own_internal_ids():
     G = loaded(pd.DataFrame(ROWS).astype({"u": np.int32, "v": np.int32}))
     internal = G.edgelist.edgelist_df

@@ -67,9 +67,22 @@ class Graph:
         kind = GraphKind(self._directed, self.is_multigraph(), symmetrize)
         self._loaded, self._names = read_edges(input_df, names, kind, vertices), names
 
-    def from_pandas_edgelist(self, pdf: Any, *args: Any, **options: Any) -> None:
-        """As `from_cudf_edgelist`."""
-        self.from_cudf_edgelist(pdf, *args, **options)
+    def from_pandas_edgelist(
+        self,
+        pdf: Any,
+        source: Any = "source",
+        destination: Any = "destination",
+        edge_attr: Any = None,
+        weight: Any = None,
+        edge_id: Any = None,
+        edge_type: Any = None,
+        renumber: bool = True,
+        vertices: Any = None,
+        **options: Any,
+    ) -> None:
+        """As `from_cudf_edgelist`, whose other options it takes by keyword."""
+        columns = source, destination, edge_attr, weight, edge_id, edge_type
+        self.from_cudf_edgelist(pdf, *columns, renumber, vertices=vertices, **options)
 
     def is_directed(self) -> bool:
         """Whether the graph was made with `directed=True`."""
@@ -127,10 +140,17 @@ class Graph:
         """As `out_degree`, for incoming edges."""
         return self._degree_frame("destinations", vertex_subset)
 
-    def decompress_to_edgelist(self) -> Any:
-        """`src` and `dst`, and any of `weight`, `edge_ids` and `edge_type_ids`."""
-        with self._edges.device.activate():
-            return self._edge_frame(ColumnNames("src", "dst", _STORED_NAMES), *self._edges.stored())
+    def decompress_to_edgelist(self, return_unrenumbered_edgelist: bool = True) -> Any:
+        """`src` and `dst`, and any of `weight`, `edge_ids` and `edge_type_ids`.
+
+        Without `return_unrenumbered_edgelist`, the ends are internal ids, as in `edgelist`.
+        """
+        edges = self._edges
+        name_of = edges.labels_at if return_unrenumbered_edgelist else self._internal_ids
+        with edges.device.activate():
+            u, v, rows = edges.stored()
+            ends = {"src": name_of(u), "dst": name_of(v)}
+            return edges.frame(ends | edges.properties_at(rows, _STORED_NAMES))
 
     def view_edge_list(self) -> Any:
         """The loaded columns, if the graph is directed and not `renumbered`.
@@ -171,10 +191,17 @@ class Graph:
             positions = edges.device.put(edges.labels.positions(vertex_column(df, "df"), "vertex"))
             return series_of(self._internal_ids(positions), None, edges.device)
 
-    def unrenumber(self, df: Any, column_name: Any, preserve_order: bool = False) -> Any:
+    def unrenumber(
+        self,
+        df: Any,
+        column_name: Any,
+        preserve_order: bool = False,
+        get_column_names: bool = False,
+    ) -> Any:
         """A copy of a frame, in order, with vertices in place of a column's internal ids.
 
-        A column that holds vertices already, as all samples do, stays as it is.
+        A column that holds vertices already, as all samples do, stays as it is. With
+        `get_column_names`, the result is the frame and the column's name.
         """
         import narwhals as nw
 
@@ -184,7 +211,7 @@ class Graph:
             labels = edges.labels.at(to_host(checked_ids(ids, edges.num_vertices, "internal id")))
             column = nw.new_series(name, labels, nw.String, backend=frame.implementation)
             frame = frame.with_columns(column)
-        return frame.to_native()
+        return (frame.to_native(), name) if get_column_names else frame.to_native()
 
     @property
     def _edges(self) -> LoadedEdges:
