@@ -1,5 +1,6 @@
 # The CUDA libraries come as wheels; the host supplies only the driver (docker run --gpus all).
-FROM python:3.12-slim
+ARG BASE=python:3.12-slim
+FROM $BASE
 
 # Dependencies first, so that a source edit does not install them again.
 # RAPIDS 26.10 shares its CUDA libraries with torch 2.13, and not with older releases.

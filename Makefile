@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PEERS ?= .peers
+ENGINE ?= docker
 VENV := .venv
 BIN := $(VENV)/bin
 # The GPU targets install nothing: they run the source tree in the active environment.
@@ -7,7 +8,7 @@ FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
 # Packages are installed without bytecode, so the tests' many processes must be able to keep theirs.
 TESTING := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1
 
-.PHONY: docs demo test lint test-package peers test-peers test-dgl test-pyg bench
+.PHONY: docs demo test lint test-package test-container peers test-peers test-dgl test-pyg bench
 .PHONY: test-gpu bench-gpu gpu-report gpu-rehearsal
 
 demo: $(VENV)/run.installed
@@ -29,6 +30,14 @@ lint: $(VENV)/dev.installed
 # Builds the wheel and the sdist, and tries them in fresh environments. See CONTRIBUTING.md.
 test-package:
 	$(PYTHON) tests/package/check.py $(ARGS)
+
+# Builds the image with ENGINE, docker or buildah, on BASE if it is given. The checks are the steps
+# of a second build, because the two engines build alike but run a container differently.
+test-container:
+	BUILDAH_LAYERS=true $(ENGINE) build $(if $(BASE),--build-arg BASE=$(BASE)) -t cugraph-sampling .
+	BUILDKIT_PROGRESS=plain $(ENGINE) build --no-cache --pull=false -t cugraph-sampling-checked \
+		--build-context benchmarks=benchmarks -f tests/package/Dockerfile tests
+	$(ENGINE) rmi cugraph-sampling-checked
 
 # Runs tests/peers inside each peer's environment, with our dependencies laid over it.
 test-peers: test-dgl test-pyg
