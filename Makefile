@@ -7,15 +7,20 @@ BIN := $(VENV)/bin
 FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
 # Packages are installed without bytecode, so the tests' many processes must be able to keep theirs.
 TESTING := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1
+ON_A_GPU := gpu or emulated
 
 .PHONY: docs demo test lint test-package test-container peers test-peers test-dgl test-pyg bench
-.PHONY: test-gpu bench-gpu gpu-report gpu-rehearsal
+.PHONY: test-cupy test-gpu bench-gpu gpu-report gpu-rehearsal
 
 demo: $(VENV)/run.installed
 	$(BIN)/cugraph-sampling demo
 
 test: $(VENV)/dev.installed
-	$(TESTING) $(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
+	$(TESTING) $(BIN)/pytest -q -n 2 --dist worksteal -m "not ($(ON_A_GPU))" $(ARGS)
+
+# The other tests: the real CuPy, and numba-cuda's real compiler and launch, on the emulated GPU.
+test-cupy: $(VENV)/dev.installed
+	$(TESTING) REAL_LAUNCHES=1 $(BIN)/pytest -q -n 2 --dist worksteal -m "$(ON_A_GPU)" $(ARGS)
 
 docs: $(VENV)/dev.installed
 	$(BIN)/mkdocs build --strict

@@ -1,11 +1,14 @@
 import os
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from cugraph_sampling.core.devices import device_named, gpu_available
+from tests.support import emulated_gpu
+
+if emulated_gpu.IS_INSTALLABLE:
+    emulated_gpu.prepare()
 
 # Numba reads these when it is imported, which the package puts off until the first sample.
 REAL_GPU = gpu_available()
@@ -23,10 +26,22 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-if not find_spec("numba_cuda"):  # it has no wheel for Python 3.15
-    collect_ignore = ["engine/test_gpu_memory.py", "kernels/test_emulator_catches.py"]
+if not emulated_gpu.IS_INSTALLABLE:  # numba-cuda has no wheel for Python 3.15
+    collect_ignore = [
+        "engine/test_gpu_memory.py",
+        "kernels/test_cooperation.py",
+        "kernels/test_emulator_catches.py",
+        "kernels/test_launch.py",
+    ]
 
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "emulated" in item.fixturenames:
+            item.add_marker(pytest.mark.emulated)
 
 
 @pytest.fixture
@@ -42,10 +57,8 @@ def emulated():
     """The real CUDA backend with its compiled kernels on CPU threads. It gives their log."""
     if REAL_GPU:
         pytest.skip("the GPU is emulated only where there is none")
-    if not find_spec("numba_cuda"):
-        pytest.skip("the emulated GPU needs numba-cuda, which has no wheel for Python 3.15")
-    from tests.support import emulated_gpu
-
+    if not emulated_gpu.IS_INSTALLABLE:
+        pytest.skip("the emulated GPU needs CuPy and numba-cuda")
     with emulated_gpu.installed() as log, _unchecked():
         yield log
 
@@ -78,11 +91,12 @@ cuda = pytest.fixture(_backend, name="cuda", params=[GPU])
 
 
 @pytest.fixture
-def work(cuda, monkeypatch):
-    """Counts launches, waits and device bytes, on a real GPU or the emulated one."""
-    from tests.support.gpu_work import logged
+def work(cuda):
+    """Counts launches, operations, waits and allocations, on a real GPU or the emulated one."""
+    from tests.support.emulated_gpu.counting import counting
 
-    yield from logged(monkeypatch)
+    with counting() as log:
+        yield log
 
 
 @pytest.fixture

@@ -61,6 +61,8 @@ class Runner:
             status, remark = Status.FAILED, "It ended with status 0, but its log shows no pass."
         elif status == Status.PASSED and step.tool_left_out:
             status = Status.WITHOUT_TOOL
+        if status == Status.PASSED and step.fits_the_summary:
+            log.unlink()  # which keeps a whole report to eight files
         remark = f"{remark} {step.note}".strip()
         return Outcome(status, remark, found.lines, time.monotonic() - start)
 

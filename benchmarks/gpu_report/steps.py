@@ -54,10 +54,12 @@ class Step:
     paces_itself: bool = False  # it is told its time limit, as `--within SECONDS`
     essential: bool = False  # it always runs, and no later step does unless it passes
     tool_left_out: bool = False
+    fits_the_summary: bool = False  # so its log is kept only if it fails
 
 
 def all_steps(folder: Path, rehearsal: bool = False, tests: Sequence[str] = ()) -> list[Step]:
     """The shares add up to about the default time in seconds. The self-check compiles."""
+    machine = (f"{__package__}.machine",)
     every_kernel = (f"{__package__}.every_kernel",)
     few_batches = f"{__package__}.few_batches", "tiny" if rehearsal else "mag"
     memcheck = *_SANITIZER, "--tool=memcheck", "--padding=32"
@@ -67,7 +69,7 @@ def all_steps(folder: Path, rehearsal: bool = False, tests: Sequence[str] = ()) 
     benchmark = "benchmarks.gpu", f"--json={folder / 'benchmark.json'}", "--workloads", *workloads
     steps = [
         # Without a GPU the tests would pass on the emulated one.
-        Step("machine", 10, (f"{__package__}.machine",), findings.of_program, essential=True),
+        Step("machine", 10, machine, findings.of_program, essential=True, fits_the_summary=True),
         Step("verify", 110, _DOCTOR, findings.of_program),
         Step("tests", 185, (*_PYTEST, *tests), findings.of_tests),
         Step("memcheck", 45, every_kernel, findings.of_sanitizer, memcheck),

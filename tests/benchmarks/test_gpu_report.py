@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -157,6 +158,16 @@ def test_the_default_steps_end_within_nine_minutes_if_each_uses_its_limit(tmp_pa
     assert {"--clock-control=none", "--pipeline-boost-state=dynamic"} < set(limits.commands["ncu"])
 
 
+def test_a_whole_report_has_at_most_eight_files(tmp_path, limits):
+    folder = tmp_path / "report"
+    command.main(["--rehearse", "--out", str(folder)])
+    assert len(limits.commands) == len(all_steps(folder))
+    named = re.findall(rf"{re.escape(str(folder))}/([\w.]+)", str(limits.commands))
+    assert named == ["benchmark.json"]  # which no program has run to write
+    assert len([*folder.iterdir(), *named]) <= 8
+    assert "## machine: passed\n\n    done" in (folder / "summary.md").read_text()
+
+
 def test_chosen_steps_share_the_time_and_pass_on_what_they_leave(tmp_path, limits):
     limits.used = 0
     command.main(["benchmark", "--out", str(tmp_path), "verify", "--seconds", "109"])
@@ -173,8 +184,9 @@ def test_an_unknown_step_is_refused(capsys):
 
 def test_a_rehearsal_names_no_time_and_says_that_the_tools_did_not_run(tmp_path, limits):
     assert command.main(["--rehearse", "memcheck", "ncu", "--out", str(tmp_path)]) == 0
-    for name, arguments in limits.commands.items():
+    for arguments in limits.commands.values():
         assert arguments[:3] == [sys.executable, "-m", "tests.support.emulated_gpu"]
+    for name in ("memcheck", "ncu"):
         assert (tmp_path / f"{name}.log").read_text().startswith(REHEARSAL)
     text = (tmp_path / "summary.md").read_text()
     assert "compute-sanitizer did not run" in text

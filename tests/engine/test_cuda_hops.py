@@ -38,10 +38,9 @@ def test_a_batch_waits_once_per_hop_for_any_number_of_types(work, hops):
 def test_the_device_operations_of_a_batch_are_those_of_the_manual(emulated, types):
     g, sampler = ring(types).to("cuda"), cs.NeighborSampler([1, 1])
     launches = cost(emulated, lambda: sampler.sample(g, [0]))[0]
-    counted = {"upload": 4, "cumsum": 5, "zeros": 2, "concatenate": 1, "download": 2}
+    counted = {"cupy_copy__int64_int64": 11, "cub_scan": 5, "memset": 2}
     assert (launches, Counter(emulated.operations)) == (12, counted)
-    weights = {"cumsum": 3, "argsort": 8}
-    assert launches + sum(weights.get(name, 1) for name in emulated.operations) == 36
+    assert (emulated.uploads, emulated.read_backs) == (4, 2)
 
 
 @pytest.mark.parametrize("sorts", [False, True], ids=["tiles", "sort"])

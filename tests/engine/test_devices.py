@@ -72,3 +72,16 @@ def test_the_main_call_needs_no_torch_and_importing_loads_little():
             print("`torch` extra" in str(error))
     """
     assert run_python(code).splitlines() == ["[]", "[[0, 1, '_E', 0, 0]]", "True"]
+
+
+def test_cupy_without_a_gpu_is_no_gpu():
+    """In a new process, because the emulator answers for CuPy in this one."""
+    pytest.importorskip("cupy")
+    code = """if True:
+        import cugraph_sampling as cs
+        try:
+            cs.graph(([0], [1]), device="cuda")
+        except RuntimeError as error:
+            print(error)
+    """
+    assert "no GPU is usable" in run_python(code, CUDA_VISIBLE_DEVICES="")

@@ -2,7 +2,6 @@ import datetime
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import torch
@@ -13,6 +12,10 @@ from tests.support.graphs import edges_of
 from tests.support.tables import customers, orders, shop
 
 BUYER = "order", "buyer", "customer"
+
+
+def to_polars(frame):
+    return pytest.importorskip("polars").from_pandas(frame)
 
 
 def require_the_shop(g):
@@ -29,7 +32,7 @@ def require_the_shop(g):
     assert g.nodes["customer"].data["age"].tolist() == [30, 41, 27]
 
 
-@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize("convert", [pd.DataFrame, to_polars, pa.table])
 def test_rows_become_nodes_and_links_become_edges(convert):
     require_the_shop(shop(convert))
 
@@ -164,7 +167,7 @@ def test_the_graph_does_not_follow_later_changes_to_its_frames():
     assert (g.ndata["age"].tolist(), frame.age.tolist()) == ([30, 0, 27], [0, 41, 27])
 
 
-@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize("convert", [pd.DataFrame, to_polars, pa.table])
 def test_series_and_frames_are_features(convert):
     g, frame = cs.graph(([0, 1], [1, 0])), convert(pd.DataFrame({"a": [1, 2], "b": [0.5, 1.5]}))
     g.ndata["x"], g.edata["w"] = frame, frame["b"]

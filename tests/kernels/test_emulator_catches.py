@@ -1,8 +1,8 @@
 """Faults that the emulated GPU must catch, or its passes would mean nothing."""
 
 import re
-import sys
 
+import cupy
 import numpy as np
 import pytest
 
@@ -11,7 +11,7 @@ from cugraph_sampling_kernels.cuda import expand, features, relabel, runs, seeds
 from cugraph_sampling_kernels.cuda.frames import Frame
 from cugraph_sampling_kernels.cuda.runtime import Kernel, cuda
 from tests.kernels.test_cuda_compiles import all_kernels
-from tests.support.emulated_gpu import arrays, compiler, launcher, memory, streams
+from tests.support.emulated_gpu import compiler, launcher, memory, streams
 from tests.support.graphs import contents
 
 pytestmark = pytest.mark.usefixtures("emulated")
@@ -68,15 +68,15 @@ def numbering_is_right():
 
 
 def a_repeated_seed_is_found():
-    ids, firsts, keys, found = map(arrays.asarray, ([3, 3], [0, 9], [0] * 8, [0, 0]))
-    frame = Frame(seeds.SeedCheck(ids, firsts, keys, found), arrays.asarray)
-    seeds.check_seeds.launch(0, 2, frame, arrays.asarray([0, 2]))
+    ids, firsts, keys, found = map(cupy.asarray, ([3, 3], [0, 9], [0] * 8, [0, 0]))
+    frame = Frame(seeds.SeedCheck(ids, firsts, keys, found), cupy.asarray)
+    seeds.check_seeds.launch(0, 2, frame, cupy.asarray([0, 2]))
     return found.tolist() == [0, 1]
 
 
 def cache_counts_are_right():
     """Sixteen slots of eight uses each, and one cell of misses, which all rows share."""
-    on_gpu = arrays.asarray
+    on_gpu = cupy.asarray
     cache = features.RowCache(
         on_gpu(np.zeros((16, 1), np.int32)),
         *map(on_gpu, ([*range(14), -1, -1], [0] * 16, [0] * 16, [0] * 4)),
@@ -84,7 +84,7 @@ def cache_counts_are_right():
     source = on_gpu(np.arange(64, dtype=np.int32)[:, None])
 
     def gather(number, ids):
-        out, found = arrays.empty((len(ids), 1), np.int32), arrays.empty(len(ids), np.int64)
+        out, found = cupy.empty((len(ids), 1), np.int32), cupy.empty(len(ids), np.int64)
         job = features.Gather(source, on_gpu(ids), out, on_gpu([0]), cache, found, number)
         for kernel in (features.look_up, features.admit):
             kernel.launch(0, len(ids), Frame(job, on_gpu))
@@ -166,14 +166,14 @@ def copy_by_frame(count, frame):
 
 @pytest.mark.parametrize("outside", [-1, 4])
 def test_a_write_just_outside_an_array_is_caught(outside):
-    write_by_address.launch(0, 3 + 2, arrays.empty(4, np.int64))
+    write_by_address.launch(0, 3 + 2, cupy.empty(4, np.int64))
     with pytest.raises(memory.OutOfBounds, match="write_by_address wrote outside"):
-        write_by_address.launch(0, outside + 2, arrays.empty(4, np.int64))
+        write_by_address.launch(0, outside + 2, cupy.empty(4, np.int64))
 
 
 def test_a_read_just_outside_a_slice_is_caught():
-    cells = arrays.empty(9, np.int64)
-    frame = Frame(relabel.NodeColumns(cells, cells, cells[:4]), arrays.asarray)
+    cells = cupy.empty(9, np.int64)
+    frame = Frame(relabel.NodeColumns(cells, cells, cells[:4]), cupy.asarray)
     copy_by_frame.launch(0, 3, frame)
     with pytest.raises(memory.OutOfBounds):
         copy_by_frame.launch(0, 4, frame)
@@ -181,12 +181,12 @@ def test_a_read_just_outside_a_slice_is_caught():
 
 @pytest.mark.parametrize("kernel_writes", [True, False], ids=["a kernel", "CuPy"])
 def test_a_missing_wait_between_two_streams_is_caught(kernel_writes):
-    writer, cells = streams.Stream(), arrays.empty(4, np.int64)
+    writer, cells = cupy.cuda.Stream(non_blocking=True), cupy.empty(4, np.int64)
     with writer:
         write_by_address.launch(writer.ptr, 2, cells) if kernel_writes else cells.set(np.arange(4))
     with pytest.raises(streams.StreamHazard, match="did not wait"):
         cells.get()
-    streams.default.wait_event(writer.record())
+    cupy.cuda.Stream.null.wait_event(writer.record())
     assert cells.get()[1] == (0x5555555555555555 if kernel_writes else 1)
 
 
@@ -210,7 +210,7 @@ def test_a_worker_that_does_not_finish_its_batch_is_caught(monkeypatch):
 
 
 def test_memory_that_is_reused_while_another_stream_reads_it_is_caught():
-    cupy, maker = sys.modules["cupy"], streams.Stream()
+    maker = cupy.cuda.Stream(non_blocking=True)
     with maker:
         cells = cupy.arange(4)
     maker.synchronize()
@@ -218,3 +218,24 @@ def test_memory_that_is_reused_while_another_stream_reads_it_is_caught():
     del cells
     with maker, pytest.raises(streams.StreamHazard, match="reused"):
         cupy.arange(4)
+
+
+def test_a_kernel_of_cupy_that_writes_what_another_stream_reads_is_caught():
+    cells, other = cupy.arange(4), cupy.cuda.Stream(non_blocking=True)
+    cupy.cuda.Stream.null.synchronize()
+    with other:
+        doubled = cells * 2
+    tripled = cells * 3  # two readers may overlap
+    with pytest.raises(streams.StreamHazard, match="did not wait"):
+        cells += 1
+    other.synchronize()
+    assert (doubled + tripled).tolist() == [0, 5, 10, 15]
+
+
+def test_host_memory_that_is_not_pinned_is_caught():
+    host = np.zeros(4, np.int64)
+    unowned = cupy.cuda.UnownedMemory(host.ctypes.data, host.nbytes, host, 0)
+    cells = cupy.ndarray(4, np.int64, cupy.cuda.MemoryPointer(unowned, 0))
+    for read in (lambda: cells + 1, lambda: write_by_address.launch(0, 2, cells)):
+        with pytest.raises(AssertionError, match="a GPU cannot read this"):
+            read()

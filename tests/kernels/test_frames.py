@@ -7,7 +7,6 @@ import numba
 import numpy as np
 
 from cugraph_sampling_kernels.cuda.frames import Frame, by_address, signature
-from tests.support.emulated_gpu.arrays import asarray
 
 
 class Alike(NamedTuple):
@@ -31,7 +30,9 @@ def read(count, frame, out):
     job.narrow[0] = 77
 
 
-def test_compiled_code_reads_a_frame():
+def test_compiled_code_reads_a_frame(emulated):
+    from cupy import asarray
+
     matrix, flat = np.arange(12, dtype=np.int32).reshape(3, 4), np.arange(10, 20)
     narrow, out = asarray([1, 65535], np.uint16), asarray(np.zeros(7, np.int64))
     alike = Alike(asarray(flat)[3:], asarray(flat[:0]))

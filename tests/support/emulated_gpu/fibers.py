@@ -1,11 +1,10 @@
 """Load `fibers.c`, which lets the threads of a block wait for each other."""
 
 import ctypes
-import hashlib
-import os
-import subprocess
 from functools import cache
 from pathlib import Path
+
+from . import native
 
 _SOURCE = Path(__file__).with_suffix(".c")
 _DIVERGED = -100
@@ -18,14 +17,7 @@ class Diverged(AssertionError):
 @cache
 def library():
     """Its symbols are global, so that a library of kernels that is loaded later finds them."""
-    digest = hashlib.sha256(_SOURCE.read_bytes()).hexdigest()[:16]
-    path = _SOURCE.parent / "__pycache__" / f"fibers-{digest}.so"
-    if not path.exists():
-        path.parent.mkdir(exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}")
-        subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", draft, _SOURCE], check=True)
-        draft.replace(path)
-    loaded = ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
+    loaded = ctypes.CDLL(str(native.c_library(_SOURCE)), ctypes.RTLD_GLOBAL)
     address, number = ctypes.c_void_p, ctypes.c_int
     loaded.fiber_run.argtypes = [address, address, address, number, address, *[number] * 3]
     return loaded

@@ -2,19 +2,21 @@
 
 import contextlib
 import ctypes
+import os
 import threading
 import zlib
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import compress
 
+import cupy
 import numpy as np
 
 from cugraph_sampling_kernels.cuda import runtime
-from cugraph_sampling_kernels.cuda.frames import Frame, by_address, signature
+from cugraph_sampling_kernels.cuda.frames import Frame, signature
 
-from . import compiler, fibers, memory, streams
-from .accounts import log
-from .arrays import DeviceArray
+from . import compiler, fibers, memory, null_driver, streams
 
 _HOST_THREADS = 2
 _COMPARED_BYTES = 1 << 20
@@ -117,46 +119,69 @@ def lockstep():
 
 
 def install(patch):
-    launch = runtime.Kernel.launch
+    """Run our kernels on the host, and check what they touch.
+
+    With REAL_LAUNCHES=1, each also goes through numba-cuda's compiler and the product's launch to
+    the driver that does nothing, and the host runs what that driver was given.
+    """
+    launch, compile_for_gpu = runtime.Kernel.launch, runtime.Kernel._compile
+    is_real = os.environ.get("REAL_LAUNCHES") == "1"
 
     def compile_for_host(kernel, kinds):
         on_host = HostKernel(compiler.host_ir(kernel.body, signature(kinds)), 1 + len(kinds))
-        return lambda blocks, stream, arguments: on_host[blocks, runtime._BLOCK](*arguments)
+        if not is_real:
+            return lambda blocks, stream, arguments: on_host[blocks, runtime._BLOCK](*arguments)
+        return partial(_launch_through_the_driver, compile_for_gpu(kernel, kinds), on_host)
 
-    def checked_launch(kernel, stream, count, *arguments):
+    def checked_launch(kernel, handle, count, *arguments):
         if not count:
             return
-        name, arrays = kernel.body.__name__, _arrays_in(arguments)
-        log.launches.append((kernel, tuple(by_address(argument)[0] for argument in arguments)))
-        memory.queue(streams.by_handle[stream], name, [array.allocation for array in arrays])
-        before = list(map(_fingerprint, arrays))
-        launch(kernel, stream, count, *arguments)
-        for array in arrays:
-            array.allocation.check_canaries(name)
-        written = [a for a, old in zip(arrays, before, strict=True) if _was_written(a, old)]
-        memory.queue(streams.by_handle[stream], name, writes=[a.allocation for a in written])
+        name, stream, arrays = (
+            kernel.body.__name__,
+            streams.by_handle[handle],
+            _arrays_in(arguments),
+        )
+        blocks = [memory.allocation_at(array.data.ptr) for array in arrays]
+        memory.queue(stream, name, reads=blocks)
+        with memory.guarding(arrays, name):
+            before = list(map(_fingerprint, arrays, blocks))
+            launch(kernel, handle, count, *arguments)
+            written = list(compress(blocks, map(_was_written, arrays, blocks, before)))
+        memory.queue(stream, name, writes=written)
 
     patch.setattr(runtime.Kernel, "launch", checked_launch)
     patch.setattr(runtime.Kernel, "_compile", compile_for_host)
-    patch.setattr(runtime, "_current_gpu", lambda: 0)
+
+
+def _launch_through_the_driver(on_gpu, on_host, blocks, stream, arguments):
+    received = null_driver.last_launch()
+    received.argument_count = len(arguments)
+    try:
+        on_gpu(blocks, stream, arguments)
+    finally:
+        received.argument_count = 0
+    assert received.stream == stream
+    on_host[received.blocks, received.threads](*received.arguments[: len(arguments)])
 
 
 def _arrays_in(value):
+    """All that are not empty."""
     if isinstance(value, Frame):
-        return [value.packed[1], *_arrays_in(value.value)]
+        return _arrays_in((value.packed[1], value.value))
     if isinstance(value, tuple):
         return [array for part in value for array in _arrays_in(part)]
     assert not isinstance(value, np.ndarray), "a kernel was given a host array"
-    return [value] if isinstance(value, DeviceArray) else []
+    return [value] if isinstance(value, cupy.ndarray) and value.size else []
 
 
-def _fingerprint(array):
-    is_compared = array.allocation.pool and array.nbytes <= _COMPARED_BYTES
-    return zlib.crc32(array.host) if is_compared else None
+def _fingerprint(array, block):
+    if not block.pool or array.nbytes > _COMPARED_BYTES:
+        return None
+    return zlib.crc32(ctypes.string_at(array.data.ptr, array.nbytes))
 
 
-def _was_written(array, old):
+def _was_written(array, block, old):
     """A large array is taken to be an output if nothing has written to it yet."""
     if old is None:
-        return array.allocation.pool and not array.allocation.last_write
-    return _fingerprint(array) != old
+        return block.pool and not block.last_write
+    return _fingerprint(array, block) != old

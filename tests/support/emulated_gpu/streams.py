@@ -5,9 +5,8 @@ somebody has waited for it. Two operations with no wait between them could run i
 """
 
 import itertools
+import sys
 import threading
-
-from .accounts import log
 
 
 class StreamHazard(AssertionError):
@@ -15,7 +14,8 @@ class StreamHazard(AssertionError):
 
 
 lock = threading.RLock()
-_handles, _finished, by_handle = itertools.count(), {}, {}
+_LEGACY = 1  # another name of the default stream
+_handles, _finished, by_handle = itertools.chain([0], itertools.count(100)), {}, {}
 
 
 class Event:
@@ -26,7 +26,6 @@ class Event:
         return all(number <= _finished.get(handle, 0) for handle, number in self.covers.items())
 
     def synchronize(self):
-        log.read_backs += 1
         with lock:
             _advance(_finished, self.covers)
 
@@ -52,16 +51,9 @@ class Stream:
         known = max(self.waited_for.get(handle, 0), _finished.get(handle, 0))
         return handle == self.ptr or number <= known
 
-    def __enter__(self):
-        of_cupy.stack.append(self)
-        return self
-
-    def __exit__(self, *error):
-        of_cupy.stack.pop()
-
 
 class Current(threading.local):
-    """CuPy and torch each keep their own current stream for every thread."""
+    """torch's current stream, which is each thread's own, and is not CuPy's."""
 
     def __init__(self):
         self.stack = [default]
@@ -70,9 +62,13 @@ class Current(threading.local):
         return self.stack[-1]
 
 
+def of_cupy():
+    return by_handle[sys.modules["cupy"].cuda.get_current_stream().ptr]
+
+
 def synchronize_device():
-    for stream in list(by_handle.values()):
-        stream.synchronize()
+    with lock:
+        _advance(_finished, {stream.ptr: stream.queued for stream in list(by_handle.values())})
 
 
 def _advance(known, covered):
@@ -80,5 +76,5 @@ def _advance(known, covered):
         known[handle] = max(known.get(handle, 0), number)
 
 
-default = Stream()
-of_cupy, of_torch = Current(), Current()
+default = by_handle[_LEGACY] = Stream()
+of_torch = Current()

@@ -5,16 +5,16 @@ it report "cuda:0", refuses what CUDA refuses, and queues each operation on torc
 """
 
 import contextlib
-import threading
 
+import cupy
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils import checkpoint
 
 from . import memory, streams
 from .accounts import log
-from .arrays import DeviceArray
 from .refusals import refuse_as_cuda_does
+from .threads import in_every_thread
 
 CUDA = torch.device("cuda:0")
 _PLACE = {"device": CUDA, "is_cuda": True, "is_cpu": False}
@@ -34,12 +34,13 @@ def allocation_of(value):
 
 def as_tensor(array):
     """`torch.from_dlpack`, whose consumer waits for the producer's stream."""
-    if not isinstance(array, DeviceArray):
+    if not isinstance(array, cupy.ndarray):
         return _from_dlpack(array)
-    streams.of_torch().wait_event(streams.of_cupy().record())
+    array.__dlpack__(stream=streams.of_torch().ptr or None, max_version=(1, 0))
+    allocation = memory.allocation_at(array.data.ptr) if array.size else memory.Allocation()
     with torch._C.DisableTorchFunction():
-        tensor = torch.from_numpy(array.host)
-        tensor.untyped_storage().allocation = array.allocation
+        tensor = torch.from_numpy(memory.view_of(array))
+        tensor.untyped_storage().allocation = allocation
         tensor.untyped_storage().is_borrowed = True
     return tensor
 
@@ -49,7 +50,11 @@ def as_device_array(tensor):
     assert allocation_of(tensor), "the tensor is on the host"
     streams.of_cupy().wait_event(streams.of_torch().record())
     with torch._C.DisableTorchFunction():
-        return DeviceArray.over(tensor.numpy(), allocation_of(tensor))
+        host = tensor.numpy()
+        if not host.size:
+            return cupy.empty(host.shape, host.dtype)
+        unowned = cupy.cuda.UnownedMemory(tensor.data_ptr(), host.nbytes, tensor, 0)
+    return cupy.ndarray(host.shape, host.dtype, cupy.cuda.MemoryPointer(unowned, 0), host.strides)
 
 
 class CudaMode(TorchFunctionMode):
@@ -113,7 +118,7 @@ def _moved(name, tensor, *args, **options):
     if to_gpu and result is not tensor:
         memory.queue(streams.of_torch(), "to", [source] if source else [], [_allocate(result)])
         if crosses and not options.get("non_blocking"):
-            streams.of_torch().synchronize()
+            _wait_for(streams.of_torch())
     elif crosses:
         _read_back("to", tensor)
     return result
@@ -138,13 +143,20 @@ def _refuse_host_tensors(name, given):
 def _allocate(tensor):
     storage = tensor.untyped_storage()
     storage.allocation = memory.Allocation(storage.nbytes(), memory.of_torch, streams.of_torch())
+    if storage.nbytes():
+        memory.on_device.add(storage.data_ptr(), storage.nbytes(), storage.allocation)
     return storage.allocation
 
 
 def _read_back(name, tensor):
     memory.queue(streams.of_torch(), name, [allocation_of(tensor)])
-    streams.of_torch().synchronize()
+    _wait_for(streams.of_torch())
     log.values_read += tensor.numel()
+
+
+def _wait_for(stream):
+    log.read_backs += 1
+    stream.synchronize()
 
 
 def _record_stream(tensor, stream):
@@ -160,8 +172,10 @@ class TorchStream:
     def __init__(self, handle=None, device=None):
         self.stream = streams.Stream() if handle is None else streams.by_handle[handle]
         self.cuda_stream = self.stream.ptr
-        self.synchronize, self.record_event = self.stream.synchronize, self.stream.record
-        self.wait_event = self.stream.wait_event
+        self.record_event, self.wait_event = self.stream.record, self.stream.wait_event
+
+    def synchronize(self):
+        _wait_for(self.stream)
 
     def wait_stream(self, other):
         self.wait_event(other.record_event())
@@ -179,15 +193,9 @@ def _as_current(stream):
 @contextlib.contextmanager
 def installed(patch):
     """The mode holds in this thread, and in those that start meanwhile."""
-    run = threading.Thread.run
-
-    def run_in_mode(thread):
-        with CudaMode():
-            run(thread)
-
-    patch.setattr(threading.Thread, "run", run_in_mode)
     # A checkpoint compares devices in the backward pass, which runs out of this mode's sight.
     patch.setitem(checkpoint._allowed_determinism_checks_to_fns, "default", lambda x: x.shape)
+    patch.setattr(cupy, "from_dlpack", as_device_array)
     patch.setattr(torch, "from_dlpack", as_tensor)
     patch.setattr(torch.Tensor, "record_stream", _record_stream)
     for name, stand_in in {
@@ -196,10 +204,10 @@ def installed(patch):
         "default_stream": lambda device=None: TorchStream(streams.default.ptr),
         "stream": _as_current,
         "current_stream": lambda device=None: TorchStream(streams.of_torch().ptr),
-        "synchronize": lambda device=None: streams.synchronize_device(),
+        "synchronize": lambda device=None: cupy.cuda.runtime.deviceSynchronize(),
         "is_initialized": lambda: True,
         "empty_cache": memory.of_torch.free_all_blocks,
     }.items():
         patch.setattr(torch.cuda, name, stand_in)
-    with CudaMode():
+    with in_every_thread(CudaMode):
         yield
