@@ -48,9 +48,13 @@ class _Groups:
         return _Groups(index, xp)
 
     def largest(self, values: Array) -> Array:
-        """Return each group's largest value. None may be negative."""
-        self.xp.maximum.at(found := self.xp.zeros(len(self.sizes)), self.index, values)
-        return found
+        """Return each group's largest value. None may be negative.
+
+        Such floats have the order of their bits, and CuPy's `maximum.at` rounds floats to float32.
+        """
+        found = self.xp.zeros(len(self.sizes), np.int64)
+        self.xp.maximum.at(found, self.index, values.view(np.int64))
+        return found.view(np.float64)
 
     def total(self, values: Array) -> Array:
         """Return each group's sum, counted in units so small that it fills 61 bits at most."""

@@ -147,6 +147,19 @@ def test_every_backend_keeps_the_same_edges(compiled, threads, options, call):
         assert sample(compiled) == expected
 
 
+@pytest.mark.parametrize("rounds", [0, 2])
+@pytest.mark.parametrize("powers", [(-50, -49), (-1, 0), (39, 40), (-50, 40)], ids=str)
+def test_weights_that_no_float32_holds_give_the_same_bits(compiled, powers, rounds):
+    g = copies(40)
+    g.edata["w"] = 10.0 ** np.random.default_rng(0).uniform(*powers, g.num_edges())
+    ours, right = (
+        block_of(g, 2, backend, prob="w", importance_sampling=rounds)
+        for backend in (compiled, "numpy")
+    )
+    assert right.num_edges() > g.num_nodes("hub") / 2
+    assert with_weights([ours]) == with_weights([right])
+
+
 def test_ineligible_edges_do_not_count(backend):
     g = stars(6)
     g.edata["w"], g.edata["m"] = torch.tensor([0.0, 5, 5, 1, 3, 5]), torch.arange(6) != 1
