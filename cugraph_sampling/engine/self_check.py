@@ -183,6 +183,29 @@ def _hops(method: str, device: Device) -> Pairs:
         asked = seeds(8, _SEEDS), *case, range(len(case[0]))
         both = (sample_layers(backend, *asked) for backend in (ours, reference))
         yield from zip(*map(_columns, both), strict=True)
+    if method in ("weighted", "labor"):
+        yield from _long_runs(method, device)
+
+
+def _long_runs(method: str, device: Device) -> Pairs:
+    """Two hubs have runs that a block of threads shares. One is so skewed that it is scanned."""
+    from cugraph_sampling_kernels.cuda.long_runs import LONG_RUN
+
+    edges = 3 * LONG_RUN
+    ends = integers(1, edges, _NODES), np.arange(edges) % 2
+    offsets = np.array([0, _NODES]), np.array([0, edges])
+    graph = Snapshot(Schema.sorted((), _TRIPLES[:1]), *offsets, ends, HOST)
+    values = None
+    if method == "weighted":
+        values = EdgeValues(1, weights=np.where(np.arange(edges) == 1, 1e30, _weights(graph)))
+    rule = Rule("in", False, method, values, excluded=np.arange(0, edges, 5))
+    hop = resolve_fanout(FEW + 6, schema=graph.schema, per_type=True, replace=False)
+    hubs = Seeds(Nodes(np.arange(2), np.array([0, 2])), repeats=False)
+    both = (
+        sample_layers(backend, hubs, [hop], rule, Onward.ALL_NODES, [9])
+        for backend in (choose_backend(graph.to(device)), choose_backend(graph, "numpy"))
+    )
+    yield from zip(*map(_columns, both), strict=True)
 
 
 def _columns(layers: list[Layer]) -> Iterator[Array]:

@@ -8,17 +8,32 @@ from .weighted import bit_length
 
 
 @per_item
+def capacity_of(size: Int) -> Int:
+    return 1 << (62 - bit_length(size))
+
+
+@per_item
+def share_factor(size: Int, total: float) -> float:
+    return float(size * capacity_of(size) * (1 - 2.0**-20) / total)  # the slack covers rounding
+
+
+@per_item
+def share_of(weight: float, largest: float, factor: float) -> Int:
+    return max(i64(weight / largest * factor), 1)
+
+
+@per_item
 def build_alias(weights: Array, first: Int, size: Int, cells: Array, shares: Array) -> None:
     """Give each slot a cell with its own share above its alias. `shares` is scratch memory."""
     bits, largest, total = bit_length(size), 0.0, 0.0
-    capacity = 1 << (62 - bits)
+    capacity = capacity_of(size)
     for slot in range(size):
         largest = max(largest, weights[u64(first + slot)])
     for slot in range(size):
         total += weights[u64(first + slot)] / largest
-    factor = size * capacity * (1 - 2.0**-20) / total  # the slack covers rounding
+    factor = share_factor(size, total)
     for slot in range(size):
-        shares[u64(slot)] = share = max(i64(weights[u64(first + slot)] / largest * factor), 1)
+        shares[u64(slot)] = share = share_of(weights[u64(first + slot)], largest, factor)
         cells[u64(first + slot)] = min(share, capacity) << bits | size
     light, carried, carried_share = -1, -1, 0
     for heavy in range(size):

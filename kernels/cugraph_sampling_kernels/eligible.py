@@ -4,7 +4,7 @@ An excluded edge is a *hole* in the adjacency.
 """
 
 from .portable import Array, Int, i64, per_item, u64
-from .records import Limits
+from .records import Limits, Run
 from .search import count_at_most
 
 TIMELESS = -(1 << 63)  # the time of every edge of a type that has none
@@ -57,6 +57,12 @@ def past_holes(limits: Limits, start: Int, position: Int) -> Int:
         else:
             high = middle
     return position + low - first
+
+
+@per_item
+def eligible_stop(limits: Limits, run: Run) -> Int:
+    """The position after a run's last eligible edge."""
+    return past_holes(limits, run.start, run.start + run.degree - 1) + 1
 
 
 @per_item

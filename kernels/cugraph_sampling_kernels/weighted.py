@@ -1,6 +1,8 @@
 """Draws by weight: tries from the run's alias table, then exact scans for all that is left."""
 
-from .eligible import is_hole, past_holes
+from typing import NamedTuple
+
+from .eligible import eligible_stop, is_hole
 from .picks import FEW, add_to_set, clear_set, set_slot
 from .portable import Array, Int, i64, out_of_line, per_item, u64
 from .records import SPARE, Adjacency, Drawn, Limits, Request, Run
@@ -8,6 +10,17 @@ from .rng import below, word
 from .search import find_run
 
 _FRACTION = (1 << 52) - 1
+
+
+class ExactScan(NamedTuple):
+    """One draw for each missing pick of a run, from the edges that remain."""
+
+    limits: Limits
+    run: Run
+    drawn: Drawn
+    stop: Int  # where the run's eligible edges end
+    picked: Int  # so far
+    replace: Int
 
 
 @per_item
@@ -36,7 +49,17 @@ def alias_try(alias: Array, key: Int, attempt: Int, first: Int, size: Int, bits:
 def pick_weighted(
     adjacency: Adjacency, request: Request, limits: Limits, run: Run, drawn: Drawn
 ) -> None:
-    stop = past_holes(limits, run.start, run.start + run.degree - 1) + 1
+    count = pick_by_tries(adjacency, request, limits, run, drawn)
+    if count < run.take:
+        pick_by_scans(limits, run, drawn, count, request.replace)
+
+
+@per_item
+def pick_by_tries(
+    adjacency: Adjacency, request: Request, limits: Limits, run: Run, drawn: Drawn
+) -> Int:
+    """Return the number of picks that the alias table gave."""
+    stop = eligible_stop(limits, run)
     first, size = run.start, run.degree
     restricted = len(limits.times) > 0 or len(limits.holes) > 0
     if restricted:
@@ -45,7 +68,7 @@ def pick_weighted(
     if many:
         clear_set(drawn.spare, run)
     out, bits = drawn.edge_ids, bit_length(size)
-    attempts, attempt, count, seen = 8 * run.take + 32, 0, 0, u64(0)
+    attempts, attempt, count, seen = _most_tries(run), 0, 0, u64(0)
     while count < run.take and attempt < attempts:
         position = first + alias_try(limits.alias, run.key, attempt, first, size, bits)
         attempt += 1
@@ -65,9 +88,17 @@ def pick_weighted(
         out[u64(run.at + count)] = position
         seen |= bit
         count += fresh
-    draw = 2 * attempts + count
-    while count < run.take:
-        draw, count = draw + run.take - count, _scan(limits, run, drawn, stop, count, draw, request)
+    return count
+
+
+@per_item
+def _most_tries(run: Run) -> Int:
+    return 8 * run.take + 32
+
+
+@per_item
+def first_scan_draw(run: Run, count: Int) -> Int:
+    return 2 * _most_tries(run) + count
 
 
 @per_item
@@ -79,54 +110,110 @@ def _among(out: Array, at: Int, count: Int, position: Int) -> bool:
 
 
 @out_of_line
-def _scan(
-    limits: Limits, run: Run, drawn: Drawn, stop: Int, count: Int, draw: Int, request: Request
-) -> Int:
-    """Draw once for each missing pick from the edges that remain, and return the new count.
+def pick_by_scans(limits: Limits, run: Run, drawn: Drawn, count: Int, replace: Int) -> None:
+    """Draw the picks after the first `count`.
 
-    The weights are scaled afresh, so that no skew costs precision. An edge that is drawn twice
-    counts once without replacement, which leaves a few picks to another scan.
+    Each scan scales the weights afresh, so that no skew costs precision. An edge that is drawn
+    twice counts once without replacement, which leaves a few picks to another scan.
     """
-    out, spare, bits = drawn.edge_ids, drawn.spare, bit_length(run.degree)
-    taken, many = 0 if request.replace else count, run.take > FEW and not request.replace
-    # Each target carries the number of its draw, in the cells that the picks will fill.
-    targets, draws, missing = SPARE * run.at + 2 * run.take, run.at + count, run.take - count
-    largest, total, reached = 0, 0, 0
-    for sweep in range(3):  # find the scale, add up, and put each target's edge in its place
-        for position in range(run.start, stop):
-            if stop - run.start > run.degree and is_hole(limits, position):
-                continue
-            if many:
-                if spare[set_slot(spare, run, position)] >= 0:
-                    continue
-            elif _among(out, run.at, taken, position):
-                continue
-            weight = limits.weights[u64(position)]
-            if sweep == 0:
-                largest = max(largest, weight)
-                continue
-            total += _scaled(weight, largest, bits)
-            while sweep == 2 and reached < missing and spare[u64(targets + reached)] < total:
-                spare[u64(targets + reached)] = position
-                reached += 1
-            if reached == missing:
-                break
-        if sweep == 1:
-            for d in range(missing):
-                spare[u64(targets + d)] = i64(below(run.key, draw + d, total))
-                out[u64(draws + d)] = d
-            _heap_sort(spare, targets, out, draws, missing)
-            total = 0
-    for d in range(missing):  # back into the order of the draws, which is that of the picks
+    stop, draw = eligible_stop(limits, run), first_scan_draw(run, count)
+    while count < run.take:
+        scan = ExactScan(limits, run, drawn, stop, count, replace)
+        largest = largest_left(scan, run.start, stop)
+        draw_targets(scan, draw, sum_left(scan, run.start, stop, largest))
+        first, last = target_cells(scan)
+        find_targets(scan, run.start, stop, largest, 0, first, last)
+        draw += run.take - count
+        count = accept_targets(scan)
+
+
+@per_item
+def _is_left(scan: ExactScan, position: Int) -> Int:
+    run, spare = scan.run, scan.drawn.spare
+    if scan.stop - run.start > run.degree and is_hole(scan.limits, position):
+        return False
+    if scan.replace:
+        return True
+    if run.take > FEW:
+        return spare[set_slot(spare, run, position)] < 0
+    return not _among(scan.drawn.edge_ids, run.at, scan.picked, position)
+
+
+@per_item
+def largest_left(scan: ExactScan, low: Int, high: Int) -> Int:
+    """The largest weight that remains at the positions in [low, high), or 0."""
+    largest = i64(0)
+    for position in range(low, high):
+        weight = scan.limits.weights[u64(position)]
+        if weight > largest and _is_left(scan, position):
+            largest = weight
+    return largest
+
+
+@per_item
+def sum_left(scan: ExactScan, low: Int, high: Int, largest: Int) -> Int:
+    total, bits = i64(0), bit_length(scan.run.degree)
+    for position in range(low, high):
+        if _is_left(scan, position):
+            total += _scaled(scan.limits.weights[u64(position)], largest, bits)
+    return total
+
+
+@per_item
+def target_cells(scan: ExactScan) -> tuple[Int, Int]:
+    """Where the targets start and end in `Drawn.spare`: behind the set of the picks."""
+    first = SPARE * scan.run.at + 2 * scan.run.take
+    return first, first + scan.run.take - scan.picked
+
+
+@per_item
+def draw_targets(scan: ExactScan, draw: Int, total: Int) -> None:
+    """Write them sorted. Each carries the number of its draw, in a cell that a pick will fill."""
+    out, spare, draws = scan.drawn.edge_ids, scan.drawn.spare, scan.run.at + scan.picked
+    first, last = target_cells(scan)
+    for d in range(last - first):
+        spare[u64(first + d)] = i64(below(scan.run.key, draw + d, total))
+        out[u64(draws + d)] = d
+    _heap_sort(spare, first, out, draws, last - first)
+
+
+@per_item
+def find_targets(
+    scan: ExactScan, low: Int, high: Int, largest: Int, before: Int, first: Int, last: Int
+) -> None:
+    """Replace the targets in the cells [first, last) by their edges, which lie in [low, high).
+
+    `before` is the sum of the weights that remain before `low`.
+    """
+    spare, bits = scan.drawn.spare, bit_length(scan.run.degree)
+    total, cell = i64(before), i64(first)
+    for position in range(low, high):
+        if cell == last:
+            break
+        if _is_left(scan, position):
+            total += _scaled(scan.limits.weights[u64(position)], largest, bits)
+            while cell < last and spare[u64(cell)] < total:
+                spare[u64(cell)] = position
+                cell += 1
+
+
+@per_item
+def accept_targets(scan: ExactScan) -> Int:
+    """Add the targets' edges to the picks, and return the new number of picks."""
+    run, out, spare, count = scan.run, scan.drawn.edge_ids, scan.drawn.spare, scan.picked
+    first, last = target_cells(scan)
+    draws = run.at + count
+    for d in range(last - first):  # back into the order of the draws, which is that of the picks
         while out[u64(draws + d)] != d:
-            home = i64(out[u64(draws + d)])
-            _swap(spare, targets, out, draws, d, home)
-    for d in range(missing):
-        position = spare[u64(targets + d)]
-        if many:
+            _swap(spare, first, out, draws, d, i64(out[u64(draws + d)]))
+    for cell in range(first, last):
+        position = spare[u64(cell)]
+        if scan.replace:
+            fresh = True
+        elif run.take > FEW:
             fresh = add_to_set(spare, run, position)
         else:
-            fresh = request.replace or not _among(out, run.at, count, position)
+            fresh = not _among(out, run.at, count, position)
         out[u64(run.at + count)] = position
         count += fresh
     return count

@@ -7,38 +7,38 @@ import numpy as np
 import pytest
 
 import cugraph_sampling as cs
-from cugraph_sampling_kernels.cuda import expand, features, relabel, runs, seeds
+from cugraph_sampling_kernels.cuda import expand, features, long_runs, relabel, runs, seeds
 from cugraph_sampling_kernels.cuda.frames import Frame
 from cugraph_sampling_kernels.cuda.runtime import Kernel, cuda
 from tests.kernels.test_cuda_compiles import all_kernels
 from tests.support.emulated_gpu import compiler, launcher, memory, streams
-from tests.support.graphs import contents
+from tests.support.graphs import contents, stars
 
 pytestmark = pytest.mark.usefixtures("emulated")
 ATOMIC = re.compile(
-    r"(%\S+) = (?:atomicrmw (\w+)|cmpxchg) ptr (\S+), i64 ([^ ,]+)(?:, i64 (\S+))?.*"
+    r"(%\S+) = (?:atomicrmw (\w+)|cmpxchg) ptr (\S+), (i\d+) ([^ ,]+)(?:, i\d+ (\S+))?.*"
 )
 
 
 def as_plain_store(match):
     """The same steps as the atomic, with a gap between its load and its store."""
-    result, operation, address, value, replacement = match.groups()
+    result, operation, address, kind, value, replacement = match.groups()
     if operation:
         new = {
-            "add": f"add i64 {result}, {value}",
-            "min": f"select i1 %less, i64 {value}, i64 {result}",
-            "xchg": f"add i64 {value}, 0",
+            "add": f"add {kind} {result}, {value}",
+            "min": f"select i1 %less, {kind} {value}, {kind} {result}",
+            "xchg": f"add {kind} {value}, 0",
         }[operation]
-        return f"""{result} = load i64, ptr {address}
-  %less = icmp slt i64 {value}, {result}
+        return f"""{result} = load {kind}, ptr {address}
+  %less = icmp slt {kind} {value}, {result}
   %new = {new}
-  store i64 %new, ptr {address}"""
-    return f"""%old = load i64, ptr {address}
-  %same = icmp eq i64 %old, {value}
-  %new = select i1 %same, i64 {replacement}, i64 %old
-  store i64 %new, ptr {address}
-  %half = insertvalue {{ i64, i1 }} poison, i64 %old, 0
-  {result} = insertvalue {{ i64, i1 }} %half, i1 %same, 1"""
+  store {kind} %new, ptr {address}"""
+    return f"""%old = load {kind}, ptr {address}
+  %same = icmp eq {kind} %old, {value}
+  %new = select i1 %same, {kind} {replacement}, {kind} %old
+  store {kind} %new, ptr {address}
+  %half = insertvalue {{ {kind}, i1 }} poison, {kind} %old, 0
+  {result} = insertvalue {{ {kind}, i1 }} %half, i1 %same, 1"""
 
 
 def crowded_graph():
@@ -63,6 +63,15 @@ def numbering_is_right():
     raced, expected = (
         contents(cs.to_blocks(cs.uniform_neighbor_sample(x, range(24), [-1], **options, **how)))
         for x, how in ((g.to("cuda"), {}), (g, {"backend": "numpy"}))
+    )
+    return raced == expected
+
+
+def a_shared_run_is_right():
+    g = stars(long_runs.LONG_RUN + 1)
+    raced, expected = (
+        contents(cs.LaborSampler([99], random_state=0, backend=backend).sample(g, {"hub": [0]})[2])
+        for backend in ("cuda", "numpy")
     )
     return raced == expected
 
@@ -102,6 +111,7 @@ RACED = {
     runs.count_picks: sampling_is_right,
     runs.list_items: sampling_is_right,
     expand.gather_and_claim: sampling_is_right,
+    expand.PICK["labor"]: a_shared_run_is_right,
     relabel.claim: numbering_is_right,
     seeds.check_seeds: a_repeated_seed_is_found,
     features.look_up: cache_counts_are_right,
@@ -113,6 +123,7 @@ def test_the_kernels_with_atomics_are_those_raced_here():
     def has_atomics(function, seen):
         names = set(function.__code__.co_names) - seen
         helpers = [function.__globals__.get(name) for name in names]
+        helpers += [cell.cell_contents for cell in function.__closure__ or ()]
         helpers = [helper for helper in helpers if hasattr(helper, "__code__")]
         return "atomic" in names or any(has_atomics(helper, seen | names) for helper in helpers)
 

@@ -6,11 +6,12 @@ tiles, the kernel that picks writes both.
 
 from ..eligible import past_holes
 from ..picks import takes_all
-from ..portable import Array, Int, i64, per_item
+from ..portable import Array, Int, i64, per_item, u64
 from ..records import EDGE, EDGE_BASE, NEIGHBOR, NEIGHBOR_BASE, OWN_TYPE, Request, Run
 from ..rng import run_key
-from ..rules import RULES
 from ..search import count_at_most
+from .blocks import whole_blocks
+from .long_runs import BLOCK_RULES
 from .relabel import add_size, entry, insert, size_of
 from .runs import FIRST_SALT, KEY, Counting, Drawing, Items, locate
 from .runtime import Kernel, cuda
@@ -35,38 +36,54 @@ def _picks_before(job: Counting, items: Items, order: Array, ends: Array, group:
     return ends[low - 1] if low else i64(0)
 
 
+@per_item
+def _run_to_draw(
+    job: Counting, work: Drawing, order: Array, ends: Array, i: Int
+) -> tuple[Run, Int]:
+    """Place run `i` in the output, and return it with its hop's key. It may take no draw."""
+    items, tiles = work.items, work.tiles
+    adjacency, frontier, request, _ = job.inputs
+    if len(tiles.heads):
+        j = i64(i)
+        rank, at = place(tiles, items.takes, j)
+        order[rank], ends[rank] = j, at + items.takes[j]
+    else:
+        j = _item_at(job, order, i)
+        at = ends[i] - items.takes[j]
+    row, degree, take = items.rows[j], items.degrees[j], items.takes[j]
+    t = i64(items.groups[j]) % len(request.fanouts)
+    if take == 0 or takes_all(request, t, degree, take):
+        return _no_draw()
+    batch, node = locate(adjacency, frontier, row)
+    key, salt = i64(request.key), frontier.salts[row] if len(frontier.salts) else 0
+    if len(job.batches):
+        key, salt = job.batches[batch, KEY], salt - job.batches[batch, FIRST_SALT]
+    return Run(run_key(key, node, t, salt), node, t, items.starts[j], degree, take, at), key
+
+
+@per_item
+def _no_draw() -> tuple[Run, Int]:
+    zero = i64(0)
+    return Run(u64(0), zero, zero, zero, zero, zero, zero), zero
+
+
 def _picker(name: str) -> Kernel:
-    rule = RULES[name]
+    rule = BLOCK_RULES[name]
 
     def pick(runs: Int, frame: Array, work: Array, order: Array, ends: Array) -> None:
-        """A thread per run."""
-        job, items, tiles, drawn = frame[0], work[0].items, work[0].tiles, work[0].drawn
-        adjacency, frontier, shared, limits = job.inputs
-        for i in range(cuda.grid(1), runs, cuda.gridsize(1)):
-            if len(tiles.heads):
-                j = i64(i)
-                rank, at = place(tiles, items.takes, j)
-                order[rank], ends[rank] = j, at + items.takes[j]
-            else:
-                j = _item_at(job, order, i)
-                at = ends[i] - items.takes[j]
-            row, degree, take = items.rows[j], items.degrees[j], items.takes[j]
-            t = i64(items.groups[j]) % len(shared.fanouts)
-            if take == 0 or takes_all(shared, t, degree, take):
-                continue
-            batch, node = locate(adjacency, frontier, row)
-            key, salt = i64(shared.key), frontier.salts[row] if len(frontier.salts) else 0
-            if len(job.batches):
-                key, salt = job.batches[batch, KEY], salt - job.batches[batch, FIRST_SALT]
+        """A thread per run. All threads of a block call the rule, which may share a long run."""
+        job, out = frame[0], work[0]
+        adjacency, _, shared, limits = job.inputs
+        for i in range(cuda.grid(1), whole_blocks(runs), cuda.gridsize(1)):
+            run, key = _run_to_draw(job, out, order, ends, i) if i < runs else _no_draw()
             request = Request(shared.fanouts, shared.denominator, shared.replace, key)
-            run = Run(run_key(key, node, t, salt), node, t, items.starts[j], degree, take, at)
-            rule(adjacency, request, limits, run, drawn)
+            rule(adjacency, request, limits, run, out.drawn)
 
     pick.__name__ = pick.__qualname__ = f"pick_{name}"
     return Kernel(pick)
 
 
-PICK = {name: _picker(name) for name in RULES}
+PICK = {name: _picker(name) for name in BLOCK_RULES}
 
 
 @per_item

@@ -23,9 +23,9 @@ if not hasattr(np, "row_stack"):  # gone in NumPy 2.5, but numba-cuda 0.30 needs
 
 from numba import cuda
 
-__all__ = ["Kernel", "cuda"]
+__all__ = ["BLOCK", "Kernel", "cuda"]
 
-_BLOCK = 256  # threads, and so a whole number of warps
+BLOCK = 256  # threads, and so a whole number of warps
 _MOST_BLOCKS = 1 << 20
 
 # Takes the number of blocks, the stream's handle, and the count followed by the addresses.
@@ -53,7 +53,7 @@ class Kernel:
         launcher = self._compiled.get(key)
         if launcher is None:
             launcher = self._compiled[key] = self._compile(kinds)
-        launcher(min(-(-count // _BLOCK), _MOST_BLOCKS), stream, (count, *addresses))
+        launcher(min(-(-count // BLOCK), _MOST_BLOCKS), stream, (count, *addresses))
 
     def _compile(self, kinds: tuple[Kind, ...]) -> Launcher:
         dispatcher = cuda.jit(signature(kinds), cache=self._is_cached)(self.body)
@@ -73,7 +73,7 @@ class _LoadedKernel:
     def __call__(self, blocks: int, stream: int, arguments: tuple[int, ...]) -> None:
         parameters = arguments, self._types
         (status,) = driver.cuLaunchKernel(
-            self._handle, blocks, 1, 1, _BLOCK, 1, 1, 0, stream, parameters, 0
+            self._handle, blocks, 1, 1, BLOCK, 1, 1, 0, stream, parameters, 0
         )
         if status:
             raise RuntimeError(f"CUDA could not launch the kernel {self._name}: {status.name}.")

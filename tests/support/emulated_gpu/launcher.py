@@ -130,7 +130,7 @@ def install(patch):
     def compile_for_host(kernel, kinds):
         on_host = HostKernel(compiler.host_ir(kernel.body, signature(kinds)), 1 + len(kinds))
         if not is_real:
-            return lambda blocks, stream, arguments: on_host[blocks, runtime._BLOCK](*arguments)
+            return lambda blocks, stream, arguments: on_host[blocks, runtime.BLOCK](*arguments)
         return partial(_launch_through_the_driver, compile_for_gpu(kernel, kinds), on_host)
 
     def checked_launch(kernel, handle, count, *arguments):

@@ -114,5 +114,6 @@ def _update_slice(
     if table.weights is not None:
         by_entry = table.weights.view(np.float64)
         by_entry[positions] = weights[edges]
-        job = tables.Weighing(starts, sizes, offsets, ranks, by_entry, table.alias)
+        scratch = ranks, positions  # neither is needed any more
+        job = tables.Weighing(starts, sizes, offsets, *scratch, by_entry, table.alias)
         tables.weigh_runs.launch(device.stream_pointer(), len(runs), Frame(job, device.put))
