@@ -43,6 +43,11 @@ def modes(work: Workload) -> Iterator[tuple[str, Callable[[], int]]]:
     walk, node2vec = cs.sampling.random_walk, cs.sampling.node2vec_random_walk
     yield "walks", lambda: steps(walk(cites, ids, length=8, random_state=0)[0])
     yield "node2vec", lambda: steps(node2vec(cites, ids, 0.5, 2, 8, random_state=0))
+    saint = cs.SAINTSampler("node", 500, output_device=None, random_state=0)
+    yield "GraphSAINT", lambda: saint.sample(cites).num_edges()
+    negatives = cs.negative_sampler.Uniform(2, random_state=0)
+    links = cs.as_edge_prediction_sampler(neighbors(), "self", negative_sampler=negatives)
+    yield "links", lambda: block_edges(links.sample(cites, ids)[-1])
     yield "groups of batches", lambda: epoch(g)
     yield "use_uva and gpu_cache", lambda: epoch(host, use_uva=True, gpu_cache={"node": {"x": 64}})
 
@@ -50,12 +55,19 @@ def modes(work: Workload) -> Iterator[tuple[str, Callable[[], int]]]:
 def main() -> None:
     import cupy
 
-    # In a pool an overrun lands in a neighboring array, where memcheck sees nothing wrong.
-    cupy.cuda.set_allocator(None)
+    from cugraph_sampling.core import devices
+    from cugraph_sampling.engine.backends.cuda import workspace
+
+    def unpooled(size: int) -> Any:
+        return cupy.cuda.MemoryPointer(cupy.cuda.Memory(size), 0)
+
+    # In a pool or a workspace, an overrun lands in the next array and memcheck sees nothing wrong.
+    devices.LARGEST_POOLED = workspace.LARGEST_PIECE = 0
     os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
     for name, draw in modes(generate("tiny")):
         print(f"{name}: ", end="", flush=True)
-        drawn = draw()
+        with devices.device_named("cuda").allocating(unpooled):
+            drawn = draw()
         cupy.cuda.runtime.deviceSynchronize()
         if not drawn:
             raise SystemExit("Nothing was drawn, so nothing was checked.")

@@ -3,9 +3,10 @@
 import contextlib
 import re
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .memory import free_host_bytes
 
 ALWAYS_FITS = 64 << 20
 UPLOAD_BYTES = 8 << 20
+LARGEST_POOLED = 16 << 20  # bytes of an array while a table is built: a slice of the edges
 NOTHING = contextlib.nullcontext()
 
 
@@ -38,6 +40,10 @@ class Device:
         return to_host(array)
 
     def activate(self) -> contextlib.AbstractContextManager[Any]:
+        return NOTHING
+
+    def allocating(self, allocate: Callable[[int], Any]) -> contextlib.AbstractContextManager[None]:
+        """The context in which `allocate` gives this thread its device memory."""
         return NOTHING
 
     def stream_pointer(self) -> int:
@@ -93,9 +99,24 @@ class Gpu(Device):
                 self.synchronize()  # if the rows are pinned, they are still being read
             return uploaded
 
-    def activate(self) -> contextlib.AbstractContextManager[Any]:
-        context: contextlib.AbstractContextManager[Any] = self.xp.cuda.Device(self.index)
-        return context
+    @contextlib.contextmanager
+    def activate(self) -> Iterator[None]:
+        """Make this the current GPU. Memory comes from our own pool, unless `allocating` says how.
+
+        Importing cuDF installs an allocator with no pool, which asks the driver for every array.
+        """
+        allocator = NOTHING if _thread.has_allocator else self.allocating(memory_pool().malloc)
+        with self.xp.cuda.Device(self.index), allocator:
+            yield
+
+    @contextlib.contextmanager
+    def allocating(self, allocate: Callable[[int], Any]) -> Iterator[None]:
+        outer, _thread.has_allocator = _thread.has_allocator, True
+        try:
+            with self.xp.cuda.using_allocator(allocate):
+                yield
+        finally:
+            _thread.has_allocator = outer
 
     def stream_pointer(self) -> int:
         return int(self.xp.cuda.get_current_stream().ptr)
@@ -106,23 +127,50 @@ class Gpu(Device):
 
     @contextlib.contextmanager
     def building(self) -> Iterator[None]:
-        with self.activate():
-            pool = self.xp.get_default_memory_pool()
+        with self.activate(), self.allocating(self._for_building):
             try:
                 yield
                 self.synchronize()
             finally:
-                if pool.free_bytes() > ALWAYS_FITS:  # or it would stay out of torch's reach
-                    pool.free_all_blocks()
+                if (
+                    memory_pool().free_bytes() > ALWAYS_FITS
+                ):  # or it would stay out of torch's reach
+                    memory_pool().free_all_blocks()
+
+    def _for_building(self, size: int) -> Any:
+        """Large arrays pass the pool by.
+
+        A pool frees only whole blocks, so a table cut from a sort's block would strand the rest.
+        """
+        if size <= LARGEST_POOLED:
+            return memory_pool().malloc(size)
+        memory_pool().free_all_blocks()  # they were counted as free
+        return self.xp.cuda.MemoryPointer(self.xp.cuda.Memory(size), 0)
 
     def reclaim(self) -> None:
+        with self.activate():
+            self.xp.get_default_memory_pool().free_all_blocks()
         if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
             torch.cuda.empty_cache()
 
     def free_bytes(self) -> int:
         with self.activate():
-            pooled = self.xp.get_default_memory_pool().free_bytes()
-            return int(self.xp.cuda.runtime.memGetInfo()[0] + pooled)
+            return int(self.xp.cuda.runtime.memGetInfo()[0] + memory_pool().free_bytes())
+
+
+class _Thread(threading.local):
+    has_allocator = False
+
+
+_thread = _Thread()
+
+
+@cache
+def memory_pool() -> Any:
+    """The pool of this package's arrays, on all GPUs."""
+    import cupy
+
+    return cupy.cuda.MemoryPool()
 
 
 HOST = Device()

@@ -27,16 +27,31 @@ def permutation(key: int, count: int, xp: Any = np) -> Array:
 
 def integers(key: int, count: int, bounds: int | Array, xp: Any = np) -> Array:
     """`below(key, d, bounds[d])` for each draw `d`; a single bound serves all."""
-    values, pending = xp.empty(count, np.int64), xp.arange(count)
-    limits, retry = xp.broadcast_to(xp.asarray(bounds, _U), (count,)), 0
+    if xp is not np:
+        return _integers_on_gpu(key, count, bounds, xp)
+    values, pending = np.empty(count, np.int64), np.arange(count)
+    limits, retry = np.broadcast_to(np.asarray(bounds, _U), (count,)), 0
     while len(pending):
         bits, n = words(key, pending + retry), limits[pending]
         product, small = (bits >> _U(32)) * n, n <= _U(2**32)
-        values[pending] = xp.where(small, product >> _U(32), bits % n).view(np.int64)
+        values[pending] = np.where(small, product >> _U(32), bits % n).view(np.int64)
         rejected = (
-            xp.where(small, product & _U(2**32 - 1), bits) < xp.where(small, _U(2**32), -n) % n
+            np.where(small, product & _U(2**32 - 1), bits) < np.where(small, _U(2**32), -n) % n
         )
         pending, retry = pending[rejected], retry + 2**40
+    return values
+
+
+def _integers_on_gpu(key: int, count: int, bounds: int | Array, xp: Any) -> Array:
+    from cugraph_sampling_kernels.cuda.frames import Frame
+    from cugraph_sampling_kernels.cuda.integers import Draws, draw_integers
+
+    values = xp.empty(count, np.int64)
+    if getattr(bounds, "ndim", 0):
+        job = Draws(_U(key), 0, xp.ascontiguousarray(xp.asarray(bounds, np.int64)), values)
+    else:
+        job = Draws(_U(key), int(bounds), values[:0], values)
+    draw_integers.launch(xp.cuda.get_current_stream().ptr, count, Frame(job, xp.asarray))
     return values
 
 

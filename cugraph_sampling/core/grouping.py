@@ -5,13 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from .devices import Array
+from .devices import Array, Device
 
 
 def offsets_of(sizes: Array | Sequence[int], xp: Any = np) -> Array:
     offsets = xp.zeros(len(sizes) + 1, np.int64)
     xp.cumsum(xp.asarray(sizes, dtype=np.int64), out=offsets[1:])
     return offsets
+
+
+def joined(parts: Sequence[Array], device: Device) -> Array:
+    """Integer arrays end to end, as int64 on `device`. A single one may be returned as it is."""
+    if len(parts) == 1:
+        return device.put(parts[0]).astype(np.int64, copy=False)
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return device.put(np.concatenate([np.empty(0, np.int64), *parts], dtype=np.int64))
+    return device.xp.concatenate([device.put(part) for part in parts], dtype=np.int64)
 
 
 def index_dtype(largest: int) -> Any:

@@ -92,7 +92,7 @@ def checked_ids(values: Any, count: int | None, what: str) -> Array:
             f"The {what} ids are booleans. For a mask, pass numpy.flatnonzero(mask)."
         )
     with device_of(array).activate():
-        if kind in "iu" and int(array.min()) >= 0 and int(array.max()) < limit:
+        if kind in "iu" and _are_below(array, limit):
             return array
         array = to_host(array)
     if kind in "iuf":
@@ -110,6 +110,13 @@ def checked_ids(values: Any, count: int | None, what: str) -> Array:
     raise InvalidValueError(
         f"Invalid {what} {array[row : row + 1].tolist()[0]!r} in row {row}. {valid}."
     )
+
+
+def _are_below(ids: Array, limit: int) -> bool:
+    """Return whether all integers lie in [0, limit). A GPU is waited for once."""
+    if is_cupy(ids):
+        return int(ids.astype(np.int64, copy=False).view(np.uint64).max()) < limit
+    return int(ids.min()) >= 0 and int(ids.max()) < limit
 
 
 def count_pairs(sources: Array, destinations: Array, may_repeat_one: bool = False) -> int:

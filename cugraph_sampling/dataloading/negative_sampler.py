@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core import draws
 from ..core.arguments import number_up_to, one_of, whole_number
 from ..core.devices import Array
+from ..core.grouping import joined, offsets_of
 from ..core.settable import Settable
 from ..core.streams import next_stream, streams_of, word
 from ..graphs.contents import GraphData
@@ -17,7 +18,7 @@ from ..graphs.graph import Graph, data_of
 from ..graphs.ops.pairs import TakenCells, ends_on, home_of
 from ..sampling.negatives import forbidden_pairs, free_pairs
 from .links.births import Existing, existing
-from .links.pairs import seed_edges_by_type
+from .links.pairs import ends_of_seeds, seed_edges_by_type
 from .links.pools import Pool
 
 __all__ = ["DegreeWeighted", "GlobalUniform", "PerSourceUniform", "Uniform"]
@@ -36,6 +37,15 @@ _Alive = tuple[Existing | None, Existing | None]
 _Pairs = tuple[Array, Array, Array]
 
 
+class Negatives(NamedTuple):
+    """Pairs of nodes, grouped by edge type. Only the offsets are sure to lie on the host."""
+
+    sources: Array
+    destinations: Array
+    owners: Array  # each pair's positive edge, counted over all types
+    offsets: Array
+
+
 class _NegativeSampler(Settable, ABC):
     _CHECKED: tuple[str, ...] = ("k",)
 
@@ -48,58 +58,71 @@ class _NegativeSampler(Settable, ABC):
     def __call__(self, g: Graph, eids: Any) -> Any:
         """`(sources, destinations)` for edge ids or pairs; for a dict, a dict by triple."""
         graph = data_of(g)
-        drawn = self._by_type(graph, seed_edges_by_type(graph, eids), {})
-        pairs = {
-            graph.schema.triples[t]: tuple(to_tensor(graph.device.put(end)) for end in ends[:2])
-            for t, ends in drawn.items()
-        }
+        edges = seed_edges_by_type(graph, eids)
+        drawn = self._negatives(graph, edges, {})
+        with graph.device.activate():
+            ends = [graph.device.put(end).astype(np.int64, copy=False) for end in drawn[:2]]
+        u, v, bounds = *map(to_tensor, ends), drawn.offsets.tolist()
+        spans = {graph.schema.triples[t]: slice(bounds[t], bounds[t + 1]) for t in edges}
+        pairs = {triple: (u[span], v[span]) for triple, span in spans.items()}
         return pairs if isinstance(eids, Mapping) else pairs.popitem()[1]
 
-    def _by_type(
+    def _negatives(
         self, graph: GraphData, edges: Mapping[int, Array], alive: Mapping[int, _Alive]
-    ) -> dict[int, _Pairs]:
+    ) -> Negatives:
         stream, count = next_stream(self._streams), self.k * sum(map(len, edges.values()))
         device = home_of(graph).device
         device.require(100 * count, f"{count:,} negative pairs", "Use a smaller k or batch.")
         with device.activate():
-            return {
-                t: self._draw(graph, t, ids, word(stream, t), alive.get(t, (None, None)))
-                for t, ids in edges.items()
-            }
+            return self._draw_all(graph, dict(sorted(edges.items())), stream, alive)
 
-    def _owners(self, edges: int, xp: Any) -> Array:
+    def _draw_all(
+        self, graph: GraphData, edges: dict[int, Array], stream: int, alive: Mapping[int, _Alive]
+    ) -> Negatives:
+        device, sizes = home_of(graph).device, np.zeros(len(graph.schema.triples), np.int64)
+        columns: tuple[list[Array], ...] = [], [], []
+        earlier_edges = 0
+        for t, ids in edges.items():
+            u, v, owners = self._draw(graph, t, ids, word(stream, t), alive.get(t, (None, None)))
+            for column, part in zip(columns, (u, v, owners + earlier_edges), strict=True):
+                column.append(part)
+            sizes[t], earlier_edges = len(u), earlier_edges + len(ids)
+        u, v, owners = (joined(column, device) for column in columns)
+        return Negatives(u, v, owners, offsets_of(sizes))
+
+    def _owners(self, edges: int) -> Array:
         """Return each pair's positive edge, where every edge has `k` pairs."""
-        return xp.arange(edges * self.k) // max(self.k, 1)
+        return np.repeat(np.arange(edges), self.k)
 
     @abstractmethod
     def _draw(
         self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
-    ) -> _Pairs: ...
+    ) -> _Pairs:
+        """Draw the pairs of one type."""
 
 
-def draw_in_time(
-    sampler: Any,
+def is_built_in(sampler: Any) -> bool:
+    """Return whether `draw_negatives` gives what a call of `sampler` would."""
+    return type(sampler).__call__ is _NegativeSampler.__call__
+
+
+def draw_negatives(
+    sampler: _NegativeSampler,
     graph: GraphData,
     edges: Mapping[int, Array],
-    name: Hashable,
-    times: Mapping[int, Array],
-) -> dict[int, _Pairs] | None:
-    """Draw among the nodes whose feature `name` is no later than each edge's time.
-
-    The result is None for a sampler with a call of its own, which cannot be told the times.
-    """
-    if type(sampler).__call__ is not _NegativeSampler.__call__:
-        return None
+    name: Hashable = None,
+    times: Mapping[int, Array] | None = None,
+) -> Negatives:
+    """With `times`, draw among the nodes whose feature `name` is no later than each edge's."""
     sources, destinations = graph.schema.ends("out")
     alive = {
         t: (
-            existing(graph, name, int(sources[t]), times[t]),
-            existing(graph, name, int(destinations[t]), times[t]),
+            existing(graph, name, int(sources[t]), own),
+            existing(graph, name, int(destinations[t]), own),
         )
-        for t in edges
+        for t, own in (times or {}).items()
     }
-    drawn: dict[int, _Pairs] = sampler._by_type(graph, edges, alive)  # noqa: SLF001
-    return drawn
+    return sampler._negatives(graph, edges, alive)  # noqa: SLF001
 
 
 class Uniform(_NegativeSampler):
@@ -122,19 +145,52 @@ class Uniform(_NegativeSampler):
         super().__init__(k, random_state)
         self.filter_true, self.corrupt = filter_true, corrupt
 
+    def _draw_all(
+        self, graph: GraphData, edges: dict[int, Array], stream: int, alive: Mapping[int, _Alive]
+    ) -> Negatives:
+        """Where any node will do, all types are drawn in one step."""
+        if not self._takes_any_node() or any(map(any, alive.values())):
+            return super()._draw_all(graph, edges, stream, alive)
+        home, sizes = home_of(graph), np.zeros(len(graph.schema.triples), np.int64)
+        sizes[list(edges)] = [self.k * len(ids) for ids in edges.values()]
+        owners, xp = self._owners(sum(map(len, edges.values()))), home.device.xp
+        ends, coins = [], self._coins(word(stream, 2), len(owners))
+        for end, node_types in enumerate(graph.schema.ends("out")):
+            if not (is_replaced := coins == end).all() or not len(owners):
+                nodes = ends_of_seeds(home, edges, end, owners)
+            if is_replaced.any():
+                counts = np.diff(home.node_offsets)[node_types]
+                bounds = (
+                    int(counts[next(iter(edges))]) if len(edges) == 1 else np.repeat(counts, sizes)
+                )
+                drawn = draws.integers(word(stream, end), len(owners), bounds, xp)
+                nodes = (
+                    drawn if is_replaced.all() else xp.where(xp.asarray(is_replaced), drawn, nodes)
+                )
+            ends.append(nodes)
+        return Negatives(ends[0], ends[1], owners, offsets_of(sizes))
+
+    def _takes_any_node(self) -> bool:
+        return not self.filter_true
+
+    def _coins(self, key: int, count: int) -> Array:
+        """Return, on the host, the end of each pair that is replaced: 0 for the source."""
+        if self.corrupt == "both":
+            return draws.integers(key, count, 2)
+        return np.full(count, self.corrupt == "destination", np.int64)
+
     def _draw(
         self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
     ) -> _Pairs:
-        device = home_of(graph).device
-        owners = self._owners(len(ids), xp := device.xp)
-        u, v = ends = tuple(end[owners] for end in ends_on(device, graph, edge_type, ids))
-        coins = draws.integers(word(key, 2), len(u), 2, xp) if self.corrupt == "both" else None
-        for end, name in enumerate(("source", "destination")):
-            if len(u) and self.corrupt in (name, "both"):
-                rows = slice(None) if coins is None else xp.flatnonzero(coins == end)
-                pool = Pool(graph, edge_type, end, alive[end], owners[rows])
-                ends[end][rows] = pool.nodes(self._ranks(pool, ends[1 - end][rows], word(key, end)))
-        return u, v, owners
+        device, owners = home_of(graph).device, self._owners(len(ids))
+        ends = list(ends_on(device, graph, edge_type, ids[owners]))
+        coins = self._coins(word(key, 2), len(owners))
+        for end in np.unique(coins).tolist():
+            rows = np.flatnonzero(coins == end)
+            pool = Pool(graph, edge_type, end, alive[end], owners[rows])
+            own = slice(None) if len(rows) == len(owners) else device.put(rows)
+            ends[end][own] = pool.nodes(self._ranks(pool, ends[1 - end][own], word(key, end)))
+        return ends[0], ends[1], owners
 
     def _ranks(self, pool: Pool, kept: Array, key: int) -> Array:
         """Draw a rank in the pool for each pair whose other end is in `kept`."""
@@ -160,6 +216,9 @@ class DegreeWeighted(Uniform):
     def __init__(self, k: int, power: float = 0.75, **options: Any) -> None:
         super().__init__(k, **options)
         self.power = power
+
+    def _takes_any_node(self) -> bool:
+        return False
 
     def _ranks(self, pool: Pool, kept: Array, key: int) -> Array:
         xp = pool.device.xp
@@ -217,18 +276,18 @@ class GlobalUniform(_NegativeSampler):
         taken = forbidden_pairs(graph, edge_type, self.exclude_self_loops)
         xp = taken.device.xp
         if self.k and any(alive):
-            owners = self._owners(len(ids), xp)
+            owners = self._owners(len(ids))
             sources, destinations = (
                 Pool(graph, edge_type, end, among, owners) for end, among in enumerate(alive)
             )
-            cells = self._cells_in_time(sources, destinations, taken, owners, key)
+            cells = self._cells_in_time(sources, destinations, taken, key)
             found = xp.flatnonzero(cells >= 0)
-            return *xp.divmod(cells[found], taken.width), owners[found]
+            return *xp.divmod(cells[found], taken.width), xp.asarray(owners)[found]
         u, v = free_pairs(graph, edge_type, taken, self.k * len(ids), self.replace, key)
-        return u, v, xp.arange(len(u)) * len(ids) // max(len(u), 1)
+        return u, v, np.arange(len(u)) * len(ids) // max(len(u), 1)
 
     def _cells_in_time(
-        self, sources: Pool, destinations: Pool, taken: TakenCells, owners: Array, key: int
+        self, sources: Pool, destinations: Pool, taken: TakenCells, key: int
     ) -> Array:
         """Draw a free cell for each row among the nodes that exist for it, or -1 if they run out.
 
@@ -236,7 +295,7 @@ class GlobalUniform(_NegativeSampler):
         pairs would tilt a later edge's draw towards the newer nodes.
         """
         heights, widths, xp = sources.limits(), destinations.limits(), taken.device.xp
-        sizes, cells, rows = heights * widths, xp.zeros_like(owners), xp.arange(len(owners))
+        sizes, cells, rows = heights * widths, xp.zeros_like(heights), xp.arange(len(heights))
         for attempt in range(_ROUNDS):
             u, v = xp.divmod(
                 draws.integers(word(key, attempt), len(rows), sizes[rows], xp), widths[rows]

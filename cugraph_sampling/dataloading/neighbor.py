@@ -96,7 +96,8 @@ class NeighborSampler(Configured, BlockSampler):
                 )
         if strict and options.strict is None:
             options = options._replace(strict=True)
-        may_stay = options.names.time is None and options.settings.backend in (None, "cuda")
+        reads_own_times = options.names.time is not None and seed_time is None
+        may_stay = not reads_own_times and options.settings.backend in (None, "cuda")
         seeds = parse_seeds(graph.snapshot, seed_nodes, may_stay=may_stay)
         plan, restrictions, timing = prepare(graph, options, seeds.nodes, exclude_eids, seed_time)
         batch = plan.run(seeds, next_stream(self._streams), restrictions)
@@ -226,3 +227,9 @@ class LaborSampler(NeighborSampler):
             keys="shared" if self.layer_dependency else "per hop",
         )
         return options._replace(settings=settings)
+
+
+def is_unmodified(sampler: Any) -> bool:
+    """Return whether `sampler` is one of these classes, so that no user's code sees its seeds."""
+    is_ours = type(sampler) in (NeighborSampler, MultiLayerFullNeighborSampler, LaborSampler)
+    return is_ours and not {"sample", "sample_blocks", "assign_lazy_features"} & set(vars(sampler))

@@ -1,7 +1,7 @@
 """The hop on a partitioned graph: owners draw, and the asking rank merges and numbers."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,10 @@ class PartitionedBackend(Backend):
         self._ranks, self._owners_backend = ranks, owners_backend
         self._here = CpuBackend(snapshot)
 
-    def active(self) -> AbstractContextManager[Any]:
-        return self._ranks.channel.batch()
+    @contextmanager
+    def active(self, job: Hashable = None) -> Iterator[Backend]:
+        with self._ranks.channel.batch():
+            yield self
 
     def reading(self, values: EdgeValues | None) -> AbstractContextManager[Any]:
         return NOTHING  # the owners read the tables, and hold the lock while they do

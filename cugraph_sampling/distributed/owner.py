@@ -44,7 +44,7 @@ class Owner:
             HopFanout(question["counts"], *question["fanout"]),
             question["key"],
         )
-        with steps.active(), steps.reading(hop.rule.values):
+        with device.activate(), steps.reading(hop.rule.values):
             frontier = Frontier(
                 nodes.on(device), None, None if salts is None else device.put(salts)
             )

@@ -1,15 +1,16 @@
 """The hop loop, which every sampler goes through, and the steps that it shares with others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from ..core.devices import Array, Device, to_host
-from ..core.grouping import group_by, offsets_of, spread
+from ..core.devices import Array
+from ..core.grouping import joined, offsets_of, spread
 from .backends.protocol import Backend
-from .batch import Layer, Nodes, Picks
+from .batch import Layer, Nodes
 from .fanout import HopFanout
 from .labor import pick_by_chance
 from .rules import Frontier, Hop, Onward, Rule
@@ -33,16 +34,18 @@ def sample_layers(
     Where the seeds are those of several batches, a key is a table as in `Hop.batches`.
     """
     device, layers = backend.snapshot.device, list[Layer]()
-    step = backend.pick_and_number if rule.importance is None else partial(pick_by_chance, backend)
-    with backend.active():
-        rule, nodes = backend.prepared(rule), _placed(seeds.nodes, device)
-        if rule.disjoint:
-            nodes = replace(nodes, owners=device.xp.arange(len(nodes.ids)))
+    reached_types = backend.snapshot.schema.ends(rule.direction)[1]
+    with backend.active(job=_job(seeds, fanouts, rule)) as steps:
+        step = steps.pick_and_number if rule.importance is None else partial(pick_by_chance, steps)
+        rule, nodes = steps.prepared(rule), steps.placed(seeds.nodes, rule.disjoint)
         repeats, skip = seeds.repeats, None
         for number, (fanout, key) in enumerate(zip(fanouts, keys, strict=True)):
-            salts = nodes.owners
-            if repeats and (onward is Onward.EVERY_PICK or not rule.disjoint):
-                salts = backend.occurrences(nodes)
+            if number and onward is Onward.EVERY_PICK:
+                salts = device.xp.arange(len(nodes.ids))
+            elif repeats and (onward is Onward.EVERY_PICK or not rule.disjoint):
+                salts = steps.occurrences(nodes)
+            else:
+                salts = nodes.owners
             frontier = Frontier(nodes, skip, salts, None if number else seeds.nodes)
             hop = Hop(rule, fanout, key) if isinstance(key, int) else Hop(rule, fanout, 0, key)
             if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
@@ -53,13 +56,17 @@ def sample_layers(
                     repeats, skip = False, device.xp.diff(nodes.offsets)
                 nodes = found[1]
                 continue
-            layers.append(Layer(nodes, picks := backend.pick(frontier, hop), None))
+            layers.append(Layer(nodes, picks := steps.pick(frontier, hop), None))
             if callable(onward):
-                nodes, repeats = onward(backend.settle(layers[-1:])[0]).on(device), True
+                nodes, repeats = onward(steps.settle(layers[-1:])[0]).on(device), True
             elif number + 1 < len(fanouts):
-                repeats = onward is Onward.EVERY_PICK
-                nodes = (_every_pick if repeats else _distinct_picks)(backend, picks, rule)
-        layers = backend.settle(layers)
+                picked, repeats = Nodes(picks.neighbors, picks.offsets, picks.owners), False
+                if onward is Onward.EVERY_PICK:
+                    nodes = steps.by_node_type(picked, reached_types)
+                else:
+                    nobody = Nodes.none(backend.snapshot.schema, rule.disjoint)
+                    nodes = steps.number(nobody, picked, reached_types)[0]
+        layers = steps.settle(layers)
     return layers + layers[-1:] * (len(fanouts) - len(layers))
 
 
@@ -103,7 +110,7 @@ def sample_together(
 
     def own_layers(number: int) -> list[Layer]:
         frontiers = [layers[0].frontier, *(layer.reached for layer in layers)]
-        with backend.active():
+        with backend.snapshot.device.activate():
             rows = [own_nodes(shared, number) for shared in frontiers]
         picks = (layer.picks.part(*own(layer.picks.offsets, number)) for layer in layers)
         return list(map(Layer, rows, picks, rows[1:]))
@@ -127,38 +134,22 @@ def renumber(
 
     A column is ids in groups, and the node type of each group. All offsets lie on the host.
     """
-    device, rows = backend.snapshot.device, []
-    with device.activate():
-        nodes = known.on(device)
-        for found, types in columns:
-            nodes, labels = backend.number(nodes, found.on(device), types)
-            rows.append(labels)
-        return nodes.trimmed(to_host(nodes.offsets)), rows
+    device, parts = backend.snapshot.device, [found for found, _ in columns]
+    offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
+    types, bounds = (
+        np.concatenate([own for _, own in columns]),
+        offsets_of([len(x.ids) for x in parts]),
+    )
+
+    with backend.active(job=("renumber", len(columns), int(bounds[-1]).bit_length())) as steps:
+        owners = None if parts[0].owners is None else joined([x.owners for x in parts], device)
+        found = Nodes(joined([x.ids for x in parts], device), offsets, owners)
+        nodes, rows = steps.number(known, found, types)
+        nodes = nodes.trimmed(*steps.on_host(nodes.offsets))
+    return nodes, [rows[first:stop] for first, stop in pairwise(bounds.tolist())]
 
 
-def _placed(seeds: Nodes, device: Device) -> Nodes:
-    """Return the seeds on `device`. Their ids and offsets go to a GPU in one upload."""
-    if not device.is_cuda or seeds.owners is not None or not isinstance(seeds.ids, np.ndarray):
-        return seeds.on(device)
-    both = device.put(np.concatenate([seeds.ids, to_host(seeds.offsets)], dtype=np.int64))
-    return Nodes(both[: len(seeds.ids)], both[len(seeds.ids) :])
-
-
-def _every_pick(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
-    device, schema = backend.snapshot.device, backend.snapshot.schema
-    xp, node_types, starts = device.xp, len(schema.node_types), picks.offsets
-    if node_types == 1:
-        return Nodes(picks.neighbors, xp.arange(2) * starts[-1], picks.owners)
-    types = schema.ends(rule.direction)[1]
-    if device.is_cuda:  # padding is one more group, of a type that sorts last
-        types, starts = np.append(types, node_types), xp.concatenate([starts, starts[-1:]])
-    order, offsets = group_by(spread(types, starts, len(picks.neighbors), xp), node_types, xp)
-    owners = None if picks.owners is None else picks.owners[order]
-    return Nodes(picks.neighbors[order], offsets, owners)
-
-
-def _distinct_picks(backend: Backend, picks: Picks, rule: Rule) -> Nodes:
-    device, schema = backend.snapshot.device, backend.snapshot.schema
-    nobody = Nodes.none(schema, rule.disjoint).on(device)
-    found = Nodes(picks.neighbors, picks.offsets, picks.owners)
-    return backend.number(nobody, found, schema.ends(rule.direction)[1])[0]
+def _job(seeds: Seeds, fanouts: Sequence[HopFanout], rule: Rule) -> Hashable:
+    """Return what batches of about the same size have in common."""
+    most = tuple(fanout.most for fanout in fanouts)
+    return len(seeds.nodes.ids).bit_length(), most, rule.method, rule.disjoint

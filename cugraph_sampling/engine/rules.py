@@ -61,7 +61,7 @@ class Rule:
     replace: bool
     method: str = "uniform"  # or "weighted", "last", "labor"
     values: EdgeValues | None = None
-    excluded: Array | None = None  # distinct global edge ids, on the host
+    excluded: Array | None = None  # global edge ids, which may repeat
     # On the host: the times that count, inclusive, per seed if `disjoint` and else per batch.
     earliest: Array | None = None  # a row for each window
     latest: Array | None = None

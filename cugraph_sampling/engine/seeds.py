@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.devices import Array, is_cupy
+from ..core.devices import Array, is_cupy, to_host
 from ..core.errors import InvalidValueError, listing
 from ..core.ids import host_ids, is_tensor, plain_ids, selected_ids
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Schema
@@ -58,6 +58,11 @@ def parse_seeds(
 
     With `may_stay`, positions that lie on the snapshot's GPU are checked and left there.
     """
+    if type(values) is Seeds:  # the package made them
+        nodes = values.nodes
+        return (
+            values if may_stay else Seeds(Nodes(to_host(nodes.ids), nodes.offsets), values.repeats)
+        )
     given = by_node_type(snapshot.schema, values)
     if may_stay and snapshot.device.is_cuda and given and all(map(_is_on_gpu, given.values())):
         from .backends.cuda.seeds import check

@@ -9,7 +9,6 @@ import numpy as np
 from ..core.arguments import edge_direction, one_of
 from ..core.devices import Array
 from ..core.errors import InvalidValueError
-from ..core.grouping import sorted_distinct
 from ..core.times import Clock, read_times
 from ..engine.backends.choice import backend_name
 from ..engine.batch import Nodes
@@ -182,4 +181,4 @@ def _joined(times: list[Array]) -> Array:
 def _global_ids(graph: GraphData, excluded: Any) -> Array:
     offsets = graph.snapshot.edge_offsets
     parts = [ids + offsets[t] for t, ids in edges_by_type(graph.snapshot, excluded).items()]
-    return sorted_distinct(np.concatenate([np.empty(0, np.int64), *parts]))
+    return np.concatenate([np.empty(0, np.int64), *parts])

@@ -9,7 +9,7 @@ from cugraph_sampling.core import draws
 from cugraph_sampling.core.devices import device_named, to_host
 from cugraph_sampling.dataloading.links.sampler import graph_of_pairs
 from cugraph_sampling.dataloading.loader.uva import PinnedGraph
-from cugraph_sampling.dataloading.negative_sampler import draw_in_time
+from cugraph_sampling.dataloading.negative_sampler import draw_negatives
 from cugraph_sampling.graphs.graph import data_of
 
 pytestmark = pytest.mark.gpu
@@ -40,8 +40,7 @@ def nearly_full():
 
 
 def in_time(sampler, g, times):
-    drawn = draw_in_time(sampler, data_of(g), {0: np.arange(len(times))}, "t", {0: times})
-    return drawn[0]
+    return draw_negatives(sampler, data_of(g), {0: np.arange(len(times))}, "t", {0: times})
 
 
 @pytest.mark.parametrize("bound", [1, 7, 2**31 + 1, 2**32, 2**32 + 1, 2**62 + 2**61])

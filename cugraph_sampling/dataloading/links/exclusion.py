@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ...core.arguments import one_of
-from ...core.devices import Array
+from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.ids import as_vector, host_ids
 from ...graphs.contents import GraphData
 from ...graphs.features.tensors import gather_rows, to_tensor
 from ...graphs.graph import Graph, data_of
-from ...graphs.ops.pairs import host_ends, mirror_fault
+from ...graphs.ops.pairs import ends_on, mirror_fault
 from ...graphs.ops.queries import edges_between
 from ..delivery import on_device
 from .pairs import seed_edges_by_type
@@ -123,8 +123,11 @@ def _reverse_ids(graph: GraphData, edge_type: int, ids: Array, given: Any) -> Ar
             f"reverse_eids has {len(table):,} ids. Give one for each of the {count:,} edges of "
             f"{triple!r}."
         )
-    (u, v), (v_back, u_back) = (host_ends(graph, edge_type, part) for part in (ids, reverse))
-    if len(wrong := np.flatnonzero((u != u_back) | (v != v_back) | (triple[0] != triple[2]))):
+    with graph.device.activate():
+        both = ends_on(graph.device, graph, edge_type, np.concatenate([ids, reverse]))
+        (u, v_back), (v, u_back) = (end.reshape(2, -1) for end in both)
+        differs = to_host((u != u_back) | (v != v_back))
+    if len(wrong := np.flatnonzero(differs | (triple[0] != triple[2]))):
         raise InvalidValueError(
             f"Edge {reverse[wrong[0]]} of {triple!r} is not the reverse of edge {ids[wrong[0]]}. "
             "Pass each edge's reverse as reverse_eids=, or build the graph with undirected=True."

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ...core.devices import Array, to_host
+from ...core.devices import HOST, Array, to_host
 from ...core.errors import InvalidValueError
+from ...core.grouping import joined
 from ...core.ids import as_array, count_pairs, host_ids
 from ...engine.seeds import edges_by_type
+from ...engine.snapshot import Snapshot
 from ...graphs.contents import GraphData
 
 
@@ -54,3 +56,11 @@ def seed_edges_by_type(graph: GraphData, given: Any) -> dict[int, Array]:
             raise InvalidValueError(f"{graph.schema.triples[t]!r} is named twice. Keep one entry.")
         found[t] = checked_pairs(graph, t, part)
     return found
+
+
+def ends_of_seeds(graph: Snapshot, seeds: Mapping[int, Array], end: int, rows: Array) -> Array:
+    """Return the sources (0) or destinations (1) of some rows of the seeds, all types together."""
+    if any(part.ndim == 2 for part in seeds.values()):
+        return graph.device.put(np.concatenate([part[:, end] for part in seeds.values()])[rows])
+    ids = joined([part + graph.edge_offsets[t] for t, part in seeds.items()], HOST)
+    return graph.ends("out")[end][graph.device.put(ids[rows])]

@@ -18,7 +18,8 @@ class Pool:
     """Ranks one end's nodes so that each pair draws from a prefix of them.
 
     Without `alive`, a node's rank is its position, and every pair draws from all. `alive` has
-    a row per positive edge, and `owners` gives each pair's. Arrays lie on the pool's `device`.
+    a row per positive edge, and `owners`, on the host, gives each pair's. Other arrays lie
+    on the pool's `device`.
     """
 
     def __init__(
@@ -43,7 +44,7 @@ class Pool:
     def limits(self) -> Array:
         """Return the length of each pair's prefix, unless one is empty."""
         if self.alive:
-            return self.require(self.device.put(self.alive.counts)[self._owners])
+            return self.device.put(self.require(self.alive.counts[self._owners]))
         return self.device.xp.full(len(self._owners), self.count, np.int64)
 
     def host_degrees(self) -> Array:

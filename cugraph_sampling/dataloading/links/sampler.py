@@ -8,11 +8,12 @@ import numpy as np
 from ...core.arguments import one_of
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
-from ...core.grouping import offsets_of, spread
+from ...core.grouping import joined, offsets_of, spread
 from ...core.ids import checked_ids
 from ...core.streams import Streams, bound_to, next_stream
 from ...engine.batch import Nodes
-from ...engine.seeds import edges_by_type, flatten
+from ...engine.plan import backend_for
+from ...engine.seeds import Seeds, edges_by_type, flatten
 from ...graphs.block import last_block
 from ...graphs.contents import GraphData
 from ...graphs.features.sets import NID, FeatureSet
@@ -23,8 +24,8 @@ from ...sampling.edge_values import time_features
 from ...sampling.options import can_share, flat_times, own_times
 from ..base import Sampler, options_of, own_streams, require_options, require_sampler
 from ..delivery import FeatureNames, delivered, set_edge_lazy_features
-from ..negative_sampler import draw_in_time
-from ..neighbor import NeighborSampler, in_form_of
+from ..negative_sampler import Negatives, draw_negatives, is_built_in
+from ..neighbor import NeighborSampler, in_form_of, is_unmodified
 from .exclusion import MODES, exclusions, find_exclude_eids
 from .pairs import are_pairs, seed_edges_by_type
 
@@ -77,15 +78,24 @@ class EdgePredictionSampler(Sampler):
             edges = Nodes(None, graphs[0].snapshot.edge_offsets)
         else:
             edges = Nodes(*flatten(by_type, len(graph.schema.triples)))
-            graphs = [with_edges(graph, graph.device.put(edges.ids), edges.offsets, store_ids=True)]
+            graphs = [with_edges(graph, edges.ids, edges.offsets, store_ids=True)]
         name, times = self._times(graph, edges, seed_time)
         with bound_to(next_stream(self._streams)):  # one random state covers the negatives too
             owners = None
-            if self.negative_sampler:
-                pairs, owners = self._negatives_in_time(graph, by_type, edges, name, times)
-                pairs = self.negative_sampler(g, seed_edges) if pairs is None else pairs
-                graphs.append(graph_of_pairs(graph, pairs))
-            graphs, options = _compact(graph, graphs, times, owners, self._shares_time(times))
+            if self.negative_sampler and is_built_in(self.negative_sampler):
+                drawn = self._negatives(graph, by_type, edges, name, times)
+                ends, owners = (
+                    (graph.device.put(drawn[0]), graph.device.put(drawn[1])),
+                    drawn.owners,
+                )
+                graphs.append(
+                    with_ends(graph, ends, FeatureSet("edge", drawn.offsets, graph.device))
+                )
+            elif self.negative_sampler:
+                graphs.append(graph_of_pairs(graph, self.negative_sampler(g, seed_edges)))
+            graphs, nodes, options = _compact(
+                graph, graphs, times, owners, self._shares_time(times)
+            )
             if isinstance(self.exclude, str):
                 excluded = exclusions(
                     graph, by_type, self.exclude, self.reverse_eids, self.reverse_etypes
@@ -93,7 +103,10 @@ class EdgePredictionSampler(Sampler):
             else:
                 excluded = find_exclude_eids(g, seed_edges, self.exclude)
             pair_graphs = list(map(Graph, graphs))
-            seeds = pair_graphs[0].ndata[NID]
+            if is_unmodified(self.sampler):  # it need not check nodes that were just numbered
+                seeds = Seeds(Nodes(nodes.ids, nodes.offsets), repeats=nodes.owners is not None)
+            else:
+                seeds = pair_graphs[0].ndata[NID]
             require_options(self.sampler.sample, options)
             input_nodes, _, blocks = self.sampler.sample(g, seeds, excluded, **options)
         if times is not None and (block := last_block(blocks)):
@@ -135,25 +148,28 @@ class EdgePredictionSampler(Sampler):
             return False
         return options_of(self.sampler).shares_time and can_share(times)
 
-    def _negatives_in_time(
+    def _negatives(
         self,
         graph: GraphData,
         by_type: dict[int, Array],
         edges: Nodes,
         name: Hashable,
         times: Array,
-    ) -> tuple[Any, Array]:
-        """Return pairs of nodes that exist, and their positive edges, or None twice."""
+    ) -> Negatives:
+        """Where nodes have times, only those that exist at each positive edge's time are drawn."""
+        sampler: Any = self.negative_sampler
         if name is None or graph.node_features not in time_features(graph, name):
-            return None, None
+            return draw_negatives(sampler, graph, by_type)
         own = {t: times[edges.offsets[t] : edges.offsets[t + 1]] for t in by_type}
-        if not (drawn := draw_in_time(self.negative_sampler, graph, by_type, name, own)):
-            return None, None
-        with graph.device.activate():
-            owners = graph.device.xp.concatenate(
-                [graph.device.put(drawn[t][2]) + edges.offsets[t] for t in sorted(drawn)]
-            )
-        return {graph.schema.triples[t]: ends[:2] for t, ends in drawn.items()}, owners
+        return draw_negatives(sampler, graph, by_type, name, own)
+
+
+def takes_host_ids(sampler: Any) -> bool:
+    """Return whether a batch's ids would only be read back, with no user's code to see them."""
+    if type(sampler) is not EdgePredictionSampler:
+        return is_unmodified(sampler)
+    has_own_negatives = sampler.negative_sampler and not is_built_in(sampler.negative_sampler)
+    return not (has_own_negatives or callable(sampler.exclude) or "sample" in vars(sampler))
 
 
 def _compact(
@@ -162,21 +178,21 @@ def _compact(
     times: Array | None,
     known_owners: Array | None,
     is_shared: bool,
-) -> tuple[list[GraphData], dict[str, Any]]:
-    """Return the pair graphs over the seed nodes alone, and the sampler's options for those."""
+) -> tuple[list[GraphData], Nodes, dict[str, Any]]:
+    """Return the pair graphs over the seed nodes alone, those nodes, and the sampler's options."""
+    backend = None if graph.is_partitioned else backend_for(graph.snapshot)
     if times is None or is_shared:
         options = {} if times is None else {"seed_time": times[0], "strict": True}
-        return compacted(graphs, Nodes.none(graph.schema))[0], options
+        return *compacted(graphs, Nodes.none(graph.schema), backend=backend), options
     # A node is a seed once for each positive edge that it, or a negative of it, belongs to.
     owners = [np.arange(len(times))]
     for negatives in graphs[1:]:
         owners.append(positives_of(negatives, graphs[0]) if known_owners is None else known_owners)
-    graphs, seeds = compacted(graphs, Nodes.none(graph.schema, owned=True), owners=owners)
+    nobody = Nodes.none(graph.schema, owned=True)
+    graphs, seeds = compacted(graphs, nobody, owners=owners, backend=backend)
     groups = np.split(times[to_host(seeds.owners)], seeds.offsets[1:-1])
-    return graphs, {
-        "seed_time": dict(zip(graph.schema.node_types, groups, strict=True)),
-        "strict": True,
-    }
+    by_type = dict(zip(graph.schema.node_types, groups, strict=True))
+    return graphs, seeds, {"seed_time": by_type, "strict": True}
 
 
 def as_edge_prediction_sampler(
@@ -213,13 +229,9 @@ def graph_of_pairs(graph: GraphData, pairs: Any) -> GraphData:
             )
         sizes[t] = len(sources[t])
 
-    def joined(by_type: dict[int, Array]) -> Array:
-        parts = [device.put(by_type[t]).astype(np.int64, copy=False) for t in sorted(by_type)]
-        return device.xp.concatenate(parts) if parts else device.xp.empty(0, np.int64)
-
     with device.activate():
-        ends = joined(sources), joined(destinations)
-    return with_ends(graph, ends, FeatureSet("edge", offsets_of(sizes), device))
+        u, v = (joined([own[t] for t in sorted(own)], device) for own in (sources, destinations))
+    return with_ends(graph, (u, v), FeatureSet("edge", offsets_of(sizes), device))
 
 
 def positives_of(pairs: GraphData, positives: GraphData) -> Array:

@@ -20,7 +20,7 @@ from ...sampling.edge_values import NO_NAMES, edge_values
 from ...sampling.options import prepare
 from ..base import options_of
 from ..delivery import delivered
-from ..neighbor import NeighborSampler, as_minibatch
+from ..neighbor import NeighborSampler, as_minibatch, is_unmodified
 from .indices import Indices
 
 MOST_BATCHES = 16
@@ -43,7 +43,7 @@ class Groups:
         if type(sampler) is not NeighborSampler or graph.is_partitioned:
             return False
         on_gpu = sampler.backend == "cuda" or (sampler.backend is None and graph.device.is_cuda)
-        return on_gpu and not {"sample", "sample_blocks"} & set(vars(sampler))
+        return on_gpu and is_unmodified(sampler)
 
     def share(self, batches: Iterator[tuple[int, Array]]) -> Iterator[tuple[int, Array, Shared]]:
         """Yield each batch's key and positions, and the way to its result."""

@@ -19,7 +19,7 @@ from ..base import count_ids, own_streams, require_options, require_sampler
 from ..batching.samplers import Batching, chosen_batching
 from ..delivery import delivered
 from ..links.pairs import are_pairs, checked_pairs
-from ..links.sampler import EdgePredictionSampler
+from ..links.sampler import EdgePredictionSampler, takes_host_ids
 from .epochs import Epoch, Progress
 from .groups import Groups, Shared
 from .indices import Indices
@@ -211,7 +211,8 @@ class DataLoader(Settable):
         graph = data_of(g)
         with self._source.batch(self.graph_sampler), bound_to(key):
             if (result := shared and shared(graph, self.graph_sampler)) is None:
-                ids, options = self._indices.batch(positions)
+                place = "cpu" if takes_host_ids(self.graph_sampler) else None
+                ids, options = self._indices.batch(positions, place)
                 result = self.graph_sampler.sample(g, ids, **options)
             if block := last_block(result):
                 self._indices.tell(block, positions)

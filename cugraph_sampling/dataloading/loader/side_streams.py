@@ -46,7 +46,7 @@ class SideStreams:
             memory = cuda.UnownedMemory(block.data_ptr(), size, block, self._gpu.index)
             return cuda.MemoryPointer(memory, 0)
 
-        with self._gpu.activate(), self._own_stream() as stream, cuda.using_allocator(allocate):
+        with self._gpu.allocating(allocate), self._gpu.activate(), self._own_stream() as stream:
             for callers in self._callers:  # features may still be on their way
                 stream.wait_stream(callers)
             try:

@@ -25,13 +25,19 @@ from ...graphs.graph import Graph, data_of
 from ...graphs.ops.derived import induced
 from ...graphs.ops.pairs import home_of
 from ..delivery import FeatureNames
-from .base import SubgraphSampler, as_positions, edges_among
+from .base import SubgraphSampler, edges_among
 
 
 class _Drawn(NamedTuple):
-    global_nodes: Array
     nodes: Nodes
     edges: Picks
+
+
+class RunningWeights(NamedTuple):
+    """The sums of the weights before each global node or edge id."""
+
+    sums: Array
+    at_types: Array  # on the host, the sums at the types' offsets
 
 
 class Tally(NamedTuple):
@@ -92,7 +98,7 @@ class SAINTSampler(SubgraphSampler):
             else:
                 running = self._draw.running_weights(home)
             nodes_for = partial(self._draw.nodes, home, steps, running)
-            drawn = _subgraph(home, steps, nodes_for(next_stream(self._streams)))
+            drawn = _subgraph(steps, nodes_for(next_stream(self._streams)))
             subgraph = induced(graph, drawn.nodes, drawn.edges, steps.snapshot.device)
             if self.normalize:
                 key = "saint tally", self._draw, self._coverage
@@ -101,8 +107,8 @@ class SAINTSampler(SubgraphSampler):
         return self._finish(subgraph, graph)
 
 
-def _subgraph(home: Snapshot, steps: Backend, nodes: Array) -> _Drawn:
-    return _Drawn(nodes, *edges_among(steps, as_positions(home, nodes)))
+def _subgraph(steps: Backend, drawn_ids: Array) -> _Drawn:
+    return _Drawn(*edges_among(steps, steps.distinct_nodes(drawn_ids)))
 
 
 def presample(
@@ -123,12 +129,16 @@ def presample(
     ) as progress:
         task = progress.add_task("GraphSAINT presampling", total=wanted)
         while seen < wanted:
-            drawn = _subgraph(home, steps, nodes_for(word(0, subgraphs)))
-            nodes[drawn.global_nodes] += 1
+            drawn = _subgraph(steps, nodes_for(word(0, subgraphs)))
+            nodes[_global_nodes(home, drawn.nodes)] += 1
             edges[_global_edges(home, drawn.edges)] += 1
-            subgraphs, seen = subgraphs + 1, seen + (len(drawn.global_nodes) or wanted)
+            subgraphs, seen = subgraphs + 1, seen + (len(drawn.nodes.ids) or wanted)
             progress.update(task, completed=seen)
     return Tally(subgraphs, nodes, edges)
+
+
+def _global_nodes(home: Snapshot, nodes: Nodes) -> Array:
+    return to_global(home.device.put(nodes.ids), nodes.offsets, home.node_offsets, home.device.xp)
 
 
 def _global_edges(home: Snapshot, edges: Picks) -> Array:
@@ -139,7 +149,7 @@ def _global_edges(home: Snapshot, edges: Picks) -> Array:
 def _add_norms(subgraph: GraphData, home: Snapshot, drawn: _Drawn, tally: Tally) -> None:
     """The subgraph at hand counts as one more. That removes the bias of 1/count, and zeros."""
     offsets, rows, xp = drawn.nodes.offsets, home.device.put(drawn.edges.rows), home.device.xp
-    held = tally.nodes[drawn.global_nodes].astype(np.float64) + 1
+    held = tally.nodes[_global_nodes(home, drawn.nodes)].astype(np.float64) + 1
     sizes = spread(np.diff(home.node_offsets), offsets, len(held), xp)
     firsts = spread(offsets[home.schema.destination_types], drawn.edges.offsets, len(rows), xp)
     edge_norms = held[firsts + rows] / (tally.edges[_global_edges(home, drawn.edges)] + 1)
@@ -175,8 +185,8 @@ class SaintDraw:
         HOST.require(64 * total * (length + 1), f"A budget of {total:,}", "Use a smaller one.")
         return SaintDraw(mode, budget, length)
 
-    def running_weights(self, home: Snapshot) -> Array | None:
-        """From 0, over global node or edge ids; None where all are equally likely."""
+    def running_weights(self, home: Snapshot) -> RunningWeights | None:
+        """None where all are equally likely."""
         if self.mode == "walk":
             return None
         xp = home.device.xp
@@ -184,7 +194,8 @@ class SaintDraw:
             degrees = xp.zeros(home.num_nodes, np.int64)
             for t, source_type in enumerate(home.schema.source_types):
                 xp.add.at(degrees[int(home.node_offsets[source_type]) :], home.ends_of(t)[0], 1)
-            return offsets_of(xp.maximum(degrees, 1), xp)
+            running = offsets_of(xp.maximum(degrees, 1), xp)
+            return RunningWeights(running, to_host(running[home.device.put(home.node_offsets)]))
         weights, running = xp.zeros(home.num_edges), xp.zeros(home.num_edges + 1, np.int64)
         for t in np.flatnonzero(np.diff(home.edge_offsets)).tolist():
             own = weights[slice(*home.edge_offsets[t : t + 2].tolist())]
@@ -193,45 +204,49 @@ class SaintDraw:
                 own += (1 / xp.maximum(counts_of(end, home.count_nodes(types[t]), xp), 1))[end]
         if len(weights):
             running[1:] = draws.running_sums(weights, xp)
-        return running
+        return RunningWeights(running, to_host(running[home.device.put(home.edge_offsets)]))
 
-    def nodes(self, home: Snapshot, steps: Backend, running: Array | None, key: int) -> Array:
-        """The sorted global ids of one subgraph's nodes."""
+    def nodes(
+        self, home: Snapshot, steps: Backend, running: RunningWeights | None, key: int
+    ) -> Array:
+        """The global ids of one subgraph's nodes. They may repeat, and -1 stands for none."""
         device, schema, xp = home.device, home.schema, home.device.xp
         if self.mode == "edge":
             edges = self._draw(device, home.edge_offsets, schema.edge_type, running, key)
+            ends = xp.concatenate([end[edges] for end in home.ends("out")], dtype=np.int64)
+            if len(schema.node_types) == 1:
+                return ends
             types = groups_of(edges, device.put(home.edge_offsets), xp)
-            ends = [
-                end[edges] + device.put(home.node_offsets[of_end])[types]
-                for end, of_end in zip(home.ends("out"), schema.ends("out"), strict=True)
-            ]
-            return draws.without_repeats(xp.concatenate(ends), xp)
+            bases = device.put(home.node_offsets[np.stack(schema.ends("out"))])
+            return ends + bases.take(types, axis=1).reshape(-1)
         nodes = self._draw(device, home.node_offsets, schema.node_type, running, key)
-        if self.mode == "walk":
-            any_type, never = np.full(self.length, -1), np.zeros(self.length, np.int64)
-            walk = Walk(steps.snapshot.device.put(nodes), 0, any_type, never, word(key, 1))
-            visited = device.put(steps.walk(walk, False)[0])
-            nodes = visited[visited >= 0]
-        return draws.without_repeats(nodes, xp)
+        if self.mode == "node":
+            return nodes
+        any_type, never = np.full(self.length, -1), np.zeros(self.length, np.int64)
+        walk = Walk(steps.snapshot.device.put(nodes), 0, any_type, never, word(key, 1))
+        return steps.walk(walk, False)[0].reshape(-1)
 
     def _draw(
         self,
         device: Device,
         offsets: Array,
         index: Callable[[Any], int],
-        running: Array | None,
+        running: RunningWeights | None,
         key: int,
     ) -> Array:
-        """Global ids, with replacement. A type that has none gives none."""
+        """Global ids, with replacement. A type that has none gives none, as no weight is 0."""
+        xp, bounds = device.xp, offsets if running is None else running.at_types
         if isinstance(self.budget, int):
-            lows, highs, counts = offsets[:1], offsets[-1:], np.array([self.budget])
+            total = int(bounds[-1])
+            drawn = draws.integers(word(key, 0), self.budget if total else 0, total, xp)
         else:
             by_type = sorted((index(name), count) for name, count in self.budget)
             types, counts = np.array(by_type, np.int64).reshape(-1, 2).T
-            lows, highs = offsets[types], offsets[types + 1]
-        xp, firsts = device.xp, offsets_of(counts * (highs > lows))  # no weight is 0
-        if running is not None:
-            lows, highs = running[device.put(lows)], running[device.put(highs)]
-        lows, sizes = (spread(part, firsts, int(firsts[-1]), xp) for part in (lows, highs - lows))
-        drawn = lows + draws.integers(word(key, 0), len(lows), sizes, xp)
-        return drawn if running is None else xp.searchsorted(running, xp.sort(drawn), "right") - 1
+            types = np.repeat(types, counts * (np.diff(bounds)[types] > 0))
+            drawn = draws.integers(word(key, 0), len(types), np.diff(bounds)[types], xp)
+            drawn += device.put(bounds[types])
+        if running is None:
+            return drawn
+        if not device.is_cuda:
+            drawn.sort()  # neighboring searches then share their cache lines
+        return xp.searchsorted(running.sums[1:], drawn, "right")

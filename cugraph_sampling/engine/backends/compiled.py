@@ -61,7 +61,46 @@ class CompiledBackend(Backend):
         return self.table(rule.direction, rule.values)
 
     def prepared(self, rule: Rule) -> Rule:
-        return replace(rule, limits=self.table_for(rule).limits(self.snapshot, rule))
+        return replace(rule, limits=self.limits(rule))
+
+    def limits(self, rule: Rule) -> kernel.Limits:
+        """Return what makes edges ineligible or unequal under `rule`."""
+        graph, table = self.snapshot, self.table_for(rule)
+        limits = table.cache.get(("limits", rule.method), lambda: self._table_limits(table, rule))
+        if rule.excluded is not None and len(rule.excluded):
+            shift = (graph.num_edges // (4 * len(rule.excluded) + 1)).bit_length()
+            holes, index = self.find_holes(table.extra(graph, "positions"), rule.excluded, shift)
+            limits = limits._replace(holes=holes, hole_index=index, hole_shift=shift)
+        if rule.latest is not None:
+            given = {"earliest": rule.earliest, "latest": rule.latest, "windows": rule.windows}
+            limits = limits._replace(
+                **{name: self.for_kernels(x.ravel()) for name, x in given.items() if x is not None}
+            )
+        return limits
+
+    def for_kernels(self, words: Array) -> Array:
+        """Return an int64 host array where this batch's kernels can read it."""
+        return words
+
+    @abstractmethod
+    def find_holes(self, positions: Array, edges: Array, shift: int) -> tuple[Array, Array]:
+        """Return `Limits.holes` and `Limits.hole_index` for edges that may repeat."""
+
+    def _table_limits(self, table: EntryTable, rule: Rule) -> kernel.Limits:
+        nothing = self.snapshot.device.xp.empty(0, np.int64)
+        times, weights, alias = (nothing if x is None else x for x in table.columns)
+        return kernel.Limits(
+            times=times,
+            earliest=nothing,
+            latest=nothing,
+            windows=nothing,
+            holes=nothing,
+            hole_index=nothing,
+            hole_shift=0,
+            weights=weights,
+            alias=alias,
+            repeats=table.extra(self.snapshot, "repeats") if rule.method == "labor" else nothing,
+        )
 
     def pooled_adjacency(self, table: EntryTable, rule: Rule) -> kernel.Adjacency:
         return self.snapshot.derived("pooled", partial(table.pooled, self.snapshot), table.cache)

@@ -2,14 +2,14 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...core import memory
-from ...core.devices import NOTHING, Array, Device
-from ...core.grouping import spread
+from ...core.devices import NOTHING, Array, Device, to_host
+from ...core.grouping import group_by, sorted_distinct, spread
 from ..batch import Layer, Nodes, Picks
 from ..fanout import HopFanout, resolve_fanout
 from ..rules import EdgeValues, Frontier, Hop, Onward, Rule, Walk
@@ -33,7 +33,7 @@ class Backend(ABC):
         """Append the new nodes of `found` to `known`, and give the first row of each found one.
 
         `found` may have any groups; `found_types`, on the host, has the node type of each.
-        Where both have owners, a node is new once per owner.
+        Offsets may lie on the host. Where both have owners, a node is new once per owner.
         """
 
     @abstractmethod
@@ -44,9 +44,35 @@ class Backend(ABC):
     def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
         """Write each step that is taken. `edge_ids` has no columns if it is not wanted."""
 
-    def active(self) -> contextlib.AbstractContextManager[Any]:
-        """Return the context of a batch's steps."""
-        return self.snapshot.device.activate()
+    def active(self, job: Hashable = None) -> contextlib.AbstractContextManager["Backend"]:
+        """Return the context of a batch, which gives the backend that takes its steps.
+
+        Batches with the same `job` are expected to be of about the same size.
+        """
+        return contextlib.nullcontext(self)
+
+    def placed(self, seeds: Nodes, owned: bool) -> Nodes:
+        """Return the first frontier. If it is `owned`, each seed is its own owner."""
+        nodes = seeds.on(self.snapshot.device)
+        return Nodes(nodes.ids, nodes.offsets, np.arange(len(nodes.ids)) if owned else None)
+
+    def by_node_type(self, found: Nodes, found_types: Array) -> Nodes:
+        """Join the groups of `found` that have the same node type, in their order."""
+        node_types = len(self.snapshot.schema.node_types)
+        if node_types == 1:
+            return Nodes(found.ids, found.offsets[[0, -1]], found.owners)
+        types = spread(found_types, found.offsets, len(found.ids), np)
+        order, offsets = group_by(types, node_types, np)
+        return Nodes(
+            found.ids[order], offsets, None if found.owners is None else found.owners[order]
+        )
+
+    def distinct_nodes(self, global_ids: Array) -> Nodes:
+        """Return each node once, in order, with offsets on the host. -1 stands for no node."""
+        ids, firsts = sorted_distinct(to_host(global_ids)), self.snapshot.node_offsets
+        ids = ids[np.searchsorted(ids, 0) :]
+        offsets = np.searchsorted(ids, firsts)
+        return Nodes(ids - np.repeat(firsts[:-1], np.diff(offsets)), offsets)
 
     def reading(self, values: EdgeValues | None) -> contextlib.AbstractContextManager[Any]:
         """Return the context in which `values` and their tables stay as they are."""
@@ -69,14 +95,12 @@ class Backend(ABC):
 
     def induce(self, nodes: Nodes) -> Picks:
         """Return the in-edges among distinct `nodes`, as rows. All offsets lie on the host."""
-        device, xp = self.snapshot.device, self.snapshot.device.xp
-        with self.active():
-            frontier = Frontier(nodes.on(device))
-            every_edge = resolve_fanout(-1, self.snapshot.schema, True, False)
-            picks = self.pick_and_number(frontier, Hop(Rule("in", False), every_edge, key=0))[0]
-            sizes = np.diff(nodes.offsets)[self.snapshot.schema.source_types]
-            inside = picks.neighbors < spread(sizes, picks.offsets, len(picks.rows), xp)
-            return picks.only(xp.flatnonzero(inside), device)
+        every_edge = resolve_fanout(-1, self.snapshot.schema, True, False)
+        with self.active() as steps:
+            picks = steps.pick_and_number(Frontier(nodes), Hop(Rule("in", False), every_edge, 0))[0]
+        sizes = np.diff(nodes.offsets)[self.snapshot.schema.source_types]
+        inside = picks.neighbors < np.repeat(sizes, np.diff(picks.offsets))
+        return picks.only(np.flatnonzero(inside), self.snapshot.device)
 
     def walk(self, walk: Walk, with_edge_ids: bool) -> tuple[Array, Array]:
         """Return the traces and the edge ids, padded with -1."""
@@ -98,6 +122,10 @@ class Backend(ABC):
         """Return int64 memory for a result."""
         xp = self.snapshot.device.xp
         return (memory.empty if xp is np else xp.empty)(shape, np.int64)
+
+    def on_host(self, *offsets: Array) -> list[Array]:
+        """Return int64 arrays of this backend on the host, with at most one wait."""
+        return list(offsets)
 
     def settle(self, layers: list[Layer]) -> list[Layer]:
         """Bring the offsets to the host and drop any padding."""

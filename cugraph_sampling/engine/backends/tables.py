@@ -13,7 +13,6 @@ from ...core.devices import Array, to_host
 from ...core.grouping import group_by, groups_of
 from ...core.sharing import Cache, record
 from ..batch import Nodes, Picks
-from ..rules import Rule
 from ..snapshot import Snapshot
 
 
@@ -43,12 +42,6 @@ class EntryTable:
         build = {"positions": self._positions, "repeats": self._repeats}[name]
         return graph.derived(name, partial(build, graph), self.cache)
 
-    def limits(self, graph: Snapshot, rule: Rule) -> kernel.Limits:
-        """Return what makes edges ineligible or unequal under `rule`."""
-        if rule.excluded is None and rule.latest is None:
-            return self.cache.get(("limits", rule.method), lambda: self._limits(graph, rule))
-        return self._limits(graph, rule)
-
     def _positions(self, graph: Snapshot) -> Array:
         """Return the entry that holds each edge."""
         xp, entries = graph.device.xp, self.adjacency.entries
@@ -70,10 +63,9 @@ class EntryTable:
 
     def split_by_type(self, graph: Snapshot, pooled: Picks, nodes: Nodes, checks: bool) -> Picks:
         """Group a pooled draw by type, and count its ids and rows within their types."""
-        xp, table = graph.device.xp, self.adjacency.types
-        edge_offsets = graph.on_device("edge offsets", graph.edge_offsets)
-        types = groups_of(pooled.edge_ids, edge_offsets, xp)
-        order, offsets = group_by(types, len(table), xp)
+        table, edge_offsets = self.adjacency.types, graph.edge_offsets
+        types = groups_of(pooled.edge_ids, edge_offsets, np)
+        order, offsets = group_by(types, len(table), np)
         types, own_types = types[order], table[:, kernel.OWN_TYPE]
         rows = pooled.rows[order] - nodes.offsets[own_types][types]
         neighbors = pooled.neighbors[order] - table[:, kernel.NEIGHBOR_BASE][types]
@@ -92,21 +84,6 @@ class EntryTable:
         bits = np.zeros(len(adjacency.entries) // 64 + 1, np.int64)
         mark_repeats(adjacency, np.full(graph.num_nodes, -1, adjacency.runs.dtype), bits)
         return graph.device.put(bits if bits.any() else bits[:0])
-
-    def _limits(self, graph: Snapshot, rule: Rule) -> kernel.Limits:
-        device, holes, index, shift = graph.device, None, None, 0
-        if rule.excluded is not None:
-            positions = self.extra(graph, "positions")
-            holes = device.xp.sort(positions[device.put(rule.excluded)]).astype(np.int64)
-            shift = (graph.num_edges // (4 * len(holes) + 1)).bit_length()
-            multiples = device.xp.arange((graph.num_edges >> shift) + 2) << shift
-            index = device.xp.searchsorted(holes, multiples)
-        given = rule.earliest, rule.latest, rule.windows
-        bounds = [None if part is None else device.put(part.ravel()) for part in given]
-        nothing = graph.derived("nothing", lambda: device.xp.empty(0, np.int64))
-        repeats = self.extra(graph, "repeats") if rule.method == "labor" else None
-        fields = self.times, *bounds, holes, index, shift, self.weights, self.alias, repeats
-        return kernel.Limits(*(nothing if value is None else value for value in fields))
 
 
 def saved_table(

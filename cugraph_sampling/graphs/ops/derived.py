@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from ...core.devices import Array, Device
+from ...core.devices import Array, Device, device_of
 from ...core.grouping import to_global
+from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.hops import renumber
 from ...engine.plan import backend_for
@@ -20,15 +21,22 @@ def ends_as_columns(snapshot: Snapshot, owners: Array | None = None) -> list[tup
 
 
 def compacted(
-    graphs: list[GraphData], known: Nodes, store_ids: bool = True, owners: list[Array] | None = None
+    graphs: list[GraphData],
+    known: Nodes,
+    store_ids: bool = True,
+    owners: list[Array] | None = None,
+    backend: Backend | None = None,
 ) -> tuple[list[GraphData], Nodes]:
-    """Keep only the nodes that the graphs use. With `owners` per edge, keep one for each owner."""
+    """Keep only the nodes that the graphs use. With `owners` per edge, keep one for each owner.
+
+    `backend` may be that of a lasting graph with the same nodes, which has its tables ready.
+    """
     columns = [
         column
         for number, graph in enumerate(graphs)
         for column in ends_as_columns(graph.snapshot, owners[number] if owners else None)
     ]
-    nodes, rows = renumber(backend_for(graphs[0].snapshot), known, columns)
+    nodes, rows = renumber(backend or backend_for(graphs[0].snapshot), known, columns)
     return [
         _over(graph, nodes, (u, v), graph.edge_features.to(graph.device), store_ids)
         for graph, u, v in zip(graphs, rows[::2], rows[1::2], strict=True)
@@ -58,7 +66,8 @@ def with_edges(graph: GraphData, ids: Array, offsets: Array, store_ids: bool) ->
     """Return the same nodes with the edges `ids`, which are grouped by type."""
     snapshot, device = graph.snapshot, graph.device
     with device.activate():
-        flat = to_global(ids, offsets, snapshot.edge_offsets, device.xp)
+        flat = device.put(to_global(ids, offsets, snapshot.edge_offsets, device_of(ids).xp))
+        ids = device.put(ids)
         ends = snapshot.sources[flat], snapshot.destinations[flat]
     return with_ends(graph, ends, Selection(graph.edge_features, ids, offsets, device, store_ids))
 

@@ -63,7 +63,7 @@ def edge_subgraph(
     """
     data = data_of(graph)
     ids, offsets = parse_edges(data.snapshot, edges)
-    result = with_edges(data, data.device.put(ids), offsets, store_ids)
+    result = with_edges(data, ids, offsets, store_ids)
     if relabel_nodes:
         (result,) = compacted([result], Nodes.none(data.schema), store_ids)[0]
     return handed_out(result, output_device)

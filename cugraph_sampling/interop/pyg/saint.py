@@ -13,7 +13,7 @@ from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of
 from ...core.ids import is_tensor
-from ...dataloading.subgraphs.base import as_positions, edges_among
+from ...dataloading.subgraphs.base import edges_among
 from ...dataloading.subgraphs.saint import SaintDraw, presample
 from ...engine.backends.protocol import Backend
 from ...engine.plan import backend_for
@@ -68,13 +68,13 @@ class _SaintLoader(torch.utils.data.DataLoader[Any], ABC):
 
     @abstractmethod
     def _nodes(self, graph: GraphData, steps: Backend, key: int) -> Array:
-        """Return one subgraph's nodes, sorted and distinct."""
+        """Return one subgraph's nodes, which may repeat."""
 
     def _subgraph(self, key: int) -> Any:
         graph = data_of(self._source.graph)
         steps = backend_for(graph.snapshot)
         with graph.device.activate():
-            return edges_among(steps, as_positions(graph.snapshot, self._nodes(graph, steps, key)))
+            return edges_among(steps, steps.distinct_nodes(self._nodes(graph, steps, key)))
 
     def _norms(self, graph: GraphData) -> Any:
         if self.save_dir is None:
@@ -128,7 +128,7 @@ class GraphSAINTNodeSampler(_SaintLoader):
         self._require_edges(graph)
         snapshot, xp = graph.snapshot, graph.device.xp
         edges = draws.integers(key, self._draws, snapshot.num_edges, xp)
-        return draws.without_repeats(snapshot.sources[edges].astype(np.int64), xp)
+        return snapshot.sources[edges]
 
 
 class GraphSAINTEdgeSampler(_SaintLoader):
@@ -149,7 +149,7 @@ class GraphSAINTEdgeSampler(_SaintLoader):
 
         running, total = graph.snapshot.derived("PyG's saint edges", running_weights)
         edges = xp.searchsorted(running, draws.integers(key, self._draws, total, xp), "right") - 1
-        return draws.without_repeats(xp.concatenate([u[edges], v[edges]]).astype(np.int64), xp)
+        return xp.concatenate([u[edges], v[edges]])
 
 
 class GraphSAINTRandomWalkSampler(_SaintLoader):

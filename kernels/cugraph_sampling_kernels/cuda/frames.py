@@ -5,9 +5,8 @@ launch. So a record of arrays is written to the device once, in Numba's own layo
 A kernel takes its address and reads it as `frame[0]`.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import types
@@ -15,51 +14,36 @@ from numba.np.numpy_support import from_dtype
 
 from ..portable import Array
 
-Kind = Any  # stands for a Numba type, and is much quicker to make and to hash
-
-
-class _ArrayKind(NamedTuple):
-    dtype: Any
-    ndim: int
-
-
-class _RecordKind(NamedTuple):
-    record: type
-    fields: tuple[Kind, ...]
+# Stands for a Numba type, and is much quicker to make and to hash. It is None for an integer,
+# (dtype, dimensions) for an array, (class, kinds) for a record, and a dtype for a bare address.
+Kind = Any
+_INTEGERS = int, np.integer
 
 
 class Frame:
     """Named tuples of integers and C-ordered device arrays, which the frame keeps alive."""
 
     def __init__(self, value: tuple[Any, ...], upload: Callable[[Array], Array]) -> None:
-        self.value, self.upload = value, upload
-
-    @cached_property
-    def packed(self) -> tuple[Kind, Array]:
         words: list[int] = []
-        return _pack(self.value, words), self.upload(np.array(words, np.int64))
-
-    @staticmethod
-    def send(frames: Sequence["Frame"], extra: Array) -> Array:
-        """Upload the frames and the int64 array `extra` at once, and return the copy of that."""
-        words: list[int] = []
-        parts = [(len(words), _pack(frame.value, words), len(words)) for frame in frames]
-        sent = frames[0].upload(np.concatenate([np.array(words, np.int64), extra]))
-        for frame, (start, kind, stop) in zip(frames, parts, strict=True):
-            frame.packed = kind, sent[start:stop]
-        return sent[len(words) :]
+        kind = _pack(value, words)
+        self.value, self.packed = value, (kind, upload(np.array(words, np.int64)))
 
 
-def _pack(value: Any, words: list[int]) -> Kind:
-    if isinstance(value, tuple):
-        return _RecordKind(type(value), tuple([_pack(field, words) for field in value]))
-    if isinstance(value, int | np.integer):
-        words.append((int(value) + 2**63) % 2**64 - 2**63)  # an unsigned key keeps its bits
-        return None
-    assert value.flags.c_contiguous
-    # Numba's array begins with its owner and its Python object. A kernel uses neither.
-    words += 0, 0, value.size, value.itemsize, value.data.ptr, *value.shape, *value.strides
-    return _ArrayKind(value.dtype, value.ndim)
+def _pack(record: tuple[Any, ...], words: list[int]) -> Kind:
+    kinds: list[Kind] = []
+    for field in record:
+        if isinstance(field, tuple):
+            kinds.append(_pack(field, words))
+        elif isinstance(field, _INTEGERS):
+            words.append((int(field) + 2**63) % 2**64 - 2**63)  # an unsigned key keeps its bits
+            kinds.append(None)
+        else:
+            # Numba's array begins with its owner and its Python object. A kernel uses neither.
+            shape, dtype = field.shape, field.dtype
+            assert field.flags.c_contiguous
+            words += 0, 0, field.size, dtype.itemsize, field.data.ptr, *shape, *field.strides
+            kinds.append((dtype, len(shape)))
+    return type(record), tuple(kinds)
 
 
 def by_address(argument: Any) -> tuple[Kind, int]:
@@ -79,8 +63,8 @@ def signature(kinds: tuple[Kind, ...]) -> tuple[Any, ...]:
 def _numba_type(kind: Kind) -> Any:
     if kind is None:
         return types.int64
-    if isinstance(kind, _RecordKind):
-        return types.BaseTuple.from_types(list(map(_numba_type, kind.fields)), kind.record)
-    if isinstance(kind, _ArrayKind):
-        return types.Array(from_dtype(kind.dtype), kind.ndim, "C")
-    return from_dtype(kind)
+    if not isinstance(kind, tuple):
+        return from_dtype(kind)
+    if isinstance(kind[0], np.dtype):
+        return types.Array(from_dtype(kind[0]), kind[1], "C")
+    return types.BaseTuple.from_types(list(map(_numba_type, kind[1])), kind[0])

@@ -8,9 +8,9 @@ The groups' sizes are summed in a Fenwick tree, which needs no launch of its own
 
 from typing import NamedTuple
 
-from ..portable import Array, Int, i64, per_item, u64
-from ..rng import word
+from ..portable import Array, Int, i64, per_item
 from ..search import group_of
+from .hashing import add_key
 from .runtime import Kernel, cuda
 
 # Columns of `HashNumbering.groups`: what makes an id a key, the group's rank by place, and the rank
@@ -30,7 +30,7 @@ class HashNumbering(NamedTuple):
     groups: Array  # a row for each known group, then for each found one
     span: Int  # the keys of one owner
     # These three start as zeros.
-    keys: Array  # counted from 1; a power of two long, at least twice the distinct keys
+    keys: Array  # a hash set
     first: Array  # per slot, the first entry that holds its key, less the number of entries
     sizes: Array  # the Fenwick tree of the groups' sizes, by rank
     slots: Array  # per entry
@@ -97,13 +97,7 @@ def _first_entry(job: HashNumbering, i: Int) -> Int:
 
 @per_item
 def insert(job: HashNumbering, i: Int, group: Int, node: Int, owner: Int) -> None:
-    key, mask = owner * job.span + job.groups[group, BASE] + node + 1, len(job.keys) - 1
-    slot = i64(word(0, key) & u64(mask))
-    while True:
-        held = cuda.atomic.cas(job.keys, slot, 0, key)
-        if held == 0 or held == key:
-            break
-        slot = (slot + 1) & mask
+    slot = add_key(job.keys, owner * job.span + job.groups[group, BASE] + node)[0]
     mark = i - len(job.slots)
     if mark < job.first[slot]:  # it only falls, so most picks of a hub need no second atomic
         cuda.atomic.min(job.first, slot, mark)

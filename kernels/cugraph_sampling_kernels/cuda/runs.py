@@ -23,7 +23,7 @@ PARTS = 64
 class Counting(NamedTuple):
     inputs: Inputs
     batches: Array  # a row per batch, or none for a single batch with the request's key
-    totals: Array  # empty where the host knows the sizes
+    totals: Array  # zeros, or empty where the host knows the sizes
 
 
 class Items(NamedTuple):
@@ -74,16 +74,12 @@ def _item(job: Counting, run_ends: Array, j: Int) -> tuple[Int, Int, Int, Int, I
 
 @Kernel
 def count_runs(count: Int, frame: Array, run_ends: Array) -> None:
-    """A thread per frontier row, and per total, which it clears."""
+    """A thread per frontier row."""
     job = frame[0]
     adjacency, frontier = job.inputs.adjacency, job.inputs.frontier
     for row in range(cuda.grid(1), count, cuda.gridsize(1)):
-        if row < len(job.totals):
-            job.totals[row] = 0
-        if row < len(frontier.ids):
-            node = locate(adjacency, frontier, row)[1]
-            firsts = adjacency.node_runs
-            run_ends[row] = 0 if node < 0 else firsts[node + 1] - firsts[node]
+        node, firsts = locate(adjacency, frontier, row)[1], adjacency.node_runs
+        run_ends[row] = 0 if node < 0 else firsts[node + 1] - firsts[node]
 
 
 @Kernel

@@ -9,8 +9,8 @@ from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cpu import walks
 
 from ....core import threads
-from ....core.devices import Array
-from ....core.grouping import spread
+from ....core.devices import Array, to_host
+from ....core.grouping import sorted_distinct, spread
 from ...batch import Layer, Nodes, Picks
 from ...fanout import HopFanout
 from ...growth import Growth
@@ -88,6 +88,11 @@ class CpuBackend(CompiledBackend):
 
         threads.in_shares(fill, len(traces), traces.size // hops.PICKS_PER_THREAD)
 
+    def find_holes(self, positions: Array, edges: Array, shift: int) -> tuple[Array, Array]:
+        holes = sorted_distinct(positions[to_host(edges)]).astype(np.int64)
+        multiples = np.arange((self.snapshot.num_edges >> shift) + 2) << shift
+        return holes, np.searchsorted(holes, multiples)
+
     def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
         return build.sort_edges(self.snapshot, direction, types, dtype)
 
@@ -108,7 +113,7 @@ class CpuBackend(CompiledBackend):
 
     def _inputs(self, rule: Rule, pooled: bool) -> tuple[kernel.Adjacency, kernel.Limits]:
         graph, table = self.snapshot, self.table_for(rule)
-        limits = rule.limits or table.limits(graph, rule)
+        limits = rule.limits or self.limits(rule)
         # With one type the pooled directory serves too, and saves a cache miss per row.
         if graph.schema.is_homogeneous:
             is_whole = table.times is None and not len(table.adjacency.run_stops)

@@ -1,26 +1,28 @@
 """The backend that runs Numba CUDA kernels on CuPy memory, and waits for the GPU once per hop."""
 
-from functools import partial
+import contextlib
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
-from cugraph_sampling_kernels.cuda import walks
+from cugraph_sampling_kernels.cuda import holes, walks
 from cugraph_sampling_kernels.cuda.frames import Frame
+from cugraph_sampling_kernels.cuda.hashing import count_slots
 from cugraph_sampling_kernels.records import RUN_START
 
 from ....core.devices import Array, device_of, is_cupy, to_host
 from ....core.grouping import spread
-from ....core.sharing import Cache
 from ...batch import Layer, Nodes, Picks
+from ...fanout import resolve_fanout
 from ...growth import Growth
 from ...rules import EdgeValues, Frontier, Hop, Rule, Walk
-from ...snapshot import Snapshot
 from ..compiled import CompiledBackend
 from ..tables import EntryTable
-from . import build, merge, numbering
+from . import build, merge, numbering, regrouping, subgraphs
 from .drawing import Sizes, draw
+from .workspace import Demand, Workspace
 
 SMALL_BOUND = 1 << 20  # picks whose memory does not matter
 _ROOM_PER_PICK = 256  # bytes; a bound may claim a quarter of the free memory
@@ -63,17 +65,44 @@ class Directory(NamedTuple):
 
 
 class CudaBackend(CompiledBackend):
-    def __init__(self, snapshot: Snapshot) -> None:
-        super().__init__(snapshot)
-        self._fanouts = Cache()
+    batch_work: Workspace | None = None  # in the copy that `active` gives
+
+    @contextlib.contextmanager
+    def active(self, job: Hashable = None) -> Iterator["CudaBackend"]:
+        """The steps share a workspace, which is sized by the last batches of the same `job`."""
+        with self.snapshot.device.activate():
+            demand = self.snapshot.cache.get(("demand", job), Demand) if job else None
+            steps = object.__new__(type(self))
+            vars(steps).update(vars(self))
+            steps.batch_work = work = Workspace(self.snapshot.device, demand)
+            try:
+                yield steps
+            finally:
+                work.close()
+
+    @property
+    def work(self) -> Workspace:
+        return self.batch_work or Workspace(self.snapshot.device)
+
+    def placed(self, seeds: Nodes, owned: bool) -> Nodes:
+        """Their ids, offsets and owners go to the GPU in one upload, unless the ids are there."""
+        owners = np.arange(len(seeds.ids) * owned)
+        is_there = is_cupy(seeds.ids)
+        parts = seeds.offsets, owners, owners[:0] if is_there else seeds.ids
+        words = self.snapshot.device.put(np.concatenate(parts, dtype=np.int64))
+        first_owner, first_id = len(seeds.offsets), len(seeds.offsets) + len(owners)
+        return Nodes(
+            seeds.ids if is_there else words[first_id:],
+            words[:first_owner],
+            words[first_owner:first_id] if owned else None,
+        )
 
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
-        graph, picks = self.snapshot, self._draw(frontier, hop, None)[0]
+        picks = self._draw(frontier, hop, None)[0]
         if not hop.fanout.pooled:
             return picks
-        # Padding holds the last edge's id, so it stays last, and only the offsets need mending.
-        typed = self.table_for(hop.rule).split_by_type(graph, picks, frontier.nodes, checks=False)
-        return typed.part(slice(None), graph.device.xp.minimum(typed.offsets, picks.offsets[1:]))
+        types = self.table_for(hop.rule).adjacency.types
+        return regrouping.split_by_type(self.work, self.snapshot, types, picks, frontier.nodes)
 
     def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
         if hop.fanout.pooled:  # its picks are split by type before they are numbered
@@ -86,18 +115,54 @@ class CudaBackend(CompiledBackend):
         self, frontier: Frontier, hop: Hop, known: Nodes | None
     ) -> tuple[Picks, Nodes | None]:
         graph, rule, fanout = self.snapshot, hop.rule, hop.fanout
-        table, upload = self.table_for(rule), partial(graph.device.put, fanout.counts)
-        counts = graph.derived(fanout.counts.tobytes(), upload, self._fanouts)
+        table, work = self.table_for(rule), self.work
+        counts = work.put(fanout.counts)
         inputs = kernel.Inputs(
             self.pooled_adjacency(table, rule) if fanout.pooled else table.adjacency,
             self.kernel_frontier(frontier),
             kernel.Request(counts, fanout.denominator, rule.replace, np.uint64(hop.key)),
-            rule.limits or table.limits(graph, rule),
+            rule.limits or self.limits(rule),
         )
-        return draw(graph, inputs, hop, self._bound(frontier.on_host, hop), known)
+        return draw(work, graph, inputs, hop, self._bound(frontier.on_host, hop), known)
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        return numbering.number(self.snapshot, known, found, found_types)
+        return numbering.number(self.work, self.snapshot, known, found, found_types)
+
+    def by_node_type(self, found: Nodes, found_types: Array) -> Nodes:
+        return regrouping.by_node_type(self.work, self.snapshot, found, found_types)
+
+    def distinct_nodes(self, global_ids: Array) -> Nodes:
+        with self.active("distinct nodes") as steps:
+            return subgraphs.distinct_nodes(steps.work, self.snapshot, global_ids)
+
+    def induce(self, nodes: Nodes) -> Picks:
+        rule, every_edge = Rule("in", False), resolve_fanout(-1, self.snapshot.schema, True, False)
+        with self.active("induce") as steps:
+            placed = Nodes(steps.work.put(nodes.ids), steps.work.put(nodes.offsets))
+            edges = steps.pick_and_number(Frontier(placed), Hop(rule, every_edge, key=0))[0]
+            types = self.table_for(rule).adjacency.types
+            return subgraphs.inner_edges(steps.work, types, placed, edges)
+
+    def for_kernels(self, words: Array) -> Array:
+        return self.work.put(words)
+
+    def find_holes(self, positions: Array, edges: Array, shift: int) -> tuple[Array, Array]:
+        work, buckets = self.work, (self.snapshot.num_edges >> shift) + 1
+        job = holes.Holes(
+            edges=work.put(edges),
+            positions=positions,
+            shift=shift,
+            seen=work.zeros(count_slots(len(edges))),
+            hole_index=work.zeros(buckets + 1),
+            heads=work.zeros(buckets),
+            links=work.empty(len(edges)),
+            holes=work.empty(len(edges)),
+        )
+        frame, summing = work.frame(job), work.plan_scan(job.hole_index)
+        work.launch(holes.list_holes, len(edges), frame)
+        work.scan(summing)
+        work.launch(holes.place_holes, len(edges), frame)
+        return job.holes, job.hole_index
 
     def occurrences(self, nodes: Nodes) -> Array:
         return numbering.occurrences(self.snapshot, nodes)
@@ -109,18 +174,19 @@ class CudaBackend(CompiledBackend):
         walker = walks.plain if biases is None else walks.node2vec
         walker.launch(device.stream_pointer(), len(traces), *frames, device.put(walk.starts))
 
+    def on_host(self, *offsets: Array) -> list[Array]:
+        return self.work.read(*offsets)
+
     def settle(self, layers: list[Layer]) -> list[Layer]:
         parts = [p for x in layers for p in (x.frontier, x.picks, x.reached) if p is not None]
-        flat = to_host(self.snapshot.device.xp.concatenate([part.offsets for part in parts]))
-        on_host = iter(np.split(flat, np.cumsum([len(part.offsets) for part in parts])))
-
+        distinct = list({id(part): part for part in parts}.values())  # hops share their nodes
+        offsets = self.on_host(*(part.offsets for part in distinct))
+        trimmed: dict[int, Any] = {
+            id(part): part.trimmed(own) for part, own in zip(distinct, offsets, strict=True)
+        }
         return [
-            Layer(
-                layer.frontier.trimmed(next(on_host)),
-                layer.picks.trimmed(next(on_host)),
-                layer.reached and layer.reached.trimmed(next(on_host)),
-            )
-            for layer in layers
+            Layer(trimmed[id(x.frontier)], trimmed[id(x.picks)], trimmed.get(id(x.reached)))
+            for x in layers
         ]
 
     def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:

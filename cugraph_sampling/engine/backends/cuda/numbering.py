@@ -3,76 +3,87 @@
 import numpy as np
 
 from cugraph_sampling_kernels.cuda import relabel
-from cugraph_sampling_kernels.cuda.frames import Frame
+from cugraph_sampling_kernels.cuda.hashing import count_slots
 
 from ....core.devices import Array
 from ...batch import Nodes
 from ...snapshot import Snapshot
+from .workspace import Workspace
 
 
-def number(graph: Snapshot, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-    """As `Backend.number`. With several batches, the groups of each follow those of the last."""
-    job = prepare(graph, known, found, found_types)[0]
-    frame = Frame(job, graph.device.put)
-    relabel.claim.launch(graph.device.stream_pointer(), threads(job), frame)
-    return finish(graph, job, frame, found.owners is not None)
+class Numbering:
+    """The hash table that appends `found` to `known`, writing `reached` and each found node's row.
 
+    With several batches, the groups of each follow those of the last.
+    """
 
-def prepare(
-    graph: Snapshot, known: Nodes, found: Nodes, found_types: Array, more_zeros: int = 0
-) -> tuple[relabel.HashNumbering, Array]:
-    """Allocate a numbering, and `more_zeros` cells for the caller, which share its one fill."""
-    device, xp, owned = graph.device, graph.device.xp, found.owners is not None
-    batches = (len(known.offsets) - 1) // len(graph.schema.node_types)
-    groups = graph.derived(
-        ("groups", found_types.tobytes(), batches),
-        lambda: device.put(_group_table(graph, found_types, batches)),
-    )
-    count, span = len(known.ids) + len(found.ids), batches * graph.num_nodes
-    most = count if owned else min(count, len(known.ids) + span)
-
-    def empty(size: int) -> Array:
-        return xp.empty(size, np.int64)
-
-    def columns(nodes: Nodes) -> relabel.NodeColumns:
-        return relabel.NodeColumns(
-            nodes.ids, nodes.owners if owned else nodes.ids[:0], nodes.offsets
+    def __init__(
+        self,
+        work: Workspace,
+        graph: Snapshot,
+        known: Nodes,
+        found: Nodes,
+        found_types: Array,
+        reached: Nodes,
+        rows: Array,
+    ) -> None:
+        batches = _count_batches(graph, known)
+        groups = graph.derived(
+            ("groups", found_types.tobytes(), batches),
+            lambda: work.device.put(_group_table(graph, found_types, batches)),
         )
+        self._work, self._entries = work, len(known.ids) + len(found.ids)
+        self.threads = max(self._entries, len(groups) + 1)
+        slots, row_ends = count_slots(len(reached.ids)), work.empty(self._entries)
+        is_owned = found.owners is not None
+        job = relabel.HashNumbering(
+            known=node_columns(work, known, is_owned),
+            found=node_columns(work, found, is_owned),
+            groups=groups,
+            span=batches * graph.num_nodes,
+            keys=work.zeros(slots),
+            first=work.zeros(slots),
+            sizes=work.zeros(len(groups)),
+            slots=work.empty(self._entries),
+            places=work.empty(self._entries),
+            row_ends=row_ends,
+            reached=node_columns(work, reached, is_owned),
+            rows=rows,
+        )
+        self.frame, self._summing = work.frame(job), work.plan_scan(row_ends)
 
-    reached = Nodes(empty(most), empty(len(known.offsets)), empty(most) if owned else None)
-    slots = 2 << most.bit_length()
-    used = 2 * slots + len(groups)
-    zeros = xp.zeros(used + more_zeros, np.int64)
-    job = relabel.HashNumbering(
-        known=columns(known),
-        found=columns(found),
-        groups=groups,
-        span=span,
-        keys=zeros[:slots],
-        first=zeros[slots : 2 * slots],
-        sizes=zeros[2 * slots : used],
-        slots=empty(count),
-        places=empty(count),
-        row_ends=empty(count),
-        reached=columns(reached),
-        rows=empty(len(found.ids)),
-    )
-    return job, zeros[used:]
+    @staticmethod
+    def result_lengths(graph: Snapshot, known: Nodes, found: int, is_owned: bool) -> list[int]:
+        """Return the lengths of the reached nodes' ids, owners and offsets."""
+        new = found if is_owned else min(found, _count_batches(graph, known) * graph.num_nodes)
+        most = len(known.ids) + new
+        return [most, most * is_owned, len(known.offsets)]
+
+    def label(self) -> None:
+        """Label the entries, which have claimed their slots."""
+        self._work.launch(relabel.flag, self._entries, self.frame)
+        self._work.scan(self._summing)
+        self._work.launch(relabel.label, self.threads, self.frame)
 
 
-def threads(job: relabel.HashNumbering) -> int:
-    return max(len(job.slots), len(job.groups) + 1)
-
-
-def finish(
-    graph: Snapshot, job: relabel.HashNumbering, frame: Frame, owned: bool
+def number(
+    work: Workspace, graph: Snapshot, known: Nodes, found: Nodes, found_types: Array
 ) -> tuple[Nodes, Array]:
-    """Label the entries, which have claimed their slots."""
-    stream, reached = graph.device.stream_pointer(), job.reached
-    relabel.flag.launch(stream, len(job.slots), frame)
-    graph.device.xp.cumsum(job.row_ends, out=job.row_ends)
-    relabel.label.launch(stream, threads(job), frame)
-    return Nodes(reached.ids, reached.offsets, reached.owners if owned else None), job.rows
+    """Do `Backend.number`."""
+    is_owned = found.owners is not None
+    lengths = Numbering.result_lengths(graph, known, len(found.ids), is_owned)
+    ids, owners, offsets, rows = work.results(*lengths, len(found.ids))
+    reached = Nodes(ids, offsets, owners if is_owned else None)
+    numbering = Numbering(work, graph, known, found, found_types, reached, rows)
+    work.launch(relabel.claim, numbering.threads, numbering.frame)
+    numbering.label()
+    return reached, rows
+
+
+def node_columns(work: Workspace, nodes: Nodes, is_owned: bool) -> relabel.NodeColumns:
+    """Return nodes as kernels take them. What lies on the host is uploaded."""
+    owners = work.put(nodes.owners) if is_owned else work.nothing
+    return relabel.NodeColumns(work.put(nodes.ids), owners, work.put(nodes.offsets))
 
 
 def occurrences(graph: Snapshot, nodes: Nodes) -> Array:
@@ -84,6 +95,10 @@ def occurrences(graph: Snapshot, nodes: Nodes) -> Array:
     keys, earlier = keys[order], xp.empty(len(rows), np.int64)
     earlier[order] = rows - xp.searchsorted(keys, keys)
     return earlier
+
+
+def _count_batches(graph: Snapshot, nodes: Nodes) -> int:
+    return (len(nodes.offsets) - 1) // len(graph.schema.node_types)
 
 
 def _group_table(graph: Snapshot, found_types: Array, batches: int) -> Array:

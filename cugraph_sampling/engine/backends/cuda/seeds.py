@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from cugraph_sampling_kernels.cuda import seeds as kernel
-from cugraph_sampling_kernels.cuda.frames import Frame
+from cugraph_sampling_kernels.cuda.hashing import count_slots
 
-from ....core.devices import Array, device_of, to_host
+from ....core.devices import Array, device_of
 from ....core.grouping import offsets_of
 from ....core.ids import as_array
 from ...batch import Nodes
 from ...snapshot import Snapshot
+from .workspace import Workspace
 
 
 def check(graph: Snapshot, values: Mapping[int, Array]) -> tuple[Nodes, bool] | None:
@@ -30,13 +31,11 @@ def check(graph: Snapshot, values: Mapping[int, Array]) -> tuple[Nodes, bool] | 
     offsets = offsets_of(sizes)
     with device.activate():
         ids = xp.concatenate([part.astype(np.int64, copy=False) for part in parts.values()])
-        zeros = xp.zeros(2 + (2 << len(ids).bit_length()), np.int64)
-        firsts = graph.on_device("node offsets", graph.node_offsets)
-        frame = Frame(kernel.SeedCheck(ids, firsts, zeros[2:], zeros[:2]), device.put)
-        kernel.check_seeds.launch(
-            device.stream_pointer(), len(ids), frame, Frame.send([frame], offsets)
-        )
-        found = to_host(zeros[:2])
+        work, firsts = Workspace(device), graph.on_device("node offsets", graph.node_offsets)
+        zeros = work.zeros(2 + count_slots(len(ids)))
+        frame = work.frame(kernel.SeedCheck(ids, firsts, keys=zeros[2:], found=zeros[:2]))
+        work.launch(kernel.check_seeds, len(ids), frame, work.put(offsets))
+        (found,) = work.read(zeros[:2])
     if found[kernel.OUT_OF_RANGE]:
         return None
     return Nodes(ids, offsets), bool(found[kernel.REPEATS])
