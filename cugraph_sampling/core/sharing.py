@@ -5,10 +5,13 @@ import os
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, dataclass_transform
+from functools import update_wrapper
+from typing import Any, Concatenate, ParamSpec, TypeVar, dataclass_transform
 from weakref import WeakSet, WeakValueDictionary
 
 T = TypeVar("T")
+Owner = TypeVar("Owner")
+P = ParamSpec("P")
 
 
 @dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
@@ -60,6 +63,24 @@ class Cache:
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Cache, ()
+
+
+def cached_in(
+    cache_of: Callable[[Owner], Cache],
+) -> Callable[[Callable[Concatenate[Owner, P], T]], Callable[Concatenate[Owner, P], T]]:
+    """Make a function keep its results in its first argument's cache, by its other arguments.
+
+    The function itself is the key, so no other code can read or overwrite what it keeps.
+    """
+
+    def decorate(build: Callable[Concatenate[Owner, P], T]) -> Callable[Concatenate[Owner, P], T]:
+        def get(owner: Owner, /, *args: P.args, **options: P.kwargs) -> T:
+            key = build, args, *options.items()
+            return cache_of(owner).get(key, lambda: build(owner, *args, **options))
+
+        return update_wrapper(get, build)
+
+    return decorate
 
 
 class SharedLock:
