@@ -9,7 +9,7 @@ from . import random as random
 from . import utils as utils
 from .core.errors import NotOursError as _NotOursError
 from .core.errors import SamplingError
-from .core.streams import seed
+from .core.keys import seed
 from .core.threads import get_num_threads, set_num_threads
 from .dataloading import *  # noqa: F403
 from .dataloading.batching.splits import split

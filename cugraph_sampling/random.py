@@ -1,5 +1,5 @@
 """Stands in for `dgl.random`."""
 
-from .core.streams import seed
+from .core.keys import seed
 
 __all__ = ["seed"]

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from ..core.devices import Array, to_host
 from ..core.grouping import group_by, groups_of, spread, to_global
+from ..core.keys import key_for
 from ..core.schema import Schema
-from ..core.streams import stream_for
 from ..core.times import TIMELESS
 from ..engine.batch import Nodes
 from ..engine.plan import Plan
@@ -45,7 +45,7 @@ def draw(g: Graph, given: GivenSeeds, options: Options, random_state: int | None
     plan, restrictions, timing = prepare(graph, options, seeds.nodes, None, times)
     if (values := plan.rule.values) and any(fanout.pooled for fanout in plan.fanouts):
         plan, seeds = _as_one_type(snapshot, plan, values, seeds)
-    batch = plan.run(seeds, stream_for(random_state), restrictions)
+    batch = plan.run(seeds, key_for(random_state), restrictions)
 
     edges = {name: to_host(column) for name, column in edge_columns(batch).items()}
     if timing:

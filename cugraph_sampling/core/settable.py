@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from .arguments import whole_number
 from .errors import InvalidValueError
-from .streams import Streams, streams_of
+from .keys import KeySequence, keys_of
 
 
 class Settable:
@@ -15,7 +15,7 @@ class Settable:
 
     _FIXED: ClassVar[tuple[str, ...]] = ()  # only the constructor reads these
     _COUNTS: ClassVar[dict[str, int]] = {}  # whole numbers, with the least value of each
-    _streams: Streams | None = None
+    _keys: KeySequence | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name[:1] != "_" and is_built_in(self):
@@ -29,7 +29,7 @@ class Settable:
                 f"{name} cannot be set to {value!r:.60} once a {kind} is made. Make a new {kind}."
             )
         if name == "random_state":
-            self._streams = streams_of(value)
+            self._keys = keys_of(value)
         return whole_number(value, name, self._COUNTS[name]) if name in self._COUNTS else value
 
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.keys import KeySequence
 from ..core.settable import Settable
-from ..core.streams import Streams
 from ..engine.seeds import by_node_type
 from ..graphs.block import Block
 from ..graphs.contents import GraphData
@@ -32,7 +32,7 @@ class Sampler(Settable):
         raise NotImplementedError(f"{type(self).__name__} must define sample(g, indices).")
 
     def _accept(self, name: str, value: Any) -> Any:
-        if name == "random_state" and isinstance(type(self)._streams, property):  # noqa: SLF001
+        if name == "random_state" and isinstance(type(self)._keys, property):  # noqa: SLF001
             raise InvalidValueError(
                 f"{type(self).__name__} follows the sampler that it wraps. "
                 f"Set random_state={value!r} on that one."
@@ -133,9 +133,9 @@ class BlockSampler(Sampler):
         return count_nodes(graph, type_name)
 
 
-def own_streams(sampler: Any) -> Streams | None:
+def own_keys(sampler: Any) -> KeySequence | None:
     """Return the streams of a sampler that was given a `random_state`."""
-    streams: Streams | None = getattr(sampler, "_streams", None)
+    streams: KeySequence | None = getattr(sampler, "_keys", None)
     return streams
 
 

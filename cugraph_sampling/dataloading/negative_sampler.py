@@ -10,8 +10,8 @@ from ..core import draws
 from ..core.arguments import number_up_to, one_of, whole_number
 from ..core.devices import Array
 from ..core.grouping import joined, offsets_of
+from ..core.keys import keys_of, next_key, word
 from ..core.settable import Settable
-from ..core.streams import next_stream, streams_of, word
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
 from ..graphs.graph import Graph, data_of
@@ -50,7 +50,7 @@ class _NegativeSampler(Settable, ABC):
     _CHECKED: tuple[str, ...] = ("k",)
 
     def __init__(self, k: int, random_state: int | None) -> None:
-        self.k, self._streams = k, streams_of(random_state)
+        self.k, self._keys = k, keys_of(random_state)
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, _CHECKS[name](value) if name in self._CHECKED else value)
@@ -70,20 +70,20 @@ class _NegativeSampler(Settable, ABC):
     def _negatives(
         self, graph: GraphData, edges: Mapping[int, Array], alive: Mapping[int, _Alive]
     ) -> Negatives:
-        stream, count = next_stream(self._streams), self.k * sum(map(len, edges.values()))
+        key, count = next_key(self._keys), self.k * sum(map(len, edges.values()))
         device = home_of(graph).device
         device.require(100 * count, f"{count:,} negative pairs", "Use a smaller k or batch.")
         with device.activate():
-            return self._draw_all(graph, dict(sorted(edges.items())), stream, alive)
+            return self._draw_all(graph, dict(sorted(edges.items())), key, alive)
 
     def _draw_all(
-        self, graph: GraphData, edges: dict[int, Array], stream: int, alive: Mapping[int, _Alive]
+        self, graph: GraphData, edges: dict[int, Array], key: int, alive: Mapping[int, _Alive]
     ) -> Negatives:
         device, sizes = home_of(graph).device, np.zeros(len(graph.schema.triples), np.int64)
         columns: tuple[list[Array], ...] = [], [], []
         earlier_edges = 0
         for t, ids in edges.items():
-            u, v, owners = self._draw(graph, t, ids, word(stream, t), alive.get(t, (None, None)))
+            u, v, owners = self._draw(graph, t, ids, word(key, t), alive.get(t, (None, None)))
             for column, part in zip(columns, (u, v, owners + earlier_edges), strict=True):
                 column.append(part)
             sizes[t], earlier_edges = len(u), earlier_edges + len(ids)
@@ -146,15 +146,15 @@ class Uniform(_NegativeSampler):
         self.filter_true, self.corrupt = filter_true, corrupt
 
     def _draw_all(
-        self, graph: GraphData, edges: dict[int, Array], stream: int, alive: Mapping[int, _Alive]
+        self, graph: GraphData, edges: dict[int, Array], key: int, alive: Mapping[int, _Alive]
     ) -> Negatives:
         """Where any node will do, all types are drawn in one step."""
         if not self._takes_any_node() or any(map(any, alive.values())):
-            return super()._draw_all(graph, edges, stream, alive)
+            return super()._draw_all(graph, edges, key, alive)
         home, sizes = home_of(graph), np.zeros(len(graph.schema.triples), np.int64)
         sizes[list(edges)] = [self.k * len(ids) for ids in edges.values()]
         owners, xp = self._owners(sum(map(len, edges.values()))), home.device.xp
-        ends, coins = [], self._coins(word(stream, 2), len(owners))
+        ends, coins = [], self._coins(word(key, 2), len(owners))
         for end, node_types in enumerate(graph.schema.ends("out")):
             if not (is_replaced := coins == end).all() or not len(owners):
                 nodes = ends_of_seeds(home, edges, end, owners)
@@ -163,7 +163,7 @@ class Uniform(_NegativeSampler):
                 bounds = (
                     int(counts[next(iter(edges))]) if len(edges) == 1 else np.repeat(counts, sizes)
                 )
-                drawn = draws.integers(word(stream, end), len(owners), bounds, xp)
+                drawn = draws.integers(word(key, end), len(owners), bounds, xp)
                 nodes = (
                     drawn if is_replaced.all() else xp.where(xp.asarray(is_replaced), drawn, nodes)
                 )

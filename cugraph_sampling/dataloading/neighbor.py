@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arguments import whole_number
 from ..core.errors import InvalidValueError
-from ..core.streams import next_stream, streams_of
+from ..core.keys import keys_of, next_key
 from ..engine.batch import Batch, Nodes
 from ..engine.fanout import MAX_HOPS, parse_fanouts
 from ..engine.plan import Settings
@@ -71,7 +71,7 @@ class NeighborSampler(Configured, BlockSampler):
         self.edge_dir, self.prob, self.mask, self.replace = edge_dir, prob, mask, replace
         self.time, self.strict, self.window, self.disjoint = time, strict, window, disjoint
         self.temporal_strategy, self.backend = temporal_strategy, backend
-        self._streams = streams_of(random_state)
+        self._keys = keys_of(random_state)
         self._options()
 
     def sample_blocks(
@@ -100,7 +100,7 @@ class NeighborSampler(Configured, BlockSampler):
         may_stay = not reads_own_times and options.settings.backend in (None, "cuda")
         seeds = parse_seeds(graph.snapshot, seed_nodes, may_stay=may_stay)
         plan, restrictions, timing = prepare(graph, options, seeds.nodes, exclude_eids, seed_time)
-        batch = plan.run(seeds, next_stream(self._streams), restrictions)
+        batch = plan.run(seeds, next_key(self._keys), restrictions)
         return as_minibatch(graph, batch, seed_nodes, timing)
 
     def _parse(self) -> Options:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..core.devices import Array
-from ..core.streams import word
+from ..core.keys import word
 from .backends.automatic import AutomaticBackend, is_small
 from .backends.choice import choose_backend
 from .backends.protocol import Backend

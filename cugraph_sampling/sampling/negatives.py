@@ -6,8 +6,8 @@ from ..core import draws
 from ..core.arguments import whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidValueError
+from ..core.keys import key_for
 from ..core.schema import EdgeType
-from ..core.streams import stream_for
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, copied_ids
 from ..graphs.graph import Graph, data_of
@@ -34,7 +34,7 @@ def global_uniform_negative_sampling(
     device.require(100 * count, f"{count:,} negative pairs", "Ask for fewer.")
     with device.activate():
         taken = forbidden_pairs(graph, edge_type, exclude_self_loops)
-        u, v = free_pairs(graph, edge_type, taken, count, replace, stream_for(random_state))
+        u, v = free_pairs(graph, edge_type, taken, count, replace, key_for(random_state))
         return copied_ids(graph.device.put(u)), copied_ids(graph.device.put(v))
 
 

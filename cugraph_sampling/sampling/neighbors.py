@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..core.streams import stream_for
+from ..core.keys import key_for
 from ..engine.batch import Nodes
 from ..engine.fanout import parse_fanout
 from ..engine.hops import drawn_by
@@ -69,7 +69,7 @@ def sample_neighbors(
     may_stay = options.names.time is None and options.settings.backend in (None, "cuda")
     seeds = parse_seeds(graph.snapshot, nodes, may_stay=may_stay)
     plan, restrictions, _ = prepare(graph, options, seeds.nodes, exclude_edges, seed_time)
-    (layer,) = plan.run(seeds, stream_for(random_state), restrictions).layers
+    (layer,) = plan.run(seeds, key_for(random_state), restrictions).layers
     picks, device = layer.picks, plan.snapshot.device
     with device.activate():
         ends = layer.frontier.ids[drawn_by(plan.snapshot, layer, edge_dir)], picks.neighbors

@@ -9,9 +9,9 @@ from ..core.arguments import number_up_to, whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing
 from ..core.ids import host_ids
+from ..core.keys import bound_to, keys_of, next_key
 from ..core.schema import DEFAULT_EDGE_TYPE, EdgeType, Triple, TypeName
 from ..core.settable import Settable
-from ..core.streams import bound_to, next_stream, streams_of
 from ..graphs.build.arrays import heterograph
 from ..graphs.features.tensors import to_tensor
 from ..graphs.graph import Graph, data_of
@@ -51,12 +51,12 @@ class RandomWalkNeighborSampler(Settable):
         self._stops[len(path) :: len(path)] = number_up_to(termination_prob, "termination_prob", 1)
         self.num_random_walks = whole_number(num_random_walks, "num_random_walks", least=1)
         self.num_neighbors = whole_number(num_neighbors, "num_neighbors", least=0)
-        self._streams = streams_of(random_state)
+        self._keys = keys_of(random_state)
 
     def __call__(self, seed_nodes: Any) -> Graph:
         count, device = self.G.num_nodes(self.ntype), data_of(self.G).device
         seeds = host_ids(seed_nodes, count, "seed")
-        with bound_to(next_stream(self._streams)):
+        with bound_to(next_key(self._keys)):
             starts = np.repeat(seeds, self.num_random_walks)
             traces = random_walk(self.G, starts, metapath=self._path, restart_prob=self._stops)[0]
         visited = traces[:, self._round :: self._round].cpu().numpy()

@@ -10,7 +10,7 @@ from ..core.arguments import edge_direction
 from ..core.devices import Array
 from ..core.errors import InvalidTypeError
 from ..core.grouping import spread
-from ..core.streams import stream_for
+from ..core.keys import key_for
 from ..engine.backends.choice import backend_name
 from ..engine.batch import Batch, Layer
 from ..engine.fanout import parse_fanouts
@@ -131,7 +131,7 @@ def uniform_neighbor_sample(
         backend=backend_name(backend),
     )
     plan, seeds = plan_for(graph, settings), parse_seeds(graph.snapshot, start_list, graph.locate)
-    return Sample(graph, plan.run(seeds, stream_for(random_state)), backend)
+    return Sample(graph, plan.run(seeds, key_for(random_state)), backend)
 
 
 def to_blocks(sample: Sample) -> list[Block]:

@@ -12,8 +12,8 @@ from ..core.arguments import whole_number
 from ..core.devices import Array, to_host
 from ..core.errors import InvalidValueError
 from ..core.ids import as_vector, host_ids
+from ..core.keys import key_for
 from ..core.schema import EdgeType
-from ..core.streams import stream_for
 from ..engine.plan import backend_for
 from ..engine.rules import Walk
 from ..engine.seeds import of_type
@@ -121,9 +121,7 @@ def _walk(
     starts = host_ids(nodes, graph.snapshot.count_nodes(first), what)
     values = None if prob is None else edge_values(graph, Names(prob), "out")[0]
     starts += (base := int(graph.snapshot.node_offsets[first]))
-    walk = Walk(
-        starts, base, edge_types, np.zeros_like(edge_types), stream_for(random_state), values
-    )
+    walk = Walk(starts, base, edge_types, np.zeros_like(edge_types), key_for(random_state), values)
     return walk, np.append(first, schema.destination_types[edge_types])
 
 

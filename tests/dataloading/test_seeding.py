@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import cugraph_sampling as cs
-from cugraph_sampling.core import streams
+from cugraph_sampling.core import keys as streams
 
 G = cs.graph((range(1000), [0] * 1000))
 

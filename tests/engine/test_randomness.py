@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 import cugraph_sampling as cs
-from cugraph_sampling.core.streams import word
+from cugraph_sampling.core.keys import word
 from tests.support.graphs import contents, rows_of, stars
 
 G, HUB = stars(1000, hubs=3), {"hub": [0]}

@@ -205,7 +205,7 @@ def test_without_a_writable_folder_each_process_checks_once(
     assert checked == ["uniform", "uniform"]
 
 
-def test_the_check_takes_none_of_the_users_random_streams(checked):
+def test_the_check_takes_none_of_the_users_random_keys(checked):
     def drawn():
         cs.seed(3)
         return [to_host(uniform().edge_id).tolist() for _ in range(2)]

@@ -41,7 +41,7 @@ def key_whose_first_word_is(value):
 
 
 def test_a_draw_that_must_be_repeated_leaves_the_vector_lanes():
-    from cugraph_sampling.core.streams import word
+    from cugraph_sampling.core.keys import word
     from cugraph_sampling_kernels.cpu.hop.floyd import floyd_in_lanes
 
     rejected = key_whose_first_word_is(5)  # 0 times 3 is below 2**32 % 3

@@ -12,8 +12,8 @@ from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import group_by
 from ...core.ids import as_vector
+from ...core.keys import keys_of, next_key, word
 from ...core.settable import Settable
-from ...core.streams import next_stream, streams_of, word
 from .splits import by_class, class_codes, shuffled, split_evenly
 
 
@@ -28,13 +28,13 @@ class Batching(Settable, ABC):
     ) -> None:
         self._items, self._per_epoch = items, per_epoch
         self.batch_size = whole_number(batch_size, "batch_size", least=1)
-        self.drop_last, self._streams = drop_last, streams_of(random_state)
+        self.drop_last, self._keys = drop_last, keys_of(random_state)
 
     def __len__(self) -> int:
         return self._rounds(1)
 
     def __iter__(self) -> Iterator[list[int]]:
-        return (batch.tolist() for batch in self._epoch(next_stream(self._streams)))
+        return (batch.tolist() for batch in self._epoch(next_key(self._keys)))
 
     def _rounds(self, ranks: int) -> int:
         """The batches of each rank."""

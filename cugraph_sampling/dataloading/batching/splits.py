@@ -11,7 +11,7 @@ from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.ids import as_array, as_vector, selected_ids
-from ...core.streams import stream_for, word
+from ...core.keys import key_for, word
 
 
 def split(
@@ -34,9 +34,7 @@ def split(
         raise InvalidValueError(
             f"stratify has {len(codes):,} labels for {len(ids):,} ids. Pass labels[ids]."
         )
-    return [
-        ids[part].tolist() for part in split_positions(codes, fractions, stream_for(random_state))
-    ]
+    return [ids[part].tolist() for part in split_positions(codes, fractions, key_for(random_state))]
 
 
 def split_positions(codes: Array, fractions: Sequence[float], key: int) -> list[Array]:

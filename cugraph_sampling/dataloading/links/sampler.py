@@ -10,7 +10,7 @@ from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import joined, offsets_of, spread
 from ...core.ids import checked_ids
-from ...core.streams import Streams, bound_to, next_stream
+from ...core.keys import KeySequence, bound_to, next_key
 from ...engine.batch import Nodes
 from ...engine.plan import backend_for
 from ...engine.seeds import Seeds, edges_by_type, flatten
@@ -22,7 +22,7 @@ from ...graphs.ops.derived import compacted, with_edges, with_ends
 from ...graphs.ops.pairs import end_counts
 from ...sampling.edge_values import time_features
 from ...sampling.options import can_share, flat_times, own_times
-from ..base import Sampler, options_of, own_streams, require_options, require_sampler
+from ..base import Sampler, options_of, own_keys, require_options, require_sampler
 from ..delivery import FeatureNames, delivered, set_edge_lazy_features
 from ..negative_sampler import Negatives, draw_negatives, is_built_in
 from ..neighbor import NeighborSampler, in_form_of, is_unmodified
@@ -54,8 +54,8 @@ class EdgePredictionSampler(Sampler):
         self.output_device = getattr(sampler, "output_device", None)
 
     @property
-    def _streams(self) -> Streams | None:  # type: ignore[override]
-        return own_streams(self.sampler) or own_streams(self.negative_sampler)
+    def _keys(self) -> KeySequence | None:  # type: ignore[override]
+        return own_keys(self.sampler) or own_keys(self.negative_sampler)
 
     def sample(self, g: Graph, seed_edges: Any, *, seed_time: Any = None) -> Any:
         """`(input_nodes, pair_graph, blocks)`, with the negative graph before the blocks if asked.
@@ -80,7 +80,7 @@ class EdgePredictionSampler(Sampler):
             edges = Nodes(*flatten(by_type, len(graph.schema.triples)))
             graphs = [with_edges(graph, edges.ids, edges.offsets, store_ids=True)]
         name, times = self._times(graph, edges, seed_time)
-        with bound_to(next_stream(self._streams)):  # one random state covers the negatives too
+        with bound_to(next_key(self._keys)):  # one random state covers the negatives too
             owners = None
             if self.negative_sampler and is_built_in(self.negative_sampler):
                 drawn = self._negatives(graph, by_type, edges, name, times)

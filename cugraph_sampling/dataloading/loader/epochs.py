@@ -12,8 +12,8 @@ import numpy as np
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.ids import host_ids
-from ...core.streams import Streams, delayed, reserve, root_of, seeding, word
-from ..base import own_streams
+from ...core.keys import KeySequence, delayed, reserve, root_of, seeding, word
+from ..base import own_keys
 from ..batching.samplers import Batching, PlainBatching
 from .ranks import Share
 
@@ -44,7 +44,7 @@ class Epoch:
         if saved is not None:
             self._source = iter(saved)
         elif isinstance(batching, Batching):
-            own = streams.root if (streams := own_streams(batching)) else None
+            own = streams.root if (streams := own_keys(batching)) else None
             shared = own if share.root is None else share.root
             key = word(self._key, 0) if shared is None else word(shared, number)
             self._source = batching._epoch(key, delivered, share.ranks)  # noqa: SLF001
@@ -111,7 +111,7 @@ class Progress:
         items: int,
         share: Share,
         random_state: int | None,
-        own: Streams | None,
+        own: KeySequence | None,
     ) -> None:
         self._batching, self._items, self._share = batching, items, share
         self._reserved = reserve(own) if random_state is None else None
@@ -122,7 +122,7 @@ class Progress:
         self._is_numbered = False  # the caller chose the next epoch's number
         self._epochs: list[Epoch] = []  # the one that was last used comes last
 
-    def start_epoch(self, own: Streams | None) -> Epoch:
+    def start_epoch(self, own: KeySequence | None) -> Epoch:
         if self._epochs and isinstance(self._batching, Iterator):
             raise InvalidValueError(
                 "The batch sampler is a generator, which the first epoch used up. "
@@ -148,7 +148,7 @@ class Progress:
         for epoch in self._epochs:
             epoch.finished = True
 
-    def state(self, own: Streams | None) -> dict[str, Any]:
+    def state(self, own: KeySequence | None) -> dict[str, Any]:
         if epoch := self._under_way():
             root = epoch.root
             place: dict[str, Any] = {"number": epoch.number, "delivered": epoch.delivered}
@@ -169,7 +169,7 @@ class Progress:
         going_on = (e for e in self._epochs[::-1] if e.is_open() and e.delivered >= last.delivered)
         return next(going_on, last)
 
-    def _follow_seed(self, own: Streams | None) -> None:
+    def _follow_seed(self, own: KeySequence | None) -> None:
         if self._reserved and self._seeding not in (None, now := seeding(own)):
             # Epochs keep their numbers, on which ranks agree, but draw as a new loader's would.
             steps = 0 if self._is_numbered else self._next["number"]

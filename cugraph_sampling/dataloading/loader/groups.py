@@ -11,7 +11,7 @@ from typing import Any
 
 from ...core.devices import Array
 from ...core.errors import SamplingError
-from ...core.streams import word
+from ...core.keys import word
 from ...engine.batch import Batch
 from ...engine.hops import MOST_GROUPS
 from ...engine.seeds import parse_seeds

@@ -9,13 +9,13 @@ from ...core.arguments import whole_number
 from ...core.devices import Array, Gpu, device_named
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.ids import selected_ids
+from ...core.keys import bound_to
 from ...core.settable import Settable
-from ...core.streams import bound_to
 from ...graphs.block import last_block
 from ...graphs.contents import GraphData
 from ...graphs.features.tensors import torch_device
 from ...graphs.graph import Graph, data_of
-from ..base import count_ids, own_streams, require_options, require_sampler
+from ..base import count_ids, own_keys, require_options, require_sampler
 from ..batching.samplers import Batching, chosen_batching
 from ..delivery import delivered
 from ..links.pairs import are_pairs, checked_pairs
@@ -123,7 +123,7 @@ class DataLoader(Settable):
             len(self._indices),
             self._share,
             random_state,
-            own_streams(graph_sampler),
+            own_keys(graph_sampler),
         )
         self._source = data.for_loader(graph_sampler)
 
@@ -131,7 +131,7 @@ class DataLoader(Settable):
         return self._share.count(self._batching)
 
     def __iter__(self) -> Iterator[Any]:
-        epoch = self._progress.start_epoch(own_streams(self.graph_sampler))
+        epoch = self._progress.start_epoch(own_keys(self.graph_sampler))
         epoch.watch(batches := self._deliver(epoch))
         return batches
 
@@ -141,7 +141,7 @@ class DataLoader(Settable):
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as plain numbers and lists."""
-        return self._progress.state(own_streams(self.graph_sampler))
+        return self._progress.state(own_keys(self.graph_sampler))
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next iteration go on from `state`, with the batches that would have come."""

@@ -6,7 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from ...core.errors import InvalidValueError
-from ...core.streams import root_of
+from ...core.keys import root_of
 from ...graphs.features.tensors import torch
 from ..batching.samplers import Batching
 

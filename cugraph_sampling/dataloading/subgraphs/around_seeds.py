@@ -12,8 +12,8 @@ from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import group_by, groups_of, spread, to_global
+from ...core.keys import next_key, word
 from ...core.schema import Schema
-from ...core.streams import next_stream, word
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.fanout import parse_fanouts
@@ -50,7 +50,7 @@ class _AroundSeeds(Configured, SubgraphSampler, ABC):
                 "A subgraph's seeds must be distinct. Pass them through unique()."
             )
         plan, restrictions, _ = prepare(graph, self._options(), seeds.nodes, exclude_eids)
-        chosen = self._nodes(plan, seeds, restrictions, next_stream(self._streams))
+        chosen = self._nodes(plan, seeds, restrictions, next_key(self._keys))
         nodes, edges = edges_among(plan.backend, chosen)
         if restrictions:
             edges = _without(plan.backend, edges, restrictions.excluded)
@@ -66,9 +66,7 @@ class _AroundSeeds(Configured, SubgraphSampler, ABC):
         return count_nodes(graph, type_name)
 
     @abstractmethod
-    def _nodes(
-        self, plan: Plan, seeds: Seeds, limits: Restrictions | None, stream: int
-    ) -> Nodes: ...
+    def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, key: int) -> Nodes: ...
 
 
 class ShaDowKHopSampler(_AroundSeeds):
@@ -99,8 +97,8 @@ class ShaDowKHopSampler(_AroundSeeds):
         settings = Settings(fanouts, replace=self.replace, backend=self.backend)
         return parse_options(settings, Names(self.prob))
 
-    def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, stream: int) -> Nodes:
-        return plan.run(seeds, stream, limits).reached
+    def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, key: int) -> Nodes:
+        return plan.run(seeds, key, limits).reached
 
 
 class HGTSampler(_AroundSeeds):
@@ -132,12 +130,12 @@ class HGTSampler(_AroundSeeds):
         fanouts = (whole_number(self.fanout, "fanout", least=-1),)
         return parse_options(Settings(fanouts, onward=Onward.EVERY_PICK, backend=self.backend))
 
-    def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, stream: int) -> Nodes:
-        return nodes_by_budget(plan, seeds, self.budgets, limits, stream)
+    def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, key: int) -> Nodes:
+        return nodes_by_budget(plan, seeds, self.budgets, limits, key)
 
 
 def nodes_by_budget(
-    plan: Plan, seeds: Seeds, budgets: Sequence[Any], limits: Restrictions | None, stream: int
+    plan: Plan, seeds: Seeds, budgets: Sequence[Any], limits: Restrictions | None, key: int
 ) -> Nodes:
     """Choose `HGTSampler`'s nodes, on the host. Each type has its seeds first."""
     graph, latest = plan.snapshot, seeds
@@ -145,7 +143,7 @@ def nodes_by_budget(
     candidates: Array = np.empty(0, np.int64)
     scores: Array = np.empty(0)
     for hop, budget in enumerate(budgets):
-        nodes, shares = _shares(plan, latest, limits, word(stream, 2 * hop))
+        nodes, shares = _shares(plan, latest, limits, word(key, 2 * hop))
         candidates, rows = np.unique(np.append(candidates, nodes), return_inverse=True)
         scores = np.bincount(rows, np.append(scores, shares))
         unchosen = ~np.isin(candidates, chosen)
@@ -153,7 +151,7 @@ def nodes_by_budget(
 
         types = groups_of(candidates, graph.node_offsets, np)
         order = np.lexsort(
-            (draws.exponentials(word(stream, 2 * hop + 1), len(scores)) / scores**2, types)
+            (draws.exponentials(word(key, 2 * hop + 1), len(scores)) / scores**2, types)
         )
         ranks = np.arange(len(types)) - np.searchsorted(types, types)
         new = candidates[order[ranks < _counts(graph.schema, budget)[types]]]

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...core.devices import Array, device_of, to_host
 from ...core.grouping import spread
-from ...core.streams import streams_of
+from ...core.keys import keys_of
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.snapshot import Snapshot
@@ -26,7 +26,7 @@ class SubgraphSampler(Sampler):
     ) -> None:
         self.prefetch_ndata, self.prefetch_edata = prefetch_ndata or [], prefetch_edata or []
         self.output_device = output_device
-        self._streams, self.backend = streams_of(random_state), backend
+        self._keys, self.backend = keys_of(random_state), backend
 
     def _finish(self, data: GraphData, graph: GraphData) -> Graph:
         subgraph = Graph(data)

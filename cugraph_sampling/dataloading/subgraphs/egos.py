@@ -7,7 +7,7 @@ import numpy as np
 from ...core import draws
 from ...core.devices import Array, Device
 from ...core.grouping import offsets_of, spread
-from ...core.streams import word
+from ...core.keys import word
 from ...engine.backends.protocol import require_room
 from ...engine.batch import Nodes, Picks
 from ...engine.plan import Settings, backend_for
@@ -29,7 +29,7 @@ class Egos(NamedTuple):
 
 
 def sample_egos(
-    graph: GraphData, seeds: Array, depth: int, fanout: int, replace: bool, stream: int
+    graph: GraphData, seeds: Array, depth: int, fanout: int, replace: bool, random_key: int
 ) -> Egos:
     """Every pick is expanded, repeats too. A node with at most `fanout` in-edges takes them all."""
     device, xp, count = graph.device, graph.device.xp, max(graph.snapshot.num_nodes, 1)
@@ -37,7 +37,7 @@ def sample_egos(
         # A key names a subgraph and a node of it.
         found = [roots := device.put(np.arange(len(seeds)) * count + seeds)]
         for hop in range(depth):
-            keys, key = found[-1], word(stream, hop)
+            keys, key = found[-1], word(random_key, hop)
             if fanout < 0:
                 found.append(draws.without_repeats(_hop(graph, keys, -1, False, key), xp))
             elif not replace:
@@ -55,13 +55,13 @@ def sample_egos(
         return Egos(nodes, owners, offsets, xp.searchsorted(keys, roots), edges)
 
 
-def _hop(graph: GraphData, keys: Array, fanout: int, replace: bool, stream: int) -> Array:
+def _hop(graph: GraphData, keys: Array, fanout: int, replace: bool, random_key: int) -> Array:
     if not len(keys):
         return keys
     nodes = keys % graph.snapshot.num_nodes
     plan = plan_for(graph, Settings((fanout,), replace=replace, onward=Onward.EVERY_PICK))
     seeds = Seeds(Nodes(nodes, np.array([0, len(nodes)])), repeats=True)
-    picks = plan.run(seeds, stream).layers[0].picks
+    picks = plan.run(seeds, random_key).layers[0].picks
     return (keys - nodes)[picks.rows] + picks.neighbors
 
 

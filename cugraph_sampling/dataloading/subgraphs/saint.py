@@ -12,8 +12,8 @@ from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array, Device, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import counts_of, groups_of, offsets_of, spread, to_global
+from ...core.keys import next_key, word
 from ...core.settable import is_built_in
-from ...core.streams import next_stream, word
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.plan import backend_for
@@ -98,7 +98,7 @@ class SAINTSampler(SubgraphSampler):
             else:
                 running = self._draw.running_weights(home)
             nodes_for = partial(self._draw.nodes, home, steps, running)
-            drawn = _subgraph(steps, nodes_for(next_stream(self._streams)))
+            drawn = _subgraph(steps, nodes_for(next_key(self._keys)))
             subgraph = induced(graph, drawn.nodes, drawn.edges, steps.snapshot.device)
             if self.normalize:
                 key = "saint tally", self._draw, self._coverage
@@ -118,7 +118,7 @@ def presample(
     coverage: int,
     shown: bool = True,
 ) -> Tally:
-    """Its streams are fixed, so that it does not matter which batch or thread runs it."""
+    """Its keys are fixed, so that it does not matter which batch or thread runs it."""
     from rich.console import Console
     from rich.progress import Progress
 

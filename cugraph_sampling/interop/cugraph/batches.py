@@ -11,7 +11,7 @@ from ...core.arguments import one_of
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.grouping import to_global
-from ...core.streams import stream_for
+from ...core.keys import key_for
 from ...engine.batch import Layer, Nodes
 from ...engine.fanout import AnyFanout
 from ...engine.plan import Settings
@@ -133,7 +133,7 @@ def sample_batches(
     seeds = Nodes(starts.nodes.astype(np.int64), np.array([0, len(sources)]))
     plan = prepare(graph, parse_options(asked, names), seeds)[0]
     with device.activate():
-        plan.run(Seeds(seeds, repeats=True), stream_for(keywords.random_state), follow=follow)
+        plan.run(Seeds(seeds, repeats=True), key_for(keywords.random_state), follow=follow)
         ids, batches, hops = map(xp.concatenate, zip(*parts, strict=True))
         order = xp.argsort(batches, kind="stable")
         sizes = len(starts.labels), len(fanouts)

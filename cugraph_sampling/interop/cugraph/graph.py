@@ -10,7 +10,7 @@ from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.ids import checked_ids
-from ...core.streams import stream_for
+from ...core.keys import key_for
 from ...graphs.build.columns import FrameReader, is_frame
 from ...graphs.labels import lists as label_lists
 from .edges import LoadedEdges
@@ -129,7 +129,7 @@ class Graph:
                 f"num_vertices={count:,} is more than the graph has. Ask for at most {total:,}."
             )
         with edges.device.activate():
-            positions = draws.distinct(stream_for(random_state), count, total, edges.device.xp)
+            positions = draws.distinct(key_for(random_state), count, total, edges.device.xp)
             return series_of(edges.labels_at(positions), None, edges.device)
 
     def out_degree(self, vertex_subset: Any = None) -> Any:

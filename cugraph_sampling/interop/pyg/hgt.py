@@ -10,7 +10,7 @@ from torch_geometric.sampler.neighbor_sampler import node_sample
 from ...core.arguments import whole_number
 from ...core.errors import InvalidTypeError, InvalidValueError, listing
 from ...core.grouping import spread
-from ...core.streams import word
+from ...core.keys import word
 from ...dataloading.subgraphs.around_seeds import nodes_by_budget
 from ...engine.batch import Nodes, Picks
 from ...engine.fanout import MAX_HOPS
@@ -22,7 +22,7 @@ from ...graphs.graph import data_of
 from ...sampling.options import plan_for
 from .inputs.base import PygTypes
 from .inputs.choice import source_of
-from .outputs import output_of, torch_stream
+from .outputs import output_of, torch_key
 
 _FANOUT = 50  # as in PyG, the most in-edges of a type that are read at any node
 
@@ -37,18 +37,18 @@ class BudgetSampler(BaseSampler):  # type: ignore[misc]
         self._draw({}, 0)  # builds the tables now, so that forked workers share them
 
     def sample_from_nodes(self, index: Any, **kwargs: Any) -> Any:
-        with torch_stream() as stream:
-            return node_sample(index, lambda seed, _: self._draw(seed, stream))
+        with torch_key() as key:
+            return node_sample(index, lambda seed, _: self._draw(seed, key))
 
     def sample_from_edges(self, index: Any, neg_sampling: Any = None) -> Any:
         raise InvalidValueError("As in PyG, HGT starts from nodes. Use LinkNeighborLoader.")
 
-    def _draw(self, seed: Any, stream: int) -> Any:
+    def _draw(self, seed: Any, key: int) -> Any:
         graph = data_of(self._graph)
         seeds = parse_seeds(graph.snapshot, self._types.by_our_names(seed))
         plan = plan_for(graph, Settings((_FANOUT,), onward=Onward.EVERY_PICK))
-        nodes = nodes_by_budget(plan, seeds, self._budgets(), None, word(stream, 0))
-        edges = _some_edges_among(graph, Seeds(nodes, seeds.repeats), word(stream, 1))
+        nodes = nodes_by_budget(plan, seeds, self._budgets(), None, word(key, 0))
+        edges = _some_edges_among(graph, Seeds(nodes, seeds.repeats), word(key, 1))
         nodes = Nodes(graph.device.put(nodes.ids), nodes.offsets)
         return output_of(self._types if self.source.typed else None, nodes, edges, (None, None))
 
@@ -75,10 +75,10 @@ class BudgetSampler(BaseSampler):  # type: ignore[misc]
         ]
 
 
-def _some_edges_among(graph: GraphData, chosen: Seeds, stream: int) -> Picks:
+def _some_edges_among(graph: GraphData, chosen: Seeds, key: int) -> Picks:
     """Draw in-edges for each node, and keep those that come from a chosen one."""
     plan, device = plan_for(graph, Settings((_FANOUT,))), graph.device
-    picks = plan.run(chosen, stream).layers[0].picks
+    picks = plan.run(chosen, key).layers[0].picks
     sizes = np.diff(chosen.nodes.offsets)[graph.schema.source_types]
     with device.activate():
         inside = picks.neighbors < spread(sizes, picks.offsets, len(picks.rows), device.xp)

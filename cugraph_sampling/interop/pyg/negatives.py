@@ -11,7 +11,7 @@ from ...core import draws
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError
 from ...core.ids import as_array
-from ...core.streams import root_of
+from ...core.keys import root_of
 from ...dataloading.links.births import Existing
 
 

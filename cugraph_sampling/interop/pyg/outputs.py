@@ -12,7 +12,7 @@ from torch_geometric.sampler import HeteroSamplerOutput, SamplerOutput
 
 from ...core.devices import Array
 from ...core.grouping import group_by, spread
-from ...core.streams import root_of
+from ...core.keys import root_of
 from ...core.threads import without_helpers
 from ...engine.batch import Layer, Nodes, Picks
 from ...engine.snapshot import Snapshot
@@ -34,8 +34,8 @@ def in_torch_worker() -> contextlib.AbstractContextManager[Any]:
 
 
 @contextlib.contextmanager
-def torch_stream() -> Iterator[int]:
-    """Give one batch its random stream, from torch's state."""
+def torch_key() -> Iterator[int]:
+    """Give one batch its random key, from torch's state."""
     with in_torch_worker():
         yield root_of(int(torch.randint(2**63 - 1, ())))
 

@@ -22,7 +22,7 @@ from ...graphs.features.tensors import to_tensor
 from ...graphs.graph import data_of
 from . import files
 from .inputs.choice import holding, untyped_source
-from .outputs import loader_options, subgraph_data, torch_stream
+from .outputs import loader_options, subgraph_data, torch_key
 
 _PIECE = 1 << 22  # edges that are read at a time
 
@@ -59,8 +59,8 @@ class _SaintLoader(torch.utils.data.DataLoader[Any], ABC):
         return self.num_steps
 
     def __getitem__(self, step: int) -> Any:
-        with torch_stream() as stream:
-            nodes, edges = self._subgraph(stream)
+        with torch_key() as key:
+            nodes, edges = self._subgraph(key)
         if self.sample_coverage and not hasattr(self, "node_norm"):  # it was assigned later
             self.node_norm, self.edge_norm = self._norms(data_of(self._source.graph))
         norms = (self.node_norm, self.edge_norm) if self.sample_coverage else None

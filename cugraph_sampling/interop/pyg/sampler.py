@@ -28,7 +28,7 @@ from ...sampling.options import Options, parse_options, prepare
 from .inputs.base import PygTypes
 from .inputs.choice import source_of
 from .negatives import NegativesInTime
-from .outputs import counts_per_hop, merged_hops, output_of, torch_stream
+from .outputs import counts_per_hop, merged_hops, output_of, torch_key
 
 _SETTINGS = attrgetter(
     *("num_neighbors.values", "num_neighbors.default", "subgraph_type"),
@@ -80,7 +80,7 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         self.temporal_strategy, self.keep_orig_edges = temporal_strategy, False
         self._parsed: tuple[Any, Options, int] | None = None
         # Builds the tables now, so that forked workers share them.
-        self._draw({}, {} if time_attr else None, stream=0)
+        self._draw({}, {} if time_attr else None, random_key=0)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _FIXED:
@@ -171,17 +171,17 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         return times.cpu().numpy().view("M8[ns]") if clock and clock.dtype.kind == "M" else times
 
     def _sample(self, seed: Any, seed_time: Any = None) -> Any:
-        with torch_stream() as stream:
-            return self._draw(seed, seed_time, stream)
+        with torch_key() as random_key:
+            return self._draw(seed, seed_time, random_key)
 
-    def _draw(self, seed: Any, seed_time: Any, stream: int) -> Any:
+    def _draw(self, seed: Any, seed_time: Any, random_key: int) -> Any:
         graph, seed_time = data_of(self._graph), self._as_graphs(seed_time)
         if self._types:
             seed, seed_time = map(self._types.by_our_names, (seed, seed_time))
         snapshot, seeds = graph.snapshot, parse_seeds(graph.snapshot, seed)
         options, hops = self._options()
         plan, restrictions, _ = prepare(graph, options, seeds.nodes, None, seed_time)
-        batch = plan.run(seeds, stream, restrictions)
+        batch = plan.run(seeds, random_key, restrictions)
         nodes, layers = batch.reached, batch.layers
         if self.subgraph_type == "induced":
             return output_of(self._types, nodes, plan.backend.induce(nodes), (None, None))

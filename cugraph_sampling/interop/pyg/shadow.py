@@ -14,7 +14,7 @@ from ...engine.fanout import MAX_HOPS
 from ...graphs.features.tensors import to_tensor
 from ...graphs.graph import data_of
 from .inputs.choice import holding, untyped_source
-from .outputs import loader_options, subgraph_data, torch_stream
+from .outputs import loader_options, subgraph_data, torch_key
 
 
 class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
@@ -43,8 +43,8 @@ class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
 
     def __collate__(self, n_id: Any) -> Any:
         source = holding(self._source, self.data)
-        with torch_stream() as stream:
-            egos = self._egos(n_id, stream)
+        with torch_key() as key:
+            egos = self._egos(n_id, key)
         data = subgraph_data(source, egos.nodes, egos.edges)
         batch = Batch(batch=to_tensor(egos.owners), ptr=to_tensor(egos.offsets))
         batch.root_n_id = roots = to_tensor(egos.roots)
@@ -55,10 +55,10 @@ class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
                 batch[name] = values
         return batch
 
-    def _egos(self, seeds: Any, stream: int) -> Egos:
+    def _egos(self, seeds: Any, key: int) -> Egos:
         g, depth = self._source.graph, whole_number(self.depth, "depth", least=0)
         if depth > MAX_HOPS:
             raise InvalidValueError(f"depth={depth:,} is too deep. Use at most {MAX_HOPS:,}.")
         fanout = min(whole_number(self.num_neighbors, "num_neighbors", least=-1), 2**62)
         seeds = host_ids(seeds, g.num_nodes(), "node")
-        return sample_egos(data_of(g), seeds, depth, fanout, bool(self.replace), stream)
+        return sample_egos(data_of(g), seeds, depth, fanout, bool(self.replace), key)

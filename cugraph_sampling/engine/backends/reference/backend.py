@@ -8,7 +8,7 @@ import numpy as np
 
 from ....core.devices import Array
 from ....core.grouping import offsets_of
-from ....core.streams import word
+from ....core.keys import word
 from ....core.times import TIMELESS
 from ...batch import Nodes, Picks
 from ...rules import EdgeValues, Frontier, Hop, Rule, Walk

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate, count
 
-from ....core.streams import word
+from ....core.keys import word
 from ....core.times import TIMELESS
 from ...rules import Hop
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import accumulate, count
 
-from ....core.streams import word
+from ....core.keys import word
 from ...rules import Walk
 from .rules import alias_rank, alias_table, below
 

@@ -36,7 +36,7 @@ def root_of(random_state: object, name: str = "random_state") -> int:
             return key
 
 
-class Streams:
+class KeySequence:
     """The successive streams of one key. Threads may share it."""
 
     # Defaults for those that an earlier release pickled.
@@ -70,7 +70,7 @@ class Streams:
 _taking, _serials = threading.Lock(), count(1)
 _process = secrets.randbits(64)
 _forks = _fork_number = 0  # the forks so far, and the one that made this process
-_global = Streams(secrets.randbits(64))
+_global = KeySequence(secrets.randbits(64))
 _seeded = False
 _torch_seed: int | None = None  # the one that `_global` was made from
 
@@ -82,7 +82,7 @@ def seed(val: int) -> None:
     `torch.manual_seed`.
     """
     global _global, _seeded
-    streams = Streams(root_of(val))
+    streams = KeySequence(root_of(val))
     with _taking:
         _global, _seeded = streams, True
 
@@ -91,7 +91,7 @@ def _follow_torch() -> None:
     global _global, _torch_seed
     generator = getattr(sys.modules.get("torch"), "default_generator", None)
     if generator is not None and (wanted := generator.initial_seed()) != _torch_seed:
-        streams = Streams(word(root_of(wanted), -2))  # apart from `random_state=wanted`
+        streams = KeySequence(word(root_of(wanted), -2))  # apart from `random_state=wanted`
         with _taking:
             if not _seeded and wanted != _torch_seed:
                 _global, _torch_seed = streams, wanted
@@ -109,19 +109,19 @@ def _enter_child() -> None:
     _taking, _process, _fork_number = threading.Lock(), secrets.randbits(64), _forks
     if not _seeded:  # or every forked process would draw the same "random" samples
         branch = _forks - _global._forks_before  # noqa: SLF001
-        _global = Streams(word(word(_global.root, -1), branch))
+        _global = KeySequence(word(word(_global.root, -1), branch))
 
 
 os.register_at_fork(before=_count_fork, after_in_child=_enter_child)
 
 
-def streams_of(random_state: object) -> Streams | None:
-    return None if random_state is None else Streams(root_of(random_state))
+def keys_of(random_state: object) -> KeySequence | None:
+    return None if random_state is None else KeySequence(root_of(random_state))
 
 
-def next_stream(own: Streams | None = None) -> int:
+def next_key(own: KeySequence | None = None) -> int:
     """The next stream of the batch that this thread samples, else of `own`, else of `seed`."""
-    streams: Streams | None = current.streams or own
+    streams: KeySequence | None = current.streams or own
     if streams is None:
         if not _seeded:
             # The check is repeated here to save each batch a Python call.
@@ -136,7 +136,7 @@ def next_stream(own: Streams | None = None) -> int:
     return word(streams.root, number)
 
 
-def seeding(own: Streams | None) -> object:
+def seeding(own: KeySequence | None) -> object:
     """Return a value that changes whenever `own`, or else the global streams, are seeded anew."""
     if own is None and not _seeded:
         _follow_torch()
@@ -145,22 +145,22 @@ def seeding(own: Streams | None) -> object:
     return streams.identity
 
 
-def reserve(own: Streams | None, last: tuple[int, int] | None = None) -> tuple[int, int]:
+def reserve(own: KeySequence | None, last: tuple[int, int] | None = None) -> tuple[int, int]:
     """Return the root and the number of the next stream. The same root gives `last` again."""
     seeding(own)
-    streams: Streams = current.streams or own or _global
+    streams: KeySequence = current.streams or own or _global
     return streams.reserve(last)
 
 
-def stream_for(random_state: object) -> int:
+def key_for(random_state: object) -> int:
     """The stream of a plain function, which is pure when it is given a state."""
-    return next_stream() if random_state is None else word(root_of(random_state), 0)
+    return next_key() if random_state is None else word(root_of(random_state), 0)
 
 
 @contextlib.contextmanager
 def bound_to(root: int) -> Iterator[None]:
     """Make the random calls of this thread take the streams of `root`."""
-    outer, current.streams = current.streams, Streams(root)
+    outer, current.streams = current.streams, KeySequence(root)
     try:
         yield
     finally:
