@@ -94,7 +94,8 @@ def _check_reference() -> None:
 
 
 def _compare(backend: str) -> int:
-    from ..draw import GivenSeeds, draw
+    from .sample import GivenSeeds
+    from .sample import _draw as draw
 
     per_type = Settings((2, 2), "out", onward=Onward.EVERY_PICK)
     kinds = {
