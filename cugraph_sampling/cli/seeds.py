@@ -16,14 +16,14 @@ from ..core.errors import InvalidValueError, UnknownNameError, listing, unknown_
 from ..core.grouping import groups_of, offsets_of
 from ..graphs.graph import Graph, data_of
 from ..graphs.labels import lists as label_lists
+from ..io.chunks import Chunk, Column
 from ..io.errors import FileFormatError, MissingFileError, not_unicode
+from ..io.files import read_rows
 from ..io.options import FileOptions, as_path, require_unicode
+from ..io.parquet import PARQUET_MAGIC
 from ..io.roles import EDGE_NAMES, NODE_NAMES, HeaderNames
-from ..io.text.chunks import Chunk, Column
 from ..io.text.delimited import read_delimited
-from ..io.text.files import read_rows
 from ..io.text.lines import Lines, joined, read_lines
-from ..io.text.parquet import PARQUET_MAGIC
 from ..io.text.values import AttributeValues
 from ..io.workspace import Workspace
 

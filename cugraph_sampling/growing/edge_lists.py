@@ -28,7 +28,7 @@ from ..graphs.labels.lookup import Labels
 from ..io.edges.frames import edge_table, listed_nodes
 from ..io.options import as_paths, graph_options
 from ..io.roles import ATTRIBUTES, END_TYPES, ENDS
-from ..io.text.tables import read_tables
+from ..io.tables import read_tables
 from .step import Additions
 
 _COLUMNS = "source", "destination", "edge_type", "source_type", "destination_type"

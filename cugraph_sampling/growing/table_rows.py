@@ -75,7 +75,7 @@ class _NewRows:
             *(column for columns, _ in roles["links"] for column in columns),
         ]
         if not is_frame(data):
-            from ..io.text.tables import read_tables
+            from ..io.tables import read_tables
 
             times = [] if roles["time"] is None else [roles["time"]]
             data = read_tables(
@@ -110,7 +110,7 @@ class _NewRows:
                 )
             times = frame.feature(time)
         if times.dtype == object and all(isinstance(item, str | None) for item in times):
-            from ..io.text.tables import times_from_text
+            from ..io.tables import times_from_text
 
             times = times_from_text(times, time, self.reading.get("date_format"))
         return columns | {TIME: read_times(times, f"Column {time!r}")}
@@ -221,7 +221,7 @@ def _follow(
     link, device = rows.key(columns), rows.frame.device
     found, is_null = keys.find_any(link.values), -2
     if rows.is_text and lists.is_text(link.values):
-        from ..io.text.tables import spells_null
+        from ..io.tables import spells_null
 
         found[(found < 0) & spells_null(link.values)] = is_null
     with device.building():

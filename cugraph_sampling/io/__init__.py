@@ -1,8 +1,11 @@
 """Reads graphs from files, and keeps them on disk.
 
-`text/` turns a file's bytes into columns, and `edges/` turns those into a graph. `store/` saves a
-whole graph, and `parts/` one that is split among ranks. The modules beside them are shared by all.
-The package may import `graphs`, `engine` and `core`. Importing it loads neither Arrow nor pandas.
+`files` reads any file as `chunks` of columns, through `text/` or `parquet`, and `conventions/` says
+what the columns mean. `edges/` turns the chunks into a graph, and `tables` into one Arrow table.
+`store/` saves a whole graph, and `parts/` one that is split among ranks.
+
+The package may import `sampling`, `graphs`, `engine` and `core`. Importing it loads neither Arrow
+nor pandas.
 """
 
 from .edgelist import read_edgelist

@@ -4,10 +4,10 @@ import pytest
 from typer.testing import CliRunner
 
 from cugraph_sampling.cli.app import app
-from cugraph_sampling.io import read_edgelist
+from cugraph_sampling.io import parquet, read_edgelist
 from cugraph_sampling.io.conventions import sniffing
 from cugraph_sampling.io.parts import splitting
-from cugraph_sampling.io.text import lines, parquet
+from cugraph_sampling.io.text import lines
 
 
 @pytest.fixture

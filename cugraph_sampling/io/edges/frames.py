@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..chunks import Chunk, Column
 from ..conventions.layouts import edge_headers
 from ..errors import FileFormatError
+from ..files import refuse_missing
 from ..options import GraphOptions
+from ..parquet import as_cells, plain
 from ..roles import ATTRIBUTES, DIRECTION, Top
-from ..text.chunks import Chunk, Column
-from ..text.files import refuse_missing
-from ..text.parquet import as_cells, plain
 from ..text.values import AttributeValues
 from ..workspace import Workspace
 from .rows import as_edges, read_edges, read_nodes

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from ...core.devices import Array
 from ...core.errors import listing
+from ..chunks import Chunk, Column, constant, is_text
 from ..conventions.headers import system_column
 from ..conventions.layouts import DIRECTIONS, NODES, edge_headers
 from ..errors import FileFormatError
+from ..files import read_rows
 from ..options import FileOptions, GraphOptions
 from ..roles import ATTRIBUTES, DIRECTION, END_TYPES, ENDS
-from ..text.chunks import Chunk, Column, constant, is_text
-from ..text.files import read_rows
 from ..workspace import Workspace
 
 

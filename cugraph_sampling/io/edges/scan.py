@@ -13,10 +13,10 @@ from ...core.devices import Array
 from ...core.schema import MAX_EDGE_TYPES, check_edge_type_count
 from ...graphs.build.columns import Coded
 from ...graphs.build.type_checks import kinds_in_names
+from ..chunks import Chunk, KeptColumns
 from ..options import GraphOptions
 from ..pipeline import read_ahead, report
 from ..roles import ATTRIBUTES, END_TYPES, ENDS
-from ..text.chunks import Chunk, KeptColumns
 from ..text.values import AttributeValues
 from ..workspace import Workspace
 from .codebooks import Codebooks, TypeNames, as_labels

@@ -1,4 +1,5 @@
-"""Turns the bytes of delimited text, Parquet or Matrix Market into chunks of checked columns.
+"""Turns the bytes of delimited text or Matrix Market into chunks of checked columns.
 
-Start at `files`. This folder may import `core`, `conventions` and the shared modules of `io`.
+`lines` decodes a file, `records` splits its rows, `delimited` finds the table in them, and `values`
+parses numbers and dates. This folder may import `core`, `conventions` and the modules of `io`.
 """

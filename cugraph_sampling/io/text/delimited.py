@@ -1,28 +1,33 @@
-"""Yields the columns of delimited text, and refuses rows that Arrow would let pass."""
+"""Reads delimited text: finds where the table starts, and yields its columns chunk by chunk."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..chunks import Chunk, Column
+from ..conventions import sniffing
+from ..conventions.sniffing import find_delimiter, find_header, find_layout, split
+from ..errors import FileFormatError
 from ..options import FileOptions
-from ..roles import HeaderNames
+from ..roles import HeaderNames, Layout, Top
 from ..workspace import Workspace
-from .chunks import Chunk, Column
-from .heads import read_head
-from .lines import Lines
-from .ragged import first_fields, one_row_per_target
-from .records import parse, refuse_marked_rows, split_comments
+from .lines import Lines, joined
+from .records import SPACES, ended, parse, read_records, refuse_marked_rows, sign_of, split_comments
+
+_HEAD_BYTES, _SAMPLE_BYTES = 1 << 22, 1 << 18
 
 
 def read_delimited(
     chunks: Iterator[Lines], headers: HeaderNames, options: FileOptions, workspace: Workspace
 ) -> Iterator[Chunk]:
-    head, found = read_head(chunks, headers, options, workspace), 0
+    head, found = _read_head(chunks, headers, options, workspace), 0
     top, layout, delimiter = head.top, head.layout, str(head.top.delimiter)
     kept = headers.kept_fields(top)
-    first = first_fields(head.first, kept, delimiter)
+    first = _first_fields(head.first, kept, delimiter)
     wanted = {role: index for index, role in enumerate(layout.roles) if role}
     spare = range(len(layout.roles), kept or len(top.names))  # empty in the first row
     for records in head.records:
@@ -32,9 +37,9 @@ def read_delimited(
         if marked and options.comments is None:
             refuse_marked_rows(marked, top.rows, delimiter)
         if layout.lists_targets:
-            yield one_row_per_target(body, delimiter, layout)
+            yield _one_row_per_target(body, delimiter, layout)
             continue
-        body, found = first_fields(body, kept, delimiter), found + len(body)
+        body, found = _first_fields(body, kept, delimiter), found + len(body)
         fields = parse(body, first, delimiter, [*wanted.values(), *spare])
         for index in (i for i in spare if pc.any(pc.not_equal(fields[i], "")).as_py()):
             headers.layout(replace(top, names=top.names[: index + 1]), options.columns)
@@ -60,3 +65,117 @@ def _refuse_swallowed_rows(column: Column, delimiter: str) -> None:
         breaks = pc.match_substring_regex(column.values, r"[\r\n]")
         spans_rows = pc.and_(breaks, pc.match_substring(column.values, delimiter))
         column.refuse(spans_rows, "runs over several rows. Close its quote on the same line.")
+
+
+@dataclass(frozen=True)
+class _Head:
+    top: Top
+    layout: Layout
+    first: Lines  # the header or else the first row, whose width all rows must have
+    count: Lines | None  # a line that gives the number of rows
+    records: Iterator[Lines]  # the rows and comments below
+
+
+def _read_head(
+    chunks: Iterator[Lines], headers: HeaderNames, options: FileOptions, workspace: Workspace
+) -> _Head:
+    comments = options.comments is not False
+    head, sample = _sampled(chunks, comments)
+    path, opening = head.path, next(iter(head)) * comments
+    texts = list(sample or _sampled(iter([head]), False)[1])
+    delimiter = options.delimiter or find_delimiter(path, opening, texts, headers, options)
+    records = read_records(chain([head], chunks), delimiter, comments, workspace)
+    head, sample = _sampled(records, comments)
+    marked = split_comments(head, comments)[0]
+    if not sample:
+        refuse_marked_rows(marked if options.comments is None else sample, [], delimiter)
+        raise FileFormatError(f"{path} has no rows. Check how it was written or copied.")
+    above = marked.where(marked.numbers < sample.numbers[0])[-1:]
+    rows = [split(line, delimiter, sample.quoted) for line in sample]
+    commented = _commented_header(above, rows[0], delimiter, headers, options)
+    skipped, named = (
+        (0, True)
+        if commented
+        else find_header(rows, sample.error, path, delimiter, bool(above), headers, options)
+    )
+    last = commented or sample[:skipped][-1:]
+    first = last if named else sample[skipped:][:1]
+    count = last if last and not named and next(iter(last)).strip().isdecimal() else None
+    names = split(next(iter(first)), delimiter, first.quoted)
+    top = Top(path, names, named, rows[skipped:], first.numbers[0], opening, delimiter, bool(count))
+    layout = find_layout(top, first.error, sample.numbers[skipped:], headers, options)
+    below = head.where(head.numbers > last.numbers[0]) if last else head
+    return _Head(top, layout, first, count, chain([below], records))
+
+
+def _sampled(chunks: Iterator[Lines], comments: bool) -> tuple[Lines, Lines]:
+    """Join the first chunks. Also return their first rows; fewer of them if they are long."""
+    head, rows = [], []
+    for chunk in chunks:
+        head.append(chunk)
+        rows.append(split_comments(chunk, comments)[1].without(r"^\s*$", " \t\r\n"))
+        count, size = sum(map(len, rows)), sum(len(each.content) for each in head)
+        if count > sniffing.SAMPLED_LINES or (count and size > _HEAD_BYTES):
+            break
+    sample = joined([each[: sniffing.SAMPLED_LINES] for each in rows])[: sniffing.SAMPLED_LINES]
+    return joined(head), sample[: max(int(np.searchsorted(sample.offsets, _SAMPLE_BYTES)), 4)]
+
+
+def _commented_header(
+    above: Lines, first_row: list[str], delimiter: str, headers: HeaderNames, options: FileOptions
+) -> Lines | None:
+    """Return the last comment above the table, without its mark, if it names the columns."""
+    if not above or options.header is False or headers.is_header(first_row):
+        return None
+    unmarked = pc.replace_substring_regex(above.text, r"^ *[#%]+ *", "")
+    for header in (replace(above, text=unmarked), above):
+        names = split(next(iter(header)), delimiter)
+        if len(names) == len(first_row) and headers.is_header(names):
+            return header
+    return None
+
+
+def _first_fields(records: Lines, count: int | None, delimiter: str) -> Lines:
+    if count is None:
+        return records
+    sign = sign_of(delimiter)
+    cells = pc.split_pattern(pc.ascii_rtrim(records.text, "\r\n"), sign, max_splits=count)
+    text = pc.binary_join(pc.list_slice(cells, 0, count), pa.scalar(sign, pa.large_string()))
+    return replace(records, text=ended(text))
+
+
+def _one_row_per_target(records: Lines, delimiter: str, layout: Layout) -> Chunk:
+    """The last role repeats to the end of each line. A lone node is a loop that gives no edge."""
+    if records.quoted:
+        cells = pa.array(
+            [split(line, delimiter, most=None) for line in records], pa.list_(pa.string())
+        )
+    else:
+        cells = pc.split_pattern(records.text, sign_of(delimiter))
+    values = pc.utf8_trim(cells.flatten().cast(pa.large_string()), f"{SPACES}\r\n")
+    filled = np.asarray(pc.not_equal(values, ""))
+    line, starts = np.asarray(pc.list_parent_indices(cells)), np.asarray(cells.offsets)[:-1]
+    place, lead = np.arange(len(values)) - starts[line], len(layout.roles) - 1
+    is_lone = np.bincount(line[filled & (place > 0)], minlength=len(records)) == 0
+    is_target = filled & (place >= lead)
+    for index in np.flatnonzero(~is_lone & (np.bincount(line, is_target, len(records)) == 0))[:1]:
+        raise records.error(index, "has no target. Add one, or leave the node alone on its line.")
+    last = np.flatnonzero(is_target | (is_lone[line] & (place == 0)))
+    line, alone = line[last], is_lone[line[last]]
+    fields = [values.take(starts[line] + at * ~alone) for at in range(lead)] + [values.take(last)]
+    columns = {
+        # A lone node's type name must not stop the others from being integers.
+        role: pc.if_else(alone, "0", own) if role == "type" else own
+        for role, own in zip(layout.roles, fields, strict=True)
+        if role
+    }
+    path, numbers = records.path, records.numbers[line]
+    return Chunk(
+        {
+            role: Column(role, pa.chunked_array([own]), path, numbers)
+            for role, own in columns.items()
+        },
+        layout,
+        delimiter,
+        copies=(~alone).astype(np.int8) if alone.any() else None,
+    )

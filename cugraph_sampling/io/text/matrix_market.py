@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from ...core.errors import TooLargeError
 from ...core.memory import free_host_bytes
+from .. import parquet
+from ..chunks import Chunk, Column
 from ..errors import FileFormatError, option
 from ..roles import ENDS, HeaderNames, Layout, Stated, Top
-from . import parquet
-from .chunks import Chunk, Column
 from .lines import Lines
 
 BANNER = r"(?i)^\s*%%?MatrixMarket\s"

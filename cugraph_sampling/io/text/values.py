@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from ...core.devices import Array
 from ...core.errors import InvalidValueError, listing
+from ..chunks import Column, KeptColumns, is_text
 from ..errors import FileFormatError, option
 from ..options import FileOptions
 from ..workspace import Workspace
-from .chunks import Column, KeptColumns, is_text
 
 _GROUPING = {".": ",' \u00a0\u202f", ",": ".' \u00a0\u202f"}  # by decimal mark
 _WHOLE = r"^-?\d+$"

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..errors import FileFormatError, excerpt
-from ..roles import Layout
-from ..workspace import Spool
+from .errors import FileFormatError, excerpt
+from .roles import Layout
+from .workspace import Spool
 
 TEXT = (pa.string(), pa.large_string())
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...core.threads import get_num_threads
-from ..conventions.sniffing import SAMPLED_LINES
-from ..errors import FileFormatError
-from ..roles import TYPES, HeaderNames, Stated, Top
+from ..core.threads import get_num_threads
 from .chunks import TEXT, Chunk, Column
+from .conventions.sniffing import SAMPLED_LINES
+from .errors import FileFormatError
+from .roles import TYPES, HeaderNames, Stated, Top
 
 PARQUET_MAGIC = b"PAR1\x15"  # the mark, and the first byte of any page or footer
 CHUNK_ROWS = 1 << 19

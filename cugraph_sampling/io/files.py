@@ -7,16 +7,16 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...core.errors import SamplingError
-from ..errors import MissingFileError, UnreadableFileError
-from ..options import FileOptions
-from ..roles import DIRECTION, HeaderNames
-from ..workspace import Workspace
+from ..core.errors import SamplingError
 from .chunks import Chunk, Column, is_text
-from .delimited import read_delimited
-from .lines import read_lines
-from .matrix_market import BANNER, read_matrix_market
+from .errors import MissingFileError, UnreadableFileError
+from .options import FileOptions
 from .parquet import PARQUET_MAGIC, read_parquet
+from .roles import DIRECTION, HeaderNames
+from .text.delimited import read_delimited
+from .text.lines import read_lines
+from .text.matrix_market import BANNER, read_matrix_market
+from .workspace import Workspace
 
 
 def read_rows(

@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...core.devices import Array
-from ...core.errors import listing
-from ...graphs.labels.lists import as_text
-from ..errors import FileFormatError, excerpt
-from ..options import FileOptions
-from ..roles import HeaderNames, Roles
-from ..workspace import Workspace
+from ..core.devices import Array
+from ..core.errors import listing
+from ..graphs.labels.lists import as_text
 from .chunks import Column
+from .errors import FileFormatError, excerpt
 from .files import read_chunks
-from .values import are_dates, are_numbers, read_dates, read_numbers, warn_of_stray_text
+from .options import FileOptions
+from .roles import HeaderNames, Roles
+from .text.values import are_dates, are_numbers, read_dates, read_numbers, warn_of_stray_text
+from .workspace import Workspace
 
 _NULLS = pa.array(["", "NA", "N/A", "#N/A", "NULL", "NAN", "NONE", "\\N"])
 _FLOATED = r"^-?\d+\.0$"  # how pandas writes integers that have nulls
