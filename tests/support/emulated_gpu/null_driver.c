@@ -99,8 +99,17 @@ int cuLaunchKernel(Handle kernel, unsigned blocks, unsigned blocks_y, unsigned b
     return launch.status;
 }
 
+typedef struct {
+    unsigned blocks[3], threads[3], shared_bytes;
+    Handle stream;
+} Configuration;
+
 /* numba-cuda's dispatcher launches with this. */
-int cuLaunchKernelEx(void) { return context ? SUCCESS : INVALID_CONTEXT; }
+int cuLaunchKernelEx(const Configuration *given, Handle kernel, int64_t **arguments) {
+    const unsigned *blocks = given->blocks, *threads = given->threads;
+    return cuLaunchKernel(kernel, blocks[0], blocks[1], blocks[2], threads[0], threads[1],
+                          threads[2], given->shared_bytes, given->stream, arguments);
+}
 
 /* Finding the functions. One that is not defined above fails, and does not pretend to work. */
 
