@@ -103,10 +103,10 @@ def work(cuda):
 def threads(monkeypatch):
     """Sets the thread count, and lets even tiny jobs use the threads."""
     from cugraph_sampling.core import threads
-    from cugraph_sampling.engine.backends.cpu import build, hops, numbering
+    from cugraph_sampling.engine.backends.cpu import build, hops, relabeling
 
     monkeypatch.setattr(hops, "PICKS_PER_THREAD", 1)
-    monkeypatch.setattr(numbering, "EDGES_PER_THREAD", 1)
+    monkeypatch.setattr(relabeling, "EDGES_PER_THREAD", 1)
     monkeypatch.setattr(build, "EDGES_PER_THREAD", 1)
     monkeypatch.setattr(threads, "_chosen", None)
     return threads.set_num_threads

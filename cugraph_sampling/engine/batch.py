@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.devices import Array, Device, is_cupy, to_host
+from ..core.devices import Array, Device, device_of, is_cupy, to_host
 from ..core.memory import int64_copy
 from ..core.schema import Schema
 from ..core.sharing import Cache, record
@@ -40,18 +40,21 @@ class Nodes:
         return Nodes(self.ids[:size], host_offsets, owners)
 
 
-class Runs(NamedTuple):
-    """Stretches of picks that share an edge type and a row. A run may be empty."""
+class Segments(NamedTuple):
+    """A hop's picks in CSR form. A *segment* is the picks of one row and edge type.
 
-    offsets: Array  # where each edge type's runs start
+    Rows ascend within an edge type. A segment may be empty, and a row with no picks may have none.
+    """
+
+    offsets: Array  # where each edge type's segments start
     rows: Array
-    starts: Array  # where each run's picks start, and where the last one ends
+    indptr: Array  # where each segment's picks start, and where the last one ends
 
 
 class Picks:
     """One hop's edges as int64 columns. A sampler orders them by edge type, row and draw."""
 
-    runs: Runs | None = None  # if the sampler wrote them
+    is_ordered = True  # False for edges in a user's own order, which have no `segments`
     weights: Array | None = None  # float32, if the rule says how much each edge should count
 
     def __init__(
@@ -64,9 +67,29 @@ class Picks:
     ) -> None:
         self.offsets, self.owners = offsets, owners
         self.rows = rows  # the frontier row that drew the edge
-        self.neighbors = neighbors  # the other end's position, or its row once nodes are numbered
+        self.neighbors = neighbors  # the other end's position, or its row once nodes are relabeled
         self.edge_ids = edge_ids
         self.stored_neighbors, self.stored_edge_ids = neighbors, edge_ids  # perhaps with fewer bits
+
+    @cached_property
+    def segments(self) -> Segments:
+        """The hop kernels write these. Other picks work them out, for which a GPU is waited for."""
+        assert self.is_ordered
+        device = device_of(self.rows)
+        with device.activate():
+            xp, offsets = device.xp, device.put(self.offsets)
+            is_start = xp.ones(len(self.rows) + 1, bool)
+            is_start[1:-1] = self.rows[1:] != self.rows[:-1]
+            is_start[offsets] = True
+            indptr = xp.flatnonzero(is_start)
+            return Segments(
+                to_host(xp.searchsorted(indptr, offsets)), self.rows[indptr[:-1]], indptr
+            )
+
+    @property
+    def written_segments(self) -> Segments | None:
+        """Return `segments` if they cost nothing."""
+        return vars(self).get("segments")
 
     @cached_property
     def cache(self) -> Cache:
@@ -80,24 +103,42 @@ class Picks:
         return (neighbors, rows) if is_cupy(rows) else (int64_copy(neighbors), int64_copy(rows))
 
     def with_neighbors(self, neighbors: Array) -> "Picks":
-        return Picks(self.offsets, self.rows, neighbors, self.edge_ids, self.owners)
+        picks = self._like(self.offsets, self.rows, neighbors, self.edge_ids, self.owners)
+        if segments := self.written_segments:
+            picks.segments = segments
+        return picks
 
     def part(self, span: slice, offsets: Array) -> "Picks":
         owners = None if self.owners is None else self.owners[span]
-        return Picks(offsets, self.rows[span], self.neighbors[span], self.edge_ids[span], owners)
+        return self._like(
+            offsets, self.rows[span], self.neighbors[span], self.edge_ids[span], owners
+        )
 
     def trimmed(self, host_offsets: Array) -> "Picks":
-        return self.part(slice(int(host_offsets[-1])), host_offsets)
+        picks = self.part(slice(int(host_offsets[-1])), host_offsets)
+        picks.weights = self.weights  # picks that have them have no padding
+        return picks
 
     def taken(self, order: Array, offsets: Array) -> "Picks":
-        return Picks(offsets, self.rows[order], self.neighbors[order], self.edge_ids[order])
+        """Return the picks at the indices `order`, which may lose the order of the rows."""
+        picks = Picks(offsets, self.rows[order], self.neighbors[order], self.edge_ids[order])
+        picks.is_ordered = False
+        return picks
 
     def only(self, kept: Array, device: Device) -> "Picks":
         """Return the picks at the sorted indices `kept`, with offsets on the host."""
-        return self.taken(kept, to_host(device.xp.searchsorted(kept, device.put(self.offsets))))
+        offsets = to_host(device.xp.searchsorted(kept, device.put(self.offsets)))
+        return self._like(offsets, self.rows[kept], self.neighbors[kept], self.edge_ids[kept])
 
     def on(self, device: Device) -> "Picks":
-        return Picks(self.offsets, *map(device.put, (self.rows, self.neighbors, self.edge_ids)))
+        return self._like(
+            self.offsets, *map(device.put, (self.rows, self.neighbors, self.edge_ids))
+        )
+
+    def _like(self, *columns: Array) -> "Picks":
+        picks = Picks(*columns)
+        picks.is_ordered = self.is_ordered
+        return picks
 
 
 @record

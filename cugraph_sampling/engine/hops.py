@@ -10,7 +10,7 @@ import numpy as np
 from ..core.devices import Array
 from ..core.grouping import joined, offsets_of, spread
 from .backends.protocol import Backend
-from .batch import Layer, Nodes
+from .batch import Layer, Nodes, Picks, Segments
 from .fanout import HopFanout
 from .labor import pick_by_chance
 from .rules import Frontier, Hop, Onward, Rule
@@ -108,11 +108,20 @@ def sample_together(
         owners = None if shared.owners is None else shared.owners[span] - first_owners[number]
         return Nodes(shared.ids[span], offsets, owners)
 
+    def own_picks(shared: Picks, number: int) -> Picks:
+        edges, offsets = own(shared.offsets, number)
+        picks = shared.part(edges, offsets)
+        if segments := shared.written_segments:
+            span, offsets = own(segments.offsets, number)
+            indptr = segments.indptr[span.start : span.stop + 1] - edges.start
+            picks.segments = Segments(offsets, segments.rows[span], indptr)
+        return picks
+
     def own_layers(number: int) -> list[Layer]:
         frontiers = [layers[0].frontier, *(layer.reached for layer in layers)]
         with backend.snapshot.device.activate():
             rows = [own_nodes(shared, number) for shared in frontiers]
-        picks = (layer.picks.part(*own(layer.picks.offsets, number)) for layer in layers)
+            picks = [own_picks(layer.picks, number) for layer in layers]
         return list(map(Layer, rows, picks, rows[1:]))
 
     return own_layers

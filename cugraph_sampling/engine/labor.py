@@ -23,17 +23,6 @@ _LIGHTEST = 2.0**-100  # of a run's largest weight, so that squares stay normal 
 _WIDEST = 2.0**200  # importances stay within this factor of 1, so that nothing overflows
 
 
-class _WeightedPicks(Picks):
-    """The picks that were kept, with their `weights`. They have no padding."""
-
-    def __init__(self, picks: Picks, weights: Array) -> None:
-        super().__init__(picks.offsets, picks.rows, picks.neighbors, picks.edge_ids, picks.owners)
-        self.weights = weights
-
-    def trimmed(self, host_offsets: Array) -> Picks:
-        return _WeightedPicks(super().trimmed(host_offsets), self.weights)
-
-
 class _Groups:
     """Edges that share a run, or a neighbor. `index` numbers each edge's group, with no gaps."""
 
@@ -102,7 +91,8 @@ def pick_by_chance(backend: Backend, frontier: Frontier, hop: Hop) -> tuple[Pick
     weights = weights[kept] / chances[kept]
     weights = weights * (kept_runs.sizes / kept_runs.total(weights))[kept_runs.index]
     numbered = Picks(offsets, picks.rows[kept], rows, picks.edge_ids[kept], owners)
-    return _WeightedPicks(numbered, weights.astype(np.float32)), reached
+    numbered.weights = weights.astype(np.float32)
+    return numbered, reached
 
 
 def _scaled(runs: _Groups, fanouts: Array, weights: Array, importances: Array) -> Array:

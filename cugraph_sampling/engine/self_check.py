@@ -90,7 +90,7 @@ def describe(gpu: Gpu) -> str:
     parts = [
         f"{card['name'].decode()} (compute capability {card['major']}.{card['minor']})",
         f"driver {driver}",
-        f"kernels {caching.DIGEST}",
+        f"kernels {caching.CUDA_DIGEST}",
         f"CuPy {gpu.xp.__version__}",
     ]
     for package in ("numba-cuda", "numba", "cugraph-sampling"):

@@ -9,18 +9,23 @@ from typing import Any
 import numba
 
 
-def _digest() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    text = b"".join(path.read_bytes() for path in sources)
+def _digest(*folders: str) -> str:
+    """Return a fingerprint of the shared sources and those in `folders`."""
+    package = Path(__file__).parent
+    sources = [
+        *package.glob("*.py"),
+        *(x for name in folders for x in package.glob(f"{name}/**/*.py")),
+    ]
+    text = b"".join(path.read_bytes() for path in sorted(sources))
     return hashlib.sha256(text + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:12]
 
 
-DIGEST = _digest()
+CPU_DIGEST, CUDA_DIGEST = _digest("cpu"), _digest("cuda")
 
 
-def compile_cached(jit: Callable[[Any], Any], function: Callable[..., Any]) -> Any:
-    # The cache misses edits to a helper in another file, so its name covers all sources.
-    function.__qualname__ += f"_{DIGEST}"
+def compile_cached(jit: Callable[[Any], Any], function: Callable[..., Any], digest: str) -> Any:
+    # The cache misses edits to a helper in another file, so its name covers all that it can call.
+    function.__qualname__ += f"_{digest}"
     compiled = jit(function)
     with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()

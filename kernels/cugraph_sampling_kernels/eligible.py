@@ -11,7 +11,9 @@ TIMELESS = -(1 << 63)  # the time of every edge of a type that has none
 
 
 @per_item
-def narrow(limits: Limits, owner: Int, edge_type: Int, first: Int, stop: Int) -> tuple[Int, Int]:
+def eligible_range(
+    limits: Limits, owner: Int, edge_type: Int, first: Int, stop: Int
+) -> tuple[Int, Int]:
     """Return where a run's eligible edges start, and their number."""
     start, end, times, holes = i64(first), i64(stop), limits.times, limits.holes
     if len(times) and times[u64(start)] != TIMELESS:

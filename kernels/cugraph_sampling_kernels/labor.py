@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .eligible import eligible_stop, is_hole
 from .portable import Array, Int, i64, per_item, u64
-from .records import NEIGHBOR, SPARE, Adjacency, Drawn, Limits, Request, Run
+from .records import NEIGHBOR, SCRATCH, Adjacency, Drawn, Limits, Request, Run
 from .rng import word
 from .search import find_run
 
@@ -28,7 +28,7 @@ def pick_labor(
     adjacency: Adjacency, request: Request, limits: Limits, run: Run, drawn: Drawn
 ) -> None:
     lottery = lottery_of(adjacency, limits, run, request.key)
-    heap, root = drawn.spare, SPARE * run.at
+    heap, root = drawn.scratch, SCRATCH * run.at
     for cell in range(root, root + run.take):
         heap[u64(cell)] = _LARGEST
     for position in range(run.start, lottery.stop):

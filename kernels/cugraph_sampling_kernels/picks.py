@@ -2,7 +2,7 @@
 
 from .eligible import TIMELESS, skip_holes
 from .portable import Array, Int, i64, per_item, u64
-from .records import SPARE, Adjacency, Drawn, Limits, Request, Run
+from .records import SCRATCH, Adjacency, Drawn, Limits, Request, Run
 from .rng import below, word
 
 FEW = 64  # up to this many picks, repeats are found without a table
@@ -85,35 +85,38 @@ def _mixed_bit(rank: Int) -> Int:
 
 @per_item
 def _floyd_many(run: Run, drawn: Drawn) -> None:
-    clear_set(drawn.spare, run)
+    clear_set(drawn.scratch, run)
     for draw in range(run.take):
         top = run.degree - run.take + draw
         rank = i64(below(run.key, draw, top + 1))
-        while not add_to_set(drawn.spare, run, rank):
+        while not add_to_set(drawn.scratch, run, rank):
             rank = top
         drawn.edge_ids[u64(run.at + draw)] = run.start + rank
 
 
 @per_item
-def clear_set(spare: Array, run: Run) -> None:
-    """A run's spare cells can hold an open-addressed set of its picks."""
-    for cell in range(SPARE * run.at, SPARE * run.at + 2 * run.take):
-        spare[u64(cell)] = -1
+def clear_set(scratch: Array, run: Run) -> None:
+    """A run's scratch cells can hold an open-addressed set of its picks."""
+    for cell in range(SCRATCH * run.at, SCRATCH * run.at + 2 * run.take):
+        scratch[u64(cell)] = -1
 
 
 @per_item
-def set_slot(spare: Array, run: Run, value: Int) -> Int:
+def set_slot(scratch: Array, run: Run, value: Int) -> Int:
     """The cell that holds `value`, or the free one that would."""
     slot = i64(word(0, value) % u64(2 * run.take))
-    while spare[u64(SPARE * run.at + slot)] >= 0 and spare[u64(SPARE * run.at + slot)] != value:
+    while (
+        scratch[u64(SCRATCH * run.at + slot)] >= 0
+        and scratch[u64(SCRATCH * run.at + slot)] != value
+    ):
         slot = slot + 1 if slot + 1 < 2 * run.take else 0
-    return u64(SPARE * run.at + slot)
+    return u64(SCRATCH * run.at + slot)
 
 
 @per_item
-def add_to_set(spare: Array, run: Run, value: Int) -> Int:
+def add_to_set(scratch: Array, run: Run, value: Int) -> Int:
     """False if it was there."""
-    slot = set_slot(spare, run, value)
-    absent = spare[slot] < 0
-    spare[slot] = value
+    slot = set_slot(scratch, run, value)
+    absent = scratch[slot] < 0
+    scratch[slot] = value
     return absent

@@ -13,7 +13,7 @@ OWN_TYPE, NEIGHBOR_BASE, EDGE_BASE, NEIGHBOR_TYPE, NEIGHBOR_COUNT, EDGE_COUNT = 
 TYPE_COLUMNS = 6
 # Columns of a work item: one run of one frontier row.
 INDEX, TYPE, START, DEGREE = 0, 1, 2, 3
-SPARE = 3  # cells of `Drawn.spare` per pick
+SCRATCH = 3  # cells of `Drawn.scratch` per pick
 
 
 class Adjacency(NamedTuple):
@@ -80,6 +80,14 @@ class Run(NamedTuple):
     at: Int
 
 
+class SegmentColumns(NamedTuple):
+    """A hop's picks in CSR form. A *segment* is the picks of one run, and may be empty."""
+
+    offsets: Array  # where each edge type's segments start
+    rows: Array  # each segment's frontier row
+    indptr: Array  # where each segment's picks start, and where the last one ends
+
+
 class Drawn(NamedTuple):
     """One value per picked edge, in output order."""
 
@@ -87,4 +95,4 @@ class Drawn(NamedTuple):
     neighbors: Array
     edge_ids: Array  # holds adjacency positions until they are gathered
     owners: Array  # empty unless the frontier has them
-    spare: Array  # `SPARE` cells per pick where a rule may need them, else empty
+    scratch: Array  # `SCRATCH` cells per pick where a rule may need them, else empty

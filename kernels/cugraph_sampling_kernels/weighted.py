@@ -5,7 +5,7 @@ from typing import NamedTuple
 from .eligible import eligible_stop, is_hole
 from .picks import FEW, add_to_set, clear_set, set_slot
 from .portable import Array, Int, i64, out_of_line, per_item, u64
-from .records import SPARE, Adjacency, Drawn, Limits, Request, Run
+from .records import SCRATCH, Adjacency, Drawn, Limits, Request, Run
 from .rng import below, word
 from .search import find_run
 
@@ -66,7 +66,7 @@ def pick_by_tries(
         first, size = find_run(adjacency, run.node, run.edge_type)
     many = run.take > FEW and not request.replace
     if many:
-        clear_set(drawn.spare, run)
+        clear_set(drawn.scratch, run)
     out, bits = drawn.edge_ids, bit_length(size)
     attempts, attempt, count, seen = _most_tries(run), 0, 0, u64(0)
     while count < run.take and attempt < attempts:
@@ -80,7 +80,7 @@ def pick_by_tries(
         if request.replace:
             fresh = True
         elif many:
-            fresh = add_to_set(drawn.spare, run, position)
+            fresh = add_to_set(drawn.scratch, run, position)
         elif size <= 64:
             fresh = (seen & bit) == 0
         else:
@@ -129,13 +129,13 @@ def pick_by_scans(limits: Limits, run: Run, drawn: Drawn, count: Int, replace: I
 
 @per_item
 def _is_left(scan: ExactScan, position: Int) -> Int:
-    run, spare = scan.run, scan.drawn.spare
+    run, scratch = scan.run, scan.drawn.scratch
     if scan.stop - run.start > run.degree and is_hole(scan.limits, position):
         return False
     if scan.replace:
         return True
     if run.take > FEW:
-        return spare[set_slot(spare, run, position)] < 0
+        return scratch[set_slot(scratch, run, position)] < 0
     return not _among(scan.drawn.edge_ids, run.at, scan.picked, position)
 
 
@@ -161,20 +161,20 @@ def sum_left(scan: ExactScan, low: Int, high: Int, largest: Int) -> Int:
 
 @per_item
 def target_cells(scan: ExactScan) -> tuple[Int, Int]:
-    """Where the targets start and end in `Drawn.spare`: behind the set of the picks."""
-    first = SPARE * scan.run.at + 2 * scan.run.take
+    """Where the targets start and end in `Drawn.scratch`: behind the set of the picks."""
+    first = SCRATCH * scan.run.at + 2 * scan.run.take
     return first, first + scan.run.take - scan.picked
 
 
 @per_item
 def draw_targets(scan: ExactScan, draw: Int, total: Int) -> None:
     """Write them sorted. Each carries the number of its draw, in a cell that a pick will fill."""
-    out, spare, draws = scan.drawn.edge_ids, scan.drawn.spare, scan.run.at + scan.picked
+    out, scratch, draws = scan.drawn.edge_ids, scan.drawn.scratch, scan.run.at + scan.picked
     first, last = target_cells(scan)
     for d in range(last - first):
-        spare[u64(first + d)] = i64(below(scan.run.key, draw + d, total))
+        scratch[u64(first + d)] = i64(below(scan.run.key, draw + d, total))
         out[u64(draws + d)] = d
-    _heap_sort(spare, first, out, draws, last - first)
+    _heap_sort(scratch, first, out, draws, last - first)
 
 
 @per_item
@@ -185,33 +185,33 @@ def find_targets(
 
     `before` is the sum of the weights that remain before `low`.
     """
-    spare, bits = scan.drawn.spare, bit_length(scan.run.degree)
+    scratch, bits = scan.drawn.scratch, bit_length(scan.run.degree)
     total, cell = i64(before), i64(first)
     for position in range(low, high):
         if cell == last:
             break
         if _is_left(scan, position):
             total += _scaled(scan.limits.weights[u64(position)], largest, bits)
-            while cell < last and spare[u64(cell)] < total:
-                spare[u64(cell)] = position
+            while cell < last and scratch[u64(cell)] < total:
+                scratch[u64(cell)] = position
                 cell += 1
 
 
 @per_item
 def accept_targets(scan: ExactScan) -> Int:
     """Add the targets' edges to the picks, and return the new number of picks."""
-    run, out, spare, count = scan.run, scan.drawn.edge_ids, scan.drawn.spare, scan.picked
+    run, out, scratch, count = scan.run, scan.drawn.edge_ids, scan.drawn.scratch, scan.picked
     first, last = target_cells(scan)
     draws = run.at + count
     for d in range(last - first):  # back into the order of the draws, which is that of the picks
         while out[u64(draws + d)] != d:
-            _swap(spare, first, out, draws, d, i64(out[u64(draws + d)]))
+            _swap(scratch, first, out, draws, d, i64(out[u64(draws + d)]))
     for cell in range(first, last):
-        position = spare[u64(cell)]
+        position = scratch[u64(cell)]
         if scan.replace:
             fresh = True
         elif run.take > FEW:
-            fresh = add_to_set(spare, run, position)
+            fresh = add_to_set(scratch, run, position)
         else:
             fresh = not _among(out, run.at, count, position)
         out[u64(run.at + count)] = position

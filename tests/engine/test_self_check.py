@@ -100,7 +100,8 @@ def test_a_mode_is_checked_alone_and_once_across_processes(mode, checked, restar
 @pytest.mark.parametrize("mode", self_check.MODES)
 def test_a_wrong_bit_is_an_error_that_says_what_to_report(mode, restart, monkeypatch, tmp_path):
     spoil(monkeypatch, mode)
-    said = rf"'{mode}' test differs.*doctor --verify.*compute capability.*driver.*{caching.DIGEST}"
+    said = rf"'{mode}' test differs.*doctor --verify.*compute capability.*driver.*"
+    said += caching.CUDA_DIGEST
     with pytest.raises(DeviceError, match=said):
         USES[mode]()
     assert list(tmp_path.iterdir()) == []
@@ -163,7 +164,7 @@ def test_a_pass_holds_for_one_device_driver_and_build(checked, restart, monkeypa
     card = runtime.getDeviceProperties(0)
     monkeypatch.setitem(self_check.MODES, "uniform", lambda device: iter([]))
     changes = [
-        (caching, "DIGEST", "edited"),
+        (caching, "CUDA_DIGEST", "edited"),
         (cupy, "__version__", "99"),
         (runtime, "driverGetVersion", lambda: 99_000),
         (runtime, "getDeviceProperties", lambda index: {**card, "name": b"Another"}),
@@ -185,7 +186,7 @@ def test_a_pass_is_kept_in_numbas_cache_folder(restart, monkeypatch, tmp_path):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     self_check.require(device_named("cuda"), "uniform")
     (kept,) = tmp_path.rglob("*.passed")
-    assert caching.DIGEST in kept.read_text()
+    assert caching.CUDA_DIGEST in kept.read_text()
 
 
 @pytest.mark.parametrize("numba_finds_one", [True, False])

@@ -183,6 +183,6 @@ class CompiledBackend(Backend):
         return EntryTable(adjacency, times, weights, alias, changes=-1, has_values=True)
 
 
-def needs_spare(rule: Rule, most: int) -> bool:
-    """Return whether the rule needs `Drawn.spare` for runs of up to `most` picks."""
+def needs_scratch(rule: Rule, most: int) -> bool:
+    """Return whether the rule needs `Drawn.scratch` for runs of up to `most` picks."""
     return rule.method in ("labor", "weighted") or (most > FEW and not rule.replace)

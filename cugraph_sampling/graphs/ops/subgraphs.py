@@ -127,6 +127,7 @@ def to_block(
     with device.activate():
         ids = rows_in_groups(offsets, device.xp)
     layer = Layer(targets, Picks(offsets, rows, neighbors, ids), reached)
+    layer.picks.is_ordered = False
     (block,) = blocks_of(graph, Batch(snapshot, "in", [layer]))
     block_data(block).has_prefix = bool(include_dst_in_src) and src_nodes is None
     return block

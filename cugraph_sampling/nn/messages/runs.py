@@ -48,21 +48,18 @@ def group_into_runs(
 
 
 def _sampled_runs(contents: Contents) -> TypedRuns | None:
-    """The CPU sampler writes runs, so there is nothing to work out."""
-    if not isinstance(contents, BlockData) or (runs := contents.picks.runs) is None:
+    """A sampled block has its edges in CSR form, so there is nothing to sort."""
+    if not isinstance(contents, BlockData) or not contents.picks.is_ordered:
         return None
-    offsets, types = contents.picks.offsets, contents.filled_edge_types()
-    bounds = np.array([*types, len(offsets) - 1])
-    sources, starts = (
-        torch.from_numpy(contents.picks.stored_neighbors),
-        torch.from_numpy(runs.starts),
-    )
+    picks, types = contents.picks, contents.filled_edge_types()
+    segments, bounds = picks.segments, np.array([*types, len(picks.offsets) - 1])
+    as_tensor = copied_ids if contents.device.is_cuda else torch.from_numpy
     return TypedRuns(
-        Bags(sources.long(), starts),
-        torch.from_numpy(runs.rows),
+        Bags(as_tensor(picks.stored_neighbors).long(), as_tensor(segments.indptr)),
+        as_tensor(segments.rows),
         types,
-        runs.offsets[bounds].tolist(),
-        offsets[bounds].tolist(),
+        segments.offsets[bounds].tolist(),
+        picks.offsets[bounds].tolist(),
     )
 
 

@@ -6,7 +6,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-from ..caching import compile_cached
+from ..caching import CPU_DIGEST, compile_cached
 from ..portable import F
 
 # Kernels allocate nothing, so Numba can drop all reference counting (`_nrt=False`).
@@ -26,7 +26,7 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
 
 def kernel(function: F) -> F:
-    compiled = compile_cached(_JIT, function)
+    compiled = compile_cached(_JIT, function, CPU_DIGEST)
     # These names are private. A Numba that lacks them uses its own, slower way to load.
     has_names = all(hasattr(FunctionCache, name) for name in _PRIVATE_NAMES)
     if has_names and type(getattr(compiled, "_cache", None)) is FunctionCache:

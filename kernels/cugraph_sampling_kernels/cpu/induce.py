@@ -3,7 +3,7 @@
 from ..portable import Array, Int, i64, u64
 from ..records import DEGREE, NEIGHBOR, START
 from .compiler import kernel
-from .hop.relabel import Numbering
+from .hop.relabel import Relabeling
 from .intrinsics import prefetch
 
 # Columns of a kept edge.
@@ -19,7 +19,7 @@ def fill_filter(nodes: Array, bits: Array) -> None:
 
 @kernel
 def keep_inner_edges(
-    entries: Array, items: Array, first: Int, stop: Int, bits: Array, known: Numbering, kept: Array
+    entries: Array, items: Array, first: Int, stop: Int, bits: Array, known: Relabeling, kept: Array
 ) -> Int:
     """Scan the items in [first, stop); `kept` has a row for each of their edges."""
     mask, suspects = u64(len(bits) - 1), 0

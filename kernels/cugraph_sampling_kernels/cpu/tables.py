@@ -52,9 +52,9 @@ def _precedes(rows: Array, one: Int, other: Int) -> Int:
 
 
 @out_of_line
-def _sort(rows: Array, count: Int, spare: Int) -> Int:
-    """Merge-sort the first rows, with those from `spare` on. Return where the result starts."""
-    source, target, width = i64(0), i64(spare), 1
+def _sort(rows: Array, count: Int, scratch: Int) -> Int:
+    """Merge-sort the first rows, with those from `scratch` on. Return where the result starts."""
+    source, target, width = i64(0), i64(scratch), 1
     while width < count:
         for low in range(0, count, 2 * width):
             left, right = source + low, source + min(low + width, count)

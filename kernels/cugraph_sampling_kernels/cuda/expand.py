@@ -25,7 +25,7 @@ def _item_at(job: Counting, order: Array, rank: Int) -> Int:
 
 
 @per_item
-def _picks_before(job: Counting, items: Items, order: Array, ends: Array, group: Int) -> Int:
+def _runs_before(job: Counting, items: Items, order: Array, group: Int) -> Int:
     low, high = i64(0), i64(len(items.groups))
     while low < high:
         middle = (low + high) >> 1
@@ -33,7 +33,37 @@ def _picks_before(job: Counting, items: Items, order: Array, ends: Array, group:
             low = middle + 1
         else:
             high = middle
-    return ends[low - 1] if low else i64(0)
+    return low
+
+
+@per_item
+def _picks_before(ends: Array, rank: Int) -> Int:
+    return ends[rank - 1] if rank else i64(0)
+
+
+@per_item
+def _write_offsets(job: Counting, work: Drawing, order: Array, ends: Array, group: Int) -> Int:
+    """Write where a group's segments and picks start, and return the latter."""
+    rank = _runs_before(job, work.items, order, group)
+    work.segments.offsets[group] = rank
+    work.offsets[group] = _picks_before(ends, rank)
+    return _picks_before(ends, rank)
+
+
+@per_item
+def _row_in_its_type(job: Counting, items: Items, j: Int) -> Int:
+    types, frontier = job.inputs.adjacency.types, job.inputs.frontier
+    batch, t = i64(items.groups[j]) // len(types), i64(items.groups[j]) % len(types)
+    return items.rows[j] - frontier.offsets[batch * len(frontier.skip) + types[t, OWN_TYPE]]
+
+
+@per_item
+def _write_segment(job: Counting, work: Drawing, order: Array, ends: Array, rank: Int) -> None:
+    segments = work.segments
+    if rank < len(segments.rows):
+        segments.rows[rank] = _row_in_its_type(job, work.items, _item_at(job, order, rank))
+    if rank < len(segments.indptr):
+        segments.indptr[rank] = _picks_before(ends, rank)
 
 
 @per_item
@@ -100,12 +130,12 @@ def _gather_edge(job: Counting, work: Drawing, order: Array, ends: Array, e: Int
         return i64(-1)
     j = _item_at(job, order, rank)
     row, start, take, group = items.rows[j], items.starts[j], items.takes[j], i64(items.groups[j])
-    batch, t = group // len(types), group % len(types)
+    t = group % len(types)
     if takes_all(request, t, items.degrees[j], take):
         position = past_holes(limits, start, start + e - (ends[rank] - take))
     else:
         position = drawn.edge_ids[e]
-    drawn.rows[e] = row - frontier.offsets[batch * len(frontier.skip) + types[t, OWN_TYPE]]
+    drawn.rows[e] = _row_in_its_type(job, items, j)
     drawn.neighbors[e] = entries[position, NEIGHBOR] - types[t, NEIGHBOR_BASE]
     drawn.edge_ids[e] = entries[position, EDGE] - types[t, EDGE_BASE]
     if len(drawn.owners):
@@ -115,30 +145,31 @@ def _gather_edge(job: Counting, work: Drawing, order: Array, ends: Array, e: Int
 
 @Kernel
 def gather(count: Int, frame: Array, work: Array, order: Array, ends: Array) -> None:
-    """A thread per edge, so that a hub taken whole is spread out, and per offset."""
+    """A thread per edge, so that a hub taken whole is spread out, and per run and offset."""
     job, out = frame[0], work[0]
     for e in range(cuda.grid(1), count, cuda.gridsize(1)):
         if e < len(out.offsets):
-            out.offsets[e] = _picks_before(job, out.items, order, ends, e)
+            _write_offsets(job, out, order, ends, e)
+        _write_segment(job, out, order, ends, e)
         _gather_edge(job, out, order, ends, e)
 
 
 @Kernel
 def gather_and_claim(
-    count: Int, frame: Array, work: Array, order: Array, ends: Array, numbering: Array
+    count: Int, frame: Array, work: Array, order: Array, ends: Array, relabeling: Array
 ) -> None:
     """Do `gather` and `claim` in one launch. No thread reads an edge or offset of another."""
-    job, out, table = frame[0], work[0], numbering[0]
+    job, out, table = frame[0], work[0], relabeling[0]
     known, border = len(table.known.ids), len(table.known.offsets) - 1
     for i in range(cuda.grid(1), count, cuda.gridsize(1)):
         size = i64(0)
         if i < border:
             size = size_of(table, i)
         elif i <= len(table.groups):
-            before = _picks_before(job, out.items, order, ends, i - border)
-            out.offsets[i - border] = before
-            size = _picks_before(job, out.items, order, ends, i - border + 1) - before
+            before = _write_offsets(job, out, order, ends, i - border)
+            size = _picks_before(ends, _runs_before(job, out.items, order, i - border + 1)) - before
         add_size(table, i, size)
+        _write_segment(job, out, order, ends, i)
         if i < known:
             group, _, node, owner = entry(table, i)
         else:

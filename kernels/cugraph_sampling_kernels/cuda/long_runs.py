@@ -133,8 +133,8 @@ def _scan_together(
             weighted.draw_targets(scan, draw, total)
         cuda.syncthreads()
         first, last = weighted.target_cells(scan)
-        first = count_at_most(drawn.spare, first, last, before - 1)
-        last = count_at_most(drawn.spare, first, last, before + own_sum - 1)
+        first = count_at_most(drawn.scratch, first, last, before - 1)
+        last = count_at_most(drawn.scratch, first, last, before + own_sum - 1)
         cuda.syncthreads()  # the targets are about to be overwritten
         weighted.find_targets(scan, low, high, largest, before, first, last)
         cuda.syncthreads()

@@ -1,8 +1,8 @@
-"""Number nodes by first appearance, through a hash table that lives for one hop.
+"""Relabel nodes in the order of first appearance, through a hash table that lives for one hop.
 
 The *entries* are the known nodes, then the found ones, and a node's first entry wins its slot.
 An entry's *place* is its index once every found group stands behind the known group that it
-joins. A scan over the winners, by place, gives the labels that a sequential pass would.
+joins. A scan over the winners, by place, gives the rows that a sequential pass would.
 The groups' sizes are summed in a Fenwick tree, which needs no launch of its own.
 """
 
@@ -13,8 +13,8 @@ from ..search import group_of
 from .hashing import add_key
 from .runtime import Kernel, cuda
 
-# Columns of `HashNumbering.groups`: what makes an id a key, the group's rank by place, and the rank
-# of the known group that it joins.
+# Columns of `HashRelabeling.groups`: what makes an id a key, the group's rank by place, and the
+# rank of the known group that it joins.
 BASE, RANK, JOINS = 0, 1, 2
 
 
@@ -24,7 +24,7 @@ class NodeColumns(NamedTuple):
     offsets: Array
 
 
-class HashNumbering(NamedTuple):
+class HashRelabeling(NamedTuple):
     known: NodeColumns
     found: NodeColumns
     groups: Array  # a row for each known group, then for each found one
@@ -50,7 +50,7 @@ def _member(nodes: NodeColumns, i: Int, first_group: Int) -> tuple[Int, Int, Int
 
 
 @per_item
-def entry(job: HashNumbering, i: Int) -> tuple[Int, Int, Int, Int]:
+def entry(job: HashRelabeling, i: Int) -> tuple[Int, Int, Int, Int]:
     """Entry `i`'s group (-1 for padding), its index in that, its id and its owner."""
     known = len(job.known.ids)
     if i < known:
@@ -59,7 +59,7 @@ def entry(job: HashNumbering, i: Int) -> tuple[Int, Int, Int, Int]:
 
 
 @per_item
-def size_of(job: HashNumbering, group: Int) -> Int:
+def size_of(job: HashRelabeling, group: Int) -> Int:
     border = len(job.known.offsets) - 1
     if group < border:
         return job.known.offsets[group + 1] - job.known.offsets[group]
@@ -67,7 +67,7 @@ def size_of(job: HashNumbering, group: Int) -> Int:
 
 
 @per_item
-def add_size(job: HashNumbering, group: Int, size: Int) -> None:
+def add_size(job: HashRelabeling, group: Int, size: Int) -> None:
     if size:
         node = job.groups[group, RANK] + 1
         while node <= len(job.sizes):
@@ -76,7 +76,7 @@ def add_size(job: HashNumbering, group: Int, size: Int) -> None:
 
 
 @per_item
-def _places_before(job: HashNumbering, rank: Int) -> Int:
+def _places_before(job: HashRelabeling, rank: Int) -> Int:
     node, total = i64(rank), i64(0)
     while node:
         total += job.sizes[node - 1]
@@ -85,18 +85,18 @@ def _places_before(job: HashNumbering, rank: Int) -> Int:
 
 
 @per_item
-def _rows_before(job: HashNumbering, rank: Int) -> Int:
+def _rows_before(job: HashRelabeling, rank: Int) -> Int:
     places = _places_before(job, rank)
     return job.row_ends[places - 1] if places else i64(0)
 
 
 @per_item
-def _first_entry(job: HashNumbering, i: Int) -> Int:
+def _first_entry(job: HashRelabeling, i: Int) -> Int:
     return job.first[job.slots[i]] + len(job.slots)
 
 
 @per_item
-def insert(job: HashNumbering, i: Int, group: Int, node: Int, owner: Int) -> None:
+def insert(job: HashRelabeling, i: Int, group: Int, node: Int, owner: Int) -> None:
     slot = add_key(job.keys, owner * job.span + job.groups[group, BASE] + node)[0]
     mark = i - len(job.slots)
     if mark < job.first[slot]:  # it only falls, so most picks of a hub need no second atomic
@@ -129,7 +129,7 @@ def flag(count: Int, frame: Array) -> None:
 
 
 @Kernel
-def label(count: Int, frame: Array) -> None:
+def assign_rows(count: Int, frame: Array) -> None:
     """A thread per entry, and per offset."""
     job = frame[0]
     known, out, border = len(job.known.ids), job.reached, len(job.known.offsets) - 1

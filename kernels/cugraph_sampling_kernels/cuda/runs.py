@@ -6,10 +6,10 @@ picks have one per batch and edge type. `run_ends` is the scan of the frontier r
 
 from typing import NamedTuple
 
-from ..eligible import narrow
+from ..eligible import eligible_range
 from ..picks import take_count
 from ..portable import Array, Int, i64, per_item
-from ..records import RUN_START, RUN_TYPE, Adjacency, Drawn, FrontierColumns, Inputs
+from ..records import RUN_START, RUN_TYPE, Adjacency, Drawn, FrontierColumns, Inputs, SegmentColumns
 from ..search import count_at_most, group_of, run_stop
 from .runtime import Kernel, cuda
 from .tiles import Tiles, cell_of, enlist
@@ -41,6 +41,7 @@ class Drawing(NamedTuple):
     tiles: Tiles
     drawn: Drawn
     offsets: Array  # of the picks' groups
+    segments: SegmentColumns
     filler: Int  # the edge id of padding
 
 
@@ -67,7 +68,7 @@ def _item(job: Counting, run_ends: Array, j: Int) -> tuple[Int, Int, Int, Int, I
     first, stop = adjacency.runs[run, RUN_START], run_stop(adjacency, run)
     edge_type = i64(adjacency.runs[run, RUN_TYPE])
     owner = frontier.owners[row] if len(frontier.owners) else i64(batch)
-    start, degree = narrow(limits, owner, edge_type, first, stop)
+    start, degree = eligible_range(limits, owner, edge_type, first, stop)
     group = batch * len(request.fanouts) + edge_type
     return row, group, start, degree, take_count(request, edge_type, degree)
 

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from cuda.bindings import driver
 
-from ..caching import compile_cached
+from ..caching import CUDA_DIGEST, compile_cached
 from .frames import Kind, by_address, signature
 
 if numba.config.ENABLE_CUDASIM:
@@ -40,7 +40,7 @@ class Kernel:
 
     def __init__(self, body: Callable[..., None]) -> None:
         self.body = body
-        self._is_cached = compile_cached(cuda.jit, body).stats.cache_path is not None
+        self._is_cached = compile_cached(cuda.jit, body, CUDA_DIGEST).stats.cache_path is not None
         # By GPU as well as by argument types, because a machine's GPUs may differ in architecture.
         self._compiled: dict[tuple[int, tuple[Kind, ...]], Launcher] = {}
 

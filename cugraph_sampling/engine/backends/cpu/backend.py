@@ -19,7 +19,7 @@ from ...snapshot import Snapshot
 from ..compiled import CompiledBackend
 from ..protocol import AllHops
 from ..tables import EntryTable
-from . import build, hops, merge, numbering
+from . import build, hops, merge, relabeling
 
 
 class CpuBackend(CompiledBackend):
@@ -52,8 +52,8 @@ class CpuBackend(CompiledBackend):
             is_stored = bool(graph.saved_adjacency(direction))
             return self.table_for(hop.rule).split_by_type(graph, picks, nodes, is_stored)
         if hop.rule.disjoint and nodes.owners is not None:
-            assert isinstance(picks, hops.RunPicks)
-            offsets, rows, _ = picks.runs
+            assert isinstance(picks, hops.SegmentedPicks)
+            offsets, rows, _ = picks.segments
             firsts = spread(nodes.offsets[graph.schema.ends(direction)[0]], offsets, len(rows), np)
             picks.owners = picks.per_pick(nodes.owners[firsts + rows])
         return picks
@@ -66,15 +66,15 @@ class CpuBackend(CompiledBackend):
         return layer.picks, layer.reached
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        number = numbering.number_shared if found.owners is None else numbering.number_owned
+        number = relabeling.number_shared if found.owners is None else relabeling.number_owned
         return number(self.snapshot, known, found, found_types)
 
     def occurrences(self, nodes: Nodes) -> Array:
-        return numbering.occurrences(self.snapshot, nodes)
+        return relabeling.occurrences(self.snapshot, nodes)
 
     def induce(self, nodes: Nodes) -> Picks:
         adjacency, columns = self.table("in", None).adjacency, self.kernel_frontier(Frontier(nodes))
-        return numbering.inner_edges(self.snapshot, adjacency, columns)
+        return relabeling.inner_edges(self.snapshot, adjacency, columns)
 
     def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
         inputs, biases = self.walk_inputs(walk, traces, edge_ids)

@@ -13,31 +13,31 @@ from cugraph_sampling_kernels.cpu.hop import hops
 from ....core import memory, threads
 from ....core.devices import HOST, Array
 from ....core.errors import TooLargeError
-from ...batch import Layer, Nodes, Picks, Runs
+from ...batch import Layer, Nodes, Picks, Segments
 from ...fanout import HopFanout
 from ...rules import Onward, Rule
 from ...snapshot import Snapshot
-from ..compiled import needs_spare
+from ..compiled import needs_scratch
 from ..protocol import require_room
-from . import scratch
+from . import workspace
 
 PICKS_PER_THREAD = 20_000  # below this, waking a helper costs more than it saves
-_MOST_HELPERS = 3  # numbering is serial, and three helpers keep it fed
+_MOST_HELPERS = 3  # relabeling is serial, and three helpers keep it fed
 _LEAST_SIZES = 8192, 8192, 1024, 0  # as the first cells of `Job.state`
 Sizes = dict[Any, Sequence[int]]  # what earlier batches needed, to spare later ones a second try
 
 
 # These are twice as quick as the classes' own constructors.
-_job, _runs = partial(tuple.__new__, hops.Job), partial(tuple.__new__, Runs)
+_job, _segments = partial(tuple.__new__, hops.Job), partial(tuple.__new__, Segments)
 
 
-class RunPicks(Picks):
-    """Picks as the CPU writes them: runs, and ids of 32 bits where those suffice."""
+class SegmentedPicks(Picks):
+    """Picks as the CPU writes them: segments in place of rows, and 32-bit ids if they fit."""
 
-    runs: Runs
-
-    def __init__(self, offsets: Array, runs: Runs, neighbors: Array, edge_ids: Array) -> None:
-        self.offsets, self.runs, self.owners = offsets, runs, None
+    def __init__(
+        self, offsets: Array, segments: Segments, neighbors: Array, edge_ids: Array
+    ) -> None:
+        self.offsets, self.segments, self.owners = offsets, segments, None
         self.stored_neighbors, self.stored_edge_ids = neighbors, edge_ids
 
     def __reduce__(self) -> tuple[type, tuple[Array, ...]]:
@@ -45,7 +45,7 @@ class RunPicks(Picks):
 
     @cached_property
     def rows(self) -> Array:
-        return self.per_pick(self.runs.rows)
+        return self.per_pick(self.segments.rows)
 
     @cached_property
     def neighbors(self) -> Array:
@@ -55,20 +55,22 @@ class RunPicks(Picks):
     def edge_ids(self) -> Array:
         return memory.int64_copy(self.stored_edge_ids)
 
-    def per_pick(self, per_run: Array) -> Array:
-        repeat_by_runs(per_run, self.runs.starts, out := memory.empty(len(self.stored_neighbors)))
+    def per_pick(self, per_segment: Array) -> Array:
+        repeat_by_runs(
+            per_segment, self.segments.indptr, out := memory.empty(len(self.stored_neighbors))
+        )
         return out
 
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
-        offsets, rows, starts = self.runs
+        offsets, rows, indptr = self.segments
         first, stop = offsets[edge_type : edge_type + 2].tolist()
-        neighbors = memory.int64_copy(self.stored_neighbors[starts[first] : starts[stop]])
+        neighbors = memory.int64_copy(self.stored_neighbors[indptr[first] : indptr[stop]])
         out = memory.empty(len(neighbors))
-        repeat_by_runs(rows[first:stop], starts[first : stop + 1], out)
+        repeat_by_runs(rows[first:stop], indptr[first : stop + 1], out)
         return neighbors, out
 
     def with_neighbors(self, neighbors: Array) -> Picks:
-        picks = RunPicks(self.offsets, self.runs, neighbors, self.stored_edge_ids)
+        picks = SegmentedPicks(self.offsets, self.segments, neighbors, self.stored_edge_ids)
         picks.neighbors, picks.owners = neighbors, self.owners
         return picks
 
@@ -90,11 +92,11 @@ class HopKernel:
             np.stack([fanout.counts for fanout in fanouts]),
             np.array([fanout.denominator for fanout in fanouts], np.int64),
             bool(rule.replace),
-            needs_spare(rule, self._most),
+            needs_scratch(rule, self._most),
             onward in (Onward.ALL_NODES, Onward.NEW_NODES),
             onward is Onward.NEW_NODES,
         )
-        self._courses = hops.Course(*fields, False), hops.Course(*fields, True)
+        self._settings = hops.HopSettings(*fields, False), hops.HopSettings(*fields, True)
 
     def run(
         self,
@@ -105,28 +107,30 @@ class HopKernel:
         key: int,
         derives_keys: bool,
     ) -> list[Layer]:
-        course, dtype = self._courses[derives_keys], adjacency.entries.dtype
-        count, kind = len(course.fanouts), (self._most, len(seeds.ids).bit_length())
-        narrow, wide, rows, spare = self._sizes.get(kind, _LEAST_SIZES)
-        own, signed_key = scratch.take(), key - (key >> 63 << 64)
+        settings, dtype = self._settings[derives_keys], adjacency.entries.dtype
+        count, kind = len(settings.fanouts), (self._most, len(seeds.ids).bit_length())
+        id_arena, row_arena, rows, scratch = self._sizes.get(kind, _LEAST_SIZES)
+        own, signed_key = workspace.take(), key - (key >> 63 << 64)
         while True:
-            work = own.work(self._graph, dtype, rows, spare, wide)
-            state = np.zeros(hops.state_size(count, narrow, len(work.nodes)), np.int64)
-            empty = np.empty if (is_small := narrow < 2 * PICKS_PER_THREAD) else memory.empty
-            arenas = empty(narrow, dtype), empty(wide, np.int64)
-            job = _job((adjacency, limits, course, work, seeds, signed_key, state, *arenas))
+            work = own.work(self._graph, dtype, rows, scratch, row_arena)
+            state = np.zeros(hops.state_size(count, id_arena, len(work.nodes)), np.int64)
+            empty = np.empty if (is_small := id_arena < 2 * PICKS_PER_THREAD) else memory.empty
+            arenas = empty(id_arena, dtype), empty(row_arena, np.int64)
+            job = _job((adjacency, limits, settings, work, seeds, signed_key, state, *arenas))
             status = self._run(job, hops.ALONE) if is_small else self._run_with_helpers(job)
             cells = state[: hops.LAYOUT + hops.LAYOUT_COLUMNS * (count + 1)].tolist()
             if status == hops.DONE:
                 break
             if status == hops.FAULTY:
                 raise self._graph.damage()
-            narrow, wide, rows, spare = _grown((narrow, wide, rows, spare), cells, dtype)
-        scratch.idle.append(own)
+            id_arena, row_arena, rows, scratch = _grown(
+                (id_arena, row_arena, rows, scratch), cells, dtype
+            )
+        workspace.idle.append(own)
         # Sizes follow the largest recent batch, and sink slowly.
         self._sizes[kind] = (
-            max(cells[0] + (cells[0] >> 3), narrow - (narrow >> 5), _LEAST_SIZES[0]),
-            max(cells[1] + (cells[1] >> 3), wide - (wide >> 5), _LEAST_SIZES[1]),
+            max(cells[0] + (cells[0] >> 3), id_arena - (id_arena >> 5), _LEAST_SIZES[0]),
+            max(cells[1] + (cells[1] >> 3), row_arena - (row_arena >> 5), _LEAST_SIZES[1]),
             cells[2],
             cells[3],
         )
@@ -140,8 +144,8 @@ class HopKernel:
                 hops.abandon(job)
                 raise
 
-        wanted = min(len(job.narrow) // (2 * PICKS_PER_THREAD), threads.get_num_threads() - 1)
-        wanted = min(wanted, _MOST_HELPERS) if job.course.numbers else wanted
+        wanted = min(len(job.id_arena) // (2 * PICKS_PER_THREAD), threads.get_num_threads() - 1)
+        wanted = min(wanted, _MOST_HELPERS) if job.settings.relabels else wanted
         helpers = [threads.submit(join_in) for _ in range(wanted)]
         try:
             status = self._run(job, hops.LEAD if helpers else hops.ALONE)
@@ -165,25 +169,25 @@ def _grown(sizes: Sequence[int], needed: Sequence[int], dtype: Any) -> list[int]
 
 def _layers(job: hops.Job, cells: list[int], frontier: Nodes) -> list[Layer]:
     # A batch keeps its arenas alive, so one that is mostly empty is copied.
-    narrow, wide, layers = job.narrow, job.wide, []
-    if 4 * cells[hops.NARROW] < len(narrow):
-        narrow = narrow[: cells[hops.NARROW]].copy()
-    if 4 * cells[hops.WIDE] < len(wide):
-        wide = wide[: cells[hops.WIDE]].copy()
-    groups, types = job.course.fanouts.shape[1] + 1, len(job.seeds.offsets)
+    id_arena, row_arena, layers = job.id_arena, job.row_arena, []
+    if 4 * cells[hops.ID_ARENA] < len(id_arena):
+        id_arena = id_arena[: cells[hops.ID_ARENA]].copy()
+    if 4 * cells[hops.ROW_ARENA] < len(row_arena):
+        row_arena = row_arena[: cells[hops.ROW_ARENA]].copy()
+    groups, types = job.settings.fanouts.shape[1] + 1, len(job.seeds.offsets)
     first, reached = hops.LAYOUT + hops.LAYOUT_COLUMNS, None
     for at in range(first, first + hops.LAYOUT_COLUMNS * cells[hops.HOP], hops.LAYOUT_COLUMNS):
         by_edge, by_run, by_node, rows, starts, ids, runs, edges, picks = cells[at : at + 9]
-        listed = wide[by_run : by_run + groups], wide[rows : rows + runs]
-        drawn = RunPicks(
-            wide[by_edge : by_edge + groups],
-            _runs((*listed, wide[starts : starts + runs + 1])),
-            narrow[edges : edges + picks],
-            narrow[edges + picks : edges + 2 * picks],
+        listed = row_arena[by_run : by_run + groups], row_arena[rows : rows + runs]
+        drawn = SegmentedPicks(
+            row_arena[by_edge : by_edge + groups],
+            _segments((*listed, row_arena[starts : starts + runs + 1])),
+            id_arena[edges : edges + picks],
+            id_arena[edges + picks : edges + 2 * picks],
         )
-        if job.course.numbers:
-            offsets = wide[by_node : by_node + types]
-            reached = Nodes(wide[ids : ids + offsets.item(-1)], offsets)
+        if job.settings.relabels:
+            offsets = row_arena[by_node : by_node + types]
+            reached = Nodes(row_arena[ids : ids + offsets.item(-1)], offsets)
         layers.append(Layer(frontier, drawn, reached))
         frontier = reached or frontier
-    return layers + layers[-1:] * (len(job.course.fanouts) - len(layers))  # nothing was left
+    return layers + layers[-1:] * (len(job.settings.fanouts) - len(layers))  # nothing was left

@@ -14,13 +14,13 @@ from cugraph_sampling_kernels.records import RUN_START
 
 from ....core.devices import Array, device_of, is_cupy, to_host
 from ....core.grouping import spread
-from ...batch import Layer, Nodes, Picks
+from ...batch import Layer, Nodes, Picks, Segments
 from ...fanout import resolve_fanout
 from ...growth import Growth
 from ...rules import EdgeValues, Frontier, Hop, Rule, Walk
 from ..compiled import CompiledBackend
 from ..tables import EntryTable
-from . import build, merge, numbering, regrouping, subgraphs
+from . import build, merge, regrouping, relabeling, subgraphs
 from .drawing import Sizes, draw
 from .workspace import Demand, Workspace
 
@@ -126,7 +126,7 @@ class CudaBackend(CompiledBackend):
         return draw(work, graph, inputs, hop, self._bound(frontier.on_host, hop), known)
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        return numbering.number(self.work, self.snapshot, known, found, found_types)
+        return relabeling.number(self.work, self.snapshot, known, found, found_types)
 
     def by_node_type(self, found: Nodes, found_types: Array) -> Nodes:
         return regrouping.by_node_type(self.work, self.snapshot, found, found_types)
@@ -165,7 +165,7 @@ class CudaBackend(CompiledBackend):
         return job.holes, job.hole_index
 
     def occurrences(self, nodes: Nodes) -> Array:
-        return numbering.occurrences(self.snapshot, nodes)
+        return relabeling.occurrences(self.snapshot, nodes)
 
     def fill_walks(self, walk: Walk, traces: Array, edge_ids: Array) -> None:
         device = self.snapshot.device
@@ -180,10 +180,11 @@ class CudaBackend(CompiledBackend):
     def settle(self, layers: list[Layer]) -> list[Layer]:
         parts = [p for x in layers for p in (x.frontier, x.picks, x.reached) if p is not None]
         distinct = list({id(part): part for part in parts}.values())  # hops share their nodes
-        offsets = self.on_host(*(part.offsets for part in distinct))
-        trimmed: dict[int, Any] = {
-            id(part): part.trimmed(own) for part, own in zip(distinct, offsets, strict=True)
-        }
+        segments = {id(x.picks): own for x in layers if (own := x.picks.written_segments)}
+        offsets = iter(self.on_host(*(part.offsets for part in (*distinct, *segments.values()))))
+        trimmed: dict[int, Any] = {id(part): part.trimmed(next(offsets)) for part in distinct}
+        for picks, own in segments.items():
+            trimmed[picks].segments = Segments(next(offsets), own.rows, own.indptr)
         return [
             Layer(trimmed[id(x.frontier)], trimmed[id(x.picks)], trimmed.get(id(x.reached)))
             for x in layers

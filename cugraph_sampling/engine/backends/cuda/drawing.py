@@ -10,12 +10,12 @@ from cugraph_sampling_kernels.cuda import expand, runs, tiles
 from cugraph_sampling_kernels.cuda.frames import Frame
 
 from ....core.devices import Array
-from ...batch import Nodes, Picks
+from ...batch import Nodes, Picks, Segments
 from ...rules import Hop
 from ...snapshot import Snapshot
-from ..compiled import needs_spare
+from ..compiled import needs_scratch
 from ..protocol import require_room
-from .numbering import Numbering
+from .relabeling import Relabeling
 from .workspace import Workspace
 
 _COUNTING_THREADS = 1 << 17
@@ -48,20 +48,25 @@ def draw(
     require_room(work.device, max(size, count))
 
     types, sharing, owned = len(hop.fanout.counts), max(len(batches), 1), hop.rule.disjoint
-    lengths = size, size, size, size * owned, sharing * types + 1
-    if known is None:
-        *columns, offsets = work.results(*lengths)
-        numbering = None
-    else:
-        reached_lengths = Numbering.result_lengths(graph, known, size, owned)
-        *columns, offsets, ids, owners, node_offsets = work.results(*lengths, *reached_lengths)
-        labels, columns[1] = columns[1], work.empty(size)  # only their rows outlive the batch
-        found = Nodes(columns[1], offsets, columns[3] if owned else None)
-        found_types = graph.schema.ends(hop.rule.direction)[1]
+    groups = sharing * types + 1
+    for_picks, for_segments = [size, size, size, size * owned, groups], [groups, count, count + 1]
+    for_nodes = [] if known is None else Relabeling.result_lengths(graph, known, size, owned)
+    results = work.results(*for_picks, *for_segments, *for_nodes)
+    rows, neighbors, edge_ids, pick_owners, offsets = results[:5]
+    picks = Picks(offsets, rows, neighbors, edge_ids, pick_owners if owned else None)
+    picks.segments = Segments(*results[5:8])
+    relabeling = reached = None
+    if known is not None:
+        ids, owners, node_offsets = results[8:]
         reached = Nodes(ids, node_offsets, owners if owned else None)
-        numbering = Numbering(work, graph, known, found, found_types, reached, labels)
-    spare = work.empty(kernel.SPARE * size * needs_spare(hop.rule, hop.fanout.most))
-    drawn = kernel.Drawn._make([*columns, spare])
+        neighbors = work.empty(size)  # only their rows outlive the batch
+        found, found_types = (
+            Nodes(neighbors, offsets, picks.owners),
+            graph.schema.ends(hop.rule.direction)[1],
+        )
+        relabeling = Relabeling(work, graph, known, found, found_types, reached, picks.neighbors)
+    scratch = work.empty(kernel.SCRATCH * size * needs_scratch(hop.rule, hop.fanout.most))
+    drawn = kernel.Drawn(rows, neighbors, edge_ids, pick_owners, scratch)
 
     items = runs.Items(
         rows=work.empty(count),
@@ -71,19 +76,29 @@ def draw(
         takes=work.empty(count),
     )
     tiled = _tiles(work, len(inputs.frontier.ids), sharing, types, count)
-    drawing = work.frame(runs.Drawing(items, tiled, drawn, offsets, graph.num_edges - 1))
+    drawing = work.frame(
+        runs.Drawing(
+            items,
+            tiled,
+            drawn,
+            offsets,
+            kernel.SegmentColumns(*picks.segments),
+            graph.num_edges - 1,
+        )
+    )
     put_in_order = _ordering(work, items, tiled, types)
 
     work.launch(runs.list_items, count, counting, drawing, work.put(run_ends))
     arguments = counting, drawing, *put_in_order()
     work.launch(expand.PICK[hop.rule.method], count, *arguments)
-    picks = Picks(offsets, *drawn[:3], drawn.owners if owned else None)
-    if numbering is None:
-        work.launch(expand.gather, max(size, len(offsets)), *arguments)
-        return picks, None
-    work.launch(expand.gather_and_claim, numbering.threads, *arguments, numbering.frame)
-    numbering.label()
-    return picks.with_neighbors(labels), reached
+    threads = max(size, count + 1, groups)
+    if relabeling is None:
+        work.launch(expand.gather, threads, *arguments)
+    else:
+        threads = max(threads, relabeling.threads)
+        work.launch(expand.gather_and_claim, threads, *arguments, relabeling.frame)
+        relabeling.assign_rows()
+    return picks, reached
 
 
 def _count(work: Workspace, job: runs.Counting, counting: Frame) -> Sizes:

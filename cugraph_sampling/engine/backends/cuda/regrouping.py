@@ -9,7 +9,7 @@ from ....core.devices import Array
 from ....core.grouping import group_by
 from ...batch import Nodes, Picks
 from ...snapshot import Snapshot
-from .numbering import node_columns
+from .relabeling import node_columns
 from .workspace import Workspace
 
 

@@ -5,7 +5,7 @@ A stored adjacency may be damaged, so what is read from it is checked.
 
 from typing import NamedTuple
 
-from ...eligible import narrow
+from ...eligible import eligible_range
 from ...picks import take_count
 from ...portable import Array, Int, i64, out_of_line, u64
 from ...records import (
@@ -28,15 +28,15 @@ _AHEAD = 64
 DAMAGED = -1
 
 
-class Work(NamedTuple):
+class WorkArrays(NamedTuple):
     """Memory that batches reuse."""
 
     nodes: Array  # the global id of each frontier row
     spans: Array  # its range of runs
     listed: Array  # an item per run, in row order
     items: Array  # and grouped by type
-    spare: Array  # for the rules that need it
-    table: Array  # a cell per node, for numbering
+    scratch: Array  # for the rules that need it
+    table: Array  # a cell per node, for relabeling
     floor: Array  # its one cell is above every value in the table
     skip: Array  # the last three have a cell per node type
     regions: Array
@@ -55,7 +55,11 @@ class Listing(NamedTuple):
 
 @kernel
 def list_all_runs(
-    adjacency: Adjacency, frontier: FrontierColumns, request: Request, work: Work, listing: Listing
+    adjacency: Adjacency,
+    frontier: FrontierColumns,
+    request: Request,
+    work: WorkArrays,
+    listing: Listing,
 ) -> Int:
     """Return the number of runs. They are listed only if `listing` has room for them."""
     runs = find_runs(adjacency, frontier, work)
@@ -66,7 +70,7 @@ def list_all_runs(
 
 
 @out_of_line
-def find_runs(adjacency: Adjacency, frontier: FrontierColumns, work: Work) -> Int:
+def find_runs(adjacency: Adjacency, frontier: FrontierColumns, work: WorkArrays) -> Int:
     """Write each row's global id and range of runs, and return the number of runs."""
     node_runs, ids, spans, total = adjacency.node_runs, frontier.ids, with_columns(work.spans, 2), 0
     dense = len(adjacency.types) == 1 and len(adjacency.runs) == len(node_runs)  # a run per node
@@ -91,7 +95,11 @@ def find_runs(adjacency: Adjacency, frontier: FrontierColumns, work: Work) -> In
 
 @out_of_line
 def list_runs(
-    adjacency: Adjacency, frontier: FrontierColumns, request: Request, work: Work, listing: Listing
+    adjacency: Adjacency,
+    frontier: FrontierColumns,
+    request: Request,
+    work: WorkArrays,
+    listing: Listing,
 ) -> Int:
     """Write the item and the row of each run of a wanted type, and return their number."""
     offsets, types = listing.run_offsets, len(request.fanouts)
@@ -167,7 +175,7 @@ def _group_items(items: Array, count: Int, per_type: Array, grouped: Array) -> N
 
 
 @out_of_line
-def narrow_items(items: Array, limits: Limits, owners: Array) -> None:
+def restrict_items(items: Array, limits: Limits, owners: Array) -> None:
     """Cut each item down to its eligible edges."""
     for j in range(len(items)):
         soon = u64(min(j + 12, len(items) - 1))
@@ -175,7 +183,7 @@ def narrow_items(items: Array, limits: Limits, owners: Array) -> None:
             prefetch(limits.times, items[soon, START] + (eighth * i64(items[soon, DEGREE]) >> 3))
         owner = owners[u64(items[u64(j), INDEX])] if len(owners) else i64(0)
         t, first = items[u64(j), TYPE], i64(items[u64(j), START])
-        start, degree = narrow(limits, owner, t, first, first + items[u64(j), DEGREE])
+        start, degree = eligible_range(limits, owner, t, first, first + items[u64(j), DEGREE])
         items[u64(j), START], items[u64(j), DEGREE] = start, degree
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...portable import Array, Int, u64
 from ...rng import GOLDEN
 from ..compiler import kernel
-from .relabel import Numbering
+from .relabel import Relabeling
 
 # Columns of a stretch: consecutive places of one seed and one node type.
 FIRST, STOP, BASE, NEXT = 0, 1, 2, 3
@@ -73,17 +73,17 @@ def find_firsts(
 
 
 @kernel
-def label_firsts(numbering: Numbering, nodes: Owned, firsts: Array, owners: Array) -> None:
+def relabel_firsts(relabeling: Relabeling, nodes: Owned, firsts: Array, owners: Array) -> None:
     """Replace each first place by its pair's label, and list the new pairs."""
     for group in range(len(nodes.types)):
         node_type = nodes.types[group]
-        region, count = numbering.regions[node_type], numbering.counts[node_type]
+        region, count = relabeling.regions[node_type], relabeling.counts[node_type]
         for e in range(nodes.offsets[group], nodes.offsets[group + 1]):
             place = nodes.place + e
             first = firsts[u64(place)]
             firsts[u64(place)] = count
             firsts[u64(place)] = firsts[u64(first)]
-            numbering.ids[u64(region + count)] = nodes.ids[u64(e)]
+            relabeling.ids[u64(region + count)] = nodes.ids[u64(e)]
             owners[u64(region + count)] = nodes.owners[u64(e)]
             count += first == place
-        numbering.counts[node_type] = count
+        relabeling.counts[node_type] = count

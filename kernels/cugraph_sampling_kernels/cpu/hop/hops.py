@@ -1,7 +1,7 @@
 """Run a batch's hops in one call, which other threads may join.
 
 The lead thread lists each hop's runs and cuts the work into chunks. Any thread may claim a chunk,
-and pick and gather its edges. Numbering depends on order, so the lead alone does it, chunk after
+and pick and gather its edges. Relabeling depends on order, so the lead alone does it, chunk after
 chunk, and it picks only while the next chunk is not ready.
 
 The sizes of a batch are not known ahead. Results go into two arenas, and a call that runs out of
@@ -20,36 +20,36 @@ from ...rules import RULES
 from ...search import count_at_most, group_of
 from ..compiler import kernel
 from ..intrinsics import fetch_add, flat, load, prefetch_far, replace_if, yield_core
-from .count import DAMAGED, Listing, Work, find_runs, list_runs, narrow_items, place_picks
+from .count import DAMAGED, Listing, WorkArrays, find_runs, list_runs, place_picks, restrict_items
 from .gather import localize, read_entries
 from .pick import pick, prefetch_nothing, prefetch_tries
-from .relabel import AHEAD, Numbering, add_known, close_regions, label_range, open_regions
+from .relabel import AHEAD, Relabeling, add_known, close_regions, open_regions, relabel_range
 
 CHUNK = 8192  # picks
-_NARROWED_AT_ONCE = 1024  # runs
+_RESTRICTED_AT_ONCE = 1024  # runs
 _LARGEST_WARMED = 1 << 22  # nodes, whose table fits the last cache
 _PATIENCE = 20_000  # times that a helper finds no chunk before it leaves
 
-# A thread's role. One that is alone numbers last, so that gathering does not evict its table.
+# A thread's role. One that is alone relabels last, so that gathering does not evict its table.
 HELPER, LEAD, ALONE = range(3)
 # What a call returns.
 DONE, SHORT, FAULTY = range(3)
 # Cells of `Job.state`. The first four say how much the batch has needed of each array.
-NARROW, WIDE, WORK, SPARE, FAULTS, _ENDED, _OPEN, _FIRST, HOP, _NARROWING = range(10)
+ID_ARENA, ROW_ARENA, WORK, SCRATCH, FAULTS, _ENDED, _OPEN, _FIRST, HOP, _RESTRICTING = range(10)
 _CLAIMED, LAYOUT = 16, 24
 # A row of the layout follows for the seeds and for each hop, and then a flag for each chunk.
 EDGE_OFFSETS, RUN_OFFSETS, NODE_OFFSETS, ROWS, STARTS, NODES, RUNS, EDGES, PICKS = range(9)
 LAYOUT_COLUMNS = 9
 
 
-class Course(NamedTuple):
+class HopSettings(NamedTuple):
     """What is the same for all batches of a plan."""
 
     fanouts: Array  # [hops, edge types]
     denominators: Array  # per hop
     replace: bool
-    needs_spare: bool
-    numbers: bool  # without numbering there is one hop, and neighbors are positions
+    needs_scratch: bool
+    relabels: bool  # without this there is one hop, and neighbors are positions
     expands_new_only: bool
     derives_keys: bool  # each hop has a key made from `Job.key`, or all have that itself
 
@@ -57,13 +57,13 @@ class Course(NamedTuple):
 class Job(NamedTuple):
     adjacency: Adjacency
     limits: Limits
-    course: Course
-    work: Work
+    settings: HopSettings
+    work: WorkArrays
     seeds: FrontierColumns  # with salts or owners there is one hop
     key: Int
     state: Array
-    narrow: Array  # per hop the neighbors and the edge ids, as wide as the adjacency's
-    wide: Array  # int64: per hop the offsets, the runs and the nodes
+    id_arena: Array  # per hop the neighbors and the edge ids, as wide as the adjacency's
+    row_arena: Array  # int64: per hop the offsets, the runs and the nodes
 
 
 @cache
@@ -74,8 +74,9 @@ def hop_runner(name: str) -> Callable[[Job, int], int]:
     in_lanes = name == "uniform"
 
     def run_hops(job: Job, role: int) -> int:
-        adjacency, limits, course, work, state = job[0], job[1], job[2], job[3], job[6]
-        flags = state[LAYOUT + LAYOUT_COLUMNS * (1 + len(course.fanouts)) :]
+        adjacency, limits, settings = job.adjacency, job.limits, job.settings
+        work, state = job.work, job.state
+        flags = state[LAYOUT + LAYOUT_COLUMNS * (1 + len(settings.fanouts)) :]
         finished, idle, floor = 0, 0, i64(work.floor[0])
         while idle < _PATIENCE or role != HELPER:
             if role != HELPER and finished == state[_OPEN]:
@@ -87,21 +88,24 @@ def hop_runner(name: str) -> Callable[[Job, int], int]:
             chunk = load(state, _CLAIMED)
             is_free = chunk < load(state, _OPEN)
             if role != HELPER and (role == LEAD or not is_free) and load(flags, finished):
-                if course.numbers and not state[_NARROWING] and not load(state, FAULTS):
-                    _number_chunk(job, floor, finished - state[_FIRST])
+                if settings.relabels and not state[_RESTRICTING] and not load(state, FAULTS):
+                    _relabel_chunk(job, floor, finished - state[_FIRST])
                 finished += 1
             elif is_free and replace_if(state, _CLAIMED, chunk, chunk + 1):
                 frontier, request, listing, drawn = _hop_at(job, state[HOP])
                 part, idle = chunk - state[_FIRST], 0
-                if state[_NARROWING]:
-                    items = listing.items[part * _NARROWED_AT_ONCE :][:_NARROWED_AT_ONCE]
-                    narrow_items(items, limits, frontier.owners)
+                if state[_RESTRICTING]:
+                    items = listing.items[part * _RESTRICTED_AT_ONCE :][:_RESTRICTED_AT_ONCE]
+                    restrict_items(items, limits, frontier.owners)
                 else:
                     runs, span = _chunk_at(listing, part)
                     inputs = adjacency, frontier, request, limits
                     pick(rule, look_ahead, in_lanes, inputs, listing, work.nodes, drawn, runs)
                     read_entries(flat(adjacency.entries), drawn.neighbors, drawn.edge_ids, span)
-                    if localize(adjacency.types, listing.offsets, drawn, span, course.numbers) < 0:
+                    if (
+                        localize(adjacency.types, listing.offsets, drawn, span, settings.relabels)
+                        < 0
+                    ):
                         fetch_add(state, FAULTS, 1)
                 fetch_add(flags, chunk, 1)
             elif load(state, _ENDED):  # the lead has returned, or a helper has raised
@@ -120,9 +124,9 @@ def abandon(job: Job) -> None:
     job.state[_ENDED] = 1
 
 
-def state_size(hops: int, narrow: int, work: int) -> int:
+def state_size(hops: int, id_arena: int, work: int) -> int:
     """Return the cells of `Job.state`, given the sizes of the arena and of the work arrays."""
-    chunks = narrow // (2 * CHUNK) + hops * (2 + work // _NARROWED_AT_ONCE)
+    chunks = id_arena // (2 * CHUNK) + hops * (2 + work // _RESTRICTED_AT_ONCE)
     return LAYOUT + LAYOUT_COLUMNS * (1 + hops) + chunks + 1
 
 
@@ -135,8 +139,8 @@ def _row(hop: Int) -> Int:
 @per_item
 def _frontier_of(job: Job, hop: Int) -> FrontierColumns:
     before, node_types = job.state[_row(hop - 1) :], len(job.seeds.skip)
-    offsets = job.wide[before[NODE_OFFSETS] :][: node_types + 1]
-    ids = job.wide[before[NODES] :][: offsets[node_types]]
+    offsets = job.row_arena[before[NODE_OFFSETS] :][: node_types + 1]
+    ids = job.row_arena[before[NODES] :][: offsets[node_types]]
     return FrontierColumns(
         ids, offsets, job.work.skip[:node_types], job.seeds.salts, job.seeds.owners
     )
@@ -144,31 +148,33 @@ def _frontier_of(job: Job, hop: Int) -> FrontierColumns:
 
 @out_of_line
 def _hop_at(job: Job, hop: Int) -> tuple[FrontierColumns, Request, Listing, Drawn]:
-    at, course, wide = job.state[_row(hop) :], job.course, job.wide
-    runs, picks, groups = at[RUNS], at[PICKS], course.fanouts.shape[1] + 1
-    key = word(job.key, hop - 1) if course.derives_keys else u64(job.key)
+    at, settings, row_arena = job.state[_row(hop) :], job.settings, job.row_arena
+    runs, picks, groups = at[RUNS], at[PICKS], settings.fanouts.shape[1] + 1
+    key = word(job.key, hop - 1) if settings.derives_keys else u64(job.key)
     listing = Listing(
         job.work.items[:runs],
-        wide[at[EDGE_OFFSETS] :][:groups],
-        wide[at[RUN_OFFSETS] :][:groups],
-        wide[at[ROWS] :][:runs],
-        wide[at[STARTS] :][: runs + 1],
+        row_arena[at[EDGE_OFFSETS] :][:groups],
+        row_arena[at[RUN_OFFSETS] :][:groups],
+        row_arena[at[ROWS] :][:runs],
+        row_arena[at[STARTS] :][: runs + 1],
     )
-    edges = job.narrow[at[EDGES] :]
+    edges = job.id_arena[at[EDGES] :]
     return (
         _frontier_of(job, hop),
-        Request(course.fanouts[hop - 1], course.denominators[hop - 1], course.replace, key),
+        Request(settings.fanouts[hop - 1], settings.denominators[hop - 1], settings.replace, key),
         listing,
-        Drawn(wide[:0], edges[:picks], edges[picks : 2 * picks], wide[:0], job.work.spare),
+        Drawn(
+            row_arena[:0], edges[:picks], edges[picks : 2 * picks], row_arena[:0], job.work.scratch
+        ),
     )
 
 
 @per_item
-def _numbering_of(job: Job, floor: Int) -> Numbering:
+def _relabeling_of(job: Job, floor: Int) -> Relabeling:
     work, node_types = job.work, len(job.seeds.skip)
-    ids = job.wide[job.state[_row(job.state[HOP]) + NODES] :]
+    ids = job.row_arena[job.state[_row(job.state[HOP]) + NODES] :]
     regions, counts = work.regions[:node_types], work.counts[:node_types]
-    return Numbering(work.table, floor, job.adjacency.node_offsets, ids, regions, counts)
+    return Relabeling(work.table, floor, job.adjacency.node_offsets, ids, regions, counts)
 
 
 @per_item
@@ -189,14 +195,14 @@ def _reserve(state: Array, arena: Int, size: Int) -> Int:
 def _advance(job: Job, floor: Int) -> Int:
     """Do what lies between two rounds of chunks. Return a status, or -1 if there is more to do."""
     state, work, hop = job.state, job.work, job.state[HOP]
-    node_types, groups = len(job.seeds.skip), job.course.fanouts.shape[1] + 1
+    node_types, groups = len(job.seeds.skip), job.settings.fanouts.shape[1] + 1
     if state[FAULTS]:
         return FAULTY
-    if not state[_NARROWING]:
+    if not state[_RESTRICTING]:
         if not _close_hop(job, floor):
             return SHORT
-        is_exhausted = hop and job.course.expands_new_only and not state[_row(hop) + PICKS]
-        if hop == len(job.course.fanouts) or is_exhausted:
+        is_exhausted = hop and job.settings.expands_new_only and not state[_row(hop) + PICKS]
+        if hop == len(job.settings.fanouts) or is_exhausted:
             return DONE
         state[HOP] = hop = hop + 1
         frontier, at = _frontier_of(job, hop), job.state[_row(hop) :]
@@ -209,35 +215,37 @@ def _advance(job: Job, floor: Int) -> Int:
         state[WORK], at[RUNS] = max(state[WORK], runs), runs
         sizes = groups, groups, node_types + 1, runs, runs + 1
         for column in range(len(sizes)):
-            at[column] = _reserve(state, WIDE, sizes[column])
-        at[NODES] = state[WIDE]
-        if runs >= len(work.nodes) or state[WIDE] > len(job.wide):
+            at[column] = _reserve(state, ROW_ARENA, sizes[column])
+        at[NODES] = state[ROW_ARENA]
+        if runs >= len(work.nodes) or state[ROW_ARENA] > len(job.row_arena):
             return SHORT
     frontier, request, listing, _ = _hop_at(job, hop)
     at, chunks = job.state[_row(hop) :], 0
-    if not state[_NARROWING]:
+    if not state[_RESTRICTING]:
         at[RUNS] = list_runs(job.adjacency, frontier, request, work, listing)
         if at[RUNS] == DAMAGED:
             return FAULTY
-    state[_NARROWING] = not state[_NARROWING] and len(job.limits.times) + len(job.limits.holes) > 0
-    if state[_NARROWING]:
-        chunks = -(-at[RUNS] // _NARROWED_AT_ONCE)
+    state[_RESTRICTING] = (
+        not state[_RESTRICTING] and len(job.limits.times) + len(job.limits.holes) > 0
+    )
+    if state[_RESTRICTING]:
+        chunks = -(-at[RUNS] // _RESTRICTED_AT_ONCE)
     else:
         at[PICKS] = picks = place_picks(request, listing)
-        at[EDGES], chunks = _reserve(state, NARROW, 2 * picks), -(-picks // CHUNK)
-        state[SPARE] = max(state[SPARE], records.SPARE * picks * job.course.needs_spare)
-        numbering, room = _numbering_of(job, floor), 0
-        if job.course.numbers:
+        at[EDGES], chunks = _reserve(state, ID_ARENA, 2 * picks), -(-picks // CHUNK)
+        state[SCRATCH] = max(state[SCRATCH], records.SCRATCH * picks * job.settings.needs_scratch)
+        relabeling, room = _relabeling_of(job, floor), 0
+        if job.settings.relabels:
             found = listing.offsets, job.adjacency.types[:, NEIGHBOR_TYPE]
-            room = open_regions(numbering, frontier.offsets, found[0], found[1], 1)
-        state[WIDE] += room
-        if state[WIDE] > len(job.wide) or state[NARROW] > len(job.narrow):
+            room = open_regions(relabeling, frontier.offsets, found[0], found[1], 1)
+        state[ROW_ARENA] += room
+        if state[ROW_ARENA] > len(job.row_arena) or state[ID_ARENA] > len(job.id_arena):
             return SHORT
-        if state[SPARE] > len(work.spare):
+        if state[SCRATCH] > len(work.scratch):
             return SHORT
-        if job.course.numbers:
+        if job.settings.relabels:
             work.floor[0] = max(work.floor[0], floor + room)
-            add_known(numbering, frontier.ids, frontier.offsets, hop > 1)
+            add_known(relabeling, frontier.ids, frontier.offsets, hop > 1)
     state[_FIRST] = state[_OPEN]
     fetch_add(state, _OPEN, chunks)
     return -1
@@ -249,39 +257,41 @@ def _close_hop(job: Job, floor: Int) -> bool:
     state, seeds, skip, hop = job.state, job.seeds, job.work.skip, job.state[HOP]
     at, node_types = job.state[_row(hop) :], len(seeds.skip)
     if hop == 0:
-        at[NODE_OFFSETS] = _reserve(state, WIDE, node_types + 1)
-        at[NODES] = _reserve(state, WIDE, len(seeds.ids))
-        if state[WIDE] > len(job.wide):
+        at[NODE_OFFSETS] = _reserve(state, ROW_ARENA, node_types + 1)
+        at[NODES] = _reserve(state, ROW_ARENA, len(seeds.ids))
+        if state[ROW_ARENA] > len(job.row_arena):
             return False
         for row in range(len(seeds.ids)):
-            job.wide[at[NODES] + row] = seeds.ids[row]
+            job.row_arena[at[NODES] + row] = seeds.ids[row]
         for t in range(node_types):
-            job.wide[at[NODE_OFFSETS] + t + 1], skip[t] = seeds.offsets[t + 1], seeds.skip[t]
-        job.wide[at[NODE_OFFSETS]] = 0
-    elif job.course.numbers:
-        numbering, before = _numbering_of(job, floor), _frontier_of(job, hop).offsets
-        close_regions(numbering, numbering.ids, job.wide[at[NODE_OFFSETS] :])
-        for t in range(node_types * job.course.expands_new_only):
+            job.row_arena[at[NODE_OFFSETS] + t + 1], skip[t] = seeds.offsets[t + 1], seeds.skip[t]
+        job.row_arena[at[NODE_OFFSETS]] = 0
+    elif job.settings.relabels:
+        relabeling, before = _relabeling_of(job, floor), _frontier_of(job, hop).offsets
+        close_regions(relabeling, relabeling.ids, job.row_arena[at[NODE_OFFSETS] :])
+        for t in range(node_types * job.settings.expands_new_only):
             skip[t] = before[t + 1] - before[t]
-        if hop < len(job.course.fanouts):  # the last hop's room stays counted, as it was needed
-            state[WIDE] = at[NODES] + job.wide[at[NODE_OFFSETS] + node_types]
+        if hop < len(job.settings.fanouts):  # the last hop's room stays counted, as it was needed
+            state[ROW_ARENA] = at[NODES] + job.row_arena[at[NODE_OFFSETS] + node_types]
     return True
 
 
 @out_of_line
-def _number_chunk(job: Job, floor: Int, chunk: Int) -> None:
+def _relabel_chunk(job: Job, floor: Int, chunk: Int) -> None:
     _, _, listing, drawn = _hop_at(job, job.state[HOP])
-    numbering, nodes = _numbering_of(job, floor), drawn.neighbors
+    relabeling, nodes = _relabeling_of(job, floor), drawn.neighbors
     first, stop = _chunk_at(listing, chunk)[1]
     known = job.adjacency.node_offsets[-1]
     if chunk == 0 and 8 * len(nodes) > known and known < _LARGEST_WARMED:
         for cell in range(0, known, 16):  # most lines will be needed, and in order they come faster
-            prefetch_far(numbering.table, cell)
+            prefetch_far(relabeling.table, cell)
     for e in range(first, min(first + AHEAD, stop)):
-        prefetch_far(numbering.table, nodes[u64(e)])
+        prefetch_far(relabeling.table, nodes[u64(e)])
     t = group_of(listing.offsets, first)
     while first < stop:
         until = min(listing.offsets[t + 1], stop)
         if until > first:
-            label_range(numbering, job.adjacency.types[t, NEIGHBOR_TYPE], nodes, first, until, stop)
+            relabel_range(
+                relabeling, job.adjacency.types[t, NEIGHBOR_TYPE], nodes, first, until, stop
+            )
         first, t = until, t + 1

@@ -1,6 +1,6 @@
-"""Number nodes by first appearance, within each node type, through a direct-address table.
+"""Relabel nodes by first appearance, within each node type, through a direct-address table.
 
-A cell holds `floor + label`. Values below `floor` are left from earlier batches and count as
+A cell holds `floor + row`. Values below `floor` are left from earlier batches and count as
 unseen, so the table is not cleared between batches.
 """
 
@@ -13,76 +13,76 @@ from ..intrinsics import prefetch_far
 AHEAD = 128
 
 
-class Numbering(NamedTuple):
+class Relabeling(NamedTuple):
     table: Array  # one cell per global node id
     floor: Int
     node_offsets: Array
-    ids: Array  # the numbered nodes, with a region per node type that has room to grow
+    ids: Array  # the nodes by row, with a region per node type that has room to grow
     regions: Array  # where each region starts
     counts: Array  # nodes in each region
 
 
 @kernel
-def open_numbering(
-    numbering: Numbering, known: tuple[Array, Array], found: tuple[Array, Array], copies: Int
+def open_relabeling(
+    relabeling: Relabeling, known: tuple[Array, Array], found: tuple[Array, Array], copies: Int
 ) -> None:
     """`known` has ids and their offsets, and `found` the offsets and node types of what follows."""
-    open_regions(numbering, known[1], found[0], found[1], copies)
-    if len(numbering.table):
-        add_known(numbering, known[0], known[1], False)
+    open_regions(relabeling, known[1], found[0], found[1], copies)
+    if len(relabeling.table):
+        add_known(relabeling, known[0], known[1], False)
 
 
 @kernel
-def close_numbering(numbering: Numbering, values: Array, offsets: Array) -> None:
-    close_regions(numbering, values, offsets)
+def close_relabeling(relabeling: Relabeling, values: Array, offsets: Array) -> None:
+    close_regions(relabeling, values, offsets)
 
 
 @out_of_line
 def open_regions(
-    numbering: Numbering,
+    relabeling: Relabeling,
     known_offsets: Array,
     found_offsets: Array,
     found_types: Array,
     copies: Int,
 ) -> Int:
     """Lay out empty regions, for at most `copies` new rows per node, and return their size."""
-    counts, at = numbering.counts, 0
+    counts, at = relabeling.counts, 0
     for node_type in range(len(counts)):
         counts[node_type] = 0
     for group in range(len(found_types)):
         counts[found_types[group]] += found_offsets[group + 1] - found_offsets[group]
     for node_type in range(len(counts)):
-        nodes = numbering.node_offsets[node_type + 1] - numbering.node_offsets[node_type]
-        numbering.regions[node_type] = at
+        nodes = relabeling.node_offsets[node_type + 1] - relabeling.node_offsets[node_type]
+        relabeling.regions[node_type] = at
         at += known_offsets[node_type + 1] - known_offsets[node_type]
-        at += min(counts[node_type], copies * nodes) + 1  # labeling writes before it knows
+        at += min(counts[node_type], copies * nodes) + 1  # relabeling writes before it knows
         counts[node_type] = 0
     return at
 
 
 @out_of_line
-def add_known(numbering: Numbering, known: Array, offsets: Array, in_table: bool) -> None:
+def add_known(relabeling: Relabeling, known: Array, offsets: Array, in_table: bool) -> None:
     """Copy in the known nodes. A repeat keeps its row, and the table points at the first."""
-    for node_type in range(len(numbering.counts)):
-        first, base = offsets[node_type], numbering.node_offsets[node_type]
-        size, region = offsets[node_type + 1] - first, numbering.regions[node_type]
+    for node_type in range(len(relabeling.counts)):
+        first, base = offsets[node_type], relabeling.node_offsets[node_type]
+        size, region = offsets[node_type + 1] - first, relabeling.regions[node_type]
         for row in range(size):
-            numbering.ids[u64(region + row)] = known[u64(first + row)]
+            relabeling.ids[u64(region + row)] = known[u64(first + row)]
         if not in_table:
             for row in range(size - 1, -1, -1):
-                prefetch_far(numbering.table, base + known[u64(first + max(row - AHEAD, 0))])
-                numbering.table[u64(base + known[u64(first + row)])] = numbering.floor + row
-        numbering.counts[node_type] = size
+                prefetch_far(relabeling.table, base + known[u64(first + max(row - AHEAD, 0))])
+                relabeling.table[u64(base + known[u64(first + row)])] = relabeling.floor + row
+        relabeling.counts[node_type] = size
 
 
 @out_of_line
-def label_range(
-    numbering: Numbering, node_type: Int, nodes: Array, first: Int, stop: Int, horizon: Int
+def relabel_range(
+    relabeling: Relabeling, node_type: Int, nodes: Array, first: Int, stop: Int, horizon: Int
 ) -> None:
     """Replace the global ids in `nodes[first:stop]` by labels. No branch depends on the data."""
-    table, floor, ids = numbering.table, numbering.floor, numbering.ids
-    base, region = numbering.node_offsets[node_type], numbering.regions[node_type]
-    count = numbering.counts[node_type]
+    table, floor, ids = relabeling.table, relabeling.floor, relabeling.ids
+    base, region = relabeling.node_offsets[node_type], relabeling.regions[node_type]
+    count = relabeling.counts[node_type]
     last = u64(horizon - 1)
     for e in range(u64(first), u64(stop)):
         prefetch_far(table, nodes[min(e + u64(AHEAD), last)])
@@ -94,24 +94,26 @@ def label_range(
         nodes[e] = label
         ids[u64(region + count)] = node - base
         count -= unseen
-    numbering.counts[node_type] = count
+    relabeling.counts[node_type] = count
 
 
 @kernel
-def label_groups(numbering: Numbering, nodes: Array, offsets: Array, types: Array) -> None:
+def relabel_groups(relabeling: Relabeling, nodes: Array, offsets: Array, types: Array) -> None:
     """Replace the positions in `nodes` by labels."""
     for group in range(len(types)):
-        base = numbering.node_offsets[types[group]]
+        base = relabeling.node_offsets[types[group]]
         for e in range(u64(offsets[group]), u64(offsets[group + 1] if base else 0)):
             nodes[e] += base
     for group in range(len(types)):
-        label_range(numbering, types[group], nodes, offsets[group], offsets[group + 1], len(nodes))
+        relabel_range(
+            relabeling, types[group], nodes, offsets[group], offsets[group + 1], len(nodes)
+        )
 
 
 @out_of_line
-def close_regions(numbering: Numbering, ids: Array, offsets: Array) -> None:
+def close_regions(relabeling: Relabeling, ids: Array, offsets: Array) -> None:
     """Move the regions together and write their offsets."""
-    regions, counts, at = numbering.regions, numbering.counts, 0
+    regions, counts, at = relabeling.regions, relabeling.counts, 0
     for node_type in range(len(counts)):
         offsets[node_type], region = at, regions[node_type]
         if region != at:

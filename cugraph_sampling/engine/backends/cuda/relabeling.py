@@ -11,7 +11,7 @@ from ...snapshot import Snapshot
 from .workspace import Workspace
 
 
-class Numbering:
+class Relabeling:
     """The hash table that appends `found` to `known`, writing `reached` and each found node's row.
 
     With several batches, the groups of each follow those of the last.
@@ -36,7 +36,7 @@ class Numbering:
         self.threads = max(self._entries, len(groups) + 1)
         slots, row_ends = count_slots(len(reached.ids)), work.empty(self._entries)
         is_owned = found.owners is not None
-        job = relabel.HashNumbering(
+        job = relabel.HashRelabeling(
             known=node_columns(work, known, is_owned),
             found=node_columns(work, found, is_owned),
             groups=groups,
@@ -59,11 +59,11 @@ class Numbering:
         most = len(known.ids) + new
         return [most, most * is_owned, len(known.offsets)]
 
-    def label(self) -> None:
-        """Label the entries, which have claimed their slots."""
+    def assign_rows(self) -> None:
+        """Give each entry its row, once all have claimed their slots."""
         self._work.launch(relabel.flag, self._entries, self.frame)
         self._work.scan(self._summing)
-        self._work.launch(relabel.label, self.threads, self.frame)
+        self._work.launch(relabel.assign_rows, self.threads, self.frame)
 
 
 def number(
@@ -71,12 +71,12 @@ def number(
 ) -> tuple[Nodes, Array]:
     """Do `Backend.number`."""
     is_owned = found.owners is not None
-    lengths = Numbering.result_lengths(graph, known, len(found.ids), is_owned)
+    lengths = Relabeling.result_lengths(graph, known, len(found.ids), is_owned)
     ids, owners, offsets, rows = work.results(*lengths, len(found.ids))
     reached = Nodes(ids, offsets, owners if is_owned else None)
-    numbering = Numbering(work, graph, known, found, found_types, reached, rows)
-    work.launch(relabel.claim, numbering.threads, numbering.frame)
-    numbering.label()
+    relabeling = Relabeling(work, graph, known, found, found_types, reached, rows)
+    work.launch(relabel.claim, relabeling.threads, relabeling.frame)
+    relabeling.assign_rows()
     return reached, rows
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_sampling_kernels.cpu.hop.count import Work
+from cugraph_sampling_kernels.cpu.hop.count import WorkArrays
 
 from ....core.devices import Array
 from ...snapshot import Snapshot
@@ -14,12 +14,12 @@ from ...snapshot import Snapshot
 _LARGEST_KEPT = 1 << 26  # cells
 
 
-class Scratch:
+class Workspace:
     """The memory of one batch at a time. Nothing in it is initialized but the table."""
 
     def __init__(self) -> None:
         self._arrays: dict[tuple[str, Any], Array] = {}
-        self._work: dict[Any, Work] = {}
+        self._work: dict[Any, WorkArrays] = {}
         self._table: Array = np.zeros(0, np.uint32)
         self._floor = np.ones(1, np.int64)
 
@@ -32,25 +32,25 @@ class Scratch:
                 self._arrays[name, dtype] = kept
         return kept[:size].reshape(rows, columns) if columns else kept[:size]
 
-    def work(self, graph: Snapshot, dtype: Any, rows: int, spare: int, labels: int) -> Work:
+    def work(self, graph: Snapshot, dtype: Any, rows: int, scratch: int, labels: int) -> WorkArrays:
         """Return arrays with more than `rows` rows, and a table that can take `labels` labels."""
         work, table = self._work.get(dtype), self._table_for(graph, labels)
         node_types = len(graph.node_offsets) - 1
-        fits = work and rows < len(work.nodes) and spare <= len(work.spare)
+        fits = work and rows < len(work.nodes) and scratch <= len(work.scratch)
         if work and fits and work.table is table and node_types <= len(work.skip):
             return work
         rows = max(rows, len(work.nodes) - 1 if work else 0) + 1
-        work = Work(
+        work = WorkArrays(
             self.array("nodes", dtype, rows),
             self.array("spans", dtype, rows, 2),
             self.array("listed", dtype, rows, 4),
             self.array("items", dtype, rows, 4),
-            self.array("spare", np.int64, max(spare, len(work.spare) if work else 0)),
+            self.array("scratch", np.int64, max(scratch, len(work.scratch) if work else 0)),
             table,
             self._floor,
             *np.empty((3, node_types), np.int64),
         )
-        if max(4 * rows, spare) <= _LARGEST_KEPT:
+        if max(4 * rows, scratch) <= _LARGEST_KEPT:
             self._work[dtype] = work
         return work
 
@@ -69,17 +69,17 @@ class Scratch:
         return self._table
 
 
-idle: list[Scratch] = []  # there are as many in all as batches have run at once
+idle: list[Workspace] = []  # there are as many in all as batches have run at once
 
 
 @contextlib.contextmanager
-def borrowed() -> Iterator[Scratch]:
-    yield (scratch := take())
-    idle.append(scratch)  # not after an error, when helper threads may still be using it
+def borrowed() -> Iterator[Workspace]:
+    yield (workspace := take())
+    idle.append(workspace)  # not after an error, when helper threads may still be using it
 
 
-def take() -> Scratch:
+def take() -> Workspace:
     try:
         return idle.pop()
     except IndexError:
-        return Scratch()
+        return Workspace()
