@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...core.grouping import offsets_of
 from ...graphs.contents import BlockData, Contents
 from ...graphs.features.tensors import copied_ids
 from .bags import Bags
@@ -52,14 +53,18 @@ def _sampled_runs(contents: Contents) -> TypedRuns | None:
     if not isinstance(contents, BlockData) or not contents.picks.is_ordered:
         return None
     picks, types = contents.picks, contents.filled_edge_types()
-    segments, bounds = picks.segments, np.array([*types, len(picks.offsets) - 1])
     as_tensor = copied_ids if contents.device.is_cuda else torch.from_numpy
+    offsets, bounds = picks.segments.offsets, np.array([*types, len(picks.offsets) - 1])
+    rows, indptr = as_tensor(picks.segments.rows), as_tensor(picks.segments.indptr)
+    sizes, has_edges = np.diff(offsets), np.diff(picks.offsets) > 0
+    if sizes[~has_edges].any():  # their empty segments would count as those of the type before
+        listed = np.flatnonzero(np.append(np.repeat(has_edges, sizes), True))
+        listed_here = torch.from_numpy(listed).to(rows.device)
+        rows, indptr = rows[listed_here[:-1]], indptr[listed_here]
+        offsets = offsets_of(sizes * has_edges)
+    neighbors = Bags(as_tensor(picks.stored_neighbors).long(), indptr)
     return TypedRuns(
-        Bags(as_tensor(picks.stored_neighbors).long(), as_tensor(segments.indptr)),
-        as_tensor(segments.rows),
-        types,
-        segments.offsets[bounds].tolist(),
-        picks.offsets[bounds].tolist(),
+        neighbors, rows, types, offsets[bounds].tolist(), picks.offsets[bounds].tolist()
     )
 
 
