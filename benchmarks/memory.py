@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import cugraph_sampling as cs
-
-from .systems import shuffled_loader, with_node_features
-from .workloads import generate
+from benchmarks.systems import shuffled_loader, with_node_features
+from benchmarks.workloads import generate
 
 
 def resident_gib() -> float:

@@ -5,10 +5,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks import edge_files
+from benchmarks.fresh import measure
 from cugraph_sampling.io.parts import read_part, write_parts
-
-from . import edge_files
-from .fresh import measure
 
 
 def partition(path: str, out: str, parts: int) -> dict[str, float]:
@@ -29,8 +28,8 @@ def main() -> None:
         path, out = Path(name).resolve() / "edges", Path(name).resolve() / "parts"
         edge_files.write(path, options.kind, edges)
         figures = measure("partition.partition", path, out, options.parts)
-        sizes = [read_part(out, index).graph.num_edges() for index in range(options.parts)]
-        nodes = read_part(out, 0).graph.num_nodes()
+        sizes = [read_part(out, index).graph.snapshot.num_edges for index in range(options.parts)]
+        nodes = read_part(out, 0).graph.snapshot.num_nodes
         written = sum(file.stat().st_size for file in out.glob("*/*"))
     assert sum(sizes) == edges
     print(f"{edges:,} edges, {nodes:,} nodes: {edge_files.KINDS[options.kind]}")

@@ -15,11 +15,10 @@ import numpy as np
 import torch.distributed as dist
 
 import cugraph_sampling as cs
+from benchmarks.workloads import SHAPES, generate
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.distributed import channel
-from cugraph_sampling.graphs.graph import data_of
 from cugraph_sampling.io.parts import write_parts
-
-from .workloads import SHAPES, generate
 
 TURNS, TURN = 8, 12  # batches
 
@@ -81,7 +80,7 @@ def measure(workload: str, folder: Path) -> None:
             seconds[name].append((time.perf_counter() - start) / TURN)
     assert edges["whole"] == edges["partitioned"]
     part, batches = vars(data_of(graphs["partitioned"]))["part"], TURNS * TURN
-    share = part.graph.num_edges() / graphs["whole"].num_edges()
+    share = part.graph.snapshot.num_edges / graphs["whole"].num_edges()
     print(f"rank {part.index} holds {share:.1%} of the edges")
     if part.index == 0:
         whole, private, parts = (statistics.median(turns[1:]) for turns in seconds.values())

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 
 import cugraph_sampling as cs
-
-from .workloads import generate
+from benchmarks.workloads import generate
 
 
 def milliseconds(call: Callable[[], Any], runs: int = 1) -> float:

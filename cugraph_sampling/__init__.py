@@ -3,10 +3,39 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import dataloading, distributed, sampling
+from . import sampling  # first, as `api` imports its options, and it imports `api`
+
+# isort: split
+from . import dataloading, distributed
 from . import function as function
 from . import random as random
 from . import utils as utils
+from .api.block import Block
+from .api.build import from_edgelist, from_tables, graph, heterograph
+from .api.files import load, load_graphs, read_edgelist, save_graphs
+from .api.graph import (
+    Graph,
+    add_edges,
+    add_nodes,
+    add_reverse_edges,
+    add_self_loop,
+    edge_subgraph,
+    edge_type_subgraph,
+    in_subgraph,
+    node_subgraph,
+    remove_edges,
+    remove_self_loop,
+    reverse,
+    to_simple,
+)
+from .api.transforms import (
+    block_to_graph,
+    compact_graphs,
+    norm_by_dst,
+    to_bidirected,
+    to_block,
+    to_homogeneous,
+)
 from .core.errors import NotOursError as _NotOursError
 from .core.errors import SamplingError
 from .core.keys import seed
@@ -15,24 +44,9 @@ from .dataloading import *  # noqa: F403
 from .dataloading.batching.splits import split
 from .dataloading.links.splits import split_edges
 from .engine.fanout import Fanout
-from .graphs.block import Block
-from .graphs.build.arrays import graph, heterograph
-from .graphs.build.edge_frames import from_edgelist
 from .graphs.features.sets import EID, ETYPE, NID, NTYPE, SEED
-from .graphs.graph import Graph
-from .graphs.ops.queries import norm_by_dst
-from .graphs.ops.retyping import block_to_graph, edge_type_subgraph, reverse, to_homogeneous
-from .graphs.ops.simple import to_bidirected, to_simple
-from .graphs.ops.subgraphs import compact_graphs, edge_subgraph, node_subgraph, to_block
-from .graphs.ops.transforms import add_reverse_edges, add_self_loop, remove_edges, remove_self_loop
-from .growing.positions import add_edges, add_nodes
 from .growing.table import Table
-from .growing.table_rows import from_tables
-from .interop.dgl import from_dgl
-from .interop.sources import from_cugraph, from_networkx, from_pyg, from_scipy
-from .io import read_edgelist
-from .io.store import load, load_graphs, save_graphs
-from .sampling.neighbors import in_subgraph
+from .interop.sources import from_cugraph, from_dgl, from_networkx, from_pyg, from_scipy
 from .sampling.sample import Sample, to_blocks, uniform_neighbor_sample
 from .utils import apply_each
 

@@ -1,5 +1,5 @@
 """Stands in for `dgl.ops`."""
 
-from .nn.messages.softmax import edge_softmax
+from .nn.functional import edge_softmax
 
 __all__ = ["edge_softmax"]

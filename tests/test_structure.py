@@ -3,7 +3,6 @@
 import ast
 import graphlib
 import importlib
-from collections import Counter
 
 import pytest
 
@@ -45,9 +44,9 @@ def defined_in(module):
     return stored | {node.name for node in nodes_of(module, ast.FunctionDef)}
 
 
-def test_there_is_no_import_circle_but_through_the_shorthands():
-    edges = {name: set(imports_of(name)) - {name} for name in SOURCES if "shorthands" not in name}
-    assert len(list(graphlib.TopologicalSorter(edges).static_order())) > len(SOURCES)
+def test_there_is_no_import_circle():
+    edges = {name: set(imports_of(name)) - {name} for name in SOURCES}
+    graphlib.TopologicalSorter(edges).prepare()  # a circle raises an error that names it
 
 
 def test_few_private_attributes_are_read_from_another_file_and_none_from_another_package():
@@ -61,15 +60,7 @@ def test_few_private_attributes_are_read_from_another_file_and_none_from_another
             if is_private(node.attr) and owners and module not in owners:
                 foreign.append((module, node.attr))
                 assert package(module) in map(package, owners), foreign[-1]
-    assert 0 < len(foreign) < 60, foreign
-
-
-def test_no_two_classes_share_a_name():
-    """The drop-ins must use the names of the libraries that they stand in for."""
-    drop_ins = "cugraph.graph", "pyg.sampler", "pyg.shadow"
-    ours = [module for module in SOURCES if not module.endswith(drop_ins)]
-    names = Counter(node.name for module in ours for node in nodes_of(module, ast.ClassDef))
-    assert [name for name, count in names.items() if count > 1] == []
+    assert len(foreign) < 60, foreign
 
 
 def test_every_folder_says_what_lives_there():

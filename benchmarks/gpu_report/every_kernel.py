@@ -6,9 +6,8 @@ from functools import partial
 from typing import Any
 
 import cugraph_sampling as cs
-
-from ..systems import block_edges, with_edge_feature, with_node_features
-from ..workloads import Workload, generate, seed_times
+from benchmarks.systems import block_edges, with_edge_feature, with_node_features
+from benchmarks.workloads import Workload, generate, seed_times
 
 
 def modes(work: Workload) -> Iterator[tuple[str, Callable[[], int]]]:

@@ -3,9 +3,8 @@
 import sys
 
 import cugraph_sampling as cs
-
-from ..systems import block_edges
-from ..workloads import generate
+from benchmarks.systems import block_edges
+from benchmarks.workloads import generate
 
 BATCHES = 3
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import torch
 
-from ..systems import Contender
-from ..workloads import Workload
-from . import sharing
+from benchmarks.racing import sharing
+from benchmarks.systems import Contender
+from benchmarks.workloads import Workload
 
 
 def use_threads(count: int) -> None:

@@ -8,13 +8,7 @@ import numpy as np
 import torch
 
 import cugraph_sampling as cs
-from cugraph_sampling.core.devices import device_named
-from cugraph_sampling.engine.backends.automatic import ALWAYS_COMPILE
-from cugraph_sampling.engine.plan import exact_backend
-from cugraph_sampling.graphs.graph import data_of
-
-from ..workloads import Workload, seed_times
-from . import (
+from benchmarks.systems import (
     Contender,
     block_edges,
     epochs_of,
@@ -27,6 +21,11 @@ from . import (
     with_edge_feature,
     with_node_features,
 )
+from benchmarks.workloads import Workload, seed_times
+from cugraph_sampling.api.graph import data_of
+from cugraph_sampling.core.devices import device_named
+from cugraph_sampling.engine.backends.automatic import ALWAYS_COMPILE
+from cugraph_sampling.engine.plan import exact_backend
 
 os.environ[ALWAYS_COMPILE] = "1"  # a small workload would otherwise start on the reference
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
+from ..api.files import load, read_edgelist
+from ..api.graph import Graph
 from ..core.errors import InvalidValueError
-from ..graphs.graph import Graph
-from ..io.edgelist import read_edgelist
-from ..io.store import is_store, load
+from ..io.store import is_store
 
 
 class BackendName(StrEnum):

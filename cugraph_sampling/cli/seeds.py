@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..api.graph import Graph, data_of
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, UnknownNameError, listing, unknown_name
 from ..core.grouping import groups_of, offsets_of
-from ..graphs.graph import Graph, data_of
 from ..graphs.labels import lists as label_lists
 from ..io.chunks import Chunk, Column
 from ..io.errors import FileFormatError, MissingFileError, not_unicode

@@ -157,3 +157,10 @@ def selected_ids(values: Any, count: int | None, what: str) -> Array:
             f"The {what} mask has {len(array):,} entries. Give one for each of the {count:,}."
         )
     return np.flatnonzero(array)
+
+
+ALL = "__ALL__"  # as in DGL, every node or edge
+
+
+def is_all(ids: object) -> bool:
+    return isinstance(ids, str) and ids == ALL

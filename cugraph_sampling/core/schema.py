@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .devices import Array
-from .errors import InvalidValueError, listing, unknown_name
+from .errors import InvalidTypeError, InvalidValueError, listing, unknown_name
 
 TypeName: TypeAlias = str | int
 Triple: TypeAlias = tuple[TypeName, TypeName, TypeName]
@@ -133,3 +133,19 @@ def _only(kind: str, names: tuple[object, ...]) -> int:
             f"The graph has {len(names):,} {kind}s, so name one of: {listing(names)}."
         )
     return 0
+
+
+def checked_type_name(name: object) -> TypeName:
+    if isinstance(name, str):
+        return str(name)
+    if isinstance(name, int | np.integer) and not isinstance(name, bool) and abs(int(name)) < 2**63:
+        return int(name)
+    raise InvalidTypeError(f"A type's name must be text or a 64-bit integer, not {name!r}.")
+
+
+def checked_triple(key: object) -> Triple:
+    if not isinstance(key, tuple) or len(key) != 3:
+        raise InvalidTypeError(
+            f"An edge type must be (source type, name, destination type), not {key!r}."
+        )
+    return checked_type_name(key[0]), checked_type_name(key[1]), checked_type_name(key[2])

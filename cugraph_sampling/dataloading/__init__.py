@@ -14,8 +14,8 @@ from .delivery import (
     set_node_lazy_features,
     set_src_lazy_features,
 )
+from .edge_prediction import EdgePredictionSampler, as_edge_prediction_sampler
 from .links.exclusion import find_exclude_eids
-from .links.sampler import EdgePredictionSampler, as_edge_prediction_sampler
 from .loader.loader import DataLoader
 from .neighbor import (
     LaborSampler,

@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, ClassVar
 
+from ..api.block import Block
+from ..api.graph import Graph, data_of
+from ..api.needs import UsesTables
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.keys import KeySequence
 from ..core.settable import Settable
 from ..engine.seeds import by_node_type
-from ..graphs.block import Block
 from ..graphs.contents import GraphData
-from ..graphs.graph import Graph, data_of
-from ..sampling.options import Options
+from ..sampling.options import Need, Options
 from .delivery import (
     FeatureNames,
     delivered,
@@ -44,7 +45,7 @@ class Sampler(Settable):
         return None
 
 
-class Configured:
+class Configured(UsesTables):
     """Turns a sampler's public attributes into options, and again whenever one has changed."""
 
     fanouts: Any
@@ -53,6 +54,11 @@ class Configured:
 
     def _parse(self) -> Options:
         raise NotImplementedError
+
+    def _needs(self, excludes: bool) -> list[Need]:
+        options = self._options()
+        extras = ("positions",) * excludes + ("repeats",) * (options.settings.method == "labor")
+        return [Need(options.names, options.settings.direction, extras)]
 
     def _options(self) -> Options:
         parsed, settings, fanouts = self._parsed, self._SETTINGS(self), self.fanouts

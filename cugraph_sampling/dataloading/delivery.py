@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
+from ..api.typed_edges import TypedEdges, contents_of
 from ..core.errors import unknown_name
 from ..core.ids import as_array
 from ..graphs.contents import Contents, GraphData
 from ..graphs.features.sets import NID, FeatureSet, LazyFeature
 from ..graphs.features.values import Deferred
-from ..graphs.typed_edges import TypedEdges, contents_of
 
 
 def delivered(result: Any, graph: GraphData, device: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..api.graph import Graph, data_of
 from ..core import draws
 from ..core.arguments import number_up_to, one_of, whole_number
 from ..core.devices import Array
@@ -14,7 +15,6 @@ from ..core.keys import keys_of, next_key, word
 from ..core.settable import Settable
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
-from ..graphs.graph import Graph, data_of
 from ..graphs.ops.pairs import TakenCells, ends_on, home_of
 from ..sampling.negatives import forbidden_pairs, free_pairs
 from .links.births import Existing, existing

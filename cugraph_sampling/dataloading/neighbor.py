@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..api.block import Block
+from ..api.graph import Graph, data_of
 from ..core.arguments import whole_number
 from ..core.errors import InvalidValueError
 from ..core.keys import keys_of, next_key
@@ -13,12 +15,10 @@ from ..engine.batch import Batch, Nodes
 from ..engine.fanout import MAX_HOPS, parse_fanouts
 from ..engine.plan import Settings
 from ..engine.seeds import parse_seeds
-from ..graphs.block import Block, block_data, blocks_of
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, copied_ids
 from ..graphs.features.values import Feature, Rows
-from ..graphs.graph import Graph, data_of
-from ..graphs.typed_edges import contents_of
+from ..graphs.ops.derived import blocks_of
 from ..sampling.edge_values import Names
 from ..sampling.options import Options, Timing, parse_options, prepare
 from .base import BlockSampler, Configured
@@ -124,14 +124,18 @@ def as_minibatch(
     if batch.layers[0].picks.weights is not None:
         for block, layer in zip(blocks, reversed(batch.layers), strict=True):
             weights = Feature(Rows(layer.picks.weights, layer.picks.offsets))
-            contents_of(block).edge_features.features["edge_weights"] = weights
+            block.edge_features.features["edge_weights"] = weights
     inputs = _split_ids(batch.layers[-1].reached)
     outputs = _split_ids(batch.layers[0].frontier)
     if timing:
         times = np.split(timing.seed_times, batch.layers[0].frontier.offsets[1:-1])
-        block_data(blocks[-1]).seed_times = in_form_of(seed_nodes, times, graph.schema.node_type)
+        blocks[-1].seed_times = in_form_of(seed_nodes, times, graph.schema.node_type)
     reached = inputs[0] if len(names) == 1 else dict(zip(names, inputs, strict=True))
-    return reached, in_form_of(seed_nodes, outputs, graph.schema.node_type), blocks
+    return (
+        reached,
+        in_form_of(seed_nodes, outputs, graph.schema.node_type),
+        list(map(Block, blocks)),
+    )
 
 
 def in_form_of(seeds: Any, by_type: Sequence[Any], index: Callable[[Any], int]) -> Any:

@@ -6,10 +6,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..api.graph import Graph
 from ..core.devices import HOST, Array, device_named
 from ..core.errors import InvalidValueError, RankError
 from ..dataloading.base import options_of
-from ..dataloading.links.sampler import EdgePredictionSampler
+from ..dataloading.edge_prediction import EdgePredictionSampler
 from ..dataloading.loader.ranks import process_group
 from ..dataloading.negative_sampler import DegreeWeighted, GlobalUniform, Uniform
 from ..dataloading.neighbor import NeighborSampler
@@ -20,7 +21,6 @@ from ..engine.snapshot import Snapshot
 from ..graphs.contents import GraphData
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.values import Feature, Resident, Rows
-from ..graphs.graph import Graph, data_of
 from ..io.options import PathName
 from ..io.parts.reading import Part
 from ..sampling.edge_values import Names, edge_values
@@ -69,7 +69,7 @@ def _own_part(path: PathName, rank: int, ranks: int, verify: bool) -> Part:
 
 class _PartitionedSnapshot(Snapshot):
     def __init__(self, ranks: Ranks) -> None:
-        own, offsets = data_of(ranks.part.graph).snapshot, ranks.part.edge_offsets
+        own, offsets = ranks.part.graph.snapshot, ranks.part.edge_offsets
         ends = RemoteEnds(ranks, 0, range(offsets[-1])), RemoteEnds(ranks, 1, range(offsets[-1]))
         super().__init__(own.schema, own.node_offsets, offsets, ends, HOST, own.naming)
         self._ranks = ranks
@@ -85,7 +85,7 @@ class PartitionedGraph(Graph):
 
     def __repr__(self) -> str:
         part = self._data.part
-        held = f"part {part.index} of {part.count}, with {part.graph.num_edges()} edges"
+        held = f"part {part.index} of {part.count}, with {part.graph.snapshot.num_edges} edges"
         return f"{super().__repr__()[:-1]}, {held})"
 
     def __reduce__(self) -> NoReturn:
@@ -108,7 +108,7 @@ class PartitionedData(GraphData):
 
     def __init__(self, part: Part) -> None:
         self.part, self._channel = part, Channel(Owner(part, self._values).answer)
-        self._ranks, own = Ranks(part, self._channel), data_of(part.graph)
+        self._ranks, own = Ranks(part, self._channel), part.graph
         snapshot = _PartitionedSnapshot(self._ranks)
         nodes = self._remote(part.node_features, snapshot.node_offsets)
         super().__init__(snapshot, nodes, self._remote(own.edge_features, snapshot.edge_offsets))
@@ -146,7 +146,7 @@ class PartitionedData(GraphData):
             self.local_edges(options_of(sampler).names)
 
     def local_edges(self, names: Names) -> GraphData:
-        own = data_of(self.part.graph)
+        own = self.part.graph
         for name in {names.prob, names.mask, names.time} - {None}:
             _assign(own.edge_features, name, self._own_edge_feature(name))
         _assign(own.node_features, names.time, self._whole_node_feature(names.time))
@@ -154,7 +154,7 @@ class PartitionedData(GraphData):
 
     def _own_edge_feature(self, name: Hashable) -> Feature | None:
         """As it was loaded, or this part's rows of one that was assigned since."""
-        feature, own = self.edge_features.features.get(name), data_of(self.part.graph).snapshot
+        feature, own = self.edge_features.features.get(name), self.part.graph.snapshot
         if feature is None or (feature is self._as_loaded[1].get(name) and not feature.held):
             return feature and self._own_edge_features[name]
         rows = Rows(self.part.edge_ids, own.edge_offsets, feature)

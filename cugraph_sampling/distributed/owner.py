@@ -16,7 +16,6 @@ from ..engine.plan import exact_backend
 from ..engine.rules import EdgeValues, Frontier, Hop, Rule
 from ..engine.snapshot import Snapshot
 from ..graphs.features.tensors import torch
-from ..graphs.graph import data_of
 from ..io.parts.reading import Part
 from ..io.store.arrays import pieces_of
 from ..sampling.edge_values import Names
@@ -25,7 +24,7 @@ from .messages import Message
 
 class Owner:
     def __init__(self, part: Part, values: Callable[[Names], EdgeValues]) -> None:
-        self.part, self._values, self._edges = part, values, data_of(part.graph).snapshot
+        self.part, self._values, self._edges = part, values, part.graph.snapshot
         self._direct, self._backends = _WithWholeIds(part), Cache()
 
     def answer(self, question: Message) -> Message:
@@ -93,7 +92,7 @@ class Owner:
     def _edge_rows(self, question: Message) -> Message:
         t, feature = (
             question["type"],
-            data_of(self.part.graph).edge_features.features[question["name"]],
+            self.part.graph.edge_features.features[question["name"]],
         )
         places, own = self._find(question["ids"] + self.part.edge_offsets[t])
         return _values(feature.load(t, own - self._edges.edge_offsets[t])) | {"places": places}
@@ -119,7 +118,7 @@ class _WithWholeIds(Snapshot):
     """A part whose adjacency holds the whole graph's edge ids, which saves a lookup per pick."""
 
     def __init__(self, part: Part) -> None:
-        own = data_of(part.graph).snapshot
+        own = part.graph.snapshot
         super().__init__(own.schema, own.node_offsets, part.edge_offsets, (None, None), own.device)
         self._part = part
 
@@ -129,7 +128,7 @@ class _WithWholeIds(Snapshot):
     def _renamed(self) -> tuple[Array, Array, Array]:
         from cugraph_sampling_kernels.records import EDGE
 
-        backend: Any = exact_backend(data_of(self._part.graph).snapshot)
+        backend: Any = exact_backend(self._part.graph.snapshot)
         ids, built = _whole_ids(self._part), backend.built_adjacency(self._part.direction)
         dtype = np.promote_types(ids.dtype, built.entries.dtype)
         node_runs, runs, entries = (array.astype(dtype) for array in built[:3])
@@ -140,7 +139,7 @@ class _WithWholeIds(Snapshot):
 
 def _whole_ids(part: Part) -> Array:
     bases = part.edge_offsets.astype(grouping.index_dtype(int(part.edge_offsets[-1])))
-    return grouping.to_global(part.edge_ids, data_of(part.graph).snapshot.edge_offsets, bases, np)
+    return grouping.to_global(part.edge_ids, part.graph.snapshot.edge_offsets, bases, np)
 
 
 def _values(values: Any) -> Message:

@@ -13,14 +13,14 @@ from ..graphs.build.columns import is_frame
 from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import torch
-from ..graphs.graph import Graph
 from .positions import given_arrays
-from .step import Additions, growing_data, grown
+from .step import Additions, grown, require_growable
 from .table_rows import append_tables
 
 
-def append(g: Graph, data: Any, nodes: Any = None, **options: Any) -> Graph:
-    graph, new = growing_data(g), Additions()
+def append(graph: GraphData, data: Any, nodes: Any = None, **options: Any) -> GraphData:
+    require_growable(graph)
+    new = Additions()
     recipe: Recipe | None = graph.snapshot.naming.recipe
     recipe = recipe or _guessed_recipe(graph, data, options.pop("undirected", None))
     if recipe.kind in ("tables", "arrays") and nodes is not None:
@@ -42,7 +42,7 @@ def append(g: Graph, data: Any, nodes: Any = None, **options: Any) -> Graph:
             )
         this_time = recipe._replace(options={**recipe.options, **options})
         found = edge_lists.given_rows(graph, data, nodes, this_time, new)
-    return Graph(grown(graph, new, _add_with_reverses(graph, found, recipe, new)))
+    return grown(graph, new, _add_with_reverses(graph, found, recipe, new))
 
 
 def _require_known(options: Mapping[str, Any], known: tuple[str, ...]) -> None:

@@ -7,44 +7,34 @@ from ..core.arguments import whole_number
 from ..core.devices import device_of
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.ids import checked_ids, count_pairs
-from ..core.schema import EdgeType, Triple, TypeName
-from ..graphs.build.arrays import checked_triple
+from ..core.schema import EdgeType, Triple, TypeName, checked_triple
 from ..graphs.contents import GraphData
-from ..graphs.graph import Graph
 from ..graphs.labels import lists
-from .step import Additions, growing_data, grown
+from .step import Additions, Columns, grown, require_growable
 
 
-def add_nodes(
-    g: Graph, num: int, data: Mapping[Hashable, Any] | None = None, ntype: TypeName | None = None
-) -> Graph:
-    """With `num` more nodes of one type. Their features are `data`, and 0 where that has none."""
-    graph, new = growing_data(g), Additions()
+def with_new_nodes(
+    graph: GraphData, num: int, data: Columns | None, ntype: TypeName | None
+) -> GraphData:
+    require_growable(graph)
+    new = Additions()
     t = graph.schema.node_type(ntype)
     name = graph.schema.node_types[t]
     _reach(graph, new, name, graph.snapshot.count_nodes(t) + whole_number(num, "num", least=0))
     new.node_columns[name] = _columns(data)
-    return Graph(grown(graph, new, graph.snapshot.naming.recipe, as_dgl=True))
+    return grown(graph, new, graph.snapshot.naming.recipe, as_dgl=True)
 
 
-def add_edges(
-    g: Graph,
-    u: Any,
-    v: Any,
-    data: Mapping[Hashable, Any] | None = None,
-    etype: EdgeType | None = None,
-) -> Graph:
-    """With more edges of one type, which may be a new triple, and any nodes that they need.
-
-    `u` or `v` may be a single node. The edges' features are `data`, and 0 where that has none. As
-    in DGL, a reverse type gets no edges.
-    """
-    graph, new = growing_data(g), Additions()
+def with_new_edges(
+    graph: GraphData, u: Any, v: Any, data: Columns | None, etype: EdgeType | None
+) -> GraphData:
+    require_growable(graph)
+    new = Additions()
     triple = _triple(graph, etype)
     new.add_edges(
         triple, checked_ends(graph, new, triple, u, v), _columns(data), with_reverse=False
     )
-    return Graph(grown(graph, new, graph.snapshot.naming.recipe, as_dgl=True))
+    return grown(graph, new, graph.snapshot.naming.recipe, as_dgl=True)
 
 
 def given_arrays(graph: GraphData, data: Any, new: Additions) -> dict[Triple, Any]:

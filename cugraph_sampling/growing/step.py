@@ -12,7 +12,6 @@ from ..engine.backends.automatic import is_small
 from ..engine.growth import Ends, Growth, grow
 from ..engine.snapshot import Naming
 from ..graphs.contents import GraphData
-from ..graphs.graph import data_of
 from ..graphs.labels.lists import is_text
 from ..graphs.labels.lookup import Labels, NodeLabels
 from ..sampling.edge_values import edge_values, followed_values
@@ -40,12 +39,11 @@ class Additions:
             self.reverse_types |= {triple: reverse, reverse: triple}
 
 
-def growing_data(g: Any) -> GraphData:
-    if (graph := data_of(g)).is_partitioned:
+def require_growable(graph: GraphData) -> None:
+    if graph.is_partitioned:
         raise InvalidValueError(
             "A partitioned graph cannot grow. Append to its store, and partition that."
         )
-    return graph
 
 
 def grown(graph: GraphData, new: Additions, recipe: Any, as_dgl: bool = False) -> GraphData:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from ..core.errors import InvalidTypeError, InvalidValueError
-from ..graphs.build.arrays import checked_type_name
+from ..core.schema import checked_type_name
 from ..graphs.build.columns import is_frame
 from ..io.options import FileOptions, as_paths
 

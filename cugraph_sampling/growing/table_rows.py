@@ -10,15 +10,13 @@ import numpy as np
 from ..core.arguments import one_of
 from ..core.devices import HOST, Array, device_named, to_host
 from ..core.errors import InvalidTypeError, InvalidValueError, SamplingError, listing, unknown_name
-from ..core.schema import TypeName, reverse_triple
+from ..core.schema import TypeName, checked_type_name, reverse_triple
 from ..core.times import read_times
-from ..graphs.build.arrays import checked_type_name
 from ..graphs.build.assembly import Blueprint, assemble
 from ..graphs.build.columns import Coded, FrameReader, is_frame
 from ..graphs.build.keys import read_key
 from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
-from ..graphs.graph import Graph, data_of
 from ..graphs.labels import lists
 from ..graphs.labels.lookup import Labels
 from ..io.options import as_paths
@@ -28,29 +26,16 @@ from .table import READING, Table, roles_of
 TIME = "time"
 
 
-def from_tables(
-    tables: Mapping[Any, Table], dangling: str = "error", *, device: Any = None
-) -> Graph:
-    """Build a graph with a node for each row of each `Table`, and two edges for each link.
-
-    A row's position is its row number, and its label is its key, or else that number. A link gives
-    the type `(table, column, target)` and its reverse `(target, "rev_" + column, table)`. A null
-    link gives no edge. One that names no row is an error, or with `dangling="skip"` a warning.
-    The other columns become node features. `device` defaults to where the frames lie.
-    """
+def build_from_tables(tables: Mapping[Any, Table], dangling: str, device: Any) -> GraphData:
     rows = _read_all(tables, {})
     target = next((own.frame.device for own in rows if own.frame.is_cudf), HOST)
     library = "cudf" if target.is_cuda else "pandas"
     empty = Blueprint({}, {}, target if device is None else device_named(device), library=library)
-    return _with_rows(
-        data_of(assemble(empty)),
-        rows,
-        Recipe("tables", {"dangling": dangling, "tables": []}),
-        dangling,
-    )
+    recipe = Recipe("tables", {"dangling": dangling, "tables": []})
+    return _with_rows(assemble(empty), rows, recipe, dangling)
 
 
-def append_tables(graph: GraphData, tables: Any, recipe: Recipe, **options: Any) -> Graph:
+def append_tables(graph: GraphData, tables: Any, recipe: Recipe, **options: Any) -> GraphData:
     dangling = options.pop("dangling", recipe.options["dangling"])
     known = dict(recipe.options["tables"])
     if not isinstance(tables, Mapping):
@@ -141,7 +126,9 @@ def _read_all(
     return found
 
 
-def _with_rows(graph: GraphData, tables: list[_NewRows], recipe: Recipe, dangling: str) -> Graph:
+def _with_rows(
+    graph: GraphData, tables: list[_NewRows], recipe: Recipe, dangling: str
+) -> GraphData:
     one_of(dangling, "dangling", ("error", "skip"))
     roles = dict(recipe.options["tables"]) | {rows.name: rows.roles for rows in tables}
     labels = {name: graph.labels_of(t) for t, name in enumerate(graph.schema.node_types)}
@@ -162,11 +149,11 @@ def _with_rows(graph: GraphData, tables: list[_NewRows], recipe: Recipe, danglin
                 skipped += [f"{lost:,} of {rows.name}.{triple[1]}"] * bool(lost)
     is_append = bool(recipe.options["tables"])
     recipe = recipe._replace(options={**recipe.options, "tables": list(map(list, roles.items()))})
-    result = Graph(grown(graph, new, recipe))
+    result = grown(graph, new, recipe)
     if skipped:
         warnings.warn(
             f"Links that name no row were skipped: {', '.join(skipped)}.",
-            stacklevel=5 if is_append else 3,
+            stacklevel=5 if is_append else 4,
         )
     return result
 

@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..api.build import from_edgelist, graph, heterograph
+from ..api.graph import Graph, data_of
 from ..core.devices import to_host
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.ids import as_array, is_tensor
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
 from ..engine.snapshot import Naming
-from ..graphs.build.arrays import graph, heterograph
 from ..graphs.build.columns import label_list
-from ..graphs.build.edge_frames import from_edgelist
-from ..graphs.graph import Graph, data_of
 from ..graphs.labels.lookup import Labels, NodeLabels
 
 
@@ -201,3 +200,19 @@ def from_cugraph(G: Any) -> Graph:
         edge_attrs=[name for name in ("weight", "edge_ids") if name in frame.columns],
         nodes=G.nodes().sort_values(),
     )
+
+
+def from_dgl(g: Any) -> Graph:
+    """A DGL graph's structure, copied, and its features, shared."""
+    if getattr(g, "is_block", True):
+        raise InvalidTypeError(f"from_dgl takes a whole DGL graph, not a {type(g).__name__}.")
+    graph = heterograph(
+        {triple: g.edges(etype=triple) for triple in g.canonical_etypes},
+        {ntype: g.num_nodes(ntype) for ntype in g.ntypes},
+        device=g.device,
+    )
+    for ntype in g.ntypes:
+        graph.nodes[ntype].data.update(g.nodes[ntype].data)
+    for triple in g.canonical_etypes:
+        graph.edges[triple].data.update(g.edges[triple].data)
+    return graph

@@ -8,7 +8,6 @@ The package may import `sampling`, `graphs`, `engine` and `core`. Importing it l
 nor pandas.
 """
 
-from .edgelist import read_edgelist
 from .errors import FileFormatError, MissingFileError, UnreadableFileError
 
-__all__ = ["FileFormatError", "MissingFileError", "UnreadableFileError", "read_edgelist"]
+__all__ = ["FileFormatError", "MissingFileError", "UnreadableFileError"]

@@ -1,5 +1,46 @@
 """Stands in for `dgl.nn.functional`."""
 
-from .messages.softmax import edge_softmax
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from ..core.arguments import one_of
+from ..core.errors import InvalidValueError
+from ..core.ids import ALL, host_ids, is_all
+from ..messages.edges import checked_rows, edges_of
+from ..messages.softmax import softmax_within
+from .layers.inputs import checked_contents
 
 __all__ = ["edge_softmax"]
+
+
+def edge_softmax(graph: Any, logits: Any, eids: Any = ALL, norm_by: str = "dst") -> Any:
+    """The softmax of `logits` among the edges that share a destination, or a source for "src".
+
+    With `eids`, `logits` belong to those edges alone. A graph with several edge types takes and
+    gives a dict by type, and a node's edges of all those types compete.
+    """
+    contents, end = (
+        checked_contents(graph),
+        int(one_of(norm_by, "norm_by", ("dst", "src")) == "dst"),
+    )
+    schema, offsets = contents.schema, contents.feature_sets[end].offsets
+    by_type = logits if isinstance(logits, Mapping) else {None: logits}
+    if not is_all(eids) and len(by_type) != 1:
+        raise InvalidValueError("eids belong to one edge type. Give logits for that type alone.")
+    nodes, triples = [], []
+    for name, part in by_type.items():
+        edges = edges_of(contents, t := schema.edge_type(name))
+        own = edges.destinations if end else edges.sources
+        if not is_all(eids):
+            own = own[torch.from_numpy(host_ids(eids, len(own), "edge")).to(own.device)]
+        checked_rows(part, len(own), "edge", own)
+        nodes.append(own + int(offsets[schema.ends("out")[end][t]]))
+        triples.append(schema.triples[t])
+    if not nodes:
+        return {}
+    shares = softmax_within(torch.cat(nodes), int(offsets[-1]), torch.cat(list(by_type.values())))
+    if not isinstance(logits, Mapping):
+        return shares
+    return dict(zip(triples, shares.split([len(own) for own in nodes]), strict=True))

@@ -9,6 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..api.block import Block, block_data
+from ..api.graph import Graph, data_of
+from ..api.typed_edges import contents_of
 from ..core.arguments import whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidTypeError, InvalidValueError, listing, unknown_name
@@ -17,14 +20,12 @@ from ..core.ids import as_array
 from ..engine.batch import Nodes
 from ..engine.plan import Settings
 from ..engine.seeds import Seeds, of_type
-from ..graphs.block import Block, blocks_of
 from ..graphs.contents import BlockData, GraphData
 from ..graphs.features.sets import NID
 from ..graphs.features.tensors import torch_device
-from ..graphs.graph import Graph, data_of
-from ..graphs.typed_edges import contents_of
+from ..graphs.ops.derived import blocks_of
+from ..messages.edges import checked_rows, feature_tensor
 from ..sampling.options import plan_for
-from .messages.edges import checked_rows, feature_tensor
 from .relational import RelationalConv
 
 Layer = Callable[[Block, Any], Any]
@@ -94,9 +95,9 @@ def _blocks(graph: GraphData, size: int, device: Any) -> Iterator[tuple[Block, l
         own = (bounds := offsets.clip(start, start + size)) - start
         firsts = (bounds - offsets)[:-1].clip(0, graph.snapshot.node_counts)
         ids = rows_in_groups(own, np) + spread(firsts, own, int(own[-1]), np)
-        (block,) = blocks_of(graph, plan.run(Seeds(Nodes(ids, own), False), 0))
-        data = contents_of(block if device is None else block.to(device))
-        assert isinstance(data, BlockData)
+        (data,) = blocks_of(graph, plan.run(Seeds(Nodes(ids, own), False), 0))
+        if device is not None:
+            data = block_data(Block(data).to(device))
         whole = _AllInEdges(data.schema, data.device, data.picks, *data.feature_sets)
         whole.graph = graph
         yield Block(whole), firsts.tolist()

@@ -1,7 +1,7 @@
 """Sampling as plain functions. `cugraph_sampling.sampling` stands in for `dgl.sampling`."""
 
+from ..api.graph import sample_neighbors
 from .negatives import global_uniform_negative_sampling
-from .neighbors import sample_neighbors
 from .pinsage import PinSAGESampler, RandomWalkNeighborSampler
 from .top_edges import select_topk
 from .walks import node2vec_random_walk, pack_traces, random_walk

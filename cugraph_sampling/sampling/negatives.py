@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..api.graph import Graph, data_of
 from ..core import draws
 from ..core.arguments import whole_number
 from ..core.devices import Array
@@ -10,7 +11,6 @@ from ..core.keys import key_for
 from ..core.schema import EdgeType
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, copied_ids
-from ..graphs.graph import Graph, data_of
 from ..graphs.ops.pairs import TakenCells, end_counts, home_of, true_pairs
 
 

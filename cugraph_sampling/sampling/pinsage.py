@@ -5,6 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..api.build import heterograph
+from ..api.graph import Graph, data_of
 from ..core.arguments import number_up_to, whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing
@@ -12,9 +14,7 @@ from ..core.ids import host_ids
 from ..core.keys import bound_to, keys_of, next_key
 from ..core.schema import DEFAULT_EDGE_TYPE, EdgeType, Triple, TypeName
 from ..core.settable import Settable
-from ..graphs.build.arrays import heterograph
 from ..graphs.features.tensors import to_tensor
-from ..graphs.graph import Graph, data_of
 from .walks import random_walk
 
 

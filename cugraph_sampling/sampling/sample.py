@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..api.block import Block
+from ..api.graph import Graph, data_of
 from ..core.arguments import edge_direction
 from ..core.devices import Array
 from ..core.errors import InvalidTypeError
@@ -18,10 +20,9 @@ from ..engine.hops import drawn_by
 from ..engine.plan import Settings, backend_for
 from ..engine.rules import Onward
 from ..engine.seeds import parse_seeds
-from ..graphs.block import Block, blocks_of
 from ..graphs.contents import GraphData
-from ..graphs.graph import Graph, data_of
 from ..graphs.labels.frames import edge_frame, node_column
+from ..graphs.ops.derived import blocks_of
 from .numbering import numbered
 from .options import plan_for
 
@@ -96,7 +97,7 @@ class Sample:
 
     def _blocks(self) -> list[Block]:
         backend = backend_for(self._batch.snapshot, self._backend)
-        return blocks_of(self._graph, numbered(self._batch, backend))
+        return list(map(Block, blocks_of(self._graph, numbered(self._batch, backend))))
 
 
 def uniform_neighbor_sample(

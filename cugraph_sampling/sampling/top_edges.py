@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..api.graph import Graph, data_of, handed_out
 from ..core.devices import Array
 from ..core.errors import InvalidValueError
 from ..core.grouping import offsets_of
@@ -14,8 +15,7 @@ from ..engine.plan import Settings
 from ..engine.rules import Onward
 from ..engine.seeds import parse_seeds
 from ..graphs.contents import GraphData
-from ..graphs.graph import Graph, data_of
-from ..graphs.ops.derived import handed_out, with_edges, without_features
+from ..graphs.ops.derived import with_edges, without_features
 from .options import parse_options, plan_for
 
 

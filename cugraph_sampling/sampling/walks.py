@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..api.graph import Graph, data_of
 from ..core.arguments import whole_number
 from ..core.devices import Array, to_host
 from ..core.errors import InvalidValueError
@@ -19,7 +20,6 @@ from ..engine.rules import Walk
 from ..engine.seeds import of_type
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, numbers_as_tensor, to_tensor, torch
-from ..graphs.graph import Graph, data_of
 from .edge_values import Names, edge_values
 
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 import cugraph_sampling as cs
+from cugraph_sampling import Graph
 from cugraph_sampling.io.parts import read_part
 
 FLAGS = "--columns source,type,destination,weight,time --add-reverse"
@@ -49,6 +50,8 @@ def test_parts_share_out_every_edge(shell, inputs, direction):
     parts = [read_part("p", index, verify=True) for index in range(3)]
     assert {(part.count, part.direction) for part in parts} == {(3, direction)}
     columns = ["edge_type", "source", "destination"]
-    edges = [edge for part in parts for edge in part.graph.edgelist()[columns].values.tolist()]
+    edges = [
+        edge for part in parts for edge in Graph(part.graph).edgelist()[columns].values.tolist()
+    ]
     assert sorted(edges) == sorted(cs.load("g").edgelist()[columns].values.tolist())
     assert "partitions with distributed.load" in shell.error("info p")

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.cli.commands import degrees
-from cugraph_sampling.graphs.graph import data_of
 
 # Node a has three `common` edges and one `rare`; node b has one `common`.
 EDGES = "source,type,target\na,common,x\na,common,y\na,common,z\na,rare,x\nb,common,x\n"

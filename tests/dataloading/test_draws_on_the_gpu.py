@@ -5,12 +5,12 @@ import pytest
 import torch
 
 import cugraph_sampling as cs
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.core import draws
 from cugraph_sampling.core.devices import device_named, to_host
-from cugraph_sampling.dataloading.links.sampler import graph_of_pairs
+from cugraph_sampling.dataloading.edge_prediction import graph_of_pairs
 from cugraph_sampling.dataloading.loader.uva import PinnedGraph
 from cugraph_sampling.dataloading.negative_sampler import draw_negatives
-from cugraph_sampling.graphs.graph import data_of
 
 pytestmark = pytest.mark.gpu
 negative = cs.negative_sampler

@@ -12,8 +12,8 @@ import pytest
 import torch
 
 import cugraph_sampling as cs
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.engine.plan import backend_for
-from cugraph_sampling.graphs.graph import data_of
 from tests.support.graphs import contents, skewed_graph
 
 pytestmark = pytest.mark.gpu

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 import cugraph_sampling as cs
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.core.devices import gpu_available
-from cugraph_sampling.graphs.graph import data_of
 from tests.support.graphs import contents, graph_g, rows_of
 
 

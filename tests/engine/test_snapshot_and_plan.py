@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.engine.backends.cpu.backend import CpuBackend
-from cugraph_sampling.graphs.graph import data_of
 from cugraph_sampling_kernels.records import RUN_TYPE
 from tests.support.graphs import contents, graph_g, graphs, host, seeds_of, skewed_graph, stars
 

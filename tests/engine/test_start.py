@@ -9,13 +9,13 @@ import pytest
 
 import cugraph_sampling as cs
 from benchmarks.startup import FIRST_USES
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.core.errors import StoreError
 from cugraph_sampling.engine.backends import automatic, compiling
 from cugraph_sampling.engine.backends.automatic import AutomaticBackend
 from cugraph_sampling.engine.backends.cpu.backend import CpuBackend
 from cugraph_sampling.engine.backends.reference.backend import ReferenceBackend
 from cugraph_sampling.engine.plan import backend_for, exact_backend
-from cugraph_sampling.graphs.graph import data_of
 from tests.support.processes import python
 
 _DEFAULT = {automatic.ALWAYS_COMPILE: "0"}

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import cugraph_sampling as cs
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.engine.backends.cpu import scratch
-from cugraph_sampling.graphs.graph import data_of
 from tests.support.graphs import contents, edges_of, rows_of, skewed_graph
 from tests.support.processes import python
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.engine.backends.compiled import CompiledBackend
-from cugraph_sampling.graphs.graph import data_of
 from tests.support.graphs import contents, edges_of, graph_g, graph_h, graphs
 from tests.support.tables import built, in_every_mode, orders, random_edges, shop
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import cugraph_sampling as cs
+from cugraph_sampling.growing.append import append
 from cugraph_sampling.io.store.graphs import rewrite
 from tests.support.processes import python
 from tests.support.tables import built, in_every_mode, random_edges
@@ -41,7 +42,7 @@ def test_a_kill_after_any_file_of_an_append_leaves_the_old_graph_or_the_new_one(
         if not (child := os.fork()):
             os.fsync = failing_at(len(sizes), lambda: os.kill(os.getpid(), signal.SIGKILL))
             try:
-                rewrite(store, lambda g: g.append(edges(1)))
+                rewrite(store, lambda g: append(g, edges(1)))
             finally:
                 os._exit(0)
         assert os.waitpid(child, 0)[1] == signal.SIGKILL
@@ -59,7 +60,7 @@ def test_a_full_disk_leaves_the_old_store(store, monkeypatch, call):
     before = sorted(store.rglob("*"))
     monkeypatch.setattr(os, "fsync", failing_at(call, full))
     with pytest.raises(cs.SamplingError, match=r"No space left.*unchanged"):
-        rewrite(store, lambda g: g.append(edges(1)))
+        rewrite(store, lambda g: append(g, edges(1)))
     assert sorted(store.rglob("*")) == before
     assert cs.load(store, verify=True).num_edges() == 200
 
@@ -67,7 +68,7 @@ def test_a_full_disk_leaves_the_old_store(store, monkeypatch, call):
 def test_appends_to_one_store_take_turns_and_none_is_lost(store):
     served = cs.load(store)
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda n: rewrite(store, lambda g: g.append(edges(n))), range(1, 7)))
+        list(pool.map(lambda n: rewrite(store, lambda g: append(g, edges(n))), range(1, 7)))
     assert cs.load(store, verify=True).num_edges() == 320
     assert in_every_mode(served) == in_every_mode(built(edges(0, 200)))
 

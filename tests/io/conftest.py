@@ -3,8 +3,9 @@ from contextlib import contextmanager
 import pytest
 from typer.testing import CliRunner
 
+from cugraph_sampling.api.files import read_edgelist
 from cugraph_sampling.cli.app import app
-from cugraph_sampling.io import parquet, read_edgelist
+from cugraph_sampling.io import parquet
 from cugraph_sampling.io.conventions import sniffing
 from cugraph_sampling.io.parts import splitting
 from cugraph_sampling.io.text import lines

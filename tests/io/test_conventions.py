@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import cugraph_sampling as cs
+from cugraph_sampling import Graph
 from cugraph_sampling.io import FileFormatError
 from cugraph_sampling.io.parts import read_part, write_parts
 
@@ -186,7 +187,7 @@ def test_a_file_gives_its_graph_by_every_door(
     for g in (cs.read_edgelist(paths, **options), in_chunks, cs.load(tmp_path / "store")):
         assert (g.num_nodes(), spelled(g)) == (nodes, edges.split(", "))
     write_parts(paths, tmp_path / "parts", 1, **options)
-    part = read_part(tmp_path / "parts", 0).graph
+    part = Graph(read_part(tmp_path / "parts", 0).graph)
     assert (part.num_nodes(), part.num_edges()) == (nodes, g.num_edges())
 
 

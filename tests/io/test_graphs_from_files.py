@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from cugraph_sampling.api.files import read_edgelist
 from cugraph_sampling.core.errors import SamplingError
-from cugraph_sampling.io import FileFormatError, read_edgelist
+from cugraph_sampling.io import FileFormatError
 
 TYPED = "source,type,target\nDrug::a,binds,Gene::7\nDrug::b,binds,Gene::7\n"
 BINDS = [("Drug", "binds", "Gene")]

@@ -53,7 +53,7 @@ def test_a_rectangular_matrix_has_two_node_types(read, write, pairs, tmp_path):
     assert (turned.canonical_etypes, pairs(turned)) == ([("column", "_E", "row")], [(3, 1), (1, 1)])
     assert turned.edata["time"].tolist() == [7, 8]
     write_parts(write(WIDE), tmp_path / "parts", 2)
-    assert read_part(tmp_path / "parts", 1).graph.num_nodes() == 5
+    assert read_part(tmp_path / "parts", 1).graph.snapshot.num_nodes == 5
 
 
 def test_a_matrix_without_entries_keeps_its_nodes(read):

@@ -14,8 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
+from cugraph_sampling import Graph
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.core.errors import StoreError
-from cugraph_sampling.graphs.graph import data_of
 from cugraph_sampling.io.parts import count_parts, read_part, write_parts
 from cugraph_sampling.io.pipeline import watched_by
 
@@ -36,7 +37,7 @@ def assert_splits(whole, path, count, direction="in"):
     assert count_parts(path) == count
     for index in range(count):
         part = read_part(path, index, verify=True)
-        g = part.graph
+        g = Graph(part.graph)
         assert (part.index, part.count, part.direction) == (index, count, direction)
         assert (g.canonical_etypes, labels(g)) == (whole.canonical_etypes, labels(whole))
         assert g.reverse_etypes == whole.reverse_etypes
@@ -147,7 +148,7 @@ def test_a_part_is_mapped_and_needs_no_other_part(tmp_path):
     part = read_part(folder, 1)
     assert part.edge_ids.dtype == np.int32
     assert not part.edge_ids.flags.owndata
-    assert part.graph.sample_neighbors({"gene": [0, 1, 2]}, -1).num_edges() == 1
+    assert Graph(part.graph).sample_neighbors({"gene": [0, 1, 2]}, -1).num_edges() == 1
     with pytest.raises(StoreError, match=r"part-0-.* is missing"):
         read_part(folder, 0)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cugraph_sampling.io import read_edgelist
+from cugraph_sampling.api.files import read_edgelist
 
 TRIPLE = "source,type,destination"
 

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
-from cugraph_sampling.graphs.graph import data_of
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.io.store.arrays import ArrayWriter
 from tests.support.graphs import contents, edges_of, graph_g, graph_h, graphs, rows_of, seeds_of
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import cugraph_sampling as cs
+from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.core.devices import device_named
 from cugraph_sampling.engine.plan import exact_backend
-from cugraph_sampling.graphs.graph import data_of
 
 pytestmark = pytest.mark.gpu
 

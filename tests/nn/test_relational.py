@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import cugraph_sampling as cs
 from cugraph_sampling.graphs.features import values
-from cugraph_sampling.nn.messages import products
+from cugraph_sampling.messages import products
 from tests.support.graphs import graph_g, graph_h, graphs, seeds_of, stars
 from tests.support.messages import assert_same, awkward_typed_graph, block_of, rows, typed_cases
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
-from cugraph_sampling.graphs.graph import data_of
+from cugraph_sampling.api.graph import data_of
 from tests.support.graphs import (
     contents,
     edges_of,

@@ -22,7 +22,7 @@ MODULES = [
     "cugraph_sampling.interop.cugraph",
     "cugraph_sampling.interop.pyg",
 ]
-_MADE_BY_US = {"graphs.graph.Graph", "graphs.block.Block", "sampling.sample.Sample"}
+_MADE_BY_US = {"api.graph.Graph", "api.block.Block", "sampling.sample.Sample"}
 
 
 def public():

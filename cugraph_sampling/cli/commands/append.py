@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from ...api.graph import Graph, data_of
 from ...core.errors import InvalidValueError, listing
-from ...graphs.graph import Graph, data_of
+from ...graphs.contents import GraphData
 from ...io.store.graphs import rewrite
 from ..messages import say, step
 from ..options import ReadingFlags
@@ -40,15 +41,15 @@ def append(
     """Add rows to a store. They are read as its first were, unless flags say otherwise."""
     options = reading.arguments() | ({} if dangling is None else {"dangling": dangling.value})
 
-    def grow(old: Graph) -> Graph:
-        has_recipe = data_of(old).snapshot.naming.recipe is not None
+    def grow(stored: GraphData) -> GraphData:
+        old, has_recipe = Graph(stored), stored.snapshot.naming.recipe is not None
         if "add_reverse" in options or (has_recipe and "undirected" in options):
             raise InvalidValueError(
                 "The store knows its reversed edges. Leave out --add-reverse and --undirected."
             )
         new = old.append(_data(old, files, table), **options)
         sizes.append(size_of(new))
-        return new
+        return data_of(new)
 
     sizes: list[str] = []
     with step(f"Appending to {store}"):

@@ -8,9 +8,9 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from ...api.build import from_edgelist
+from ...api.graph import Graph
 from ...core.devices import gpu_available
-from ...graphs.build.edge_frames import from_edgelist
-from ...graphs.graph import Graph
 from ...sampling.sample import uniform_neighbor_sample
 from ..options import BackendName
 

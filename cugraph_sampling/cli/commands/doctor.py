@@ -7,12 +7,12 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from ...api.build import heterograph
+from ...api.graph import Graph
 from ...core import devices, draws
 from ...core.threads import get_num_threads
 from ...engine.plan import Settings
 from ...engine.rules import Onward
-from ...graphs.build.arrays import heterograph
-from ...graphs.graph import Graph
 from ...sampling.edge_values import Names
 from ...sampling.options import parse_options
 from ...sampling.sample import uniform_neighbor_sample

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from ...api.graph import Graph, data_of
 from ...core.errors import import_extra
-from ...graphs.graph import Graph, data_of
 from ..messages import counted, visible
 from ..options import Direction, FilesOrStore, Followed, ReadingFlags
 from .degrees import PERCENTILES, TypeSummary, summarize

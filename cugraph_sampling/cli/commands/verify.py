@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import typer
 
+from ...api.block import Block
+from ...api.build import heterograph
+from ...api.graph import Graph
 from ...core import devices
 from ...core.devices import Array, Gpu
 from ...core.draws import integers
@@ -14,11 +17,8 @@ from ...core.errors import MissingExtraError
 from ...core.ids import is_tensor
 from ...dataloading import DataLoader, LaborSampler, NeighborSampler
 from ...engine import self_check
-from ...graphs.block import Block
-from ...graphs.build.arrays import heterograph
 from ...graphs.features.sets import EID, NID, SEED
 from ...graphs.features.tensors import torch
-from ...graphs.graph import Graph
 from ...sampling import node2vec_random_walk, random_walk, sample_neighbors
 from ...sampling.sample import to_blocks, uniform_neighbor_sample
 from ..messages import counted, visible

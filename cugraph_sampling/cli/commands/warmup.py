@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from ...api.build import heterograph
+from ...api.graph import Graph, data_of
 from ...core import devices, draws
 from ...engine.backends.cpu.rows import gather_bytes
 from ...engine.batch import Nodes
@@ -17,8 +19,6 @@ from ...engine.plan import Plan, Restrictions, Settings, backend_for
 from ...engine.rules import EdgeValues, Onward, Walk
 from ...engine.seeds import Seeds
 from ...engine.snapshot import Snapshot
-from ...graphs.build.arrays import heterograph
-from ...graphs.graph import Graph, data_of
 
 _NODES, _EDGES_PER_TYPE = 8, 40
 
@@ -79,10 +79,10 @@ def _subgraphs(graph: Snapshot, backend: str) -> None:
 
 
 def _stores(graph: Snapshot, backend: str) -> None:
-    from ...io.store.graphs import load, save
+    from ...api.files import load
 
     with tempfile.TemporaryDirectory(prefix="cugraph-sampling-") as folder:
-        save(_graph(), path := Path(folder, "graph"))
+        _graph().save(path := Path(folder, "graph"))
         _hops("uniform", data_of(load(path)).snapshot, backend)
 
 

@@ -1,4 +1,5 @@
-"""Link prediction: batches of edges, the edges that they must not see, and held-out edges.
+"""The parts of link prediction: seed edges, the edges that a batch must not see, pools of
+negatives, and held-out edges.
 
-It may import the samplers of nodes and `batching`.
+It may import `delivery` and `batching`. `negative_sampler` and `edge_prediction` are built on it.
 """

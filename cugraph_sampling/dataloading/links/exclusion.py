@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ...api.graph import Graph, data_of
 from ...core.arguments import one_of
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.ids import as_vector, host_ids
 from ...graphs.contents import GraphData
 from ...graphs.features.tensors import gather_rows, to_tensor
-from ...graphs.graph import Graph, data_of
 from ...graphs.ops.pairs import ends_on, mirror_fault
 from ...graphs.ops.queries import edges_between
 from ..delivery import on_device

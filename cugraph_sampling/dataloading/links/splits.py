@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ...api.graph import Graph, data_of
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.grouping import sorted_distinct
 from ...core.keys import key_for
 from ...core.schema import EdgeType
 from ...graphs.features.tensors import to_tensor
-from ...graphs.graph import Graph, data_of
 from ...graphs.ops.pairs import TakenCells, end_counts, host_ends
 from ...graphs.ops.transforms import without_edges
 from ..batching.splits import split_positions

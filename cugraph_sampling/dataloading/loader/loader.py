@@ -5,21 +5,21 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Si
 from functools import partial
 from typing import Any, ClassVar
 
+from ...api.block import last_block
+from ...api.graph import Graph, data_of
 from ...core.arguments import whole_number
 from ...core.devices import Array, Gpu, device_named
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.ids import selected_ids
 from ...core.keys import bound_to
 from ...core.settable import Settable
-from ...graphs.block import last_block
 from ...graphs.contents import GraphData
 from ...graphs.features.tensors import torch_device
-from ...graphs.graph import Graph, data_of
 from ..base import count_ids, own_keys, require_options, require_sampler
 from ..batching.samplers import Batching, chosen_batching
 from ..delivery import delivered
+from ..edge_prediction import EdgePredictionSampler, takes_host_ids
 from ..links.pairs import are_pairs, checked_pairs
-from ..links.sampler import EdgePredictionSampler, takes_host_ids
 from .epochs import Epoch, Progress
 from .groups import Groups, Shared
 from .indices import Indices

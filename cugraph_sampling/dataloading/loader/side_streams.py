@@ -13,11 +13,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ...api.typed_edges import TypedEdges, contents_of
 from ...core.devices import Device, Gpu
 from ...core.errors import TooLargeError
 from ...core.ids import is_tensor
 from ...graphs.features.tensors import Tensor, torch
-from ...graphs.typed_edges import TypedEdges, contents_of
 
 # Freed memory is kept per stream, so new streams for each epoch would strand it.
 _idle_streams: defaultdict[Device, list[Any]] = defaultdict(list)

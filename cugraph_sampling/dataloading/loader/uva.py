@@ -4,6 +4,7 @@ import threading
 from collections.abc import Hashable, Mapping
 from typing import Any
 
+from ...api.graph import Graph, data_of
 from ...core.arguments import one_of, whole_number
 from ...core.devices import Device
 from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
@@ -12,7 +13,6 @@ from ...graphs.contents import GraphData
 from ...graphs.features.pinned import PinnedFeature, Pins
 from ...graphs.features.sets import FeatureSet
 from ...graphs.features.values import Feature
-from ...graphs.graph import Graph, data_of
 
 _FORM = 'gpu_cache takes a dict such as {"node": {"x": 100_000}}'
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...api.graph import Graph, data_of
 from ...core import draws
 from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
@@ -22,7 +23,6 @@ from ...engine.rules import Onward
 from ...engine.seeds import Seeds, parse_seeds
 from ...graphs.contents import GraphData
 from ...graphs.features.sets import NID
-from ...graphs.graph import Graph, data_of
 from ...graphs.ops.derived import induced
 from ...sampling.edge_values import Names
 from ...sampling.options import Options, parse_options, prepare

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...api.graph import Graph
 from ...core.devices import Array, device_of, to_host
 from ...core.grouping import spread
 from ...core.keys import keys_of
@@ -9,7 +10,6 @@ from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.snapshot import Snapshot
 from ...graphs.contents import GraphData
-from ...graphs.graph import Graph
 from ...graphs.ops.derived import induced
 from ..base import Sampler
 from ..delivery import FeatureNames, delivered, set_edge_lazy_features, set_node_lazy_features

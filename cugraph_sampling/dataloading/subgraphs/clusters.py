@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...api.graph import Graph, data_of
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError, import_extra
@@ -18,7 +19,6 @@ from ...engine.plan import backend_for
 from ...engine.seeds import by_node_type
 from ...engine.snapshot import Snapshot
 from ...graphs.contents import GraphData
-from ...graphs.graph import Graph, data_of
 from ..delivery import FeatureNames
 from .base import SubgraphSampler, as_positions, subgraph_of
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...api.graph import Graph, data_of
 from ...core import draws
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array, Device, to_host
@@ -21,7 +22,6 @@ from ...engine.rules import Walk
 from ...engine.snapshot import Snapshot
 from ...graphs.contents import GraphData
 from ...graphs.features.values import Feature, Rows
-from ...graphs.graph import Graph, data_of
 from ...graphs.ops.derived import induced
 from ...graphs.ops.pairs import home_of
 from ..delivery import FeatureNames

@@ -15,7 +15,6 @@ from ..contents import GraphData
 from ..features.sets import FeatureSet
 from ..features.tensors import gather_rows
 from ..features.values import Feature, Rows
-from ..graph import Graph
 from ..labels.lookup import Labels, NodeLabels
 from .recipes import Recipe
 
@@ -61,17 +60,17 @@ class EdgeLayout:
         device: Device,
         library: str = "pandas",
         recipe: Recipe | None = None,
-    ) -> Graph:
+    ) -> GraphData:
         schema, nodes, edges = self.schema, self.node_offsets, self.edge_offsets
         features = {name: Feature(Rows(values, edges)) for name, values in attributes.items()}
         by_type = NodeLabels([labels[name] for name in schema.node_types]) if labels else None
         naming = Naming(by_type, self.reverse_etypes, library, recipe)
         snapshot = Snapshot(schema, nodes, edges, (ends[0], ends[1]), device, naming)
         sets = FeatureSet("node", nodes, device), FeatureSet("edge", edges, device, features)
-        return Graph(GraphData(snapshot, *sets))
+        return GraphData(snapshot, *sets)
 
 
-def assemble(plan: Blueprint, recipe: Recipe | None = None) -> Graph:
+def assemble(plan: Blueprint, recipe: Recipe | None = None) -> GraphData:
     sizes = {triple: len(relation.sources) for triple, relation in plan.relations.items()}
     layout, device = lay_out(plan.counts, sizes, plan.add_reverse, plan.undirected), plan.device
 

@@ -9,8 +9,8 @@ import numpy as np
 from ...core.devices import Array, to_host
 from ...core.errors import SamplingError, listing
 from ...core.grouping import group_by
+from ..contents import GraphData
 from ..features.tensors import gather_rows, moved
-from ..graph import Graph, data_of
 from ..labels import lists
 from .columns import FrameReader, is_frame
 
@@ -40,12 +40,12 @@ def node_columns(nodes: Any) -> dict[str | None, dict[Hashable, Array]]:
     return found
 
 
-def with_node_columns(g: Graph, nodes: Any) -> Graph:
-    columns, device = node_columns(nodes), data_of(g).device
-    for ntype in g.ntypes if columns else ():
+def with_node_columns(graph: GraphData, nodes: Any) -> GraphData:
+    columns = node_columns(nodes)
+    for t, ntype in enumerate(graph.schema.node_types):
         for name, values in columns.get(None, columns.get(str(ntype), {})).items():
-            g.nodes[ntype].data[name] = moved(values, device)
-    return g
+            graph.node_features.write(name, t, moved(values, graph.device))
+    return graph
 
 
 def _readable(table: FrameReader) -> dict[Hashable, Array]:

@@ -1,17 +1,14 @@
 """Make a graph from checked parts of another. Features are gathered on first access."""
 
-from typing import Any
-
 from ...core.devices import Array, Device, device_of
 from ...core.grouping import to_global
 from ...engine.backends.protocol import Backend
-from ...engine.batch import Nodes, Picks
+from ...engine.batch import Batch, Nodes, Picks
 from ...engine.hops import renumber
 from ...engine.plan import backend_for
 from ...engine.snapshot import Snapshot
-from ..contents import GraphData
+from ..contents import BlockData, GraphData
 from ..features.sets import FeatureSet, Selection
-from ..graph import Graph
 
 
 def ends_as_columns(snapshot: Snapshot, owners: Array | None = None) -> list[tuple[Nodes, Array]]:
@@ -86,6 +83,26 @@ def without_features(graph: GraphData, copy_ndata: bool, copy_edata: bool) -> Gr
     return GraphData(graph.snapshot, *features)
 
 
-def handed_out(graph: GraphData, device: Any = None) -> Graph:
-    """Return a handle for the user, on `device` if one is given."""
-    return Graph(graph) if device is None else Graph(graph).to(device)
+def on_device(graph: GraphData, device: Device) -> GraphData:
+    features = graph.node_features.to(device), graph.edge_features.to(device)
+    result = GraphData(graph.snapshot.to(device), *features)
+    result.prepared = graph.prepared
+    return result
+
+
+def blocks_of(graph: GraphData, batch: Batch) -> list[BlockData]:
+    """View a numbered batch as blocks, the outermost first."""
+    schema = graph.schema.turned if batch.direction == "out" else graph.schema
+    nodes, device, blocks = graph.node_features, batch.snapshot.device, []
+    for layer in reversed(batch.layers):
+        picks, inner, outer = layer.picks, layer.frontier, layer.reached
+        assert outer is not None
+        features = (
+            Selection(nodes, outer.ids, outer.offsets, device, True, outer.owners, True),
+            Selection(nodes, inner.ids, inner.offsets, device, True, inner.owners, True),
+            Selection(
+                graph.edge_features, picks.stored_edge_ids, picks.offsets, device, True, None, True
+            ),
+        )
+        blocks.append(BlockData(schema, device, picks, *features))
+    return blocks

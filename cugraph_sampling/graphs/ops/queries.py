@@ -13,14 +13,12 @@ from ...core.grouping import offsets_of, spread
 from ...core.ids import count_pairs, host_ids
 from ...core.schema import EdgeType
 from ..contents import Contents
-from ..features.tensors import Tensor, copied_ids, to_tensor, torch
-from ..typed_edges import TypedEdges, contents_of
+from ..features.tensors import Tensor, copied_ids, to_tensor
 from .pairs import end_counts
 
 
-def edges_at(g: TypedEdges, end: int, nodes: Any, form: str, etype: EdgeType | None) -> Any:
+def edges_at(contents: Contents, end: int, nodes: Any, form: str, etype: EdgeType | None) -> Any:
     """Return the edges whose source (0) or destination (1) is each node in turn, by edge id."""
-    contents = contents_of(g)
     edge_type, form = contents.schema.edge_type(etype), one_of(form, "form", ("uv", "eid", "all"))
     asked = contents.device.put(host_ids(nodes, contents.count_ends(edge_type)[end], "node"))
     with contents.device.activate():
@@ -30,8 +28,7 @@ def edges_at(g: TypedEdges, end: int, nodes: Any, form: str, etype: EdgeType | N
     return columns[2] if form == "eid" else columns[:2] if form == "uv" else columns
 
 
-def has_edges_between(g: TypedEdges, u: Any, v: Any, etype: EdgeType | None = None) -> Any:
-    contents = contents_of(g)
+def has_edges_between(contents: Contents, u: Any, v: Any, etype: EdgeType | None = None) -> Any:
     with contents.device.activate():
         (keys, _), asked = _pairs(contents, contents.schema.edge_type(etype), u, v)
         found = _count(contents, keys, asked)[1] > 0
@@ -39,9 +36,8 @@ def has_edges_between(g: TypedEdges, u: Any, v: Any, etype: EdgeType | None = No
 
 
 def edge_ids(
-    g: TypedEdges, u: Any, v: Any, return_uv: bool = False, etype: EdgeType | None = None
+    contents: Contents, u: Any, v: Any, return_uv: bool = False, etype: EdgeType | None = None
 ) -> Any:
-    contents = contents_of(g)
     edge_type = contents.schema.edge_type(etype)
     with contents.device.activate():
         index, asked = _pairs(contents, edge_type, u, v)
@@ -62,11 +58,6 @@ def edges_between(contents: Contents, edge_type: int, u: Array, v: Array) -> Arr
     """Return, on the host, the ids of all edges that join any of these pairs."""
     with contents.device.activate():
         return to_host(_matches(contents, *_pairs(contents, edge_type, u, v)))
-
-
-def norm_by_dst(g: TypedEdges, etype: EdgeType | None = None) -> Tensor:
-    """For each edge of one type, 1 over its destination's in-degree, as float32."""
-    return 1 / g.in_degrees(etype=etype)[g.edges(etype=etype)[1]].to(torch().float32)
 
 
 def pair_keys(contents: Contents, edge_type: int) -> Array:

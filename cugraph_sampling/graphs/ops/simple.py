@@ -5,35 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arguments import one_of
 from ...core.devices import Array
 from ...core.errors import InvalidTypeError
 from ...core.grouping import counts_of, offsets_of
 from ...core.ids import is_tensor
 from ..contents import GraphData
 from ..features.tensors import Tensor, copied_ids, torch
-from ..graph import Graph, data_of
-from .derived import with_edges, without_features
+from .derived import with_edges
 from .queries import pair_keys
-from .transforms import add_reverse_edges
 
 
-def to_simple(
-    g: Graph,
-    return_counts: Hashable | None = "count",
-    writeback_mapping: bool = False,
-    copy_ndata: bool = True,
-    copy_edata: bool = False,
-    aggregator: str = "arbitrary",
-) -> Any:
-    """With one edge for each pair that a type joins, ordered by source and then destination.
-
-    The edge feature `return_counts` says how many edges each stands for. With `copy_edata` it gets
-    the first one's features, or their "sum" (int64 for any integers) or "mean". With
-    `writeback_mapping`, each old edge's new id follows the graph: one tensor, or a dict by triple.
-    """
-    one_of(aggregator, "aggregator", ("arbitrary", "sum", "mean"))
-    graph = without_features(data_of(g), copy_ndata, copy_edata)
+def without_parallel_edges(
+    graph: GraphData, return_counts: Hashable | None, aggregator: str
+) -> tuple[GraphData, list[Array]]:
+    """Return the graph with one edge for each pair, and per type each old edge's new id."""
     xp, triples = graph.device.xp, graph.schema.triples
     with graph.device.building():
         merged = [_merged(graph, t) for t in range(len(triples))]
@@ -45,16 +30,7 @@ def to_simple(
             result.edge_features.write(name, t, values)
         if return_counts is not None:
             result.edge_features.write(return_counts, t, counts)
-    if not writeback_mapping:
-        return Graph(result)
-    mapping = {triple: copied_ids(ids) for triple, (_, ids, _) in zip(triples, merged, strict=True)}
-    return Graph(result), mapping[triples[0]] if len(triples) == 1 else mapping
-
-
-def to_bidirected(g: Graph, copy_ndata: bool = False, readonly: Any = None) -> Graph:
-    """With each edge in both directions, once, and without edge features."""
-    simple: Graph = to_simple(add_reverse_edges(g), None, copy_ndata=copy_ndata)
-    return simple
+    return result, [new_ids for _, new_ids, _ in merged]
 
 
 def _merged(graph: GraphData, edge_type: int) -> tuple[Array, Array, Array]:

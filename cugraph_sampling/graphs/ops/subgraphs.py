@@ -1,6 +1,5 @@
-"""Subgraphs by nodes or by edges, and blocks made from graphs, as in DGL."""
+"""Make the subgraph among some nodes, or the block of a graph's edges."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,30 +11,15 @@ from ...engine.backends.protocol import Backend
 from ...engine.batch import Batch, Layer, Nodes, Picks
 from ...engine.hops import renumber
 from ...engine.plan import backend_for
-from ...engine.seeds import parse_edges, parse_nodes
+from ...engine.seeds import parse_nodes
 from ...engine.snapshot import Snapshot
-from ..block import Block, block_data, blocks_of
-from ..contents import GraphData
-from ..graph import Graph, data_of
-from .derived import compacted, ends_as_columns, handed_out, induced, with_edges, without_features
+from ..contents import BlockData, GraphData
+from .derived import blocks_of, ends_as_columns, induced, with_edges
 from .transforms import without_edges
 
 
-def node_subgraph(
-    graph: Graph,
-    nodes: Any,
-    *,
-    relabel_nodes: bool = True,
-    store_ids: bool = True,
-    output_device: Any = None,
-) -> Graph:
-    """The nodes, in the order given, and all edges among them, in their original order.
-
-    `nodes` are positions or a mask, or a dict of them by type. `NID` and `EID` hold the original
-    ids, and features are gathered on first access.
-    """
-    data = data_of(graph)
-    snapshot = data.snapshot
+def among_nodes(graph: GraphData, nodes: Any, relabel_nodes: bool, store_ids: bool) -> GraphData:
+    snapshot = graph.snapshot
     seeds, device, xp = parse_nodes(snapshot, nodes), snapshot.device, snapshot.device.xp
     if seeds.repeats:
         raise InvalidValueError("A subgraph's nodes must be distinct. Pass them through unique().")
@@ -45,69 +29,13 @@ def node_subgraph(
         order = xp.argsort(to_global(edges.edge_ids, edges.offsets, snapshot.edge_offsets, xp))
         edges = edges.taken(order, edges.offsets)
     if relabel_nodes:
-        return handed_out(induced(data, chosen, edges, device, store_ids), output_device)
-    return handed_out(with_edges(data, edges.edge_ids, edges.offsets, store_ids), output_device)
+        return induced(graph, chosen, edges, device, store_ids)
+    return with_edges(graph, edges.edge_ids, edges.offsets, store_ids)
 
 
-def edge_subgraph(
-    graph: Graph,
-    edges: Any,
-    *,
-    relabel_nodes: bool = True,
-    store_ids: bool = True,
-    output_device: Any = None,
-) -> Graph:
-    """The edges, in the order given, and their ends; with `relabel_nodes=False`, all nodes.
-
-    `edges` are ids or a mask, or a dict of them by type.
-    """
-    data = data_of(graph)
-    ids, offsets = parse_edges(data.snapshot, edges)
-    result = with_edges(data, ids, offsets, store_ids)
-    if relabel_nodes:
-        (result,) = compacted([result], Nodes.none(data.schema), store_ids)[0]
-    return handed_out(result, output_device)
-
-
-def compact_graphs(
-    graphs: Graph | Sequence[Graph],
-    always_preserve: Any = None,
-    copy_ndata: bool = True,
-    copy_edata: bool = True,
-) -> Any:
-    """Drop the nodes that have no edge in any of `graphs`, and number the rest alike in all.
-
-    `ndata[NID]` holds the original ids. One graph gives one graph, and a list gives a list.
-    """
-    several = isinstance(graphs, Sequence)
-    given = [data_of(g) for g in (graphs if isinstance(graphs, Sequence) else [graphs])]
-    if not given:
-        return []
-    node_sets = {(g.schema.node_types, g.snapshot.node_offsets.tobytes()) for g in given}
-    if len(node_sets) > 1 or len({g.device for g in given}) > 1:
-        raise InvalidValueError(
-            "The graphs must have the same nodes and device. Give each the same num_nodes_dict."
-        )
-    backend = backend_for(given[0].snapshot)
-    known = Nodes.none(backend.snapshot.schema)
-    if always_preserve is not None:
-        kept = parse_nodes(backend.snapshot, always_preserve).nodes
-        known = renumber(backend, known, [(kept, np.arange(len(kept.offsets) - 1))])[0]
-    results = compacted([without_features(g, copy_ndata, copy_edata) for g in given], known)[0]
-    return list(map(Graph, results)) if several else Graph(results[0])
-
-
-def to_block(
-    g: Graph, dst_nodes: Any = None, include_dst_in_src: bool = True, src_nodes: Any = None
-) -> Block:
-    """The edges of `g`, in their order, as a block.
-
-    `dst_nodes` default to the nodes that have an in-edge, sorted. The source nodes are `src_nodes`,
-    or else the destination nodes followed by the edges' other ends. As in DGL, `edata[EID]` holds
-    ids in `g`; for a sampled frontier, assign `frontier.edata[EID]` to get the original ones.
-    Edges into a type that has no `dst_nodes` are dropped.
-    """
-    graph = data_of(g)
+def as_block(
+    graph: GraphData, dst_nodes: Any, src_nodes: Any, include_dst_in_src: bool
+) -> BlockData:
     snapshot, backend, device = graph.snapshot, backend_for(graph.snapshot), graph.device
     if dst_nodes is None:
         used = ends_as_columns(snapshot)[1:]
@@ -129,7 +57,7 @@ def to_block(
     layer = Layer(targets, Picks(offsets, rows, neighbors, ids), reached)
     layer.picks.is_ordered = False
     (block,) = blocks_of(graph, Batch(snapshot, "in", [layer]))
-    block_data(block).has_prefix = bool(include_dst_in_src) and src_nodes is None
+    block.has_prefix = bool(include_dst_in_src) and src_nodes is None
     return block
 
 

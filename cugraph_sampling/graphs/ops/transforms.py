@@ -1,39 +1,19 @@
-"""Graphs with edges added or removed, as in DGL. Each function returns a new graph."""
+"""Make a graph with edges removed, or with reversed edges or loops added."""
 
 import numbers
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 
-from ...core.devices import Array, to_host
+from ...core.devices import Array
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import offsets_of
-from ...core.ids import host_ids, is_tensor
+from ...core.ids import is_tensor
 from ...core.schema import EdgeType
 from ..contents import GraphData
 from ..features.sets import Selection
 from ..features.tensors import torch
-from ..graph import Graph, data_of
-from .derived import with_edges, with_ends, without_features
-
-
-def remove_edges(
-    g: Graph, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
-) -> Graph:
-    """Without the edges `eids` of one type. The rest keep their order and their features."""
-    graph = data_of(g)
-    edge_type = graph.schema.edge_type(etype)
-    ids = host_ids(eids, graph.snapshot.count_edges(edge_type), "edge")
-    return Graph(without_edges(graph, {edge_type: ids}, store_ids))
-
-
-def remove_self_loop(g: Graph, etype: EdgeType | None = None) -> Graph:
-    """Without the loops of one type."""
-    graph = data_of(g)
-    sources, destinations = graph.ends_of(_type_within_one_node_type(graph, etype, "have loops"))
-    with graph.device.activate():
-        return remove_edges(g, np.flatnonzero(to_host(sources == destinations)), etype)
+from .derived import with_edges, with_ends
 
 
 def without_edges(graph: GraphData, dropped: dict[int, Array], store_ids: bool) -> GraphData:
@@ -44,55 +24,38 @@ def without_edges(graph: GraphData, dropped: dict[int, Array], store_ids: bool) 
     return with_edges(graph, ids, offsets_of([len(part) for part in kept]), store_ids)
 
 
-def add_reverse_edges(
-    g: Graph,
-    readonly: Any = None,
-    copy_ndata: bool = True,
-    copy_edata: bool = False,
-    ignore_bipartite: bool = False,
-    exclude_self: bool = True,
-) -> Graph:
-    """With each type's reversed edges appended to it; loops only if not `exclude_self`."""
-    graph = data_of(g)
+def with_reversed_edges(graph: GraphData, ignore_bipartite: bool, exclude_self: bool) -> GraphData:
     xp, added = graph.device.xp, {}
     with graph.device.activate():
         for edge_type, triple in enumerate(graph.schema.triples):
             if triple[0] == triple[2] or not ignore_bipartite:
-                _type_within_one_node_type(
+                type_within_one_node_type(
                     graph, triple, "hold its own reverse (see ignore_bipartite)"
                 )
                 u, v = graph.ends_of(edge_type)
                 ids = xp.flatnonzero(u != v) if exclude_self else xp.arange(len(u))
                 added[edge_type] = v[ids], u[ids], ids
-    return Graph(_appended(without_features(graph, copy_ndata, copy_edata), added))
+    return _appended(graph, added)
 
 
-def add_self_loop(
-    g: Graph,
-    edge_feat_names: Sequence[Hashable] | None = None,
-    fill_data: float = 1.0,
-    etype: EdgeType | None = None,
-) -> Graph:
-    """With a loop appended for every node of one type, whether it had one or not.
-
-    The loops get `fill_data` in the features `edge_feat_names` (by default all), and 0 in the rest.
-    """
-    graph = data_of(g)
-    edge_type = _type_within_one_node_type(graph, etype, "have loops")
+def with_loops(
+    graph: GraphData, etype: EdgeType | None, names: Sequence[Hashable] | None, fill_data: float
+) -> GraphData:
+    edge_type = type_within_one_node_type(graph, etype, "have loops")
     if not isinstance(fill_data, numbers.Real):
         raise InvalidTypeError(f"fill_data must be a number, not {fill_data!r}.")
     old, count = (
         graph.edge_features,
         graph.snapshot.count_nodes(graph.schema.source_types[edge_type]),
     )
-    for name in edge_feat_names or ():
+    for name in names or ():
         old.feature(name, edge_type)
     with graph.device.activate():
         nodes = graph.device.xp.arange(count)
     result = _appended(graph, {edge_type: (nodes, nodes, nodes)})  # these ids are never read
     for name in old.names(edge_type):
         values = old.read(name, edge_type)
-        fill = fill_data if edge_feat_names is None or name in edge_feat_names else 0
+        fill = fill_data if names is None or name in names else 0
         if not is_tensor(values):
             raise InvalidTypeError(
                 f"The edge feature {name!r} holds {values.dtype}, which loops cannot be given. "
@@ -100,10 +63,10 @@ def add_self_loop(
             )
         loops = values.new_full((count, *values.shape[1:]), fill)
         result.edge_features.write(name, edge_type, torch().cat([values, loops]))
-    return Graph(result)
+    return result
 
 
-def _type_within_one_node_type(graph: GraphData, etype: EdgeType | None, wish: str) -> int:
+def type_within_one_node_type(graph: GraphData, etype: EdgeType | None, wish: str) -> int:
     triple = graph.schema.triples[graph.schema.edge_type(etype)]
     if triple[0] != triple[2]:
         raise InvalidValueError(f"{triple!r} joins two node types, so it cannot {wish}.")

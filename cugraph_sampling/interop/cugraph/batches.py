@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...api.graph import data_of
 from ...core import draws
 from ...core.arguments import one_of
 from ...core.devices import Array
@@ -18,7 +19,6 @@ from ...engine.plan import Settings
 from ...engine.rules import Onward
 from ...engine.seeds import Seeds
 from ...engine.snapshot import Snapshot
-from ...graphs.graph import data_of
 from ...sampling.edge_values import Names
 from ...sampling.options import parse_options, prepare
 from .edges import LoadedEdges, Typed

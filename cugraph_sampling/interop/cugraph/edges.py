@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...api.graph import Graph, data_of
 from ...core.devices import Array, Device, device_of, to_host
 from ...core.grouping import counts_of, group_by
 from ...core.schema import DEFAULT_NODE_TYPE, Triple, check_edge_type_count
@@ -13,7 +14,6 @@ from ...core.sharing import Cache
 from ...graphs.build.assembly import Blueprint, Relation, assemble
 from ...graphs.features.tensors import gather_rows
 from ...graphs.features.values import Feature, Rows
-from ...graphs.graph import Graph, data_of
 from ...graphs.labels.lookup import Labels, Vocabulary
 from .frames import frame_of
 
@@ -106,7 +106,9 @@ class LoadedEdges:
                 (DEFAULT_NODE_TYPE, t, DEFAULT_NODE_TYPE): Relation(sources[own], destinations[own])
                 for t, own in enumerate(map(slice, offsets[:-1].tolist(), offsets[1:].tolist()))
             }
-            graph = assemble(Blueprint({DEFAULT_NODE_TYPE: self.num_vertices}, relations, device))
+            graph = Graph(
+                assemble(Blueprint({DEFAULT_NODE_TYPE: self.num_vertices}, relations, device))
+            )
             if "weight" in self.properties:
                 weights = Rows(gather_rows(self.properties["weight"], rows), offsets)
                 data_of(graph).edge_features.features["weight"] = Feature(weights)

@@ -14,6 +14,7 @@ from torch_geometric.data import Data
 from torch_geometric.index import index2ptr, ptr2index
 from torch_geometric.loader.cluster import Partition
 
+from ...api.graph import data_of
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError
@@ -23,7 +24,6 @@ from ...dataloading.subgraphs.base import edges_among
 from ...dataloading.subgraphs.clusters import metis_parts
 from ...engine.batch import Nodes, Picks
 from ...engine.plan import backend_for
-from ...graphs.graph import data_of
 from . import files
 from .inputs.choice import untyped_source
 from .inputs.data import DataSource

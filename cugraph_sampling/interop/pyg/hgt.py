@@ -7,6 +7,7 @@ import numpy as np
 from torch_geometric.sampler import BaseSampler
 from torch_geometric.sampler.neighbor_sampler import node_sample
 
+from ...api.graph import data_of
 from ...core.arguments import whole_number
 from ...core.errors import InvalidTypeError, InvalidValueError, listing
 from ...core.grouping import spread
@@ -17,10 +18,9 @@ from ...engine.fanout import MAX_HOPS
 from ...engine.plan import Settings
 from ...engine.rules import Onward
 from ...engine.seeds import Seeds, parse_seeds
+from ...exports.pyg import PygTypes
 from ...graphs.contents import GraphData
-from ...graphs.graph import data_of
 from ...sampling.options import plan_for
-from .inputs.base import PygTypes
 from .inputs.choice import source_of
 from .outputs import output_of, torch_key
 

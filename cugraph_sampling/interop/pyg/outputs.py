@@ -10,15 +10,16 @@ import torch
 from torch_geometric.loader.utils import index_select
 from torch_geometric.sampler import HeteroSamplerOutput, SamplerOutput
 
+from ...api.graph import data_of
 from ...core.devices import Array
 from ...core.grouping import group_by, spread
 from ...core.keys import root_of
 from ...core.threads import without_helpers
 from ...engine.batch import Layer, Nodes, Picks
 from ...engine.snapshot import Snapshot
+from ...exports.pyg import PygTypes
 from ...graphs.features.tensors import to_tensor
-from ...graphs.graph import data_of
-from .inputs.base import PygTypes, Source
+from .inputs.base import Source
 from .inputs.outlines import Outlined
 
 

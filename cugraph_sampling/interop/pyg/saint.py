@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ...api.graph import data_of
 from ...core import draws
 from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
@@ -19,7 +20,6 @@ from ...engine.backends.protocol import Backend
 from ...engine.plan import backend_for
 from ...graphs.contents import GraphData
 from ...graphs.features.tensors import to_tensor
-from ...graphs.graph import data_of
 from . import files
 from .inputs.choice import holding, untyped_source
 from .outputs import loader_options, subgraph_data, torch_key

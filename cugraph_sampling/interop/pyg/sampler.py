@@ -12,6 +12,7 @@ import torch
 from torch_geometric.sampler import BaseSampler, NumNeighbors
 from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 
+from ...api.graph import data_of
 from ...core.arguments import one_of
 from ...core.errors import InvalidValueError
 from ...core.ids import is_tensor
@@ -22,10 +23,9 @@ from ...engine.fanout import parse_fanouts
 from ...engine.plan import Settings
 from ...engine.rules import Onward
 from ...engine.seeds import parse_seeds
-from ...graphs.graph import data_of
+from ...exports.pyg import PygTypes
 from ...sampling.edge_values import Names, edge_values
 from ...sampling.options import Options, parse_options, prepare
-from .inputs.base import PygTypes
 from .inputs.choice import source_of
 from .negatives import NegativesInTime
 from .outputs import counts_per_hop, merged_hops, output_of, torch_key

@@ -6,13 +6,13 @@ from typing import Any
 import torch
 from torch_geometric.data import Batch, Data
 
+from ...api.graph import data_of
 from ...core.arguments import whole_number
 from ...core.errors import InvalidValueError
 from ...core.ids import host_ids, selected_ids
 from ...dataloading.subgraphs.egos import Egos, sample_egos
 from ...engine.fanout import MAX_HOPS
 from ...graphs.features.tensors import to_tensor
-from ...graphs.graph import data_of
 from .inputs.choice import holding, untyped_source
 from .outputs import loader_options, subgraph_data, torch_key
 

@@ -9,8 +9,8 @@ from ...core.arguments import whole_number
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of
+from ...graphs.contents import GraphData
 from ...graphs.features.sets import FeatureSet
-from ...graphs.graph import Graph, data_of
 from ..options import PathName
 from ..store.arrays import ArrayReader, Record, pieces_of
 from ..store.features import read_features
@@ -28,7 +28,7 @@ class Part:
     index: int
     count: int
     direction: str  # "in": it holds every edge whose destination it owns; "out": source
-    graph: Graph  # all nodes, without ndata; this part's edges in edge id order, with their edata
+    graph: GraphData  # all nodes, without features; this part's edges in id order, with theirs
     edge_ids: Array  # per edge of `graph`, its id within its type in the whole graph
     edge_offsets: Array  # of the whole graph
     node_features: FeatureSet  # the rows of the owned nodes
@@ -68,7 +68,7 @@ def _read(manifest: Record, arrays: ArrayReader, index: int) -> Part:
         index,
         count,
         manifest["direction"],
-        Graph(graph),
+        graph,
         arrays.read_ids(own["edge_ids"], graph.snapshot.num_edges),
         edge_offsets,
         read_features(own["node_features"], arrays, "node", owned),
@@ -80,7 +80,7 @@ def _read(manifest: Record, arrays: ArrayReader, index: int) -> Part:
 
 def _check_ids(part: Part, arrays: ArrayReader) -> None:
     """Check the ids in one pass, which costs little beside building the part's adjacency."""
-    snapshot = data_of(part.graph).snapshot
+    snapshot = part.graph.snapshot
     for owners in pieces_of(snapshot.ends(part.direction)[0]):  # `ends` checks their range
         if (owners % part.count != part.index).any():
             raise arrays.damaged(f"part {part.index} has an edge of another part")

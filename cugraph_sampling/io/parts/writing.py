@@ -16,10 +16,9 @@ from ...graphs.contents import GraphData
 from ...graphs.features.sets import FeatureSet
 from ...graphs.features.tensors import gather_rows
 from ...graphs.features.values import Feature, Resident
-from ...graphs.graph import data_of
 from ..options import PathName, as_paths, graph_options
 from ..pipeline import report
-from ..store import is_store, load
+from ..store import is_store, open_store
 from ..store.arrays import PLAIN_KINDS, ArrayWriter, Record, pieces_of
 from ..store.features import write_features
 from ..store.graphs import reverse_types
@@ -60,7 +59,7 @@ def write_parts(
                 f"{store} is a store, which holds a whole graph. Give it alone, without the "
                 "options for reading edge lists."
             )
-        stored = load(store)
+        stored = open_store(store)
 
     def fill(arrays: ArrayWriter) -> Record:
         # Imported here, so that opening a part loads neither Arrow nor pandas.
@@ -69,11 +68,7 @@ def write_parts(
 
         with Workspace(arrays.folder) as by_part:
             with Workspace(arrays.folder) as whole:
-                graph = (
-                    _sliceable_graph(read_columns(job, whole))
-                    if stored is None
-                    else data_of(stored)
-                )
+                graph = _sliceable_graph(read_columns(job, whole)) if stored is None else stored
                 splits = _split_types(graph, parts, direction, by_part)
             return _write(graph, splits, parts, arrays) | {"direction": direction}
 
@@ -82,7 +77,9 @@ def write_parts(
 
 def _sliceable_graph(edges: Any) -> GraphData:
     """Make a graph over arrays on disk. It can be sliced, but not sampled."""
-    graph = data_of(edges.layout.graph((edges.sources, edges.destinations), {}, edges.labels, HOST))
+    graph: GraphData = edges.layout.graph(
+        (edges.sources, edges.destinations), {}, edges.labels, HOST
+    )
     bounds = edges.layout.edge_offsets.tolist()
     for name, values in edges.attributes.items():
         views = {t: values.view(slice(*bounds[t : t + 2])) for t in range(len(bounds) - 1)}

@@ -3,8 +3,7 @@
 This folder may import the shared modules of `io`, `graphs`, `engine` and `core`.
 """
 
-from .graph_lists import load_graphs, save_graphs
-from .graphs import load, save
+from .graphs import open_store, save
 from .manifest import is_store
 
-__all__ = ["is_store", "load", "load_graphs", "save", "save_graphs"]
+__all__ = ["is_store", "open_store", "save"]

@@ -1,4 +1,4 @@
-"""DGL's `save_graphs` and `load_graphs`, on our store. The first graph is the store's own."""
+"""Keeps several graphs and a dict of tensors in one store, for DGL's `save_graphs`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,8 +7,8 @@ from ...core.devices import HOST
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import offsets_of
 from ...core.ids import host_ids, is_tensor
+from ...graphs.contents import GraphData
 from ...graphs.features.sets import FeatureSet
-from ...graphs.graph import Graph
 from ..options import PathName
 from .arrays import ArrayReader, ArrayWriter, Record
 from .features import read_features, write_features
@@ -16,17 +16,10 @@ from .graphs import read_graph, write_graph
 from .manifest import GRAPH, read_store, write_store
 
 
-def save_graphs(
-    filename: PathName,
-    g_list: Graph | Sequence[Graph],
-    labels: Mapping[str, Any] | None = None,
-    formats: Any = None,
+def save_list(
+    path: PathName, graphs: Sequence[GraphData], labels: Mapping[str, Any] | None
 ) -> None:
-    """Write graphs, and a dict of tensors, to a store: a folder, where DGL writes a file.
-
-    `formats` changes nothing.
-    """
-    graphs = list(g_list) if isinstance(g_list, Sequence) else [g_list]
+    """Write several graphs and some tensors. The first graph is the store's own."""
     if not graphs:
         raise InvalidValueError("g_list is empty. Give at least one graph.")
     if not isinstance(labels, Mapping | None) or not all(map(is_tensor, (labels or {}).values())):
@@ -46,24 +39,19 @@ def save_graphs(
             ],
         }
 
-    write_store(filename, GRAPH, fill)
+    write_store(path, GRAPH, fill)
 
 
-def load_graphs(
-    filename: PathName, idx_list: Sequence[int] | None = None
-) -> tuple[list[Graph], dict[Any, Any]]:
-    """A store's graphs, or those at `idx_list`, and its dict of tensors.
-
-    A file that DGL wrote must be read by DGL, and its graphs passed to `from_dgl`.
-    """
-
-    def build(manifest: Record, arrays: ArrayReader) -> tuple[list[Graph], dict[Any, Any]]:
+def open_list(
+    path: PathName, idx_list: Sequence[int] | None
+) -> tuple[list[GraphData], dict[Any, Any]]:
+    def build(manifest: Record, arrays: ArrayReader) -> tuple[list[GraphData], dict[Any, Any]]:
         records = [manifest, *manifest.get("more_graphs", ())]
         wanted = (
             range(len(records)) if idx_list is None else host_ids(idx_list, len(records), "graph")
         )
         extras = read_features(manifest.get("graph_labels", ()), arrays, "label", offsets_of([1]))
         labels = {name: extras.read(name, 0)[0] for name in extras.names(0)}
-        return [Graph(read_graph(records[number], arrays)) for number in wanted], labels
+        return [read_graph(records[number], arrays) for number in wanted], labels
 
-    return read_store(filename, GRAPH, False, build)
+    return read_store(path, GRAPH, False, build)

@@ -13,7 +13,6 @@ from ...core.errors import StoreError
 from ...engine.snapshot import Naming
 from ...graphs.build.recipes import Recipe
 from ...graphs.contents import GraphData
-from ...graphs.graph import Graph, data_of
 from ...sampling.options import Need
 from ..options import PathName
 from .arrays import ArrayReader, ArrayWriter, Record
@@ -24,22 +23,22 @@ from .prepared import needs_to_save, read_prepared, write_prepared
 from .snapshot import read_snapshot, read_types, write_snapshot
 
 
-def save(g: Graph, path: PathName, needs: Sequence[Need] | None = None) -> None:
-    data_of(g)
-    write_store(path, GRAPH, partial(write_graph, g, asked=needs))
+def save(graph: GraphData, path: PathName, needs: Sequence[Need] | None = None) -> None:
+    write_store(path, GRAPH, partial(write_graph, graph, asked=needs))
 
 
-def rewrite(path: PathName, change: Callable[[Graph], Graph]) -> None:
+def rewrite(path: PathName, change: Callable[[GraphData], GraphData]) -> None:
     """Replace a store by what `change` makes of its graph. No other writer comes between."""
     if read_store(path, GRAPH, False, lambda manifest, _: manifest.get("graph_labels")):
         raise StoreError(
             f"{path} also holds the labels of save_graphs. Change it with load_graphs."
         )
-    write_store(path, GRAPH, lambda arrays: write_graph(change(load(path)), arrays))
+    write_store(path, GRAPH, lambda arrays: write_graph(change(open_store(path)), arrays))
 
 
-def write_graph(g: Graph, arrays: ArrayWriter, asked: Sequence[Need] | None = None) -> Record:
-    graph = data_of(g)
+def write_graph(
+    graph: GraphData, arrays: ArrayWriter, asked: Sequence[Need] | None = None
+) -> Record:
     needs = needs_to_save(graph, asked)
     return {  # these come first, since a feature or a sampler's name for one may be refused
         "prepared": None if needs is None else write_prepared(graph, needs, arrays),
@@ -52,20 +51,13 @@ def write_graph(g: Graph, arrays: ArrayWriter, asked: Sequence[Need] | None = No
     }
 
 
-def load(path: PathName, verify: bool = False) -> Graph:
-    """Open a store that `Graph.save` or `cugraph-sampling build` wrote, by memory map.
-
-    Processes share its memory, and it may be larger than memory. Changes to the graph's features
-    never reach the files. The manifest and the sizes are always checked; `verify` also reads
-    every byte and compares the digests.
-    """
-
+def open_store(path: PathName, verify: bool = False) -> GraphData:
     def only_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
         if more := manifest.get("more_graphs"):
             raise StoreError(f"{path} holds {len(more) + 1:,} graphs. Open it with load_graphs.")
         return read_graph(manifest, arrays)
 
-    return Graph(read_store(path, GRAPH, verify, only_graph))
+    return read_store(path, GRAPH, verify, only_graph)
 
 
 def reverse_types(graph: GraphData) -> list[list[int]]:

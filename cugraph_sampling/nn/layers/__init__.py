@@ -1,1 +1,1 @@
-"""DGL's layers, with its arguments and `state_dict` keys. They may import `nn.messages`."""
+"""DGL's layers, with its arguments and `state_dict` keys. They may import `messages`."""

@@ -6,11 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ...messages.bags import per_row
+from ...messages.softmax import softmax_within
 from ...utils import expand_as_pair
-from ..messages.bags import per_row
-from ..messages.edges import only_edges
-from ..messages.softmax import softmax_within
-from .inputs import NeedsInEdges, both_ends, per_edge
+from .inputs import NeedsInEdges, both_ends, only_edges, per_edge
 
 
 class GATConv(NeedsInEdges):

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from ...core.arguments import one_of
 from ...core.errors import InvalidTypeError, unknown_name
 from ...core.schema import Triple
+from ...messages.passing import ACROSS_TYPES
 from ...utils import expand_as_pair
-from ..messages.edges import checked_contents
-from ..messages.passing import ACROSS_TYPES
+from .inputs import checked_contents
 
 
 class HeteroGraphConv(nn.Module):

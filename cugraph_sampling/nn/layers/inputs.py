@@ -6,8 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ...core.errors import InvalidValueError
-from ..messages.edges import Edges, checked_rows
+from ...api.typed_edges import TypedEdges, contents_of
+from ...core.errors import InvalidTypeError, InvalidValueError, listing
+from ...graphs.contents import Contents
+from ...messages.edges import Edges, checked_rows, edges_of
 
 
 class NeedsInEdges(nn.Module):
@@ -63,3 +65,23 @@ def gather_and_map(
     if narrows and not (is_free and 2 * edges.num_destinations <= edges.num_sources):
         return edges.gather(linear(rows), operation, scales)
     return linear(edges.gather(rows, operation, scales))
+
+
+def checked_contents(graph: Any) -> Contents:
+    if not isinstance(graph, TypedEdges):
+        raise InvalidTypeError(
+            f"Expected a Graph or a Block, not a {type(graph).__name__}. "
+            "Pass one block at a time, or convert a DGL graph with from_dgl."
+        )
+    return contents_of(graph)
+
+
+def only_edges(graph: Any) -> Edges:
+    """Return the edges of a graph or block that has one edge type."""
+    contents = checked_contents(graph)
+    if len(triples := contents.schema.triples) != 1:
+        raise InvalidValueError(
+            f"This layer takes one edge type, but the graph has {listing(triples)}. "
+            "Pass graph[etype], or use HeteroGraphConv or RelationalConv."
+        )
+    return edges_of(contents, 0)

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from ...core.arguments import one_of
 from ...core.errors import InvalidValueError
-from ..messages.bags import widened
-from ..messages.edges import checked_rows, only_edges
-from ..messages.runs import group_into_runs
-from .inputs import both_ends, per_edge
+from ...messages.bags import widened
+from ...messages.edges import checked_rows
+from ...messages.runs import group_into_runs
+from .inputs import both_ends, only_edges, per_edge
 
 
 class TypedMatrices(nn.Module):

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from ...core.arguments import one_of
+from ...messages.bags import aligned, per_row
+from ...messages.batches import Fields, reduce_by_degree
+from ...messages.edges import Edges
 from ...utils import expand_as_pair
-from ..messages.bags import aligned, per_row
-from ..messages.batches import Fields, reduce_by_degree
-from ..messages.edges import Edges, only_edges
-from .inputs import both_ends, gather_and_map, per_edge
+from .inputs import both_ends, gather_and_map, only_edges, per_edge
 
 
 class SAGEConv(nn.Module):

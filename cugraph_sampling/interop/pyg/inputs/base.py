@@ -1,11 +1,9 @@
 """What the loaders need of any input."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
-from ....core.errors import InvalidValueError, listing, unknown_name
-from ....core.schema import Schema
-from ....graphs.graph import Graph
+from ....api.graph import Graph
 
 
 class Source:
@@ -38,45 +36,6 @@ class Source:
     def seed_edges(self, given: Any) -> Any:
         """Return `edge_label_index` as PyG's loader takes it."""
         return given
-
-
-class PygTypes:
-    """The types as PyG knows them, which is by text alone."""
-
-    def __init__(self, schema: Schema) -> None:
-        self.nodes: list[Any] = list(map(str, schema.node_types))
-        self.edges: list[Any] = [tuple(map(str, triple)) for triple in schema.triples]
-        own = *schema.node_types, *schema.triples
-        self.ours: dict[Any, Any] = dict(zip(self.nodes + self.edges, own, strict=True))
-        if len(self.ours) < len(own):
-            raise InvalidValueError(
-                "Two types differ only as text and integer. Rename one for PyG."
-            )
-
-    def by_our_names(self, given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            return given
-        return {self.ours.get(name, name): part for name, part in given.items()}
-
-    def node_type(self, name: Any) -> str:
-        if str(name) not in self.nodes:
-            raise unknown_name("node type", name, self.nodes)
-        return str(name)
-
-    def edge_type(self, name: Any, may_be_new: bool = False) -> Any:
-        """Return the triple for a triple, a name, or as in PyG a pair of node types."""
-        parts = tuple(map(str, name if isinstance(name, tuple | list) else [name]))
-        if parts in self.ours:
-            return parts
-        found = [triple for triple in self.edges if parts in (triple[::2], triple[1:2])]
-        if len(found) > 1:
-            raise InvalidValueError(f"{name!r} is ambiguous. Give one of: {listing(found)}.")
-        if not found and may_be_new and len(parts) in (2, 3):
-            middle = parts[1] if len(parts) == 3 else "to"
-            return self.node_type(parts[0]), middle, self.node_type(parts[-1])
-        if not found:
-            raise unknown_name("edge type", name, self.edges)
-        return found[0]
 
 
 def part_of(values: Any, key: Any) -> Any:

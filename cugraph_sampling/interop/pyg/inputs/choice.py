@@ -4,8 +4,8 @@ from typing import Any
 
 from torch_geometric.data import Data, FeatureStore, GraphStore, HeteroData
 
+from ....api.graph import Graph, data_of
 from ....core.errors import InvalidTypeError, InvalidValueError
-from ....graphs.graph import Graph, data_of
 from .base import Source
 from .data import DataSource
 from .graphs import GraphSource

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
+from ....api.graph import Graph
 from ....core.errors import InvalidValueError
-from ....graphs.graph import Graph
 from ...sources import read_pyg
 from . import matrices
 from .base import Source, part_of

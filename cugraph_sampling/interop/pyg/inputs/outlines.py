@@ -1,19 +1,19 @@
 """Inputs that PyG sees as an outline: their types and sizes, with no edges and no features."""
 
 from collections.abc import Collection
-from itertools import starmap
 from typing import Any
 
 import numpy as np
 import torch
 from torch_geometric.data import Data, HeteroData
 
+from ....api.graph import Graph, data_of
 from ....core.devices import Array
 from ....core.errors import InvalidValueError, listing
 from ....core.ids import as_array, host_ids, is_tensor, selected_ids
+from ....exports.pyg import PygTypes, stores_of
 from ....graphs.features.tensors import copied_ids, gather_rows
-from ....graphs.graph import Graph, data_of
-from .base import PygTypes, Source, part_of
+from .base import Source, part_of
 
 
 class Outlined(Source):
@@ -39,11 +39,7 @@ class Outlined(Source):
         return self._outlines[kind]
 
     def stores_of(self, data: Any) -> tuple[list[Any], list[Any]]:
-        """Return the stores of the node types and of the edge types, in the graph's order."""
-        if not self.typed:
-            return [data._store], [data._store]
-        nodes = list(map(data.get_node_store, self.types.nodes))
-        return nodes, list(starmap(data.get_edge_store, self.types.edges))
+        return stores_of(data, self.types, self.typed)
 
     def ids_of(self, out: Any) -> tuple[list[Any], list[Any]]:
         """Return a batch's ids in the same order. Edges that PyG has merged have None."""

@@ -4,10 +4,10 @@ import copy
 from collections.abc import Collection
 from typing import Any
 
+from ....api.build import heterograph
+from ....api.graph import Graph
 from ....core.errors import InvalidValueError, unknown_name
 from ....core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
-from ....graphs.build.arrays import heterograph
-from ....graphs.graph import Graph
 from .outlines import Outlined
 
 _PLAIN = DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE

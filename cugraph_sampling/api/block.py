@@ -9,12 +9,11 @@ from ..core.devices import device_named
 from ..core.grouping import rows_in_groups
 from ..core.ids import host_ids
 from ..core.schema import EdgeType, TypeName
-from ..engine.batch import Batch
-from .contents import BlockData, GraphData
-from .features.sets import Selection
-from .features.tensors import can_be_tensor, to_tensor
-from .features.views import AllTypesData
-from .one_type import OneTypeOfBlock, edge_type_at
+from ..graphs.contents import BlockData
+from ..graphs.features.sets import Selection
+from ..graphs.features.tensors import can_be_tensor, to_tensor
+from ..graphs.features.views import AllTypesData
+from ..graphs.one_type import OneTypeOfBlock, edge_type_at
 from .typed_edges import TypedEdges
 
 
@@ -124,21 +123,3 @@ def last_block(result: Any) -> BlockData | None:
     while isinstance(result, list | tuple) and result:
         result = result[-1]
     return block_data(result) if isinstance(result, Block) else None
-
-
-def blocks_of(graph: GraphData, batch: Batch) -> list[Block]:
-    """View a numbered batch as blocks, the outermost first."""
-    schema = graph.schema.turned if batch.direction == "out" else graph.schema
-    nodes, device, blocks = graph.node_features, batch.snapshot.device, []
-    for layer in reversed(batch.layers):
-        picks, inner, outer = layer.picks, layer.frontier, layer.reached
-        assert outer is not None
-        features = (
-            Selection(nodes, outer.ids, outer.offsets, device, True, outer.owners, True),
-            Selection(nodes, inner.ids, inner.offsets, device, True, inner.owners, True),
-            Selection(
-                graph.edge_features, picks.stored_edge_ids, picks.offsets, device, True, None, True
-            ),
-        )
-        blocks.append(Block(BlockData(schema, device, picks, *features)))
-    return blocks

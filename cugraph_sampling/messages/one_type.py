@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...core.errors import InvalidValueError, unknown_name
-from ...function import Message, Reducer
-from ...graphs.contents import Contents
+from ..core.errors import InvalidValueError, unknown_name
+from ..function import Message, Reducer
+from ..graphs.contents import Contents
 from .bags import aligned, count_heads
 from .batches import EdgeBatch, Fields, NodeBatch, call, fields_of, reduce_by_degree
 from .edges import edges_of, feature_tensor

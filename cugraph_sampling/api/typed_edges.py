@@ -10,16 +10,17 @@ import numpy as np
 from ..core.arguments import one_of
 from ..core.errors import import_extra
 from ..core.grouping import offsets_of
-from ..core.ids import as_array, host_ids
+from ..core.ids import ALL, as_array, host_ids
 from ..core.schema import EdgeType, Triple, TypeName
-from .contents import Contents
-from .features.sets import FeatureSet
-from .features.tensors import Tensor, copied_ids, to_tensor, torch, torch_device
-from .features.views import TypeData, TypesView, data_view
-from .shorthands import SharedShorthands
+from ..exports.dgl import to_dgl
+from ..graphs.contents import Contents
+from ..graphs.features.sets import FeatureSet
+from ..graphs.features.tensors import Tensor, copied_ids, to_tensor, torch, torch_device
+from ..graphs.features.views import TypeData, TypesView, data_view
+from ..graphs.ops import queries
 
 
-class TypedEdges(SharedShorthands):
+class TypedEdges:
     """Typed edges from source nodes to destination nodes. In a graph the two are the same."""
 
     is_block: bool
@@ -197,6 +198,69 @@ class TypedEdges(SharedShorthands):
             order = xp.argsort(ends[end], kind="stable")
             indptr = offsets_of(self._data.degrees(edge_type, end), xp)
             return to_tensor(indptr), copied_ids(ends[1 - end][order]), to_tensor(order)
+
+    def update_all(
+        self,
+        message_func: Any,
+        reduce_func: Any,
+        apply_node_func: Any = None,
+        etype: EdgeType | None = None,
+    ) -> None:
+        """Send a message along every edge, and write what each destination makes of its own.
+
+        The functions come from `cugraph_sampling.function`, or are your own, as in DGL. Over
+        several edge types, the reducer is `sum`, `max` or `min`.
+        """
+        from ..messages.passing import update_all
+
+        update_all(self._data, message_func, reduce_func, apply_node_func, etype)
+
+    def multi_update_all(
+        self, etype_dict: Any, cross_reducer: Any, apply_node_func: Any = None
+    ) -> None:
+        """`update_all` with functions by edge type, whose results `cross_reducer` joins.
+
+        That is "sum", "mean", "max", "min", "stack" or a function of a list of tensors.
+        """
+        from ..messages.passing import multi_update_all
+
+        multi_update_all(self._data, etype_dict, cross_reducer, apply_node_func)
+
+    def apply_edges(self, func: Any, edges: Any = ALL, etype: EdgeType | None = None) -> None:
+        """Write a message function's result to all edges, to some ids or to pairs `(u, v)`."""
+        from ..messages.passing import apply_edges
+
+        apply_edges(self._data, func, edges, etype)
+
+    def in_edges(self, v: Any, form: str = "uv", etype: EdgeType | None = None) -> Any:
+        """The edges into the nodes `v`, as `(u, v)`, as their ids ("eid") or as both ("all")."""
+        return queries.edges_at(self._data, 1, v, form, etype)
+
+    def out_edges(self, u: Any, form: str = "uv", etype: EdgeType | None = None) -> Any:
+        """The edges out of the nodes `u`, in the forms of `in_edges`."""
+        return queries.edges_at(self._data, 0, u, form, etype)
+
+    def predecessors(self, v: Any, etype: EdgeType | None = None) -> Any:
+        """The source of each edge into the node `v`."""
+        return self.in_edges(v, etype=etype)[0]
+
+    def successors(self, v: Any, etype: EdgeType | None = None) -> Any:
+        """The destination of each edge out of the node `v`."""
+        return self.out_edges(v, etype=etype)[1]
+
+    def has_edges_between(self, u: Any, v: Any, etype: EdgeType | None = None) -> Any:
+        """Whether each pair is an edge."""
+        return queries.has_edges_between(self._data, u, v, etype)
+
+    def edge_ids(
+        self, u: Any, v: Any, return_uv: bool = False, etype: EdgeType | None = None
+    ) -> Any:
+        """The first edge of each pair; or with `return_uv`, `(u, v, ids)` of all their edges."""
+        return queries.edge_ids(self._data, u, v, return_uv, etype)
+
+    def to_dgl(self) -> Any:
+        """A DGL graph or block with the same features, which are all gathered now."""
+        return to_dgl(self._data)
 
     @contextlib.contextmanager
     def local_scope(self) -> Iterator[None]:

@@ -1,12 +1,14 @@
-"""Holds `read_edgelist`, the public way to read a graph from files."""
+"""The functions that read a `Graph` from edge lists or from a store, and DGL's lists of graphs."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..core.devices import HOST, device_named
 from ..graphs.build.node_columns import with_node_columns
-from ..graphs.graph import Graph
-from .options import PathName, graph_options
+from ..io.options import PathName, graph_options
+from ..io.store import open_store
+from ..io.store.graph_lists import open_list, save_list
+from .graph import Graph, data_of
 
 
 def read_edgelist(
@@ -47,8 +49,8 @@ def read_edgelist(
         encoding: The encoding of text files.
     """
     # Imported here, so that importing the package loads neither Arrow nor pandas.
-    from .edges.passes import read_columns
-    from .workspace import Workspace
+    from ..io.edges.passes import read_columns
+    from ..io.workspace import Workspace
 
     job = graph_options(
         paths,
@@ -72,4 +74,39 @@ def read_edgelist(
         target.synchronize()
     recipe = job.recipe(bool(edges.declared_undirected))
     graph = edges.layout.graph(ends, edges.attributes, edges.labels, target, recipe=recipe)
-    return with_node_columns(graph, nodes)
+    return Graph(with_node_columns(graph, nodes))
+
+
+def load(path: PathName, verify: bool = False) -> Graph:
+    """Open a store that `Graph.save` or `cugraph-sampling build` wrote, by memory map.
+
+    Processes share its memory, and it may be larger than memory. Changes to the graph's features
+    never reach the files. The manifest and the sizes are always checked; `verify` also reads
+    every byte and compares the digests.
+    """
+    return Graph(open_store(path, verify))
+
+
+def save_graphs(
+    filename: PathName,
+    g_list: Graph | Sequence[Graph],
+    labels: Mapping[str, Any] | None = None,
+    formats: Any = None,
+) -> None:
+    """Write graphs, and a dict of tensors, to a store: a folder, where DGL writes a file.
+
+    `formats` changes nothing.
+    """
+    graphs = list(map(data_of, g_list if isinstance(g_list, Sequence) else [g_list]))
+    save_list(filename, graphs, labels)
+
+
+def load_graphs(
+    filename: PathName, idx_list: Sequence[int] | None = None
+) -> tuple[list[Graph], dict[Any, Any]]:
+    """A store's graphs, or those at `idx_list`, and its dict of tensors.
+
+    A file that DGL wrote must be read by DGL, and its graphs passed to `from_dgl`.
+    """
+    graphs, labels = open_list(filename, idx_list)
+    return list(map(Graph, graphs)), labels

@@ -5,32 +5,33 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arguments import one_of
-from ...core.devices import Array, to_host
-from ...core.errors import InvalidTypeError, InvalidValueError
-from ...core.grouping import joined, offsets_of, spread
-from ...core.ids import checked_ids
-from ...core.keys import KeySequence, bound_to, next_key
-from ...engine.batch import Nodes
-from ...engine.plan import backend_for
-from ...engine.seeds import Seeds, edges_by_type, flatten
-from ...graphs.block import last_block
-from ...graphs.contents import GraphData
-from ...graphs.features.sets import NID, FeatureSet
-from ...graphs.graph import Graph, data_of
-from ...graphs.ops.derived import compacted, with_edges, with_ends
-from ...graphs.ops.pairs import end_counts
-from ...sampling.edge_values import time_features
-from ...sampling.options import can_share, flat_times, own_times
-from ..base import Sampler, options_of, own_keys, require_options, require_sampler
-from ..delivery import FeatureNames, delivered, set_edge_lazy_features
-from ..negative_sampler import Negatives, draw_negatives, is_built_in
-from ..neighbor import NeighborSampler, in_form_of, is_unmodified
-from .exclusion import MODES, exclusions, find_exclude_eids
-from .pairs import are_pairs, seed_edges_by_type
+from ..api.block import last_block
+from ..api.graph import Graph, data_of
+from ..api.needs import UsesTables, needs_of
+from ..core.arguments import one_of
+from ..core.devices import Array, to_host
+from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.grouping import joined, offsets_of, spread
+from ..core.ids import checked_ids
+from ..core.keys import KeySequence, bound_to, next_key
+from ..engine.batch import Nodes
+from ..engine.plan import backend_for
+from ..engine.seeds import Seeds, edges_by_type, flatten
+from ..graphs.contents import GraphData
+from ..graphs.features.sets import NID, FeatureSet
+from ..graphs.ops.derived import compacted, with_edges, with_ends
+from ..graphs.ops.pairs import end_counts
+from ..sampling.edge_values import time_features
+from ..sampling.options import Need, can_share, flat_times, own_times
+from .base import Sampler, options_of, own_keys, require_options, require_sampler
+from .delivery import FeatureNames, delivered, set_edge_lazy_features
+from .links.exclusion import MODES, exclusions, find_exclude_eids
+from .links.pairs import are_pairs, seed_edges_by_type
+from .negative_sampler import Negatives, draw_negatives, is_built_in
+from .neighbor import NeighborSampler, in_form_of, is_unmodified
 
 
-class EdgePredictionSampler(Sampler):
+class EdgePredictionSampler(Sampler, UsesTables):
     """Samples round a batch of edges. See `as_edge_prediction_sampler`."""
 
     def __init__(
@@ -119,6 +120,9 @@ class EdgePredictionSampler(Sampler):
         """Mark the pair graph's labels to be gathered ahead."""
         set_edge_lazy_features(result[1], self.prefetch_labels)
         return result
+
+    def _needs(self, excludes: bool) -> list[Need]:
+        return needs_of(self.sampler, excludes=self.exclude is not None)
 
     def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
         (edge_type,) = edges_by_type(graph.snapshot, [] if type_name is None else {type_name: []})

@@ -8,15 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...core.arguments import one_of
-from ...core.errors import InvalidTypeError, InvalidValueError
-from ...core.ids import host_ids
-from ...function import Message, Reducer
-from ...graphs.contents import Contents
-from ...graphs.features.sets import FeatureSet
-from ...graphs.features.tensors import torch_device
-from ...graphs.ops.queries import edge_ids
-from ...graphs.shorthands import is_all
+from ..core.arguments import one_of
+from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.ids import host_ids, is_all
+from ..function import Message, Reducer
+from ..graphs.contents import Contents
+from ..graphs.features.sets import FeatureSet
+from ..graphs.features.tensors import torch_device
+from ..graphs.ops.queries import edge_ids
 from .bags import per_row
 from .batches import Fields, NodeBatch, call, fields_of
 from .edges import edges_of, feature_tensor
@@ -69,7 +68,7 @@ def multi_update_all(contents: Contents, by_type: Any, across: Any, finish: Any)
     _update(contents, dict(sorted(steps.items())) if across == "stack" else steps, across, finish)
 
 
-def apply_edges(graph: Any, contents: Contents, function: Any, edges: Any, etype: Any) -> None:
+def apply_edges(contents: Contents, function: Any, edges: Any, etype: Any) -> None:
     schema, features = contents.schema, contents.edge_features
     if etype is None and len(schema.triples) != 1 and is_all(edges):
         filled, every = set(contents.filled_edge_types()), range(len(schema.triples))
@@ -79,7 +78,7 @@ def apply_edges(graph: Any, contents: Contents, function: Any, edges: Any, etype
         return
     t = schema.edge_type(etype)
     if isinstance(edges, tuple) and len(edges) == 2:
-        edges = edge_ids(graph, *edges, return_uv=True, etype=etype)[2]
+        edges = edge_ids(contents, *edges, return_uv=True, etype=etype)[2]
     ids = _chosen(features, t, edges)
     _write(features, t, make_messages(contents, t, function, ids), ids)
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from ...core import memory
+from ..core import memory
 from .bags import Bags
 
 ROWS_AT_ONCE = 2048

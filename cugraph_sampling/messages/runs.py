@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...core.grouping import offsets_of
-from ...graphs.contents import BlockData, Contents
-from ...graphs.features.tensors import copied_ids
+from ..core.grouping import offsets_of
+from ..graphs.contents import BlockData, Contents
+from ..graphs.features.tensors import copied_ids
 from .bags import Bags
 from .edges import in_order, kept
 

@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from ...core.errors import InvalidTypeError, InvalidValueError, listing
-from ...graphs.contents import Contents
-from ...graphs.features.sets import FeatureSet
-from ...graphs.features.tensors import numbers_as_tensor, torch_device
-from ...graphs.typed_edges import TypedEdges, contents_of
+from ..core.errors import InvalidTypeError, InvalidValueError
+from ..graphs.contents import Contents
+from ..graphs.features.sets import FeatureSet
+from ..graphs.features.tensors import numbers_as_tensor, torch_device
 from .bags import Bags, aligned, count_heads
 
 T = TypeVar("T")
@@ -78,26 +77,6 @@ def kept(contents: Contents, key: Hashable, build: Callable[[], T]) -> T:
         return result
 
     return contents.edge_cache.get(key, lasting)
-
-
-def checked_contents(graph: Any) -> Contents:
-    if not isinstance(graph, TypedEdges):
-        raise InvalidTypeError(
-            f"Expected a Graph or a Block, not a {type(graph).__name__}. "
-            "Pass one block at a time, or convert a DGL graph with from_dgl."
-        )
-    return contents_of(graph)
-
-
-def only_edges(graph: Any) -> Edges:
-    """Return the edges of a graph or block that has one edge type."""
-    contents = checked_contents(graph)
-    if len(triples := contents.schema.triples) != 1:
-        raise InvalidValueError(
-            f"This layer takes one edge type, but the graph has {listing(triples)}. "
-            "Pass graph[etype], or use HeteroGraphConv or RelationalConv."
-        )
-    return edges_of(contents, 0)
 
 
 def checked_rows(rows: Any, count: int, noun: str, like: Tensor) -> Tensor:

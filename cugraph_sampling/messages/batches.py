@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...core.errors import InvalidTypeError
-from ...graphs.contents import Contents
-from ...graphs.features.sets import FeatureSet
+from ..core.errors import InvalidTypeError
+from ..graphs.contents import Contents
+from ..graphs.features.sets import FeatureSet
 from .edges import Edges, checked_rows, edges_of, feature_tensor
 
 Fields = Mapping[Hashable, Tensor]

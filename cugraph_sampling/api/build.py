@@ -1,0 +1,209 @@
+"""The functions that build a `Graph` from arrays, from a data frame or from a database's tables."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..core.arguments import whole_number
+from ..core.devices import HOST, device_named, device_of
+from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.ids import checked_ids
+from ..core.schema import (
+    DEFAULT_EDGE_TYPE,
+    DEFAULT_NODE_TYPE,
+    Triple,
+    TypeName,
+    check_edge_type_count,
+    checked_triple,
+    checked_type_name,
+)
+from ..graphs.build.assembly import Blueprint, Relation, assemble
+from ..graphs.build.columns import FrameReader
+from ..graphs.build.compressed import as_pair
+from ..graphs.build.edge_frames import attribute_names, end_types, group_rows
+from ..graphs.build.node_columns import with_node_columns
+from ..graphs.build.numbering import number_nodes
+from ..graphs.build.recipes import Recipe
+from ..graphs.build.type_checks import (
+    checked_node_types,
+    kinds_in_names,
+    warn_of_shared_labels,
+    warn_of_spellings,
+)
+from ..graphs.labels import lists
+from ..growing.table import Table
+from ..growing.table_rows import build_from_tables
+from .graph import Graph
+
+
+def heterograph(
+    data_dict: Mapping[Any, Any],
+    num_nodes_dict: Mapping[Any, int] | None = None,
+    idtype: Any = None,
+    device: Any = None,
+    *,
+    add_reverse: bool = False,
+    undirected: bool = False,
+) -> Graph:
+    """Build a typed graph from `{(source type, name, destination type): (u, v)}`.
+
+    `("csr", (indptr, indices, edge ids))` or the same with "csc" may stand for `(u, v)`. A type
+    that `num_nodes_dict` does not count ends at its largest id. `device` defaults to where the
+    arrays lie. `idtype` changes nothing: storage is as narrow as it can be, and ids are handed out
+    as int64. The arrays are copied.
+    """
+    if not isinstance(data_dict, Mapping) or not (data_dict or num_nodes_dict):
+        raise InvalidTypeError(
+            "heterograph takes {(source type, name, destination type): (u, v)}, "
+            f"not {data_dict!r:.80}."
+        )
+    check_edge_type_count(len(data_dict))
+    target = None if device is None else device_named(device)
+    stated = {
+        checked_type_name(name): whole_number(count, f"The number of {name!r} nodes", least=0)
+        for name, count in (num_nodes_dict or {}).items()
+    }
+    counts, relations = dict(stated), {}
+    for key, edges in data_dict.items():
+        triple = checked_triple(key)
+        pair, declared = as_pair(edges)
+        relations[triple] = relation = _relation(triple, pair, stated)
+        ends = relation.sources, relation.destinations
+        for name, ids, least in zip(triple[::2], ends, declared, strict=True):
+            if name not in stated:
+                with device_of(ids).activate():
+                    used = int(ids.max()) + 1 if len(ids) else 0
+                counts[name] = max(counts.get(name, 0), used, least)
+            elif least > stated[name]:
+                raise InvalidValueError(
+                    f"The indptr of {triple!r} has {least:,} rows, but there are {stated[name]:,} "
+                    f"{name!r} nodes. Make the two agree."
+                )
+            if target is None and device_of(ids).is_cuda:
+                target = device_of(ids)
+    plan = Blueprint(counts, relations, target or HOST, add_reverse, undirected)
+    return Graph(assemble(plan, Recipe("arrays", {}, bool(add_reverse), bool(undirected))))
+
+
+def graph(
+    data: Any,
+    num_nodes: int | None = None,
+    idtype: Any = None,
+    device: Any = None,
+    *,
+    add_reverse: bool = False,
+    undirected: bool = False,
+) -> Graph:
+    """Build a graph of one type from `(u, v)`. See `heterograph`."""
+    return heterograph(
+        {(DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE): data},
+        None if num_nodes is None else {DEFAULT_NODE_TYPE: num_nodes},
+        idtype,
+        device,
+        add_reverse=add_reverse,
+        undirected=undirected,
+    )
+
+
+def _relation(triple: Triple, pair: Any, counts: Mapping[TypeName, int]) -> Relation:
+    where = "" if triple[1] == DEFAULT_EDGE_TYPE else f"{triple!r} "
+    # A list of two (u, v) tuples could be either two edges or two columns.
+    edge_pairs = isinstance(pair, list) and any(isinstance(item, tuple) for item in pair)
+    if edge_pairs or not hasattr(pair, "__len__") or isinstance(pair, Mapping) or len(pair) != 2:
+        raise InvalidValueError(
+            f"The {where}edges must be a pair (sources, destinations), not {pair!r:.80}. "
+            "For a list of edges, pass tuple(zip(*edges))."
+        )
+    u, v = pair
+    u = checked_ids(u, counts.get(triple[0]), f"{where}source")
+    v = checked_ids(v, counts.get(triple[2]), f"{where}destination")
+    if len(u) != len(v):
+        raise InvalidValueError(
+            f"The {where}edges have {len(u):,} sources but {len(v):,} destinations, so row "
+            f"{min(len(u), len(v))} lacks an end. Give columns of equal length."
+        )
+    if isinstance(pair, list) and len(u) == 2:
+        warnings.warn(
+            f"The {where}edges {pair!r:.80} are read as [sources, destinations], but DGL reads "
+            "such a list as two edges. Pass the tuple (sources, destinations).",
+            stacklevel=4 if triple[1] == DEFAULT_EDGE_TYPE else 3,
+        )
+    return Relation(u, v)
+
+
+def from_edgelist(
+    frame: Any,
+    source: Any = "source",
+    destination: Any = "destination",
+    edge_type: Any = None,
+    *,
+    source_type: Any = None,
+    destination_type: Any = None,
+    node_types: Sequence[TypeName] | None = None,
+    edge_attrs: Sequence[Any] | None = (),
+    nodes: Any = None,
+    add_reverse: bool = False,
+    undirected: bool = False,
+    device: Any = None,
+) -> Graph:
+    """Build a graph from a cuDF, pandas, Polars or Arrow frame. Labels are integers or text.
+
+    `source`, `destination`, `edge_type`, `source_type` and `destination_type` name columns, and
+    so do `edge_attrs`, which are kept as `edata`. In place of the two node type columns,
+    `node_types` gives the type of all sources and that of all destinations.
+
+    `nodes` lists the nodes, isolated ones too, in the order of their positions: labels, a dict of
+    them by type, or a frame with `id` and `type`, whose other columns become features. Typed
+    `nodes` can stand in for the two node type columns. Without `nodes`, positions follow the sorted
+    labels.
+
+    `add_reverse` adds a `rev_` type per edge type; `undirected` appends the reversed edges to the
+    same type. `device` defaults to where the frame lies.
+    """
+    table = FrameReader(frame)
+    target = table.device if device is None else device_named(device)
+    node_types = checked_node_types(node_types)
+    kept = attribute_names(edge_attrs)
+
+    def blueprint() -> Blueprint:
+        attributes = {name: table.attribute(name) for name in kept}
+        types = end_types(table, [source_type, destination_type], node_types)
+        ends = [table.labels(source), table.labels(destination)]
+        numbered = number_nodes(ends, types, nodes, table.device, parse=False)
+        if not types and len(numbered.labels) == 1 and kinds_in_names([source, destination]):
+            alike = lists.of_one_kind([end.values for end in ends], parse=False)
+            shared = sum(map(len, alike)) - len(lists.sorted_union(alike))
+            warn_of_shared_labels([source, destination], shared, stacklevel=3)
+        relations = group_rows(table, edge_type, numbered, bool(attributes), parse=False)
+        return Blueprint(
+            {name: len(labels.values) for name, labels in numbered.labels.items()},
+            relations,
+            target,
+            add_reverse,
+            undirected,
+            numbered.labels,
+            attributes,
+            "cudf" if table.is_cudf else "pandas",
+        )
+
+    options = {"source": source, "destination": destination, "edge_type": edge_type}
+    options |= {"source_type": source_type, "destination_type": destination_type}
+    options |= {"edge_attrs": kept, "node_types": node_types}
+    recipe = Recipe("frame", options, bool(add_reverse), bool(undirected))
+    with table.device.building():
+        result = assemble(blueprint(), recipe)
+        warn_of_spellings(result.schema, stacklevel=2)
+        return Graph(with_node_columns(result, nodes))
+
+
+def from_tables(
+    tables: Mapping[Any, Table], dangling: str = "error", *, device: Any = None
+) -> Graph:
+    """Build a graph with a node for each row of each `Table`, and two edges for each link.
+
+    A row's position is its row number, and its label is its key, or else that number. A link gives
+    the type `(table, column, target)` and its reverse `(target, "rev_" + column, table)`. A null
+    link gives no edge. One that names no row is an error, or with `dangling="skip"` a warning.
+    The other columns become node features. `device` defaults to where the frames lie.
+    """
+    return Graph(build_from_tables(tables, dangling, device))

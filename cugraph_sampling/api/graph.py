@@ -1,0 +1,447 @@
+"""`Graph`, and those of DGL's functions that are also its methods."""
+
+import os
+from collections.abc import Hashable, Mapping, MutableMapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.arguments import one_of
+from ..core.devices import Array, device_named, to_host
+from ..core.errors import InvalidTypeError, import_extra
+from ..core.grouping import rows_in_groups, spread
+from ..core.ids import ALL, host_ids
+from ..core.keys import key_for
+from ..core.schema import (
+    EdgeType,
+    Triple,
+    TypeName,
+)
+from ..engine.batch import Nodes
+from ..engine.fanout import parse_fanout
+from ..engine.hops import drawn_by
+from ..engine.plan import Settings
+from ..engine.rules import Onward
+from ..engine.seeds import parse_edges, parse_seeds
+from ..graphs.contents import GraphData
+from ..graphs.features.sets import EID, Selection
+from ..graphs.features.tensors import copied_ids
+from ..graphs.features.values import Rows
+from ..graphs.features.views import TypesView
+from ..graphs.labels import lists
+from ..graphs.labels.frames import edge_frame
+from ..graphs.one_type import edge_type_at, one_type_of_graph
+from ..graphs.ops.derived import (
+    compacted,
+    on_device,
+    with_edges,
+    with_ends,
+    without_features,
+)
+from ..graphs.ops.retyping import reversed_graph, with_edge_types
+from ..graphs.ops.simple import without_parallel_edges
+from ..graphs.ops.subgraphs import among_nodes
+from ..graphs.ops.transforms import (
+    type_within_one_node_type,
+    with_loops,
+    with_reversed_edges,
+    without_edges,
+)
+from ..growing.append import append
+from ..growing.positions import with_new_edges, with_new_nodes
+from ..io.store import save
+from ..sampling.edge_values import Names
+from ..sampling.options import parse_options, prepare
+from .needs import needs_of
+from .typed_edges import TypedEdges
+
+
+class Graph(TypedEdges):
+    """A graph with typed nodes and edges.
+
+    Build one with `from_tables`, `from_edgelist`, `read_edgelist`, `heterograph` or `graph`.
+    """
+
+    is_block = False
+    _data: GraphData
+
+    def __repr__(self) -> str:
+        data = self._data
+        differ = data.labels is not None and not data.labels.are_positions
+        return (
+            f"Graph(num_nodes={self._describe(data.node_features)}, "
+            f"num_edges={self._describe(data.edge_features)}, device={data.device.name!r}"
+            f"{', labels differ from positions: see node_labels and node_ids' * differ})"
+        )
+
+    def num_nodes(self, ntype: TypeName | None = None) -> int:
+        """The nodes of one type, or of all."""
+        return self._count_nodes(self._data.node_features, ntype)
+
+    number_of_nodes = num_nodes
+
+    @property
+    def ndata(self) -> MutableMapping[Hashable, Any]:
+        """Node features: a tensor per name, or a dict by type if there are several."""
+        return self._side_data(self._data.node_features, range(len(self._data.schema.node_types)))
+
+    @property
+    def nodes(self) -> TypesView:
+        """`nodes[ntype].data` has one type's features; `nodes(ntype)` its positions."""
+        return TypesView(self._data.node_features, self._data.schema.node_type)
+
+    @property
+    def reverse_etypes(self) -> dict[Triple, Triple]:
+        """The pairs of types that `add_reverse=True` made, in both directions."""
+        return dict(self._data.snapshot.naming.reverse_types)
+
+    def node_labels(self, ntype: TypeName | None = None, positions: Any = None) -> Array:
+        """The label at each position, or at `positions` alone, as a NumPy array."""
+        labels = self._data.labels_of(node_type := self._data.schema.node_type(ntype))
+        if positions is None:
+            return lists.as_numpy(labels.values).copy()
+        return labels.at(
+            host_ids(positions, self._data.snapshot.count_nodes(node_type), "position")
+        )
+
+    def node_ids(self, labels: Any, ntype: TypeName | None = None) -> Array:
+        """The position of each label, as a NumPy array."""
+        return self._data.locate(self._data.schema.node_type(ntype), labels)
+
+    def edgelist(self, library: str | None = None) -> Any:
+        """The edges as a frame of labels, grouped by type.
+
+        `library` is "pandas", "cudf", "polars" or "arrow". The default is cuDF for a graph that
+        came from cuDF, else pandas.
+        """
+        graph, xp = self._data.snapshot, self._data.device.xp
+        offsets, types = graph.edge_offsets, np.arange(len(graph.schema.triples), dtype=np.int32)
+        with graph.device.activate():
+            edges = {
+                "source": graph.sources.astype(np.int64),
+                "destination": graph.destinations.astype(np.int64),
+                "edge_type": spread(types, offsets, graph.num_edges, xp),
+                "edge_id": rows_in_groups(offsets, xp),
+            }
+        return edge_frame(graph, edges, library)
+
+    def remove_edges(
+        self, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
+    ) -> None:
+        """As the function `remove_edges`, but in place, as in DGL. Earlier results are kept."""
+        self._data = data_of(remove_edges(self, eids, etype, store_ids))
+
+    def add_nodes(self, num: int, data: Any = None, ntype: TypeName | None = None) -> None:
+        """As the function `add_nodes`, but in place, as in DGL. Earlier results are kept."""
+        self._data = data_of(add_nodes(self, num, data, ntype))
+
+    def add_edges(self, u: Any, v: Any, data: Any = None, etype: EdgeType | None = None) -> None:
+        """As the function `add_edges`, but in place, as in DGL. Earlier results are kept."""
+        self._data = data_of(add_edges(self, u, v, data, etype))
+
+    def to(self, device: Any, **kwargs: Any) -> "Graph":
+        """This graph and its features on "cpu" or "cuda". A memory-mapped feature stays put."""
+        target = device_named(device)
+        return self._copy() if target == self._data.device else Graph(on_device(self._data, target))
+
+    def cpu(self) -> "Graph":
+        """This graph on the host."""
+        return self.to("cpu") if self._data.device.is_cuda else self
+
+    def __getitem__(self, etype: Any) -> "Graph":
+        """One edge type and the nodes of its ends. Assignments to its features reach this graph."""
+        return Graph(one_type_of_graph(self._data, edge_type_at(self._data.schema, etype)))
+
+    def save(self, path: str | os.PathLike[str], prepare: Any = None) -> None:
+        """Write the graph, its labels and its features to the folder `path`, for `load`.
+
+        A store that is there is replaced, and stays whole if saving fails. `prepare` is a list of
+        samplers, whose tables are stored too, with an index of the labels, so that a process builds
+        nothing. By default a graph that came from a prepared store is prepared in the same way.
+        """
+        save(self._data, path, None if prepare is None else needs_of(prepare))
+
+    def append(self, data: Any, nodes: Any = None, **options: Any) -> "Graph":
+        """A new graph with more of what this one was built from, which stays as it is.
+
+        `data` is a dict of new rows by table; a frame or files of edges, whose new nodes `nodes`
+        may list; or `(u, v)` or `(u, v, features)`, or a dict of those. It is read as at the
+        build, unless `options` give others. Old nodes and edges keep their numbers. The
+        two graphs share the tensors of the types that did not grow, so a write reaches both.
+        """
+        return Graph(append(self._data, data, nodes, **options))
+
+    def to_pyg(self) -> Any:
+        """A PyG `Data` or `HeteroData` that shares the features. Datetimes become nanoseconds."""
+        import_extra("torch_geometric", "pyg")
+        from ..exports.pyg import to_pyg
+
+        return to_pyg(self._data)
+
+    def sample_neighbors(self, *args: Any, **kwargs: Any) -> "Graph":
+        """See `cugraph_sampling.sampling.sample_neighbors`."""
+        return sample_neighbors(self, *args, **kwargs)
+
+    def subgraph(self, nodes: Any, **options: Any) -> "Graph":
+        """See `node_subgraph`."""
+        return node_subgraph(self, nodes, **options)
+
+    node_subgraph = subgraph
+
+    def edge_subgraph(self, edges: Any, **options: Any) -> "Graph":
+        """See `edge_subgraph`."""
+        return edge_subgraph(self, edges, **options)
+
+    def add_self_loop(self, *args: Any, **kwargs: Any) -> "Graph":
+        """See `add_self_loop`."""
+        return add_self_loop(self, *args, **kwargs)
+
+    def remove_self_loop(self, etype: EdgeType | None = None) -> "Graph":
+        """See `remove_self_loop`."""
+        return remove_self_loop(self, etype)
+
+    def add_reverse_edges(self, *args: Any, **kwargs: Any) -> "Graph":
+        """See `add_reverse_edges`."""
+        return add_reverse_edges(self, *args, **kwargs)
+
+    def apply_nodes(self, func: Any, v: Any = ALL, ntype: Any = None) -> None:
+        """Write a node function's result to the nodes `v` of one type, or to all of them."""
+        from ..messages.passing import apply_nodes
+
+        apply_nodes(self._data, func, v, ntype)
+
+    def in_subgraph(self, nodes: Any, **options: Any) -> "Graph":
+        """See `in_subgraph`."""
+        return in_subgraph(self, nodes, **options)
+
+    def edge_type_subgraph(self, *args: Any, **kwargs: Any) -> "Graph":
+        """See `edge_type_subgraph`."""
+        return edge_type_subgraph(self, *args, **kwargs)
+
+    def reverse(self, *args: Any, **kwargs: Any) -> "Graph":
+        """See `reverse`."""
+        return reverse(self, *args, **kwargs)
+
+    def to_simple(self, *args: Any, **kwargs: Any) -> Any:
+        """See `to_simple`."""
+        return to_simple(self, *args, **kwargs)
+
+    def _side(self, end: int) -> Sequence[int]:
+        sources, destinations = (set(types.tolist()) for types in self._data.schema.ends("out"))
+        if sources & destinations or not sources:
+            return super()._side(end)
+        return [t for t in super()._side(end) if (t in destinations) == bool(end)]
+
+
+def data_of(graph: Any) -> GraphData:
+    """Return what a user's graph holds at this moment."""
+    if not isinstance(graph, Graph):
+        raise InvalidTypeError(
+            f"Expected a Graph, not a {type(graph).__name__}. "
+            "Build one with from_edgelist, read_edgelist, heterograph or graph."
+        )
+    return graph._data  # noqa: SLF001
+
+
+def handed_out(graph: GraphData, device: Any = None) -> Graph:
+    """Return a handle for the user, on `device` if one is given."""
+    return Graph(graph) if device is None else Graph(graph).to(device)
+
+
+def remove_edges(
+    g: Graph, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
+) -> Graph:
+    """Without the edges `eids` of one type. The rest keep their order and their features."""
+    graph = data_of(g)
+    edge_type = graph.schema.edge_type(etype)
+    ids = host_ids(eids, graph.snapshot.count_edges(edge_type), "edge")
+    return Graph(without_edges(graph, {edge_type: ids}, store_ids))
+
+
+def remove_self_loop(g: Graph, etype: EdgeType | None = None) -> Graph:
+    """Without the loops of one type."""
+    graph = data_of(g)
+    sources, destinations = graph.ends_of(type_within_one_node_type(graph, etype, "have loops"))
+    with graph.device.activate():
+        return remove_edges(g, np.flatnonzero(to_host(sources == destinations)), etype)
+
+
+def add_reverse_edges(
+    g: Graph,
+    readonly: Any = None,
+    copy_ndata: bool = True,
+    copy_edata: bool = False,
+    ignore_bipartite: bool = False,
+    exclude_self: bool = True,
+) -> Graph:
+    """With each type's reversed edges appended to it; loops only if not `exclude_self`."""
+    graph = without_features(data_of(g), copy_ndata, copy_edata)
+    return Graph(with_reversed_edges(graph, ignore_bipartite, exclude_self))
+
+
+def add_self_loop(
+    g: Graph,
+    edge_feat_names: Sequence[Hashable] | None = None,
+    fill_data: float = 1.0,
+    etype: EdgeType | None = None,
+) -> Graph:
+    """With a loop appended for every node of one type, whether it had one or not.
+
+    The loops get `fill_data` in the features `edge_feat_names` (by default all), and 0 in the rest.
+    """
+    return Graph(with_loops(data_of(g), etype, edge_feat_names, fill_data))
+
+
+def reverse(g: Graph, copy_ndata: bool = True, copy_edata: bool = False) -> Graph:
+    """With every edge, and so every triple, turned round. Edges keep their ids."""
+    return Graph(reversed_graph(without_features(data_of(g), copy_ndata, copy_edata)))
+
+
+def edge_type_subgraph(
+    graph: Graph, etypes: Sequence[EdgeType], output_device: Any = None
+) -> Graph:
+    """The edges of `etypes`, and all nodes of the types that they join."""
+    return handed_out(with_edge_types(data_of(graph), etypes), output_device)
+
+
+def to_simple(
+    g: Graph,
+    return_counts: Hashable | None = "count",
+    writeback_mapping: bool = False,
+    copy_ndata: bool = True,
+    copy_edata: bool = False,
+    aggregator: str = "arbitrary",
+) -> Any:
+    """With one edge for each pair that a type joins, ordered by source and then destination.
+
+    The edge feature `return_counts` says how many edges each stands for. With `copy_edata` it gets
+    the first one's features, or their "sum" (int64 for any integers) or "mean". With
+    `writeback_mapping`, each old edge's new id follows the graph: one tensor, or a dict by triple.
+    """
+    one_of(aggregator, "aggregator", ("arbitrary", "sum", "mean"))
+    graph = without_features(data_of(g), copy_ndata, copy_edata)
+    result, new_ids = without_parallel_edges(graph, return_counts, aggregator)
+    if not writeback_mapping:
+        return Graph(result)
+    mapping = dict(zip(graph.schema.triples, map(copied_ids, new_ids), strict=True))
+    return Graph(result), next(iter(mapping.values())) if len(mapping) == 1 else mapping
+
+
+def node_subgraph(
+    graph: Graph,
+    nodes: Any,
+    *,
+    relabel_nodes: bool = True,
+    store_ids: bool = True,
+    output_device: Any = None,
+) -> Graph:
+    """The nodes, in the order given, and all edges among them, in their original order.
+
+    `nodes` are positions or a mask, or a dict of them by type. `NID` and `EID` hold the original
+    ids, and features are gathered on first access.
+    """
+    return handed_out(among_nodes(data_of(graph), nodes, relabel_nodes, store_ids), output_device)
+
+
+def edge_subgraph(
+    graph: Graph,
+    edges: Any,
+    *,
+    relabel_nodes: bool = True,
+    store_ids: bool = True,
+    output_device: Any = None,
+) -> Graph:
+    """The edges, in the order given, and their ends; with `relabel_nodes=False`, all nodes.
+
+    `edges` are ids or a mask, or a dict of them by type.
+    """
+    data = data_of(graph)
+    ids, offsets = parse_edges(data.snapshot, edges)
+    result = with_edges(data, ids, offsets, store_ids)
+    if relabel_nodes:
+        (result,) = compacted([result], Nodes.none(data.schema), store_ids)[0]
+    return handed_out(result, output_device)
+
+
+def in_subgraph(
+    graph: Graph,
+    nodes: Any,
+    *,
+    relabel_nodes: bool = False,
+    store_ids: bool = True,
+    output_device: Any = None,
+) -> Graph:
+    """All in-edges of `nodes`, over the same nodes, or with `relabel_nodes` over their ends."""
+    result = data_of(sample_neighbors(graph, nodes, -1, random_state=0))
+    if not store_ids:
+        ids = result.edge_features.features[EID].rows
+        assert isinstance(ids, Rows)
+        result = with_edges(data_of(graph), ids.flat, ids.offsets, store_ids=False)
+    if relabel_nodes:
+        (result,) = compacted([result], Nodes.none(result.schema), store_ids)[0]
+    return handed_out(result, output_device)
+
+
+def sample_neighbors(
+    g: Graph,
+    nodes: Any,
+    fanout: Any,
+    edge_dir: str = "in",
+    prob: str | None = None,
+    replace: bool = False,
+    copy_ndata: bool = True,
+    copy_edata: bool = True,
+    *,
+    exclude_edges: Any = None,
+    output_device: Any = None,
+    mask: str | None = None,
+    time: str | None = None,
+    seed_time: Any = None,
+    strict: bool = False,
+    window: Any = None,
+    temporal_strategy: str = "uniform",
+    random_state: int | None = None,
+    backend: str | None = None,
+) -> Graph:
+    """Sample `fanout` edges of each type at `nodes`: positions, or a dict of them by type.
+
+    The result is a graph over the same nodes, with the original edge ids in `edata[EID]`. The
+    edges `exclude_edges` are not eligible, so a node gets its full fanout from the rest. The other
+    options are `NeighborSampler`'s.
+    """
+    graph, fanouts, names = data_of(g), (parse_fanout(fanout),), Names(prob, mask, time)
+    settings = Settings(fanouts, edge_dir, replace, Onward.EVERY_PICK, backend=backend)
+    options = parse_options(settings, names, strict, window, temporal_strategy)
+    may_stay = options.names.time is None and options.settings.backend in (None, "cuda")
+    seeds = parse_seeds(graph.snapshot, nodes, may_stay=may_stay)
+    plan, restrictions, _ = prepare(graph, options, seeds.nodes, exclude_edges, seed_time)
+    (layer,) = plan.run(seeds, key_for(random_state), restrictions).layers
+    picks, device = layer.picks, plan.snapshot.device
+    with device.activate():
+        ends = layer.frontier.ids[drawn_by(plan.snapshot, layer, edge_dir)], picks.neighbors
+    graph = without_features(graph, copy_ndata, copy_edata)
+    features = Selection(graph.edge_features, picks.stored_edge_ids, picks.offsets, device)
+    frontier = with_ends(graph, ends if edge_dir == "out" else ends[::-1], features)
+    return handed_out(frontier, output_device)
+
+
+def add_nodes(
+    g: Graph, num: int, data: Mapping[Hashable, Any] | None = None, ntype: TypeName | None = None
+) -> Graph:
+    """With `num` more nodes of one type. Their features are `data`, and 0 where that has none."""
+    return Graph(with_new_nodes(data_of(g), num, data, ntype))
+
+
+def add_edges(
+    g: Graph,
+    u: Any,
+    v: Any,
+    data: Mapping[Hashable, Any] | None = None,
+    etype: EdgeType | None = None,
+) -> Graph:
+    """With more edges of one type, which may be a new triple, and any nodes that they need.
+
+    `u` or `v` may be a single node. The edges' features are `data`, and 0 where that has none. As
+    in DGL, a reverse type gets no edges.
+    """
+    return Graph(with_new_edges(data_of(g), u, v, data, etype))

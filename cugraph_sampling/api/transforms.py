@@ -1,0 +1,112 @@
+"""DGL's functions of graphs and blocks that are not also methods of `Graph`."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.schema import EdgeType, Schema, Triple
+from ..engine.batch import Nodes
+from ..engine.hops import renumber
+from ..engine.plan import backend_for
+from ..engine.seeds import parse_nodes
+from ..engine.snapshot import Naming
+from ..graphs.features.regrouping import regrouped
+from ..graphs.features.tensors import Tensor, torch
+from ..graphs.ops.derived import (
+    compacted,
+    without_features,
+)
+from ..graphs.ops.retyping import of_one_type, retyped
+from ..graphs.ops.subgraphs import as_block
+from .block import Block
+from .graph import Graph, add_reverse_edges, data_of, to_simple
+from .typed_edges import TypedEdges, contents_of
+
+
+def norm_by_dst(g: TypedEdges, etype: EdgeType | None = None) -> Tensor:
+    """For each edge of one type, 1 over its destination's in-degree, as float32."""
+    return 1 / g.in_degrees(etype=etype)[g.edges(etype=etype)[1]].to(torch().float32)
+
+
+def block_to_graph(block: Block) -> Graph:
+    """A graph in which each node type stands twice, with "_src" and "_dst" after its name."""
+    if not isinstance(block, Block):
+        raise InvalidTypeError(f"Expected a Block, not a {type(block).__name__}.")
+    data, nodes = contents_of(block), dict[str, Any]()
+    sides = zip(("src", "dst"), (block.srctypes, block.dsttypes), data.feature_sets, strict=False)
+    for side, names, features in sides:
+        nodes |= {f"{name}_{side}": (features, data.schema.node_type(name)) for name in names}
+    types: dict[Triple, int] = {
+        (f"{u}_src", name, f"{v}_dst"): t for t, (u, name, v) in enumerate(data.schema.triples)
+    }
+    schema = Schema.sorted(nodes, types)
+    features = regrouped([nodes[str(name)] for name in schema.node_types], data.source_features)
+    return Graph(retyped(data, schema, types, features, Naming()))
+
+
+def to_homogeneous(
+    G: Graph,
+    ndata: Sequence[Hashable] | None = None,
+    edata: Sequence[Hashable] | None = None,
+    store_type: bool = True,
+    return_count: bool = False,
+) -> Any:
+    """One graph of all nodes and all edges, type after type, with the features named.
+
+    `NTYPE` and `ETYPE` hold each one's index in `ntypes` and `canonical_etypes`, and `NID` and
+    `EID` its id there. With `return_count`, two lists of the types' sizes follow the graph.
+    """
+    graph = data_of(block_to_graph(G) if isinstance(G, Block) else G)
+    result = Graph(of_one_type(graph, ndata, edata, store_type))
+    if not return_count:
+        return result
+    return result, [*graph.snapshot.node_counts], np.diff(graph.snapshot.edge_offsets).tolist()
+
+
+def to_bidirected(g: Graph, copy_ndata: bool = False, readonly: Any = None) -> Graph:
+    """With each edge in both directions, once, and without edge features."""
+    simple: Graph = to_simple(add_reverse_edges(g), None, copy_ndata=copy_ndata)
+    return simple
+
+
+def compact_graphs(
+    graphs: Graph | Sequence[Graph],
+    always_preserve: Any = None,
+    copy_ndata: bool = True,
+    copy_edata: bool = True,
+) -> Any:
+    """Drop the nodes that have no edge in any of `graphs`, and number the rest alike in all.
+
+    `ndata[NID]` holds the original ids. One graph gives one graph, and a list gives a list.
+    """
+    several = isinstance(graphs, Sequence)
+    given = [data_of(g) for g in (graphs if isinstance(graphs, Sequence) else [graphs])]
+    if not given:
+        return []
+    node_sets = {(g.schema.node_types, g.snapshot.node_offsets.tobytes()) for g in given}
+    if len(node_sets) > 1 or len({g.device for g in given}) > 1:
+        raise InvalidValueError(
+            "The graphs must have the same nodes and device. Give each the same num_nodes_dict."
+        )
+    backend = backend_for(given[0].snapshot)
+    known = Nodes.none(backend.snapshot.schema)
+    if always_preserve is not None:
+        kept = parse_nodes(backend.snapshot, always_preserve).nodes
+        known = renumber(backend, known, [(kept, np.arange(len(kept.offsets) - 1))])[0]
+    results = compacted([without_features(g, copy_ndata, copy_edata) for g in given], known)[0]
+    return list(map(Graph, results)) if several else Graph(results[0])
+
+
+def to_block(
+    g: Graph, dst_nodes: Any = None, include_dst_in_src: bool = True, src_nodes: Any = None
+) -> Block:
+    """The edges of `g`, in their order, as a block.
+
+    `dst_nodes` default to the nodes that have an in-edge, sorted. The source nodes are `src_nodes`,
+    or else the destination nodes followed by the edges' other ends. As in DGL, `edata[EID]` holds
+    ids in `g`; for a sampled frontier, assign `frontier.edata[EID]` to get the original ones.
+    Edges into a type that has no `dst_nodes` are dropped.
+    """
+    return Block(as_block(data_of(g), dst_nodes, src_nodes, include_dst_in_src))

@@ -1,1 +1,0 @@
-"""Message passing on torch's operators. It may import `function`, `graphs`, `engine` and `core`."""
