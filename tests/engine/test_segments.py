@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import cugraph_sampling as cs
-from cugraph_sampling.graphs.block import block_data
+from cugraph_sampling.api.block import block_data
 from tests.support.graphs import host, skewed_graph
 
 SEEDS = {"a": [5, 0, 5, 1, 9], "b": [3, 0]}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple, cast
 import numpy as np
 import typer
 
+from ...api.graph import Graph, data_of
 from ...core.devices import Array, device_named, to_host
 from ...core.errors import InvalidValueError, listing, unknown_name
 from ...core.grouping import group_by, groups_of, spread, to_global
@@ -21,7 +22,6 @@ from ...engine.plan import Plan, Settings
 from ...engine.rules import EdgeValues, Onward
 from ...engine.seeds import Seeds, parse_seeds
 from ...engine.snapshot import Snapshot
-from ...graphs.graph import Graph, data_of
 from ...graphs.labels.frames import edge_frame
 from ...io.options import FileOptions, require_unicode
 from ...sampling.edge_values import Names
