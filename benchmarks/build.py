@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import edge_files
-from benchmarks.fresh import measure
+from . import edge_files
+from .fresh import measure
 
 _IMPORTS = (
     "cugraph_sampling.io.edges.passes",

@@ -3,10 +3,11 @@
 import math
 import os
 
-from benchmarks.racing import schedule
-from benchmarks.racing.tasks import gpu_tasks
-from benchmarks.report import print_caveats
 from cugraph_sampling.core.devices import gpu_available
+
+from .racing import schedule
+from .racing.tasks import gpu_tasks
+from .report import print_caveats
 
 
 def gpu_name() -> str:

@@ -11,9 +11,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.racing.processes import ROOT
-from benchmarks.racing.schedule import positive
-from benchmarks.workloads import SHAPES
+from .racing.processes import ROOT
+from .racing.schedule import positive
+from .workloads import SHAPES
 
 _BATCHES_PER_TURN = 50
 

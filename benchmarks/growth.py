@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 import cugraph_sampling as cs
-from benchmarks.fresh import measure
-from benchmarks.weights import milliseconds
-from benchmarks.workloads import generate
+
+from .fresh import measure
+from .weights import milliseconds
+from .workloads import generate
 
 KEYS, EDGES = 1_000_000, 8_000_000
 ROUNDS = 5

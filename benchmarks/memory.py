@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import cugraph_sampling as cs
-from benchmarks.systems import shuffled_loader, with_node_features
-from benchmarks.workloads import generate
+
+from .systems import shuffled_loader, with_node_features
+from .workloads import generate
 
 
 def resident_gib() -> float:

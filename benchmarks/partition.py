@@ -5,9 +5,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import edge_files
-from benchmarks.fresh import measure
 from cugraph_sampling.io.parts import read_part, write_parts
+
+from . import edge_files
+from .fresh import measure
 
 
 def partition(path: str, out: str, parts: int) -> dict[str, float]:

@@ -15,10 +15,11 @@ import numpy as np
 import torch.distributed as dist
 
 import cugraph_sampling as cs
-from benchmarks.workloads import SHAPES, generate
 from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.distributed import channel
 from cugraph_sampling.io.parts import write_parts
+
+from .workloads import SHAPES, generate
 
 TURNS, TURN = 8, 12  # batches
 

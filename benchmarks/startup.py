@@ -7,9 +7,10 @@ import subprocess
 import sys
 import tempfile
 
-from benchmarks.racing.processes import ROOT
-from benchmarks.racing.targets import startup_figures
 from cugraph_sampling.engine.backends.automatic import ALWAYS_COMPILE
+
+from .racing.processes import ROOT
+from .racing.targets import startup_figures
 
 FIRST_SAMPLE = """
 import cugraph_sampling as cs

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 import cugraph_sampling as cs
-from benchmarks.workloads import generate
+
+from .workloads import generate
 
 
 def milliseconds(call: Callable[[], Any], runs: int = 1) -> float:

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 import cugraph_sampling as cs
-from benchmarks.systems import block_edges, with_edge_feature, with_node_features
-from benchmarks.workloads import Workload, generate, seed_times
+
+from ..systems import block_edges, with_edge_feature, with_node_features
+from ..workloads import Workload, generate, seed_times
 
 
 def modes(work: Workload) -> Iterator[tuple[str, Callable[[], int]]]:

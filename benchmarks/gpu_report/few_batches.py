@@ -3,8 +3,9 @@
 import sys
 
 import cugraph_sampling as cs
-from benchmarks.systems import block_edges
-from benchmarks.workloads import generate
+
+from ..systems import block_edges
+from ..workloads import generate
 
 BATCHES = 3
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.gpu_report import findings
-from benchmarks.gpu_report.findings import Findings
+from . import findings
+from .findings import Findings
 
 _DOCTOR = "cugraph_sampling.cli", "doctor", "--verify"
 _PYTEST = (

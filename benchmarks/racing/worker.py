@@ -11,9 +11,9 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.racing import sharing
-from benchmarks.systems import Contender
-from benchmarks.workloads import Workload
+from ..systems import Contender
+from ..workloads import Workload
+from . import sharing
 
 
 def use_threads(count: int) -> None:

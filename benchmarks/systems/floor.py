@@ -13,9 +13,10 @@ import numpy as np
 import torch
 
 import cugraph_sampling as cs
-from benchmarks.systems import Contender
-from benchmarks.workloads import Workload
 from cugraph_sampling_kernels.cpu.intrinsics import prefetch
+
+from ..workloads import Workload
+from . import Contender
 
 DISTANCES = 16, 32, 64, 128, 256, 512  # picks between a prefetch and its read
 TRIALS = 3  # per distance

@@ -8,7 +8,13 @@ import numpy as np
 import torch
 
 import cugraph_sampling as cs
-from benchmarks.systems import (
+from cugraph_sampling.api.graph import data_of
+from cugraph_sampling.core.devices import device_named
+from cugraph_sampling.engine.backends.automatic import ALWAYS_COMPILE
+from cugraph_sampling.engine.plan import exact_backend
+
+from ..workloads import Workload, seed_times
+from . import (
     Contender,
     block_edges,
     epochs_of,
@@ -21,11 +27,6 @@ from benchmarks.systems import (
     with_edge_feature,
     with_node_features,
 )
-from benchmarks.workloads import Workload, seed_times
-from cugraph_sampling.api.graph import data_of
-from cugraph_sampling.core.devices import device_named
-from cugraph_sampling.engine.backends.automatic import ALWAYS_COMPILE
-from cugraph_sampling.engine.plan import exact_backend
 
 os.environ[ALWAYS_COMPILE] = "1"  # a small workload would otherwise start on the reference
 

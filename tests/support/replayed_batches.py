@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 from benchmarks.workloads import generate
-from tests.support import emulated_gpu
+
+from . import emulated_gpu
 
 
 def sizes_of(blocks):
@@ -20,7 +21,8 @@ def serve(checkout, workload):
     import cugraph_sampling_kernels
     from cugraph_sampling.core.devices import device_named
     from cugraph_sampling.engine import self_check
-    from tests.support.emulated_gpu import replay
+
+    from .emulated_gpu import replay
 
     for module in (cs, cugraph_sampling_kernels):
         assert Path(module.__file__).is_relative_to(checkout), module

@@ -7,8 +7,8 @@ from functools import wraps
 import pytest
 from cupy_backends.cuda.api import driver, runtime
 
-from tests.support.emulated_gpu.accounts import log
-from tests.support.emulated_gpu.threads import in_every_thread
+from .accounts import log
+from .threads import in_every_thread
 
 _WAITS = "streamSynchronize", "eventSynchronize", "deviceSynchronize"
 _COPIES, _FILLS = ("memcpy", "memcpyAsync"), ("memset", "memsetAsync")

@@ -15,7 +15,8 @@ import numpy as np
 
 from cugraph_sampling_kernels.cuda import runtime
 from cugraph_sampling_kernels.cuda.frames import Frame, signature
-from tests.support.emulated_gpu import compiler, fibers, memory, null_driver, streams
+
+from . import compiler, fibers, memory, null_driver, streams
 
 _HOST_THREADS = 2
 _COMPARED_BYTES = 1 << 20

@@ -18,7 +18,8 @@ from cupy_backends.cuda.api import driver, runtime
 
 from cugraph_sampling_kernels.cuda.frames import by_address, signature
 from cugraph_sampling_kernels.cuda.runtime import Kernel
-from tests.support.emulated_gpu import compiler, launcher, memory, null_driver
+
+from . import compiler, launcher, memory, null_driver
 
 _IDLE = {
     runtime: (
