@@ -1,38 +1,36 @@
 """The functions that build a `Graph` from arrays, from a data frame or from a database's tables."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..core.arguments import whole_number
 from ..core.devices import HOST, device_named, device_of
 from ..core.errors import InvalidTypeError, InvalidValueError
-from ..core.ids import checked_ids
 from ..core.schema import (
     DEFAULT_EDGE_TYPE,
     DEFAULT_NODE_TYPE,
-    Triple,
     TypeName,
     check_edge_type_count,
     checked_triple,
     checked_type_name,
 )
-from ..graphs.build.assembly import Blueprint, Relation, assemble
+from ..graphs.build.arrays import as_pair, checked_relation
+from ..graphs.build.assembly import Blueprint, assemble
 from ..graphs.build.columns import FrameReader
-from ..graphs.build.compressed import as_pair
-from ..graphs.build.edge_frames import attribute_names, end_types, group_rows
-from ..graphs.build.node_columns import with_node_columns
-from ..graphs.build.numbering import number_nodes
-from ..graphs.build.recipes import Recipe
-from ..graphs.build.type_checks import (
+from ..graphs.build.edge_frames import (
+    attribute_names,
     checked_node_types,
+    end_types,
+    group_rows,
     kinds_in_names,
     warn_of_shared_labels,
     warn_of_spellings,
 )
+from ..graphs.build.node_columns import with_node_columns
+from ..graphs.build.numbering import number_nodes
+from ..graphs.build.recipes import Recipe
 from ..graphs.labels import lists
-from ..growing.table import Table
-from ..growing.table_rows import build_from_tables
+from ..growing.tables import Table, build_from_tables
 from .graph import Graph
 
 
@@ -67,7 +65,7 @@ def heterograph(
     for key, edges in data_dict.items():
         triple = checked_triple(key)
         pair, declared = as_pair(edges)
-        relations[triple] = relation = _relation(triple, pair, stated)
+        relations[triple] = relation = checked_relation(triple, pair, stated)
         ends = relation.sources, relation.destinations
         for name, ids, least in zip(triple[::2], ends, declared, strict=True):
             if name not in stated:
@@ -103,32 +101,6 @@ def graph(
         add_reverse=add_reverse,
         undirected=undirected,
     )
-
-
-def _relation(triple: Triple, pair: Any, counts: Mapping[TypeName, int]) -> Relation:
-    where = "" if triple[1] == DEFAULT_EDGE_TYPE else f"{triple!r} "
-    # A list of two (u, v) tuples could be either two edges or two columns.
-    edge_pairs = isinstance(pair, list) and any(isinstance(item, tuple) for item in pair)
-    if edge_pairs or not hasattr(pair, "__len__") or isinstance(pair, Mapping) or len(pair) != 2:
-        raise InvalidValueError(
-            f"The {where}edges must be a pair (sources, destinations), not {pair!r:.80}. "
-            "For a list of edges, pass tuple(zip(*edges))."
-        )
-    u, v = pair
-    u = checked_ids(u, counts.get(triple[0]), f"{where}source")
-    v = checked_ids(v, counts.get(triple[2]), f"{where}destination")
-    if len(u) != len(v):
-        raise InvalidValueError(
-            f"The {where}edges have {len(u):,} sources but {len(v):,} destinations, so row "
-            f"{min(len(u), len(v))} lacks an end. Give columns of equal length."
-        )
-    if isinstance(pair, list) and len(u) == 2:
-        warnings.warn(
-            f"The {where}edges {pair!r:.80} are read as [sources, destinations], but DGL reads "
-            "such a list as two edges. Pass the tuple (sources, destinations).",
-            stacklevel=4 if triple[1] == DEFAULT_EDGE_TYPE else 3,
-        )
-    return Relation(u, v)
 
 
 def from_edgelist(

@@ -39,13 +39,13 @@ from ..graphs.ops.derived import (
     without_features,
 )
 from ..graphs.ops.retyping import reversed_graph, with_edge_types
-from ..graphs.ops.simple import without_parallel_edges
 from ..graphs.ops.subgraphs import among_nodes
 from ..graphs.ops.transforms import (
     type_within_one_node_type,
     with_loops,
     with_reversed_edges,
     without_edges,
+    without_parallel_edges,
 )
 from ..growing.append import append
 from ..growing.positions import with_new_edges, with_new_nodes

@@ -15,7 +15,7 @@ from ..graphs.contents import GraphData
 from ..graphs.features.tensors import torch
 from .positions import given_arrays
 from .step import Additions, grown, require_growable
-from .table_rows import append_tables
+from .tables import append_tables
 
 
 def append(graph: GraphData, data: Any, nodes: Any = None, **options: Any) -> GraphData:

@@ -10,8 +10,8 @@ from typing import Any
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.schema import TypeName
 from ..graphs.build.assembly import check_reverses
+from ..graphs.build.edge_frames import checked_node_types
 from ..graphs.build.recipes import Recipe
-from ..graphs.build.type_checks import checked_node_types
 from .errors import not_unicode
 from .roles import Stated, stated_roles
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from ..core import memory
-from .bags import Bags
+from .segments import Bags
 
 ROWS_AT_ONCE = 2048
 _POOLED = {torch.float32: "f4", torch.float64: "f8"}

@@ -9,7 +9,7 @@ from ..core.arguments import one_of
 from ..core.errors import InvalidValueError
 from ..core.ids import ALL, host_ids, is_all
 from ..messages.edges import checked_rows, edges_of
-from ..messages.softmax import softmax_within
+from ..messages.segments import softmax_within
 from .layers.inputs import checked_contents
 
 __all__ = ["edge_softmax"]

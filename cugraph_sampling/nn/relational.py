@@ -14,9 +14,9 @@ from ..core.arguments import one_of, whole_number
 from ..core.errors import InvalidValueError, listing, unknown_name
 from ..core.schema import Schema, Triple, TypeName
 from ..graphs.contents import Contents
-from ..messages.bags import widened
+from ..messages.edges import TypedRuns, runs_of
 from ..messages.products import Term, add_products
-from ..messages.runs import TypedRuns, runs_of
+from ..messages.segments import widened
 from .layers.inputs import checked_contents
 from .sources import SourceRows, source_rows
 

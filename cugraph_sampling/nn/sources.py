@@ -18,9 +18,9 @@ from ..graphs.features.tensors import (
     to_tensor,
     torch_device,
 )
-from ..messages.bags import Bags, as_matrix, widened
 from ..messages.edges import checked_rows, feature_tensor
 from ..messages.products import Term, is_pooled, reduce_in_chunks
+from ..messages.segments import Bags, as_matrix, widened
 
 
 class SourceRows(NamedTuple):

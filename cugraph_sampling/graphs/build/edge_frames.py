@@ -1,20 +1,23 @@
-"""Build a graph from a table with one edge per row."""
+"""Split the rows of an edge list by type, and warn of types that look like mistakes."""
 
-from collections.abc import Sequence
+import re
+import unicodedata
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ...core.devices import Array, to_host
-from ...core.errors import InvalidValueError
+from ...core.errors import InvalidValueError, listing
 from ...core.grouping import group_by
-from ...core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
+from ...core.schema import DEFAULT_EDGE_TYPE, Schema, Triple, TypeName, check_edge_type_count
+from ..labels.lists import is_encodable
 from .assembly import Relation
 from .columns import Coded, FrameReader, distinct, label_list
 from .numbering import Numbered, type_names
-from .type_checks import (
-    checked_node_types,
-)
 
 
 def attribute_names(edge_attrs: Any) -> list[Any]:
@@ -63,3 +66,75 @@ def group_rows(
         rows = order[first:stop] if keep_rows else None
         relations[triple] = Relation(sources[first:stop], destinations[first:stop], rows)
     return relations
+
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_NO_KIND = re.compile(
+    r"(.|id|idx|index|key|name|label|node|vertex|entity|source|src|destination|dst|dest|target|"
+    r"from|to|head|tail|subject|object|start|end|in|out|left|right|row|col|column|first|second)s?"
+)
+# One of these says how an end stands to the other, which is then of the same kind.
+_RELATIVE = re.compile(
+    r"(friend|follow|cit(ing|ed|er)$|parent|child|send|receiv|recipient|neighbo|trust|manager|call).*"
+)
+
+
+def checked_node_types(node_types: Any) -> list[TypeName] | None:
+    if node_types is None:
+        return None
+    names = (
+        [n.strip() for n in node_types.split(",")] if isinstance(node_types, str) else node_types
+    )
+    if not (isinstance(names, list | tuple) and len(names) == 2 and all(map(_is_name, names))):
+        raise InvalidValueError(
+            f"node_types takes two names, the source's and the destination's, not {node_types!r}. "
+            "Give them as in --node-types user,movie (node_types=('user', 'movie') in Python)."
+        )
+    return [name if isinstance(name, str) else int(name) for name in names]
+
+
+def kinds_in_names(columns: Sequence[object]) -> list[str] | None:
+    """Return ["user", "movie"] for `userId` and `movieId`, or None if they may name one kind."""
+    words = [
+        [re.sub("(?<=....)id$", "", word.lower()) for word in _WORD.findall(str(name))]
+        for name in columns
+    ]
+    kinds = [[word for word in own if not _NO_KIND.fullmatch(word)] for own in words]
+    if not all(kinds) or set(kinds[0]) & set(kinds[1]):
+        return None
+    return None if any(map(_RELATIVE.match, kinds[0] + kinds[1])) else list(map("_".join, kinds))
+
+
+def warn_of_shared_labels(columns: Sequence[object], count: int, stacklevel: int) -> None:
+    """`count` labels stand in both columns, whose names `kinds_in_names` has told apart."""
+    if count and (kinds := kinds_in_names(columns)):
+        warnings.warn(
+            f"The columns {columns[0]!r} and {columns[1]!r} share {count:,} of their labels, and "
+            "each of those is one node. If the columns hold two kinds of node, pass --node-types "
+            f"{','.join(kinds)} (node_types={tuple(kinds)!r} in Python).",
+            stacklevel=stacklevel + 1,
+        )
+
+
+def warn_of_spellings(schema: Schema, stacklevel: int) -> None:
+    for noun, names in ("node", schema.node_types), ("edge", schema.edge_names):
+        if alike := _alike(names):
+            warnings.warn(
+                f"The {noun} types {listing(alike)} differ only in spelling, and are kept apart. "
+                "If they are one type, spell it one way.",
+                stacklevel=stacklevel + 1,
+            )
+
+
+def _is_name(name: object) -> bool:
+    if isinstance(name, str):
+        return bool(name) and is_encodable(name)
+    return isinstance(name, Integral) and not isinstance(name, bool)
+
+
+def _alike(names: Iterable[TypeName]) -> list[str]:
+    groups = defaultdict(set)
+    for name in (name for name in names if isinstance(name, str)):
+        folded = unicodedata.normalize("NFKC", name).casefold().strip()
+        groups[re.sub(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])", "", folded)].add(name)
+    return [name for group in groups.values() if len(group) > 1 for name in sorted(group)]

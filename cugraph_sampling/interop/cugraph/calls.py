@@ -9,11 +9,10 @@ from ...core.devices import to_host
 from ...core.errors import InvalidTypeError, InvalidValueError, listing
 from ...core.ids import as_vector, host_ids
 from ...engine.fanout import Fanout, parse_fanouts
-from .batches import Keywords, sample_batches
+from .batches import Keywords, labelled_starts, numbered_starts, sample_batches
 from .edges import LoadedEdges
 from .graph import Graph, edges_of
 from .results import frame_of_22_10, frames_of
-from .starts import labelled_starts, numbered_starts
 
 _OFFSETS = "starting_vertex_label_offsets"
 

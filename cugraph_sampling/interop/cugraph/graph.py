@@ -13,10 +13,16 @@ from ...core.ids import checked_ids
 from ...core.keys import key_for
 from ...graphs.build.columns import FrameReader, is_frame
 from ...graphs.labels import lists as label_lists
-from .edges import LoadedEdges
-from .frames import series_of
-from .loading import ColumnNames, GraphKind, column_names, one_column, read_edges
-from .starts import vertex_column
+from .batches import vertex_column
+from .edges import (
+    ColumnNames,
+    GraphKind,
+    LoadedEdges,
+    column_names,
+    one_column,
+    read_edges,
+    series_of,
+)
 
 # cuGraph names the properties in two ways, and orders them so.
 _STORED_NAMES = {"weight": "weight", "edge_id": "edge_ids", "edge_type": "edge_type_ids"}

@@ -1,19 +1,106 @@
-"""Lay a sample out as the frames that cuGraph's calls return."""
+"""Lay a sample out as the frames that cuGraph's calls return.
+
+Each batch's vertices are renumbered from 0, in the order that cuGraph specifies. The edges may then
+be compressed to libcugraph's CSR, CSC, DCSR or DCSC form, in which a row holds the edges of one
+major, sorted by minor. All of this runs on the graph's device.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.devices import Array
-from ...core.grouping import spread
+from ...core.grouping import offsets_of, spread
 from ...graphs.features.tensors import gather_rows
-from .batches import Keywords, Sampled
-from .compression import compressed
-from .edges import LoadedEdges
-from .frames import on_device
-from .loading import PROPERTIES
-from .renumbering import Renumbered, renumbered
-from .starts import Starts
+from .batches import Keywords, Sampled, Starts
+from .edges import PROPERTIES, LoadedEdges, on_device
+
+
+class Renumbered(NamedTuple):
+    """The arrays lie on the graph's device."""
+
+    majors: Array  # per edge, a number within its batch
+    minors: Array
+    nodes: Array  # the renumber map, as positions
+    batches: Array  # per entry of the map
+    offsets: Array  # of each batch in the map
+    leading: Array  # per (batch, hop), how many vertices are majors by then or appeared before
+
+
+def renumbered(starts: Starts, sampled: Sampled, keywords: Keywords) -> Renumbered:
+    """Order a batch's vertices by the first hop that they appear in, majors first.
+
+    A retained seed counts as a major of hop 0.
+    """
+    snapshot, ids, hops = sampled.snapshot, sampled.edge_ids, sampled.hops
+    xp, count = snapshot.device.xp, max(snapshot.num_nodes, 1)
+    kept = slice(None if keywords.retain_seeds else 0)
+    seeds = snapshot.device.put(starts.batches[kept] * count + starts.nodes[kept])
+    direction = "out" if keywords.sources_are_major else "in"
+    ends = [sampled.batches * count + end[ids] for end in snapshot.ends(direction)]
+    pairs, pair_of = xp.unique(xp.concatenate([*ends, seeds]), return_inverse=True)
+
+    moments, per_batch = [2 * hops, 2 * hops + 1, xp.zeros(len(seeds), np.int32)], 2 * sampled.depth
+    firsts = xp.full(len(pairs), per_batch, np.int32)
+    xp.minimum.at(firsts, pair_of, xp.concatenate(moments))
+    batch_of = pairs // count
+    ranks = batch_of * per_batch + firsts
+    order = xp.argsort(ranks, kind="stable")
+    ranks, numbers = ranks[order], xp.empty(len(pairs), np.int64)
+
+    offsets = xp.searchsorted(batch_of, xp.arange(sampled.num_batches + 1))
+    numbers[order] = xp.arange(len(pairs)) - offsets[batch_of]
+    majors, minors = numbers[pair_of[: len(ids)]], numbers[pair_of[len(ids) : 2 * len(ids)]]
+    major_moments = 2 * xp.arange(sampled.num_batches * sampled.depth)
+    leading = xp.searchsorted(ranks, major_moments, side="right").reshape(-1, sampled.depth)
+    leading -= offsets[:-1, None]
+    return Renumbered(majors, minors, pairs[order] % count, batch_of, offsets, leading)
+
+
+class CompressedRows(NamedTuple):
+    order: Array  # of the edges
+    majors: Array | None  # per row, where rows without edges are left out
+    major_offsets: Array  # of each row among the ordered edges
+    bounds: Array  # of each (batch, hop) among the rows
+
+
+def compressed(sampled: Sampled, numbered: Renumbered, keywords: Keywords) -> CompressedRows:
+    xp, parts = sampled.snapshot.device.xp, sampled.parts()
+    if keywords.compress_per_hop or keywords.is_doubly_compressed:
+        bounds = offsets_of(numbered.leading.reshape(-1), xp)
+        rows = bounds[parts] + numbered.majors
+    else:
+        ends = _ends_of_hops(sampled, numbered, xp)
+        bases = offsets_of(ends[:, -1], xp)
+        bounds = xp.concatenate([bases[:1], (bases[:-1, None] + ends).reshape(-1)])
+        rows = bases[sampled.batches] + numbered.majors
+    order = xp.lexsort(xp.stack([numbered.minors, rows]))
+    rows = rows[order]
+    if not keywords.is_doubly_compressed:
+        every_row = xp.arange(int(bounds[-1]) + 1)
+        return CompressedRows(order, None, xp.searchsorted(rows, every_row), bounds)
+    filled = rows[xp.flatnonzero(rows != xp.concatenate([rows[:1] - 1, rows[:-1]]))]
+    major_offsets = xp.searchsorted(rows, xp.concatenate([filled, bounds[-1:]]))
+    majors = numbered.majors[order[major_offsets[:-1]]]
+    return CompressedRows(order, majors, major_offsets, xp.searchsorted(filled, bounds))
+
+
+def _ends_of_hops(sampled: Sampled, numbered: Renumbered, xp: Any) -> Array:
+    """Return, per (batch, hop), where the hop's rows end in the batch's one matrix.
+
+    They end at the next row with an edge, past all majors so far. So a hop's rows hold just its
+    edges, unless a later hop returns to one of them, which only a destination allows.
+    """
+    tops = xp.zeros(sampled.num_batches * sampled.depth, np.int64)
+    xp.maximum.at(tops, sampled.parts(), numbered.majors + 1)
+    tops = tops.reshape(-1, sampled.depth)
+    for hop in range(1, sampled.depth):
+        tops[:, hop] = xp.maximum(tops[:, hop], tops[:, hop - 1])
+    bases, past_all = numbered.offsets[:-1, None], numbered.offsets[-1:]
+    majors = xp.sort(numbered.offsets[sampled.batches] + numbered.majors)
+    following = xp.concatenate([majors, past_all])[xp.searchsorted(majors, bases + tops)] - bases
+    # Retained seeds have rows, with edges or without.
+    return xp.maximum(xp.minimum(following, tops[:, -1:]), numbered.leading[:, :1])
 
 
 class _Laid(NamedTuple):

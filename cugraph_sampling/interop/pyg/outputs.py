@@ -20,7 +20,7 @@ from ...engine.snapshot import Snapshot
 from ...exports.pyg import PygTypes
 from ...graphs.features.tensors import to_tensor
 from .inputs.base import Source
-from .inputs.outlines import Outlined
+from .inputs.graphs import Outlined
 
 
 def loader_options(given: dict[str, Any]) -> dict[str, Any]:

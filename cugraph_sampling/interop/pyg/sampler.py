@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import math
 from collections.abc import Mapping
 from dataclasses import replace as replaced
 from operator import attrgetter
@@ -13,11 +14,14 @@ from torch_geometric.sampler import BaseSampler, NumNeighbors
 from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 
 from ...api.graph import data_of
+from ...core import draws
 from ...core.arguments import one_of
+from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError
-from ...core.ids import is_tensor
+from ...core.ids import as_array, is_tensor
+from ...core.keys import root_of
 from ...core.times import read_times
-from ...dataloading.links.births import existing
+from ...dataloading.links.births import Existing, existing
 from ...engine.batch import Nodes
 from ...engine.fanout import parse_fanouts
 from ...engine.plan import Settings
@@ -27,7 +31,6 @@ from ...exports.pyg import PygTypes
 from ...sampling.edge_values import Names, edge_values
 from ...sampling.options import Options, parse_options, prepare
 from .inputs.choice import source_of
-from .negatives import NegativesInTime
 from .outputs import counts_per_hop, merged_hops, output_of, torch_key
 
 _SETTINGS = attrgetter(
@@ -208,3 +211,43 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
 
 def _moved(value: Any, device: Any) -> Any:
     return value.to(device) if is_tensor(value) else value
+
+
+class NegativesInTime:
+    """Wraps a `NegativeSampling`, and draws again, exactly, where it names a future node.
+
+    PyG tries five times and then takes the oldest node, even if that does not exist yet either.
+    """
+
+    def __init__(self, given: Any, positives: int, by_end: Mapping[str, Existing | None]) -> None:
+        self._given, self._by_end, self.amount = given, by_end, given.amount
+        self.is_binary, self.is_triplet = given.is_binary, given.is_triplet
+        self._whole_rounds = math.ceil(given.amount) * positives
+
+    def sample(self, count: int, endpoint: str, num_nodes: int) -> Any:
+        """Return `count` nodes, which are dealt to the positive edges in rounds."""
+        if endpoint not in self._by_end:
+            return self._given.sample(count, endpoint, num_nodes)
+        # PyG draws whole rounds at an end that has times, and so uses up as many random numbers.
+        drawn = self._given.sample(self._whole_rounds, endpoint, num_nodes)[:count]
+        if (alive := self._by_end[endpoint]) is None:
+            return drawn
+        alive, nodes = alive.at(np.arange(count) % len(alive.times)), drawn.cpu().numpy()
+        if len(late := np.flatnonzero(alive.births.ranks[nodes] >= alive.counts)):
+            nodes[late] = self._among(alive.at(late), endpoint)
+        return torch.from_numpy(nodes)
+
+    def _among(self, alive: Existing, endpoint: str) -> Array:
+        name, nodes = f"{endpoint}_weight", alive.births.nodes
+        sums, totals = None, alive.counts
+        if (weights := getattr(self._given, name, None)) is not None:
+            sums = draws.cumulative_weights(HOST.put(as_array(weights.double()))[nodes], name)
+            totals = np.append(0, sums)[alive.counts]
+        if not totals.all():
+            raise InvalidValueError(
+                f"No node that could be a negative {endpoint!r} exists at time "
+                f"{alive.times[totals.argmin()]}. Give that edge a later edge_label_time, or "
+                "leave it out."
+            )
+        ranks = draws.integers(root_of(int(torch.randint(2**63 - 1, ()))), len(totals), totals)
+        return nodes[ranks if sums is None else np.searchsorted(sums, ranks, side="right")]

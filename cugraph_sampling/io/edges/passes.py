@@ -15,8 +15,8 @@ from ...core.errors import InvalidValueError
 from ...core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
 from ...graphs.build.assembly import EdgeLayout, lay_out
 from ...graphs.build.columns import distinct
+from ...graphs.build.edge_frames import warn_of_shared_labels, warn_of_spellings
 from ...graphs.build.numbering import type_names
-from ...graphs.build.type_checks import warn_of_shared_labels, warn_of_spellings
 from ...graphs.labels.lookup import Labels
 from ..options import GraphOptions
 from ..pipeline import map_ahead, report

@@ -12,7 +12,7 @@ import pyarrow as pa
 from ...core.devices import Array
 from ...core.schema import MAX_EDGE_TYPES, check_edge_type_count
 from ...graphs.build.columns import Coded
-from ...graphs.build.type_checks import kinds_in_names
+from ...graphs.build.edge_frames import kinds_in_names
 from ..chunks import Chunk, KeptColumns
 from ..options import GraphOptions
 from ..pipeline import read_ahead, report

@@ -6,8 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ...messages.bags import per_row
-from ...messages.softmax import softmax_within
+from ...messages.segments import per_row, softmax_within
 from ...utils import expand_as_pair
 from .inputs import NeedsInEdges, both_ends, only_edges, per_edge
 

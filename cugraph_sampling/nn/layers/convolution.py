@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ...core.arguments import one_of
 from ...core.errors import InvalidValueError
-from ...messages.bags import per_row
+from ...messages.segments import per_row
 from .inputs import NeedsInEdges, both_ends, gather_and_map, only_edges, per_edge
 
 

@@ -9,9 +9,8 @@ from torch import Tensor, nn
 
 from ...core.arguments import one_of
 from ...core.errors import InvalidValueError
-from ...messages.bags import widened
-from ...messages.edges import checked_rows
-from ...messages.runs import group_into_runs
+from ...messages.edges import checked_rows, group_into_runs
+from ...messages.segments import widened
 from .inputs import both_ends, only_edges, per_edge
 
 

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from ...core.arguments import one_of
-from ...messages.bags import aligned, per_row
-from ...messages.batches import Fields, reduce_by_degree
 from ...messages.edges import Edges
+from ...messages.segments import aligned, per_row
+from ...messages.udf import Fields, reduce_by_degree
 from ...utils import expand_as_pair
 from .inputs import both_ends, gather_and_map, only_edges, per_edge
 

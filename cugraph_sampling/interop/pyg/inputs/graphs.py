@@ -1,18 +1,155 @@
-"""Our graph as the input of PyG's loaders."""
+"""Our graph as the input of PyG's loaders.
 
-from collections.abc import Hashable
+PyG sees only an outline of it: the types and their sizes, with no edges and no features. Each batch
+is cut from that outline, and then given its own rows.
+"""
+
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
 import torch
+from torch_geometric.data import Data, HeteroData
 
 from ....api.graph import Graph, data_of
-from ....core.errors import InvalidTypeError
-from ....core.ids import as_array, is_tensor
+from ....core.devices import Array
+from ....core.errors import InvalidTypeError, InvalidValueError, listing
+from ....core.ids import as_array, host_ids, is_tensor, selected_ids
 from ....core.times import read_times
-from ....exports.pyg import as_numbers, attribute_name, for_pyg, is_typed
+from ....exports.pyg import PygTypes, as_numbers, attribute_name, for_pyg, is_typed, stores_of
+from ....graphs.features.tensors import copied_ids, gather_rows
 from ....sampling.edge_values import time_features
-from .outlines import Outlined
+from .base import Source, part_of
+
+
+class Outlined(Source):
+    """Its subclasses fetch a batch's features themselves."""
+
+    def __init__(self, data: Any, graph: Graph, typed: bool) -> None:
+        super().__init__(data, typed)
+        self.graph, self.types = graph, PygTypes(data_of(graph).schema)
+        self._outlines: dict[Any, Any] = {}
+
+    def read(self, needed: Collection[str] = ()) -> Graph:
+        return self.graph
+
+    def template(self, kind: Any = None) -> Any:
+        if kind not in self._outlines:
+            outline = (kind or (HeteroData if self.typed else Data))()
+            nodes, edges = self.stores_of(outline)
+            for store, count in zip(nodes, data_of(self.graph).snapshot.node_counts, strict=True):
+                store.num_nodes = count
+            for store in edges:
+                store.edge_index = torch.empty(2, 0, dtype=torch.long, device=self.graph.device)
+            self._outlines[kind] = outline
+        return self._outlines[kind]
+
+    def stores_of(self, data: Any) -> tuple[list[Any], list[Any]]:
+        return stores_of(data, self.types, self.typed)
+
+    def ids_of(self, out: Any) -> tuple[list[Any], list[Any]]:
+        """Return a batch's ids in the same order. Edges that PyG has merged have None."""
+        nodes = [part_of(out.node, name) for name in self.types.nodes]
+        return nodes, [part_of(out.edge, triple) for triple in self.types.edges]
+
+    def seed_nodes(self, given: Any) -> Any:
+        names = self.types.nodes
+        if self.typed and _is_name(given):
+            name, ids = given, None
+        elif self.typed and _is_pair(given) and _is_name(given[0]) and not _is_name(given[1]):
+            name, ids = given
+        elif len(names) == 1:
+            name, ids = names[0], given
+        else:
+            raise InvalidValueError(
+                "The graph has several node types, so give input_nodes as a type or as "
+                f"(type, nodes). Choose from: {listing(names)}."
+            )
+        name = self.types.node_type(name)
+        if ids is not None and not is_tensor(ids):
+            ids = _as_seeds(ids, self.graph.num_nodes(self.types.ours[name]))
+        return (name, ids) if self.typed else ids
+
+    def seed_edges(self, given: Any) -> Any:
+        triples = self.types.edges
+        if self.typed and _is_edge_type(given):
+            name, pairs = given, None
+        elif _is_pair(given) and (given[0] is None or (self.typed and _names_pairs(given))):
+            name, pairs = given
+        else:
+            name, pairs = None, given
+        if name is None and len(triples) != 1:
+            raise InvalidValueError(
+                "The graph has several edge types, so give edge_label_index as a type or as "
+                f"(type, pairs). Choose from: {listing(triples)}."
+            )
+        triple = triples[0] if name is None else self.types.edge_type(name, pairs is not None)
+        if pairs is None:
+            pairs = _AllEdges(map(_StoredEnd, data_of(self.graph).ends_of(triples.index(triple))))
+        elif not is_tensor(pairs):
+            counts = (self.graph.num_nodes(self.types.ours[end]) for end in triple[::2])
+            pairs = _as_pairs(pairs, *counts)
+        return (triple, pairs) if self.typed else pairs
+
+
+class _StoredEnd:
+    """One end of a type's edges. It stays in the graph, where PyG would clone a tensor."""
+
+    def __init__(self, ids: Array) -> None:
+        self._ids = ids
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __getitem__(self, index: Any) -> Any:
+        return copied_ids(gather_rows(self._ids, as_array(index))).cpu()
+
+    def clone(self) -> "_StoredEnd":
+        return self
+
+    cpu = clone
+
+
+class _AllEdges(tuple[_StoredEnd, ...]):
+    """As much of an `edge_index` as PyG's link loader reads."""
+
+    def size(self, dim: int) -> int:
+        return (2, len(self[0]))[dim]
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str | int | np.integer)
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, tuple | list) and len(value) == 2
+
+
+def _is_edge_type(value: Any) -> bool:
+    is_short = isinstance(value, tuple | list) and len(value) in (2, 3)
+    return _is_name(value) or (is_short and all(map(_is_name, value)))
+
+
+def _names_pairs(given: Any) -> bool:
+    """Tell `(type, pairs)` from `(sources, destinations)`, though a type may be integers."""
+    name, pairs = given
+    return _is_edge_type(name) and (pairs is None or not all(map(_is_name, pairs[:1])))
+
+
+def _as_seeds(given: Any, count: int) -> Any:
+    """PyG would read a NumPy mask as the nodes 0 and 1."""
+    ids = torch.from_numpy(selected_ids(array := as_array(given), count, "node"))
+    is_mask = array.dtype == bool
+    return torch.zeros(count, dtype=torch.bool).index_fill_(0, ids, True) if is_mask else ids
+
+
+def _as_pairs(given: Any, sources: int, destinations: int) -> Any:
+    if len(given) != 2 or len(given[0]) != len(given[1]):
+        raise InvalidValueError(
+            f"edge_label_index takes two rows of equal length, not {given!r:.60}."
+        )
+    ends = host_ids(given[0], sources, "source"), host_ids(given[1], destinations, "destination")
+    return torch.from_numpy(np.stack(ends))
 
 
 class GraphSource(Outlined):

@@ -8,7 +8,7 @@ from ....api.build import heterograph
 from ....api.graph import Graph
 from ....core.errors import InvalidValueError, unknown_name
 from ....core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
-from .outlines import Outlined
+from .graphs import Outlined
 
 _PLAIN = DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
 _LAYOUTS = "csc", "coo", "csr"  # PyG's preference, which decides the edge ids

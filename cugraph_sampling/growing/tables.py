@@ -1,7 +1,8 @@
-"""A graph from a database's tables. Building one is appending its rows to an empty graph."""
+"""`Table`, and graphs of a database's tables. Building one is appending to an empty graph."""
 
+import os
 import warnings
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,15 +14,89 @@ from ..core.errors import InvalidTypeError, InvalidValueError, SamplingError, li
 from ..core.schema import TypeName, checked_type_name, reverse_triple
 from ..core.times import read_times
 from ..graphs.build.assembly import Blueprint, assemble
-from ..graphs.build.columns import Coded, FrameReader, is_frame
-from ..graphs.build.keys import read_key
+from ..graphs.build.columns import Coded, FrameReader, distinct, is_frame
 from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
 from ..graphs.labels import lists
+from ..graphs.labels.keys import joined_keys
 from ..graphs.labels.lookup import Labels
-from ..io.options import as_paths
+from ..io.options import FileOptions, as_paths
 from .step import Additions, grown
-from .table import READING, Table, roles_of
+
+READING = "delimiter", "decimal", "date_format", "encoding"
+
+
+class Table:
+    """Rows that become the nodes of one type, for `from_tables`.
+
+    `data` is a cuDF, pandas, Polars or Arrow frame, or the path of a text or Parquet file, or a
+    list of paths. `key` names the column, or the columns, that tell the rows apart, and `time` the
+    one that becomes the feature "time". `links` maps a column, or a tuple of them, to the table
+    whose key it holds. The other arguments are `read_edgelist`'s, for text files.
+    """
+
+    __slots__ = "data", "date_format", "decimal", "delimiter", "encoding", "key", "links", "time"
+
+    def __init__(
+        self,
+        data: Any,
+        key: Hashable | Sequence[Hashable] | None = None,
+        time: Hashable | None = None,
+        links: Mapping[Any, Any] | None = None,
+        *,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        date_format: str | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        self.data, self.key, self.time, self.links = data, key, time, links
+        self.delimiter, self.decimal, self.date_format, self.encoding = (
+            delimiter,
+            decimal,
+            date_format,
+            encoding,
+        )
+        roles_of(self)
+
+    def __repr__(self) -> str:
+        data = f"{len(self.data):,} rows" if is_frame(self.data) else repr(self.data)
+        return f"Table({data}, key={self.key!r}, time={self.time!r}, links={self.links!r})"
+
+
+def roles_of(table: Table) -> dict[str, Any]:
+    """Return a table's attributes as they are now, checked, in the form that a store keeps."""
+    data, links = table.data, {} if table.links is None else table.links
+    if not is_frame(data):
+        if not isinstance(data, str | os.PathLike | list):
+            raise InvalidTypeError(
+                f"A Table takes a cuDF, pandas, Polars or Arrow frame, or a file's path, not a "
+                f"{type(data).__name__}. Collect a lazy frame first."
+            )
+        as_paths(data)
+    if not isinstance(links, Mapping):
+        raise InvalidTypeError(f"links takes a dict from column to table, not {links!r:.60}.")
+    if isinstance(table.time, list | tuple):
+        raise InvalidValueError(f"time takes one column, not {table.time!r}. Combine them first.")
+    reading = {name: value for name in READING if (value := getattr(table, name)) is not None}
+    FileOptions(**reading)
+    return {
+        "key": [] if table.key is None else _columns(table.key, "key"),
+        "time": table.time,
+        "links": [
+            [_columns(columns, "A link"), checked_type_name(target)]
+            for columns, target in links.items()
+        ],
+        "reading": reading,
+    }
+
+
+def _columns(given: Any, what: str) -> list[Hashable]:
+    columns = list(given) if isinstance(given, list | tuple) else [given]
+    are_names = all(isinstance(name, Hashable) for name in columns)
+    if not (columns and are_names) or len(set(columns)) < len(columns):
+        raise InvalidValueError(f"{what} has the columns {given!r}. Name one or more, each once.")
+    return columns
+
 
 TIME = "time"
 
@@ -233,3 +308,20 @@ def _naming(table: TypeName) -> Iterator[None]:
     except SamplingError as error:
         error.args = (f"Table {table!r}: {error}",)
         raise
+
+
+def read_key(table: FrameReader, names: Sequence[Hashable]) -> Coded:
+    """Several columns become one text label each. A row has none if any of its parts is null."""
+    parts, xp = [table.optional_labels(name) for name in names], table.device.xp
+    if len(parts) == 1:
+        return parts[0]
+    whole = xp.flatnonzero(sum(part.codes < 0 for part in parts) == 0)
+    codes, members = xp.zeros(len(whole), np.int64), list[Array]()
+    for part in parts:
+        size = max(len(part.values), 1)
+        codes, pairs = distinct(codes.astype(np.int64) * size + part.codes[whole], xp)
+        members = [*(earlier[pairs // size] for earlier in members), to_host(pairs % size)]
+    by_row = xp.full(len(table), -1, np.int64)
+    by_row[whole] = codes
+    columns = [lists.take(part.values, own) for part, own in zip(parts, members, strict=True)]
+    return Coded(by_row, joined_keys(columns))

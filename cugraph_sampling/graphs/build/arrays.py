@@ -1,5 +1,7 @@
-"""Read edges in the forms that DGL names "coo", "csr" and "csc"."""
+"""Read one type's edges from arrays: a pair `(u, v)`, or DGL's forms "coo", "csr" and "csc"."""
 
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,12 @@ from ...core.devices import device_of
 from ...core.errors import InvalidValueError
 from ...core.grouping import counts_of, spread
 from ...core.ids import checked_ids
+from ...core.schema import (
+    DEFAULT_EDGE_TYPE,
+    Triple,
+    TypeName,
+)
+from .assembly import Relation
 
 
 def as_pair(edges: Any) -> tuple[Any, tuple[int, int]]:
@@ -36,3 +44,29 @@ def as_pair(edges: Any) -> tuple[Any, tuple[int, int]]:
             own, others = own[order := xp.argsort(ids)], others[order]
     rows = len(starts) - 1
     return ((own, others), (rows, 0)) if form == "csr" else ((others, own), (0, rows))
+
+
+def checked_relation(triple: Triple, pair: Any, counts: Mapping[TypeName, int]) -> Relation:
+    where = "" if triple[1] == DEFAULT_EDGE_TYPE else f"{triple!r} "
+    # A list of two (u, v) tuples could be either two edges or two columns.
+    edge_pairs = isinstance(pair, list) and any(isinstance(item, tuple) for item in pair)
+    if edge_pairs or not hasattr(pair, "__len__") or isinstance(pair, Mapping) or len(pair) != 2:
+        raise InvalidValueError(
+            f"The {where}edges must be a pair (sources, destinations), not {pair!r:.80}. "
+            "For a list of edges, pass tuple(zip(*edges))."
+        )
+    u, v = pair
+    u = checked_ids(u, counts.get(triple[0]), f"{where}source")
+    v = checked_ids(v, counts.get(triple[2]), f"{where}destination")
+    if len(u) != len(v):
+        raise InvalidValueError(
+            f"The {where}edges have {len(u):,} sources but {len(v):,} destinations, so row "
+            f"{min(len(u), len(v))} lacks an end. Give columns of equal length."
+        )
+    if isinstance(pair, list) and len(u) == 2:
+        warnings.warn(
+            f"The {where}edges {pair!r:.80} are read as [sources, destinations], but DGL reads "
+            "such a list as two edges. Pass the tuple (sources, destinations).",
+            stacklevel=4 if triple[1] == DEFAULT_EDGE_TYPE else 3,
+        )
+    return Relation(u, v)
