@@ -19,6 +19,7 @@ from numba.core.caching import FunctionCache
 
 from cugraph_sampling_kernels import caching
 from cugraph_sampling_kernels.picks import FEW
+from cugraph_sampling_kernels.rules import RULES
 
 from ..core.devices import HOST, Array, Device, Gpu, to_host
 from ..core.draws import integers
@@ -237,7 +238,7 @@ def _rows(device: Device) -> Pairs:
 
 
 MODES: dict[str, Callable[[Device], Pairs]] = {
-    **{method: partial(_hops, method) for method in ("uniform", "weighted", "last", "labor")},
+    **{method: partial(_hops, method) for method in RULES},
     "walks": partial(_walks, None),
     "node2vec": partial(_walks, (0.25, 0.5, 1.0)),
     "feature rows": _rows,

@@ -9,7 +9,7 @@ def test_after_a_warmup_no_mode_compiles_in_a_new_process():
     assert result.exit_code == 0
     assert "node2vec" in result.stdout
     script = """
-from cugraph_sampling.cli.commands.verify import every_mode_agrees
+from cugraph_sampling.cli.commands.doctor import every_mode_agrees
 from cugraph_sampling.engine.backends.compiling import listener
 with listener.refusing():
     assert every_mode_agrees()
