@@ -15,7 +15,7 @@ def read_edgelist(
     paths: PathName | Iterable[PathName],
     columns: str | Sequence[str | None] | Mapping[str, str] | None = None,
     *,
-    nodes: Any = None,
+    nodes: object = None,
     node_types: str | Sequence[str | int] | None = None,
     type_separator: str | None = None,
     add_reverse: bool = False,
@@ -28,7 +28,9 @@ def read_edgelist(
     date_format: str | None = None,
     encoding: str = "utf-8",
 ) -> Graph:
-    """Build a graph from delimited text or Matrix Market, gzipped or not, or from Parquet.
+    """Build a graph from delimited text, Matrix Market or Parquet.
+
+    Text may be compressed with gzip, bzip2 or Zstandard.
 
     Args:
         paths: One file or several, whose rows are taken in order.

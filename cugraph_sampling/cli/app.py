@@ -2,8 +2,11 @@
 
 import errno
 import inspect
+import os
+import sys
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
 from dataclasses import fields, is_dataclass
 from functools import wraps
 from typing import Any
@@ -20,7 +23,6 @@ from .commands.info import info
 from .commands.sample import sample
 from .commands.warmup import warmup
 from .messages import say
-from .streams import guard_streams
 
 EXAMPLES: dict[Callable[..., None], str] = {
     sample: "edges.csv --seeds ann,bo --fanout 10,5 --per-type",
@@ -47,7 +49,8 @@ class _PlainFlags:
 
 def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer each dataclass parameter as its fields, and print errors with no traceback."""
-    groups, shown = dict[str, Any](), list[inspect.Parameter]()
+    groups: dict[str, Any] = {}
+    shown: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
         if is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation
@@ -56,7 +59,7 @@ def _for_typer(command: Callable[..., None]) -> Callable[..., None]:
             shown.append(parameter)
 
     @wraps(command)
-    def run(**options: Any) -> None:
+    def run(**options: object) -> None:
         for name, group in groups.items():
             options[name] = group(**{f.name: options.pop(f.name) for f in fields(group)})
         try:
@@ -96,9 +99,17 @@ for command, example in EXAMPLES.items():
 
 
 def main() -> None:
-    guard_streams()
+    """Write through a buffer of our own: Python's unbuffered stdout drops a short write's rest."""
+    # Python has None for a closed stdout. A descriptor that cannot be written reports the loss.
+    descriptor = sys.stdout.fileno() if sys.stdout else os.open(os.devnull, os.O_RDONLY)
+    encoding = sys.stdout.encoding if sys.stdout else "utf-8"
+    stdout = open(descriptor, "w", encoding=encoding, errors="backslashreplace", closefd=False)  # noqa: SIM115
     try:
-        app(prog_name="cugraph-sampling")
-    except SamplingError as error:  # from writing the help, which is outside any command
+        with redirect_stdout(stdout):
+            app(prog_name="cugraph-sampling")
+    except OSError as error:  # from writing the help, which is outside any command
         say(f"Error: {error}")
         raise SystemExit(1) from None
+    finally:
+        with suppress(OSError):  # every writer flushes, so this one has been reported
+            stdout.close()

@@ -1,13 +1,12 @@
 """Writes messages and progress to stderr as plain text, so that no label is read as markup."""
 
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import typer
 
-from ..io.pipeline import watched_by
+from ..io.pipeline import reporting_progress
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -31,24 +30,29 @@ def note(message: str) -> None:
 
 @contextmanager
 def step(doing: str) -> Iterator[None]:
+    """Announce a long step, and show its progress: as a bar in a terminal, and else as lines."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    in_terminal, start = sys.stderr.isatty(), time.monotonic()
+    console = Console(stderr=True)
+    console.quiet = not console.file.isatty()
     columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    bar = Progress(*columns, console=Console(stderr=True, quiet=not in_terminal), transient=True)
-    task, last_lines = bar.add_task("", total=None), dict[str, float]()
+    bar = Progress(*columns, console=console, transient=True)
+    task = bar.add_task("", total=None)
+    last_said: dict[str, float] = {}
+    start = time.monotonic()
 
-    def watch(stage: str, done: int, total: int | None) -> None:
-        text, now = f"{stage}: {done:,}{f' of {total:,}' if total else ''}", time.monotonic()
-        if in_terminal:
+    def show(stage: str, done: int, total: int | None) -> None:
+        text = f"{stage}: {done:,} of {total:,}" if total else f"{stage}: {done:,}"
+        now = time.monotonic()
+        if not console.quiet:
             bar.update(task, description=text, completed=done, total=total)
             bar.tasks[0].finished_time = None  # or the clock would stop with the first stage
-        elif stage not in last_lines or now - last_lines[stage] > _SECONDS_BETWEEN_LINES:
-            last_lines[stage] = now
+        elif stage not in last_said or now - last_said[stage] > _SECONDS_BETWEEN_LINES:
+            last_said[stage] = now
             say(f"  {text}")
 
     say(f"{doing} ...")
-    with bar, watched_by(watch):
+    with bar, reporting_progress(show):
         yield
     say(f"  done in {time.monotonic() - start:,.1f} s")

@@ -107,7 +107,7 @@ def _from_store(backend: str) -> list[Array]:
     with tempfile.TemporaryDirectory(prefix="cugraph-sampling-") as folder:
         path = Path(folder, "graph")
         small_graph().save(path)
-        return _edges(backend, graph=load(path))
+        return _edges(backend, graph=load(path), edge_dir="in")  # the direction that is stored
 
 
 def _walks(backend: str) -> Iterator[Array]:

@@ -31,7 +31,7 @@ class Direction(StrEnum):
 
 Files = Annotated[
     list[Path],
-    typer.Argument(metavar="INPUT", help="Edge lists: text, gzipped or not, or Parquet."),
+    typer.Argument(metavar="INPUT", help="Edge lists: text, compressed or not, or Parquet."),
 ]
 FilesOrStore = Annotated[
     list[Path],

@@ -1,13 +1,11 @@
-"""Checks a command's output file before the work, and replaces it in one step afterwards."""
+"""Checks a command's output file before the work, and writes a table to it or to stdout."""
 
-import os
-import secrets
-import shutil
+import csv
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from os.path import realpath
 from pathlib import Path
+from types import SimpleNamespace
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -15,6 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..core.errors import InvalidValueError
+from ..core.files import atomic_write
+from ..io.chunks import TEXT
 from ..io.options import as_path
 from .messages import note, visible
 
@@ -29,7 +29,7 @@ def write_table(table: pa.Table, path: Path | None, *, raw_labels: bool) -> None
     if path is None:
         _write_csv(table, sys.stdout.buffer, raw_labels)
         return
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         if path.suffix.lower() == ".parquet":
             pq.write_table(table, file)
         else:
@@ -37,25 +37,24 @@ def write_table(table: pa.Table, path: Path | None, *, raw_labels: bool) -> None
 
 
 def _write_csv(table: pa.Table, file: BinaryIO, raw_labels: bool) -> None:
-    def write(lines: list[str]) -> None:
-        text = "\n".join(map(visible, lines) if file.isatty() else lines)
-        file.write(f"{text}\n".encode())
-        file.flush()
+    shown = visible if file.isatty() else str
 
-    guarded = 0
-    write([",".join(table.column_names)])
+    def write_row(row: str) -> None:
+        # The writer keeps its own line end, because it quotes only the characters in that.
+        file.write(shown(row.removesuffix("\r\n")).encode() + b"\n")
+
+    writer, guarded = csv.writer(SimpleNamespace(write=write_row)), 0
+    writer.writerow(table.column_names)
     for batch in table.to_batches(_ROWS_PER_WRITE):
-        fields = []
+        columns = []
         for column in batch.columns:
             text = column.cast(pa.string()).fill_null("")
-            if column.type in (pa.string(), pa.large_string()):
-                if not raw_labels:
-                    text, count = _guard(text)
-                    guarded += count
-                text = _quote(text)
-            fields.append(text)
-        if batch.num_rows:
-            write(pc.binary_join_element_wise(*fields, ",").to_pylist())
+            if column.type in TEXT and not raw_labels:
+                text, count = _guard_formulas(text)
+                guarded += count
+            columns.append(text.to_pylist())
+        writer.writerows(zip(*columns, strict=True))
+    file.flush()
     if guarded:
         note(
             f"A spreadsheet would run {guarded:,} of the fields as formulas, so they have a ' in "
@@ -63,16 +62,13 @@ def _write_csv(table: pa.Table, file: BinaryIO, raw_labels: bool) -> None:
         )
 
 
-def _guard(text: pa.Array) -> tuple[pa.Array, int]:
-    runs = pc.and_not(
+def _guard_formulas(text: pa.Array) -> tuple[pa.Array, int]:
+    """Put an apostrophe before each field that a spreadsheet would run, and count those."""
+    is_formula = pc.and_not(
         pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS)
     )
-    return pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text), runs.true_count
-
-
-def _quote(text: pa.Array) -> pa.Array:
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, r'[",\r\n]'), quoted, text)
+    guarded = pc.binary_join_element_wise("'", text, "")
+    return pc.if_else(is_formula, guarded, text), is_formula.true_count
 
 
 def checked_target(path: Path, suffixes: Sequence[str], inputs: Iterable[Path | None]) -> Path:
@@ -89,22 +85,3 @@ def checked_target(path: Path, suffixes: Sequence[str], inputs: Iterable[Path | 
     if any(realpath(path) == realpath(as_path(source)) for source in inputs if source):
         raise InvalidValueError(f"{path} is also an input, and would be lost. Choose another name.")
     return path
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` once it is complete. A link is followed."""
-    target = Path(realpath(path))  # `resolve` raises RuntimeError on a loop of links
-    draft = target.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(f"Cannot write {path}: {error.strerror or error}. It is unchanged.") from None
-    finally:
-        draft.unlink(missing_ok=True)

@@ -13,17 +13,17 @@ import pyarrow.compute as pc
 
 from ..api.graph import Graph, data_of
 from ..core.devices import Array
-from ..core.errors import InvalidValueError, UnknownNameError, listing, unknown_name
+from ..core.errors import InvalidValueError, UnknownNameError, encoding_text, listing, unknown_name
 from ..core.grouping import groups_of, offsets_of
 from ..graphs.labels import lists as label_lists
 from ..io.chunks import Chunk, Column
-from ..io.errors import FileFormatError, MissingFileError, not_unicode
+from ..io.errors import FileFormatError, MissingFileError
 from ..io.files import read_rows
 from ..io.options import FileOptions, as_path, require_unicode
 from ..io.parquet import PARQUET_MAGIC
 from ..io.roles import EDGE_NAMES, NODE_NAMES, HeaderNames
 from ..io.text.delimited import read_delimited
-from ..io.text.lines import Lines, joined, read_lines
+from ..io.text.lines import Lines, concat_lines, read_lines
 from ..io.text.values import AttributeValues
 from ..io.workspace import Workspace
 
@@ -56,10 +56,8 @@ class NamedSeeds:
 
 
 def as_text(labels: Sequence[str], what: str = "A seed") -> pa.LargeStringArray:
-    try:
+    with encoding_text(what):
         return pa.array(labels, pa.large_string())
-    except UnicodeEncodeError as error:
-        raise not_unicode(what, error) from None
 
 
 def split_seeds(lists: list[str]) -> NamedSeeds:
@@ -172,7 +170,7 @@ def read_seeds(path: Path, options: FileOptions) -> Callable[[Graph], NamedSeeds
             if file.peek().startswith(PARQUET_MAGIC):
                 table = _from_table(list(read_rows(path, _SEEDS, options, Workspace())), options)
                 return lambda graph: table
-            lines = joined(list(read_lines(path, file, options.encoding)))
+            lines = concat_lines(list(read_lines(path, file, options.encoding)))
     except FileNotFoundError:
         raise MissingFileError(f"There is no seeds file {path}. Check the path.") from None
     return lambda graph: _from_text(lines, graph, options)

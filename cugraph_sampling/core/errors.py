@@ -1,7 +1,8 @@
 """Every error is a `SamplingError` and also the built-in that fits it."""
 
 import importlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import islice
 from types import ModuleType
@@ -74,3 +75,16 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"This needs {module}, which is not installed. Install the `{extra}` extra: "
             f'pip install ".[{extra}]" in a checkout of cugraph-sampling.'
         ) from error
+
+
+@contextmanager
+def encoding_text(what: str) -> Iterator[None]:
+    """Name `what` if text fails to become UTF-8 within this, as Arrow and files need it to."""
+    try:
+        yield
+    except UnicodeEncodeError as error:
+        around = error.object[max(error.start - 40, 0) : error.start + 40]
+        raise InvalidValueError(
+            f"{what} is not UTF-8 text: {around!r} holds a lone surrogate. Remove it, or decode "
+            "the text with its true encoding."
+        ) from None

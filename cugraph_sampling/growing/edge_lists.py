@@ -1,6 +1,6 @@
 """Read more rows of an edge list, with the options that the graph was built with."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ from ..io.edges.frames import edge_table, listed_nodes
 from ..io.options import as_paths, graph_options
 from ..io.roles import ATTRIBUTES, END_TYPES, ENDS
 from ..io.tables import read_tables
-from .step import Additions
+from .step import Additions, Columns
 
 _COLUMNS = "source", "destination", "edge_type", "source_type", "destination_type"
 _TEXT = "header", "delimiter", "comments", "decimal", "date_format", "encoding"
@@ -41,23 +41,24 @@ OPTIONS = {  # by the kind of recipe
 
 class _EdgeRows(NamedTuple):
     frame: Any
-    names: list[Any]  # of the columns that have the roles `_COLUMNS`, or None
-    attributes: list[Any]
-    nodes: Any
+    names: Sequence[Hashable]  # of the columns that have the roles `_COLUMNS`, or None
+    attributes: Sequence[Hashable]
+    nodes: object
 
 
 def _read_as_files(
-    graph: GraphData, data: Any, nodes: Any, options: Mapping[str, Any]
+    graph: GraphData, data: Any, nodes: object, options: Mapping[str, Any]
 ) -> _EdgeRows:
     given = data if is_frame(data) else None
     stated = {name: options[name] for name in OPTIONS["files"] if name in options}
     job = graph_options(data if given is None else ["the frame"], nodes=nodes, **stated)
     frame, declared = edge_table(job, given, bool(options.get("declared_undirected")))
-    roles, had = frame.column_names, list(filter(graph.edge_features.has_anywhere, ATTRIBUTES))
-    had += ["type"] * (
-        bool(graph.schema.triples) and DEFAULT_EDGE_TYPE not in graph.schema.edge_names
-    )
-    if len(frame) and (absent := [role for role in had if role not in roles]):
+    roles = frame.column_names
+    needed = list(filter(graph.edge_features.has_anywhere, ATTRIBUTES))
+    if graph.schema.triples and DEFAULT_EDGE_TYPE not in graph.schema.edge_names:
+        needed.append("type")
+    absent = [role for role in needed if role not in roles]
+    if absent and len(frame):
         raise InvalidValueError(
             f"The graph's edges have {listing(absent)}, but {job.paths[0]} has no such column. "
             "Add it, or name it in columns=."
@@ -68,7 +69,7 @@ def _read_as_files(
 
 
 def _read_as_frame(
-    graph: GraphData, data: Any, nodes: Any, options: Mapping[str, Any]
+    graph: GraphData, data: Any, nodes: object, options: Mapping[str, Any]
 ) -> _EdgeRows:
     """A column that has the name of one of the graph's edge features is read too."""
     names, kept = list(map(options.get, _COLUMNS)), attribute_names(options.get("edge_attrs"))
@@ -82,8 +83,8 @@ def _read_as_frame(
 
 
 def given_rows(
-    graph: GraphData, data: Any, nodes: Any, recipe: Recipe, new: Additions
-) -> dict[Triple, Any]:
+    graph: GraphData, data: Any, nodes: object, recipe: Recipe, new: Additions
+) -> dict[Triple, tuple[tuple[Array, Array], Columns]]:
     """Return each type's ends and columns, and note in `new` the nodes that they need."""
     from_files, options = recipe.kind == "files", recipe.options
     read = _read_as_files if from_files else _read_as_frame
@@ -125,7 +126,7 @@ def _numbered(
     graph: GraphData,
     ends: list[Coded],
     types: list[Coded],
-    nodes: Any,
+    nodes: object,
     device: Device,
     parse: bool,
     new: Additions,
@@ -164,7 +165,7 @@ def _numbered(
 
 
 def _by_first_appearance(
-    ends: list[NumberedEnd], rows: list[Any], is_new: Array, device: Device
+    ends: list[NumberedEnd], rows: list[slice | Array], is_new: Array, device: Device
 ) -> Array:
     """Return the nodes that are new, row by row, a source before its destination."""
     xp, nodes, turns = device.xp, [], []
@@ -180,7 +181,7 @@ def _by_first_appearance(
 def _add_listed(
     labels: dict[TypeName, Labels],
     known: dict[str, TypeName],
-    nodes: Any,
+    nodes: object,
     parse: bool,
     new: Additions,
 ) -> None:

@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from ..core.errors import InvalidValueError, SamplingError
+from ..core.errors import SamplingError
 
 _LONGEST_SHOWN = 120
 
@@ -26,14 +26,6 @@ class MissingFileError(UnreadableFileError, FileNotFoundError):
 
 def line_error(path: Path, line: int, problem: str) -> FileFormatError:
     return FileFormatError(f"{path}, line {line}: {problem}")
-
-
-def not_unicode(what: str, error: UnicodeEncodeError) -> InvalidValueError:
-    around = error.object[max(error.start - 40, 0) : error.start + 40]
-    return InvalidValueError(
-        f"{what} is not UTF-8 text: {around!r} holds a lone surrogate. Remove it, or decode the "
-        "text with its true encoding."
-    )
 
 
 def excerpt(value: object) -> str:

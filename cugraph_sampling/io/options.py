@@ -7,13 +7,12 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.errors import InvalidTypeError, InvalidValueError, encoding_text
 from ..core.schema import TypeName
 from ..graphs.build.assembly import check_reverses
 from ..graphs.build.edge_frames import checked_node_types
 from ..graphs.build.recipes import Recipe
-from .errors import not_unicode
-from .roles import Stated, stated_roles
+from .roles import Columns, Stated, stated_roles
 
 PathName = str | os.PathLike[str]
 
@@ -30,7 +29,8 @@ class FileOptions:
 
     def __post_init__(self) -> None:
         require_unicode(self.date_format, "The date format")
-        require_unicode(sign := self.delimiter, "The delimiter")
+        require_unicode(self.delimiter, "The delimiter")
+        sign = self.delimiter
         if sign is not None and not (isinstance(sign, str) and re.fullmatch('[^"\r\n\0]+', sign)):
             raise InvalidValueError(
                 f"The delimiter {sign!r} cannot separate fields. Give text without quotes or line "
@@ -72,12 +72,12 @@ class GraphOptions:
 
 def graph_options(
     paths: PathName | Iterable[PathName],
-    columns: Any = None,
+    columns: Columns | None = None,
     nodes: Any = None,
     type_separator: str | None = None,
     add_reverse: bool = False,
     undirected: bool = False,
-    node_types: Any = None,
+    node_types: object = None,
     **stated: Any,
 ) -> GraphOptions:
     for name in stated.keys() - {field.name for field in fields(FileOptions)}:
@@ -101,10 +101,8 @@ def graph_options(
 
 
 def require_unicode(value: object, what: str) -> None:
-    try:
+    with encoding_text(what):
         str(value).encode()
-    except UnicodeEncodeError as error:
-        raise not_unicode(what, error) from None
 
 
 def as_path(name: PathName) -> Path:

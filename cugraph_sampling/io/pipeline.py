@@ -1,4 +1,4 @@
-"""Overlaps the work on successive chunks in threads, and reports its progress to a watcher."""
+"""Overlaps the work on successive chunks in threads, and reports its progress to a callback."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -13,8 +13,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _MOST_THREADS = 8  # each holds a chunk
-Watcher = Callable[[str, int, int | None], None]
-_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+ProgressCallback = Callable[[str, int, int | None], None]
+_callback: ContextVar[ProgressCallback | None] = ContextVar("callback", default=None)
 
 
 def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
@@ -46,15 +46,15 @@ def map_ahead(function: Callable[[T], U], items: Iterable[T]) -> Generator[U, No
 
 
 @contextmanager
-def watched_by(watcher: Watcher) -> Iterator[None]:
-    """Within this, `watcher(stage, edges done, edges in all or None)` is called once a chunk."""
-    token = _watcher.set(watcher)
+def reporting_progress(callback: ProgressCallback) -> Iterator[None]:
+    """Within this, `callback(stage, edges done, edges in all or None)` is called once a chunk."""
+    token = _callback.set(callback)
     try:
         yield
     finally:
-        _watcher.reset(token)
+        _callback.reset(token)
 
 
 def report(stage: str, done: int, total: int | None = None) -> None:
-    if watcher := _watcher.get():
-        watcher(stage, done, total)
+    if callback := _callback.get():
+        callback(stage, done, total)

@@ -9,7 +9,8 @@ from ..core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from .errors import FileFormatError, excerpt, option
 
 Roles = tuple[str | None, ...]  # by position; None for a column that is not read
-Stated = Roles | dict[str, str] | None  # `columns=`: by position, or from role to header name
+Columns = str | Sequence[str | None] | Mapping[str, str]  # `columns=`, as it is given
+Stated = Roles | dict[str, str] | None  # once checked: by position, or role to header name
 
 ENDS = ("source", "destination")
 END_TYPES = ("source_type", "destination_type")
@@ -22,7 +23,7 @@ _NUMBER = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")  # or a date
 
 @dataclass(frozen=True)
 class Top:
-    """Holds what the start of a file shows of its table."""
+    """Holds what the top of a file shows of its table: the header, and a sample of rows."""
 
     path: Path
     names: list[str]  # the header, or else the first row
@@ -57,10 +58,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class HeaderNames:
-    """Says which header names stand for which role, in one kind of table.
-
-    The methods that answer nothing here are for the kinds in `conventions`.
-    """
+    """Says which header names stand for which role, in one kind of table."""
 
     names: Mapping[str, str]  # role: its names, with spaces between
     required: tuple[str, ...]
@@ -94,21 +92,6 @@ class HeaderNames:
             raise top.error(fault, self.remedy)
         return Layout(roles)
 
-    def guessed_roles(self, names: Sequence[str]) -> Roles | None:
-        """Return the roles of names that are a header only if the rows below are unlike them."""
-        return None
-
-    def delimiter(self, path: Path, opening: str, lines: list[str]) -> str | None:
-        """Return the delimiter that the file's format prescribes."""
-        return None
-
-    def lists_targets(self, path: Path) -> bool:
-        return False
-
-    def kept_fields(self, top: Top) -> int | None:
-        """Return how many fields count, in a format whose rows end in features of any number."""
-        return None
-
 
 EDGE_NAMES = HeaderNames(
     {
@@ -138,7 +121,7 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def stated_roles(columns: str | Sequence[str | None] | Mapping[str, str]) -> Stated:
+def stated_roles(columns: Columns) -> Stated:
     if isinstance(columns, str) and "=" in columns:
         pairs = [part.partition("=")[::2] for part in columns.split(",")]
     elif isinstance(columns, Mapping):

@@ -72,7 +72,8 @@ def read_tables(
             role: [rows.columns[role] for rows in chunks if role in rows.columns]
             for role in chunks[-1].columns
         }
-        any_text |= (delimiter := chunks[0].delimiter) is not None
+        delimiter = chunks[0].delimiter
+        any_text |= delimiter is not None
         typed = {
             name: _typed(whole, options, delimiter, name in map(str, keys))
             if delimiter
@@ -90,7 +91,7 @@ def read_tables(
     return table.replace_schema_metadata({"text": ""} if any_text else None)
 
 
-def spells_null(text: Any) -> Array:
+def spells_null(text: pa.Array) -> Array:
     return np.asarray(pc.is_in(pc.ascii_upper(text), _NULLS.cast(text.type)))
 
 
@@ -120,38 +121,37 @@ def _joined(parts: list[Column]) -> Column:
     return replace(parts[0], values=values, lines=lines)
 
 
-def _typed(column: Column, options: FileOptions, delimiter: str, is_key: bool) -> Any:
+def _typed(column: Column, options: FileOptions, delimiter: str, is_key: bool) -> pa.ChunkedArray:
     """Return numbers, dates or truth values if every value is one, and otherwise the text."""
     text, has_value = column.values, ~spells_null(column.values)
     assert column.lines is not None
     filled = replace(column, values=text.filter(has_value), lines=column.lines[has_value])
-    if not len(filled.values):
-        values = pa.nulls(0, pa.null()) if not is_key or not has_value.size else None
-    elif (
-        not is_key
-        and are_numbers(filled.values)
-        and not (options.date_format and are_dates(filled.values, options.date_format))
-    ):
-        values = next(read_numbers([filled], options.decimal, delimiter))
-    elif are_dates(filled.values, options.date_format):
-        values = next(read_dates([filled], options.date_format))
-    elif (
-        not is_key
-        and not (truths := pc.index_in(pc.ascii_upper(filled.values), _TRUTHS)).null_count
-    ):
-        values = pc.equal(truths, 1)
+    if len(filled.values):
+        values = _parsed(filled, options, delimiter, is_key)
     else:
-        values = None
-        if not is_key:
-            warn_of_stray_text(filled)
-    if (
-        is_key
-        and values is None
-        and pc.all(pc.match_substring_regex(filled.values, _FLOATED)).as_py()
-    ):
+        values = None if is_key and len(text) else pa.nulls(0, pa.null())
+    if values is not None:
+        return values.take(pa.array(has_value.cumsum() - 1, mask=~has_value))
+    if is_key and pc.all(pc.match_substring_regex(filled.values, _FLOATED)).as_py():
         text = pc.replace_substring_regex(text, r"\.0$", "")
-    if values is None:
-        # Not if_else: before Arrow 24 it garbles a slice of text when the other choice is null.
-        is_empty = np.asarray(pc.equal(text, ""))
-        return as_text(text).take(pa.array(np.arange(len(text)), mask=is_empty))
-    return values.take(pa.array(has_value.cumsum() - 1, mask=~has_value))
+    # Not if_else: before Arrow 24 it garbles a slice of text when the other choice is null.
+    is_empty = np.asarray(pc.equal(text, ""))
+    return as_text(text).take(pa.array(np.arange(len(text)), mask=is_empty))
+
+
+def _parsed(
+    column: Column, options: FileOptions, delimiter: str, is_key: bool
+) -> "pa.ChunkedArray | None":
+    """Parse a column that has no nulls, or return None if it is text. A key may only be a date."""
+    text, date_format = column.values, options.date_format
+    if not is_key and are_numbers(text) and not (date_format and are_dates(text, date_format)):
+        return next(read_numbers([column], options.decimal, delimiter))
+    if are_dates(text, date_format):
+        return next(read_dates([column], date_format))
+    if is_key:
+        return None
+    truths = pc.index_in(pc.ascii_upper(text), _TRUTHS)
+    if not truths.null_count:
+        return pc.equal(truths, 1)
+    warn_of_stray_text(column)
+    return None

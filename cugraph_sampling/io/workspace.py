@@ -9,14 +9,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike
 
 from ..core.devices import Array
 
 _CHUNKS_PER_RELEASE = 16
+_Span = tuple[int, int]  # where a table starts in a file, and its length
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class DiskArray:
 
     descriptor: int
     start: int
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     shape: tuple[int, ...]
 
     def __len__(self) -> int:
@@ -64,7 +66,7 @@ class Spool:
 
     def __init__(self, file: IO[bytes] | None = None) -> None:
         self._file = file
-        self._items: deque[Any] = deque()  # tables, or their spans in the file
+        self._items: deque[pa.Table | _Span] = deque()
 
     def append(self, table: pa.Table) -> None:
         if self._file is None:
@@ -93,7 +95,7 @@ class Spool:
         if self._file is not None:
             self._file.close()
 
-    def _load(self, item: Any) -> pa.Table:
+    def _load(self, item: "pa.Table | _Span") -> pa.Table:
         if self._file is None:
             return item
         self._file.seek(item[0])
@@ -110,7 +112,7 @@ class Workspace(ExitStack):
     def spool(self) -> Spool:
         return Spool(None if self._folder is None else self._new_file())
 
-    def array(self, dtype: Any, shape: tuple[int, ...]) -> Array:
+    def array(self, dtype: DTypeLike, shape: tuple[int, ...]) -> Array:
         if self._folder is None:
             return np.empty(shape, dtype)
         array = DiskArray(self._arrays.fileno(), self._used, np.dtype(dtype), shape)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -76,3 +77,10 @@ def test_bad_types_are_refused(triples, options, message):
 def test_ids_with_huge_gaps_are_refused_with_the_remedy():
     with pytest.raises(MemoryError, match="from_edgelist"):
         cs.graph(([0], [10**14])).sample_neighbors([0], 1)
+
+
+@pytest.mark.parametrize("values", [[{"a": 1}, {"a": 2}], [1, "x"], [b"a", b"b"]])
+def test_a_column_of_nodes_that_cannot_be_a_feature_is_refused(values):
+    edges = pd.DataFrame({"source": ["a"], "destination": ["b"]})
+    with pytest.raises(cs.SamplingError, match="'odd'"):
+        cs.from_edgelist(edges, nodes=pd.DataFrame({"id": ["a", "b"], "odd": values}))

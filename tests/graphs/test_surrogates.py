@@ -1,4 +1,4 @@
-"""Text that UTF-8 cannot hold is refused, with its row."""
+"""Text that UTF-8 cannot hold is refused, and shown."""
 
 import pandas as pd
 import pytest
@@ -15,7 +15,7 @@ def frame(**columns):
 
 @pytest.mark.parametrize("column", ["source", "destination", "kind", "note"])
 def test_in_a_column(column):
-    with pytest.raises(cs.SamplingError, match=f"'{column}' has .* in row 2, with a lone"):
+    with pytest.raises(cs.SamplingError, match=rf"'{column}' .* 'b\\udc80' holds a lone"):
         cs.from_edgelist(frame(**{column: ["a", "a", BAD]}), edge_type="kind", edge_attrs=["note"])
 
 
@@ -30,7 +30,7 @@ def test_in_a_column(column):
     ],
 )
 def test_in_the_nodes(nodes):
-    with pytest.raises(cs.SamplingError, match="in row 1, with a lone surrogate"):
+    with pytest.raises(cs.SamplingError, match=r"'b\\udc80' holds a lone surrogate"):
         cs.from_edgelist(frame(), nodes=nodes)
 
 

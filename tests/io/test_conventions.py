@@ -201,6 +201,15 @@ def test_a_stored_graph_reads_more_of_its_files_the_same_way(
     assert (g.num_nodes(), sorted(spelled(g))) == (nodes, sorted(2 * edges.split(", ")))
 
 
+def test_a_dgl_data_set_keeps_its_names_as_text_and_a_broken_one_is_named(write, spelled):
+    path = write("src_id,dst_id\n0,0", "a.csv")
+    write("edge_data: [{etype: [no, 'on, off', 007x], file_name: a.csv}]", "meta.yaml")
+    assert spelled(cs.read_edgelist(path)) == ["no:0 on, off 007x:0"]
+    write("edge_data: [", "meta.yaml")
+    with pytest.warns(UserWarning, match="meta.yaml is not YAML"):
+        cs.read_edgelist(path)
+
+
 @pytest.mark.parametrize("meta", [FLOW, BLOCK])
 def test_a_dgl_data_set_names_its_types_beside_the_file(write, spelled, meta):
     write(meta, "meta.yaml")

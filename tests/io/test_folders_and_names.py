@@ -123,8 +123,8 @@ def test_an_option_with_a_lone_surrogate_is_named(write, option):
         cs.read_edgelist(write("a,b\n"), **{option: "\udcff"})
 
 
-def test_a_decoded_lone_surrogate_has_its_line(write):
-    with pytest.raises(cs.SamplingError, match=r"line 2.*surrogate"):
+def test_a_decoded_lone_surrogate_is_refused(write):
+    with pytest.raises(cs.SamplingError, match=r"not utf-7 text.*surrogate"):
         cs.read_edgelist(write("a,b\n+2AA-,c\n"), encoding="utf-7")
 
 

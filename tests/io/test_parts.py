@@ -18,7 +18,7 @@ from cugraph_sampling import Graph
 from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.core.errors import StoreError
 from cugraph_sampling.io.parts import count_parts, read_part, write_parts
-from cugraph_sampling.io.pipeline import watched_by
+from cugraph_sampling.io.pipeline import reporting_progress
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 STORE, VERSION_1 = FIXTURES / "store-1", FIXTURES / "parts-1"  # the same graph, whole and in two
@@ -227,7 +227,7 @@ def test_a_bad_row_or_a_full_disk_leaves_the_old_parts(tmp_path, write, monkeypa
 
 def test_each_stage_reports_up_to_all_edges(tmp_path, write):
     last = {}
-    with watched_by(lambda stage, *counts: last.update({stage.split()[0]: counts})):
+    with reporting_progress(lambda stage, *counts: last.update({stage.split()[0]: counts})):
         write_parts(write("1,2\n3,4\n"), tmp_path / "out", 2, undirected=True)
     assert last == {
         "Reading": (2, None),

@@ -1,12 +1,15 @@
+import bz2
 import csv
 import gzip
 import io
+import os
 
+import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cugraph_sampling.io import FileFormatError
+from cugraph_sampling.io import FileFormatError, read_edgelist
 
 TRIPLE = ["source", "type", "destination"]
 
@@ -39,6 +42,8 @@ SAME_TWO_EDGES = {
     "pipes without a header": "4|7\n7|9",
     "double colons": "4::7\r\n7::9",
     "count": "2\n4 7\n7 9\n",
+    "bzip2": bz2.compress(b"4,7\n") + bz2.compress(b"7,9\n"),
+    "Zstandard": pa.compress(b"4,7\n7,9\n", "zstd", asbytes=True),
     "gzip under any name": gzip.compress(b"4,7\n") + gzip.compress(b"7,9\n"),
 }
 
@@ -104,7 +109,7 @@ def test_what_a_csv_writer_wrote_comes_back(read, pairs, edges, delimiter):
         ("", "has no rows"),
         ("# nothing\n\n", "has no rows"),
         ("é,b\n".encode("cp1252"), "not utf-8 text.*--encoding"),
-        (gzip.compress(b"1,2\n" * 100, mtime=0)[:-9], "damaged gzip"),
+        (gzip.compress(b"1,2\n" * 100, mtime=0)[:-9], "damaged compressed"),
     ],
 )
 def test_a_bad_file_is_an_error_that_says_where(read, content, message):
@@ -206,3 +211,11 @@ def test_a_delimiter_and_an_encoding_can_be_stated(read, pairs):
 def test_a_bad_option_is_named(read, stated):
     with pytest.raises(ValueError, match=repr(*stated.values())):
         read("1,2\n", **stated)
+
+
+def test_compressed_text_is_read_from_a_pipe(pairs):
+    reader, writer = os.pipe()
+    with open(writer, "wb") as pipe:
+        pipe.write(bz2.compress(b"4,7\n"))
+    with open(reader, "rb"):
+        assert pairs(read_edgelist(f"/dev/fd/{reader}")) == [(4, 7)]

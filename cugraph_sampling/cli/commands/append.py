@@ -2,12 +2,13 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ...api.graph import Graph, data_of
 from ...core.errors import InvalidValueError, listing
+from ...core.schema import TypeName
 from ...graphs.contents import GraphData
 from ...io.store.graphs import rewrite
 from ..messages import say, step
@@ -57,7 +58,9 @@ def append(
     say(f"{store} now has {sizes[0]}.")
 
 
-def _data(old: Graph, files: list[Path], table: str | None) -> Any:
+def _data(
+    old: Graph, files: list[Path], table: str | None
+) -> list[Path] | dict[TypeName, list[Path]]:
     recipe = data_of(old).snapshot.naming.recipe
     if recipe is None or recipe.kind != "tables":
         if table is not None:
@@ -65,12 +68,11 @@ def _data(old: Graph, files: list[Path], table: str | None) -> Any:
                 "--table is for a store that was built from tables. Leave it out."
             )
         return files
-    known, by_table = (
-        {str(name): name for name, _ in recipe.options["tables"]},
-        dict[Any, list[Path]](),
-    )
+    known = {str(name): name for name, _ in recipe.options["tables"]}
+    by_table: dict[TypeName, list[Path]] = {}
     for file in files:
-        if (name := file.name.partition(".")[0] if table is None else table) not in known:
+        name = file.name.partition(".")[0] if table is None else table
+        if name not in known:
             raise InvalidValueError(
                 f"The store has no table {name!r}. Pass --table with one of: {listing(known)}."
             )

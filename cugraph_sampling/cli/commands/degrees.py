@@ -33,7 +33,7 @@ def summarize(graph: Snapshot, direction: str, fanout: int) -> list[TypeSummary]
     types = range(len(graph.schema.triples))
     pooled, counts = np.zeros((2, graph.num_nodes), np.int64)
     for edge_type in types:
-        for nodes in _owners(graph, direction, edge_type):
+        for nodes in _sampling_nodes(graph, direction, edge_type):
             np.add.at(pooled, nodes, 1)
     fanout = graph.num_edges if fanout < 0 else min(fanout, graph.num_edges)
     return [_summary(graph, direction, t, fanout, pooled, counts) for t in types]
@@ -46,14 +46,14 @@ def _summary(
     if not size:
         return TypeSummary(*triple, 0)
     kept, most = 0.0, 0
-    for nodes in _owners(graph, direction, edge_type):
+    for nodes in _sampling_nodes(graph, direction, edge_type):
         np.add.at(counts, nodes, 1)
         most = max(most, int(counts[nodes].max()))
         kept += float(np.minimum(fanout / pooled[nodes], 1).sum())
     edges_by_degree = np.zeros(most + 1, np.int64)
-    for nodes in _owners(graph, direction, edge_type):
+    for nodes in _sampling_nodes(graph, direction, edge_type):
         np.add.at(edges_by_degree, counts[nodes], 1)
-    for nodes in _owners(graph, direction, edge_type):
+    for nodes in _sampling_nodes(graph, direction, edge_type):
         counts[nodes] = 0
 
     degrees = np.flatnonzero(edges_by_degree)
@@ -65,7 +65,7 @@ def _summary(
     return TypeSummary(*triple, size, int(running[-1]), quantiles, kept / size, own / size)
 
 
-def _owners(graph: Snapshot, direction: str, edge_type: int) -> Iterator[Array]:
+def _sampling_nodes(graph: Snapshot, direction: str, edge_type: int) -> Iterator[Array]:
     """Yield the global id of the node that samples each edge, in steps that fit in memory."""
     first, stop = graph.edge_offsets[edge_type : edge_type + 2].tolist()
     node_type = int(graph.schema.ends(direction)[0][edge_type])

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -63,7 +63,9 @@ def _title(summary: TypeSummary, with_ends: bool) -> str:
     return visible(f"{summary.name}{ends}")
 
 
-def _record(graph: Graph, types: list[TypeSummary], direction: str, fanout: int) -> dict[str, Any]:
+def _record(
+    graph: Graph, types: list[TypeSummary], direction: str, fanout: int
+) -> dict[str, object]:
     return {
         "num_nodes": graph.num_nodes(),
         "num_edges": graph.num_edges(),

@@ -9,8 +9,8 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
+from ...core.files import atomic_write
 from ..messages import note
-from ..output import replacing
 from .degrees import TypeSummary
 
 _MOST_NAMED = 40
@@ -35,7 +35,7 @@ def save_plot(path: Path, ranked: Ranked, direction: str, fanout: int) -> None:
         figure = _by_name(ranked) if len(ranked) <= _MOST_NAMED else _by_size(ranked)
         figure.suptitle(f"What a fanout of {fanout:,} keeps of each edge type ({direction}-edges)")
         figure.legend(loc="outside lower center", ncols=2, frameon=False)
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
     if any("Glyph" in str(warning.message) for warning in caught):
         note("The plot's font lacks some letters. Choose another with font.family in matplotlibrc.")

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import secrets
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from ...api.graph import Graph, data_of
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError, import_extra
+from ...core.files import atomic_write
 from ...core.grouping import group_by, sorted_distinct
 from ...core.ids import host_ids
 from ...engine.plan import backend_for
@@ -108,7 +108,8 @@ def metis_parts(graph: Snapshot, options: tuple[int, bool, str], path: str | Pat
         raise InvalidValueError(f"The folder of cache_path={path} does not exist. Make it first.")
     if not path.exists():
         parts = _cut(u, v, graph.num_nodes, *options)
-        _save(path, parts, digest)
+        with atomic_write(path) as file:  # other ranks may read or write it meanwhile
+            np.savez(file, version=1, parts=parts, digest=digest)
         return parts
     try:
         with np.load(path) as saved:
@@ -119,17 +120,6 @@ def metis_parts(graph: Snapshot, options: tuple[int, bool, str], path: str | Pat
     raise InvalidValueError(
         f"{path} is not a partition of this graph with these options. Remove it, or name another."
     )
-
-
-def _save(path: Path, parts: Array, digest: str) -> None:
-    """In one step: every rank of a job makes the same cut, and may read or write it meanwhile."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with draft.open("xb") as file:
-            np.savez(file, version=1, parts=parts, digest=digest)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _cut(u: Array, v: Array, count: int, k: int, balance_edges: bool, mode: str) -> Array:

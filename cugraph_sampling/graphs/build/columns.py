@@ -1,20 +1,25 @@
 """Read a frame's columns. Whatever has a value per row stays on the frame's device."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from ...core.devices import HOST, Array, Device, device_named, to_host
-from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
+from ...core.errors import InvalidTypeError, InvalidValueError, encoding_text, unknown_name
 from ...core.grouping import index_dtype
 from ...core.ids import as_vector, is_whole
 from ..features.columns import column_numbers, column_values
 from ..labels import lists
 from ..labels.keys import time_keys
 from ..labels.lists import LabelList
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Series: TypeAlias = Any  # of Narwhals, whose own type would need each library's
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Coded:
     mixed: bool = False  # it held integers and text, and `values` is all text
 
 
-def distinct(numbers: Array, xp: Any) -> tuple[Array, Array]:
+def distinct(numbers: Array, xp: ModuleType) -> tuple[Array, Array]:
     """Each number's rank among the distinct ones, and those, sorted, on the host."""
     if not len(numbers):
         return xp.empty(0, np.int32), np.empty(0, np.int64)
@@ -48,47 +53,34 @@ def distinct(numbers: Array, xp: Any) -> tuple[Array, Array]:
     return codes.astype(dtype), lists.as_integers(to_host(values))
 
 
-def label_list(values: Any, what: str, codes: Array | None = None) -> tuple[LabelList, bool]:
+def label_list(values: object, what: str, codes: Array | None = None) -> tuple[LabelList, bool]:
     """Integers or text, and whether both were there. `codes` say which rows hold each value."""
     array = to_host(as_vector(values, what))
     if array.dtype.kind in "iu" or not len(array):
         return lists.as_integers(array.copy() if len(array) else np.empty(0, np.int64)), False
     items = array.tolist()
     if set(map(type, items)) == {str}:
-        return _text_array(items, what, codes), False
+        return _text_array(items, what), False
     for at, item in enumerate(items):
         exact = not isinstance(item, float) or abs(item) <= _largest_exact(array.dtype)
         if not (isinstance(item, str) or (is_whole(item) and exact)):
             row = at if codes is None else int((codes == at).argmax())
             raise InvalidValueError(f"{what} has {item!r} in row {row}. Use integers or text.")
-    text = _text_array([x if isinstance(x, str) else str(int(x)) for x in items], what, codes)
+    text = _text_array([x if isinstance(x, str) else str(int(x)) for x in items], what)
     has_text = [isinstance(item, str) for item in items]
     if any(has_text):
         return text, not all(has_text)
     return lists.of_one_kind([text], parse=True)[0], False
 
 
-def _text_array(items: list[str], what: str, codes: Array | None) -> LabelList:
+def _text_array(items: list[str], what: str) -> LabelList:
     import pyarrow as pa
 
-    try:
+    with encoding_text(what):
         return pa.array(items, pa.large_string())
-    except UnicodeEncodeError:
-        _refuse_surrogates(items, what, codes)
-        raise
 
 
-def _refuse_surrogates(items: Iterable[Any], what: str, codes: Array | None = None) -> None:
-    for at, item in enumerate(items):
-        if isinstance(item, str) and not lists.is_encodable(item):
-            row = at if codes is None else int((codes == at).argmax())
-            raise InvalidValueError(
-                f"{what} has {item!r} in row {row}, with a lone surrogate that UTF-8 cannot hold. "
-                "Decode the data with its own encoding, or replace that character."
-            ) from None
-
-
-def _largest_exact(dtype: Any) -> int:
+def _largest_exact(dtype: np.dtype) -> int:
     """Past this, distinct ids have been rounded to the same float."""
     return int(2 ** (np.finfo(dtype if dtype.kind == "f" else float).nmant + 1))
 
@@ -115,11 +107,11 @@ class FrameReader:
     def __len__(self) -> int:
         return len(self._frame)
 
-    def labels(self, name: Any) -> Coded:
-        with self._reading(name):
+    def labels(self, name: Hashable) -> Coded:
+        with encoding_text(f"Column {name!r}"):
             return self._labels(self._column(name), f"Column {name!r}")
 
-    def optional_labels(self, name: Any) -> Coded:
+    def optional_labels(self, name: Hashable) -> Coded:
         """As `labels`, but a null or NaN gets the code -1, and times become text."""
         column, xp = self._column(name), self.device.xp
         if column.dtype.is_float():
@@ -130,27 +122,32 @@ class FrameReader:
             return Coded(xp.full(len(self), -1, np.int32), np.empty(0, np.int64))
         if missing.any():  # a row that has a value stands in, so that errors name the right rows
             column = column[to_host(xp.where(missing, missing.argmin(), xp.arange(len(self))))]
-        with self._reading(name):
+        with encoding_text(f"Column {name!r}"):
             found = self._key_labels(column, f"Column {name!r}")
         return Coded(xp.where(missing, -1, found.codes), found.values, found.mixed)
 
-    def feature(self, name: Any) -> Array:
+    def feature(self, name: Hashable) -> Array:
         return column_values(self._column(name), f"Column {name!r}")
 
-    def attribute(self, name: Any) -> Array:
-        with self._reading(name):
-            return self._attribute(name)
+    def attribute(self, name: Hashable) -> Array:
+        """Return an edge's column. Unlike `feature`, it refuses integers that have nulls."""
+        import narwhals as nw
 
-    @contextmanager
-    def _reading(self, name: Any) -> Iterator[None]:
-        """pandas and Arrow encode text in many places, and none of them names the row."""
-        try:
-            yield
-        except UnicodeEncodeError:
-            _refuse_surrogates(self._column(name).to_native(), f"Column {name!r}")
-            raise
+        column = self._column(name)
+        if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+            if column.null_count() and not column.dtype.is_float():
+                row = int(column.is_null().arg_true().item(0))
+                raise InvalidValueError(
+                    f"Column {name!r} has no value in row {row}. Fill it, or make it a float."
+                )
+            if not column.dtype.is_decimal():
+                return column_numbers(column)
+        if getattr(column.dtype, "time_zone", None):
+            column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        with encoding_text(f"Column {name!r}"):
+            return column.to_arrow().to_numpy(zero_copy_only=False)
 
-    def _key_labels(self, column: Any, what: str) -> Coded:
+    def _key_labels(self, column: Series, what: str) -> Coded:
         if column.dtype.is_float():  # as pandas leaves integers that have nulls
             numbers = column_numbers(column)
             if ((numbers % 1 == 0) & (abs(numbers) < np.inf)).all():
@@ -163,10 +160,10 @@ class FrameReader:
         if column.dtype.is_temporal() and (times := column_values(column, what)).dtype.kind == "M":
             codes, values = distinct(times.view(np.int64), np)
             text = time_keys(values.view(times.dtype)).tolist()
-            return Coded(self.device.put(codes), _text_array(text, what, None))
+            return Coded(self.device.put(codes), _text_array(text, what))
         return self._labels(column, what)
 
-    def _labels(self, column: Any, what: str) -> Coded:
+    def _labels(self, column: Series, what: str) -> Coded:
         xp = self.device.xp
         if not len(column):
             return Coded(xp.empty(0, np.int32), np.empty(0, np.int64))
@@ -185,23 +182,7 @@ class FrameReader:
                 return Coded(codes, lists.as_text(values))
         return Coded(codes, *label_list(values, what, codes))
 
-    def _attribute(self, name: Any) -> Array:
-        import narwhals as nw
-
-        column = self._column(name)
-        if column.dtype.is_numeric() or column.dtype == nw.Boolean:
-            if column.null_count() and not column.dtype.is_float():
-                row = int(column.is_null().arg_true().item(0))
-                raise InvalidValueError(
-                    f"Column {name!r} has no value in row {row}. Fill it, or make it a float."
-                )
-            if not column.dtype.is_decimal():
-                return column_numbers(column)
-        if getattr(column.dtype, "time_zone", None):
-            column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        return column.to_arrow().to_numpy(zero_copy_only=False)
-
-    def _column(self, name: Any) -> Any:
+    def _column(self, name: Hashable) -> Series:
         if name not in self.names:
             raise unknown_name("column", name, self.names)
         return self._frame.get_column(name)
@@ -213,11 +194,10 @@ def is_frame(value: object) -> bool:
     return bool(nw.dependencies.is_into_dataframe(value))
 
 
-def _arrow_factorize(array: Any) -> tuple[Array, Any]:
+def _arrow_factorize(array: "pa.Array") -> tuple[Array, "pa.Array"]:
     encoded = array.dictionary_encode()
     codes, used = distinct(encoded.indices.to_numpy(), np)  # a given dictionary may hold more
-    return codes, encoded.dictionary.cast(_takeable(encoded.dictionary.type)).take(used)
-
-
-def _takeable(kind: Any) -> Any:
-    return "large_string" if kind == "string_view" else kind
+    values = encoded.dictionary
+    if values.type == "string_view":  # which `take` does not support
+        values = values.cast("large_string")
+    return codes, values.take(used)

@@ -1,13 +1,11 @@
 """The columns of a `nodes=` frame that become features."""
 
-import warnings
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
 from ...core.devices import Array, to_host
-from ...core.errors import SamplingError, listing
+from ...core.errors import InvalidTypeError
 from ...core.grouping import group_by
 from ..contents import GraphData
 from ..features.tensors import gather_rows, moved
@@ -15,15 +13,20 @@ from ..labels import lists
 from .columns import FrameReader, is_frame
 
 
-def node_columns(nodes: Any) -> dict[str | None, dict[Hashable, Array]]:
+def node_columns(nodes: object) -> dict[str | None, dict[Hashable, Array]]:
     """Return the columns by the text of each type's name, or under None if there are no types.
 
     A type gets no feature from a column in which none of its rows has a value.
     """
     import pandas as pd
 
-    table = FrameReader(nodes) if nodes is not None and is_frame(nodes) else None
-    if table is None or not (columns := _readable(table)):
+    if nodes is None or not is_frame(nodes):
+        return {}
+    table = FrameReader(nodes)
+    columns: dict[Hashable, Array] = {
+        name: _feature(table, name) for name in table.names if name not in ("id", "type")
+    }
+    if not columns:
         return {}
     if "type" not in table.names:
         return {None: columns}
@@ -40,7 +43,7 @@ def node_columns(nodes: Any) -> dict[str | None, dict[Hashable, Array]]:
     return found
 
 
-def with_node_columns(graph: GraphData, nodes: Any) -> GraphData:
+def with_node_columns(graph: GraphData, nodes: object) -> GraphData:
     columns = node_columns(nodes)
     for t, ntype in enumerate(graph.schema.node_types):
         for name, values in columns.get(None, columns.get(str(ntype), {})).items():
@@ -48,25 +51,14 @@ def with_node_columns(graph: GraphData, nodes: Any) -> GraphData:
     return graph
 
 
-def _readable(table: FrameReader) -> dict[Hashable, Array]:
-    """A column that a store could not keep is left out, so that such a frame still builds."""
-    found, left_out = dict[Hashable, Array](), []
-    for name in (name for name in table.names if name not in ("id", "type")):
-        try:
-            values = table.feature(name)
-        except SamplingError:
-            values = None
-        is_plain = values is not None and (
-            values.dtype != object or all(isinstance(x, str | None) for x in values)
+def _feature(table: FrameReader, name: Hashable) -> Array:
+    """Refuse a column that a store could not keep."""
+    if not isinstance(name, str | int):
+        raise InvalidTypeError(f"nodes= has a column named {name!r}. Name it with text.")
+    values = table.feature(name)
+    if values.dtype == object and not all(isinstance(value, str | None) for value in values):
+        raise InvalidTypeError(
+            f"The column {name!r} of nodes= cannot be a feature. Convert it to numbers, datetimes "
+            "or text, or drop it."
         )
-        if is_plain and isinstance(name, str | int):
-            found[name] = values
-        else:
-            left_out.append(name)
-    if left_out:
-        warnings.warn(
-            f"The columns {listing(left_out)} of nodes= are left out. To make them features, "
-            "convert them to numbers, datetimes or text.",
-            stacklevel=5,
-        )
-    return found
+    return values

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import secrets
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import torch
 from torch_geometric.loader.cluster import Partition
 
 from ...core.errors import InvalidValueError
+from ...core.files import atomic_write
 
 
 def path_under(save_dir: Any, *names: str) -> Path:
@@ -24,12 +24,8 @@ def path_under(save_dir: Any, *names: str) -> Path:
 
 def save(value: Any, path: Path) -> None:
     """In one step, since the other ranks of a job may read or write the file meanwhile."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        torch.save(value, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_write(path) as file:
+        torch.save(value, file)
 
 
 def load(path: Path) -> Any:

@@ -46,22 +46,6 @@ class EdgeHeaders(HeaderNames):
             return True
         return read_header(cells) is not None
 
-    def guessed_roles(self, names: Sequence[str]) -> Roles | None:
-        return id_pair(names)
-
-    def delimiter(self, path: Path, opening: str, lines: list[str]) -> str | None:
-        if _KONECT.fullmatch(opening) and all(re.fullmatch(r"[\d\s.eE+-]+", x) for x in lines):
-            return " "  # tabs and spaces, mixed at will
-        if self.lists_targets(path) and any("\t" in line for line in lines):
-            return "\t"
-        return " " if self.lists_targets(path) and any(map(_is_spaced, lines)) else None
-
-    def lists_targets(self, path: Path) -> bool:
-        return Path(plain_name(path)).suffix in _LISTS
-
-    def kept_fields(self, top: Top) -> int | None:
-        return 5 if top.named and top.names[4:5] == [JODIE_TAIL] else None
-
     def layout(self, top: Top, stated: Stated) -> Layout:
         if self.inherited and not top.named and len(self.inherited) == len(top.names):
             top = replace(top, names=list(self.inherited), named=True)
@@ -112,9 +96,6 @@ class _NodeHeaders(HeaderNames):
         own = tuple({"id": "id", "label": "type"}.get(system_column(n)[0]) for n in names)
         return own if "id" in own else super().roles(names)
 
-    def kept_fields(self, top: Top) -> int | None:
-        return 3 if _is_hgb_nodes(top) else None
-
     def layout(self, top: Top, stated: Stated) -> Layout:
         if _is_hgb_nodes(top):
             return Layout(("id", None, "type"))
@@ -130,6 +111,29 @@ NODES = _NodeHeaders(**vars(NODE_NAMES))
 def edge_headers(paths: Sequence[Path], stated: Stated) -> EdgeHeaders:
     chosen = stated if isinstance(stated, dict) else {}
     return EdgeHeaders(**vars(EDGE_NAMES), chosen=chosen, placed=placed_types(paths))
+
+
+def prescribed_delimiter(path: Path, opening: str, lines: list[str]) -> str | None:
+    """Return the delimiter of an edge list whose format has a fixed one."""
+    if _KONECT.fullmatch(opening) and all(re.fullmatch(r"[\d\s.eE+-]+", x) for x in lines):
+        return " "  # tabs and spaces, mixed at will
+    if not lists_targets(path):
+        return None
+    if any("\t" in line for line in lines):
+        return "\t"
+    return " " if any(map(_is_spaced, lines)) else None
+
+
+def lists_targets(path: Path) -> bool:
+    """Tell whether an edge list's format has any number of destinations on a line."""
+    return Path(plain_name(path)).suffix in _LISTS
+
+
+def kept_fields(top: Top, headers: HeaderNames) -> int | None:
+    """Return how many fields count, in a format whose rows end in features of any number."""
+    if headers.of_edges and top.named and top.names[4:5] == [JODIE_TAIL]:
+        return 5
+    return 3 if headers is NODES and _is_hgb_nodes(top) else None
 
 
 def _by_header(top: Top) -> NamedRoles:

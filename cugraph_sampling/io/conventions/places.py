@@ -8,16 +8,20 @@ from pathlib import Path
 from ..errors import option
 
 Names = tuple[str, str, str]  # the source's type, the edge type's name, the destination's type
-_YAML_WORD = r"""[\s,\[-]+['"]?(\w[^,\]'"\n#]*)['"]?"""
 
 
 def plain_name(path: Path) -> str:
-    return path.name.lower().removesuffix(".gz")
+    """Return the file's name in small letters, less the suffix of a compression."""
+    return re.sub(r"\.(gz|bz2|zst)$", "", path.name.lower())
 
 
 def placed_types(paths: Sequence[Path]) -> dict[Path, Names]:
     """Return nothing for files of one type within one id space, which need no names."""
-    found = {path: names for path in paths if (names := _ogb(path) or _dgl(path))}
+    listed = {folder: _dgl_edge_files(folder) for folder in {path.parent for path in paths}}
+    found = {}
+    for path in paths:
+        if names := _ogb(path) or _dgl(path, listed[path.parent]):
+            found[path] = names
     kinds = set(found.values())
     return found if len(kinds) > 1 or any(u != v for u, _, v in kinds) else {}
 
@@ -35,24 +39,33 @@ def _ogb(path: Path) -> Names | None:
     return (names[0], names[1], names[2]) if is_relation else None
 
 
-def _dgl(path: Path) -> Names | None:
-    """A DGL CSV data set lists each edge file with its `etype`, in one small file of fixed form."""
+def _dgl_edge_files(folder: Path) -> list[object]:
+    """Return the entries in which a DGL CSV data set lists its edge files."""
+    import yaml
+
+    path = folder / "meta.yaml"
     try:
-        with (path.parent / "meta.yaml").open(errors="replace") as file:
-            text = re.sub(r"(?m)(?:^|\s)#.*", "", file.read(1 << 24))
-    except OSError:
-        return None
-    section = re.split(r"(?m)^\w", text.partition("edge_data:")[2])[0]
-    files = [
-        Path(name.strip()).name
-        for name in re.findall(r"""file_name:\s*['"]?([^,}'"\n]+)""", section)
-    ]
-    triples = re.findall(f"etype:{_YAML_WORD * 3}", section)
-    if path.name not in files or "etype:" not in section:
-        return None
-    if len(triples) == len(files) and files.count(path.name) == 1:
-        u, name, v = map(str.strip, triples[files.index(path.name)])
-        return u, name, v
+        # This loader builds no objects, and leaves names such as `on` and `007` as text.
+        meta = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        return list(meta["edge_data"])
+    except (OSError, KeyError, TypeError):  # absent, or another tool's
+        return []
+    except (yaml.YAMLError, RecursionError) as error:
+        warnings.warn(f"{path} is not YAML, so it is not used: {error}", stacklevel=2)
+        return []
+
+
+def _dgl(path: Path, entries: list[object]) -> Names | None:
+    etypes = []
+    for entry in entries:
+        match entry:
+            case {"file_name": str(name), **rest} if Path(name).name == path.name:
+                etypes.append(rest.get("etype"))
+    match etypes:
+        case [] | [None]:
+            return None
+        case [[str(source), str(name), str(destination)]]:
+            return source, name, destination
     warnings.warn(
         f"The meta.yaml beside {path} does not give each file one etype, so it is not used. Name "
         f"the ends' types, as in {option('node_types', ['user', 'item'])}.",

@@ -12,6 +12,8 @@ from statistics import mode
 from ..errors import option
 from ..options import FileOptions
 from ..roles import ATTRIBUTES, ENDS, HeaderNames, Layout, Top, is_number
+from .headers import id_pair
+from .layouts import kept_fields, lists_targets, prescribed_delimiter
 
 SAMPLED_LINES = 100
 MOST_COLUMNS = 1 << 16
@@ -48,7 +50,7 @@ def split(
 def find_delimiter(
     path: Path, opening: str, sample: list[str], headers: HeaderNames, options: FileOptions
 ) -> str:
-    if prescribed := headers.delimiter(path, opening, sample):
+    if headers.of_edges and (prescribed := prescribed_delimiter(path, opening, sample)):
         return prescribed
     signs = *_DELIMITERS, *_OFTEN_IN_LABELS, " "
     tables = {sign: [split(line[:100_000], sign) for line in sample] for sign in signs}
@@ -106,7 +108,7 @@ def find_header(
                 f"that is not a row. If this one is a row, also pass {option('header', False)}.",
             )
         return index + 1, True
-    is_list = headers.lists_targets(path)
+    is_list = headers.of_edges and lists_targets(path)
     is_count = headers.of_edges and not is_list and _is_count(rows, width)
     at = next((i for i, row in enumerate(rows) if _could_name(row, width)), None)
     if options.header and at is not None and headers.of_edges:
@@ -142,7 +144,7 @@ def _is_unknown_header(
     first, below = rows[at], [row for row in rows[at + 1 :] if len(row) == len(rows[at])]
     if any(map(is_number, first)) or isinstance(options.columns, dict):
         return False
-    if headers.guessed_roles(first) and not any(map(headers.guessed_roles, below)):
+    if headers.of_edges and id_pair(first) and not any(map(id_pair, below)):
         return True
     if options.columns is None and any(first[2:]):  # unusable either way; the caller says why
         return any(headers.roles(first)) or any(any(map(is_number, row)) for row in below)
@@ -181,9 +183,13 @@ def find_layout(
     top: Top, error: ErrorAt, lines: Sequence[int], headers: HeaderNames, options: FileOptions
 ) -> Layout:
     """Check the first row's width, and give its columns their roles. `lines` are the sample's."""
-    names, widths = top.names[: headers.kept_fields(top)], list(map(len, top.rows))
-    if not (headers.kept_fields(top) or headers.lists_targets(top.path)):
-        usual = len(names) if top.named else mode(widths) if names[1:] else max(widths)
+    kept = kept_fields(top, headers)
+    names, widths = top.names[:kept], list(map(len, top.rows))
+    is_ragged = kept or (headers.of_edges and lists_targets(top.path))
+    if not is_ragged:
+        usual = len(names)
+        if not top.named:
+            usual = mode(widths) if len(names) > 1 else max(widths)
         if len(names) != usual or usual > MOST_COLUMNS:
             other = lines[widths.index(usual)] if usual in widths else 0
             raise error(0, misfit(len(names), other, usual))

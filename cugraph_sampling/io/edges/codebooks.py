@@ -5,7 +5,6 @@ A label may get codes in several books. Numbering the nodes afterwards makes the
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +16,8 @@ from ...graphs.labels import lists
 from ...graphs.labels.lists import LabelList
 from .packed import PackedBook, can_pack
 
-DIRECT, _PACKED = "direct", "packed"
+BookKey = tuple[Hashable, ...]  # the caller's prefix, and then the kind of label
+_DIRECT, _PACKED = "direct", "packed"
 _SLOTS_PER_LABEL = 32  # how sparse small integers may be, and still serve as their own codes
 
 
@@ -47,7 +47,7 @@ class _DirectBook:
 class _HashedBook:
     """Gives out codes in the order in which labels first appear."""
 
-    def __init__(self, kind: Any) -> None:
+    def __init__(self, kind: pa.DataType) -> None:
         self.known = pa.array([], kind)
 
     def encode(self, columns: list[LabelList]) -> list[Array]:
@@ -68,15 +68,15 @@ class Codebooks:
     """Holds the books, each under the caller's prefix and the kind of label that it codes."""
 
     def __init__(self) -> None:
-        self.books: dict[tuple[Hashable, ...], Any] = {}
+        self.books: dict[BookKey, _DirectBook | _HashedBook | PackedBook] = {}
 
     def count_hashed(self) -> int:
         """Count the labels that `encode` hashes anew at each call. A call should bring more."""
         return sum(len(book.known) for book in self.books.values() if isinstance(book, _HashedBook))
 
     def encode(
-        self, prefixes: Sequence[tuple[Hashable, ...]], columns: Sequence[LabelList]
-    ) -> tuple[list[tuple[Hashable, ...]], list[Array]]:
+        self, prefixes: Sequence[BookKey], columns: Sequence[LabelList]
+    ) -> tuple[list[BookKey], list[Array]]:
         """Return each column's book, and its codes in that book. No column may be empty."""
         keys = [self._choose(*pair) for pair in zip(prefixes, columns, strict=True)]
         by_book = defaultdict(list)
@@ -85,14 +85,15 @@ class Codebooks:
         codes = {key: iter(self.books[key].encode(own)) for key, own in by_book.items()}
         return keys, [next(codes[key]) for key in keys]
 
-    def _choose(self, prefix: tuple[Hashable, ...], column: LabelList) -> tuple[Hashable, ...]:
+    def _choose(self, prefix: BookKey, column: LabelList) -> BookKey:
         kind = column.type if lists.is_text(column) else pa.from_numpy_dtype(column.dtype)
         if lists.is_text(column) and can_pack(column):
             self.books.setdefault((*prefix, _PACKED), PackedBook())
             return (*prefix, _PACKED)
         if kind == pa.int64():
-            key = (*prefix, DIRECT)
+            key = (*prefix, _DIRECT)
             direct = self.books.get(key) or _DirectBook()
+            assert isinstance(direct, _DirectBook)
             largest = int(column.view(np.uint64).max())  # a negative label counts as huge
             packed = sum(b.count for b in self.books.values() if isinstance(b, PackedBook))
             if largest < len(direct.seen) or largest < _SLOTS_PER_LABEL * (
@@ -136,7 +137,7 @@ class TypeNames:
         coded = values.dictionary_encode().combine_chunks()
         names = coded.dictionary.to_pylist() if len(coded.dictionary) <= len(self) else None
         if names and all(str(name) in self._codes for name in names):
-            used: Any = slice(None)
+            used: slice | Array = slice(None)
         else:  # Parquet's dictionary may hold names that no row has
             used = np.flatnonzero(np.bincount(coded.indices))
             names = coded.dictionary.take(used).to_pylist()

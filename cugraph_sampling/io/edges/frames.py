@@ -19,19 +19,22 @@ from .rows import as_edges, read_edges, read_nodes
 
 
 def edge_table(
-    job: GraphOptions, frame: Any = None, only_undirected: bool = False
-) -> tuple[pa.Table, dict[Any, range] | range | None]:
+    job: GraphOptions, frame: object = None, only_undirected: bool = False
+) -> tuple[pa.Table, dict[str | None, range] | range | None]:
     """Read the job's files, or a frame as if it were one. Also return the nodes that they declare.
 
     The column "copies" has the number of edges that each row gives.
     """
-    workspace, labels, declared = Workspace(), dict[str, list[Any]](), dict[Any, int]()
+    workspace = Workspace()
+    labels: dict[str, list[pa.ChunkedArray]] = {}
+    declared: dict[str | None, int] = {}
     attributes = {role: AttributeValues(role, job.files, workspace) for role in ATTRIBUTES}
     chunks = read_edges(job, workspace) if frame is None else _as_chunk(frame, job)
     current, roles, copies = 0, list[str](), []
     for file, rows in chunks:
-        for values in attributes.values() if file != current else ():
-            values.end_file()
+        if file != current:
+            for values in attributes.values():
+                values.end_file()
         current, roles = file, list(rows.columns)
         source = rows.columns["source"]
         copies.append(np.ones(len(source.values), np.int8) if rows.copies is None else rows.copies)
@@ -57,7 +60,7 @@ def edge_table(
     return pa.table(table), nodes.get(None, nodes) or None
 
 
-def listed_nodes(job: GraphOptions) -> Any:
+def listed_nodes(job: GraphOptions) -> object:
     """Return `nodes=`, with a file read."""
     return (
         job.nodes

@@ -14,10 +14,12 @@ from ...core.schema import DEFAULT_NODE_TYPE, TypeName
 from ...graphs.build.columns import Coded
 from ...graphs.build.numbering import NumberedEnd, UnlistedNodeError, number_nodes
 from ...graphs.labels import lists
+from ...graphs.labels.lists import LabelList
 from ...graphs.labels.lookup import Labels
 from ..errors import FileFormatError, excerpt, option
 from ..roles import ENDS
-from .scan import Book, Scan
+from .codebooks import BookKey
+from .scan import Scan
 
 _WAYS_TO_TYPE = (
     f"the ends' types, as in {option('node_types', ['user', 'movie'])}, or two columns named "
@@ -43,7 +45,7 @@ class NodesByCode:
 
 def number_scanned(
     scan: Scan, nodes: Any, from_file: bool
-) -> tuple[dict[TypeName, Labels], dict[Book, NodesByCode]]:
+) -> tuple[dict[TypeName, Labels], dict[BookKey, NodesByCode]]:
     declared = _declared(scan) if nodes is None else []
     met = list(scan.nodes())
     if nodes is None and not declared and len(met) == 1 and not scan.has_node_types:
@@ -105,7 +107,9 @@ def _lookup(codes: Array, end: NumberedEnd) -> NodesByCode:
     return NodesByCode(pa.array(by_code), type_bits)
 
 
-def _unlisted(scan: Scan, book: Book, codes: Array, labels: Any, where: str) -> FileFormatError:
+def _unlisted(
+    scan: Scan, book: BookKey, codes: Array, labels: LabelList, where: str
+) -> FileFormatError:
     """Make the error for the first row that has one of `codes`, which ascend."""
     for table, books, place in zip(scan.codes, scan.books, scan.places or (), strict=True):
         found = [

@@ -1,10 +1,9 @@
 """Runs the passes over edge lists: scan them, number the nodes, and sort the edges by type."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,11 +21,12 @@ from ..options import GraphOptions
 from ..pipeline import map_ahead, report
 from ..roles import ENDS
 from ..workspace import Spool, Workspace
+from .codebooks import BookKey
 from .nodes import NodesByCode, number_scanned
 from .rows import read_nodes
-from .scan import Book, Scan
+from .scan import Scan
 
-_Coded = tuple[pa.Table, tuple[Book, Book]]  # a chunk, and the books of its ends' codes
+_CodedChunk = tuple[pa.Table, tuple[BookKey, BookKey]]  # a chunk, and the books of its ends' codes
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ class EdgeColumns:
     labels: dict[TypeName, Labels]
     sources: Array
     destinations: Array
-    attributes: dict[Any, Array]
+    attributes: dict[Hashable, Array]
     declared_undirected: bool  # by the files, with the same result as `undirected=True`
 
 
 @dataclass(frozen=True)
-class _TypeRuns:
+class _Segments:
     """Lists the edge types of a chunk that is grouped by type, and where each starts."""
 
     keys: Array
@@ -76,14 +76,16 @@ def read_columns(job: GraphOptions, workspace: Workspace) -> EdgeColumns:
 
     total, dtype = int(layout.edge_offsets[-1]), grouping.index_dtype(sum(counts.values()))
     sources, destinations = (workspace.array(dtype, (total,)) for _ in ENDS)
-    attributes = {name: workspace.array(kind, (total,)) for name, kind in kinds.items()}
+    attributes: dict[Hashable, Array] = {
+        name: workspace.array(kind, (total,)) for name, kind in kinds.items()
+    }
     declared = mirror and scan.copies == {2} and all(u == v for u, _, v in by_triple)
     edges = EdgeColumns(layout, labels, sources, destinations, attributes, declared)
     _place(edges, triples, zip(chunks, grouped.drain(), strict=True), sum(sizes.values()))
     return edges
 
 
-def _edges(scan: Scan, mirror: bool, workspace: Workspace) -> Iterator[_Coded]:
+def _edges(scan: Scan, mirror: bool, workspace: Workspace) -> Iterator[_CodedChunk]:
     """Yield the rows that are edges, and with `mirror` then the undirected ones, turned round."""
     values = [attribute.drain() for attribute in scan.attributes.values()]
     turned, turned_books = workspace.spool(), []
@@ -105,18 +107,18 @@ def _edges(scan: Scan, mirror: bool, workspace: Workspace) -> Iterator[_Coded]:
 
 def _group(
     scan: Scan,
-    edges: Iterator[_Coded],
-    lookups: dict[Any, NodesByCode],
+    edges: Iterator[_CodedChunk],
+    lookups: dict[BookKey, NodesByCode],
     labels: dict[TypeName, Labels],
     grouped: Spool,
-) -> tuple[list[_TypeRuns], Counter[int]]:
+) -> tuple[list[_Segments], Counter[int]]:
     """Turn codes into positions, and sort each chunk by a key that stands for the edge type."""
     node_types, watch = len(labels), bool(scan.unlike_ends) and len(labels) == 1
     seen = {end: np.zeros(len(next(iter(labels.values())).values), bool) for end in ENDS if watch}
     key_count = max(len(scan.edge_names), 1) * node_types**2
     key_dtype = grouping.index_dtype(key_count)
 
-    def group(chunk: _Coded) -> tuple[_TypeRuns, pa.Table]:
+    def group(chunk: _CodedChunk) -> tuple[_Segments, pa.Table]:
         table, books = chunk
         columns = {name: table[name].to_numpy() for name in scan.attributes}
         keys = table["type"].to_numpy() if "type" in scan.roles else None
@@ -127,31 +129,34 @@ def _group(
             if types is not None:
                 keys = types if keys is None else keys.astype(key_dtype) * node_types + types
         if keys is None:
-            return _TypeRuns(np.zeros(1, int), np.array([0, len(table)])), pa.table(columns)
-        runs, order = _sort(keys, key_count)
-        if len(runs.keys) > 1:
+            return _Segments(np.zeros(1, int), np.array([0, len(table)])), pa.table(columns)
+        segments, order = _sort(keys, key_count)
+        if len(segments.keys) > 1:
             columns = {name: values.take(order) for name, values in columns.items()}
-        return runs, pa.table(columns)
+        return segments, pa.table(columns)
 
     chunks, sizes, done = [], Counter[int](), 0
     with closing(map_ahead(group, edges)) as results:
-        for runs, table in results:
-            chunks.append(runs)
+        for segments, table in results:
+            chunks.append(segments)
             grouped.append(table)
-            sizes.update(dict(zip(runs.keys.tolist(), np.diff(runs.offsets).tolist(), strict=True)))
+            sizes.update(
+                dict(zip(segments.keys.tolist(), np.diff(segments.offsets).tolist(), strict=True))
+            )
             check_edge_type_count(len(sizes))
-            report("Numbering edges", done := done + len(table), max(done, scan.num_edges))
+            done += len(table)
+            report("Numbering edges", done, max(done, scan.num_edges))
     if watch:
         shared = np.count_nonzero(seen["source"] & seen["destination"])
         warn_of_shared_labels(scan.unlike_ends, int(shared), stacklevel=4)
     return chunks, sizes
 
 
-def _sort(keys: Array, key_count: int) -> tuple[_TypeRuns, Array]:
+def _sort(keys: Array, key_count: int) -> tuple[_Segments, Array]:
     codes, used = (keys, np.arange(key_count)) if key_count < 256 else distinct(keys, np)
     order, offsets = grouping.group_by(codes, len(used), np)
     filled = np.flatnonzero(np.diff(offsets))
-    return _TypeRuns(used[filled], np.append(offsets[filled], len(keys))), order
+    return _Segments(used[filled], np.append(offsets[filled], len(keys))), order
 
 
 def _triples(scan: Scan, node_types: list[TypeName], keys: Counter[int]) -> dict[int, Triple]:
@@ -166,19 +171,20 @@ def _triples(scan: Scan, node_types: list[TypeName], keys: Counter[int]) -> dict
 def _place(
     edges: EdgeColumns,
     triples: dict[int, Triple],
-    chunks: Iterator[tuple[_TypeRuns, pa.Table]],
+    chunks: Iterator[tuple[_Segments, pa.Table]],
     total: int,
 ) -> None:
     placed, done = dict.fromkeys(triples, 0), 0
-    for runs, table in chunks:
+    for segments, table in chunks:
         u, v, *values = (table[name].to_numpy() for name in (*ENDS, *edges.attributes))
         targets = [edges.sources, edges.destinations, *edges.attributes.values()]
-        bounds = runs.offsets.tolist()
-        for key, first, stop in zip(runs.keys.tolist(), bounds, bounds[1:], strict=False):
+        bounds = segments.offsets.tolist()
+        for key, first, stop in zip(segments.keys.tolist(), bounds, bounds[1:], strict=False):
             for start, turned in edges.layout.places[triples[key]]:
                 at = start + placed[key]
                 columns = (v, u, *values) if turned else (u, v, *values)
                 for target, column in zip(targets, columns, strict=True):
                     target[at : at + stop - first] = column[first:stop]
             placed[key] += stop - first
-        report("Sorting edges", done := done + len(table), total)
+        done += len(table)
+        report("Sorting edges", done, total)

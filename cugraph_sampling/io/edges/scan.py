@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +19,8 @@ from ..pipeline import read_ahead, report
 from ..roles import ATTRIBUTES, END_TYPES, ENDS
 from ..text.values import AttributeValues
 from ..workspace import Workspace
-from .codebooks import Codebooks, TypeNames, as_labels
+from .codebooks import BookKey, Codebooks, TypeNames, as_labels
 from .rows import read_edges
-
-Book = tuple[Any, ...]
 
 
 class Scan:
@@ -33,7 +31,7 @@ class Scan:
         self._codebooks = Codebooks()
         self.edge_names, self.node_names = TypeNames(), TypeNames()
         self.codes = workspace.spool()  # source, destination, and type and copies if there are any
-        self.books: list[tuple[Book, Book]] = []  # in which those codes are looked up
+        self.books: list[tuple[BookKey, BookKey]] = []  # in which those codes are looked up
         self.places = KeptColumns(workspace.spool()) if keep_places else None
         self.attributes: dict[str, AttributeValues] = {}
         self.roles: list[str] = []
@@ -63,7 +61,7 @@ class Scan:
         self._encode(waiting)
         self._end_file()
 
-    def nodes(self) -> Iterator[tuple[Book, Array, Coded, Coded | None]]:
+    def nodes(self) -> Iterator[tuple[BookKey, Array, Coded, Coded | None]]:
         """Yield each book in use, its codes, and the label and node type that each stands for."""
         for key in dict.fromkeys(key for pair in self.books for key in pair):
             book = self._codebooks.books[key]
@@ -72,7 +70,7 @@ class Scan:
             if not self.has_node_types:
                 yield key, codes, Coded(np.arange(len(codes)), values), None
                 continue
-            labels, types = np.divmod(values, key[1])
+            labels, types = np.divmod(values, cast(int, key[1]))
             values = self._codebooks.books[key[:1]].decode(labels)
             names = self.node_names.names()
             yield key, codes, Coded(np.arange(len(codes)), values), Coded(types, names)

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from ...core.devices import HOST, Array
-from ...core.errors import InvalidTypeError
+from ...core.errors import InvalidTypeError, encoding_text
 from ...core.grouping import offsets_of
 from ...core.ids import is_tensor
 from ...graphs.features.sets import FeatureSet
 from ...graphs.features.tensors import to_tensor, torch
 from ...graphs.features.values import Feature, Resident
-from ..errors import not_unicode
 from .arrays import PLAIN_KINDS, ArrayReader, ArrayWriter, Record, pieces_of, read_text, write_text
 
 # torch's types that NumPy lacks are saved as their bits.
@@ -34,10 +33,8 @@ def write_features(features: FeatureSet, arrays: ArrayWriter, prefix: str) -> li
             alike.setdefault((values.dtype, values.shape[1:], bits_of), {})[group] = values
         for (*_, bits_of), parts in alike.items():
             record = {"name": name, "types": list(parts)}
-            try:
+            with encoding_text(f"The {features.noun} feature {name!r}"):
                 record |= _write(arrays, f"{prefix}-{len(records)}", list(parts.values()))
-            except UnicodeEncodeError as error:
-                raise not_unicode(f"The {features.noun} feature {name!r}", error) from None
             records.append(record | ({"bits_of": bits_of} if bits_of else {}))
     return records
 

@@ -10,13 +10,22 @@ import pyarrow.compute as pc
 
 from ..chunks import Chunk, Column
 from ..conventions import sniffing
+from ..conventions.layouts import kept_fields
 from ..conventions.sniffing import find_delimiter, find_header, find_layout, split
 from ..errors import FileFormatError
 from ..options import FileOptions
 from ..roles import HeaderNames, Layout, Top
 from ..workspace import Workspace
-from .lines import Lines, joined
-from .records import SPACES, ended, parse, read_records, refuse_marked_rows, sign_of, split_comments
+from .lines import Lines, concat_lines
+from .records import (
+    SPACES,
+    delimiter_byte,
+    parse,
+    read_records,
+    refuse_marked_rows,
+    split_comments,
+    with_line_ends,
+)
 
 _HEAD_BYTES, _SAMPLE_BYTES = 1 << 22, 1 << 18
 
@@ -24,9 +33,10 @@ _HEAD_BYTES, _SAMPLE_BYTES = 1 << 22, 1 << 18
 def read_delimited(
     chunks: Iterator[Lines], headers: HeaderNames, options: FileOptions, workspace: Workspace
 ) -> Iterator[Chunk]:
-    head, found = _read_head(chunks, headers, options, workspace), 0
+    head = _read_head(chunks, headers, options, workspace)
+    found = 0
     top, layout, delimiter = head.top, head.layout, str(head.top.delimiter)
-    kept = headers.kept_fields(top)
+    kept = kept_fields(top, headers)
     first = _first_fields(head.first, kept, delimiter)
     wanted = {role: index for index, role in enumerate(layout.roles) if role}
     spare = range(len(layout.roles), kept or len(top.names))  # empty in the first row
@@ -39,7 +49,8 @@ def read_delimited(
         if layout.lists_targets:
             yield _one_row_per_target(body, delimiter, layout)
             continue
-        body, found = _first_fields(body, kept, delimiter), found + len(body)
+        found += len(body)
+        body = _first_fields(body, kept, delimiter)
         fields = parse(body, first, delimiter, [*wanted.values(), *spare])
         for index in (i for i in spare if pc.any(pc.not_equal(fields[i], "")).as_py()):
             headers.layout(replace(top, names=top.names[: index + 1]), options.columns)
@@ -69,6 +80,8 @@ def _refuse_swallowed_rows(column: Column, delimiter: str) -> None:
 
 @dataclass(frozen=True)
 class _Head:
+    """Says where a table starts, below titles and comments, and what its columns mean."""
+
     top: Top
     layout: Layout
     first: Lines  # the header or else the first row, whose width all rows must have
@@ -117,8 +130,10 @@ def _sampled(chunks: Iterator[Lines], comments: bool) -> tuple[Lines, Lines]:
         count, size = sum(map(len, rows)), sum(len(each.content) for each in head)
         if count > sniffing.SAMPLED_LINES or (count and size > _HEAD_BYTES):
             break
-    sample = joined([each[: sniffing.SAMPLED_LINES] for each in rows])[: sniffing.SAMPLED_LINES]
-    return joined(head), sample[: max(int(np.searchsorted(sample.offsets, _SAMPLE_BYTES)), 4)]
+    sample = concat_lines([each[: sniffing.SAMPLED_LINES] for each in rows])[
+        : sniffing.SAMPLED_LINES
+    ]
+    return concat_lines(head), sample[: max(int(np.searchsorted(sample.offsets, _SAMPLE_BYTES)), 4)]
 
 
 def _commented_header(
@@ -138,10 +153,10 @@ def _commented_header(
 def _first_fields(records: Lines, count: int | None, delimiter: str) -> Lines:
     if count is None:
         return records
-    sign = sign_of(delimiter)
+    sign = delimiter_byte(delimiter)
     cells = pc.split_pattern(pc.ascii_rtrim(records.text, "\r\n"), sign, max_splits=count)
     text = pc.binary_join(pc.list_slice(cells, 0, count), pa.scalar(sign, pa.large_string()))
-    return replace(records, text=ended(text))
+    return replace(records, text=with_line_ends(text))
 
 
 def _one_row_per_target(records: Lines, delimiter: str, layout: Layout) -> Chunk:
@@ -151,7 +166,7 @@ def _one_row_per_target(records: Lines, delimiter: str, layout: Layout) -> Chunk
             [split(line, delimiter, most=None) for line in records], pa.list_(pa.string())
         )
     else:
-        cells = pc.split_pattern(records.text, sign_of(delimiter))
+        cells = pc.split_pattern(records.text, delimiter_byte(delimiter))
     values = pc.utf8_trim(cells.flatten().cast(pa.large_string()), f"{SPACES}\r\n")
     filled = np.asarray(pc.not_equal(values, ""))
     line, starts = np.asarray(pc.list_parent_indices(cells)), np.asarray(cells.offsets)[:-1]

@@ -1,8 +1,7 @@
 """Reads a text file as chunks of numbered lines: views of its bytes, line ends and all."""
 
-import gzip
 import io
-import zlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,10 +17,15 @@ from ..errors import FileFormatError, excerpt, line_error, option
 CHUNK_CHARACTERS = 1 << 21
 LONGEST_LINE = 1 << 24  # bytes
 _CHECKED_BYTES = 1 << 20  # of a run of comments, which might be rows
+_COMPRESSIONS = re.compile(  # by their first bytes, since a pipe has no name
+    rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<zstd>\x28\xb5\x2f\xfd)"
+)
 
 
 @dataclass(frozen=True)
 class Lines:
+    """Holds some lines of a file, each with its line end and its number."""
+
     path: Path
     text: pa.LargeStringArray
     numbers: Array
@@ -67,7 +71,7 @@ class Lines:
         return line_error(self.path, int(self.numbers[index]), f"{shown} {problem}")
 
 
-def joined(chunks: list[Lines]) -> Lines:
+def concat_lines(chunks: list[Lines]) -> Lines:
     text = pa.concat_arrays([chunk.text for chunk in chunks])
     numbers = np.concatenate([chunk.numbers for chunk in chunks])
     return replace(chunks[0], text=text, numbers=numbers, quoted=any(c.quoted for c in chunks))
@@ -81,46 +85,73 @@ def cut_at(content: bytes, ends: Array) -> pa.LargeStringArray:
 def read_lines(
     path: Path, file: io.BufferedReader, encoding: str, comments: bool = False
 ) -> Iterator[Lines]:
-    """Yield at least one chunk. Of a long run of empty lines or `comments`, only the ends come."""
-    idle = r"^(?:(?:[\s,;]*" + r"| *[#%][^\r\n]*" * comments + r")[\r\n])*$"
-    first, reach, held = 1, _CHECKED_BYTES, list[tuple[bytes, Array, int]]()
-    stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(b"\x1f\x8b") else file
+    """Yield at least one chunk.
+
+    The middle of a long run of empty lines or `comments` is counted but not yielded, so that a
+    small compressed file cannot fill the memory.
+    """
+    comment = r"| *[#%][^\r\n]*" if comments else ""
+    no_rows = rf"^(?:(?:[\s,;]*{comment})[\r\n])*$"
+    first_line = 1
+    bytes_to_keep = _CHECKED_BYTES  # which are yielded even if they hold no row
+    held: list[tuple[bytes, Array, int]] = []
     try:
-        with io.TextIOWrapper(stream, encoding, newline="") as text:
-            block = text.read(CHUNK_CHARACTERS).removeprefix("\ufeff") or text.read(1) or "\n"
-            while block := block + text.readline(LONGEST_LINE + 1):
-                content = (block if block.endswith(("\n", "\r")) else f"{block}\n").encode()
-                is_end = (signs := np.frombuffer(content, np.uint8)) == ord("\n")
-                if b"\r" in content:
-                    is_end |= (signs == ord("\r")) & ~np.append(is_end[1:], False)
-                is_idle = pc.match_substring_regex(cut_at(content, [len(content)]), idle)[0].as_py()
-                held = [*held[-1:], (content, is_end, first)]
-                if reach > 0 or not is_idle or len(content) > LONGEST_LINE:
-                    yield from (_split(path, *each) for each in held)
-                    held = []
-                first, reach = first + int(np.count_nonzero(is_end)), reach - len(content)
-                if not is_idle:  # within reach of a quote, an empty line may be a part of a field
-                    reach = max(reach, LONGEST_LINE if b'"' in content else _CHECKED_BYTES)
-                block = text.read(CHUNK_CHARACTERS)
-    except UnicodeEncodeError as error:  # a few encodings, such as UTF-7, let one through
-        problem = f"read as {encoding}, it holds a lone surrogate. Remove it."
-        raise line_error(path, first + block.count("\n", 0, error.start), problem) from None
+        for block in _blocks(file, encoding):
+            content = block.encode()
+            is_end = _line_ends(content)
+            whole = cut_at(content, [len(content)])
+            has_rows = not pc.match_substring_regex(whole, no_rows)[0].as_py()
+            held = [*held[-1:], (content, is_end, first_line)]
+            if has_rows or bytes_to_keep > 0 or len(content) > LONGEST_LINE:
+                yield from (_split(path, *each) for each in held)
+                held = []
+            first_line += int(np.count_nonzero(is_end))
+            bytes_to_keep -= len(content)
+            if has_rows:  # after a quote, an empty line may be a part of a field
+                reach = LONGEST_LINE if b'"' in content else _CHECKED_BYTES
+                bytes_to_keep = max(bytes_to_keep, reach)
     except UnicodeError as error:
         raise FileFormatError(
             f"{path} is not {encoding} text ({getattr(error, 'reason', error)}). Save it as CSV in "
             f"UTF-8, or give its encoding, as in {option('encoding', 'cp1252')}."
         ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise FileFormatError(f"{path} is a damaged gzip file ({error}). Copy it again.") from None
+    except OSError as error:
+        if error.errno:  # the system's error, and not the decompressor's
+            raise
+        raise FileFormatError(
+            f"{path} is a damaged compressed file ({error}). Copy it again."
+        ) from None
 
 
-def _split(path: Path, content: bytes, is_end: Array, first: int) -> Lines:
-    """Empty lines stay a part of the line end above them, so that they are not kept."""
+def _blocks(file: io.BufferedReader, encoding: str) -> Iterator[str]:
+    """Yield the text in blocks of whole lines. Line ends stay, as a quoted label may hold them."""
+    compression = _COMPRESSIONS.match(file.peek())
+    source = pa.CompressedInputStream(file, compression.lastgroup) if compression else file
+    with io.TextIOWrapper(source, encoding, newline="") as text:
+        block = text.read(CHUNK_CHARACTERS).removeprefix("\ufeff") or text.read(1) or "\n"
+        while block:
+            block += text.readline(LONGEST_LINE + 1)
+            yield block if block.endswith(("\n", "\r")) else f"{block}\n"
+            block = text.read(CHUNK_CHARACTERS)
+
+
+def _line_ends(content: bytes) -> Array:
+    """Mark the last byte of each line."""
+    signs = np.frombuffer(content, np.uint8)
+    is_end = signs == ord("\n")
+    if b"\r" in content:
+        is_end |= (signs == ord("\r")) & ~np.append(is_end[1:], False)
+    return is_end
+
+
+def _split(path: Path, content: bytes, is_end: Array, first_line: int) -> Lines:
+    """Empty lines stay a part of the line end above them, so that they take no entry."""
     ends = np.flatnonzero(is_end) + 1
     after = np.frombuffer(content, np.uint8).take(ends[:-1])
     starts = np.flatnonzero(np.append(True, (after != ord("\n")) & (after != ord("\r"))))
-    lines = Lines(path, cut_at(content, ends[np.append(starts[1:], 0) - 1]), first + starts)
-    if (lengths := np.diff(lines.offsets)).max() > LONGEST_LINE:
+    lines = Lines(path, cut_at(content, ends[np.append(starts[1:], 0) - 1]), first_line + starts)
+    lengths = np.diff(lines.offsets)
+    if lengths.max() > LONGEST_LINE:
         problem = f"is longer than the limit of {LONGEST_LINE >> 20} MiB. Write one row per line."
         raise lines.error(int(lengths.argmax()), problem)
     vars(lines)["content"] = content  # which spares a copy

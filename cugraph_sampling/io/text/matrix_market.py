@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,9 @@ from ..chunks import Chunk, Column
 from ..errors import FileFormatError, option
 from ..roles import ENDS, HeaderNames, Layout, Stated, Top
 from .lines import Lines
+
+if TYPE_CHECKING:
+    from scipy.sparse import coo_array
 
 BANNER = r"(?i)^\s*%%?MatrixMarket\s"
 _SIDES = ("row", "column")  # the node types of a matrix that is not square
@@ -50,7 +53,7 @@ def read_matrix_market(
         )
 
 
-def _read(path: Path, chunks: list[Lines]) -> tuple[Any, str, str]:
+def _read(path: Path, chunks: list[Lines]) -> tuple["coo_array", str, str]:
     from scipy.io import mminfo, mmread
     from scipy.sparse import coo_array
 

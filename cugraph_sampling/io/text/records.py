@@ -16,7 +16,7 @@ from pyarrow import csv
 from ..conventions.sniffing import Cells, misfit, plain_comments, split
 from ..errors import FileFormatError, option
 from ..workspace import Workspace
-from .lines import LONGEST_LINE, Lines, cut_at, joined
+from .lines import LONGEST_LINE, Lines, concat_lines, cut_at
 
 SPACES = " \t\u00a0"
 
@@ -25,7 +25,7 @@ class _StrayQuoteError(FileFormatError):
     pass
 
 
-def sign_of(delimiter: str) -> str:
+def delimiter_byte(delimiter: str) -> str:
     """Return the one byte that stands for a delimiter."""
     return delimiter if len(delimiter.encode()) == 1 else "\x1f"
 
@@ -65,17 +65,17 @@ def _quoted_or_plain(
 
 
 def _quoted(chunks: Iterable[Lines], delimiter: str, comments: bool) -> Iterator[Lines]:
-    sign, pad = (r" \t", "") if delimiter == " " else (re.escape(sign_of(delimiter)), " *")
+    sign, pad = (r" \t", "") if delimiter == " " else (re.escape(delimiter_byte(delimiter)), " *")
     field = rf'{pad}(?:(?:"[^"]*")+{pad}|[^" {sign}\r\n][^{sign}\r\n]*)?'
     record = "(?:" + r" *[#%][^\r\n]*|" * comments + rf"{field}(?:[{sign}]{field})*)[\r\n]+"
     one_a_line = f"^(?:{record})*$".replace('[^"]', r'[^"\r\n]')
     # Python's engine would remember every field of a row, to try it again.
     one_record, unclosed = re.compile(record.replace(")*)", ")*+)").encode()), None
     for lines in chunks:
-        if sign_of(delimiter) != delimiter:
-            text = pc.replace_substring(lines.text, delimiter, sign_of(delimiter))
+        if delimiter_byte(delimiter) != delimiter:
+            text = pc.replace_substring(lines.text, delimiter, delimiter_byte(delimiter))
             lines = replace(lines, text=text, long_delimiter=delimiter)
-        lines, unclosed = joined([unclosed, lines]) if unclosed else lines, None
+        lines, unclosed = concat_lines([unclosed, lines]) if unclosed else lines, None
         quoted = b'"' in lines.content
         whole = cut_at(lines.content, [len(lines.content)])
         if quoted and not pc.match_substring_regex(whole, one_a_line)[0].as_py():
@@ -101,15 +101,15 @@ def _quoted(chunks: Iterable[Lines], delimiter: str, comments: bool) -> Iterator
 
 def _tidy(records: Lines, delimiter: str) -> Lines:
     """Drop empty rows, and the padding that Arrow would take for a field or a part of one."""
-    sign = re.escape(sign_of(delimiter))
+    sign = re.escape(delimiter_byte(delimiter))
     empty = rf'^(?:(?:"")?[{SPACES}{sign}\r\n])*$'
     quote = '"' * bool(
         b'"' in records.content and pc.any(pc.starts_with(records.text, '""')).as_py()
     )
-    records = records.without(empty, f"{SPACES}{sign_of(delimiter)}{quote}\r\n")
+    records = records.without(empty, f"{SPACES}{delimiter_byte(delimiter)}{quote}\r\n")
     text = records.text
     if delimiter == " " and (padded := records.matches(r"^ | [ \r\n]|\t")).any():
-        text = ended(pc.ascii_trim(pc.replace_substring(text, "\t", " "), " \r\n"))
+        text = with_line_ends(pc.ascii_trim(pc.replace_substring(text, "\t", " "), " \r\n"))
     elif records.quoted and delimiter != " " and b" " in records.content:
         padded = records.matches(rf'(?:^|{sign}) +"')
     else:
@@ -118,7 +118,7 @@ def _tidy(records: Lines, delimiter: str) -> Lines:
     return replace(records, text=pc.if_else(padded, text, records.text))
 
 
-def ended(text: pa.LargeStringArray) -> pa.LargeStringArray:
+def with_line_ends(text: pa.LargeStringArray) -> pa.LargeStringArray:
     return pc.binary_join_element_wise(text, *pa.array(["", "\n"], text.type))
 
 
@@ -131,7 +131,7 @@ def split_comments(records: Lines, comments: bool) -> tuple[Lines, Lines]:
 
 def refuse_marked_rows(marked: Lines, rows: Cells, delimiter: str) -> None:
     """Refuse a line that is a comment by its mark, but has the shape of `rows`."""
-    doubtful = marked.without(plain_comments(rows, sign_of(delimiter)))
+    doubtful = marked.without(plain_comments(rows, delimiter_byte(delimiter)))
     for index, line in enumerate(doubtful):
         if not rows or len(split(line, delimiter)) == len(rows[0]):
             raise doubtful.error(
@@ -145,7 +145,7 @@ def parse(
     records: Lines, first: Lines, delimiter: str, wanted: list[int]
 ) -> dict[int, pa.ChunkedArray]:
     """Split records into as many columns as `first` has, and return those `wanted`."""
-    bad_rows, quoted, sign = [], first.quoted or records.quoted, sign_of(delimiter)
+    bad_rows, quoted, sign = [], first.quoted or records.quoted, delimiter_byte(delimiter)
     content, names = first.content + records.content, [f"f{index}" for index in wanted]
 
     def note(row: csv.InvalidRow) -> str:

@@ -21,6 +21,7 @@ _EXACT_IN_FLOAT = 2.0**53
 _DIGITS_IN_FLOAT = 17
 _MOSTLY = 0.75
 _ISO = "ISO8601"
+# pandas' `guess_datetime_format` would not do: it finds no format for "1/2/2024 1:05 PM".
 _DAYS = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"),

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -37,11 +38,11 @@ def run(words, before="", unbuffered="1"):
 def test_output_that_is_cut_short_is_an_error(words, unbuffered):
     done = run(words, "ulimit -f 1; ", unbuffered)
     assert done.returncode == 1
-    assert done.stderr.startswith("Error: Cannot write to the standard output")
+    assert re.match("Error: .*(File too large|Bad file descriptor)", done.stderr)
     assert done.stderr.count("\n") == 1
 
 
-def test_a_command_that_prints_nothing_needs_no_streams():
+def test_a_command_that_prints_nothing_needs_no_stdout():
     assert run("partition e.csv parts --parts 1 >&- 2>&-").returncode == 0
     assert os.path.exists("parts/manifest.json")
 
