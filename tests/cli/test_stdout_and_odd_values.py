@@ -21,6 +21,7 @@ def run(words, before="", unbuffered="1"):
     script = f'{before}exec "$0" -m cugraph_sampling.cli {words}'
     paths = f"{ROOT}:{ROOT / 'kernels'}"
     environment = os.environ | {"PYTHONPATH": paths, "PYTHONUNBUFFERED": unbuffered}
+    environment["PYTHONDONTWRITEBYTECODE"] = "1"  # a limit on file sizes would cut it short
     command = ["sh", "-c", script, sys.executable]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=400)
 
