@@ -10,7 +10,7 @@ TESTING := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1
 ON_A_GPU := gpu or emulated
 
 .PHONY: docs demo test lint test-package test-container peers test-peers test-dgl test-pyg bench
-.PHONY: test-cupy test-gpu bench-gpu gpu-report gpu-rehearsal
+.PHONY: test-as-shipped test-cupy test-gpu bench-gpu gpu-report gpu-rehearsal
 
 demo: $(VENV)/run.installed
 	$(BIN)/cugraph-sampling demo
@@ -21,6 +21,13 @@ test: $(VENV)/dev.installed
 # The other tests: the real CuPy, and numba-cuda's real compiler and launch, on the emulated GPU.
 test-cupy: $(VENV)/dev.installed
 	$(TESTING) REAL_LAUNCHES=1 $(BIN)/pytest -q -n 2 --dist worksteal -m "$(ON_A_GPU)" $(ARGS)
+
+# As users run the product: kernels without bounds checks, and small graphs on the reference.
+AS_SHIPPED := tests/engine/test_stress.py tests/growing/test_stress.py tests/test_docs.py \
+	tests/sampling/test_properties.py tests/sampling/test_distribution.py
+test-as-shipped: $(VENV)/dev.installed
+	$(TESTING) TEST_AS_SHIPPED=1 NUMBA_BOUNDSCHECK=0 env -u CUGRAPH_SAMPLING_ALWAYS_COMPILE \
+		$(BIN)/pytest -q -n 2 --dist worksteal -m "not ($(ON_A_GPU))" $(AS_SHIPPED) $(ARGS)
 
 docs: $(VENV)/dev.installed
 	$(BIN)/mkdocs build --strict

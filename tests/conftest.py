@@ -12,9 +12,10 @@ if emulated_gpu.IS_INSTALLABLE:
 
 # Numba reads these when it is imported, which the package puts off until the first sample.
 REAL_GPU = gpu_available()
-os.environ.setdefault("NUMBA_BOUNDSCHECK", "0" if REAL_GPU else "1")
-# Small graphs would start on the reference, and leave the kernels untested. Children inherit this.
-os.environ.setdefault("CUGRAPH_SAMPLING_ALWAYS_COMPILE", "1")
+if not os.environ.get("TEST_AS_SHIPPED"):
+    os.environ.setdefault("NUMBA_BOUNDSCHECK", "0" if REAL_GPU else "1")
+    # Small graphs would run on the reference, and leave the kernels untested. Children inherit it.
+    os.environ.setdefault("CUGRAPH_SAMPLING_ALWAYS_COMPILE", "1")
 
 settings.register_profile(
     "quick",

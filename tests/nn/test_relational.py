@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.utils.flop_counter import FlopCounterMode
 
 import cugraph_sampling as cs
 from cugraph_sampling.graphs.features import values
@@ -101,13 +102,15 @@ def test_a_feature_assigned_to_the_block_counts_in_place_of_the_graphs():
     torch.testing.assert_close(conv(block, "x"), conv(block, x))
 
 
-def test_the_work_follows_the_types_that_the_batch_has(monkeypatch):
-    edges = {("n", t, "n"): ([1], [0 if t in (7, 900) else 1]) for t in range(1000)}
-    g, calls, mm = cs.heterograph(edges), [], torch.mm
-    conv = cs.nn.RelationalConv(g, 3, 2)
-    monkeypatch.setattr(torch, "mm", lambda *given, out: calls.append(1) or mm(*given, out=out))
-    conv(block_of(g, [0]), rows(2, 3))
-    assert len(calls) == 3  # the node type, and two edge types
+def test_the_work_follows_the_types_that_the_batch_has():
+    def operations(types):
+        g = cs.heterograph({("n", t, "n"): ([1], [0 if t in (1, 2) else 1]) for t in range(types)})
+        conv, block, x = cs.nn.RelationalConv(g, 3, 2), block_of(g, [0]), rows(2, 3)
+        with FlopCounterMode(display=False) as counter:
+            conv(block, x)
+        return counter.get_total_flops()
+
+    assert 0 < operations(1000) <= operations(3)
 
 
 def test_a_matrix_is_a_view_and_a_copy_of_the_layer_has_its_own():

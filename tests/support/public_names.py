@@ -1,4 +1,4 @@
-"""What the package offers. `python -m tests.support.public_names` prints the lines to pin."""
+"""What the package offers. `python -m tests.support.public_names` prints a release's names."""
 
 import importlib
 import inspect
@@ -65,6 +65,10 @@ def offered():
         yield f"{path}.{name}{signature(value) if callable(value) else f' = {value!r}'}"
         for member, item in members(value):
             yield f"{path}.{name}.{member}{signature(item)}"
+    yield from commands()
+
+
+def commands():
     for name, command in sorted(typer.main.get_command(app).commands.items()):
         flags = [f for p in command.params for f in (*p.opts, *p.secondary_opts) if f[0] == "-"]
         yield from (f"cugraph-sampling {name} {flag}".strip() for flag in sorted(flags) or [""])
