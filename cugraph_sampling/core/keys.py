@@ -1,4 +1,8 @@
-"""Random streams: the 64-bit keys from which every draw is computed."""
+"""Random keys: the 64-bit integers from which every draw is computed.
+
+A call takes its key from the first of these that exists: the loader's batch that this thread is
+sampling, a `random_state`, the last call of `seed`, torch's generator, and the system's entropy.
+"""
 
 import contextlib
 import os
@@ -6,16 +10,22 @@ import secrets
 import sys
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from .arguments import whole_number
-from .threads import current
+
+if TYPE_CHECKING:
+    import torch
 
 _MASK, _STEP = 2**64 - 1, 0x9E3779B97F4A7C15
 
 
 def word(key: int, index: int) -> int:
-    """Output number `index` of SplitMix64 seeded with `key`."""
+    """Return output number `index` of SplitMix64 seeded with `key`."""
     z = (key + (index + 1) * _STEP) & _MASK
     z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & _MASK
     z = ((z ^ (z >> 27)) * 0x94D049BB133111EB) & _MASK
@@ -28,7 +38,7 @@ def delayed(key: int, steps: int) -> int:
 
 
 def root_of(random_state: object, name: str = "random_state") -> int:
-    """The key of a random state, which may be an integer of any size."""
+    """Return the key of a random state, which may be an integer of any size."""
     rest, key = whole_number(random_state, name, least=0), 0
     while True:
         key, rest = word(key, rest & _MASK), rest >> 64
@@ -37,131 +47,152 @@ def root_of(random_state: object, name: str = "random_state") -> int:
 
 
 class KeySequence:
-    """The successive streams of one key. Threads may share it."""
+    """The keys `word(root, 0)`, `word(root, 1)`, and so on. Threads may share it.
 
-    # Defaults for those that an earlier release pickled.
-    process = _forks_before = 0
-    identity = 0, 0
+    A forked process, or a spawned worker of torch's DataLoader, gets a copy of the sequence. On
+    first use the copy takes a new root, or all such processes would draw the same samples.
+    """
 
     def __init__(self, root: int) -> None:
         self.root, self._taken = root, 0
-        self.process, self._forks_before = _process, _forks
-        self.identity = _process, next(_serials)  # survives pickling, unlike id()
+        self._process, self._forks_before = _process.id, _process.forks
+        self.identity = _process.id, next(_serials)  # survives pickling, unlike id()
+
+    def take(self) -> int:
+        with _process.lock:
+            if self._process != _process.id:
+                self.enter_process()
+            number = self._taken
+            self._taken += 1
+        return word(self.root, number)
 
     def reserve(self, last: tuple[int, int] | None) -> tuple[int, int]:
-        with _taking:
+        """Take a key, as its root and number. The root of `last` gives that key again."""
+        with _process.lock:
             number = last[1] if last and last[0] == self.root else self._taken
             self._taken = max(self._taken, number + 1)
         return self.root, number
 
     def enter_process(self) -> None:
-        """Branch off in a worker of torch's DataLoader, since every worker gets the same copy."""
+        """Take a new root, if this is a copy that other processes have too."""
+        with _process.lock:
+            if self._process == _process.id:
+                return
+            for branch in self._branches():
+                self.root = word(word(self.root, -1), branch)
+                self.identity = _process.id, next(_serials)
+            self._process, self._forks_before = _process.id, _process.forks
+
+    def _branches(self) -> list[int]:
+        """Return numbers that tell this process from its siblings, and that a rerun repeats."""
+        if self._process in _process.ancestors:
+            first, *later = _process.fork_numbers[_process.ancestors.index(self._process) :]
+            return [first - self._forks_before, *later]
         data = sys.modules.get("torch.utils.data")
         worker = data.get_worker_info() if data else None
-        with _taking:
-            if worker and self.process != _process:
-                # Fork numbers repeat from run to run even if torch is not seeded.
-                branch = _fork_number - self._forks_before if _fork_number else worker.seed
-                self.root = word(word(self.root, -1), branch)
-                self.identity = _process, next(_serials)
-            self.process, self._forks_before = _process, _forks
+        return [worker.seed] if worker else []
 
 
-_taking, _serials = threading.Lock(), count(1)
-_process = secrets.randbits(64)
-_forks = _fork_number = 0  # the forks so far, and the one that made this process
-_global = KeySequence(secrets.randbits(64))
-_seeded = False
-_torch_seed: int | None = None  # the one that `_global` was made from
+@dataclass
+class _Process:
+    """This process's place in the tree of forks."""
+
+    ancestors: tuple[int, ...] = ()  # their ids, oldest first
+    fork_numbers: tuple[int, ...] = ()  # which of each ancestor's forks led here
+    inherited_torch_seed: int | None = None
+    forks: int = 0
+
+    def __post_init__(self) -> None:
+        self.id = secrets.randbits(64)  # the system reuses process ids
+        self.lock = threading.RLock()
+
+
+class _Thread(threading.local):
+    batch_keys: KeySequence | None = None
+    # Filling a tensor that exists takes half as long as `torch.randint`.
+    cell: "tuple[torch.Tensor, np.ndarray[tuple[int], np.dtype[np.int64]]] | None" = None
+
+
+_process, _thread, _serials = _Process(), _Thread(), count()
+_seeded: KeySequence | None = None
 
 
 def seed(val: int) -> None:
     """Seed every call, sampler and loader that is given no `random_state`.
 
-    A loader that exists already follows from its next epoch. Until this is called, they all follow
-    `torch.manual_seed`.
+    A loader that exists already follows from its next epoch. Until this is called, each call or
+    epoch takes its key from torch's generator, and so follows `torch.manual_seed`.
     """
-    global _global, _seeded
-    streams = KeySequence(root_of(val))
-    with _taking:
-        _global, _seeded = streams, True
-
-
-def _follow_torch() -> None:
-    global _global, _torch_seed
-    generator = getattr(sys.modules.get("torch"), "default_generator", None)
-    if generator is not None and (wanted := generator.initial_seed()) != _torch_seed:
-        streams = KeySequence(word(root_of(wanted), -2))  # apart from `random_state=wanted`
-        with _taking:
-            if not _seeded and wanted != _torch_seed:
-                _global, _torch_seed = streams, wanted
-
-
-def _count_fork() -> None:
-    global _forks
-    if not _seeded:
-        _follow_torch()
-    _forks += 1
-
-
-def _enter_child() -> None:
-    global _global, _taking, _process, _fork_number
-    _taking, _process, _fork_number = threading.Lock(), secrets.randbits(64), _forks
-    if not _seeded:  # or every forked process would draw the same "random" samples
-        branch = _forks - _global._forks_before  # noqa: SLF001
-        _global = KeySequence(word(word(_global.root, -1), branch))
-
-
-os.register_at_fork(before=_count_fork, after_in_child=_enter_child)
-
-
-def keys_of(random_state: object) -> KeySequence | None:
-    return None if random_state is None else KeySequence(root_of(random_state))
+    global _seeded
+    _seeded = KeySequence(root_of(val))
 
 
 def next_key(own: KeySequence | None = None) -> int:
-    """The next stream of the batch that this thread samples, else of `own`, else of `seed`."""
-    streams: KeySequence | None = current.streams or own
-    if streams is None:
-        if not _seeded:
-            # The check is repeated here to save each batch a Python call.
-            generator = getattr(sys.modules.get("torch"), "default_generator", None)
-            if generator is not None and generator.initial_seed() != _torch_seed:
-                _follow_torch()
-        streams = _global
-    if streams.process != _process:
-        streams.enter_process()
-    with _taking:
-        number, streams._taken = streams._taken, streams._taken + 1  # noqa: SLF001
-    return word(streams.root, number)
+    """Return the key of one call. `own` holds the keys of the caller's `random_state`."""
+    keys = _thread.batch_keys or own or _seeded
+    return keys.take() if keys else unseeded_key()
 
 
-def seeding(own: KeySequence | None) -> object:
-    """Return a value that changes whenever `own`, or else the global streams, are seeded anew."""
-    if own is None and not _seeded:
-        _follow_torch()
-    streams = own or _global
-    streams.enter_process()
-    return streams.identity
-
-
-def reserve(own: KeySequence | None, last: tuple[int, int] | None = None) -> tuple[int, int]:
-    """Return the root and the number of the next stream. The same root gives `last` again."""
-    seeding(own)
-    streams: KeySequence = current.streams or own or _global
-    return streams.reserve(last)
+def sequence_for(own: KeySequence | None) -> KeySequence | None:
+    """Return the sequence from which `next_key(own)` would take a key, if there is one."""
+    keys = _thread.batch_keys or own or _seeded
+    if keys:
+        keys.enter_process()
+    return keys
 
 
 def key_for(random_state: object) -> int:
-    """The stream of a plain function, which is pure when it is given a state."""
+    """Return the key of a plain function, which is pure when it is given a state."""
     return next_key() if random_state is None else word(root_of(random_state), 0)
+
+
+def unseeded_key(peek: bool = False) -> int:
+    """Take a key from torch's generator, if torch is loaded. `peek` leaves the generator as is."""
+    generator = _torch_generator()
+    if generator is None:
+        return secrets.randbits(64)
+    if _thread.cell is None:
+        array = np.empty(1, np.int64)
+        with sys.modules["torch"].inference_mode(False):
+            _thread.cell = sys.modules["torch"].from_numpy(array), array
+    tensor, array = _thread.cell
+    if peek:
+        tensor.random_(generator=type(generator)().set_state(generator.get_state()))
+    else:
+        tensor.random_()
+    key: int = array.item()
+    if _process.ancestors and generator.initial_seed() == _process.inherited_torch_seed:
+        for number in _process.fork_numbers:  # a fork copies torch's generator as it is
+            key = word(key, number)
+    return key
 
 
 @contextlib.contextmanager
 def bound_to(root: int) -> Iterator[None]:
-    """Make the random calls of this thread take the streams of `root`."""
-    outer, current.streams = current.streams, KeySequence(root)
+    """Make the random calls of this thread, a user's sampler's too, take their keys from `root`."""
+    outer, _thread.batch_keys = _thread.batch_keys, KeySequence(root)
     try:
         yield
     finally:
-        current.streams = outer
+        _thread.batch_keys = outer
+
+
+def _torch_generator() -> "torch.Generator | None":
+    return getattr(sys.modules.get("torch"), "default_generator", None)
+
+
+def _count_fork() -> None:
+    _process.forks += 1
+
+
+def _enter_child() -> None:
+    global _process
+    generator = _torch_generator()
+    _process = _Process(
+        ancestors=(*_process.ancestors, _process.id),
+        fork_numbers=(*_process.fork_numbers, _process.forks),
+        inherited_torch_seed=generator.initial_seed() if generator else None,
+    )
+
+
+os.register_at_fork(before=_count_fork, after_in_child=_enter_child)

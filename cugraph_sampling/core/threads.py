@@ -1,28 +1,27 @@
-"""The CPU threads that help with one large batch or one build."""
+"""CPU threads: helpers that share one large batch or build, and jobs that run ahead of a loop."""
 
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from functools import cache
-from typing import Any
+from itertools import islice
+from typing import TypeVar
 
 from .arguments import whole_number
+
+T = TypeVar("T")
 
 _chosen: int | None = None
 
 
-class ThreadContext(threading.local):
-    """What a batch binds to its thread, so that a user's own sampler follows it too."""
-
-    streams: Any = None  # the random streams of the batch
-    alone: bool = False  # the thread is one of several workers, and takes no helpers
-    channel: Any = None  # to the other ranks of a partitioned graph
-    answering: bool = False  # the thread is answering another rank
+class _Thread(threading.local):
+    alone = False  # the thread is one of several workers, and takes no helpers
 
 
-current = ThreadContext()
+_thread = _Thread()
 
 
 def set_num_threads(count: int) -> None:
@@ -36,7 +35,7 @@ def set_num_threads(count: int) -> None:
 
 def get_num_threads() -> int:
     """How many CPU threads one call from this thread may use."""
-    if current.alone:
+    if _thread.alone:
         return 1
     return _chosen or _default()
 
@@ -51,11 +50,16 @@ def _default() -> int:
 @contextlib.contextmanager
 def without_helpers() -> Iterator[None]:
     """For a thread that is itself one of several workers."""
-    outer, current.alone = current.alone, True
+    outer, _thread.alone = _thread.alone, True
     try:
         yield
     finally:
-        current.alone = outer
+        _thread.alone = outer
+
+
+def forgo_helpers() -> None:
+    """As `without_helpers`, for the rest of this thread's life."""
+    _thread.alone = True
 
 
 @cache
@@ -66,11 +70,11 @@ def _pool() -> ThreadPoolExecutor:
 os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
 
 
-def submit(function: Callable[..., Any], *args: Any) -> Future[Any]:
+def submit(function: Callable[..., T], *args: object) -> Future[T]:
     return _pool().submit(function, *args)
 
 
-def in_parallel(function: Callable[[int], Any], parts: int) -> None:
+def in_parallel(function: Callable[[int], object], parts: int) -> None:
     """Call `function(part)` for each part, the first one on this thread."""
     others = [submit(function, part) for part in range(1, parts)]
     try:
@@ -81,7 +85,7 @@ def in_parallel(function: Callable[[int], Any], parts: int) -> None:
         other.result()
 
 
-def in_shares(function: Callable[[slice], Any], count: int, most_threads: int) -> None:
+def in_shares(function: Callable[[slice], object], count: int, most_threads: int) -> None:
     """Call `function` on slices that cover `range(count)`. A free thread takes the next."""
     threads = min(get_num_threads(), most_threads)
     if threads <= 1:
@@ -90,3 +94,20 @@ def in_shares(function: Callable[[slice], Any], count: int, most_threads: int) -
     parts = 8 * threads
     shares = iter([slice(p * count // parts, (p + 1) * count // parts) for p in range(parts)])
     in_parallel(lambda _: [function(share) for share in shares], threads)
+
+
+def run_ahead(pool: Executor, jobs: Iterator[Callable[[], T]], depth: int) -> Generator[T]:
+    """Yield the jobs' results in order, with `depth` jobs submitted ahead of the caller.
+
+    Closing it cancels the jobs that have not begun, and waits for nothing.
+    """
+    pending: deque[Future[T]] = deque()
+    try:
+        pending.extend(map(pool.submit, islice(jobs, depth)))
+        while pending:
+            result = pending.popleft().result()
+            pending.extend(map(pool.submit, islice(jobs, 1)))
+            yield result
+    finally:
+        for future in pending:
+            future.cancel()

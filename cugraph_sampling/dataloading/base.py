@@ -1,16 +1,16 @@
 """The base classes that users extend, as in DGL, and checks of the samplers that they write."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any
 
 from ..api.block import Block
 from ..api.graph import Graph, data_of
 from ..api.needs import UsesTables
-from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.errors import InvalidTypeError
 from ..core.keys import KeySequence
-from ..core.settable import Settable
+from ..core.settable import Configured
 from ..engine.seeds import by_node_type
 from ..graphs.contents import GraphData
 from ..sampling.options import Need, Options
@@ -23,61 +23,25 @@ from .delivery import (
 )
 
 
-class Sampler(Settable):
+class Sampler:
     """Anything whose `sample(g, indices)` makes one mini-batch for a `DataLoader`."""
-
-    _FIXED: ClassVar[tuple[str, ...]] = ("num_layers",)
 
     def sample(self, g: Graph, indices: Any, /) -> Any:
         """`indices` is a tensor of ids, or a dict of them by type."""
         raise NotImplementedError(f"{type(self).__name__} must define sample(g, indices).")
 
-    def _accept(self, name: str, value: Any) -> Any:
-        if name == "random_state" and isinstance(type(self)._keys, property):  # noqa: SLF001
-            raise InvalidValueError(
-                f"{type(self).__name__} follows the sampler that it wraps. "
-                f"Set random_state={value!r} on that one."
-            )
-        return super()._accept(name, value)
-
-    def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
+    def _count_ids(self, graph: GraphData, type_name: Hashable) -> int | None:
         """How many ids of a type there are, if known, so that a loader can check them up front."""
         return None
 
 
-class Configured(UsesTables):
-    """Turns a sampler's public attributes into options, and again whenever one has changed."""
-
-    fanouts: Any
-    _SETTINGS: Any  # gets the other attributes that `_parse` reads
-    _parsed: tuple[Any, Any, Options] | None = None
-
-    def _parse(self) -> Options:
-        raise NotImplementedError
+class ConfiguredSampler(Configured[Options], UsesTables):
+    """A sampler whose attributes are parsed into `Options`, which also say what tables it reads."""
 
     def _needs(self, excludes: bool) -> list[Need]:
         options = self._options()
         extras = ("positions",) * excludes + ("repeats",) * (options.settings.method == "labor")
         return [Need(options.names, options.settings.direction, extras)]
-
-    def _options(self) -> Options:
-        parsed, settings, fanouts = self._parsed, self._SETTINGS(self), self.fanouts
-        try:
-            if parsed and parsed[0] == settings and type(fanouts) is list and parsed[1] == fanouts:
-                return parsed[2]
-        except (ValueError, RuntimeError):  # arrays do not compare as a whole
-            pass
-        options = self._parse()
-        copied = [dict(one) if isinstance(one, Mapping) else one for one in fanouts]
-        if not any(getattr(one, "ndim", 0) for one in copied):  # an array may be edited in place
-            kept = tuple(dict(one) if isinstance(one, Mapping) else one for one in settings)
-            self._parsed = kept, copied, options
-        return options
-
-
-def options_of(sampler: Configured) -> Options:
-    """Return what a sampler's attributes ask for at this moment."""
-    return sampler._options()  # noqa: SLF001
 
 
 class BlockSampler(Sampler):
@@ -127,30 +91,31 @@ class BlockSampler(Sampler):
         """`sample_blocks`, with features gathered ahead and moved to `output_device`."""
         graph = data_of(g)
         if options or exclude_eids is not None:
-            given = {} if exclude_eids is None else {"exclude_eids": exclude_eids}
-            require_options(self.sample_blocks, options := options | given)
-        if "exclude_eids" in _parameters(getattr(method := self.sample_blocks, "__func__", method)):
+            if exclude_eids is not None:
+                options["exclude_eids"] = exclude_eids
+            require_options(self.sample_blocks, options)
+        if "exclude_eids" in _parameters(self.sample_blocks):
             options["exclude_eids"] = exclude_eids
         with graph.batch(self):
             result = self.assign_lazy_features(self.sample_blocks(g, seed_nodes, **options))
             return delivered(result, graph, self.output_device)
 
-    def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
+    def _count_ids(self, graph: GraphData, type_name: Hashable) -> int | None:
         return count_nodes(graph, type_name)
 
 
-def own_keys(sampler: Any) -> KeySequence | None:
-    """Return the streams of a sampler that was given a `random_state`."""
-    streams: KeySequence | None = getattr(sampler, "_keys", None)
-    return streams
+def own_keys(sampler: object) -> KeySequence | None:
+    """Return the keys of a sampler that was given a `random_state`."""
+    keys = getattr(sampler, "_keys", None)
+    return keys if isinstance(keys, KeySequence) else None
 
 
-def count_ids(sampler: Any, graph: GraphData, type_name: Any) -> int | None:
+def count_ids(sampler: object, graph: GraphData, type_name: Hashable) -> int | None:
     """Return how many ids of a type a sampler can take, if that is known."""
     return sampler._count_ids(graph, type_name) if isinstance(sampler, Sampler) else None  # noqa: SLF001
 
 
-def count_nodes(graph: GraphData, type_name: Any) -> int:
+def count_nodes(graph: GraphData, type_name: Hashable) -> int:
     (node_type,) = by_node_type(graph.schema, None if type_name is None else {type_name: None})
     return graph.snapshot.count_nodes(node_type)
 
@@ -168,8 +133,8 @@ def require_sampler(sampler: Any, arguments: str) -> None:
         )
 
 
-def require_options(method: Any, options: Mapping[str, Any]) -> None:
-    declared = _parameters(getattr(method, "__func__", method))
+def require_options(method: Callable[..., object], options: Mapping[str, object]) -> None:
+    declared = _parameters(method)
     for name in options:
         if name not in declared and "**" not in declared:
             raise InvalidTypeError(
@@ -178,7 +143,12 @@ def require_options(method: Any, options: Mapping[str, Any]) -> None:
             )
 
 
+def _parameters(method: Callable[..., object]) -> frozenset[str]:
+    """Return the names that a method takes, with "**" if it takes any."""
+    return _declared(getattr(method, "__func__", method))  # the cache must not keep the sampler
+
+
 @lru_cache(maxsize=64)
-def _parameters(function: Any) -> frozenset[str]:
+def _declared(function: Callable[..., object]) -> frozenset[str]:
     declared = inspect.signature(function).parameters.values()
     return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in declared)

@@ -14,6 +14,7 @@ from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.grouping import joined, offsets_of, spread
 from ..core.ids import checked_ids
 from ..core.keys import KeySequence, bound_to, next_key
+from ..core.settable import Setting, options_of
 from ..engine.batch import Nodes
 from ..engine.plan import backend_for
 from ..engine.seeds import Seeds, edges_by_type, flatten
@@ -23,7 +24,7 @@ from ..graphs.ops.derived import compacted, with_edges, with_ends
 from ..graphs.ops.pairs import end_counts
 from ..sampling.edge_values import time_features
 from ..sampling.options import Need, can_share, flat_times, own_times
-from .base import Sampler, options_of, own_keys, require_options, require_sampler
+from .base import Sampler, own_keys, require_options, require_sampler
 from .delivery import FeatureNames, delivered, set_edge_lazy_features
 from .links.exclusion import MODES, exclusions, find_exclude_eids
 from .links.pairs import are_pairs, seed_edges_by_type
@@ -55,8 +56,15 @@ class EdgePredictionSampler(Sampler, UsesTables):
         self.output_device = getattr(sampler, "output_device", None)
 
     @property
-    def _keys(self) -> KeySequence | None:  # type: ignore[override]
+    def _keys(self) -> KeySequence | None:
         return own_keys(self.sampler) or own_keys(self.negative_sampler)
+
+    @Setting
+    def random_state(self, value: int | None) -> None:
+        raise InvalidValueError(
+            f"{type(self).__name__} follows the sampler that it wraps. "
+            f"Set random_state={value!r} on that one."
+        )
 
     def sample(self, g: Graph, seed_edges: Any, *, seed_time: Any = None) -> Any:
         """`(input_nodes, pair_graph, blocks)`, with the negative graph before the blocks if asked.

@@ -1,18 +1,18 @@
 """Negative samplers: called with a graph and edge ids, they give node pairs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..api.graph import Graph, data_of
 from ..core import draws
-from ..core.arguments import number_up_to, one_of, whole_number
+from ..core.arguments import number_up_to, one_of
 from ..core.devices import Array
 from ..core.grouping import joined, offsets_of
-from ..core.keys import keys_of, next_key, word
-from ..core.settable import Settable
+from ..core.keys import next_key, word
+from ..core.settable import Count, Seeded, Setting
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
 from ..graphs.ops.pairs import TakenCells, ends_on, home_of
@@ -24,12 +24,6 @@ from .links.pools import Pool
 __all__ = ["DegreeWeighted", "GlobalUniform", "PerSourceUniform", "Uniform"]
 
 _ROUNDS = 16  # of drawing again, before an exact method takes over
-
-_CHECKS: dict[str, Callable[[Any], Any]] = {
-    "k": lambda value: whole_number(value, "k", least=0),
-    "corrupt": lambda value: one_of(value, "corrupt", ("destination", "source", "both")),
-    "power": lambda value: number_up_to(value, "power", 10),
-}
 
 # The sources and the destinations that exist for each edge. None stands for all of them.
 _Alive = tuple[Existing | None, Existing | None]
@@ -46,14 +40,11 @@ class Negatives(NamedTuple):
     offsets: Array
 
 
-class _NegativeSampler(Settable, ABC):
-    _CHECKED: tuple[str, ...] = ("k",)
+class _NegativeSampler(Seeded, ABC):
+    k = Count(least=0)
 
     def __init__(self, k: int, random_state: int | None) -> None:
-        self.k, self._keys = k, keys_of(random_state)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, _CHECKS[name](value) if name in self._CHECKED else value)
+        self.k, self.random_state = k, random_state
 
     def __call__(self, g: Graph, eids: Any) -> Any:
         """`(sources, destinations)` for edge ids or pairs; for a dict, a dict by triple."""
@@ -101,7 +92,7 @@ class _NegativeSampler(Settable, ABC):
         """Draw the pairs of one type."""
 
 
-def is_built_in(sampler: Any) -> bool:
+def is_built_in(sampler: object) -> bool:
     """Return whether `draw_negatives` gives what a call of `sampler` would."""
     return type(sampler).__call__ is _NegativeSampler.__call__
 
@@ -132,7 +123,7 @@ class Uniform(_NegativeSampler):
     no pair is an edge of that type.
     """
 
-    _CHECKED: tuple[str, ...] = "k", "corrupt"
+    corrupt = Setting(lambda _, value: one_of(value, "corrupt", ("destination", "source", "both")))
 
     def __init__(
         self,
@@ -211,7 +202,7 @@ PerSourceUniform = Uniform
 class DegreeWeighted(Uniform):
     """As `Uniform`, with nodes drawn in proportion to `degree ** power` at that end of the type."""
 
-    _CHECKED = "k", "corrupt", "power"
+    power = Setting(lambda _, value: number_up_to(value, "power", 10))
 
     def __init__(self, k: int, power: float = 0.75, **options: Any) -> None:
         super().__init__(k, **options)

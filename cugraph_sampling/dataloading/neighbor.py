@@ -10,7 +10,8 @@ from ..api.block import Block
 from ..api.graph import Graph, data_of
 from ..core.arguments import whole_number
 from ..core.errors import InvalidValueError
-from ..core.keys import keys_of, next_key
+from ..core.keys import next_key
+from ..core.settable import Seeded, Setting
 from ..engine.batch import Batch, Nodes
 from ..engine.fanout import MAX_HOPS, parse_fanouts
 from ..engine.plan import Settings
@@ -21,13 +22,16 @@ from ..graphs.features.values import Feature, Rows
 from ..graphs.ops.derived import blocks_of
 from ..sampling.edge_values import Names
 from ..sampling.options import Options, Timing, parse_options, prepare
-from .base import BlockSampler, Configured
+from .base import BlockSampler, ConfiguredSampler
 from .delivery import FeatureNames
 
-_NAMES = "edge_dir prob mask replace time strict window disjoint temporal_strategy backend".split()  # noqa: SIM905
+_PARSED = (
+    *("fanouts", "edge_dir", "prob", "mask", "replace", "backend"),
+    *("time", "strict", "window", "disjoint", "temporal_strategy"),
+)
 
 
-class NeighborSampler(Configured, BlockSampler):
+class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
     """Sample `fanouts[i]` edges of each type for layer `i`; the last fanout is the seeds'.
 
     `prob` names an edge feature of weights, and `mask` one that is 0 where an edge may not be
@@ -42,7 +46,7 @@ class NeighborSampler(Configured, BlockSampler):
     sampler advances with each call.
     """
 
-    _SETTINGS = attrgetter(*_NAMES)
+    _WATCHED = attrgetter(*_PARSED)
 
     def __init__(
         self,
@@ -71,7 +75,7 @@ class NeighborSampler(Configured, BlockSampler):
         self.edge_dir, self.prob, self.mask, self.replace = edge_dir, prob, mask, replace
         self.time, self.strict, self.window, self.disjoint = time, strict, window, disjoint
         self.temporal_strategy, self.backend = temporal_strategy, backend
-        self._keys = keys_of(random_state)
+        self.random_state = random_state
         self._options()
 
     def sample_blocks(
@@ -159,9 +163,16 @@ class MultiLayerFullNeighborSampler(NeighborSampler):
     """Takes every edge, for `num_layers` hops. The other arguments are `NeighborSampler`'s."""
 
     def __init__(self, num_layers: int, **options: Any) -> None:
-        if whole_number(num_layers, "num_layers", least=1) > MAX_HOPS:
-            raise InvalidValueError(f"num_layers is {num_layers}. Give 1 to {MAX_HOPS}.")
-        super().__init__([-1] * int(num_layers), **options)
+        self.num_layers = num_layers
+        super().__init__(self.fanouts, **options)
+
+    @Setting
+    def num_layers(self, value: int) -> int:
+        layers = whole_number(value, "num_layers", least=1)
+        if layers > MAX_HOPS:
+            raise InvalidValueError(f"num_layers is {value}. Give 1 to {MAX_HOPS}.")
+        self.fanouts = [-1] * layers
+        return layers
 
 
 class LaborSampler(NeighborSampler):
@@ -175,7 +186,7 @@ class LaborSampler(NeighborSampler):
     which messages should be multiplied before their mean is taken.
     """  # noqa: RUF002
 
-    _SETTINGS = attrgetter(*_NAMES, "importance_sampling", "layer_dependency", "batch_dependency")
+    _WATCHED = attrgetter(*_PARSED, "importance_sampling", "layer_dependency", "batch_dependency")
 
     def __init__(
         self,
@@ -233,7 +244,7 @@ class LaborSampler(NeighborSampler):
         return options._replace(settings=settings)
 
 
-def is_unmodified(sampler: Any) -> bool:
+def is_unmodified(sampler: object) -> bool:
     """Return whether `sampler` is one of these classes, so that no user's code sees its seeds."""
     is_ours = type(sampler) in (NeighborSampler, MultiLayerFullNeighborSampler, LaborSampler)
     return is_ours and not {"sample", "sample_blocks", "assign_lazy_features"} & set(vars(sampler))

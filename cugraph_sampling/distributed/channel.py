@@ -11,34 +11,43 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import partial
 from queue import SimpleQueue
-from types import FrameType
-from typing import Any
 
 import numpy as np
 
 from ..core import errors, memory
 from ..core.devices import Array
-from ..core.threads import current, without_helpers
-from ..graphs.features.tensors import to_tensor, torch
-from .ending import ran_to_its_end, script_frame
+from ..core.threads import without_helpers
+from ..graphs.features.tensors import Tensor, to_tensor, torch
 from .messages import Message, decode, encode
 
-_ASKING, _BATCH_DONE, _EPOCH_DONE = range(3)
-# Seconds without a question, after which a rank that left an epoch early exits.
-_PATIENCE_AT_END, _PATIENCE_AT_SYS_EXIT = 60, 10
+# One message for each rank, or None where there is nothing to say.
+_ByRank = list[Message | None]
+
+_ASKING, _BATCH_DONE, _EPOCH_DONE = range(3)  # how far a rank has come
+# An exiting rank that left an epoch early answers until no question has come for this long.
+_LINGER_SECONDS = 60
 
 # Each channel with its process group, which torch keeps until it is destroyed.
-_made: list[tuple["weakref.ref[Channel]", "weakref.ref[Any]"]] = []
+_made: list[tuple["weakref.ref[Channel]", "weakref.ref[object]"]] = []
 # The tensors that a group's threads may still hold, kept until the group is gone. Freeing one takes
 # the GIL, and old releases of torch hold the GIL while they wait for those threads to end.
-_lent: "weakref.WeakKeyDictionary[Any, list[Any]]" = weakref.WeakKeyDictionary()
+_lent: "weakref.WeakKeyDictionary[object, list[Tensor]]" = weakref.WeakKeyDictionary()
+
+
+class _Thread(threading.local):
+    channel: "Channel | None" = None
+    is_answering = False
+
+
+_thread = _Thread()
 
 
 def open_channel() -> "Channel | None":
-    """The channel of the batch that this thread is sampling."""
-    channel: Channel | None = current.channel
-    return channel
+    """Return the channel of the batch that this thread is sampling."""
+    return _thread.channel
 
 
 def tell_all(message: Message) -> list[Message]:
@@ -59,13 +68,13 @@ class Channel:
         self._in_use, self._failure = threading.Lock(), ""
         self._late_answers: threading.Thread | None = None
         self._rounds = 0
-        self._courier = ThreadPoolExecutor(1, "cugraph-sampling-courier")
+        self._sender = ThreadPoolExecutor(1, "cugraph-sampling-sender")
         self._epochs: set[threading.Thread] | None = None  # the open ones, if it serves a loader
-        self._script: FrameType | None = None
         _made.append((weakref.ref(self), weakref.ref(self._group)))
 
     def gather(self, message: Message) -> list[Message]:
-        return self._exchange(_ASKING, [message] * self._ranks)[1]
+        arrived = self._exchange(_ASKING, [message] * self._ranks)[1]
+        return [one for one in arrived if one is not None]
 
     def ask(self, questions: Sequence[Message | None]) -> list[Message | None]:
         """One question per rank, or None; the answers come in the same places."""
@@ -82,20 +91,20 @@ class Channel:
         if (outer := open_channel()) and outer.answer == self.answer:
             yield
             return
-        if current.answering:
+        if _thread.is_answering:
             raise errors.RankError("The ranks' samplers differ in time=. Give all the same one.")
         self._wait_for_late_answers()
         with self._in_use:
             if self._epochs is not None and not self._epochs:  # a worker that outlived its epoch
                 raise errors.RankError("The epoch of this batch is over. Iterate the loader again.")
-            current.channel = self
+            _thread.channel = self
             try:
                 yield
             except KeyboardInterrupt:
                 self._failure = "it was interrupted"
                 raise
             finally:
-                current.channel = outer
+                _thread.channel = outer
                 self._answer_until(_BATCH_DONE)
 
     @contextlib.contextmanager
@@ -105,7 +114,6 @@ class Channel:
         left_early: SimpleQueue[bool] = SimpleQueue()
         standby = threading.Thread(target=self._stand_by, args=(left_early,), daemon=True)
         standby.start()
-        self._script = self._script or script_frame()
         epochs = self._epochs = self._epochs or set()
         epochs.add(standby)
         try:
@@ -125,7 +133,10 @@ class Channel:
             self._answer_until(_EPOCH_DONE)
 
     def _stand_by(self, left_early: SimpleQueue[bool]) -> None:
-        """This may run while the interpreter exits, when thread pools take no more work."""
+        """Answer the other ranks to the end of their epoch, if this rank leaves it early.
+
+        It has a thread of its own, since pools take no work while the interpreter exits.
+        """
         if left_early.get():
             # The next question reports an error.
             with contextlib.suppress(errors.RankError), without_helpers():
@@ -133,12 +144,10 @@ class Channel:
 
     def linger(self) -> None:
         """Unless the script failed, keep this part available while other ranks still sample."""
-        # `sys.exit` may mean either, and after a failure the others wait for gradients in vain.
-        patience = _PATIENCE_AT_END if ran_to_its_end(self._script) else _PATIENCE_AT_SYS_EXIT
         seen = None
         while self._late_answers and seen != self._rounds and not hasattr(sys, "last_value"):
             seen = self._rounds
-            self._late_answers.join(patience)
+            self._late_answers.join(_LINGER_SECONDS)
 
     def _wait_for_late_answers(self) -> None:
         if self._late_answers:
@@ -148,8 +157,8 @@ class Channel:
         while not self._failure and self._round(state, [None] * self._ranks)[0] < state:
             pass
 
-    def _round(self, state: int, questions: list[Message | None]) -> tuple[int, list[Any]]:
-        """The least advanced state of any rank, and the answers to this one."""
+    def _round(self, state: int, questions: _ByRank) -> tuple[int, _ByRank]:
+        """Ask and answer once. Return the least advanced state of any rank, and our answers."""
         least, asked = self._exchange(state, questions)
         self._rounds += 1
         if least != _ASKING:
@@ -158,23 +167,27 @@ class Channel:
         answers = [question and self._answer_or_error(question) for question in asked]
         if own is None:
             return least, self._exchange(state, answers)[1]
-        # The answers travel while this rank answers itself.
-        arriving = self._courier.submit(self._exchange, state, answers)
+        try:
+            # The answers travel while this rank answers itself.
+            arrive = self._sender.submit(self._exchange, state, answers).result
+        except RuntimeError:  # the interpreter is exiting, but the other ranks still wait
+            arrive = partial(self._exchange, state, answers)
         own = self._answer_or_error(own)
-        answers = arriving.result()[1]
+        answers = arrive()[1]
         answers[self._rank] = own
         return least, answers
 
     def _answer_or_error(self, question: Message) -> Message:
-        outer, current.channel, current.answering = open_channel(), None, True
+        outer = open_channel()
+        _thread.channel, _thread.is_answering = None, True
         try:
             return self.answer(question)
         except Exception as error:  # raised here, it would leave the other ranks waiting
             return {"error": str(error), "kind": type(error).__name__}
         finally:
-            current.channel, current.answering = outer, False
+            _thread.channel, _thread.is_answering = outer, False
 
-    def _exchange(self, state: int, messages: list[Message | None]) -> tuple[int, list[Any]]:
+    def _exchange(self, state: int, messages: _ByRank) -> tuple[int, _ByRank]:
         own, messages[self._rank] = messages[self._rank], None
         data, sizes = encode(messages)
         headers = np.array([(state, size, sum(sizes)) for size in sizes], np.int64)
@@ -203,10 +216,11 @@ class Channel:
         )
 
 
-def _default_timeout() -> Any:
-    """A new group would otherwise not take the one given to `init_process_group`."""
+def _default_timeout() -> timedelta:
+    """Return the timeout given to `init_process_group`, which a new group does not inherit."""
     world = torch().distributed.group.WORLD
-    return world._get_backend(world._device_types[0]).options._timeout
+    timeout: timedelta = world._get_backend(world._device_types[0]).options._timeout
+    return timeout
 
 
 def _release_unused_groups() -> None:

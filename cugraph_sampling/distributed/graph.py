@@ -9,7 +9,7 @@ import numpy as np
 from ..api.graph import Graph
 from ..core.devices import HOST, Array, device_named
 from ..core.errors import InvalidValueError, RankError
-from ..dataloading.base import options_of
+from ..core.settable import options_of
 from ..dataloading.edge_prediction import EdgePredictionSampler
 from ..dataloading.loader.ranks import process_group
 from ..dataloading.negative_sampler import DegreeWeighted, GlobalUniform, Uniform

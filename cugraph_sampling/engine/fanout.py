@@ -1,5 +1,6 @@
 """How many edges a node gives, from the forms that users write to one count per edge type."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,7 +13,7 @@ from ..core.arguments import number_up_to, whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidTypeError, InvalidValueError, TooLargeError, listing
 from ..core.schema import Schema
-from ..core.settable import Settable
+from ..core.settable import Fixed, freeze
 
 MAX_HOPS = 1024
 _FINEST = 10**9
@@ -29,21 +30,23 @@ class HopFanout:
     denominator: int = 0  # if not 0, the counts are numerators of a share of the degree
 
 
-class Fanout(Settable):
+class Fanout:
     """A fanout per edge type, with a default for the types that it does not name.
 
     `Fanout({"treats": -1}, default=5)` takes every `treats` edge and 5 of each other type.
     """
 
-    _FIXED = "mapping", "default"
+    mapping = Fixed[object]()
+    default = Fixed[object]()
 
     def __init__(self, mapping: Mapping[Any, int], default: int | None = None) -> None:
         if not isinstance(mapping, Mapping):
             raise InvalidTypeError(f"Fanout takes a dict by edge type, not {mapping!r}.")
         self._named = {name: _count(k, f"The fanout of {name!r}") for name, k in mapping.items()}
         self._default = None if default is None else _count(default, "The default fanout")
-
         self._denominator = 0
+        self._hash: int | None = None
+        freeze(self)
 
     @classmethod
     def fraction(cls, p: float) -> "Fanout":
@@ -59,6 +62,21 @@ class Fanout(Settable):
         if self._denominator:
             return f"Fanout.fraction({self._default}/{self._denominator})"
         return f"Fanout({self._named!r}, default={self._default!r})"
+
+    # Equal fanouts find the same plan, so one that is written anew for each call costs no new plan.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fanout) and self.__getstate__() == other.__getstate__()
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash((frozenset(self._named.items()), self._default))
+        return self._hash
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_hash": None}  # text has another hash in each process
+
+    def __deepcopy__(self, memo: object) -> "Fanout":
+        return self
 
     def _counts(self, schema: Schema) -> Array:
         unset = -2
@@ -93,7 +111,23 @@ def parse_fanout(value: Any) -> AnyFanout:
     if getattr(value, "ndim", 0) == 1 and not hasattr(value, "iloc"):  # a Series has its own order
         counts = tuple(_count(count, "A fanout") for count in value.tolist())
         return counts[0] if len(counts) == 1 else counts
-    return Fanout(value) if isinstance(value, Mapping) else _count(value, "A fanout")
+    return _fanout_of(value) if isinstance(value, Mapping) else _count(value, "A fanout")
+
+
+_recent: deque[Fanout] = deque(maxlen=16)
+
+
+def _fanout_of(mapping: Mapping[object, int]) -> Fanout:
+    """Reuse the fanout of an equal dict: comparing is far cheaper than checking each count."""
+    for fanout in tuple(_recent):
+        try:
+            if fanout._named == mapping:  # noqa: SLF001
+                return fanout
+        except (ValueError, TypeError, RuntimeError):  # a count is no number, as `Fanout` will say
+            break
+    fanout = Fanout(mapping)
+    _recent.appendleft(fanout)
+    return fanout
 
 
 def parse_fanouts(values: Any, name: str) -> tuple[AnyFanout, ...]:

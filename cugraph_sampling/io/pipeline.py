@@ -1,13 +1,14 @@
 """Overlaps the work on successive chunks in threads, and reports its progress to a callback."""
 
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
+from itertools import repeat
 from typing import TypeVar
 
-from ..core.threads import get_num_threads
+from ..core.threads import get_num_threads, run_ahead
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -23,9 +24,9 @@ def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
         yield from items
         return
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
+        for item in run_ahead(pool, repeat(partial(next, items, None)), depth=1):
+            if item is None:
+                return
             yield item
 
 
@@ -36,13 +37,7 @@ def map_ahead(function: Callable[[T], U], items: Iterable[T]) -> Generator[U, No
     """
     threads = min(get_num_threads(), _MOST_THREADS)
     with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[U]] = deque()
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        yield from run_ahead(pool, (partial(function, item) for item in items), threads)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Neighbors by how often short walks visit them (Ying et al., 2018), as in DGL."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -11,23 +11,27 @@ from ..core.arguments import number_up_to, whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing
 from ..core.ids import host_ids
-from ..core.keys import bound_to, keys_of, next_key
+from ..core.keys import bound_to, next_key
 from ..core.schema import DEFAULT_EDGE_TYPE, EdgeType, Triple, TypeName
-from ..core.settable import Settable
+from ..core.settable import Count, Fixed, Seeded, freeze
 from ..graphs.features.tensors import to_tensor
 from .walks import random_walk
 
 
-class RandomWalkNeighborSampler(Settable):
+class RandomWalkNeighborSampler(Seeded):
     """Called with seeds, gives a graph of edges from each one's most visited nodes to it.
 
     Each seed starts `num_random_walks` walks of up to `num_traversals` rounds of `metapath`, which
     end between rounds with `termination_prob`. `edata[weight_column]` counts the visits.
     """
 
-    _FIXED = ("ntype", "other_type", "metapath", "num_traversals", "termination_prob")
-    _COUNTS: ClassVar[dict[str, int]] = {"num_random_walks": 1, "num_neighbors": 0}
-    ntype: TypeName
+    ntype = Fixed[TypeName]()
+    other_type = Fixed[TypeName]()
+    metapath = Fixed[object]()
+    num_traversals = Fixed[int]()
+    termination_prob = Fixed[float]()
+    num_random_walks = Count(least=1)
+    num_neighbors = Count(least=0)
 
     def __init__(
         self,
@@ -45,13 +49,13 @@ class RandomWalkNeighborSampler(Settable):
         path = [schema.triples[schema.edge_type(name)] for name in metapath or [None]]  # type: ignore[list-item]
         if path[0][0] != path[-1][2]:
             raise InvalidValueError(f"The metapath must end where it starts, at {path[0][0]!r}.")
-        vars(self)["ntype"], self._round = path[0][0], len(path)
+        self.ntype, self._round = path[0][0], len(path)
         self._path = path * whole_number(num_traversals, "num_traversals", least=1)
         self._stops = np.zeros(len(self._path))
         self._stops[len(path) :: len(path)] = number_up_to(termination_prob, "termination_prob", 1)
-        self.num_random_walks = whole_number(num_random_walks, "num_random_walks", least=1)
-        self.num_neighbors = whole_number(num_neighbors, "num_neighbors", least=0)
-        self._keys = keys_of(random_state)
+        self.num_random_walks, self.num_neighbors = num_random_walks, num_neighbors
+        self.random_state = random_state
+        freeze(self, num_traversals=num_traversals, termination_prob=termination_prob)
 
     def __call__(self, seed_nodes: Any) -> Graph:
         count, device = self.G.num_nodes(self.ntype), data_of(self.G).device

@@ -1,7 +1,6 @@
-"""An assignment to a sampler or a loader changes the next result, or it raises."""
+"""An assignment to a sampler or a loader gives what the argument gives, or it is refused."""
 
 import inspect
-from functools import partial
 
 import numpy as np
 import pytest
@@ -14,57 +13,95 @@ RANDOM = np.random.default_rng(0)
 G = cs.graph(RANDOM.integers(0, 30, (2, 400)), num_nodes=30)
 G.ndata["x"], G.edata["w"] = torch.arange(30), torch.arange(400) % 3
 G.edata["m"] = G.edata["w"] > 1
+G.ndata["born"] = torch.arange(30) % 5
 OTHER = cs.graph(RANDOM.integers(0, 30, (2, 400)), num_nodes=30)
 ITEMS = cs.heterograph({("a", "ab", "b"): G.edges(), ("b", "ba", "a"): G.edges()})
 IDS = torch.arange(21)
 
-MAKERS = [
-    partial(cs.NeighborSampler, [5]),
-    partial(cs.LaborSampler, [5, 5]),
-    partial(cs.MultiLayerFullNeighborSampler, 1),
-    partial(cs.ShaDowKHopSampler, [9]),
-    partial(cs.HGTSampler, [3]),
-    partial(cs.SAINTSampler, "node", 9, normalize=True, coverage=1),
-    partial(cs.ClusterGCNSampler, G, 30, partition=range(30)),
-    lambda: cs.EdgePredictionSampler(cs.NeighborSampler([-1])),
-    lambda: cs.DataLoader(G, IDS, cs.NeighborSampler([2]), batch_size=8),
-    partial(cs.StratifiedBatchSampler, IDS % 2, 4),
-    partial(cs.ClassBalancedBatchSampler, IDS % 2, 4),
-    partial(cs.WeightedBatchSampler, IDS, 4),
-    partial(cs.sampling.RandomWalkNeighborSampler, G, 2, 0.5, 5, 3),
-    partial(cs.sampling.PinSAGESampler, ITEMS, "a", "b", 2, 0.5, 5, 3),
-    partial(negatives.Uniform, 5),
-    partial(negatives.DegreeWeighted, 5),
-    partial(negatives.GlobalUniform, 15),
+NEIGHBORS = {"fanouts": (2,), "edge_dir": "out", "prob": "w", "random_state": 2}
+IN_TIME = {"strict": True, "window": 1, "temporal_strategy": "last"}
+LABOR = {"importance_sampling": 2, "layer_dependency": True}
+SAINT = {"mode": "edge", "budget": 2, "normalize": False, "coverage": 9, "random_state": 2}
+BATCHES = {"batch_size": 2, "drop_last": True, "random_state": 2}
+WALKS = {"num_traversals": 2, "termination_prob": 0.5, "num_random_walks": 5, "num_neighbors": 3}
+VISITS = {"num_random_walks": 2, "num_neighbors": 1, "weight_column": "w", "random_state": 2}
+CORRUPTING = {"k": 2, "filter_true": True, "corrupt": "source", "random_state": 2}
+
+# A class, its arguments, and a new value for each attribute that can be assigned.
+KINDS = [
+    (
+        cs.NeighborSampler,
+        {"fanouts": [5]},
+        NEIGHBORS | {"mask": "m", "replace": True, "time": "born", "disjoint": True},
+    ),
+    (cs.NeighborSampler, {"fanouts": [2], "time": "born"}, IN_TIME),
+    (cs.LaborSampler, {"fanouts": [5, 5]}, NEIGHBORS | LABOR),
+    (cs.MultiLayerFullNeighborSampler, {"num_layers": 1}, {"num_layers": 2, "mask": "m"}),
+    (
+        cs.ShaDowKHopSampler,
+        {"fanouts": [9]},
+        {"fanouts": [2], "replace": True, "prob": "w", "random_state": 2},
+    ),
+    (cs.HGTSampler, {"budgets": [3]}, {"budgets": (2,), "fanout": 1, "random_state": 2}),
+    (cs.SAINTSampler, {"mode": "node", "budget": 9, "normalize": True, "coverage": 1}, SAINT),
+    (cs.ClusterGCNSampler, {"g": G, "k": 30, "partition": range(30)}, {}),
+    (
+        cs.EdgePredictionSampler,
+        {"sampler": cs.NeighborSampler([-1]), "exclude": None},
+        {
+            "sampler": cs.NeighborSampler([1]),
+            "exclude": "self",
+            "negative_sampler": negatives.Uniform(2),
+        },
+    ),
+    (
+        cs.DataLoader,
+        {"graph": G, "indices": IDS, "graph_sampler": cs.NeighborSampler([2]), "batch_size": 8},
+        {"graph": OTHER, "graph_sampler": cs.NeighborSampler([1])},
+    ),
+    (cs.StratifiedBatchSampler, {"labels": IDS % 2, "batch_size": 4}, BATCHES),
+    (cs.ClassBalancedBatchSampler, {"labels": IDS % 2, "batch_size": 4}, BATCHES),
+    (cs.WeightedBatchSampler, {"weights": IDS, "batch_size": 4}, BATCHES),
+    (cs.sampling.RandomWalkNeighborSampler, {"G": G} | WALKS, VISITS | {"G": OTHER}),
+    (
+        cs.sampling.PinSAGESampler,
+        {"G": ITEMS, "ntype": "a", "other_type": "b"} | WALKS,
+        VISITS | {"G": cs.heterograph({t: OTHER.edges() for t in ITEMS.canonical_etypes})},
+    ),
+    (negatives.Uniform, {"k": 5}, CORRUPTING),
+    (negatives.DegreeWeighted, {"k": 5}, CORRUPTING | {"power": 2}),
+    (
+        negatives.GlobalUniform,
+        {"k": 15},
+        {"k": 2, "exclude_self_loops": False, "replace": True, "random_state": 2},
+    ),
 ]
-VALUES = {
-    **dict.fromkeys(["G", "g", "graph"], OTHER),
-    **dict.fromkeys(["sampler", "graph_sampler"], cs.NeighborSampler([1])),
-    **dict.fromkeys(["fanouts", "budgets"], (2,)),
-    **dict.fromkeys(["prob", "time", "weight_column"], "w"),
-    **dict.fromkeys(["replace", "disjoint", "drop_last", "shuffle", "strict"], True),
-    **dict.fromkeys(["filter_true", "layer_dependency"], True),
-    **dict.fromkeys(["normalize", "exclude_self_loops"], False),
-    **dict.fromkeys(["backend", "device", "output_device"], "meta"),
-    **{f"prefetch_{x}": ["unknown"] for x in ("node_feats", "edge_feats", "ndata", "edata")},
-    "prefetch_labels": ["unknown"],
-    "mask": "m",
-    "edge_dir": "out",
-    "mode": "edge",
-    "temporal_strategy": "last",
-    "exclude": "self",
-    "corrupt": "source",
-    "negative_sampler": negatives.Uniform(2),
+# These do not show in a result on the CPU, or count only under another option.
+UNSEEN = {
+    *("fused", "cache", "pin_prefetcher", "num_workers", "backend", "device", "output_device"),
+    *("reverse_eids", "reverse_etypes", "batch_dependency", "options", "ignored"),
 }
-# These only affect the speed, or are read only under another option.
-INERT = {"fused", "cache", "pin_prefetcher", "num_workers", "reverse_eids", "reverse_etypes"}
-INERT_IN = {cs.MultiLayerFullNeighborSampler: {"replace", "random_state"}}  # it draws nothing
 
 
-def settable(one):
-    names = {*inspect.signature(type(one)).parameters, *vars(one)} - {"options", "ignored"}
-    names -= INERT | INERT_IN.get(type(one), set())
-    return sorted(name for name in names if not name.startswith("_"))
+def arguments(kind):
+    return set(inspect.signature(kind).parameters) - UNSEEN
+
+
+def cases(names_of):
+    return [
+        pytest.param(kind, given, changes, name, id=f"{kind.__name__}.{name}")
+        for kind, given, changes in KINDS
+        for name in sorted(names_of(kind, changes))
+    ]
+
+
+def prefetching(kind, changes):
+    return {name for name in arguments(kind) if name.startswith("prefetch_")} - {"prefetch_factor"}
+
+
+def fixed(kind, changes):
+    assignable = {name for other, _, names in KINDS if other is kind for name in names}
+    return arguments(kind) - assignable - prefetching(kind, changes)
 
 
 def plain(value):
@@ -81,7 +118,7 @@ def result(one):
     try:
         return drawn_by(one)
     finally:
-        cs.seed(0)  # or the loaders made next would each keep a stream of their own under 77
+        cs.seed(0)  # or the loaders made next would each keep a key of their own under 77
 
 
 def drawn_by(one):
@@ -92,31 +129,39 @@ def drawn_by(one):
     return plain(list(one))
 
 
-CASES = [
-    pytest.param(make, name, id=f"{type(one).__name__}.{name}")
-    for make in MAKERS
-    for one in [make()]
-    for name in settable(one)
-]
-
-
-def test_the_walk_has_every_public_sampler_and_loader():
+def test_the_cases_have_every_public_sampler_and_loader():
     modules = cs.dataloading, cs.sampling, negatives
     public = {getattr(module, name) for module in modules for name in module.__all__}
-    left = set(filter(inspect.isclass, public)) - {type(make()) for make in MAKERS}
+    left = set(filter(inspect.isclass, public)) - {kind for kind, _, _ in KINDS}
     assert left == {cs.Sampler, cs.BlockSampler, cs.LazyFeature}
 
 
-@pytest.mark.parametrize(("make", "name"), CASES)
-def test_an_assignment_changes_the_next_result_or_raises(make, name):
-    before, changed = result(make()), make()
-    assert result(changed) == before
-    try:
-        setattr(changed, name, VALUES.get(name, 2))
-        after = result(changed)
-    except cs.SamplingError as error:
-        after = str(error)
-    assert after != before
+@pytest.mark.parametrize(("kind", "given", "changes", "name"), cases(lambda _, changes: changes))
+def test_an_assignment_gives_what_the_argument_gives(kind, given, changes, name):
+    changed = kind(**given)
+    before = result(changed)
+    setattr(changed, name, changes[name])
+    assert result(changed) == result(kind(**given | {name: changes[name]})) != before
+
+
+@pytest.mark.parametrize(("kind", "given", "changes", "name"), cases(fixed))
+def test_any_other_argument_refuses_an_assignment(kind, given, changes, name):
+    one = kind(**given)
+    with pytest.raises(cs.SamplingError, match=f"{name} cannot be set.*Make a new {kind.__name__}"):
+        setattr(one, name, 77)
+
+
+@pytest.mark.parametrize(("kind", "given", "changes", "name"), cases(prefetching))
+def test_features_that_are_assigned_for_prefetching_are_looked_up(kind, given, changes, name):
+    one = kind(**given)
+    setattr(one, name, ["absent"])
+    with pytest.raises(cs.SamplingError, match="feature 'absent'"):
+        result(one)
+
+
+def test_a_link_sampler_sends_a_random_state_to_the_sampler_that_it_wraps():
+    with pytest.raises(cs.SamplingError, match="Set random_state=1 on that one"):
+        cs.EdgePredictionSampler(cs.NeighborSampler([1])).random_state = 1
 
 
 @pytest.mark.parametrize("kind", [cs.NeighborSampler, cs.LaborSampler, cs.ShaDowKHopSampler])
@@ -128,36 +173,39 @@ def test_fanouts_count_when_assigned_or_edited(kind):
     assert result(assigned) == result(edited) == result(kind([-1])) not in before
 
 
-@pytest.mark.parametrize(
-    ("kind", "given", "name", "value"),
-    [
-        (cs.NeighborSampler, {"fanouts": [2]}, "random_state", 3),
-        (cs.SAINTSampler, {"mode": "node", "budget": 3}, "budget", 9),
-        (cs.SAINTSampler, {"mode": "node", "budget": 3}, "mode", "edge"),
-        (cs.WeightedBatchSampler, {"weights": IDS, "batch_size": 2}, "batch_size", 5),
-        (partial(cs.DataLoader, G, IDS, cs.NeighborSampler([2])), {}, "num_workers", 2),
-    ],
-)
-def test_an_assignment_gives_what_the_argument_gives(kind, given, name, value):
-    changed = kind(**given)
-    setattr(changed, name, value)
-    assert result(changed) == result(kind(**given | {name: value})) != []
+@pytest.mark.parametrize("hops", [list, tuple])
+@pytest.mark.parametrize("counts", [lambda: {"_E": 0}, lambda: np.zeros(1, int)])
+def test_a_hops_counts_by_type_count_when_edited(hops, counts):
+    by_type = counts()
+    sampler = cs.NeighborSampler(hops([by_type]))
+    for count, edges in (0, 0), (2, 2), (1, 1):
+        by_type["_E" if isinstance(by_type, dict) else 0] = count
+        assert sampler.sample(G, [0])[2][0].num_edges() == edges
+        assert G.sample_neighbors([0], by_type).num_edges() == edges
 
 
-def test_a_subclass_keeps_attributes_of_its_own():
+def test_a_subclass_follows_an_assigned_random_state():
+    class Mine(cs.NeighborSampler):
+        pass
+
+    sampler = Mine([3])
+    sampler.random_state = 1
+    assert result(sampler) == result(cs.NeighborSampler([3], random_state=1))
+
+
+def test_a_subclass_may_store_the_arguments_that_it_passes_on():
     class Loader(cs.DataLoader):
-        def __init__(self):
-            self.shuffle = "mine"
-            super().__init__(G, IDS, cs.NeighborSampler([2]))
-            self.random_state = self.indices = "mine"
+        def __init__(self, shuffle, batch_size):
+            self.shuffle = shuffle
+            super().__init__(
+                G, IDS, cs.NeighborSampler([2]), shuffle=shuffle, batch_size=batch_size
+            )
+            self.batch_size = batch_size
 
-    class Saint(cs.SAINTSampler):
-        def __init__(self):
-            super().__init__("node", 5)
-            self.mode = self.random_state = "train"
-
-    assert result(Loader()) == result(cs.DataLoader(G, IDS, cs.NeighborSampler([2])))
-    assert result(Saint()) == result(cs.SAINTSampler("node", 5))
+    loader = Loader(True, 7)
+    assert len(result(loader)) == 3
+    with pytest.raises(cs.SamplingError, match="Make a new Loader"):
+        loader.shuffle = False
 
 
 @pytest.mark.parametrize("name", ["mapping", "default"])

@@ -1,13 +1,10 @@
-"""Dropping something runs no Python code, so it cannot wait, take a lock or swallow Ctrl-C."""
+"""A loader that is dropped in the middle of an epoch makes nobody wait, and leaves no thread."""
 
 import gc
-import sys
 import threading
 
-import pytest
-
 import cugraph_sampling as cs
-from cugraph_sampling.core import memory
+from tests.support.processes import python
 
 G = cs.graph(([1, 2], [0, 0]))
 
@@ -22,23 +19,37 @@ def unfinished(num_workers):
     return batches
 
 
-@pytest.mark.parametrize(
-    "make", [lambda: unfinished(0), lambda: unfinished(2), lambda: memory.empty(10**6)]
-)
-def test_dropping_runs_no_line_of_python(make):
-    held, lines, tracer = [make()], [], sys.gettrace()
+def test_dropping_waits_for_no_batch_and_cancels_those_not_begun():
+    sampled, begun, release = [], threading.Event(), threading.Event()
 
-    def trace(frame, event, _):
-        if event == "line":
-            lines.append(frame.f_code.co_qualname)
-        return trace
+    class Slow(cs.Sampler):
+        def sample(self, g, ids):
+            if ids.item():
+                begun.set()
+                release.wait(60)
+            sampled.append(ids.item())
 
-    gc.disable()
-    sys.settrace(trace)
-    held.clear()
-    sys.settrace(tracer)
-    gc.enable()
-    assert lines == []
+    before = set(threading.enumerate())
+    batches = iter(cs.DataLoader(G, [0, 1, 2], Slow(), num_workers=1))
+    next(batches)
+    assert begun.wait(60)
+    (worker,) = set(threading.enumerate()) - before
+    del batches
+    assert sampled == [0]
+    release.set()
+    worker.join(60)
+    assert (sampled, worker.is_alive()) == ([0, 1], False)
+
+
+def test_a_script_that_holds_an_unfinished_epoch_exits():
+    done = python(
+        "-c",
+        "import cugraph_sampling as cs\n"
+        "g, sampler = cs.graph(([1], [0])), cs.NeighborSampler([1], backend='numpy')\n"
+        "batches = iter(cs.DataLoader(g, [0] * 99, sampler, num_workers=2))\n"
+        "next(batches)",
+    )
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_trainers_in_cycles_leave_no_thread():

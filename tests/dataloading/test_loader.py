@@ -1,6 +1,8 @@
 import contextlib
+import gc
 import json
 import threading
+import weakref
 from itertools import count, islice
 
 import numpy as np
@@ -167,6 +169,7 @@ class Endless:
     ],
 )
 def test_a_saved_state_resumes_with_the_same_batches(num_workers, batching, repeats):
+    cs.seed(0)
     first, second, third = (loader(num_workers=num_workers, **batching()) for _ in range(3))
     epoch(islice(first, 20))
     running = iter(first)
@@ -233,6 +236,17 @@ def test_leaving_early_leaves_nothing_running_and_little_sampled(interrupt):
     assert sampler.running() == []
     assert set(threading.enumerate()) <= before
     assert len(sampled) <= 1 + 2 * 3
+
+
+def test_a_loader_lets_go_of_a_graph_that_was_replaced():
+    g = cs.graph(([1, 2], [0, 0]))
+    g.ndata["x"] = x = torch.ones(3)
+    old, batches = weakref.ref(x), cs.DataLoader(g, [0], cs.NeighborSampler([2]))
+    batches.graph = g = cs.graph(([2, 1], [0, 0]))
+    del x
+    assert len(list(batches)) == 1
+    gc.collect()
+    assert old() is None
 
 
 def test_sampling_overlaps_the_callers_work():

@@ -215,7 +215,6 @@ def resumable(folder, rank, ranks):
 
 def leaving(folder, rank, ranks):
     """Rank 0 breaks off and ends its script, while rank 1 still needs its part."""
-    channel._PATIENCE_AT_SYS_EXIT = 0  # which must not apply
     graphs = cs.distributed.load(folder / f"parts-{ranks}"), cs.load(folder / "whole")
     loader, single = (
         cs.DataLoader(g, {"user": range(9)}, cs.NeighborSampler([2, 2]), random_state=1)
@@ -287,7 +286,7 @@ def regrouping(folder, rank, ranks):
 
 def exiting(folder, rank, ranks):
     """Rank 0 gives up, while rank 1 waits for it as it would for gradients."""
-    channel._PATIENCE_AT_END, channel._PATIENCE_AT_SYS_EXIT = 1000, 0
+    channel._LINGER_SECONDS = 0
     g = cs.distributed.load(folder / f"parts-{ranks}")
     for _ in cs.DataLoader(g, {"user": range(9)}, cs.NeighborSampler([2])):
         if rank == 0:

@@ -1,10 +1,10 @@
 """Batch samplers. Each yields lists of positions into a loader's ids, as torch's do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterable, Iterator, Sized
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core import draws
 from ...core.arguments import whole_number
@@ -12,23 +12,25 @@ from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import group_by
 from ...core.ids import as_vector
-from ...core.keys import keys_of, next_key, word
-from ...core.settable import Settable
+from ...core.keys import next_key, word
+from ...core.settable import Count, Fixed, Seeded, freeze
 from .splits import by_class, class_codes, shuffled, split_evenly
 
 
-class Batching(Settable, ABC):
+class Batching(Seeded, ABC):
     """An epoch is one order of positions, cut into batches. It is a function of one key."""
 
-    _FIXED = ("labels", "weights", "num_samples")
-    _COUNTS: ClassVar[dict[str, int]] = {"batch_size": 1}
+    batch_size = Count(least=1)
+    labels = Fixed[object]()
+    weights = Fixed[object]()
+    num_samples = Fixed[int]()
 
     def __init__(
         self, items: int, per_epoch: int, batch_size: int, drop_last: bool, random_state: int | None
     ) -> None:
         self._items, self._per_epoch = items, per_epoch
-        self.batch_size = whole_number(batch_size, "batch_size", least=1)
-        self.drop_last, self._keys = drop_last, keys_of(random_state)
+        self.batch_size, self.drop_last, self.random_state = batch_size, drop_last, random_state
+        freeze(self, num_samples=per_epoch)
 
     def __len__(self) -> int:
         return self._rounds(1)
@@ -37,7 +39,7 @@ class Batching(Settable, ABC):
         return (batch.tolist() for batch in self._epoch(next_key(self._keys)))
 
     def _rounds(self, ranks: int) -> int:
-        """The batches of each rank."""
+        """Return how many batches each rank gets."""
         full, rest = divmod(self._per_epoch, self.batch_size * ranks)
         return full + (rest > 0 and not self.drop_last)
 
@@ -47,10 +49,7 @@ class Batching(Settable, ABC):
         for number in range(first_round, self._rounds(ranks)):
             ids = order[number * size : (number + 1) * size]
             whole = ranks == 1 or len(ids) == size
-            batches = np.split(ids, ranks) if whole else self._split(ids, min(ranks, len(ids)))
-            # From Python 3.14, dropping a generator inside `yield from` runs a line of it.
-            for batch in batches:  # noqa: UP028
-                yield batch
+            yield from np.split(ids, ranks) if whole else self._split(ids, min(ranks, len(ids)))
 
     def _split(self, ids: Array, parts: int) -> list[Array]:
         return np.array_split(ids, parts)
@@ -76,7 +75,7 @@ class StratifiedBatchSampler(Batching):
 
     def __init__(
         self,
-        labels: Any,
+        labels: ArrayLike,
         batch_size: int,
         *,
         drop_last: bool = False,
@@ -105,7 +104,7 @@ class ClassBalancedBatchSampler(Batching):
 
     def __init__(
         self,
-        labels: Any,
+        labels: ArrayLike,
         batch_size: int,
         *,
         num_samples: int | None = None,
@@ -135,7 +134,7 @@ class WeightedBatchSampler(Batching):
 
     def __init__(
         self,
-        weights: Any,
+        weights: ArrayLike,
         batch_size: int,
         *,
         num_samples: int | None = None,
@@ -152,14 +151,14 @@ class WeightedBatchSampler(Batching):
         return draws.weighted(key, self._per_epoch, self._cumulative)
 
 
-def _per_epoch(num_samples: int | None, items: Sequence[Any]) -> int:
+def _per_epoch(num_samples: int | None, items: Sized) -> int:
     return len(items) if num_samples is None else whole_number(num_samples, "num_samples", least=1)
 
 
 def chosen_batching(
-    count: int, given: Iterable[Any] | None, batch_size: int, shuffle: bool, drop_last: bool
-) -> Iterable[Any]:
-    """What a loader's arguments ask for, over `count` ids."""
+    count: int, given: Iterable[object] | None, batch_size: int, shuffle: bool, drop_last: bool
+) -> Iterable[object]:
+    """Return the batch sampler that a loader's arguments ask for, over `count` ids."""
     if given is None:
         return PlainBatching(count, batch_size, bool(shuffle), drop_last)
     if batch_size not in (1, None) or shuffle or drop_last:

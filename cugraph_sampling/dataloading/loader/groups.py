@@ -7,18 +7,17 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any
 
 from ...core.devices import Array
 from ...core.errors import SamplingError
 from ...core.keys import word
+from ...core.settable import options_of
 from ...engine.batch import Batch
 from ...engine.hops import MOST_GROUPS
 from ...engine.seeds import parse_seeds
 from ...graphs.contents import GraphData
 from ...sampling.edge_values import NO_NAMES, edge_values
-from ...sampling.options import prepare
-from ..base import options_of
+from ...sampling.options import Timing, prepare
 from ..delivery import delivered
 from ..neighbor import NeighborSampler, as_minibatch, is_unmodified
 from .indices import Indices
@@ -26,11 +25,15 @@ from .indices import Indices
 MOST_BATCHES = 16
 MOST_EDGES = 1 << 22  # per group; by then the GPU, and not the host, sets the pace
 
-Shared = Callable[[GraphData, Any], Any]  # a batch's result, or None if it must be sampled alone
+# Takes the graph and the sampler, and gives a batch's result, or None if it must be sampled alone.
+Shared = Callable[[GraphData, object], object]
 
 
 class Groups:
-    """Each group is sized by the last batch, so the first batch goes alone."""
+    """Cuts an epoch's batches into groups that are sampled together.
+
+    The size of a group follows from the edges of the last batch, so the first batch goes alone.
+    """
 
     def __init__(self, sampler: NeighborSampler, indices: Indices, edge_types: int) -> None:
         self.sampler, self.indices = sampler, indices
@@ -38,8 +41,8 @@ class Groups:
         self._most = min(MOST_BATCHES, MOST_GROUPS // max(edge_types, 1))
 
     @staticmethod
-    def suit(graph: GraphData, sampler: Any) -> bool:
-        """Any other sampler, or a method that was replaced, may do what it likes with a batch."""
+    def suit(graph: GraphData, sampler: object) -> bool:
+        """Return whether batches can be grouped: on a GPU, by a plain `NeighborSampler`."""
         if type(sampler) is not NeighborSampler or graph.is_partitioned:
             return False
         on_gpu = sampler.backend == "cuda" or (sampler.backend is None and graph.device.is_cuda)
@@ -61,11 +64,12 @@ class _Group:
 
     def __init__(self, groups: Groups, members: Sequence[tuple[int, Array]]) -> None:
         self._groups, self._sampler, self._members = groups, groups.sampler, members
-        self._lock, self._asked = threading.Lock(), list[Any]()
+        self._lock = threading.Lock()
+        self._asked: list[tuple[object, Timing | None]] = []  # each batch's seeds and times
         self._sampled_from: object = None
         self._batch_at: Callable[[int], Batch] | None = None
 
-    def result(self, index: int, graph: GraphData, sampler: Any) -> Any:
+    def result(self, index: int, graph: GraphData, sampler: object) -> object:
         if sampler is not self._sampler:  # the loader was given another
             return None
         state = self._state(graph)
@@ -82,8 +86,9 @@ class _Group:
         self._groups.batch_edges = sum(
             len(x.frontier.ids) + len(x.picks.rows) for x in batch.layers
         )
-        result = sampler.assign_lazy_features(as_minibatch(graph, batch, *self._asked[index]))
-        return delivered(result, graph, sampler.output_device)
+        result = as_minibatch(graph, batch, *self._asked[index])
+        result = self._sampler.assign_lazy_features(result)
+        return delivered(result, graph, self._sampler.output_device)
 
     def _state(self, graph: GraphData) -> object:
         """Return what changes when the sampler's settings do, or the edges or their values."""

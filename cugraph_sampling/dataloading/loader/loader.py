@@ -1,9 +1,10 @@
 """DGL's DataLoader, on threads that share one graph."""
 
 import contextlib
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sized
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 from ...api.block import last_block
 from ...api.graph import Graph, data_of
@@ -12,9 +13,10 @@ from ...core.devices import Array, Gpu, device_named
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.ids import selected_ids
 from ...core.keys import bound_to
-from ...core.settable import Settable
+from ...core.settable import Count, Fixed, Setting, freeze
+from ...core.threads import forgo_helpers, run_ahead
 from ...graphs.contents import GraphData
-from ...graphs.features.tensors import torch_device
+from ...graphs.features.tensors import torch, torch_device
 from ..base import count_ids, own_keys, require_options, require_sampler
 from ..batching.samplers import Batching, chosen_batching
 from ..delivery import delivered
@@ -26,13 +28,12 @@ from .indices import Indices
 from .ranks import Share, own_share
 from .side_streams import SideStreams
 from .uva import PinnedGraph
-from .workers import Crew
 
 # torch's options for worker processes, which mean nothing to threads.
 _IGNORED = {"persistent_workers", "pin_memory", "multiprocessing_context", "timeout"}
 
 
-class DataLoader(Settable):
+class DataLoader:
     """Iterate over `graph_sampler.sample(graph, batch)` for batches of `indices`.
 
     `indices` are ids or a mask, or a dict of them by type. Batches are cut by `batch_size`,
@@ -51,13 +52,25 @@ class DataLoader(Settable):
     features. `gpu_cache={"node": {"x": rows}, "edge": ...}` keeps the most used rows on the GPU.
     """
 
-    _FIXED = (
-        *("indices", "batch_size", "shuffle", "drop_last", "batch_sampler", "seed_time"),
-        *("use_ddp", "ddp_seed", "random_state", "use_uva", "gpu_cache"),
-        *("use_prefetch_thread", "use_alternate_streams", "prefetch_factor"),
-    )
-    _COUNTS: ClassVar[dict[str, int]] = {"num_workers": 0}
-    batch_size: int | None
+    indices = Fixed[object]()
+    batch_size = Fixed[int | None]()
+    shuffle = Fixed[bool]()
+    drop_last = Fixed[bool]()
+    batch_sampler = Fixed[Iterable[object] | None]()
+    seed_time = Fixed[object]()
+    random_state = Fixed[int | None]()
+    use_ddp = Fixed[bool]()
+    ddp_seed = Fixed[int]()
+    use_uva = Fixed[bool]()
+    gpu_cache = Fixed[object]()
+    use_prefetch_thread = Fixed[bool | None]()
+    use_alternate_streams = Fixed[bool | None]()
+    prefetch_factor = Fixed[int]()
+    sampler = Fixed[Progress]()  # trainers such as Lightning call `loader.sampler.set_epoch`
+    num_workers = Count(least=0)
+
+    _pinned: PinnedGraph | None = None
+    _source: GraphData  # the graph's data, with a channel of this loader's own if it is partitioned
 
     def __init__(
         self,
@@ -76,28 +89,28 @@ class DataLoader(Settable):
         use_uva: bool = False,
         gpu_cache: Any = None,
         *,
-        batch_sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[object] | None = None,
         random_state: int | None = None,
         seed_time: Any = None,
         num_workers: int = 0,
         prefetch_factor: int | None = None,
-        **ignored: Any,
+        **ignored: object,
     ) -> None:
         for name in {name for name, value in ignored.items() if value is not None} - _IGNORED:
             raise InvalidTypeError(
                 f"DataLoader has no option {name}=. Check its spelling, or drop it."
             )
-        require_sampler(graph_sampler, "g, indices")
-        require_options(graph_sampler.sample, {} if seed_time is None else {"seed_time": None})
-        self.graph, self.graph_sampler, data = graph, graph_sampler, data_of(graph)
+        torch()  # loaded now, so that even the first epoch takes its key from torch
+        self._is_timed = seed_time is not None
+        self.graph_sampler, self.graph = graph_sampler, graph
+        data = data_of(graph)
         self._indices = Indices(indices, _reader(graph_sampler, data, indices), seed_time)
-        vars(self)["batch_size"] = batch_size if batch_sampler is None else None
         self._batching = chosen_batching(
             len(self._indices), batch_sampler, batch_size, shuffle, drop_last
         )
         self._share = Share()
         if use_ddp:
-            alike: dict[str, Any] = {
+            alike: dict[str, object] = {
                 "indices": f"{len(self._indices):,} ids with the digest {self._indices.digest()}",
                 "batch_size": getattr(self._batching, "batch_size", None),
             }
@@ -106,17 +119,15 @@ class DataLoader(Settable):
 
         device = "cuda" if use_uva and device is None else device
         target = data.device if device is None else device_named(device)
-        self._pinned = None
+        self.device = device
         if use_uva or gpu_cache:
             self._pinned = PinnedGraph(graph, target, bool(use_uva), gpu_cache)
-        self.device = None if device is None else torch_device(target)
         threaded = target.is_cuda if use_prefetch_thread is None else use_prefetch_thread
         self.num_workers = whole_number(num_workers, "num_workers", least=0) or int(threaded)
         if data.is_partitioned:  # the ranks must take their batches in the same order
             self.num_workers = min(self.num_workers, 1)
-        self._ahead = whole_number(prefetch_factor or 2, "prefetch_factor", 1)
-        self._crews: list[Crew] = []
-        self._alternate_streams = use_alternate_streams is not False
+        prefetch_factor = whole_number(prefetch_factor or 2, "prefetch_factor", least=1)
+        self._abandoned: list[ThreadPoolExecutor] = []  # of epochs that were left early
 
         self._progress = Progress(
             self._batching,
@@ -126,18 +137,59 @@ class DataLoader(Settable):
             own_keys(graph_sampler),
         )
         self._source = data.for_loader(graph_sampler)
+        freeze(
+            self,
+            batch_size=batch_size if batch_sampler is None else None,
+            shuffle=shuffle,
+            drop_last=drop_last,
+            batch_sampler=batch_sampler,
+            random_state=random_state,
+            use_ddp=use_ddp,
+            use_alternate_streams=use_alternate_streams,
+            prefetch_factor=prefetch_factor,
+            sampler=self._progress,
+        )
+
+    @Setting
+    def graph(self, value: Graph) -> Graph:
+        data = data_of(value)
+        if "_source" in vars(self):
+            self._require_unpinned("graph")
+            if data.is_partitioned or self._source.is_partitioned:
+                raise InvalidValueError(
+                    "graph cannot be changed to or from a partitioned one. Make a new DataLoader."
+                )
+            self._source = data
+        return value
+
+    @Setting
+    def graph_sampler(self, value: Any) -> Any:
+        require_sampler(value, "g, indices")
+        require_options(value.sample, {"seed_time": None} if self._is_timed else {})
+        return value
+
+    @Setting
+    def device(self, value: object) -> object:
+        self._require_unpinned("device")
+        return None if value is None else torch_device(device_named(value))
 
     def __len__(self) -> int:
         return self._share.count(self._batching)
 
     def __iter__(self) -> Iterator[Any]:
+        # The epoch starts at its first batch, since a trainer may call `set_epoch` after `iter`.
         epoch = self._progress.start_epoch(own_keys(self.graph_sampler))
-        epoch.watch(batches := self._deliver(epoch))
-        return batches
+        try:
+            for result in self._results(epoch):
+                self._progress.count_delivery(epoch)
+                yield result
+            epoch.is_finished = True
+        finally:
+            epoch.is_open = False
 
     def set_epoch(self, epoch: int) -> None:
         """Make the next iteration epoch `epoch`. Without this, epochs count up from 0."""
-        self._progress.set_epoch(whole_number(epoch, "epoch", least=0))
+        self._progress.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as plain numbers and lists."""
@@ -147,38 +199,19 @@ class DataLoader(Settable):
         """Make the next iteration go on from `state`, with the batches that would have come."""
         self._progress.restore(state)
 
-    def enable_cpu_affinity(self, *args: Any, **kwargs: Any) -> contextlib.nullcontext[None]:
+    def enable_cpu_affinity(self, *args: object, **kwargs: object) -> contextlib.nullcontext[None]:
         """A context that does nothing: there are no worker processes to pin."""
         return contextlib.nullcontext()
 
-    def _accept(self, name: str, value: Any) -> Any:
-        if "_source" not in vars(self):  # the constructor makes its own checks
-            return value
-        if name == "graph_sampler":
-            require_sampler(value, "g, indices")
-        elif name == "device" and value is not None:
-            value = torch_device(device_named(value))
-        elif name == "graph" and (data_of(value).is_partitioned or self._source.is_partitioned):
-            raise InvalidValueError(
-                "graph cannot be changed to or from a partitioned one. Make a new DataLoader."
-            )
-        if name in ("graph", "device") and self._pinned:
+    def _require_unpinned(self, name: str) -> None:
+        if self._pinned:
             raise InvalidValueError(
                 f"{name} cannot be changed under use_uva or gpu_cache. Make a new DataLoader."
             )
-        return super()._accept(name, value)
 
-    def _deliver(self, epoch: Epoch) -> Generator[Any]:
-        # No `try` or `with` may span this `yield`: it would run as a finalizer.
-        for result in self._results(epoch):
-            self._progress.count_delivery(epoch)
-            yield result
-        epoch.finished = True
-
-    def _results(self, epoch: Epoch) -> Iterator[Any]:
-        for old in [crew for crew in self._crews if crew.is_dismissed()]:
-            old.stop()  # so that the sampler never runs on more than `num_workers` threads
-            self._crews = [crew for crew in self._crews if crew is not old]
+    def _results(self, epoch: Epoch) -> Iterator[object]:
+        while self._abandoned:  # so that the sampler never runs on more than `num_workers` threads
+            self._abandoned.pop().shutdown()
         if self._pinned:
             self._pinned.start_epoch()
         # A user's batch sampler may adapt to the training, so only workers may read it ahead.
@@ -188,17 +221,34 @@ class DataLoader(Settable):
             groups = Groups(self.graph_sampler, self._indices, len(self.graph.etypes))
             batches = groups.share(batches)
         jobs = (partial(self._sample, *batch) for batch in batches)
-        results = (job() for job in jobs)
         # The ranks of a partitioned graph must take their batches in the same order.
-        if workers := min(self.num_workers, 1) if self._source.is_partitioned else self.num_workers:
-            devices = data_of(self.graph).device, self.device and device_named(self.device)
-            gpu = next((device for device in devices if isinstance(device, Gpu)), None)
-            crew = Crew(workers, SideStreams(gpu, self._alternate_streams) if gpu else None)
-            self._crews.append(crew)
-            results = crew.run_ahead(jobs, workers * self._ahead)
+        workers = min(self.num_workers, 1) if self._source.is_partitioned else self.num_workers
+        results = self._from_workers(jobs, workers) if workers else (job() for job in jobs)
         return self._in_step(results) if self._source.is_partitioned else results
 
-    def _in_step(self, results: Iterator[Any]) -> Iterator[Any]:
+    def _from_workers(self, jobs: Iterator[Callable[[], object]], workers: int) -> Iterator[object]:
+        """Yield the jobs' results in order. The end, or a job's error, leaves no thread behind."""
+        devices = data_of(self.graph).device, self.device and device_named(self.device)
+        gpu = next((device for device in devices if isinstance(device, Gpu)), None)
+        initializer = forgo_helpers if workers > 1 else None
+        pool = ThreadPoolExecutor(workers, "cugraph-sampling-worker", initializer)
+        depth, is_abandoned = workers * self.prefetch_factor, False
+        try:
+            if gpu:
+                side = SideStreams(gpu, alternate=self.use_alternate_streams is not False)
+                on_streams = (partial(side.run, job) for job in jobs)
+                yield from map(side.hand_over, run_ahead(pool, on_streams, depth))
+            else:
+                yield from run_ahead(pool, jobs, depth)
+        except (GeneratorExit, KeyboardInterrupt):
+            # Ctrl-C must not wait, nor may the collector, which can close this on any thread.
+            is_abandoned = True
+            self._abandoned.append(pool)
+            raise
+        finally:
+            pool.shutdown(wait=not is_abandoned, cancel_futures=True)
+
+    def _in_step(self, results: Iterator[object]) -> Iterator[object]:
         """Tell the other ranks when this one leaves the epoch."""
         with self._source.epoch():
             yield from results
@@ -206,11 +256,12 @@ class DataLoader(Settable):
     def _sampled_graph(self) -> Graph:
         return self._pinned.current() if self._pinned else self.graph
 
-    def _sample(self, key: int, positions: Array, shared: Shared | None = None) -> Any:
+    def _sample(self, key: int, positions: Array, shared: Shared | None = None) -> object:
         g = self._sampled_graph()
         graph = data_of(g)
         with self._source.batch(self.graph_sampler), bound_to(key):
-            if (result := shared and shared(graph, self.graph_sampler)) is None:
+            result = shared(graph, self.graph_sampler) if shared else None
+            if result is None:
                 place = "cpu" if takes_host_ids(self.graph_sampler) else None
                 ids, options = self._indices.batch(positions, place)
                 result = self.graph_sampler.sample(g, ids, **options)
@@ -219,10 +270,10 @@ class DataLoader(Settable):
             return delivered(result, graph, self.device)
 
 
-def _reader(sampler: Any, graph: GraphData, indices: Any) -> Callable[[Any, Any], Array]:
+def _reader(sampler: object, graph: GraphData, indices: Any) -> Callable[[Any, Any], Array]:
     """Return what checks one type's share of `indices`."""
 
-    def ids(name: Any, given: Any) -> Array:
+    def ids(name: Hashable, given: object) -> Array:
         what = "seed" if name is None else f"{name!r} seed"
         return selected_ids(given, count_ids(sampler, graph, name), what)
 

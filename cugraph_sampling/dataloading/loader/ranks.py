@@ -12,7 +12,7 @@ from ..batching.samplers import Batching
 
 # A Gloo group lasts as long as the default one, because under old releases of torch, destroying it
 # right after a collective can deadlock.
-_beside_default: "WeakKeyDictionary[Any, Any]" = WeakKeyDictionary()
+_beside_default: "WeakKeyDictionary[object, object]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Share:
     ranks: int = 1
     root: int | None = None  # of the order of the ids, on which all ranks must agree
 
-    def count(self, batching: Iterable[Any]) -> int:
+    def count(self, batching: Iterable[object]) -> int:
         if isinstance(batching, Batching):
             return batching._rounds(self.ranks)  # noqa: SLF001
         return -(-len(batching) // self.ranks)  # type: ignore[arg-type]
@@ -40,7 +40,7 @@ def process_group(needed_by: str) -> Any:
     return dist
 
 
-def own_share(ddp_seed: int, alike: Mapping[str, Any]) -> Share:
+def own_share(ddp_seed: int, alike: Mapping[str, object]) -> Share:
     """Return this rank's share, once all ranks are seen to have the same values in `alike`."""
     root, dist = root_of(ddp_seed, "ddp_seed"), process_group("use_ddp=True")
     share = Share(dist.get_rank(), dist.get_world_size(), root)

@@ -1,7 +1,7 @@
 """Samplers that give one induced subgraph round the seeds, for a model of any depth."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -15,6 +15,7 @@ from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import group_by, groups_of, spread, to_global
 from ...core.keys import next_key, word
 from ...core.schema import Schema
+from ...core.settable import Setting
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.fanout import parse_fanouts
@@ -26,20 +27,24 @@ from ...graphs.features.sets import NID
 from ...graphs.ops.derived import induced
 from ...sampling.edge_values import Names
 from ...sampling.options import Options, parse_options, prepare
-from ..base import Configured, count_nodes
+from ..base import ConfiguredSampler, count_nodes
 from ..delivery import FeatureNames
 from .base import SubgraphSampler, as_positions, edges_among
 
+Budget = int | Mapping[Any, int]  # new nodes in one hop, for every node type or by type
 
-class _AroundSeeds(Configured, SubgraphSampler, ABC):
-    def _accept(self, name: str, value: Any) -> Any:
-        if name == "prefetch_node_feats":
-            self.prefetch_ndata = value
-        elif name == "prefetch_edge_feats":
-            self.prefetch_edata = value
-        elif name == "budgets":
-            _require_hops(value)
-        return super()._accept(name, value)
+
+class _AroundSeeds(ConfiguredSampler, SubgraphSampler, ABC):
+    # DGL gives these samplers other names for what they prefetch.
+    @Setting
+    def prefetch_node_feats(self, names: FeatureNames) -> FeatureNames:
+        self.prefetch_ndata = names or []
+        return names
+
+    @Setting
+    def prefetch_edge_feats(self, names: FeatureNames) -> FeatureNames:
+        self.prefetch_edata = names or []
+        return names
 
     def sample(self, g: Graph, seed_nodes: Any, exclude_eids: Any = None) -> tuple[Any, Any, Graph]:
         """The input nodes, the output nodes, and the subgraph, whose first nodes are the seeds."""
@@ -62,7 +67,7 @@ class _AroundSeeds(Configured, SubgraphSampler, ABC):
             outputs = subgraph.ndata[NID][: len(seeds.nodes.ids)]
         return subgraph.ndata[NID], outputs, subgraph
 
-    def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
+    def _count_ids(self, graph: GraphData, type_name: Hashable) -> int | None:
         return count_nodes(graph, type_name)
 
     @abstractmethod
@@ -72,7 +77,7 @@ class _AroundSeeds(Configured, SubgraphSampler, ABC):
 class ShaDowKHopSampler(_AroundSeeds):
     """The subgraph induced by what `NeighborSampler` reaches (Zeng et al., 2021), as in DGL."""
 
-    _SETTINGS = attrgetter("replace", "prob", "backend")
+    _WATCHED = attrgetter("fanouts", "replace", "prob", "backend")
 
     def __init__(
         self,
@@ -109,9 +114,11 @@ class HGTSampler(_AroundSeeds):
     are drawn without replacement in proportion to the square of what they have received.
     """
 
+    _WATCHED = attrgetter("fanout", "backend")
+
     def __init__(
         self,
-        budgets: Sequence[int | Mapping[Any, int]],
+        budgets: Sequence[Budget],
         fanout: int = 50,
         *,
         prefetch_node_feats: FeatureNames = None,
@@ -122,11 +129,16 @@ class HGTSampler(_AroundSeeds):
     ) -> None:
         prefetch = prefetch_node_feats, prefetch_edge_feats
         super().__init__(*prefetch, output_device, random_state, backend)
-        _require_hops(budgets)
-        self.budgets, self.fanout = list(budgets), fanout
+        self.budgets, self.fanout = budgets, fanout
         self._options()
 
-    def _options(self) -> Options:
+    @Setting
+    def budgets(self, value: Sequence[Budget]) -> list[Budget]:
+        if not isinstance(value, list | tuple):
+            raise InvalidTypeError(f"budgets takes a list with one entry per hop, not {value!r}.")
+        return list(value)
+
+    def _parse(self) -> Options:
         fanouts = (whole_number(self.fanout, "fanout", least=-1),)
         return parse_options(Settings(fanouts, onward=Onward.EVERY_PICK, backend=self.backend))
 
@@ -135,7 +147,7 @@ class HGTSampler(_AroundSeeds):
 
 
 def nodes_by_budget(
-    plan: Plan, seeds: Seeds, budgets: Sequence[Any], limits: Restrictions | None, key: int
+    plan: Plan, seeds: Seeds, budgets: Sequence[Budget], limits: Restrictions | None, key: int
 ) -> Nodes:
     """Choose `HGTSampler`'s nodes, on the host. Each type has its seeds first."""
     graph, latest = plan.snapshot, seeds
@@ -170,12 +182,7 @@ def _shares(plan: Plan, seeds: Seeds, limits: Restrictions | None, key: int) -> 
     return neighbors + bases[types], np.repeat(1 / sizes, sizes)
 
 
-def _require_hops(budgets: Any) -> None:
-    if not isinstance(budgets, list | tuple):
-        raise InvalidTypeError(f"budgets takes a list with one entry per hop, not {budgets!r}.")
-
-
-def _counts(schema: Schema, budget: Any) -> Array:
+def _counts(schema: Schema, budget: Budget) -> Array:
     named = budget if isinstance(budget, Mapping) else dict.fromkeys(schema.node_types, budget)
     counts = np.zeros(len(schema.node_types), np.int64)
     for name, count in named.items():

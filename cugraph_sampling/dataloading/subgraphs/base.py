@@ -5,7 +5,7 @@ from typing import Any
 from ...api.graph import Graph
 from ...core.devices import Array, device_of, to_host
 from ...core.grouping import spread
-from ...core.keys import keys_of
+from ...core.settable import Seeded
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.snapshot import Snapshot
@@ -15,7 +15,9 @@ from ..base import Sampler
 from ..delivery import FeatureNames, delivered, set_edge_lazy_features, set_node_lazy_features
 
 
-class SubgraphSampler(Sampler):
+class SubgraphSampler(Seeded, Sampler):
+    """A sampler whose batch is one graph, with features gathered ahead as DGL's are."""
+
     def __init__(
         self,
         prefetch_ndata: FeatureNames,
@@ -26,7 +28,7 @@ class SubgraphSampler(Sampler):
     ) -> None:
         self.prefetch_ndata, self.prefetch_edata = prefetch_ndata or [], prefetch_edata or []
         self.output_device = output_device
-        self._keys, self.backend = keys_of(random_state), backend
+        self.random_state, self.backend = random_state, backend
 
     def _finish(self, data: GraphData, graph: GraphData) -> Graph:
         subgraph = Graph(data)

@@ -15,6 +15,7 @@ from ...core.errors import InvalidValueError, import_extra
 from ...core.files import atomic_write
 from ...core.grouping import group_by, sorted_distinct
 from ...core.ids import host_ids
+from ...core.settable import Fixed, freeze
 from ...engine.plan import backend_for
 from ...engine.seeds import by_node_type
 from ...engine.snapshot import Snapshot
@@ -31,18 +32,21 @@ class ClusterGCNSampler(SubgraphSampler):
     node counts. `cache_path` keeps that cut in a NumPy file, which only this graph can reuse.
     """
 
-    _FIXED = (
-        *("g", "k", "partition", "mode", "cache_path"),
-        *("balance_ntypes", "balance_edges", "random_state"),
-    )
-    k: int
+    g = Fixed[Graph]()
+    k = Fixed[int]()
+    partition = Fixed[object]()
+    mode = Fixed[str]()
+    cache_path = Fixed[str | Path | None]()
+    balance_ntypes = Fixed[None]()
+    balance_edges = Fixed[bool]()
+    random_state = Fixed[int | None]()  # it draws nothing
 
     def __init__(
         self,
         g: Graph,
         k: int,
         cache_path: str | Path | None = None,
-        balance_ntypes: Any = None,
+        balance_ntypes: None = None,
         balance_edges: bool = False,
         mode: str = "k-way",
         prefetch_ndata: FeatureNames = None,
@@ -53,7 +57,7 @@ class ClusterGCNSampler(SubgraphSampler):
         backend: str | None = None,
     ) -> None:
         super().__init__(prefetch_ndata, prefetch_edata, output_device, backend=backend)
-        snapshot, vars(self)["k"] = data_of(g).snapshot, whole_number(k, "k", least=1)
+        snapshot, self.k = data_of(g).snapshot, whole_number(k, "k", least=1)
         if self.k > max(snapshot.num_nodes, 1):
             raise InvalidValueError(
                 f"k={k} exceeds the {snapshot.num_nodes:,} nodes. Use fewer parts."
@@ -67,6 +71,7 @@ class ClusterGCNSampler(SubgraphSampler):
             parts = _given_parts(snapshot, partition, self.k)
         self._members, self._offsets = group_by(parts, self.k, np)
         self._node_offsets = snapshot.node_offsets
+        freeze(self, mode=mode, cache_path=cache_path, balance_edges=balance_edges)
 
     def sample(self, g: Graph, partition_ids: Any) -> Graph:
         """The subgraph that the nodes of these parts induce."""
@@ -82,7 +87,7 @@ class ClusterGCNSampler(SubgraphSampler):
             subgraph_of(graph, backend_for(graph.snapshot, self.backend), nodes), graph
         )
 
-    def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
+    def _count_ids(self, graph: GraphData, type_name: object) -> int | None:
         return self.k
 
 

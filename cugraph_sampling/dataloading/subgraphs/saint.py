@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...core.devices import HOST, Array, Device, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import counts_of, groups_of, offsets_of, spread, to_global
 from ...core.keys import next_key, word
-from ...core.settable import is_built_in
+from ...core.settable import Configured, Count
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.plan import backend_for
@@ -48,7 +49,7 @@ class Tally(NamedTuple):
     edges: Array
 
 
-class SAINTSampler(SubgraphSampler):
+class SAINTSampler(Configured["SaintDraw"], SubgraphSampler):
     """Each call draws nodes, and gives their induced subgraph with `NID` and `EID`.
 
     "node" draws `budget` nodes in proportion to out-degree (at least 1). "edge" draws `budget`
@@ -60,6 +61,9 @@ class SAINTSampler(SubgraphSampler):
     `ndata["node_norm"]`, by which to multiply each node's loss before summing. They are estimated
     once per graph from subgraphs that hold `coverage` times as many nodes as the graph.
     """
+
+    _WATCHED = attrgetter("mode", "budget")
+    coverage = Count(least=1)
 
     def __init__(
         self,
@@ -76,35 +80,30 @@ class SAINTSampler(SubgraphSampler):
         backend: str | None = None,
     ) -> None:
         super().__init__(prefetch_ndata, prefetch_edata, output_device, random_state, backend)
-        self._draw, self.cache, self.normalize = SaintDraw.parse(mode, budget), cache, normalize
-        self._coverage = whole_number(coverage, "coverage", least=1)
-        if is_built_in(self):  # a subclass may use these names for its own ends
-            self.mode, self.budget, self.coverage = mode, budget, coverage
+        self.mode, self.budget, self.cache = mode, budget, cache
+        self.normalize, self.coverage = normalize, coverage
+        self._options()
 
     def sample(self, g: Graph, indices: Any = None) -> Graph:
         """`indices` are ignored, as in DGL; a loader's ids only set the steps per epoch."""
-        graph = data_of(g)
-        if is_built_in(self):
-            self._draw = SaintDraw.parse(self.mode, self.budget)
-            self._coverage = whole_number(self.coverage, "coverage", least=1)
-        if self._draw.mode == "walk":
+        graph, draw = data_of(g), self._options()
+        if draw.mode == "walk":
             backend_for(graph.snapshot, self.backend, "walks")  # a GPU checks those kernels too
         steps, home = backend_for(graph.snapshot, self.backend), home_of(graph)
         with home.device.activate():
-            if self.cache:
-                running = home.derived(
-                    ("saint", self._draw.mode), lambda: self._draw.running_weights(home)
-                )
-            else:
-                running = self._draw.running_weights(home)
-            nodes_for = partial(self._draw.nodes, home, steps, running)
+            weigh = partial(draw.running_weights, home)
+            running = home.derived((RunningWeights, draw.mode), weigh) if self.cache else weigh()
+            nodes_for = partial(draw.nodes, home, steps, running)
             drawn = _subgraph(steps, nodes_for(next_key(self._keys)))
             subgraph = induced(graph, drawn.nodes, drawn.edges, steps.snapshot.device)
             if self.normalize:
-                key = "saint tally", self._draw, self._coverage
-                tally = home.derived(key, lambda: presample(home, steps, nodes_for, self._coverage))
+                key = Tally, draw, self.coverage
+                tally = home.derived(key, lambda: presample(home, steps, nodes_for, self.coverage))
                 _add_norms(subgraph, home, drawn, tally)
         return self._finish(subgraph, graph)
+
+    def _parse(self) -> "SaintDraw":
+        return SaintDraw.parse(self.mode, self.budget)
 
 
 def _subgraph(steps: Backend, drawn_ids: Array) -> _Drawn:
@@ -118,7 +117,10 @@ def presample(
     coverage: int,
     shown: bool = True,
 ) -> Tally:
-    """Its keys are fixed, so that it does not matter which batch or thread runs it."""
+    """Count how often sampled subgraphs hold each node and edge.
+
+    Its random keys are fixed, so that it does not matter which batch or thread runs it.
+    """
     from rich.console import Console
     from rich.progress import Progress
 
@@ -147,7 +149,10 @@ def _global_edges(home: Snapshot, edges: Picks) -> Array:
 
 
 def _add_norms(subgraph: GraphData, home: Snapshot, drawn: _Drawn, tally: Tally) -> None:
-    """The subgraph at hand counts as one more. That removes the bias of 1/count, and zeros."""
+    """Store GraphSAINT's `node_norm` and `edge_norm` on the subgraph.
+
+    It counts as one more presampled subgraph, which removes the bias of 1/count, and zeros.
+    """
     offsets, rows, xp = drawn.nodes.offsets, home.device.put(drawn.edges.rows), home.device.xp
     held = tally.nodes[_global_nodes(home, drawn.nodes)].astype(np.float64) + 1
     sizes = spread(np.diff(home.node_offsets), offsets, len(held), xp)
@@ -186,7 +191,7 @@ class SaintDraw:
         return SaintDraw(mode, budget, length)
 
     def running_weights(self, home: Snapshot) -> RunningWeights | None:
-        """None where all are equally likely."""
+        """Return the weights by which nodes or edges are drawn, or None if they are equal."""
         if self.mode == "walk":
             return None
         xp = home.device.xp

@@ -1,6 +1,5 @@
 """A `BaseSampler` for PyG's `NodeLoader` and `LinkLoader`."""
 
-import contextlib
 import copy
 import math
 from collections.abc import Mapping
@@ -20,6 +19,7 @@ from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError
 from ...core.ids import as_array, is_tensor
 from ...core.keys import root_of
+from ...core.settable import Configured, Fixed, Setting, freeze
 from ...core.times import read_times
 from ...dataloading.links.births import Existing, existing
 from ...engine.batch import Nodes
@@ -33,15 +33,8 @@ from ...sampling.options import Options, parse_options, prepare
 from .inputs.choice import source_of
 from .outputs import counts_per_hop, merged_hops, output_of, torch_key
 
-_SETTINGS = attrgetter(
-    *("num_neighbors.values", "num_neighbors.default", "subgraph_type"),
-    *("replace", "disjoint", "temporal_strategy"),
-)
-# PyG reads these at each call too, but they are its own tables, in its own order of edges.
-_FIXED = "node_time", "edge_time", "edge_weight", "sample_direction"
 
-
-class NeighborSampler(BaseSampler):  # type: ignore[misc]
+class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ignore[misc]
     """Takes the arguments of PyG's `NeighborSampler`, and like it follows `torch.manual_seed`.
 
     `data` may be our `Graph`. It samples where the edges lie. `is_sorted` and `share_memory`
@@ -49,6 +42,16 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
     `num_neighbors`, `subgraph_type`, `replace`, `disjoint`, `temporal_strategy` and
     `keep_orig_edges` are attributes that are read at each call.
     """
+
+    _WATCHED = attrgetter(
+        *("num_neighbors.values", "num_neighbors.default", "subgraph_type"),
+        *("replace", "disjoint", "temporal_strategy"),
+    )
+    # PyG reads these at each call too, but they are its own tables, in its own order of edges.
+    node_time = Fixed[object]()
+    edge_time = Fixed[object]()
+    edge_weight = Fixed[object]()
+    sample_direction = Fixed[str]()
 
     def __init__(
         self,
@@ -81,26 +84,24 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
         self.subgraph_type = subgraph_type if directed else "induced"
         self.temporal_strategy, self.keep_orig_edges = temporal_strategy, False
-        self._parsed: tuple[Any, Options, int] | None = None
+        freeze(self)
         # Builds the tables now, so that forked workers share them.
         self._draw({}, {} if time_attr else None, random_key=0)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in _FIXED:
-            raise InvalidValueError(
-                f"{name} cannot be assigned. Edit the graph's own tensor in place, or make a new "
-                "sampler."
-            )
-        if name == "num_neighbors" and not isinstance(value, NumNeighbors):
-            if isinstance(value, Mapping) and self._types and self._graph is self.source.data:
-                value = {self._types.edge_type(key): part for key, part in value.items()}
-            value = NumNeighbors(value)
-        elif name == "subgraph_type":
-            kinds = "directional", "bidirectional", "induced"
-            value = one_of(getattr(value, "value", value), name, kinds)
-        elif name == "disjoint":
-            value = bool(value) or self._names.time is not None
-        super().__setattr__(name, value)
+    @Setting
+    def num_neighbors(self, value: object) -> NumNeighbors:
+        if isinstance(value, Mapping) and self._types and self._graph is self.source.data:
+            value = {self._types.edge_type(key): part for key, part in value.items()}
+        return value if isinstance(value, NumNeighbors) else NumNeighbors(value)
+
+    @Setting
+    def subgraph_type(self, value: object) -> str:
+        kinds = "directional", "bidirectional", "induced"
+        return one_of(getattr(value, "value", value), "subgraph_type", kinds)
+
+    @Setting
+    def disjoint(self, value: bool) -> bool:
+        return bool(value) or self._names.time is not None
 
     def sample_from_nodes(self, index: Any, **kwargs: Any) -> Any:
         """Sample around the nodes of a `NodeSamplerInput`."""
@@ -118,12 +119,8 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
         out.metadata = tuple(_moved(part, graph.device) for part in out.metadata)
         return self._shaped(out)
 
-    def _options(self) -> tuple[Options, int]:
-        """Return what the attributes ask for at this moment, and the number of hops."""
-        parsed, asked = self._parsed, _SETTINGS(self)
-        with contextlib.suppress(ValueError, RuntimeError):  # arrays do not compare as a whole
-            if parsed and parsed[0] == asked:
-                return parsed[1:]
+    def _parse(self) -> tuple[Options, int]:
+        """Return the options and the number of hops."""
         hops = self._per_hop()
         fanouts = parse_fanouts(hops or [0], "num_neighbors")
         settings = Settings(fanouts, "in", self.replace, Onward.NEW_NODES, disjoint=self.disjoint)
@@ -133,7 +130,6 @@ class NeighborSampler(BaseSampler):  # type: ignore[misc]
             raise InvalidValueError(
                 "subgraph_type='induced' cannot be disjoint or temporal. Use 'directional'."
             )
-        self._parsed = copy.deepcopy(asked), options, len(hops)
         return options, len(hops)
 
     def _per_hop(self) -> list[Any]:
