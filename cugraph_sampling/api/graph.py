@@ -24,9 +24,8 @@ from ..engine.plan import Settings
 from ..engine.rules import Onward
 from ..engine.seeds import parse_edges, parse_seeds
 from ..graphs.contents import GraphData
-from ..graphs.features.sets import EID, Selection
+from ..graphs.features.sets import Selection
 from ..graphs.features.tensors import copied_ids
-from ..graphs.features.values import Rows
 from ..graphs.features.views import TypesView
 from ..graphs.labels import lists
 from ..graphs.labels.frames import edge_frame
@@ -167,7 +166,7 @@ class Graph(TypedEdges):
         `data` is a dict of new rows by table; a frame or files of edges, whose new nodes `nodes`
         may list; or `(u, v)` or `(u, v, features)`, or a dict of those. It is read as at the
         build, unless `options` give others. Old nodes and edges keep their numbers. The
-        two graphs share the tensors of the types that did not grow, so a write reaches both.
+        two graphs share the matrices of the types that did not grow, so a write reaches both.
         """
         return Graph(append(self._data, data, nodes, **options))
 
@@ -251,7 +250,10 @@ def handed_out(graph: GraphData, device: Any = None) -> Graph:
 def remove_edges(
     g: Graph, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
 ) -> Graph:
-    """Without the edges `eids` of one type. The rest keep their order and their features."""
+    """Without the edges `eids` of one type. The rest keep their order and their features.
+
+    The mirrors that `add_reverse`, `undirected` or a table's link made of them go too.
+    """
     graph = data_of(g)
     edge_type = graph.schema.edge_type(etype)
     ids = host_ids(eids, graph.snapshot.count_edges(edge_type), "edge")
@@ -357,7 +359,7 @@ def edge_subgraph(
     """
     data = data_of(graph)
     ids, offsets = parse_edges(data.snapshot, edges)
-    result = with_edges(data, ids, offsets, store_ids)
+    result = with_edges(data, ids, offsets, store_ids, data.mirrors.among(ids, offsets))
     if relabel_nodes:
         (result,) = compacted([result], Nodes.none(data.schema), store_ids)[0]
     return handed_out(result, output_device)
@@ -374,9 +376,9 @@ def in_subgraph(
     """All in-edges of `nodes`, over the same nodes, or with `relabel_nodes` over their ends."""
     result = data_of(sample_neighbors(graph, nodes, -1, random_state=0))
     if not store_ids:
-        ids = result.edge_features.features[EID].rows
-        assert isinstance(ids, Rows)
-        result = with_edges(data_of(graph), ids.flat, ids.offsets, store_ids=False)
+        edges = result.edge_features
+        assert isinstance(edges, Selection)
+        result = with_edges(data_of(graph), edges.ids, edges.offsets, store_ids=False)
     if relabel_nodes:
         (result,) = compacted([result], Nodes.none(result.schema), store_ids)[0]
     return handed_out(result, output_device)

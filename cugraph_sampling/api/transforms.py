@@ -12,7 +12,7 @@ from ..engine.hops import renumber
 from ..engine.plan import backend_for
 from ..engine.seeds import parse_nodes
 from ..engine.snapshot import Naming
-from ..graphs.features.regrouping import regrouped
+from ..graphs.features.sets import regrouped
 from ..graphs.features.tensors import Tensor, torch
 from ..graphs.ops.derived import (
     compacted,

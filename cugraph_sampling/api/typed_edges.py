@@ -265,13 +265,10 @@ class TypedEdges:
     @contextlib.contextmanager
     def local_scope(self) -> Iterator[None]:
         """Features assigned or deleted inside are restored on leaving."""
-        sets = [features.owner() for features in self._data.feature_sets]
-        saved = [dict(features.features) for features in sets]
-        try:
+        with contextlib.ExitStack() as scopes:
+            for features in self._data.feature_sets:
+                scopes.enter_context(features.scope())
             yield
-        finally:
-            for features, before in zip(sets, saved, strict=True):
-                features.features = before
 
     def local_var(self) -> Self:
         """A new object with the same edges and features, whose assignments are its own."""

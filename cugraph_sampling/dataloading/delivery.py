@@ -7,8 +7,8 @@ from ..api.typed_edges import TypedEdges, contents_of
 from ..core.errors import unknown_name
 from ..core.ids import as_array
 from ..graphs.contents import Contents, GraphData
+from ..graphs.features.columns import View
 from ..graphs.features.sets import NID, FeatureSet, LazyFeature
-from ..graphs.features.values import Deferred
 
 
 def delivered(result: Any, graph: GraphData, device: Any) -> Any:
@@ -107,7 +107,7 @@ def _gather(features: FeatureSet, origin: FeatureSet, origin_group: Any) -> None
             known = origin.features if group is None else origin.names(origin_group(group))
             raise unknown_name(f"{features.noun} feature", name, list(known))
         for g in having:
-            if not features.features[key].requires_grad(g):
+            if not features.column(key, g).requires_grad:
                 features.read(key, g)
 
 
@@ -123,4 +123,4 @@ def _borrow(
     for group, source in groups.items():
         if origin.has(name, source):
             ids = features.read(NID, group) if given_ids is None else given_ids
-            features.assign(key, group, Deferred(origin.features[name], source, as_array(ids)))
+            features.assign(key, group, View(origin.column(name, source), as_array(ids)))

@@ -18,7 +18,6 @@ from ..engine.plan import Settings
 from ..engine.seeds import parse_seeds
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, copied_ids
-from ..graphs.features.values import Feature, Rows
 from ..graphs.ops.derived import blocks_of
 from ..sampling.edge_values import Names
 from ..sampling.options import Options, Timing, parse_options, prepare
@@ -127,8 +126,7 @@ def as_minibatch(
     names, blocks = graph.schema.node_types, blocks_of(graph, batch)
     if batch.layers[0].picks.weights is not None:
         for block, layer in zip(blocks, reversed(batch.layers), strict=True):
-            weights = Feature(Rows(layer.picks.weights, layer.picks.offsets))
-            block.edge_features.features["edge_weights"] = weights
+            block.edge_features.assign_flat("edge_weights", layer.picks.weights)
     inputs = _split_ids(batch.layers[-1].reached)
     outputs = _split_ids(batch.layers[0].frontier)
     if timing:

@@ -1,7 +1,8 @@
 """One rank's view of a partitioned graph. It has the whole graph's types, counts and ids."""
 
 import contextlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -19,8 +20,10 @@ from ..dataloading.subgraphs.saint import SAINTSampler
 from ..engine.rules import EdgeValues
 from ..engine.snapshot import Snapshot
 from ..graphs.contents import GraphData
+from ..graphs.features.columns import Column, Feature, View
+from ..graphs.features.mirrors import NO_MIRRORS, Mirrors
 from ..graphs.features.sets import FeatureSet
-from ..graphs.features.values import Feature, Resident, Rows
+from ..graphs.features.tables import Watch
 from ..io.options import PathName
 from ..io.parts.reading import Part
 from ..sampling.edge_values import Names, edge_values
@@ -111,9 +114,14 @@ class PartitionedData(GraphData):
         self._ranks, own = Ranks(part, self._channel), part.graph
         snapshot = _PartitionedSnapshot(self._ranks)
         nodes = self._remote(part.node_features, snapshot.node_offsets)
-        super().__init__(snapshot, nodes, self._remote(own.edge_features, snapshot.edge_offsets))
-        self._as_loaded = dict(self.node_features.features), dict(self.edge_features.features)
-        self._own_edge_features = dict(own.edge_features.features)
+        edges = self._remote(own.edge_features, snapshot.edge_offsets, part.mirrors, part.shared)
+        super().__init__(snapshot, nodes, edges)
+        # What this rank draws from: its own edges, with the features that samplers have named.
+        self._local = GraphData(
+            own.snapshot, own.node_features.emptied(), own.edge_features.emptied()
+        )
+        self._watches: dict[tuple[str, Hashable], Watch] = {}
+        nodes.on_delete = edges.on_delete = partial(_forget, self._local, self._watches)
 
     def for_loader(self, sampler: Any) -> GraphData:
         with self.batch(sampler):
@@ -146,55 +154,72 @@ class PartitionedData(GraphData):
             self.local_edges(options_of(sampler).names)
 
     def local_edges(self, names: Names) -> GraphData:
-        own = self.part.graph
+        local = self._local
         for name in {names.prob, names.mask, names.time} - {None}:
-            _assign(own.edge_features, name, self._own_edge_feature(name))
-        _assign(own.node_features, names.time, self._whole_node_feature(names.time))
-        return own
+            self._follow(name, self.edge_features, local.edge_features, self._own_rows)
+        if names.time is not None:
+            self._follow(names.time, self.node_features, local.node_features, self._all_rows)
+        return local
 
-    def _own_edge_feature(self, name: Hashable) -> Feature | None:
-        """As it was loaded, or this part's rows of one that was assigned since."""
-        feature, own = self.edge_features.features.get(name), self.part.graph.snapshot
-        if feature is None or (feature is self._as_loaded[1].get(name) and not feature.held):
-            return feature and self._own_edge_features[name]
-        rows = Rows(self.part.edge_ids, own.edge_offsets, feature)
-        return own.cache.latest(("assigned", name), feature, lambda _: Feature(rows))
+    def _follow(
+        self,
+        name: Hashable,
+        whole: FeatureSet,
+        local: FeatureSet,
+        localize: Callable[[Column, int], Column],
+    ) -> None:
+        """Give the local graph the feature `name` as the whole graph has it now."""
+        old = self._watches.get((whole.noun, name))
+        if old and old.is_current(whole):
+            return
+        watch, columns = Watch(whole, name), {}
+        for t, column in watch.columns.items():
+            is_same = old is not None and old.versions.get(t) == watch.versions[t]
+            columns[t] = local.column(name, t) if is_same else localize(column, t)
+        local.replace(name, Feature(columns) if columns else None)
+        self._watches[whole.noun, name] = watch
 
-    def _whole_node_feature(self, name: Hashable) -> Feature | None:
+    def _own_rows(self, column: Column, edge_type: int) -> Column:
+        """Return the rows of this part's edges, from its files or from what was assigned."""
+        own = self.part.graph
+        if isinstance(column.values, RemoteRows):
+            return own.edge_features.column(column.values.name, edge_type)
+        start, stop = own.snapshot.edge_offsets[edge_type : edge_type + 2]
+        return View(column, self.part.edge_ids[start:stop])
+
+    def _all_rows(self, column: Column, node_type: int) -> Column:
         """An edge takes the time of the node that it reaches, which any rank may own."""
-        feature, counts = (
-            self.node_features.features.get(name),
-            np.diff(self.snapshot.node_offsets),
-        )
-        if feature is None or feature is not self._as_loaded[0].get(name) or feature.held:
-            return feature
-
-        def fetch() -> Feature:
-            with self._channel.batch():
-                types = filter(feature.has, range(len(counts)))
-                return Feature(None, {t: feature.load(t, np.arange(counts[t])) for t in types})
-
-        return self.snapshot.cache.get(("whole", name), fetch)
+        if not isinstance(column.values, RemoteRows):
+            return column
+        with self._channel.batch():
+            return Column(column.load(np.arange(self.snapshot.count_nodes(node_type))))
 
     def _values(self, names: Names) -> EdgeValues:
         return edge_values(self, names, self.part.direction)[0]
 
-    def _remote(self, own: FeatureSet, offsets: Array) -> FeatureSet:
-        counts = np.diff(offsets).tolist()
+    def _remote(
+        self,
+        own: FeatureSet,
+        offsets: Array,
+        mirrors: Mirrors = NO_MIRRORS,
+        shared: Mapping[Hashable, list[int]] = {},
+    ) -> FeatureSet:
+        """Return the whole graph's features, of which `own` has this part's rows."""
+        counts, features = np.diff(offsets).tolist(), {}
+        for name, feature in own.features.items():
+            forward_of = {t: mirrors.forward_of[t] for t in shared.get(name, ())}
+            columns = {
+                t: Column(RemoteRows(self._ranks, own.noun, name, t, counts[t]), is_stored=True)
+                for t in feature.columns.keys() - forward_of
+            }
+            features[name] = Feature(columns, forward_of)
+        return FeatureSet(own.noun, offsets, HOST, features, mirrors)
 
-        def remote(name: Hashable) -> Feature:
-            having = (t for t in range(len(counts)) if own.has(name, t))
-            parts = {t: RemoteRows(self._ranks, own.noun, name, t, counts[t]) for t in having}
-            return Feature(Resident(parts))
 
-        return FeatureSet(own.noun, offsets, HOST, {name: remote(name) for name in own.features})
-
-
-def _assign(features: FeatureSet, name: Hashable, feature: Feature | None) -> None:
-    if feature is None:
-        features.features.pop(name, None)
-    else:
-        features.features[name] = feature
+def _forget(local: GraphData, watches: dict[tuple[str, Hashable], Watch], name: Hashable) -> None:
+    for features in local.node_features, local.edge_features:
+        watches.pop((features.noun, name), None)
+        features.replace(name, None)
 
 
 def _reads_all_edges(negative_sampler: Any) -> bool:

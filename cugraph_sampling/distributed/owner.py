@@ -86,16 +86,14 @@ class Owner:
         return out._replace(runs=out.runs[:runs])._asdict()
 
     def _node_rows(self, question: Message) -> Message:
-        feature = self.part.node_features.features[question["name"]]
-        return _values(feature.load(question["type"], question["ids"] // self.part.count))
+        column = self.part.node_features.column(question["name"], question["type"])
+        return _values(column.load(question["ids"] // self.part.count))
 
     def _edge_rows(self, question: Message) -> Message:
-        t, feature = (
-            question["type"],
-            self.part.graph.edge_features.features[question["name"]],
-        )
+        t = question["type"]
+        column = self.part.graph.edge_features.column(question["name"], t)
         places, own = self._find(question["ids"] + self.part.edge_offsets[t])
-        return _values(feature.load(t, own - self._edges.edge_offsets[t])) | {"places": places}
+        return _values(column.load(own - self._edges.edge_offsets[t])) | {"places": places}
 
     def _ends(self, question: Message) -> Message:
         places, own = self._find(question["ids"])

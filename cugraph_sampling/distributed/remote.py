@@ -9,7 +9,7 @@ import numpy as np
 from ..core.devices import Array, to_host
 from ..core.errors import InvalidValueError
 from ..core.grouping import group_by
-from ..graphs.features.tensors import RowSource, gather_rows, to_tensor, torch
+from ..graphs.features.tensors import RowSource, Values, gather_rows, to_tensor, torch
 from ..io.parts.reading import Part
 from .channel import Channel, open_channel
 from .messages import Message
@@ -46,7 +46,7 @@ class Ranks:
         assert channel is not None
         return channel.ask(questions)
 
-    def node_rows(self, question: Message, ids: Array) -> Any:
+    def node_rows(self, question: Message, ids: Array) -> Values:
         """The rows, or None if some are remote and no batch is being sampled."""
         owners = ids % self.part.count
         if (owners == self.part.index).all():
@@ -57,7 +57,7 @@ class Ranks:
         shares = np.split(ids[order], bounds[1:-1])
         return _in_order(self.ask([question | {"ids": share} for share in shares]), order)
 
-    def edge_rows(self, question: Message, ids: Array) -> Any:
+    def edge_rows(self, question: Message, ids: Array) -> Values:
         """As `node_rows`. An edge's id does not tell its owner, so every rank is asked."""
         question = question | {"ids": ids}
         if not self.in_batch or not len(ids):
@@ -80,7 +80,7 @@ class RemoteRows(RowSource):
     group: int
     count: int
 
-    def gather(self, ids: Array | None) -> Any:
+    def gather(self, ids: Array | None) -> Values:
         question = {"ask": f"{self.noun}_rows", "name": self.name, "type": self.group}
         fetch = self.ranks.node_rows if self.noun == "node" else self.ranks.edge_rows
         if ids is None and self.ranks.part.count == 1:
@@ -117,7 +117,7 @@ class RemoteEnds:
     astype = __array__
 
 
-def _decoded(answers: Sequence[Message]) -> Any:
+def _decoded(answers: Sequence[Message]) -> Values:
     if "text" in answers[0]:
         return np.array([item for answer in answers for item in answer["text"]], object)
     values = np.concatenate([answer["values"] for answer in answers])
@@ -125,7 +125,7 @@ def _decoded(answers: Sequence[Message]) -> Any:
     return to_tensor(values).view(getattr(torch(), bits_of)) if bits_of else values
 
 
-def _in_order(answers: Sequence[Message], places: Array) -> Any:
+def _in_order(answers: Sequence[Message], places: Array) -> Values:
     """The answers' rows belong at `places`."""
     back = np.empty_like(places)
     back[places] = np.arange(len(places))

@@ -8,7 +8,7 @@ from typing import Any
 from ..core.errors import MissingExtraError
 from ..core.ids import is_tensor
 from ..graphs.contents import BlockData, Contents
-from ..graphs.features.sets import FeatureSet
+from ..graphs.features.sets import FeatureSet, unshared
 from ..graphs.features.tensors import torch_device
 
 
@@ -42,7 +42,7 @@ def to_dgl(contents: Contents) -> Any:
 def _copy(features: FeatureSet, view: Any, type_names: Sequence[object]) -> None:
     for t, type_name in enumerate(type_names):
         for name in features.names(t):
-            values = features.read(name, t)
+            values = unshared(features.read(name, t))
             if is_tensor(values):
                 view[type_name].data[name] = values.to(torch_device(features.device))
             else:

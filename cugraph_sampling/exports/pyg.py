@@ -15,7 +15,7 @@ from ..core.ids import is_tensor
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Schema
 from ..core.times import lost_in
 from ..graphs.contents import GraphData
-from ..graphs.features.sets import FeatureSet
+from ..graphs.features.sets import FeatureSet, unshared
 from ..graphs.features.tensors import moved, numbers_as_tensor
 
 _PLAIN = ((DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE),)
@@ -75,7 +75,7 @@ def to_pyg(graph: GraphData) -> Data | HeteroData:
     for features, stores in (graph.node_features, nodes), (graph.edge_features, edges):
         for t, store in enumerate(stores):
             for name in features.names(t):
-                values = features.read(name, t)
+                values = unshared(features.read(name, t))
                 if not (isinstance(values, np.memmap) and values.dtype.kind in "biuf"):
                     values = for_pyg(values, features)
                 if not isinstance(values, torch.Tensor | np.memmap):

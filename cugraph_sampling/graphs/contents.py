@@ -2,21 +2,26 @@
 
 import contextlib
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from ..core.devices import NOTHING, Array, Device
 from ..core.grouping import counts_of
-from ..core.schema import Schema, reverse_triple
+from ..core.schema import Schema
 from ..core.sharing import Cache
 from ..engine.batch import Picks
 from ..engine.seeds import of_type
 from ..engine.snapshot import Snapshot
+from .features.mirrors import Mirrors
 from .features.sets import FeatureSet
+from .features.tables import Table
 from .features.tensors import Tensor, copied_ids, torch
 from .labels.lookup import Labels, NodeLabels
+
+T = TypeVar("T", bound=Table)
 
 
 class Contents(ABC):
@@ -122,11 +127,11 @@ class GraphData(Contents):
         self.snapshot, self.schema, self.device = snapshot, snapshot.schema, snapshot.device
         self.node_features = self.source_features = self.destination_features = nodes
         self.edge_features = edges
-        if snapshot.naming.reverse_types and not self.is_partitioned:
-            edges.reverse_of = partial(_reverse_of, snapshot)
-        # These refer to the snapshot or read the features, so the snapshot cannot keep them.
+        # Tables and plans are kept here and not on the snapshot, because they depend on features.
+        self.tables: dict[Hashable, Table] = {}
         self.plans: dict[Any, Any] = {}
         self.cache = Cache()
+        nodes.on_delete = edges.on_delete = partial(_free_tables, self.tables, self.plans)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphData, (self.snapshot, self.node_features, self.edge_features)
@@ -136,7 +141,23 @@ class GraphData(Contents):
             return self
         result = GraphData(self.snapshot, self.node_features.copy(), self.edge_features.copy())
         result.prepared = self.prepared
+        for key, table in list(self.tables.items()):
+            result.keep_table(key, table)
         return result
+
+    def keep_table(self, key: Hashable, table: T, in_place_of: Table | None = None) -> T:
+        """Keep a table and return it, or return the one that another thread has just kept."""
+        if in_place_of is not None and self.tables.get(key) is in_place_of:
+            in_place_of.graphs.discard(self)
+            self.tables[key] = table
+            self.plans.clear()
+        kept = cast(T, self.tables.setdefault(key, table))
+        kept.graphs.add(self)
+        return kept
+
+    @property
+    def mirrors(self) -> Mirrors:
+        return self.edge_features.mirrors
 
     @property
     def labels(self) -> NodeLabels | None:
@@ -185,17 +206,8 @@ class GraphData(Contents):
         return self
 
 
-def _reverse_of(snapshot: Snapshot, forward: int) -> int | None:
-    """Return the type that `add_reverse` made from this one, if it mirrors it id for id."""
-
-    def find() -> int | None:
-        triple = snapshot.schema.triples[forward]
-        made = snapshot.naming.reverse_types.get(triple)
-        if made is None or made != reverse_triple(triple):
-            return None
-        reverse = snapshot.schema.edge_type(made)
-        with snapshot.device.activate():
-            ends = zip(snapshot.ends_of(forward), snapshot.ends_of(reverse)[::-1], strict=True)
-            return reverse if all(len(a) == len(b) and (a == b).all() for a, b in ends) else None
-
-    return snapshot.cache.get(("reverse of", forward), find)
+def _free_tables(tables: dict[Hashable, Table], plans: dict[Any, Any], name: Hashable) -> None:
+    for key, table in list(tables.items()):
+        if name in table.names:
+            tables.pop(key, None)
+            plans.clear()  # they refer to the tables

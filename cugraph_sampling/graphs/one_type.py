@@ -12,7 +12,7 @@ from ..core.sharing import Cache
 from ..engine.batch import Picks
 from ..engine.snapshot import Naming, Snapshot
 from .contents import BlockData, GraphData
-from .features.regrouping import SharedTypes
+from .features.sets import SharedTypes
 from .features.tensors import Tensor
 
 

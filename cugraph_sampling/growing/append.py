@@ -42,7 +42,8 @@ def append(graph: GraphData, data: Any, nodes: Any = None, **options: Any) -> Gr
             )
         this_time = recipe._replace(options={**recipe.options, **options})
         found = edge_lists.given_rows(graph, data, nodes, this_time, new)
-    return grown(graph, new, _add_with_reverses(graph, found, recipe, new))
+    _add_with_reverses(graph, found, recipe, new)
+    return grown(graph, new, recipe)
 
 
 def _require_known(options: Mapping[str, Any], known: tuple[str, ...]) -> None:
@@ -52,10 +53,10 @@ def _require_known(options: Mapping[str, Any], known: tuple[str, ...]) -> None:
 
 def _add_with_reverses(
     graph: GraphData, found: Mapping[Triple, Any], recipe: Recipe, new: Additions
-) -> Recipe:
-    """Note the edges in `new`, and return the recipe of the grown graph."""
+) -> None:
+    """Note the edges in `new`, with their mirrors."""
     with_reverses(found, recipe.add_reverse, recipe.undirected)  # it refuses what it cannot turn
-    starts, twins = list(recipe.mirror_starts), graph.snapshot.naming.reverse_types
+    new.undirected, twins = recipe.undirected, graph.snapshot.naming.reverse_types
     for triple, ((u, v), columns) in found.items():
         if triple in twins and triple == reverse_triple(twins[triple]):
             raise InvalidValueError(
@@ -66,10 +67,7 @@ def _add_with_reverses(
                 u, v = map(graph.device.put, (u, v))
             u, v = _end_to_end(u, v), _end_to_end(v, u)
             columns = {name: _end_to_end(values, values) for name, values in columns.items()}
-            if len(u) and triple in graph.schema.triples:
-                starts.append([*triple, graph.snapshot.count_edges(graph.schema.edge_type(triple))])
         new.add_edges(triple, (u, v), columns, recipe.add_reverse)
-    return recipe._replace(mirror_starts=starts)
 
 
 def _end_to_end(first: Any, second: Any) -> Any:

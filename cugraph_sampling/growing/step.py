@@ -10,8 +10,9 @@ from ..core.errors import InvalidValueError, SamplingError
 from ..core.schema import Triple, TypeName, name_order, reverse_triple
 from ..engine.backends.automatic import is_small
 from ..engine.growth import Ends, Growth, grow
-from ..engine.snapshot import Naming
+from ..engine.snapshot import Naming, Snapshot
 from ..graphs.contents import GraphData
+from ..graphs.features.mirrors import Mirrors
 from ..graphs.labels.lists import is_text
 from ..graphs.labels.lookup import Labels, NodeLabels
 from ..sampling.edge_values import edge_values, followed_values
@@ -30,6 +31,7 @@ class Additions:
     node_columns: dict[TypeName, Columns] = field(default_factory=dict)
     edge_columns: dict[Triple, Columns] = field(default_factory=dict)
     reverse_types: dict[Triple, Triple] = field(default_factory=dict)
+    undirected: bool = False  # whether the second half of each type's new edges mirrors the first
 
     def add_edges(self, triple: Triple, ends: Ends, columns: Columns, with_reverse: bool) -> None:
         self.edges[triple], self.edge_columns[triple] = ends, columns
@@ -74,6 +76,7 @@ def grown(graph: GraphData, new: Additions, recipe: Any, as_dgl: bool = False) -
             after.edge_offsets,
             _own_edge_columns(graph, new),
             filling,
+            _mirrors(graph, new, after),
         ),
     )
     result.prepared = graph.prepared
@@ -81,8 +84,26 @@ def grown(graph: GraphData, new: Additions, recipe: Any, as_dgl: bool = False) -
     return result
 
 
+def _mirrors(graph: GraphData, new: Additions, after: Snapshot) -> Mirrors:
+    """Return the grown graph's mirrors. Two types part when only one of them gains edges."""
+    index = after.schema.edge_type
+    old = graph.mirrors.renumbered(dict(enumerate(map(index, graph.schema.triples))))
+    gained = {index(triple): len(u) for triple, (u, _) in new.edges.items() if len(u)}
+    pairs = {r: f for r, f in old.forward_of.items() if r not in gained and f not in gained}
+    for triple, reverse in new.reverse_types.items():
+        if reverse == reverse_triple(triple):
+            f, r = index(triple), index(reverse)
+            were_empty = all(after.count_edges(t) == gained.get(t, 0) for t in (f, r))
+            if were_empty or r in old.forward_of:
+                pairs[r] = f
+    spans = dict(old.spans)
+    for t, count in gained.items() if new.undirected else ():
+        spans[t] = [*spans.get(t, ()), (after.count_edges(t) - count, after.count_edges(t))]
+    return Mirrors(pairs, spans)
+
+
 def _own_edge_columns(graph: GraphData, new: Additions) -> dict[Triple, Columns]:
-    """A reverse type that shares its twin's mask or times must go on doing so, and get none."""
+    """Return the new edges' features. A type gets none that so far only its reverse has had."""
     columns, features = dict(new.edge_columns), graph.edge_features
     for triple, twin in graph.snapshot.naming.reverse_types.items():
         if triple in columns and columns[triple] is new.edge_columns.get(twin):

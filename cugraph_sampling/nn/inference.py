@@ -64,7 +64,7 @@ class _AllInEdges(BlockData):
     def degrees(self, edge_type: int, end: int) -> Array:
         if end:
             return super().degrees(edge_type, end)
-        ids = self.source_features.features[NID].load(int(self.schema.source_types[edge_type]))
+        ids = self.source_features.column(NID, int(self.schema.source_types[edge_type])).load()
         with self.graph.device.activate():
             ids = as_array(ids)  # a tensor, once the layer's input has been gathered by it
             return self.device.put(self.graph.degrees(edge_type, 0)[self.graph.device.put(ids)])

@@ -7,14 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing
 from ..engine.seeds import of_type
 from ..graphs.contents import Contents
+from ..graphs.features.columns import composed
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tensors import (
     can_be_tensor,
     copied_ids,
-    gather_rows,
     to_tensor,
     torch_device,
 )
@@ -87,7 +88,8 @@ def source_rows(
 
 def _in_place(features: FeatureSet, name: Any, group: int) -> SourceRows | None:
     """Return where an inherited feature's rows lie, if they can be reduced there."""
-    values, links, _ = features.feature(name, group).origin(group)
+    origin, links = features.column(name, group).origin()
+    values = origin.values
     values = to_tensor(values) if links and can_be_tensor(values) else values
     if not (links and isinstance(values, Tensor) and values.is_floating_point()):
         return None
@@ -95,9 +97,7 @@ def _in_place(features: FeatureSet, name: Any, group: int) -> SourceRows | None:
         return None
     if values.device != torch_device(features.device) or not values.is_contiguous():
         return None
-    ids = links[0]
-    for link in links[1:]:
-        ids = gather_rows(link, ids)
+    ids: Array = composed(links)
     is_ready = not values.is_cuda and isinstance(ids, np.ndarray) and ids.itemsize == 8
     return SourceRows(
         values, torch.from_numpy(ids) if is_ready else copied_ids(ids).to(values.device)

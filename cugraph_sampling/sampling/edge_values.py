@@ -1,22 +1,22 @@
-"""Read weights, masks and times from a graph's features, and follow the changes to them."""
+"""Turn a graph's weights, masks and times into the engine's arrays, and keep those current."""
 
-import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import reduce
-from operator import attrgetter, methodcaller
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.devices import Array, to_host
 from ..core.errors import InvalidTypeError, InvalidValueError, unknown_name
-from ..core.ids import as_array, is_tensor
+from ..core.ids import as_array
+from ..core.schema import Triple, TypeName, reverse_triple
+from ..core.sharing import SharedLock
 from ..core.times import TIMELESS, Clock, read_times
 from ..engine.rules import EdgeValues
 from ..graphs.contents import GraphData
+from ..graphs.features.columns import Column
 from ..graphs.features.sets import FeatureSet
-from ..graphs.features.values import Feature
-from ..graphs.ops.pairs import mirror_fault
+from ..graphs.features.tables import Table, Watch
 
 
 class Names(NamedTuple):
@@ -32,35 +32,182 @@ NO_NAMES = Names()
 
 def edge_values(graph: GraphData, names: Names, direction: str) -> tuple[EdgeValues, Clock | None]:
     """Return the values as the features hold them now, and the kind of their times."""
-    graph = graph.local_edges(names)
-    return _follower(graph, names, direction).current(graph, direction)
+    table = value_table(graph.local_edges(names), names, direction)
+    return table.values, table.clock
+
+
+def value_table(
+    graph: GraphData, names: Names, direction: str, recheck: bool = False
+) -> "ValueTable":
+    """Return the graph's table for these features, brought up to date.
+
+    `recheck` compares all values, and so also finds the writes that torch does not count.
+    """
+    key = _key(graph, names, direction)
+    table = graph.tables.get(key)
+    if not isinstance(table, ValueTable):
+        table = graph.keep_table(key, ValueTable(graph, names))
+    elif not recheck and table.is_current(graph):
+        return table
+    elif len(table.graphs) > 1 and table.has_other_columns(graph):
+        table = graph.keep_table(key, ValueTable(graph, names), in_place_of=table)
+    table.update(graph, direction, recheck)
+    return table
 
 
 def followed_values(graph: GraphData) -> list[EdgeValues]:
     """Return the values that samplers have asked for so far, or that a store has supplied."""
-    return [kept.values for kept in graph.cache.values() if isinstance(kept, _Follower)]
-
-
-def kept_values(graph: GraphData, names: Names, direction: str) -> list[Array | None]:
-    """Return, per edge, what `adopt_values` needs: `EdgeValues.columns`, and the mask alone."""
-    follower = _follower(graph, names, direction)
-    return [*follower.values.columns, follower.mask]
+    return [table.values for table in list(graph.tables.values()) if isinstance(table, ValueTable)]
 
 
 def adopt_values(
-    graph: GraphData, names: Names, direction: str, kept: Sequence[Array], clock: Clock | None
+    graph: GraphData, names: Names, direction: str, arrays: Sequence[Array], clock: Clock | None
 ) -> EdgeValues:
-    """Take arrays that were made from the features as they are now, and read no feature."""
-    follower = _follower(graph, names, direction, kept)
-    follower.assume_current(graph, clock)
-    return follower.values
+    """Give a graph the `ValueTable.arrays` that its store holds, without reading the features."""
+    table = ValueTable(graph, names, arrays)
+    table.clock, table.watches = clock, table.watch(graph)
+    return graph.keep_table(_key(graph, names, direction), table).values
 
 
-def _follower(
-    graph: GraphData, names: Names, direction: str, kept: Sequence[Array] | None = None
-) -> "_Follower":
-    key = names, direction if names.time in graph.node_features.features else None
-    return graph.cache.get(key, lambda: _Follower(graph, names, kept))
+def _key(graph: GraphData, names: Names, direction: str) -> Hashable:
+    """Only node times make the values depend on the direction."""
+    return ValueTable, names, direction if names.time in graph.node_features.features else None
+
+
+class _Watches(NamedTuple):
+    prob: Watch | None = None
+    mask: Watch | None = None
+    edge_times: Watch | None = None
+    node_times: Watch | None = None
+
+
+class ValueTable(Table):
+    """The `EdgeValues` for some `Names`. An update rewrites only the types that have changed."""
+
+    def __init__(
+        self, graph: GraphData, names: Names, arrays: Sequence[Array] | None = None
+    ) -> None:
+        super().__init__(names)
+        edges = graph.snapshot.num_edges
+        eligible, weights, times, mask = arrays or (
+            None if names.prob is names.mask is None else np.ones(edges, bool),
+            None if names.prob is None else np.ones(edges),
+            None if names.time is None else np.full(edges, TIMELESS),
+            None if names.mask is None else np.ones(edges, bool),
+        )
+        self.values = EdgeValues(len(graph.schema.triples), eligible, weights, times, names)
+        self._mask: Array | None = mask
+        self.clock: Clock | None = None
+        self.watches: _Watches | None = None  # None until the arrays are filled
+        self._lock = SharedLock()  # unlike a plain lock, it is free again in a forked child
+        self._half_written: list[int] = []  # types whose update a fork or Ctrl-C cut short
+
+    @property
+    def arrays(self) -> list[Array | None]:
+        """Per edge: whether it is eligible, its weight, its time, and its mask alone."""
+        return [*self.values.columns, self._mask]
+
+    def watch(self, graph: GraphData) -> _Watches:
+        """Return the columns as they are now. A watch that is still current is kept."""
+        prob, mask, time = self.values.names
+        watches = []
+        sources = zip((prob, mask, time, time), _watched_sets(graph), strict=True)
+        for (name, features), old in zip(sources, self.watches or _Watches(), strict=True):
+            is_kept = name is None or (old is not None and old.is_current(features))
+            watches.append(old if is_kept else Watch(features, name))
+        return _Watches(*watches)
+
+    def is_current(self, graph: GraphData) -> bool:
+        if self.watches is None:
+            return False
+        for watch, features in zip(self.watches, _watched_sets(graph), strict=True):
+            if watch and not watch.is_current(features):
+                return False
+        return True
+
+    def has_other_columns(self, graph: GraphData) -> bool:
+        """Return whether the graph has been assigned other columns than the table was made from."""
+        if self.watches is None:
+            return True
+        pairs = zip(self.watches, self.watch(graph), strict=True)
+        return any(old.columns != new.columns for old, new in pairs if old and new)
+
+    def update(self, graph: GraphData, direction: str, recheck: bool) -> None:
+        with self._lock.writing():
+            old = _Watches() if recheck or self.watches is None else self.watches
+            new = self.watch(graph)
+            weights, masks, times = dict[int, Array](), dict[int, Array](), dict[int, Array]()
+            if new.prob and _differ(old.prob, new.prob):
+                weights = _numbers(graph, new.prob, old.prob, is_mask=False)
+            if new.mask and _differ(old.mask, new.mask):
+                masks = _numbers(graph, new.mask, old.mask, is_mask=True)
+            clock = self.clock
+            if _differ(old.edge_times, new.edge_times) or _differ(old.node_times, new.node_times):
+                keys, clock = _times(graph, self.values.names.time, direction)
+                bounds = graph.snapshot.edge_offsets.tolist()
+                times = {t: keys[bounds[t] : bounds[t + 1]] for t in range(len(bounds) - 1)}
+            self.watches = None  # so that all is compared again if this is cut short
+            self._write(graph, weights, masks, times)
+            self.clock, self.watches = clock, new
+
+    def _write(self, graph: GraphData, *parts: Mapping[int, Array]) -> None:
+        """Take in the new weights, masks and times, each by type, where they differ."""
+        values, bounds = self.values, graph.snapshot.edge_offsets.tolist()
+        flats = values.weights, self._mask, values.times
+        writes = [
+            (t, flat[bounds[t] : bounds[t + 1]], part)
+            for flat, by_type in zip(flats, parts, strict=True)
+            if flat is not None
+            for t, part in by_type.items()
+            if (flat[bounds[t] : bounds[t + 1]] != part).any()
+        ]
+        changed = self._half_written = list({*self._half_written, *(t for t, _, _ in writes)})
+        if not changed:
+            return
+        with values.changing(changed):
+            for _, target, part in writes:
+                target[:] = part
+            if values.eligible is not None:
+                for span in (slice(bounds[t], bounds[t + 1]) for t in changed):
+                    positive = [flat[span] > 0 for flat in flats[:2] if flat is not None]
+                    values.eligible[span] = np.logical_and.reduce(positive)
+        self._half_written = []
+
+
+def _watched_sets(graph: GraphData) -> tuple[FeatureSet, ...]:
+    """Return the set that each of `_Watches` looks at."""
+    return graph.edge_features, graph.edge_features, graph.edge_features, graph.node_features
+
+
+def _differ(old: Watch | None, new: Watch | None) -> bool:
+    if new is None or new is old:
+        return False
+    return old is None or old.versions != new.versions
+
+
+def _numbers(graph: GraphData, new: Watch, old: Watch | None, is_mask: bool) -> dict[int, Array]:
+    """Read the types whose weights or masks may have changed. A type without any has all ones."""
+    edges, name, parts = graph.edge_features, new.name, dict[int, Array]()
+    if not new.columns:
+        raise unknown_name("edge feature", name, list(edges.features))
+    for t, triple in enumerate(graph.schema.triples):
+        column = _column_for(graph, edges, name, t, hides_edges=is_mask)
+        if old and t in new.versions and old.versions.get(t) == new.versions[t]:
+            continue
+        if column is None:
+            if is_mask or old is None or t in old.versions:
+                parts[t] = 1
+            continue
+        values = _flat(column, name)
+        if values.dtype.kind not in "biuf":
+            raise InvalidTypeError(f"The edge feature {name!r} holds {values.dtype}. Use numbers.")
+        if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))):
+            raise InvalidValueError(
+                f"Edge {bad[0]} of {triple!r} has {values[bad[0]]} as its {name!r}. "
+                "Use finite numbers of at least 0."
+            )
+        parts[t] = values > 0 if is_mask else values
+    return parts
 
 
 def time_features(graph: GraphData, name: Hashable) -> list[FeatureSet]:
@@ -77,158 +224,30 @@ def has_times(graph: GraphData, name: Hashable, edge_type: int, direction: str) 
     """Return whether a type's edges, or the nodes that they reach, have the feature `name`."""
     if graph.node_features.has(name, int(graph.schema.ends(direction)[1][edge_type])):
         return True
-    return _holder(graph, graph.edge_features, name, edge_type) is not None
+    return _column_for(graph, graph.edge_features, name, edge_type) is not None
 
 
 def times_at(
     graph: GraphData, features: FeatureSet, name: Hashable, group: int, ids: Array
 ) -> Array:
     """Return the times of some nodes or edges of one type."""
-    holder = _holder(graph, features, name, group)
-    if holder is None:
+    column = _column_for(graph, features, name, group)
+    if column is None:
         raise InvalidValueError(
             f"{_type_name(graph, features, group)!r} has no feature {name!r}, so its "
             f"{features.noun}s have no time of their own. Pass seed_time=."
         )
-    return _column(features.features[name].load(holder, ids), name)
-
-
-class Watch:
-    """Notices assignments to a feature, and writes to its tensors, with no Python work per type."""
-
-    def __init__(self, features: FeatureSet, name: Hashable) -> None:
-        self.name, self.feature, self.stamps = name, features.features.get(name), dict[int, Any]()
-        self._on_the_way, self._tensors, self._is_learnable = set[Feature](), list[Any](), False
-        for group in range(len(features.offsets) - 1):
-            if self.feature and self.feature.has(group):
-                self.stamps[group] = self._stamp(self.feature, group)
-        self._state = self._read_state()
-
-    def is_current(self, features: FeatureSet) -> bool:
-        same_feature = features.features.get(self.name) is self.feature
-        return same_feature and not self._is_learnable and self._read_state() == self._state
-
-    def _stamp(self, feature: Feature, group: int) -> object:
-        """Return something that stays equal for as long as one type's values do."""
-        values, _, path = feature.origin(group)
-        self._on_the_way.update(one for one, _ in path)
-        for one, own in path:  # a write to a reverse type's copy makes it that type's own
-            copy: Any = one.held.get(own)
-            if own in one.twins and is_tensor(copy) and not copy.is_inference():
-                self._tensors.append(copy)
-        steps = [one.assignments.get(own) or one.rows or one for one, own in path]
-        if not is_tensor(values) or values.is_inference():
-            return steps
-        if values.requires_grad:  # fused optimizers write without counting
-            self._is_learnable = True
-            return object()
-        self._tensors.append(values)
-        return steps, _WRITES(values), _ADDRESS(values)
-
-    def _read_state(self) -> list[int]:
-        tensors = self._tensors
-        return [*map(_READS, self._on_the_way), *map(_WRITES, tensors), *map(_ADDRESS, tensors)]
-
-
-_READS, _WRITES, _ADDRESS = attrgetter("reads"), attrgetter("_version"), methodcaller("data_ptr")
-
-
-class _Follower:
-    """Keeps `EdgeValues` equal to the features, and changes only the types that differ."""
-
-    def __init__(self, graph: GraphData, names: Names, kept: Sequence[Array] | None) -> None:
-        edges, self._lock = graph.snapshot.num_edges, threading.Lock()
-        self.mask: Array | None
-        eligible, weights, times, self.mask = kept or (
-            None if names.prob is names.mask is None else np.ones(edges, bool),
-            None if names.prob is None else np.ones(edges),
-            None if names.time is None else np.full(edges, TIMELESS),
-            None if names.mask is None else np.ones(edges, bool),
-        )
-        self.values = EdgeValues(len(graph.schema.triples), eligible, weights, times, names)
-        self._clock: Clock | None = None
-        self._watches: dict[str, Watch] = {}
-
-    def assume_current(self, graph: GraphData, clock: Clock | None) -> None:
-        edges, (prob, mask, time) = graph.edge_features, self.values.names
-        roles = {"prob": (edges, prob), "mask": (edges, mask), "edge times": (edges, time)}
-        roles["node times"] = graph.node_features, time
-        self._watches = {role: Watch(*own) for role, own in roles.items() if own[1] is not None}
-        self._clock = clock
-
-    def current(self, graph: GraphData, direction: str) -> tuple[EdgeValues, Clock | None]:
-        values, edges = self.values, graph.edge_features
-        prob, mask, time = values.names
-        with self._lock:
-            for role, name, flat in (("prob", prob, values.weights), ("mask", mask, self.mask)):
-                if name is not None and (watch := self._changed(role, edges, name)):
-                    self._take_in(graph, flat, self._numbers(graph, role, watch))
-                    self._watches[role] = watch
-            if time is not None:
-                sets = {"edge times": edges, "node times": graph.node_features}
-                found = {role: self._changed(role, one, time) for role, one in sets.items()}
-                if any(found.values()):
-                    keys, self._clock = _times(graph, time, direction)
-                    parts = np.split(keys, graph.snapshot.edge_offsets[1:-1])
-                    self._take_in(
-                        graph, values.times, dict(enumerate(parts[: len(edges.offsets) - 1]))
-                    )
-                    self._watches |= {role: watch for role, watch in found.items() if watch}
-        return values, self._clock
-
-    def _changed(self, role: str, features: FeatureSet, name: Hashable) -> Watch | None:
-        old = self._watches.get(role)
-        return None if old and old.is_current(features) else Watch(features, name)
-
-    def _numbers(self, graph: GraphData, role: str, watch: Watch) -> dict[int, Array]:
-        """Read the types whose values may have changed. A type that has none counts as all ones."""
-        edges, name, old = graph.edge_features, watch.name, self._watches.get(role)
-        parts: dict[int, Array] = {}
-        if not (watch.feature and watch.stamps):
-            raise unknown_name("edge feature", name, list(edges.features))
-        for t, triple in enumerate(graph.schema.triples):
-            own = t in watch.stamps
-            if own and old and old.stamps.get(t) == watch.stamps[t]:
-                continue
-            holder = t if own else _holder(graph, edges, name, t) if role == "mask" else None
-            if holder is None:
-                parts |= {t: 1} if old and (role == "mask" or t in old.stamps) else {}
-                continue
-            values = _column(watch.feature.load(holder), name)
-            if values.dtype.kind not in "biuf":
-                raise InvalidTypeError(
-                    f"The edge feature {name!r} holds {values.dtype}. Use numbers."
-                )
-            if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))):
-                raise InvalidValueError(
-                    f"Edge {bad[0]} of {triple!r} has {values[bad[0]]} as its {name!r}. "
-                    "Use finite numbers of at least 0."
-                )
-            parts[t] = values > 0 if role == "mask" else values
-        return parts
-
-    def _take_in(self, graph: GraphData, flat: Array, parts: dict[int, Array]) -> None:
-        values, bounds = self.values, graph.snapshot.edge_offsets.tolist()
-        spans = {t: slice(bounds[t], bounds[t + 1]) for t in parts}
-        if not (changed := [t for t, part in parts.items() if (flat[spans[t]] != part).any()]):
-            return
-        with values.changing(changed):
-            for t in changed:
-                flat[span := spans[t]] = parts[t]
-                if values.eligible is not None:
-                    positive = [x[span] > 0 for x in (values.weights, self.mask) if x is not None]
-                    values.eligible[span] = np.logical_and.reduce(positive)
+    return _flat(column, name, ids)
 
 
 def _times(graph: GraphData, name: Hashable, direction: str) -> tuple[Array, Clock]:
     """An edge counts from its own time or that of the node that it reaches, whichever is later."""
     snapshot, parts = graph.snapshot, dict[tuple[FeatureSet, int], Array]()
     for features in (sets := time_features(graph, name)):
-        for group in range(len(features.offsets) - 1):
-            if (holder := _holder(graph, features, name, group)) is not None:
+        for group in range(features.num_types):
+            if (column := _column_for(graph, features, name, group)) is not None:
                 what = f"The {name!r} of {_type_name(graph, features, group)!r}"
-                column = _column(features.features[name].load(holder), name)
-                parts[features, group] = read_times(column, what)
+                parts[features, group] = read_times(_flat(column, name), what)
     clock, found = _common_clock(name, list(parts.values())), []
     for features in sets:
         keys = np.full(features.offsets[-1], TIMELESS)
@@ -253,24 +272,39 @@ def _common_clock(name: Hashable, parts: list[Array]) -> Clock:
     return Clock(np.result_type(*set(dtypes)))
 
 
-def _holder(graph: GraphData, features: FeatureSet, name: Hashable, group: int) -> int | None:
-    """Return the type itself, or else its reverse, through which hidden edges would leak."""
-    if features.has(name, group):
-        return group
-    triple = _type_name(graph, features, group)
-    reverse = graph.snapshot.naming.reverse_types.get(triple)
-    if reverse is None or not features.has(name, twin := graph.schema.edge_type(reverse)):
-        return None
-    if fault := mirror_fault(graph, group, twin):
+def _column_for(
+    graph: GraphData, features: FeatureSet, name: Hashable, group: int, hides_edges: bool = True
+) -> Column | None:
+    """Return the column that a type draws by, if any.
+
+    A mask or a time `hides_edges`, which would leak through a type that lacks it. So such a type
+    takes that of its mirror. In a sampled subgraph, say, the two types no longer hold the same
+    edges, and what is assigned to one cannot reach the other. That is refused.
+    """
+    own = features.column(name, group) if features.has(name, group) else None
+    if features.noun == "node":
+        return own
+    triple = graph.schema.triples[group]
+    partner = graph.snapshot.naming.reverse_types.get(triple)
+    if partner is None or not features.has(name, other := graph.schema.edge_type(partner)):
+        return own
+    theirs = features.column(name, other)
+    if features.mirrors.other_type(group) == other:
+        return own or (theirs if hides_edges else None)
+    is_stale = own and theirs.is_assigned and not own.is_assigned
+    if features.size(group) and (
+        (hides_edges and not own) or (is_stale and triple == reverse_triple(partner))
+    ):
         raise InvalidValueError(
-            f"{reverse!r} has the feature {name!r}, but its reverse does not, and cannot share it: "
-            f"{fault}. Assign it to {triple!r} too."
+            f"{partner!r} was given the feature {name!r}, but its reverse was not, and cannot "
+            f"share it: they no longer hold the same edges, id for id. Assign it to {triple!r} too."
         )
-    return twin
+    return own
 
 
-def _column(values: Any, name: Hashable) -> Array:
-    array = to_host(as_array(values))
+def _flat(column: Column, name: Hashable, ids: Array | None = None) -> Array:
+    """Return a column's rows on the host, as one value each."""
+    array = to_host(as_array(column.load(ids)))
     if array.size != len(array):
         raise InvalidValueError(
             f"The feature {name!r} has shape {array.shape}. Give it one value per row."
@@ -278,5 +312,5 @@ def _column(values: Any, name: Hashable) -> Array:
     return array.reshape(-1)
 
 
-def _type_name(graph: GraphData, features: FeatureSet, group: int) -> Any:
+def _type_name(graph: GraphData, features: FeatureSet, group: int) -> Triple | TypeName:
     return (graph.schema.triples if features.noun == "edge" else graph.schema.node_types)[group]

@@ -62,7 +62,7 @@ def select_topk(
 
 
 def _weights(graph: GraphData, name: Hashable, edge_type: int, ids: Array) -> Array:
-    values = graph.edge_features.feature(name, edge_type).load(edge_type, ids)
+    values = graph.edge_features.column(name, edge_type).load(ids)
     values = as_array(
         values.double() if is_tensor(values) and values.is_floating_point() else values
     )

@@ -1,12 +1,14 @@
 """Resolve `window=`, which is one span of time or a dict of them by type."""
 
 from collections.abc import Hashable, Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, unknown_name
+from ..core.sharing import cached_in
 from ..core.times import read_window
 from ..graphs.contents import GraphData
 from .edge_values import has_times
@@ -31,14 +33,14 @@ def resolve_windows(
     """Return the distinct spans, and `Rule.windows`."""
     if not isinstance(window, WindowsByType):
         return [] if window is None else [window], None
-    key = "windows", window.types, time, direction
-    entries = graph.cache.get(key, lambda: _entries(graph, window.types, time, direction))
+    entries = _entries(graph, window.types, time, direction)
     spans = list({repr(span): span for span in window.spans if span is not None}.items())
     rows = {name: row for row, (name, _) in enumerate(spans)}
     by_entry = np.array([*(rows.get(repr(span), -1) for span in window.spans), -1], np.int64)
     return [span for _, span in spans], by_entry[entries]
 
 
+@cached_in(attrgetter("cache"))
 def _entries(graph: GraphData, names: tuple[Any, ...], time: Hashable, direction: str) -> Array:
     """Return, per edge type, the name that covers it, or -1. Its own name goes before a node's."""
     schema = graph.schema

@@ -194,6 +194,18 @@ def equal(folder, rank, ranks):
         cs.distributed.load(folder / f"parts-{ranks % 3 + 1}")
 
 
+def mirrored(folder, rank, ranks):
+    """The folder is the fixture `parts-2`, whose reverse type has only times of its own."""
+    g = cs.distributed.load(folder / "parts", verify=True)
+    sampler = cs.NeighborSampler([-1], mask="m", prefetch_edge_feats=["t", "w"])
+    assert sampler.sample(g, [0, 1, 2])[2][0].num_edges() == 4
+    g.edges["e"].data["m"], g.edges["e"].data["t"] = torch.tensor([[0, 1], [7, 8]])
+    (block,) = sampler.sample(g, [0, 1, 2])[2]
+    found = {t: {n: block.edges[t].data[n].tolist() for n in (cs.EID, "t", "w")} for t in g.etypes}
+    assert found["e"] == {cs.EID: [1], "t": [8], "w": [1.0]}
+    assert found["rev_e"] == {cs.EID: [1], "t": [2], "w": [1.0]}
+
+
 def resumable(folder, rank, ranks):
     """Its first run loses a rank. The second goes on from rank 0's state, and must match."""
     graphs = cs.distributed.load(folder / f"parts-{ranks}"), cs.load(folder / "whole")

@@ -33,6 +33,11 @@ def test_batches_equal_those_of_one_process(folder, ranks):
     assert passing_ranks(ranks, "equal", folder) == ranks
 
 
+def test_a_mask_assigned_to_the_forward_type_hides_the_mirrors_on_other_ranks(tmp_path):
+    shutil.copytree(JOB.parents[1] / "fixtures" / "parts-2", tmp_path / "parts")
+    assert passing_ranks(2, "mirrored", tmp_path) == 2
+
+
 def test_a_killed_rank_is_an_error_and_the_job_resumes(folder):
     failed = torchrun(2, JOB, "resumable", folder)
     assert failed.returncode

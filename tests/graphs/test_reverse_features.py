@@ -1,7 +1,9 @@
-"""A type that `add_reverse` made follows the mask, times and weights of its forward type."""
+"""An edge and its mirror are one edge, with one column for each feature."""
 
 import pickle
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -50,6 +52,9 @@ def write(g, name):
         pytest.param(stored, id="stored"),
         pytest.param(lambda g, _: pickle.loads(pickle.dumps(g)), id="pickled"),
         pytest.param(lambda g, _: g.subgraph([0, 1, 2]), id="subgraph"),
+        pytest.param(lambda g, _: cs.remove_edges(g, [], "e"), id="removed"),
+        pytest.param(lambda g, _: cs.edge_type_subgraph(g, ["e", "rev_e"]), id="retyped"),
+        pytest.param(lambda g, _: cs.add_nodes(g, 1), id="grown"),
         pytest.param(lambda g, _: g.int(), id="int"),
         pytest.param(lambda g, _: g.to("cuda"), id="moved", marks=pytest.mark.gpu),
     ],
@@ -59,6 +64,7 @@ def test_a_change_to_the_forward_type_reaches_the_reverse(change, name, derive, 
     assert drawn(g, name) == [0, 1]
     change(g, name)
     assert drawn(g, name) == drawn(g, name, "e") == [0]
+    assert g.edges["rev_e"].data[name].tolist() == NEW[name]
     change(earlier := built(), name)
     assert drawn(derive(earlier, tmp_path), name) == [0]
 
@@ -70,20 +76,134 @@ def test_values_given_to_the_reverse_type_stay_its_own():
     assert (drawn(g, "m", "e"), drawn(g, "m")) == ([0], [0, 1])
 
 
-def test_a_write_to_the_reverse_type_makes_it_its_own():
+def columns(g, name):
+    return [g.edges[etype].data[name].tolist() for etype in ("e", "rev_e")]
+
+
+@pytest.mark.parametrize("name", OLD)
+def test_a_feature_assigned_after_the_build_is_the_mirrors_too(name):
+    g = cs.heterograph({("n", "e", "n"): ([0, 0], [1, 2])}, add_reverse=True)
+    assign(g, name)
+    assert drawn(g, name) == [0]
+    assert columns(g, name) == [NEW[name]] * 2
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x: x.__setitem__(0, 7),
+        lambda x: x.mul_(2),
+        lambda x: x.__iadd__(1),
+        lambda x: x[:1].zero_(),
+        lambda x: torch.add(T([1, 1]), 1, out=x),
+    ],
+)
+def test_a_write_to_a_shared_column_through_the_reverse_type_is_refused(write):
     g = built()
-    masks = g.edata["m"]
+    with pytest.raises(cs.SamplingError, match="Write to the forward type alone"):
+        write(g.edges["rev_e"].data["t"])
+    assert columns(g, "t") == [OLD["t"]] * 2
+
+
+def test_what_is_computed_from_a_reverse_type_is_a_plain_tensor():
+    times = built().edges["rev_e"].data["t"]
+    results = times + 1, torch.cat([times, times]), pickle.loads(pickle.dumps(times))
+    assert {type(result) for result in results} == {torch.Tensor}
+
+
+@pytest.mark.parametrize("values", [T([1, 1]), np.array([1, 1], "M8[D]")])
+def test_a_loop_that_would_transform_a_column_twice_is_refused(values):
+    g = built()
+    g.edges["e"].data["t"] = values
+    g.edges["e"].data["t"] = g.edges["e"].data["t"] + 3
+    with pytest.raises(cs.SamplingError, match="Skip the reverse types"):
+        g.edges["rev_e"].data["t"] = g.edges["rev_e"].data["t"] + 3
+    assert columns(g, "t") == [(values + 3).tolist()] * 2
+
+
+def test_loops_that_transform_each_column_once_work():
+    g = built()
+    g.edata["t"] = {etype: times + 3 for etype, times in g.edata["t"].items()}
+    for etype in "rev_e", "e":
+        g.edges[etype].data["m"] = ~g.edges[etype].data["m"]
+    for etype in "e", "rev_e":
+        g.edges[etype].data["w"] = g.edges[etype].data["w"].float()
+    assert (columns(g, "t"), columns(g, "m")) == ([[4, 4]] * 2, [[False, False]] * 2)
+    assert g.edges["rev_e"].data["w"].dtype == torch.float32
+
+
+def test_loops_that_assign_fresh_values_or_delete_work():
+    g = built()
+    for value, etype in enumerate(["e", "rev_e"]):
+        g.edges[etype].data["t"] = torch.full_like(g.edges[etype].data["t"], value)
+        del g.edges[etype].data["m"]
+    assert columns(g, "t") == [[0, 0], [1, 1]]
+    assert "m" not in g.edata
+
+
+def test_reading_a_reverse_type_does_not_part_it_from_the_forward_type():
+    g = built()
+    g.edata["m"] = g.edata["m"]
+    assign(g, "m")
+    assert drawn(g, "m") == [0]
+
+
+@pytest.mark.parametrize("etype", ["e", "rev_e"])
+def test_removing_an_edge_removes_its_mirror(etype):
+    g = cs.remove_edges(built(), [0], etype)
+    assert [g.edge_index(t).tolist() for t in ("e", "rev_e")] == [[[0], [2]], [[2], [0]]]
+    g.edges["e"].data["m"] = T([False])
+    assert drawn(g, "m") == []
+
+
+def test_removing_an_undirected_edge_removes_its_mirror_after_appends_and_saves(tmp_path):
+    g = cs.graph(([0, 1], [1, 2]), undirected=True).append(([2, 3], [3, 4]))
+    g = cs.remove_edges(stored(cs.remove_edges(g, [2]), tmp_path), [2])
+    assert g.edge_index().T.tolist() == [[1, 2], [2, 1], [3, 4], [4, 3]]
+
+
+def test_equal_columns_stay_apart_in_a_store(tmp_path):
+    g = built()
+    g.edges["rev_e"].data["w"] = T(OLD["w"], dtype=torch.float64)
+    assign(g := stored(g, tmp_path), "w")
+    assert (drawn(g, "w", "e"), drawn(g, "w")) == ([0], [0, 1])
+
+
+@pytest.mark.parametrize("fixture", ["store-2-reverses", "store-3"])
+def test_released_stores_open_with_their_shared_and_their_own_columns(fixture):
+    """Each is `built()`, with times of its own assigned to the reverse type."""
+    g = cs.load(Path(__file__).parents[1] / "fixtures" / fixture, verify=True)
+    write(g, "m")
+    assign(g, "t")
+    assert drawn(g, "m") == [0]
+    assert columns(g, "t") == [NEW["t"], [2, 2]]
+    assert cs.remove_edges(g, [0], "e").num_edges() == 2
+
+
+def test_an_append_keeps_what_is_shared_and_what_is_not():
+    g = built()
+    g.edges["rev_e"].data["t"] = T([2, 2])
+    g = g.append(
+        pd.DataFrame({"source": [1], "destination": [2], "kind": "e", "m": True, "t": 3, "w": 1.0})
+    )
+    g.edges["e"].data["m"][2] = False
     assert drawn(g, "m") == [0, 1]
-    masks["_N", "rev_e", "_N"][0] = False
-    assert (drawn(g, "m", "e"), drawn(g, "m")) == ([0, 1], [1])
+    assert columns(g, "t") == [[1, 1, 3], [2, 2, 3]]
 
 
-def test_a_loop_over_the_types_transforms_each_once():
-    g = built()
-    g.edges["e"].data["t"] += 3
-    with pytest.warns(UserWarning, match="original copy of 't'"):
-        g.edges["rev_e"].data["t"] += 3
-    assert [times.tolist() for times in g.edata["t"].values()] == [[4, 4], [4, 4]]
+def test_an_export_gives_the_reverse_type_a_copy():
+    assign(g := built(), "t")
+    data = g.to_pyg()
+    for store in data.edge_stores:
+        store.t += 1
+    assert [store.t.tolist() for store in data.edge_stores] == [[2, 10]] * 2
+
+
+def test_a_mask_that_cannot_reach_the_reverse_type_is_refused():
+    g = cs.edge_subgraph(built(), {"e": [0, 1], "rev_e": [1]})
+    assign(g, "m")
+    with pytest.raises(cs.SamplingError, match="no longer hold the same edges"):
+        drawn(g, "m")
 
 
 def test_a_block_carries_the_values_that_were_sampled_by():

@@ -173,7 +173,7 @@ def test_a_damaged_id_is_found_on_opening(tmp_path, name, value):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"version": 2}, "Upgrade"),
+        ({"version": 99}, "Upgrade"),
         ({"parts": []}, "damaged"),
         ({"direction": "up"}, "damaged"),
         ({"num_edges": [9, 9, 9, 9]}, "damaged"),

@@ -153,7 +153,7 @@ def test_moving_a_graph_leaves_features_in_the_file_even_once_read(tmp_path, cud
     loaded = saved(g, tmp_path)
     loaded.ndata["x"][0], loaded.ndata["y"] = 9, -loaded.ndata["y"]
     moved = loaded.to("cuda")
-    assert not data_of(moved).node_features.features["x"].held
+    assert data_of(moved).node_features.column("x", 0).origin()[0].is_stored
     block = cs.NeighborSampler([-1]).sample(moved, [1])[2][0]
     assert (block.srcdata["x"].tolist(), block.srcdata["y"].tolist()) == ([1, 9, 2], [-1, 0, -2])
 
@@ -275,8 +275,8 @@ def test_a_cut_or_missing_file_is_named(tmp_path):
 
 def test_a_newer_store_a_file_and_nothing_are_told_apart(tmp_path):
     graph_g().save(tmp_path)
-    edit_manifest(tmp_path, version=3)
-    with pytest.raises(cs.SamplingError, match=r"version 3.*Upgrade"):
+    edit_manifest(tmp_path, version=99)
+    with pytest.raises(cs.SamplingError, match=r"version 99.*Upgrade"):
         cs.load(tmp_path)
     with pytest.raises(cs.SamplingError, match="read_edgelist"):
         cs.load(tmp_path / "manifest.json")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torch.utils.flop_counter import FlopCounterMode
 
 import cugraph_sampling as cs
-from cugraph_sampling.graphs.features import values
+from cugraph_sampling.graphs.features import columns
 from cugraph_sampling.messages import products
 from tests.support.graphs import graph_g, graph_h, graphs, seeds_of, stars
 from tests.support.messages import assert_same, awkward_typed_graph, block_of, rows, typed_cases
@@ -91,7 +91,7 @@ def test_a_name_is_read_in_place_also_from_a_store(tmp_path, monkeypatch):
     g, seeds = cs.load(tmp_path), {"a": [0, 1]}
     conv = cs.nn.RelationalConv(g, 3, 2)
     expected = conv(block_of(g, seeds), block_of(g, seeds).srcdata["x"])
-    monkeypatch.setattr(values, "gather_rows", None)
+    monkeypatch.setattr(columns, "gather_rows", None)
     torch.testing.assert_close(conv(block_of(g, seeds), "x"), expected)
 
 

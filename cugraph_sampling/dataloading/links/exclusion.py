@@ -110,9 +110,7 @@ def _reverse_ids(graph: GraphData, edge_type: int, ids: Array, given: Any) -> Ar
     if isinstance(given, Mapping):
         given = {graph.schema.edge_type(name): v for name, v in given.items()}.get(edge_type)
     if given is None:  # `undirected=True` puts them behind the edges of a build, or of an append
-        appends = recipe.mirror_starts if (recipe := graph.snapshot.naming.recipe) else ()
-        starts = [start for *own, start in appends if tuple(own) == triple and start < count]
-        bounds = np.array([0, *sorted(starts), count])
+        bounds = np.unique([(0, count), *graph.mirrors.spans.get(edge_type, ())])
         part = np.searchsorted(bounds, ids, side="right") - 1
         first, size = bounds[part], np.diff(bounds)[part]
         reverse = first + (ids - first + size // 2) % size

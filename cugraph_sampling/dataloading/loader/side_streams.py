@@ -106,7 +106,8 @@ def _tensors_in(value: Any) -> Iterator[Tensor]:
             yield value
     elif isinstance(value, TypedEdges):
         for features in contents_of(value).feature_sets:
-            yield from _tensors_in([feature.held for feature in features.features.values()])
+            for feature in features.features.values():
+                yield from _tensors_in([column.values for column in feature.columns.values()])
     elif isinstance(value, Mapping | list | tuple):
         for part in list(value.values() if isinstance(value, Mapping) else value):
             yield from _tensors_in(part)

@@ -10,9 +10,9 @@ from ...core.devices import Device
 from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ...engine.snapshot import Snapshot
 from ...graphs.contents import GraphData
-from ...graphs.features.pinned import PinnedFeature, Pins
+from ...graphs.features.columns import DerivedFeature, Feature
+from ...graphs.features.pinned import PinnedView, Pins
 from ...graphs.features.sets import FeatureSet
-from ...graphs.features.values import Feature
 
 _FORM = 'gpu_cache takes a dict such as {"node": {"x": 100_000}}'
 
@@ -20,7 +20,7 @@ _FORM = 'gpu_cache takes a dict such as {"node": {"x": 100_000}}'
 class _View(GraphData):
     original: GraphData
 
-    def local_edges(self, names: Any) -> GraphData:
+    def local_edges(self, names: object) -> GraphData:
         return self.original  # weights, masks and times are read where they lie
 
 
@@ -46,16 +46,16 @@ class PinnedGraph:
         self._lock, self._stamp, self._view = threading.Lock(), list[Any](), g
         self._snapshots: tuple[Any, Any] = None, None
         view = data_of(self.current())
-        for features in (view.node_features, view.edge_features):
-            for feature in features.features.values():
-                if isinstance(feature, PinnedFeature):
-                    for group in feature.pins.slots:
-                        feature.check_cacheable(group)
+        for (noun, name), pins in self._pins.items():
+            features = view.node_features if noun == "node" else view.edge_features
+            for group in pins.slots:
+                if isinstance(column := features.column(name, group), PinnedView):
+                    column.check_cacheable()
 
     def current(self) -> Graph:
         graph = data_of(self._graph)
         sets = graph.node_features, graph.edge_features
-        stamp = [graph.snapshot, *(dict(features.features) for features in sets)]
+        stamp = [graph.snapshot, *(features.frozen() for features in sets)]
         with self._lock:
             if stamp != self._stamp:
                 view = _View(self._mapped(graph.snapshot), *map(self._pinned, sets))
@@ -80,10 +80,14 @@ class PinnedGraph:
             key = features.noun, name
             if self._use_uva and key not in self._pins:
                 self._pins[key] = Pins(f"{key[0]} feature {name!r}", self._device, {})
-            return PinnedFeature(feature, self._pins[key]) if key in self._pins else feature
+            if (pins := self._pins.get(key)) is None:
+                return feature
+            return DerivedFeature(lambda t: PinnedView(feature.column(t), pins, t), feature)
 
-        wrapped = {name: pinned(name, f) for name, f in list(features.features.items())}
-        return FeatureSet(features.noun, features.offsets, features.device, wrapped)
+        wrapped = {name: pinned(name, feature) for name, feature in features.frozen().items()}
+        return FeatureSet(
+            features.noun, features.offsets, features.device, wrapped, features.mirrors
+        )
 
 
 def _cache_sizes(graph: GraphData, given: Any) -> dict[tuple[str, Hashable], dict[int, int]]:
@@ -98,10 +102,10 @@ def _cache_sizes(graph: GraphData, given: Any) -> dict[tuple[str, Hashable], dic
         for key, rows in sorted(wanted.items(), key=lambda item: item[0] not in features.features):
             if key not in features.features and isinstance(key, tuple) and len(key) == 2:
                 name, groups = key[1], [index(key[0])]
-                features.feature(name, groups[0])
+                features.column(name, groups[0])
             else:
                 name = key
-                groups = [g for g in range(len(features.offsets) - 1) if features.has(name, g)]
+                groups = [g for g in range(features.num_types) if features.has(name, g)]
             if not groups:
                 raise unknown_name(f"{noun} feature", name, list(features.features))
             count = whole_number(rows, f"The cache size of {key!r}", least=0)

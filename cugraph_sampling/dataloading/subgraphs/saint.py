@@ -22,7 +22,6 @@ from ...engine.plan import backend_for
 from ...engine.rules import Walk
 from ...engine.snapshot import Snapshot
 from ...graphs.contents import GraphData
-from ...graphs.features.values import Feature, Rows
 from ...graphs.ops.derived import induced
 from ...graphs.ops.pairs import home_of
 from ..delivery import FeatureNames
@@ -164,7 +163,7 @@ def _add_norms(subgraph: GraphData, home: Snapshot, drawn: _Drawn, tally: Tally)
     ):
         values = norms.astype(np.float32)
         values = values if subgraph.device.is_cuda else to_host(values)
-        features.features[name] = Feature(Rows(values, features.offsets))
+        features.assign_flat(name, values)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from ...core.grouping import offsets_of
 from ...core.schema import Schema, Triple, TypeName, reverse_triple
 from ...engine.snapshot import Naming, Snapshot
 from ..contents import GraphData
+from ..features.mirrors import Mirrors
 from ..features.sets import FeatureSet
 from ..features.tensors import gather_rows
-from ..features.values import Feature, Rows
 from ..labels.lookup import Labels, NodeLabels
 from .recipes import Recipe
 
@@ -62,12 +62,22 @@ class EdgeLayout:
         recipe: Recipe | None = None,
     ) -> GraphData:
         schema, nodes, edges = self.schema, self.node_offsets, self.edge_offsets
-        features = {name: Feature(Rows(values, edges)) for name, values in attributes.items()}
+        features = FeatureSet("edge", edges, device, mirrors=self.mirrors(recipe))
+        for name, values in attributes.items():
+            features.assign_flat(name, values)
         by_type = NodeLabels([labels[name] for name in schema.node_types]) if labels else None
         naming = Naming(by_type, self.reverse_etypes, library, recipe)
         snapshot = Snapshot(schema, nodes, edges, (ends[0], ends[1]), device, naming)
-        sets = FeatureSet("node", nodes, device), FeatureSet("edge", edges, device, features)
-        return GraphData(snapshot, *sets)
+        return GraphData(snapshot, FeatureSet("node", nodes, device), features)
+
+    def mirrors(self, recipe: Recipe | None) -> Mirrors:
+        index, sizes = self.schema.edge_type, np.diff(self.edge_offsets).tolist()
+        if recipe and recipe.undirected:
+            return Mirrors({}, {t: [(0, size)] for t, size in enumerate(sizes) if size})
+        forward_types = self.places.keys() & self.reverse_etypes.keys()
+        return Mirrors(
+            {index(self.reverse_etypes[t]): index(t) for t in sorted(forward_types, key=index)}
+        )
 
 
 def assemble(plan: Blueprint, recipe: Recipe | None = None) -> GraphData:

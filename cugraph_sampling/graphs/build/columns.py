@@ -11,7 +11,7 @@ from ...core.devices import HOST, Array, Device, device_named, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError, encoding_text, unknown_name
 from ...core.grouping import index_dtype
 from ...core.ids import as_vector, is_whole
-from ..features.columns import column_numbers, column_values
+from ..features.frames import column_numbers, column_values
 from ..labels import lists
 from ..labels.keys import time_keys
 from ..labels.lists import LabelList

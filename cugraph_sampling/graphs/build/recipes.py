@@ -1,6 +1,6 @@
 """How a graph was built, so that `append` can read more rows in the same way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
@@ -11,5 +11,3 @@ class Recipe(NamedTuple):
     options: Mapping[str, Any] = {}  # the builder's own
     add_reverse: bool = False
     undirected: bool = False
-    # For each undirected append, an edge type's three names and the id of its first new edge.
-    mirror_starts: Sequence[Sequence[Any]] = ()

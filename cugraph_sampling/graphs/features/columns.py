@@ -1,88 +1,228 @@
-"""Turn a frame's columns into features. Numbers stay on the frame's device."""
+"""A column of values, the lazy view of its rows, and a feature, which has a column per type."""
 
-from typing import Any
+import math
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from ...core.devices import Array, device_of
-from ...core.errors import InvalidTypeError, InvalidValueError
-from ...core.ids import cudf_numbers
-
-_EXACT_IN_FLOAT = 2**53
-
-
-def from_series_or_frame(value: Any, what: str) -> Array | None:
-    """Return a Series as a column, and a frame of numbers as rows. Their index is not read."""
-    import narwhals as nw
-
-    if nw.dependencies.is_into_series(value):
-        return column_values(nw.from_native(value, series_only=True), what)
-    if not nw.dependencies.is_into_dataframe(value):
-        return None
-    frame = nw.from_native(value, eager_only=True)
-    columns = [column_values(frame.get_column(name), what) for name in frame.columns]
-    for name, column in zip(frame.columns, columns, strict=True):
-        if column.dtype.kind not in "biuf":
-            raise InvalidTypeError(
-                f"{what} has {column.dtype} in its column {name!r}. Give a frame of numbers, and "
-                "assign other columns one by one."
-            )
-    if not columns:
-        return np.empty((len(frame), 0))
-    with (device := device_of(columns[0])).activate():
-        return device.xp.column_stack(list(map(device.put, columns)))
+from ...core.devices import Array, Device, device_of
+from ...core.ids import is_tensor
+from .tensors import (
+    RowSource,
+    Values,
+    can_be_tensor,
+    copied_ids,
+    gather_rows,
+    lasting_copy,
+    lasting_tensor,
+    moved,
+    read_only,
+    torch,
+)
 
 
-def column_values(column: Any, what: str) -> Array:
-    """Return a copy of a Narwhals column. Nulls become NaN, NaT or None, and zoned times UTC."""
-    import narwhals as nw
+class Column:
+    """The values of one feature for one type, with a row per node or edge.
 
-    kind = column.dtype
-    if kind.is_decimal() or ((kind.is_integer() or kind == nw.Boolean) and column.null_count()):
-        if kind.is_integer() and column.null_count() < len(column):
-            require_exact_floats(column.min(), column.max(), what)
-        column = column.cast(nw.Float64)
-    if not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
-        return _other_values(column, what)
-    with device_of(numbers := column_numbers(column)).activate():
-        return numbers.copy()
+    Graphs share columns. Assigning a feature makes a new column, so the other graphs keep the old
+    values; a write in place reaches them all, and changes `version`.
+    """
+
+    is_read = False  # whether a user has been given the values
+    # These two catch a loop that would transform a column once more through its reverse type.
+    replaces_read_column = False
+    is_used_as_mirror = False
+    _unwritten: tuple[int, int] | None = None
+
+    def __init__(self, values: Values, is_assigned: bool = False, is_stored: bool = False) -> None:
+        self.values, self.is_assigned, self.is_stored = values, is_assigned, is_stored
+        # Whether a user holds an array over this memory. Nothing counts the writes to an array.
+        self._is_exposed = is_assigned and not is_tensor(values)
+
+    def origin(self) -> tuple["Column", list[Array]]:
+        """Return the column that holds the values, and the ids that lead there, in order."""
+        return self, []
+
+    def unread_chain(self) -> list["Column"]:
+        """Return the columns from here to the origin that nobody has read yet."""
+        return [] if self.is_read else [self]
+
+    def load(self, ids: Array | None = None) -> Values:
+        """Return all rows, or those of `ids`, for the package's own use. Do not write to them."""
+        if ids is not None:
+            return gather_rows(self.values, ids)
+        return self.values.gather(None) if isinstance(self.values, RowSource) else self.values
+
+    def read(self, device: Device, for_batch: bool) -> Values:
+        """Return the values for a user: a tensor where they can be one, and the same each time."""
+        if not self.is_read:
+            values = self.load()
+            if can_be_tensor(values) and not isinstance(values, np.memmap):
+                values = lasting_tensor(values)
+                self._unwritten = values._version, values.data_ptr()
+            self._keep(values)
+        return self.values
+
+    def _keep(self, values: Values) -> None:
+        self._is_exposed |= isinstance(values, np.ndarray) and values.flags.writeable
+        self.values, self.is_read = values, True
+
+    @property
+    def requires_grad(self) -> bool:
+        values = self.origin()[0].values
+        return is_tensor(values) and bool(values.requires_grad)
+
+    @property
+    def version(self) -> object:
+        """Something that stays equal until the values are written to. Call `track` first."""
+        if not is_tensor(values := self.values):
+            return None
+        if values.requires_grad:  # fused optimizers write without counting
+            return object()
+        state = values._version, values.data_ptr()
+        return None if state == self._unwritten else state
+
+    def track(self) -> None:
+        """Make sure that from now on every ordinary write changes `version`, or is refused.
+
+        torch counts the writes to a tensor, unless it was made in inference mode. So the column
+        takes a copy of memory that can be written otherwise. Values that cannot be a tensor, such
+        as datetimes, become read-only.
+        """
+        values = self.values
+        if isinstance(values, RowSource):
+            return
+        if is_tensor(values):
+            if values.is_inference():
+                self.values = lasting_copy(values)
+            elif self._is_exposed:
+                values.data = lasting_copy(values)  # the user may hold this tensor too
+        elif math.prod(values.shape[1:]) == 1:  # no table is made from wider rows
+            is_array = self.is_read or isinstance(values, np.memmap) or not can_be_tensor(values)
+            if self._is_exposed:
+                with device_of(values).activate():
+                    values = values.copy()
+            is_array &= isinstance(values, np.ndarray)
+            self.values = read_only(np.asarray(values)) if is_array else values
+        self._is_exposed = False
+
+    def to(self, device: Device) -> "Column":
+        """Return the column for a graph on another device. Parameters and files stay put."""
+        values = self.values
+        is_parameter = is_tensor(values) and values.requires_grad and values.is_leaf
+        if is_parameter or isinstance(values, np.memmap):
+            return self
+        if self.is_stored or values is None:
+            return View(self, None)
+        there = moved(values, device)
+        return self if there is values else Column(there, self.is_assigned)
 
 
-def column_numbers(column: Any) -> Array:
-    """Only a float column may have nulls, which become NaN. The result may share its memory."""
-    if column.implementation.is_cudf():
-        return cudf_numbers(column.to_native())
-    return (column.fill_null(np.nan) if column.null_count() else column).to_numpy()
+class IdColumn(Column):
+    """A batch's own ids. Users get a copy, since the other features are gathered by these."""
+
+    def read(self, device: Device, for_batch: bool) -> Values:
+        if not self.is_read:
+            self._keep(copied_ids(self.values))
+        return self.values
 
 
-def require_exact_floats(least: Any, most: Any, what: str) -> None:
-    """Refuse integers that would be rounded, where nulls or floats make their column floats."""
-    if abs(extreme := max(int(least), int(most), key=abs)) > _EXACT_IN_FLOAT:
-        raise InvalidValueError(
-            f"{what} has nulls or floats, so it would be floats, which cannot hold {extreme}. "
-            "Give an integer in every row, or make it text."
-        )
+class View(Column):
+    """The rows `ids` of another column, or all of them. They are gathered when first read."""
+
+    def __init__(self, parent: Column, ids: Array | None) -> None:
+        self.parent, self.ids, self.values = parent, ids, None
+        self.is_assigned = self.is_stored = self._is_exposed = False
+
+    def origin(self) -> tuple[Column, list[Array]]:
+        if self.is_read:
+            return self, []
+        column, links = self.parent.origin()
+        return column, links if self.ids is None else [self.ids, *links]
+
+    def unread_chain(self) -> list[Column]:
+        return [] if self.is_read else [self, *self.parent.unread_chain()]
+
+    def load(self, ids: Array | None = None) -> Values:
+        if self.is_read:
+            return super().load(ids)
+        if self.ids is not None:
+            ids = self.ids if ids is None else gather_rows(self.ids, ids)
+        return self.parent.load(ids)
+
+    def read(self, device: Device, for_batch: bool) -> Values:
+        if self.is_read:
+            return self.values
+        origin, links = self.origin()
+        rows = self.load() if links else origin.read(device, for_batch)
+        rows = moved(lasting_tensor(rows) if links and can_be_tensor(rows) else rows, device)
+        if rows is origin.values:
+            return rows
+        # Learnable rows would go stale in a graph, and under `no_grad` would lose their gradient.
+        if origin.requires_grad and not (for_batch and rows.requires_grad):
+            return rows
+        if not for_batch and is_tensor(rows):
+            rows = lasting_copy(rows) if rows.is_inference() else rows
+            if rows.is_cuda:  # other threads may read them, on other streams
+                torch().cuda.current_stream(rows.device).synchronize()
+        self._keep(rows)
+        return rows
+
+    def shortened(self) -> "View":
+        """Return the same rows as a view of their origin, with no views in between."""
+        origin, links = self.origin()
+        return View(origin, composed(links))
 
 
-def _other_values(column: Any, what: str) -> Array:
-    import pyarrow as pa
+def composed(links: list[Array]) -> Array | None:
+    """Return the rows of its origin that a view stands for, or None for all."""
+    ids = None
+    for link in links:
+        ids = link if ids is None else gather_rows(link, ids)
+    return ids
 
-    try:
-        array = column.to_arrow()
-    except (pa.ArrowException, UnicodeEncodeError, OverflowError) as error:
-        raise InvalidTypeError(
-            f"{what} cannot be read ({error}). Convert it to numbers, datetimes or text."
-        ) from None
-    if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
-    if pa.types.is_decimal(array.type) or (pa.types.is_boolean(array.type) and array.null_count):
-        array = array.cast(pa.float64())
-    if not hasattr(array.type, "value_field"):
-        return np.array(array.to_numpy(zero_copy_only=False))
-    sizes = np.asarray(array.value_lengths().fill_null(-1))
-    if len(odd := np.flatnonzero((sizes != sizes[:1]) | (sizes < 0))):
-        raise InvalidValueError(
-            f"{what} holds lists, but row {odd[0]} has none or another length. Pad them to one."
-        )
-    items = np.array(array.flatten().to_numpy(zero_copy_only=False))
-    return items.reshape(len(array), int(sizes.max(initial=0)))
+
+class Feature:
+    """The columns of one name, by type.
+
+    `shared` gives the forward type of each reverse type that has no values of its own.
+    """
+
+    depth = 0  # of the chain of features that it is derived from
+
+    def __init__(self, columns: dict[int, Column], shared: Mapping[int, int] | None = None) -> None:
+        self.columns, self.shared = columns, dict(shared or {})
+        self.revision = object()  # replaced at each assignment
+
+    def has(self, group: int) -> bool:
+        return group in self.columns or group in self.shared
+
+    def column(self, group: int) -> Column:
+        return self.columns[self.shared.get(group, group)]
+
+    def own_columns(self, types: int) -> dict[int, Column]:
+        """Return the column of every type that has one of its own."""
+        return {t: self.column(t) for t in range(types) if self.has(t) and t not in self.shared}
+
+
+class DerivedFeature(Feature):
+    """A feature whose columns are made on first use, so that it costs nothing per type.
+
+    It has the types that `like` has, or all.
+    """
+
+    def __init__(
+        self,
+        make: Callable[[int], Column],
+        like: Feature | None = None,
+        shared: dict[int, int] | None = None,
+    ) -> None:
+        self._make, self._like, self.depth = make, like, like.depth + 1 if like else 0
+        self.columns, self.shared, self.revision = {}, shared or {}, object()
+
+    def has(self, group: int) -> bool:
+        return self._like is None or self._like.has(group)
+
+    def column(self, group: int) -> Column:
+        group = self.shared.get(group, group)
+        return self.columns.get(group) or self.columns.setdefault(group, self._make(group))

@@ -10,8 +10,8 @@ import numpy as np
 from ...core.devices import Array, Device, is_cupy
 from ...core.errors import DeviceError, InvalidValueError
 from ...core.ids import is_tensor
-from .tensors import as_bytes, gather_rows, is_plain, to_tensor
-from .values import Feature
+from .columns import Column, View
+from .tensors import Values, as_bytes, gather_rows, is_plain, to_tensor
 
 
 class Pins:
@@ -22,7 +22,7 @@ class Pins:
         self.epoch = 0
         self._lock, self._kept = threading.Lock(), dict[int, tuple[Any, Any, Any]]()
 
-    def rows(self, group: int, values: Any) -> Any:
+    def rows(self, group: int, values: Values) -> Any:
         """The `MappedRows` of `values`; None if they cannot be pinned."""
         from ...engine import self_check
         from ...engine.backends.cuda.rows import MappedRows
@@ -45,23 +45,25 @@ class Pins:
         return kept[2]
 
 
-class PinnedFeature(Feature):
-    """Another feature's values. Learnable ones, text and the like are gathered as usual."""
+class PinnedView(View):
+    """All of one type's column. Learnable values, text and the like are gathered as usual."""
 
-    def __init__(self, original: Feature, pins: Pins) -> None:
-        self.rows, self.held, self.depth = original.rows, original.held, original.depth
-        self.assignments, self.reads, self.pins = original.assignments, 0, pins
-        self.twins = original.twins
-        self.keep = original.keep  # type: ignore[method-assign]
+    def __init__(self, parent: Column, pins: Pins, group: int) -> None:
+        super().__init__(parent, None)
+        self.pins, self.group = pins, group
 
-    def load(self, group: int, ids: Array | None = None) -> Any:
-        values, links, _ = self.origin(group)
+    def read(self, device: Device, for_batch: bool) -> Values:
+        return self.parent.read(device, for_batch)
+
+    def load(self, ids: Array | None = None) -> Values:
+        origin, links = self.origin()
+        values, group = origin.values, self.group
         for_the_gpu = is_cupy(ids) or self.pins.slots.get(group)
         if ids is None or not (len(ids) and for_the_gpu and is_plain(values)):
-            return super().load(group, ids)
-        self.check_cacheable(group)
+            return super().load(ids)
+        self.check_cacheable()
         if (rows := self.pins.rows(group, values)) is None:
-            return super().load(group, ids)
+            return super().load(ids)
         for link in links:
             ids = gather_rows(link, ids)
         writes = values._version if is_tensor(values) and not values.is_inference() else 0
@@ -69,11 +71,11 @@ class PinnedFeature(Feature):
         dtype = values.dtype if is_tensor(values) else to_tensor(np.empty(0, values.dtype)).dtype
         return gathered.view(-1).view(dtype).view(len(ids), *values.shape[1:])
 
-    def check_cacheable(self, group: int) -> None:
+    def check_cacheable(self) -> None:
         """A cache must learn of every write. A stored array is only ever written as a tensor."""
-        values, _, path = self.origin(group)
-        assigned = path[-1][1] in path[-1][0].held
-        if not self.pins.slots.get(group) or not is_plain(values):
+        origin = self.origin()[0]
+        values, assigned = origin.values, origin.is_assigned
+        if not self.pins.slots.get(self.group) or not is_plain(values):
             return
         if values.is_inference() if is_tensor(values) else assigned and values.flags.writeable:
             raise InvalidValueError(

@@ -1,27 +1,20 @@
 """The features of a graph's or a block's nodes or edges, by name."""
 
-import warnings
-from collections.abc import Callable, Hashable, Mapping
+import contextlib
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...core.devices import Array, Device, is_cupy
+from ...core.devices import Array, Device, device_of, is_cupy
 from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
+from ...core.grouping import offsets_of
 from ...core.ids import is_tensor
-from .columns import from_series_or_frame
-from .tensors import (
-    Tensor,
-    can_be_tensor,
-    copied_ids,
-    lasting_tensor,
-    moved,
-    torch,
-    torch_device,
-    was_written,
-)
-from .values import Deferred, Feature, IdRows, Resident, Rows
+from .columns import Column, DerivedFeature, Feature, IdColumn, View
+from .frames import from_series_or_frame
+from .mirrors import NO_MIRRORS, Mirrors
+from .tensors import Tensor, Values, copied_ids, moved, read_only, torch, torch_device
 
 NID = EID = "_ID"
 NTYPE = ETYPE = "_TYPE"
@@ -39,7 +32,7 @@ class LazyFeature:
         self.name, self.id_ = name, id_
 
 
-def as_feature(value: Any, what: str, rows: int, noun: str) -> Any:
+def as_feature(value: Any, what: str, rows: int, noun: str) -> Values:
     """Return a tensor or an array as it is, and a Series or a frame as a new array."""
     if not (is_tensor(value) or is_cupy(value) or isinstance(value, np.ndarray)):
         given, value = value, from_series_or_frame(value, what)
@@ -56,30 +49,50 @@ def as_feature(value: Any, what: str, rows: int, noun: str) -> Any:
 
 
 class FeatureSet:
-    """The features of nodes or of edges. `offsets` give each type's size."""
+    """The features of nodes or of edges, by name. `offsets` give each type's size.
+
+    Copies and selections refer to `features` as it is, at no cost. So it is copied before it is
+    next changed, and only this class changes it.
+    """
 
     serves_one_batch = False
-    # Gives the type that `add_reverse` made from a type, while the two mirror each other.
-    reverse_of: Callable[[int], int | None] | None = None
+    mirrors = NO_MIRRORS
     # What the loader should gather ahead, by name and type. The type None stands for all.
     marks: Mapping[tuple[Hashable, int | None], LazyFeature] = {}
+    on_delete: Callable[[Hashable], None] | None = None  # frees the tables of a name that has gone
+    # The names whose `Feature` nothing else refers to. None if `features` itself is referred to.
+    _private: set[Hashable] | None = None
+    _deleted_mirrors: set[tuple[Hashable, int]] | None = None
 
     def __init__(
         self,
         noun: str,
         offsets: Array,
         device: Device,
-        features: Mapping[Hashable, Feature] | None = None,
+        features: dict[Hashable, Feature] | None = None,
+        mirrors: Mirrors = NO_MIRRORS,
     ) -> None:
         self.noun, self.offsets, self.device = noun, offsets, device
-        self.features = dict(features) if features else {}
+        self.features, self.mirrors = features or {}, mirrors
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """Only this set's own rows are pickled, and not the parent's."""
-        groups = len(self.offsets) - 1
-        own = {name: f.gathered(groups, self.device) for name, f in self.features.items()}
+
+        def gathered(column: Column) -> Column:
+            values = column.load()
+            is_view = column.values is None
+            return Column(moved(values, self.device) if is_view else values, column.is_assigned)
+
+        own = {}
+        for name, feature in self.frozen().items():
+            columns = feature.own_columns(self.num_types)
+            own[name] = Feature({t: gathered(c) for t, c in columns.items()}, feature.shared)
         state = {"marks": self.marks, "serves_one_batch": self.serves_one_batch}
-        return FeatureSet, (self.noun, self.offsets, self.device, own), state
+        return FeatureSet, (self.noun, self.offsets, self.device, own, self.mirrors), state
+
+    @property
+    def num_types(self) -> int:
+        return len(self.offsets) - 1
 
     def size(self, group: int | None) -> int:
         """Return the rows of one type, or of all."""
@@ -94,126 +107,207 @@ class FeatureSet:
         return name in self.features and self.features[name].has(group)
 
     def has_anywhere(self, name: Hashable) -> bool:
-        return any(self.has(name, group) for group in range(len(self.offsets) - 1))
+        return any(self.has(name, group) for group in range(self.num_types))
+
+    def is_shared(self, name: Hashable, group: int) -> bool:
+        """Return whether this is a reverse type that shares its forward type's column."""
+        return name in self.features and group in self.features[name].shared
 
     def names(self, group: int) -> list[Hashable]:
-        return [name for name, feature in self.features.items() if feature.has(group)]
+        return [name for name, feature in list(self.features.items()) if feature.has(group)]
 
-    def feature(self, name: Hashable, group: int) -> Feature:
-        if not self.has(name, group):
+    def column(self, name: Hashable, group: int) -> Column:
+        feature = self.features.get(name)
+        if feature is None or not feature.has(group):
             raise unknown_name(f"{self.noun} feature", name, self.names(group))
+        return feature.column(group)
+
+    def read(self, name: Hashable, group: int) -> Values:
+        """Return one type's values for a user. A shared column is read-only on its reverse type."""
+        column = self.column(name, group)
+        values = column.read(self.device, self.serves_one_batch)
+        return _as_mirror(values, column, name) if group in self.features[name].shared else values
+
+    def write(self, name: Hashable, group: int, value: object) -> None:
+        self.write_types(name, {group: value})
+
+    def write_types(self, name: Hashable, values: Mapping[int, object]) -> None:
+        """Assign what a user gave, by type. If any entry is refused, nothing changes."""
+        what, columns = f"The {self.noun} feature {name!r}", {}
+        for group, value in values.items():
+            if isinstance(value, LazyFeature):
+                continue
+            if self.is_shared(name, group):
+                if _is_mirror_of(value, self.column(name, group)):
+                    continue
+                if self.mirrors.forward_of[group] not in values:
+                    _refuse_second_transform(self.column(name, group), name)
+            value = unshared(as_feature(value, what, self.size(group), self.noun))
+            column = columns[group] = Column(value, is_assigned=True)
+            if group in self.mirrors.reverse_of and self.has(name, group):
+                column.replaces_read_column = self.column(name, group).is_read
+        for group, value in values.items():
+            if isinstance(value, LazyFeature):
+                self.mark(name, group, value)
+            elif group in columns:
+                self.assign(name, group, columns[group])
+
+    def assign(self, name: Hashable, group: int, column: Column) -> None:
+        """Set one type's column. Its reverse type shares it, unless that has one of its own."""
+        feature = self._changeable(name)
+        feature.columns[group] = column
+        feature.shared.pop(group, None)
+        reverse = self.mirrors.reverse_of.get(group)
+        if reverse is not None and reverse not in feature.columns:
+            feature.shared[reverse] = group
+        feature.revision = object()
+
+    def assign_flat(self, name: Hashable, values: Array) -> None:
+        """Set all types from one array of their rows, at no cost per type.
+
+        Reverse types share their forward types' rows.
+        """
+        offsets, is_here = self.offsets, device_of(values) == self.device
+
+        def make(group: int) -> Column:
+            column = Column(values[offsets[group] : offsets[group + 1]])
+            return column if is_here else View(column, None)
+
+        self.replace(name, DerivedFeature(make, shared=dict(self.mirrors.forward_of)))
+
+    def replace(self, name: Hashable, feature: Feature | None) -> None:
+        """Set the columns of all types at once, or with None delete them."""
+        self._unshare().discard(name)
+        if feature is not None:
+            self.features[name] = feature
+        elif self.features.pop(name, None) and self.on_delete:
+            self.on_delete(name)
+
+    def delete(self, name: Hashable, group: int) -> None:
+        """Delete one type's values, and those of a reverse type that shares them."""
+        gone = self._deleted_mirrors = self._deleted_mirrors or set()
+        if not self.has(name, group) and (name, group) in gone:  # a loop over all types gets here
+            gone.remove((name, group))
+            return
+        self.column(name, group)
+        feature = self._changeable(name)
+        feature.columns.pop(group, None)
+        feature.shared.pop(group, None)
+        if (reverse := self.mirrors.reverse_of.get(group)) in feature.shared:
+            del feature.shared[reverse]
+            gone.add((name, reverse))
+        feature.revision = object()
+        if not feature.columns:
+            self.replace(name, None)
+
+    def _unshare(self) -> set[Hashable]:
+        """Make `features` this set's own, and return `_private`."""
+        private = self._private
+        if private is None:
+            private = set()
+            self.features, self._private = dict(self.features), private
+        return private
+
+    def _changeable(self, name: Hashable) -> Feature:
+        private = self._unshare()
+        if name not in private:
+            old = self.features.get(name)
+            new = Feature(old.own_columns(self.num_types), old.shared) if old else Feature({})
+            self.features[name] = new
+            private.add(name)
         return self.features[name]
 
-    def read(self, name: Hashable, group: int) -> Any:
-        """Return a tensor where the values can be one. Inherited rows are gathered only once."""
-        feature = self.feature(name, group)
-        inherited = group not in feature.held or isinstance(feature.held[group], Deferred)
-        if self.reverse_of is not None:
-            self._tie(name, group)
-        value = (self._as_built(name, group) if feature.twins else feature).load(group)
-        if inherited and feature.shares_ids(group):
-            value = copied_ids(value)
-        elif can_be_tensor(value) and (inherited or not isinstance(value, np.memmap)):
-            value = lasting_tensor(value)
-        if inherited:
-            value = moved(value, self.device)
-            # Learnable rows would go stale in a graph, and under `no_grad` would lose their tie.
-            if feature.requires_grad(group) and not (self.serves_one_batch and value.requires_grad):
-                return value
-            if not self.serves_one_batch and is_tensor(value) and value.is_cuda:
-                torch().cuda.current_stream(value.device).synchronize()  # threads may share it
-        feature.keep(group, value)
-        return value
+    def frozen(self) -> dict[Hashable, Feature]:
+        """Return the features as they are now. Later assignments leave the result alone."""
+        features, self._private = self.features, None
+        return features
 
-    def write(self, name: Hashable, group: int, value: Any) -> None:
-        if isinstance(value, LazyFeature):
-            self.mark(name, group, value)
-            return
-        what = f"The {self.noun} feature {name!r}"
-        self.assign(name, group, as_feature(value, what, self.size(group), self.noun))
-
-    def assign(self, name: Hashable, group: int, value: Any) -> None:
-        """Set one type's values unchecked. They may be `Deferred`, or None to delete them."""
-        self._tie(name, group)
-        self.features[name] = (self.features.get(name) or Feature()).assigned(group, value)
-
-    def delete(self, name: Hashable) -> None:
-        del self.features[name]
-
-    def owner(self) -> "FeatureSet":
-        """Return the set that assignments change."""
-        return self
-
-    def _tie(self, name: Hashable, group: int) -> None:
-        """Compare a type with its reverse once, before a user can change it.
-
-        The values decide, because a store or a pickle does not say which columns are copies.
-        """
-        feature = self.features.get(name)
-        if self.reverse_of is None or feature is None or name == EID:
-            return
-        if (reverse := self.reverse_of(group)) is not None and reverse not in feature.twins:
-            feature.tie(reverse, group)
-
-    def _as_built(self, name: Hashable, group: int) -> Feature:
-        """Return the feature with a reverse type's own copy in place of what it follows.
-
-        A loop that transforms each type in turn would otherwise transform the reverse twice.
-        """
-        feature = self.features[name]
-        if (forward := feature.followed(group)) is None:
-            return feature
-        if forward in feature.assignments or was_written(feature.held.get(forward)):
-            warnings.warn(
-                f"This is a reverse type's original copy of {name!r}, but samples use the forward "
-                "type's, which has changed. Read that one, or assign to the reverse type too.",
-                stacklevel=4,
-            )
-        return Feature(feature.rows, feature.held)
+    @contextlib.contextmanager
+    def scope(self) -> Iterator[None]:
+        """Undo, on leaving, the assignments and deletions that were made inside."""
+        before = self.frozen()
+        try:
+            yield
+        finally:
+            for name in self.features.keys() - before.keys():
+                self.replace(name, None)
+            self.features, self._private = before, None
 
     def mark(self, name: Hashable, group: int | None, mark: LazyFeature) -> None:
         self.marks = {**self.marks, (name, group): mark}
 
     def copy(self) -> "FeatureSet":
         """Return a set with the same features, whose assignments are its own."""
-        result = FeatureSet(self.noun, self.offsets, self.device, self.features)
+        return self._with(self.device, self.frozen())
+
+    def _with(self, device: Device, features: dict[Hashable, Feature]) -> "FeatureSet":
+        result = FeatureSet(self.noun, self.offsets, device, features, self.mirrors)
         result.marks, result.serves_one_batch = self.marks, self.serves_one_batch
         return result
 
     def emptied(self) -> "FeatureSet":
-        return FeatureSet(self.noun, self.offsets, self.device)
+        return FeatureSet(self.noun, self.offsets, self.device, mirrors=self.mirrors)
 
     def seen_from(self, device: Device) -> "FeatureSet":
         """Return a set that shares the values, and moves only the rows that are read."""
         if device == self.device:
-            return self.to(device)
+            return self.copy()
         return Selection(self, None, self.offsets, device, store_ids=False)
 
     def to(self, device: Device) -> "FeatureSet":
-        """Return a set that shares the values. Memory maps and learnable parameters stay put."""
-
-        def move(value: Any) -> Any:
-            learnable = is_tensor(value) and value.requires_grad and value.is_leaf
-            stays = learnable or isinstance(value, np.memmap) or device == self.device
-            return value if stays else moved(value, device)
+        """Return the set on a device. Rows that are not gathered yet arrive there when read."""
+        if device == self.device:
+            return self.copy()
 
         def on_device(feature: Feature) -> Feature:
-            rows, held = feature.rows, list(feature.held.items())
-            if isinstance(rows, Resident) and device != self.device:
-                held = [(group, value) for group, value in held if not rows.backs(group, value)]
-            twins = {group: feature.followed(group) for group in list(feature.twins)}
-            values = {group: move(value) for group, value in held}
-            return Feature(rows, values, feature.assignments, twins)
+            shared, made = dict(feature.shared), list(feature.columns.items())
+            columns = {t: column.to(device) for t, column in made if t not in shared}
+            if not isinstance(feature, DerivedFeature):
+                return Feature(columns, shared)
+            result = DerivedFeature(lambda t: View(feature.column(t), None), feature, shared)
+            result.columns = columns
+            return result
 
-        features = {name: on_device(feature) for name, feature in self.features.items()}
-        result = FeatureSet(self.noun, self.offsets, device, features)
-        result.reverse_of = self.reverse_of
-        result.marks, result.serves_one_batch = self.marks, self.serves_one_batch
-        return result
+        return self._with(device, {name: on_device(f) for name, f in self.frozen().items()})
+
+
+def _as_mirror(values: Values, column: Column, name: Hashable) -> Values:
+    if is_tensor(values) and values.layout == torch().strided:
+        from .mirror_tensor import MirrorTensor
+
+        return MirrorTensor.over(values, column, name)
+    column.is_used_as_mirror = True  # an array does not tell what is done with it
+    return read_only(values) if isinstance(values, np.ndarray) else values
+
+
+def _is_mirror_of(value: object, column: Column) -> bool:
+    """Return whether `value` is what reading the column's reverse type gave, unchanged."""
+    values = column.origin()[0].values
+    if isinstance(value, np.ndarray) and isinstance(values, np.ndarray):
+        return bool(value.__array_interface__ == read_only(values).__array_interface__)
+    return getattr(value, "plain", None) is values
+
+
+def unshared(values: Values) -> Values:
+    """Return a tensor that was read from a reverse type as a plain copy, and others as they are."""
+    return values.plain.clone() if is_tensor(values) and hasattr(values, "plain") else values
+
+
+def _refuse_second_transform(column: Column, name: Hashable) -> None:
+    if column.replaces_read_column and column.is_used_as_mirror:
+        raise InvalidValueError(
+            f"This reverse type shares {name!r} with its forward type, so it has that type's new "
+            "values already, and a loop over all types would transform them twice. Skip the "
+            f"reverse types, or assign both at once: g.edata[{name!r}] = "
+            "{forward: ..., reverse: ...}."
+        )
 
 
 class Selection(FeatureSet):
-    """The features of the rows `ids` of another set. Making one costs nothing per feature."""
+    """The features of the rows `ids` of another set. Making one costs nothing per feature.
+
+    With `store_ids`, the ids are the feature `NID` or `EID`; `owners` are the feature `SEED`.
+    """
 
     def __init__(
         self,
@@ -224,38 +318,131 @@ class Selection(FeatureSet):
         store_ids: bool = True,
         owners: Array | None = None,
         serves_one_batch: bool = False,
+        mirrors: Mirrors = NO_MIRRORS,
     ) -> None:
         self.noun, self.offsets, self.device, self.ids = parent.noun, offsets, device, ids
-        self._inherited, self._owners = parent.features.copy(), owners
+        # This is `parent.frozen()`, written out because a batch makes three of these per hop.
+        self._inherited, parent._private = parent.features, None  # noqa: SLF001
         self._ids_read: dict[int, Tensor] | None = {} if store_ids else None
-        self.serves_one_batch = serves_one_batch
+        self._owners, self.serves_one_batch, self.mirrors = owners, serves_one_batch, mirrors
 
     @cached_property
     def features(self) -> dict[Hashable, Feature]:  # type: ignore[override]
-        features, groups = {}, len(self.offsets) - 1
-        for name, parent in self._inherited.items():
-            features[name] = own = Feature(Rows(self.ids, self.offsets, parent))
-            if own.depth >= _DEEPEST and not self.serves_one_batch:
-                features[name] = own.shortened(groups)
+        features = {name: self._rows_of(parent) for name, parent in self._inherited.items()}
         if self._ids_read is not None:
-            features[NID] = Feature(IdRows(self.ids, self.offsets), self._ids_read)
+            features[NID] = _id_feature(self.ids, self.offsets, self._ids_read)
         if self._owners is not None:
-            features[SEED] = Feature(IdRows(self._owners, self.offsets))
+            features[SEED] = _id_feature(self._owners, self.offsets, {})
         self._inherited, self._ids_read = {}, None
         return features
 
+    def _rows_of(self, parent: Feature) -> Feature:
+        ids, offsets = self.ids, self.offsets
+
+        def view(group: int) -> View:
+            rows = None if ids is None else ids[offsets[group] : offsets[group + 1]]
+            return View(parent.column(group), rows)
+
+        shared = {r: f for r, f in self.mirrors.forward_of.items() if r in parent.shared}
+        if parent.depth < _DEEPEST or self.serves_one_batch:
+            return DerivedFeature(view, parent, shared)
+        own = [t for t in range(self.num_types) if parent.has(t) and t not in shared]
+        return Feature({t: view(t).shortened() for t in own}, shared)
+
     def copy(self) -> FeatureSet:
-        if "features" in vars(self):
+        if "features" in vars(self) or not self.serves_one_batch:
             return super().copy()
         result = object.__new__(Selection)  # `block.to(device)` must cost nothing per feature
         vars(result).update(vars(self))
         result._ids_read = None if self._ids_read is None else dict(self._ids_read)
         return result
 
-    def read(self, name: Hashable, group: int) -> Any:
+    def read(self, name: Hashable, group: int) -> Values:
         if (read := self._ids_read) is None or name != NID or self.device.is_cuda:
             return super().read(name, group)
         if group not in read:  # most batches are asked for their ids alone
             first, stop = self.offsets[group : group + 2].tolist()
             read[group] = copied_ids(self.ids[first:stop])  # type: ignore[index]
         return read[group]
+
+
+def _id_feature(ids: Array, offsets: Array, already_read: Mapping[int, Tensor]) -> Feature:
+    feature = DerivedFeature(lambda t: IdColumn(ids[offsets[t] : offsets[t + 1]]))
+    feature.columns = {t: Column(tensor) for t, tensor in already_read.items()}
+    return feature
+
+
+def regrouped(
+    parts: Sequence[tuple[FeatureSet, int]], like: FeatureSet, mirrors: Mirrors = NO_MIRRORS
+) -> FeatureSet:
+    """Return a set whose types are `parts`, each one type of another set, with the same columns."""
+    features: dict[Hashable, Feature] = {}
+    for new, (source, old) in enumerate(parts):
+        for name in source.names(old):
+            feature = features.setdefault(name, Feature({}))
+            if new in mirrors.forward_of and source.is_shared(name, old):
+                feature.shared[new] = mirrors.forward_of[new]
+            else:
+                feature.columns[new] = source.column(name, old)
+    offsets = offsets_of([source.size(old) for source, old in parts])
+    result = FeatureSet(like.noun, offsets, like.device, features, mirrors)
+    result.serves_one_batch = like.serves_one_batch
+    return result
+
+
+def of_types(features: FeatureSet, groups: Sequence[int]) -> FeatureSet:
+    """Return a set of some of the types, in that order. Its assignments are its own."""
+    mirrors = features.mirrors.renumbered({old: new for new, old in enumerate(groups)})
+    return regrouped([(features, group) for group in groups], features, mirrors)
+
+
+class SharedTypes(FeatureSet):
+    """Some types of another set. Reads and assignments go to that set."""
+
+    def __init__(self, whole: FeatureSet, groups: Sequence[int]) -> None:
+        self._whole, self._groups, self.serves_one_batch = whole, groups, whole.serves_one_batch
+        self.noun, self.device = whole.noun, whole.device
+        self.offsets = offsets_of([whole.size(group) for group in groups])
+        if spans := whole.mirrors.spans:
+            self.mirrors = Mirrors({}, {new: spans.get(old, ()) for new, old in enumerate(groups)})
+
+    @property
+    def features(self) -> dict[Hashable, Feature]:  # type: ignore[override]
+        features, groups = {}, list(enumerate(self._groups))
+        for name, whole in list(self._whole.features.items()):
+            if columns := {new: whole.column(old) for new, old in groups if whole.has(old)}:
+                features[name] = Feature(columns)
+                features[name].revision = whole.revision
+        return features
+
+    def has(self, name: Hashable, group: int) -> bool:
+        return self._whole.has(name, self._groups[group])
+
+    def names(self, group: int) -> list[Hashable]:
+        return self._whole.names(self._groups[group])
+
+    def read(self, name: Hashable, group: int) -> Values:
+        return self._whole.read(name, self._groups[group])
+
+    def write_types(self, name: Hashable, values: Mapping[int, object]) -> None:
+        marks = {t: value for t, value in values.items() if isinstance(value, LazyFeature)}
+        others = {self._groups[t]: value for t, value in values.items() if t not in marks}
+        self._whole.write_types(name, others)
+        for group, mark in marks.items():
+            self.mark(name, group, mark)
+
+    def assign(self, name: Hashable, group: int, column: Column) -> None:
+        self._whole.assign(name, self._groups[group], column)
+
+    def replace(self, name: Hashable, feature: Feature | None) -> None:
+        for group in range(self.num_types):
+            if feature and feature.has(group):
+                self.assign(name, group, feature.column(group))
+            elif self.has(name, group):
+                self.delete(name, group)
+
+    def delete(self, name: Hashable, group: int) -> None:
+        self._whole.delete(name, self._groups[group])
+
+    def scope(self) -> contextlib.AbstractContextManager[None]:  # type: ignore[override]
+        return self._whole.scope()

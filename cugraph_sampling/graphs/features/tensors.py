@@ -14,13 +14,14 @@ from ...core.memory import int64_copy
 from ...engine.backends.cpu.rows import WORTHWHILE_BYTES, gather_bytes
 
 Tensor: TypeAlias = Any
+Values: TypeAlias = Tensor | Array  # a row per node or edge: a tensor, or a NumPy or CuPy array
 
 
 class RowSource(ABC):
     """A feature's rows that are not one array here: another rank holds some, or a cache does."""
 
     @abstractmethod
-    def gather(self, ids: Array | None) -> Any:
+    def gather(self, ids: Array | None) -> Values:
         """The rows `ids`, or all of them."""
 
 
@@ -75,7 +76,7 @@ def copied_ids(ids: Array) -> Tensor:
         return to_tensor(ids).to(torch().int64, copy=True)
 
 
-def can_be_tensor(value: Any) -> bool:
+def can_be_tensor(value: Values) -> bool:
     """Return whether a tensor can share the value's memory.
 
     It cannot for text, datetimes and reversed arrays, nor for a read-only array, which torch would
@@ -97,21 +98,19 @@ def _has_torch_strides(array: Array) -> bool:
     return all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
 
 
-def was_written(value: Any) -> bool:
-    """Return whether torch has counted a write to `value`."""
-    return is_tensor(value) and not value.is_inference() and value._version > 0
+def lasting_copy(tensor: Tensor) -> Tensor:
+    """Return a copy that counts the writes to it, even in inference mode."""
+    with torch().inference_mode(False):
+        return tensor.detach().clone()
 
 
-def same_values(one: Any, other: Any) -> bool:
-    """Return whether two columns are equal. Missing values equal one another."""
-    try:
-        a, b = (x.numpy(force=True) if is_tensor(x) else to_host(x) for x in (one, other))
-        return a.shape == b.shape and bool(((a == b) | ((a != a) & (b != b))).all())
-    except (TypeError, ValueError):  # no builder makes a column that NumPy cannot compare
-        return False
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
-def gather_rows(values: Any, ids: Array) -> Any:
+def gather_rows(values: Values, ids: Array) -> Values:
     """`values[ids]`, where `values` lie."""
     if isinstance(values, RowSource):
         return values.gather(ids)
@@ -133,7 +132,7 @@ def gather_rows(values: Any, ids: Array) -> Any:
     return np.asarray(values).take(to_host(ids), axis=0)
 
 
-def is_plain(values: Any) -> bool:
+def is_plain(values: Values) -> bool:
     """Whether `values` are numbers in C order on the host, whose bytes are all there is to them."""
     if isinstance(values, np.ndarray):
         numeric = values.dtype.kind in "biufc" and values.dtype.isnative
@@ -144,14 +143,14 @@ def is_plain(values: Any) -> bool:
     return bool(values.is_cpu and values.is_contiguous() and values.numel() and not pending)
 
 
-def as_bytes(values: Any) -> Array:
+def as_bytes(values: Values) -> Array:
     """A row of bytes per row of plain `values`, over the same memory."""
     if is_tensor(values):
         return values.view(-1).view(torch().uint8).numpy().reshape(len(values), -1)
     return np.asarray(values).reshape(len(values), -1).view(np.uint8)
 
 
-def moved(value: Any, device: Device) -> Any:
+def moved(value: Values, device: Device) -> Values:
     """`value` on `device`, unless it is of a kind that only the host can hold."""
     if is_tensor(value):
         return value.to(torch_device(device))

@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 
 from ...core.errors import InvalidTypeError, listing, unknown_name
 from .sets import FeatureSet, LazyFeature
+from .tensors import Values
 
 
-class TypeData(MutableMapping[Hashable, Any]):
+class TypeData(MutableMapping[Hashable, Values]):
     """The features of one type."""
 
     def __init__(self, features: FeatureSet, group: int) -> None:
         self._features, self._group = features, group
 
-    def __getitem__(self, name: Hashable) -> Any:
+    def __getitem__(self, name: Hashable) -> Values:
         return self._features.read(name, self._group)
 
-    def __setitem__(self, name: Hashable, value: Any) -> None:
+    def __setitem__(self, name: Hashable, value: object) -> None:
         self._features.write(name, self._group, value)
 
     def __delitem__(self, name: Hashable) -> None:
-        self._features.feature(name, self._group)
-        self._features.assign(name, self._group, None)
+        self._features.delete(name, self._group)
 
     def __contains__(self, name: object) -> bool:
         return self._features.has(name, self._group)
@@ -37,7 +37,7 @@ class TypeData(MutableMapping[Hashable, Any]):
         return f"<{self._features.noun} features {listing(list(self))}>"
 
 
-class AllTypesData(MutableMapping[Hashable, Any]):
+class AllTypesData(MutableMapping[Hashable, Values]):
     """The features of several types: each name gives a dict by type."""
 
     def __init__(
@@ -45,7 +45,7 @@ class AllTypesData(MutableMapping[Hashable, Any]):
     ) -> None:
         self._features, self._types, self._index = features, types, index
 
-    def __getitem__(self, name: Hashable) -> dict[Hashable, Any]:
+    def __getitem__(self, name: Hashable) -> dict[Hashable, Values]:
         return {self._types[g]: self._features.read(name, g) for g in self._groups_with(name)}
 
     def __setitem__(self, name: Hashable, values: Any) -> None:
@@ -57,20 +57,11 @@ class AllTypesData(MutableMapping[Hashable, Any]):
                 f"There are several {self._features.noun} types, so give {name!r} as a dict by "
                 f"type: {listing(self._types)}."
             )
-        trial = self._features.to(self._features.device)  # a bad entry must change nothing
-        for type_name, value in values.items():
-            trial.write(name, self._index(type_name), value)
-        if self._features.owner() is not self._features:
-            for type_name, value in values.items():
-                self._features.write(name, self._index(type_name), value)
-            return
-        self._features.marks = trial.marks
-        if name in trial.features:
-            self._features.features[name] = trial.features[name]
+        self._features.write_types(name, {self._index(t): value for t, value in values.items()})
 
     def __delitem__(self, name: Hashable) -> None:
         self._groups_with(name)
-        self._features.delete(name)
+        self._features.replace(name, None)
 
     def __contains__(self, name: object) -> bool:
         return self._features.has_anywhere(name)
@@ -93,7 +84,7 @@ class AllTypesData(MutableMapping[Hashable, Any]):
 
 def data_view(
     features: FeatureSet, types: Sequence[Hashable], index: Callable[[Any], int]
-) -> MutableMapping[Hashable, Any]:
+) -> MutableMapping[Hashable, Values]:
     return TypeData(features, 0) if len(types) == 1 else AllTypesData(features, types, index)
 
 

@@ -8,6 +8,7 @@ from ...engine.hops import renumber
 from ...engine.plan import backend_for
 from ...engine.snapshot import Snapshot
 from ..contents import BlockData, GraphData
+from ..features.mirrors import NO_MIRRORS, Mirrors
 from ..features.sets import FeatureSet, Selection
 
 
@@ -41,10 +42,17 @@ def compacted(
 
 
 def induced(
-    graph: GraphData, nodes: Nodes, edges: Picks, device: Device, store_ids: bool = True
+    graph: GraphData,
+    nodes: Nodes,
+    edges: Picks,
+    device: Device,
+    store_ids: bool = True,
+    mirrors: Mirrors = NO_MIRRORS,
 ) -> GraphData:
     """Return the graph of `nodes` and of the in-edges that the engine found among them."""
-    features = Selection(graph.edge_features, edges.edge_ids, edges.offsets, device, store_ids)
+    features = Selection(
+        graph.edge_features, edges.edge_ids, edges.offsets, device, store_ids, mirrors=mirrors
+    )
     return _over(graph, nodes, (edges.neighbors, edges.rows), features, store_ids)
 
 
@@ -59,14 +67,17 @@ def _over(
     )
 
 
-def with_edges(graph: GraphData, ids: Array, offsets: Array, store_ids: bool) -> GraphData:
-    """Return the same nodes with the edges `ids`, which are grouped by type."""
+def with_edges(
+    graph: GraphData, ids: Array, offsets: Array, store_ids: bool, mirrors: Mirrors = NO_MIRRORS
+) -> GraphData:
+    """Return the same nodes with the edges `ids`, which are grouped by type and have `mirrors`."""
     snapshot, device = graph.snapshot, graph.device
     with device.activate():
         flat = device.put(to_global(ids, offsets, snapshot.edge_offsets, device_of(ids).xp))
         ids = device.put(ids)
         ends = snapshot.sources[flat], snapshot.destinations[flat]
-    return with_ends(graph, ends, Selection(graph.edge_features, ids, offsets, device, store_ids))
+    edges = Selection(graph.edge_features, ids, offsets, device, store_ids, mirrors=mirrors)
+    return with_ends(graph, ends, edges)
 
 
 def with_ends(graph: GraphData, ends: tuple[Array, Array], edges: FeatureSet) -> GraphData:
@@ -79,8 +90,11 @@ def without_features(graph: GraphData, copy_ndata: bool, copy_edata: bool) -> Gr
     if copy_ndata and copy_edata:
         return graph
     nodes, edges = graph.node_features, graph.edge_features
-    features = nodes if copy_ndata else nodes.emptied(), edges if copy_edata else edges.emptied()
-    return GraphData(graph.snapshot, *features)
+    return GraphData(
+        graph.snapshot,
+        nodes.copy() if copy_ndata else nodes.emptied(),
+        edges.copy() if copy_edata else edges.emptied(),
+    )
 
 
 def on_device(graph: GraphData, device: Device) -> GraphData:

@@ -13,8 +13,7 @@ from ...core.ids import is_tensor
 from ...core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, EdgeType, Schema, Triple
 from ...engine.snapshot import Naming, Snapshot
 from ..contents import Contents, GraphData
-from ..features.regrouping import of_types
-from ..features.sets import NID, NTYPE, FeatureSet
+from ..features.sets import NID, NTYPE, FeatureSet, of_types
 from ..features.tensors import torch
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
-from ...core.grouping import rows_in_groups, to_global
+from ...core.grouping import offsets_of, rows_in_groups, to_global
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Batch, Layer, Nodes, Picks
 from ...engine.hops import renumber
@@ -14,8 +14,12 @@ from ...engine.plan import backend_for
 from ...engine.seeds import parse_nodes
 from ...engine.snapshot import Snapshot
 from ..contents import BlockData, GraphData
-from .derived import blocks_of, ends_as_columns, induced, with_edges
-from .transforms import without_edges
+from .derived import (
+    blocks_of,
+    ends_as_columns,
+    induced,
+    with_edges,
+)
 
 
 def among_nodes(graph: GraphData, nodes: Any, relabel_nodes: bool, store_ids: bool) -> GraphData:
@@ -28,9 +32,10 @@ def among_nodes(graph: GraphData, nodes: Any, relabel_nodes: bool, store_ids: bo
     with device.activate():
         order = xp.argsort(to_global(edges.edge_ids, edges.offsets, snapshot.edge_offsets, xp))
         edges = edges.taken(order, edges.offsets)
+    mirrors = graph.mirrors.among(edges.edge_ids, edges.offsets)
     if relabel_nodes:
-        return induced(graph, chosen, edges, device, store_ids)
-    return with_edges(graph, edges.edge_ids, edges.offsets, store_ids)
+        return induced(graph, chosen, edges, device, store_ids, mirrors)
+    return with_edges(graph, edges.edge_ids, edges.offsets, store_ids, mirrors)
 
 
 def as_block(
@@ -65,8 +70,10 @@ def _into_types_of(graph: GraphData, nodes: Nodes) -> Snapshot:
     """Keep the edge types that end at a type of `nodes`. They stay whole, so their ids hold."""
     counts = np.diff(graph.snapshot.edge_offsets)
     unnamed = np.diff(nodes.offsets)[graph.schema.ends("out")[1]] == 0
-    dropped = {t: np.arange(counts[t]) for t in np.flatnonzero(unnamed & (counts > 0)).tolist()}
-    return (without_edges(graph, dropped, store_ids=False) if dropped else graph).snapshot
+    if not counts[unnamed].any():
+        return graph.snapshot
+    offsets = offsets_of(np.where(unnamed, 0, counts))
+    return with_edges(graph, rows_in_groups(offsets, np), offsets, store_ids=False).snapshot
 
 
 def _sorted(nodes: Nodes) -> Nodes:

@@ -12,6 +12,8 @@ from ...core.grouping import counts_of, offsets_of
 from ...core.ids import is_tensor
 from ...core.schema import EdgeType
 from ..contents import GraphData
+from ..features.columns import Column
+from ..features.mirrors import Mirrors
 from ..features.sets import Selection
 from ..features.tensors import Tensor, copied_ids, torch
 from .derived import with_edges, with_ends
@@ -20,10 +22,11 @@ from .queries import pair_keys
 
 def without_edges(graph: GraphData, dropped: dict[int, Array], store_ids: bool) -> GraphData:
     kept = [np.arange(count) for count in np.diff(graph.snapshot.edge_offsets)]
-    for edge_type, ids in dropped.items():
+    for edge_type, ids in graph.mirrors.with_mirrors(dropped).items():
         kept[edge_type] = np.delete(kept[edge_type], ids)
-    ids = graph.device.put(np.concatenate(kept))
-    return with_edges(graph, ids, offsets_of([len(part) for part in kept]), store_ids)
+    ids, offsets = np.concatenate(kept), offsets_of([len(part) for part in kept])
+    mirrors = graph.mirrors.among(ids, offsets)
+    return with_edges(graph, graph.device.put(ids), offsets, store_ids, mirrors)
 
 
 def with_reversed_edges(graph: GraphData, ignore_bipartite: bool, exclude_self: bool) -> GraphData:
@@ -51,7 +54,7 @@ def with_loops(
         graph.snapshot.count_nodes(graph.schema.source_types[edge_type]),
     )
     for name in names or ():
-        old.feature(name, edge_type)
+        old.column(name, edge_type)
     with graph.device.activate():
         nodes = graph.device.xp.arange(count)
     result = _appended(graph, {edge_type: (nodes, nodes, nodes)})  # these ids are never read
@@ -64,7 +67,7 @@ def with_loops(
                 "Remove it first, or make it a tensor."
             )
         loops = values.new_full((count, *values.shape[1:]), fill)
-        result.edge_features.write(name, edge_type, torch().cat([values, loops]))
+        result.edge_features.assign(name, edge_type, Column(torch().cat([values, loops])))
     return result
 
 
@@ -89,9 +92,13 @@ def _appended(graph: GraphData, added: dict[int, tuple[Array, Array, Array]]) ->
         sources, destinations, ids = map(xp.concatenate, zip(*pieces, strict=True))
         stored = graph.snapshot.sources.dtype
         ends = sources.astype(stored, copy=False), destinations.astype(stored, copy=False)
-    return with_ends(
-        graph, ends, Selection(graph.edge_features, ids, offsets_of(sizes), graph.device, False)
+    # Two types still mirror each other if both have gained edges, or neither.
+    pairs = {r: f for r, f in graph.mirrors.forward_of.items() if (r in added) == (f in added)}
+    mirrors, offsets = Mirrors(pairs, graph.mirrors.spans), offsets_of(sizes)
+    edges = Selection(
+        graph.edge_features, ids, offsets, graph.device, store_ids=False, mirrors=mirrors
     )
+    return with_ends(graph, ends, edges)
 
 
 def without_parallel_edges(

@@ -16,7 +16,6 @@ from ...core.sharing import Cache
 from ...graphs.build.assembly import Blueprint, Relation, assemble
 from ...graphs.build.columns import FrameReader, label_list
 from ...graphs.features.tensors import gather_rows
-from ...graphs.features.values import Feature, Rows
 from ...graphs.labels import lists as label_lists
 from ...graphs.labels.lookup import Labels, Vocabulary
 
@@ -113,8 +112,8 @@ class LoadedEdges:
                 assemble(Blueprint({DEFAULT_NODE_TYPE: self.num_vertices}, relations, device))
             )
             if "weight" in self.properties:
-                weights = Rows(gather_rows(self.properties["weight"], rows), offsets)
-                data_of(graph).edge_features.features["weight"] = Feature(weights)
+                weights = gather_rows(self.properties["weight"], rows)
+                data_of(graph).edge_features.assign_flat("weight", weights)
         return Typed(graph, rows, to_host(values))
 
 

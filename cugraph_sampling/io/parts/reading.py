@@ -1,5 +1,6 @@
 """Defines one rank's share of a partitioned graph, and opens it by memory map."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,15 +11,17 @@ from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of
 from ...graphs.contents import GraphData
+from ...graphs.features.mirrors import Mirrors
 from ...graphs.features.sets import FeatureSet
 from ..options import PathName
+from ..store import mirrors
 from ..store.arrays import ArrayReader, Record, pieces_of
 from ..store.features import read_features
 from ..store.graphs import read_graph
 from ..store.manifest import StoreFormat, content_digest, read_store
 from ..store.snapshot import read_types
 
-PARTS = StoreFormat("cugraph-sampling parts", 1, "cugraph_sampling.distributed.load")
+PARTS = StoreFormat("cugraph-sampling parts", 2, "cugraph_sampling.distributed.load")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,8 @@ class Part:
     edge_ids: Array  # per edge of `graph`, its id within its type in the whole graph
     edge_offsets: Array  # of the whole graph
     node_features: FeatureSet  # the rows of the owned nodes
+    mirrors: Mirrors  # of the whole graph
+    shared: dict[Hashable, list[int]]  # by edge feature, the reverse types that share it
     digest: str  # of all the parts together
 
 
@@ -62,7 +67,12 @@ def _count(manifest: Record, arrays: ArrayReader) -> int:
 def _read(manifest: Record, arrays: ArrayReader, index: int) -> Part:
     count, own = _count(manifest, arrays), manifest["parts"][index]
     _, node_offsets, edge_offsets = read_types(manifest, arrays)
-    graph = read_graph(manifest | own | {"node_features": [], "adjacency": {}}, arrays)
+    # An edge and its mirror may lie in two parts, so each part holds the values of all its edges.
+    bare = {"node_features": [], "adjacency": {}, "mirrors": mirrors.NONE}
+    graph, declared = (
+        read_graph(manifest | own | bare, arrays),
+        manifest.get("mirrors", mirrors.NONE),
+    )
     owned = owned_offsets(node_offsets, index, count)
     part = Part(
         index,
@@ -72,6 +82,8 @@ def _read(manifest: Record, arrays: ArrayReader, index: int) -> Part:
         arrays.read_ids(own["edge_ids"], graph.snapshot.num_edges),
         edge_offsets,
         read_features(own["node_features"], arrays, "node", owned),
+        mirrors.read_mirrors(declared, edge_offsets, arrays),
+        dict(declared["shared"]),
         content_digest(manifest),
     )
     _check_ids(part, arrays)

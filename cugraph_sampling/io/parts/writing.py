@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,10 @@ from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError
 from ...graphs.contents import GraphData
+from ...graphs.features.columns import Column, Feature
 from ...graphs.features.sets import FeatureSet
-from ...graphs.features.tensors import gather_rows
-from ...graphs.features.values import Feature, Resident
-from ..options import PathName, as_paths, graph_options
+from ...graphs.features.tensors import Values, gather_rows
+from ..options import GraphOptions, PathName, as_paths, graph_options
 from ..pipeline import report
 from ..store import is_store, open_store
 from ..store.arrays import PLAIN_KINDS, ArrayWriter, Record, pieces_of
@@ -24,10 +24,12 @@ from ..store.features import write_features
 from ..store.graphs import reverse_types
 from ..store.labels import write_labels
 from ..store.manifest import write_store
+from ..store.mirrors import describe_mirrors
 from ..store.snapshot import describe_types
 from .reading import PARTS, owned_offsets
 
 if TYPE_CHECKING:
+    from ..edges.passes import EdgeColumns
     from ..workspace import Workspace
     from .splitting import SplitEdges
 
@@ -68,22 +70,24 @@ def write_parts(
 
         with Workspace(arrays.folder) as by_part:
             with Workspace(arrays.folder) as whole:
-                graph = _sliceable_graph(read_columns(job, whole)) if stored is None else stored
+                graph = (
+                    _sliceable_graph(read_columns(job, whole), job) if stored is None else stored
+                )
                 splits = _split_types(graph, parts, direction, by_part)
             return _write(graph, splits, parts, arrays) | {"direction": direction}
 
     write_store(out, PARTS, fill)
 
 
-def _sliceable_graph(edges: Any) -> GraphData:
+def _sliceable_graph(edges: EdgeColumns, job: GraphOptions) -> GraphData:
     """Make a graph over arrays on disk. It can be sliced, but not sampled."""
-    graph: GraphData = edges.layout.graph(
-        (edges.sources, edges.destinations), {}, edges.labels, HOST
-    )
+    ends, recipe = (edges.sources, edges.destinations), job.recipe(edges.declared_undirected)
+    graph = edges.layout.graph(ends, {}, edges.labels, HOST, recipe=recipe)
     bounds = edges.layout.edge_offsets.tolist()
     for name, values in edges.attributes.items():
-        views = {t: values.view(slice(*bounds[t : t + 2])) for t in range(len(bounds) - 1)}
-        graph.edge_features.features[name] = Feature(Resident(views))
+        for t in range(len(bounds) - 1):
+            if t not in graph.mirrors.forward_of:
+                graph.edge_features.assign(name, t, Column(values.view(slice(*bounds[t : t + 2]))))
     return graph
 
 
@@ -104,7 +108,7 @@ def _split_types(
         ends = [_view(ids, slice(*bounds[t : t + 2])) for ids in snapshot.ends("out")]
         columns: dict[Hashable, Array] = dict(zip(_ENDS, ends, strict=True))
         for name in features.names(t):
-            if _is_plain(values := features.feature(name, t).load(t)):
+            if _is_plain(values := features.column(name, t).load()):
                 columns["edata", name] = values
         owners = ends[direction == "in"]
         splits.append(split_by_owner(owners, columns, parts, id_dtype, workspace, advance))
@@ -115,7 +119,7 @@ def _view(array: Array, rows: slice) -> Array:
     return array[rows] if isinstance(array, np.ndarray) else array.view(rows)
 
 
-def _is_plain(values: Any) -> bool:
+def _is_plain(values: Values) -> bool:
     """Tell plain arrays from text and torch's own types, which are gathered in memory."""
     return isinstance(values.dtype, np.dtype) and values.dtype.kind in PLAIN_KINDS
 
@@ -128,6 +132,7 @@ def _write(graph: GraphData, splits: list[SplitEdges], parts: int, arrays: Array
     return {
         **describe_types(snapshot.schema, snapshot.node_offsets, snapshot.edge_offsets),
         "reverse_types": reverse_types(graph),
+        "mirrors": describe_mirrors(graph.edge_features),
         "labels": write_labels(graph.labels, arrays),
         "parts": records,
     }
@@ -144,7 +149,7 @@ def _write_part(
         pieces = chain.from_iterable(map(pieces_of, columns))
         return arrays.write_pieces(f"{prefix}-{name}", dtype, (sum(sizes),), pieces)
 
-    def edge_rows(name: Hashable, t: int, values: Any) -> Any:
+    def edge_rows(name: Hashable, t: int, values: Values) -> Values:
         if _is_plain(values):
             return own[t]["edata", name]
         return gather_rows(values, ids[t][:].astype(np.int64))
@@ -162,10 +167,12 @@ def _write_part(
     }
 
 
-def _with_rows(features: FeatureSet, offsets: Array, rows: Any) -> FeatureSet:
+def _with_rows(
+    features: FeatureSet, offsets: Array, rows: Callable[[Hashable, int, Values], Values]
+) -> FeatureSet:
     """Copy a set of features, with `rows(name, type, values)` in place of each type's values."""
     mapped = {}
     for name, feature in features.features.items():
         types = filter(feature.has, range(len(offsets) - 1))
-        mapped[name] = Feature(Resident({t: rows(name, t, feature.load(t)) for t in types}))
+        mapped[name] = Feature({t: Column(rows(name, t, feature.column(t).load())) for t in types})
     return FeatureSet(features.noun, offsets, HOST, mapped)

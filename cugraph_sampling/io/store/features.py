@@ -10,9 +10,9 @@ from ...core.devices import HOST, Array
 from ...core.errors import InvalidTypeError, encoding_text
 from ...core.grouping import offsets_of
 from ...core.ids import is_tensor
+from ...graphs.features.columns import Column, Feature
 from ...graphs.features.sets import FeatureSet
-from ...graphs.features.tensors import to_tensor, torch
-from ...graphs.features.values import Feature, Resident
+from ...graphs.features.tensors import Values, to_tensor, torch
 from .arrays import PLAIN_KINDS, ArrayReader, ArrayWriter, Record, pieces_of, read_text, write_text
 
 # torch's types that NumPy lacks are saved as their bits.
@@ -20,16 +20,17 @@ _AS_BITS = {"bfloat16": "int16", "float8_e4m3fn": "int8", "float8_e5m2": "int8"}
 
 
 def write_features(features: FeatureSet, arrays: ArrayWriter, prefix: str) -> list[Record]:
+    """Write each column once. A reverse type that shares one is left out."""
     records: list[Record] = []
-    for given, feature in list(features.features.items()):
+    for given, feature in features.frozen().items():
         name = given.item() if isinstance(given, np.generic) else given
         if not isinstance(name, str) and type(name) is not int:
             raise InvalidTypeError(
                 f"The {features.noun} feature {name!r} cannot be saved. Give it a text name."
             )
         alike: dict[tuple[Any, ...], dict[int, Array]] = {}
-        for group in filter(feature.has, range(len(features.offsets) - 1)):
-            values, bits_of = _as_array(feature.load(group), f"{features.noun} feature {name!r}")
+        for group, column in feature.own_columns(features.num_types).items():
+            values, bits_of = _as_array(column.load(), f"{features.noun} feature {name!r}")
             alike.setdefault((values.dtype, values.shape[1:], bits_of), {})[group] = values
         for (*_, bits_of), parts in alike.items():
             record = {"name": name, "types": list(parts)}
@@ -39,7 +40,7 @@ def write_features(features: FeatureSet, arrays: ArrayWriter, prefix: str) -> li
     return records
 
 
-def _as_array(values: Any, what: str) -> tuple[Array, str | None]:
+def _as_array(values: Values, what: str) -> tuple[Array, str | None]:
     bits_of = None
     if is_tensor(values):
         name = str(values.dtype).removeprefix("torch.")
@@ -93,7 +94,7 @@ def _write(arrays: ArrayWriter, name: str, parts: Sequence[Array]) -> Record:
 def read_features(
     records: Sequence[Record], arrays: ArrayReader, noun: str, offsets: Array
 ) -> FeatureSet:
-    by_name: dict[Hashable, dict[int, Any]] = {}
+    features: dict[Hashable, Feature] = {}
     for record in records:
         types = record["types"]
         if any(type(t) is not int or not 0 <= t < len(offsets) - 1 for t in types):
@@ -106,7 +107,7 @@ def read_features(
             if bits_of := record.get("bits_of"):
                 values = to_tensor(values.view(_AS_BITS[bits_of])).view(getattr(torch(), bits_of))
             rows_at = values.__getitem__
-        parts = {t: rows_at(slice(bounds[i], bounds[i + 1])) for i, t in enumerate(types)}
-        by_name.setdefault(record["name"], {}).update(parts)
-    features = {name: Feature(Resident(parts)) for name, parts in by_name.items()}
+        columns = features.setdefault(record["name"], Feature({})).columns
+        for t, start, stop in zip(types, bounds, bounds[1:], strict=False):
+            columns[t] = Column(rows_at(slice(start, stop)), is_stored=True)
     return FeatureSet(noun, offsets, HOST, features)

@@ -19,6 +19,7 @@ from .arrays import ArrayReader, ArrayWriter, Record
 from .features import read_features, write_features
 from .labels import read_labels, write_labels
 from .manifest import GRAPH, read_store, write_store
+from .mirrors import describe_mirrors, with_found_mirrors, with_mirrors
 from .prepared import needs_to_save, read_prepared, write_prepared
 from .snapshot import read_snapshot, read_types, write_snapshot
 
@@ -47,6 +48,7 @@ def write_graph(
         **write_snapshot(graph.snapshot, arrays),
         "labels": write_labels(graph.labels, arrays, indexed=needs is not None),
         "reverse_types": reverse_types(graph),
+        "mirrors": describe_mirrors(graph.edge_features),
         "recipe": _storable(graph.snapshot.naming.recipe),
     }
 
@@ -71,13 +73,16 @@ def read_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
     schema, node_offsets, edge_offsets = layout = read_types(manifest, arrays)
     pairs = {schema.triples[one]: schema.triples[other] for one, other in manifest["reverse_types"]}
     labels = read_labels(manifest["labels"], arrays, node_offsets)
-    recipe = Recipe(**fields) if (fields := manifest.get("recipe")) else None
-    naming = Naming(labels, pairs, recipe=recipe)
-    graph = GraphData(
-        read_snapshot(manifest, arrays, layout, naming),
-        read_features(manifest["node_features"], arrays, "node", node_offsets),
-        read_features(manifest["edge_features"], arrays, "edge", edge_offsets),
-    )
+    fields = manifest.get("recipe") or {}
+    recipe = Recipe(*(fields[name] for name in Recipe._fields)) if fields else None
+    snapshot = read_snapshot(manifest, arrays, layout, Naming(labels, pairs, recipe=recipe))
+    nodes = read_features(manifest["node_features"], arrays, "node", node_offsets)
+    edges = read_features(manifest["edge_features"], arrays, "edge", edge_offsets)
+    if "mirrors" in manifest:
+        edges = with_mirrors(edges, manifest["mirrors"], arrays)
+    else:
+        edges = with_found_mirrors(edges, snapshot, fields)
+    graph = GraphData(snapshot, nodes, edges)
     if (prepared := manifest.get("prepared")) is not None:
         read_prepared(prepared, arrays, graph)
     return graph
@@ -86,7 +91,7 @@ def read_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
 def _storable(recipe: Recipe | None) -> Any:
     if recipe is None:
         return None
-    fields = recipe._replace(mirror_starts=list(recipe.mirror_starts))._asdict()
+    fields = recipe._asdict()
     with contextlib.suppress(TypeError, ValueError):
         if (stored := json.loads(json.dumps(fields, default=np.generic.item))) == fields:
             return stored

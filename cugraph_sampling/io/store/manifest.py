@@ -25,7 +25,7 @@ class StoreFormat(NamedTuple):
     opened_by: str
 
 
-GRAPH = StoreFormat("cugraph-sampling graph", 2, "cugraph_sampling.load")
+GRAPH = StoreFormat("cugraph-sampling graph", 3, "cugraph_sampling.load")
 
 
 def is_store(path: PathName) -> bool:

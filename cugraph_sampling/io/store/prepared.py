@@ -11,7 +11,7 @@ from ...core.errors import InvalidTypeError
 from ...core.times import Clock
 from ...engine.rules import EdgeValues
 from ...graphs.contents import GraphData
-from ...sampling.edge_values import NO_NAMES, Names, adopt_values, edge_values, kept_values
+from ...sampling.edge_values import NO_NAMES, Names, adopt_values, value_table
 from ...sampling.options import Need
 from .arrays import ArrayReader, ArrayWriter, Record
 
@@ -62,9 +62,10 @@ def _write(graph: GraphData, need: Need, write: Callable[[str, Array], Record]) 
 
     backend: Any = exact_backend(graph.snapshot)
     record: Record = {"names": list(need.names), "direction": need.direction}
-    values, clock = (
-        (None, None) if need.names == NO_NAMES else edge_values(graph, need.names, need.direction)
-    )
+    source = None
+    if need.names != NO_NAMES:
+        source = value_table(graph, need.names, need.direction, recheck=True)
+    values = source.values if source else None
     if values is None and not need.extras:
         return record | {"extras": {}}
     with backend.reading(values):
@@ -72,12 +73,12 @@ def _write(graph: GraphData, need: Need, write: Callable[[str, Array], Record]) 
         record["extras"] = {
             name: write(name, table.extra(graph.snapshot, name)) for name in need.extras
         }
-        if values is None:
+        if source is None:
             return record
-        by_edge = zip(_BY_EDGE, kept_values(graph, need.names, need.direction), strict=True)
+        by_edge = zip(_BY_EDGE, source.arrays, strict=True)
         by_entry = dict(zip(_BY_ENTRY, table.columns, strict=True), entries=table.adjacency.entries)
         return record | {
-            "clock": clock and clock.dtype.str,
+            "clock": source.clock and source.clock.dtype.str,
             "by_edge": {name: write(f"edge_{name}", x) for name, x in by_edge if x is not None},
             "by_entry": {name: write(name, x) for name, x in by_entry.items() if x is not None},
             "run_stops": write("run_stops", table.adjacency.run_stops),

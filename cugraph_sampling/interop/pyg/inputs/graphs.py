@@ -168,7 +168,7 @@ class GraphSource(Outlined):
                     # As with a `Data`, the loader's own fields win, but for these two.
                     key = attribute_name(graph, self.typed, features, name)
                     if key in ("n_id", "e_id") or key not in stores[t]:
-                        rows = features.features[name].load(t, as_array(ids))
+                        rows = features.column(name, t).load(as_array(ids))
                         stores[t][key] = for_pyg(rows, features)
 
 
@@ -188,5 +188,5 @@ def as_pyg_times(given: Any, what: str, g: Graph | None, name: Any) -> Any:
 def _holds_numbers(g: Graph, name: Hashable) -> bool:
     features = time_features(data_of(g), name)[0]
     having = [t for t in range(len(features.offsets) - 1) if features.has(name, t)]
-    rows = features.features[name].load(max(having, key=features.size), np.empty(0, np.int64))
+    rows = features.column(name, max(having, key=features.size)).load(np.empty(0, np.int64))
     return is_tensor(rows) or rows.dtype.kind in "iuf"

@@ -1,0 +1,131 @@
+"""Writes and reads what mirrors what, and which columns the reverse types share."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from ...core.devices import Array
+from ...core.ids import is_tensor
+from ...core.schema import reverse_triple
+from ...engine.snapshot import Snapshot
+from ...graphs.features.columns import Column, Feature
+from ...graphs.features.mirrors import Mirrors, Span
+from ...graphs.features.sets import EID, FeatureSet
+from ...graphs.features.tensors import torch
+from .arrays import ArrayReader, Record, pieces_of
+
+NONE: Record = {"reverse": [], "undirected": [], "shared": []}
+
+
+def describe_mirrors(edges: FeatureSet) -> Record:
+    mirrors = edges.mirrors
+    return {
+        "reverse": sorted(map(list, mirrors.forward_of.items())),
+        "undirected": [[t, *span] for t, spans in mirrors.spans.items() for span in spans],
+        "shared": [
+            [name.item() if isinstance(name, np.generic) else name, sorted(feature.shared)]
+            for name, feature in edges.features.items()
+            if feature.shared
+        ],
+    }
+
+
+def with_mirrors(edges: FeatureSet, record: Record, arrays: ArrayReader) -> FeatureSet:
+    """Return the features that were read, with what `describe_mirrors` recorded of them."""
+    mirrors, features = read_mirrors(record, edges.offsets, arrays), dict(edges.features)
+    for name, types in record["shared"]:
+        shared, columns = {t: mirrors.forward_of[t] for t in types}, features[name].columns
+        if not all(forward in columns for forward in shared.values()):
+            raise arrays.damaged(f"a reverse type shares {name!r} with a type that lacks it")
+        features[name] = Feature(columns, shared)
+    return FeatureSet(edges.noun, edges.offsets, edges.device, features, mirrors)
+
+
+def read_mirrors(record: Record, edge_offsets: Array, arrays: ArrayReader) -> Mirrors:
+    sizes, spans = dict(enumerate(np.diff(edge_offsets).tolist())), dict[int, list[Span]]()
+    for t, start, stop in record["undirected"]:
+        if not 0 <= start < stop <= sizes[t] or (stop - start) % 2:
+            raise arrays.damaged("its undirected edges do not fit their type")
+        spans.setdefault(t, []).append((start, stop))
+    if any(sizes[reverse] != sizes[forward] for reverse, forward in record["reverse"]):
+        raise arrays.damaged("a reverse type does not fit its forward type")
+    return Mirrors(dict(record["reverse"]), spans)
+
+
+def with_found_mirrors(edges: FeatureSet, snapshot: Snapshot, recipe: Record) -> FeatureSet:
+    """Return the features of a store of version 1 or 2, which does not record its mirrors.
+
+    There, equal edges and equal columns decide. Each is compared once, on first use, so that
+    opening reads none of them.
+    """
+    mirrors = _FoundMirrors(snapshot, recipe)
+    features: dict[Hashable, Feature] = {
+        name: feature if name == EID else _FeatureWithCopies(feature.columns, mirrors)
+        for name, feature in edges.features.items()
+    }
+    return FeatureSet(edges.noun, edges.offsets, edges.device, features, mirrors)
+
+
+class _FoundMirrors(Mirrors):
+    def __init__(self, snapshot: Snapshot, recipe: Record) -> None:
+        self._snapshot, self._recipe = snapshot, recipe
+
+    @cached_property
+    def forward_of(self) -> dict[int, int]:  # type: ignore[override]
+        snapshot, index = self._snapshot, self._snapshot.schema.edge_type
+        made = snapshot.naming.reverse_types.items()
+        pairs = [(index(r), index(f)) for f, r in made if r == reverse_triple(f)]
+        return {
+            r: f
+            for r, f in pairs
+            if all(map(_equal, snapshot.ends_of(r), snapshot.ends_of(f)[::-1]))
+        }
+
+    @cached_property
+    def spans(self) -> dict[int, list[Span]]:  # type: ignore[override]
+        """`mirror_starts` lists an edge type's three names and the first id of each append."""
+        snapshot, spans = self._snapshot, dict[int, list[Span]]()
+        bounds = {t: {0, snapshot.count_edges(t)} for t in range(len(snapshot.schema.triples))}
+        for *triple, start in self._recipe.get("mirror_starts", ()):
+            bounds[snapshot.schema.edge_type(tuple(triple))].add(start)
+        for t, own in bounds.items() if self._recipe.get("undirected") else ():
+            u, v = snapshot.ends_of(t)
+            for start, stop in pairwise(sorted(own)):
+                first, second = slice(start, (start + stop) // 2), slice((start + stop) // 2, stop)
+                if stop <= len(u) and _equal(u[first], v[second]) and _equal(v[first], u[second]):
+                    spans.setdefault(t, []).append((start, stop))
+        return spans
+
+
+class _FeatureWithCopies(Feature):
+    """A reverse type shares its forward type's column if it holds a copy, of one value per row."""
+
+    def __init__(self, columns: dict[int, Column], mirrors: Mirrors) -> None:
+        self.columns, self._mirrors, self.revision = columns, mirrors, object()
+
+    def has(self, group: int) -> bool:
+        return group in self.columns
+
+    @cached_property
+    def shared(self) -> dict[int, int]:  # type: ignore[override]
+        columns = {t: column for t, column in self.columns.items() if column.values.ndim == 1}
+        return {
+            r: f
+            for r, f in (self._mirrors.forward_of.items() if len(columns) > 1 else ())
+            if r in columns and f in columns and _equal(_numbers(columns[r]), _numbers(columns[f]))
+        }
+
+
+def _numbers(column: Column) -> Array:
+    values = column.load()
+    return values.to(torch().float32).numpy() if is_tensor(values) else values  # such as bfloat16
+
+
+def _equal(one: Array, other: Array) -> bool:
+    """Compare two columns piece by piece. Missing values equal one another."""
+    if len(one) != len(other) or one.dtype != other.dtype:
+        return False
+    pieces = zip(pieces_of(one), pieces_of(other), strict=True)
+    return all(((a == b) | ((a != a) & (b != b))).all() for a, b in pieces)
