@@ -8,6 +8,7 @@ from typing import Any
 from ..api.block import Block
 from ..api.graph import Graph, data_of
 from ..api.needs import UsesTables
+from ..core.aliases import DeviceLike, EdgesLike, NodesLike
 from ..core.errors import InvalidTypeError
 from ..core.keys import KeySequence
 from ..core.settable import Configured
@@ -21,6 +22,9 @@ from .delivery import (
     set_edge_lazy_features,
     set_src_lazy_features,
 )
+
+# The input nodes, the output nodes and the blocks. Nodes are a tensor, or a dict of them by type.
+MiniBatch = tuple[Any, Any, list[Block]]
 
 
 class Sampler:
@@ -56,14 +60,14 @@ class BlockSampler(Sampler):
     prefetch_node_feats: FeatureNames = None
     prefetch_labels: FeatureNames = None
     prefetch_edge_feats: FeatureNames = None
-    output_device: Any = None
+    output_device: DeviceLike | None = None
 
     def __init__(
         self,
         prefetch_node_feats: FeatureNames = None,
         prefetch_labels: FeatureNames = None,
         prefetch_edge_feats: FeatureNames = None,
-        output_device: Any = None,
+        output_device: DeviceLike | None = None,
     ) -> None:
         self.prefetch_node_feats = prefetch_node_feats or []
         self.prefetch_labels = prefetch_labels or []
@@ -71,8 +75,8 @@ class BlockSampler(Sampler):
         self.output_device = output_device
 
     def sample_blocks(
-        self, g: Graph, seed_nodes: Any, exclude_eids: Any = None
-    ) -> tuple[Any, Any, list[Block]]:
+        self, g: Graph, seed_nodes: NodesLike, exclude_eids: EdgesLike | None = None
+    ) -> MiniBatch:
         """The input nodes, the output nodes, and the blocks, outermost first."""
         raise NotImplementedError(f"{type(self).__name__} must define sample_blocks.")
 

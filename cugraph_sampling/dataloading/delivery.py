@@ -1,9 +1,10 @@
 """Mark features to be gathered ahead, as in DGL, and gather them when a batch is delivered."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from ..api.typed_edges import TypedEdges, contents_of
+from ..core.aliases import DeviceLike
 from ..core.errors import unknown_name
 from ..core.ids import as_array
 from ..graphs.contents import Contents, GraphData
@@ -11,7 +12,7 @@ from ..graphs.features.columns import View
 from ..graphs.features.sets import NID, FeatureSet, LazyFeature
 
 
-def delivered(result: Any, graph: GraphData, device: Any) -> Any:
+def delivered(result: Any, graph: GraphData, device: DeviceLike | None) -> Any:
     """Return `result` on `device`, if one is given, with its marked features gathered."""
     if device is None and graph.gathers_once_moved:
         return result  # the loader gathers, or rows cached on the GPU would go there by the host
@@ -33,7 +34,7 @@ def delivered(result: Any, graph: GraphData, device: Any) -> Any:
     return result
 
 
-def on_device(value: Any, device: Any) -> Any:
+def on_device(value: Any, device: DeviceLike | None) -> Any:
     if hasattr(value, "to"):
         return value.to(device)
     if isinstance(value, Mapping):
@@ -67,7 +68,7 @@ def set_edge_lazy_features(g: TypedEdges, feature_names: FeatureNames) -> None:
     _mark(contents_of(g).edge_features, contents_of(g).schema.edge_type, feature_names)
 
 
-def _mark(features: FeatureSet, index: Any, names: FeatureNames) -> None:
+def _mark(features: FeatureSet, index: Callable[[Any], int], names: FeatureNames) -> None:
     if names is None or (type(names) is list and not names):
         return
     by_group: dict[int | None, Any] = (
@@ -96,7 +97,7 @@ def _gather_marked(own: Contents, graph: GraphData) -> None:
         )
 
 
-def _gather(features: FeatureSet, origin: FeatureSet, origin_group: Any) -> None:
+def _gather(features: FeatureSet, origin: FeatureSet, origin_group: Callable[[int], int]) -> None:
     marks, features.marks = features.marks, {}
     for (key, group), mark in marks.items():
         name = key if mark.name is None else mark.name
@@ -117,7 +118,7 @@ def _borrow(
     groups: Mapping[int, int],
     origin: FeatureSet,
     name: Hashable,
-    given_ids: Any,
+    given_ids: object,
 ) -> None:
     """Supply a feature that `features` did not inherit, through its `NID` or `EID`."""
     for group, source in groups.items():

@@ -1,6 +1,6 @@
 """Multi-hop neighbor sampling into blocks, with DGL's names and meanings."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..api.block import Block
 from ..api.graph import Graph, data_of
+from ..core.aliases import DeviceLike, EdgesLike, NodesLike
 from ..core.arguments import whole_number
 from ..core.errors import InvalidValueError
 from ..core.keys import next_key
@@ -21,7 +22,7 @@ from ..graphs.features.tensors import Tensor, copied_ids
 from ..graphs.ops.derived import blocks_of
 from ..sampling.edge_values import Names
 from ..sampling.options import Options, Timing, parse_options, prepare
-from .base import BlockSampler, ConfiguredSampler
+from .base import BlockSampler, ConfiguredSampler, MiniBatch
 from .delivery import FeatureNames
 
 _PARSED = (
@@ -49,7 +50,7 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
 
     def __init__(
         self,
-        fanouts: Any,
+        fanouts: Iterable[object],
         edge_dir: str = "in",
         prob: str | None = None,
         mask: str | None = None,
@@ -57,12 +58,12 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
         prefetch_node_feats: FeatureNames = None,
         prefetch_labels: FeatureNames = None,
         prefetch_edge_feats: FeatureNames = None,
-        output_device: Any = None,
+        output_device: DeviceLike | None = None,
         fused: bool = True,
         *,
         time: str | None = None,
         strict: bool | None = None,
-        window: Any = None,
+        window: object = None,
         temporal_strategy: str = "uniform",
         disjoint: bool | None = None,
         random_state: int | None = None,
@@ -80,12 +81,12 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
     def sample_blocks(
         self,
         g: Graph,
-        seed_nodes: Any,
-        exclude_eids: Any = None,
+        seed_nodes: NodesLike,
+        exclude_eids: EdgesLike | None = None,
         *,
-        seed_time: Any = None,
+        seed_time: object = None,
         strict: bool | None = None,
-    ) -> tuple[Any, Any, list[Block]]:
+    ) -> MiniBatch:
         """`seed_time` is one time, one per seed, or a dict of either by type.
 
         Where nodes hold the times, it defaults to the seeds' own. `strict` counts only if the
@@ -120,8 +121,8 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
 
 
 def as_minibatch(
-    graph: GraphData, batch: Batch, seed_nodes: Any, timing: Timing | None = None
-) -> tuple[Any, Any, list[Block]]:
+    graph: GraphData, batch: Batch, seed_nodes: object, timing: Timing | None = None
+) -> MiniBatch:
     """Return the input nodes, the output nodes in the form of `seed_nodes`, and the blocks."""
     names, blocks = graph.schema.node_types, blocks_of(graph, batch)
     if batch.layers[0].picks.weights is not None:
@@ -188,7 +189,7 @@ class LaborSampler(NeighborSampler):
 
     def __init__(
         self,
-        fanouts: Any,
+        fanouts: Iterable[object],
         edge_dir: str = "in",
         prob: str | None = None,
         importance_sampling: int = 0,
@@ -197,7 +198,7 @@ class LaborSampler(NeighborSampler):
         prefetch_node_feats: FeatureNames = None,
         prefetch_labels: FeatureNames = None,
         prefetch_edge_feats: FeatureNames = None,
-        output_device: Any = None,
+        output_device: DeviceLike | None = None,
         **options: Any,
     ) -> None:
         prefetch = prefetch_node_feats, prefetch_labels, prefetch_edge_feats, output_device
@@ -209,12 +210,12 @@ class LaborSampler(NeighborSampler):
     def sample_blocks(
         self,
         g: Graph,
-        seed_nodes: Any,
-        exclude_eids: Any = None,
+        seed_nodes: NodesLike,
+        exclude_eids: EdgesLike | None = None,
         *,
-        seed_time: Any = None,
+        seed_time: object = None,
         strict: bool | None = None,
-    ) -> tuple[Any, Any, list[Block]]:
+    ) -> MiniBatch:
         """As `NeighborSampler.sample_blocks`."""
         if self.prob is not None and data_of(g).is_partitioned:
             raise InvalidValueError(

@@ -14,10 +14,14 @@ from ...graphs.contents import BlockData
 from ...graphs.features.tensors import to_tensor
 from ...sampling.options import flat_times
 
+# Takes a type's name and what the user gave for it. Gives checked ids, or pairs of nodes as rows.
+ReadIds = Callable[[Any, object], Array]
+
 
 class Indices:
-    def __init__(self, given: Any, read: Callable[[Any, Any], Array], seed_time: Any) -> None:
-        """`read(type's name, ids)` gives checked ids, or pairs of nodes as rows."""
+    """The ids of all types end to end, with their times."""
+
+    def __init__(self, given: Any, read: ReadIds, seed_time: object) -> None:
         self._types = list(given) if isinstance(given, Mapping) else None
         parts = list(given.items()) if isinstance(given, Mapping) else [(None, given)]
         checked = [read(name, ids) for name, ids in parts]
@@ -37,8 +41,10 @@ class Indices:
         digest.update(np.ascontiguousarray(self._ids, np.int64).data)
         return digest.hexdigest()[:12]
 
-    def batch(self, positions: Array, device: Any = None) -> tuple[Any, dict[str, Any]]:
-        """The ids at `positions`, as tensors, and the sampler's options.
+    def batch(
+        self, positions: Array, device: str | None = None
+    ) -> tuple[object, dict[str, object]]:
+        """Return the ids at `positions`, as tensors, and the sampler's options.
 
         They lie on `device`, or else where the given ones lay. Empty types are left out.
         """
@@ -50,7 +56,7 @@ class Indices:
         times = [self._times[positions[span]] for span in spans.values()]
         return self._named(spans, parts), {"seed_time": self._named(spans, times)}
 
-    def tell(self, block: BlockData, positions: Array) -> None:
+    def annotate(self, block: BlockData, positions: Array) -> None:
         """Let a batch's last block say which of the ids it holds, and at which times."""
         positions, spans = self._by_type(positions)
         rows = [positions[span] - self._offsets[t] for t, span in spans.items()]
@@ -74,7 +80,7 @@ class Indices:
             return parts[0]
         return {self._types[t]: part for t, part in zip(types, parts, strict=True)}
 
-    def _group(self, name: Any) -> int:
+    def _group(self, name: object) -> int:
         if name not in (self._types or ()):
             raise unknown_name("seed_time key", name, self._types or ())
         return (self._types or []).index(name)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...api.block import last_block
 from ...api.graph import Graph, data_of
+from ...core.aliases import DeviceLike, TorchDevice
 from ...core.arguments import whole_number
 from ...core.devices import Array, Gpu, device_named
 from ...core.errors import InvalidTypeError, InvalidValueError
@@ -24,7 +25,7 @@ from ..edge_prediction import EdgePredictionSampler, takes_host_ids
 from ..links.pairs import are_pairs, checked_pairs
 from .epochs import Epoch, Progress
 from .groups import Groups, Shared
-from .indices import Indices
+from .indices import Indices, ReadIds
 from .ranks import Share, own_share
 from .side_streams import SideStreams
 from .uva import PinnedGraph
@@ -75,9 +76,9 @@ class DataLoader:
     def __init__(
         self,
         graph: Graph,
-        indices: Any,
+        indices: object,
         graph_sampler: Any,
-        device: Any = None,
+        device: DeviceLike | None = None,
         use_ddp: bool = False,
         ddp_seed: int = 0,
         batch_size: int = 1,
@@ -87,11 +88,11 @@ class DataLoader:
         use_alternate_streams: bool | None = None,
         pin_prefetcher: bool | None = None,
         use_uva: bool = False,
-        gpu_cache: Any = None,
+        gpu_cache: Mapping[str, object] | None = None,
         *,
         batch_sampler: Iterable[object] | None = None,
         random_state: int | None = None,
-        seed_time: Any = None,
+        seed_time: object = None,
         num_workers: int = 0,
         prefetch_factor: int | None = None,
         **ignored: object,
@@ -169,7 +170,7 @@ class DataLoader:
         return value
 
     @Setting
-    def device(self, value: object) -> object:
+    def device(self, value: DeviceLike | None) -> TorchDevice | None:
         self._require_unpinned("device")
         return None if value is None else torch_device(device_named(value))
 
@@ -266,11 +267,11 @@ class DataLoader:
                 ids, options = self._indices.batch(positions, place)
                 result = self.graph_sampler.sample(g, ids, **options)
             if block := last_block(result):
-                self._indices.tell(block, positions)
+                self._indices.annotate(block, positions)
             return delivered(result, graph, self.device)
 
 
-def _reader(sampler: object, graph: GraphData, indices: Any) -> Callable[[Any, Any], Array]:
+def _reader(sampler: object, graph: GraphData, indices: object) -> ReadIds:
     """Return what checks one type's share of `indices`."""
 
     def ids(name: Hashable, given: object) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -17,7 +18,7 @@ _beside_default: "WeakKeyDictionary[object, object]" = WeakKeyDictionary()
 
 @dataclass(frozen=True)
 class Share:
-    """Batches come in rounds, with one for each rank."""
+    """Which batches are this rank's. Batches come in rounds, with one for each rank."""
 
     rank: int = 0
     ranks: int = 1
@@ -29,9 +30,9 @@ class Share:
         return -(-len(batching) // self.ranks)  # type: ignore[arg-type]
 
 
-def process_group(needed_by: str) -> Any:
-    """`torch.distributed`, once it is set up."""
-    dist = torch().distributed
+def process_group(needed_by: str) -> ModuleType:
+    """Return `torch.distributed`, or raise if it is not set up."""
+    dist: ModuleType = torch().distributed
     if not (dist.is_available() and dist.is_initialized()):
         raise InvalidValueError(
             f"{needed_by} needs a process group. Start the script with torchrun, and call "
@@ -57,14 +58,14 @@ def own_share(ddp_seed: int, alike: Mapping[str, object]) -> Share:
     return share
 
 
-def _gathered(dist: Any, value: Any, ranks: int) -> list[Any]:
+def _gathered(dist: ModuleType, value: object, ranks: int) -> list[Any]:
     values = [None] * ranks
     dist.all_gather_object(values, value, _gloo_group(dist))
     return values
 
 
-def _gloo_group(dist: Any) -> Any:
-    """NCCL would need each rank to have chosen its GPU by now."""
+def _gloo_group(dist: ModuleType) -> object:
+    """Return a group that talks on the host, as NCCL needs each rank to have chosen its GPU."""
     if "gloo" in dist.get_backend():
         return None
     if (world := dist.group.WORLD) not in _beside_default:

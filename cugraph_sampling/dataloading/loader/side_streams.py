@@ -11,13 +11,16 @@ import dataclasses
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...api.typed_edges import TypedEdges, contents_of
 from ...core.devices import Device, Gpu
 from ...core.errors import TooLargeError
 from ...core.ids import is_tensor
 from ...graphs.features.tensors import Tensor, torch
+
+if TYPE_CHECKING:
+    from torch.cuda import Stream as TorchStream
 
 # Freed memory is kept per stream, so new streams for each epoch would strand it.
 _idle_streams: defaultdict[Device, list[Any]] = defaultdict(list)
@@ -26,22 +29,22 @@ _idle_streams: defaultdict[Device, list[Any]] = defaultdict(list)
 class Finished(NamedTuple):
     """A job's result, and the memory that CuPy took for it."""
 
-    result: Any
+    result: object
     blocks: list["weakref.ref[Tensor]"]
 
 
 class SideStreams:
-    """Made and handed batches in the caller's thread, while `run` is called in the workers'."""
+    """Workers call `run` for each batch, and the caller's thread passes that to `hand_over`."""
 
     def __init__(self, gpu: Gpu, alternate: bool) -> None:
         self._gpu, self._alternate = gpu, alternate
         self._note_callers_streams()
 
-    def run(self, job: Callable[[], Any]) -> Finished:
+    def run(self, job: Callable[[], object]) -> Finished:
         """Run a job after what the caller has queued. On return, any stream may read its work."""
         cuda, blocks = self._gpu.xp.cuda, list[weakref.ref[Tensor]]()
 
-        def allocate(size: int) -> Any:
+        def allocate(size: int) -> object:
             blocks.append(weakref.ref(block := self._block(size)))
             memory = cuda.UnownedMemory(block.data_ptr(), size, block, self._gpu.index)
             return cuda.MemoryPointer(memory, 0)
@@ -54,8 +57,8 @@ class SideStreams:
             finally:
                 stream.synchronize()
 
-    def hand_over(self, finished: Finished) -> Any:
-        """The result, whose memory will not be reused before the caller's kernels have ended."""
+    def hand_over(self, finished: Finished) -> object:
+        """Return the result, whose memory is not reused before the caller's kernels have ended."""
         self._note_callers_streams()
         for tensor in (*(block() for block in finished.blocks), *_tensors_in(finished.result)):
             if tensor is not None and tensor.device == self._callers[0].device:
@@ -71,7 +74,7 @@ class SideStreams:
         self._callers = [own] if same else [own, self._in_torch(self._callers_cupy_stream)]
 
     @contextlib.contextmanager
-    def _own_stream(self) -> Iterator[Any]:
+    def _own_stream(self) -> Iterator["TorchStream"]:
         """Make one stream current in both libraries, and give torch's view of it."""
         with contextlib.ExitStack() as context:
             stream = self._callers_cupy_stream
@@ -100,7 +103,7 @@ class SideStreams:
 
 
 def _tensors_in(value: Any) -> Iterator[Tensor]:
-    """The dense tensors in graphs, blocks, collections and dataclasses."""
+    """Yield the dense tensors in graphs, blocks, collections and dataclasses."""
     if is_tensor(value):
         if value.layout == torch().strided:
             yield value

@@ -1,7 +1,7 @@
 """Samplers that give one induced subgraph round the seeds, for a model of any depth."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ...api.graph import Graph, data_of
 from ...core import draws
+from ...core.aliases import DeviceLike, EdgesLike, NodesLike
 from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
@@ -46,7 +47,9 @@ class _AroundSeeds(ConfiguredSampler, SubgraphSampler, ABC):
         self.prefetch_edata = names or []
         return names
 
-    def sample(self, g: Graph, seed_nodes: Any, exclude_eids: Any = None) -> tuple[Any, Any, Graph]:
+    def sample(
+        self, g: Graph, seed_nodes: NodesLike, exclude_eids: EdgesLike | None = None
+    ) -> tuple[Any, Any, Graph]:
         """The input nodes, the output nodes, and the subgraph, whose first nodes are the seeds."""
         graph = data_of(g)
         seeds = parse_seeds(graph.snapshot, seed_nodes)
@@ -71,7 +74,9 @@ class _AroundSeeds(ConfiguredSampler, SubgraphSampler, ABC):
         return count_nodes(graph, type_name)
 
     @abstractmethod
-    def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, key: int) -> Nodes: ...
+    def _nodes(
+        self, plan: Plan, seeds: Seeds, restrictions: Restrictions | None, key: int
+    ) -> Nodes: ...
 
 
 class ShaDowKHopSampler(_AroundSeeds):
@@ -81,12 +86,12 @@ class ShaDowKHopSampler(_AroundSeeds):
 
     def __init__(
         self,
-        fanouts: Any,
+        fanouts: Iterable[object],
         replace: bool = False,
         prob: str | None = None,
         prefetch_node_feats: FeatureNames = None,
         prefetch_edge_feats: FeatureNames = None,
-        output_device: Any = None,
+        output_device: DeviceLike | None = None,
         *,
         random_state: int | None = None,
         backend: str | None = None,
@@ -102,8 +107,10 @@ class ShaDowKHopSampler(_AroundSeeds):
         settings = Settings(fanouts, replace=self.replace, backend=self.backend)
         return parse_options(settings, Names(self.prob))
 
-    def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, key: int) -> Nodes:
-        return plan.run(seeds, key, limits).reached
+    def _nodes(
+        self, plan: Plan, seeds: Seeds, restrictions: Restrictions | None, key: int
+    ) -> Nodes:
+        return plan.run(seeds, key, restrictions).reached
 
 
 class HGTSampler(_AroundSeeds):
@@ -123,7 +130,7 @@ class HGTSampler(_AroundSeeds):
         *,
         prefetch_node_feats: FeatureNames = None,
         prefetch_edge_feats: FeatureNames = None,
-        output_device: Any = None,
+        output_device: DeviceLike | None = None,
         random_state: int | None = None,
         backend: str | None = None,
     ) -> None:
@@ -142,12 +149,14 @@ class HGTSampler(_AroundSeeds):
         fanouts = (whole_number(self.fanout, "fanout", least=-1),)
         return parse_options(Settings(fanouts, onward=Onward.EVERY_PICK, backend=self.backend))
 
-    def _nodes(self, plan: Plan, seeds: Seeds, limits: Restrictions | None, key: int) -> Nodes:
-        return nodes_by_budget(plan, seeds, self.budgets, limits, key)
+    def _nodes(
+        self, plan: Plan, seeds: Seeds, restrictions: Restrictions | None, key: int
+    ) -> Nodes:
+        return nodes_by_budget(plan, seeds, self.budgets, restrictions, key)
 
 
 def nodes_by_budget(
-    plan: Plan, seeds: Seeds, budgets: Sequence[Budget], limits: Restrictions | None, key: int
+    plan: Plan, seeds: Seeds, budgets: Sequence[Budget], restrictions: Restrictions | None, key: int
 ) -> Nodes:
     """Choose `HGTSampler`'s nodes, on the host. Each type has its seeds first."""
     graph, latest = plan.snapshot, seeds
@@ -155,7 +164,7 @@ def nodes_by_budget(
     candidates: Array = np.empty(0, np.int64)
     scores: Array = np.empty(0)
     for hop, budget in enumerate(budgets):
-        nodes, shares = _shares(plan, latest, limits, word(key, 2 * hop))
+        nodes, shares = _shares(plan, latest, restrictions, word(key, 2 * hop))
         candidates, rows = np.unique(np.append(candidates, nodes), return_inverse=True)
         scores = np.bincount(rows, np.append(scores, shares))
         unchosen = ~np.isin(candidates, chosen)
@@ -172,9 +181,11 @@ def nodes_by_budget(
     return as_positions(graph, chosen[group_by(types, len(graph.node_offsets), np)[0]])
 
 
-def _shares(plan: Plan, seeds: Seeds, limits: Restrictions | None, key: int) -> tuple[Array, Array]:
+def _shares(
+    plan: Plan, seeds: Seeds, restrictions: Restrictions | None, key: int
+) -> tuple[Array, Array]:
     """The global id of each pick, and 1 over the picks of its run."""
-    graph, picks = plan.snapshot, plan.run(seeds, key, limits).layers[0].picks
+    graph, picks = plan.snapshot, plan.run(seeds, key, restrictions).layers[0].picks
     rows, neighbors = to_host(picks.rows), to_host(picks.neighbors)
     types = spread(np.arange(len(graph.schema.triples)), picks.offsets, len(rows), np)
     sizes = np.unique(types * len(seeds.nodes.ids) + rows, return_counts=True)[1]
@@ -190,8 +201,8 @@ def _counts(schema: Schema, budget: Budget) -> Array:
     return counts
 
 
-def _without(steps: Backend, edges: Picks, excluded: Array) -> Picks:
-    graph, xp = steps.snapshot, steps.snapshot.device.xp
+def _without(backend: Backend, edges: Picks, excluded: Array) -> Picks:
+    graph, xp = backend.snapshot, backend.snapshot.device.xp
     with graph.device.activate():
         ids = to_global(edges.edge_ids, edges.offsets, graph.edge_offsets, xp)
         kept = xp.flatnonzero(~xp.isin(ids, graph.device.put(excluded)))

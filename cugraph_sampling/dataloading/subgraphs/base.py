@@ -1,8 +1,7 @@
 """What the samplers of induced subgraphs share."""
 
-from typing import Any
-
 from ...api.graph import Graph
+from ...core.aliases import DeviceLike
 from ...core.devices import Array, device_of, to_host
 from ...core.grouping import spread
 from ...core.settable import Seeded
@@ -22,7 +21,7 @@ class SubgraphSampler(Seeded, Sampler):
         self,
         prefetch_ndata: FeatureNames,
         prefetch_edata: FeatureNames,
-        output_device: Any,
+        output_device: DeviceLike | None,
         random_state: int | None = None,
         backend: str | None = None,
     ) -> None:
@@ -38,13 +37,13 @@ class SubgraphSampler(Seeded, Sampler):
         return result
 
 
-def edges_among(steps: Backend, nodes: Nodes) -> tuple[Nodes, Picks]:
-    nodes = Nodes(steps.snapshot.device.put(nodes.ids), nodes.offsets)
-    return nodes, steps.induce(nodes)
+def edges_among(backend: Backend, nodes: Nodes) -> tuple[Nodes, Picks]:
+    nodes = Nodes(backend.snapshot.device.put(nodes.ids), nodes.offsets)
+    return nodes, backend.induce(nodes)
 
 
-def subgraph_of(graph: GraphData, steps: Backend, nodes: Nodes) -> GraphData:
-    return induced(graph, *edges_among(steps, nodes), steps.snapshot.device)
+def subgraph_of(graph: GraphData, backend: Backend, nodes: Nodes) -> GraphData:
+    return induced(graph, *edges_among(backend, nodes), backend.snapshot.device)
 
 
 def as_positions(snapshot: Snapshot, global_ids: Array) -> Nodes:

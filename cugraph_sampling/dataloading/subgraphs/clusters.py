@@ -4,11 +4,11 @@ import hashlib
 import os
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...api.graph import Graph, data_of
+from ...core.aliases import DeviceLike, IdsLike, NodesLike
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError, import_extra
@@ -51,9 +51,9 @@ class ClusterGCNSampler(SubgraphSampler):
         mode: str = "k-way",
         prefetch_ndata: FeatureNames = None,
         prefetch_edata: FeatureNames = None,
-        output_device: Any = None,
+        output_device: DeviceLike | None = None,
         *,
-        partition: Any = None,
+        partition: NodesLike | None = None,
         backend: str | None = None,
     ) -> None:
         super().__init__(prefetch_ndata, prefetch_edata, output_device, backend=backend)
@@ -73,7 +73,7 @@ class ClusterGCNSampler(SubgraphSampler):
         self._node_offsets = snapshot.node_offsets
         freeze(self, mode=mode, cache_path=cache_path, balance_edges=balance_edges)
 
-    def sample(self, g: Graph, partition_ids: Any) -> Graph:
+    def sample(self, g: Graph, partition_ids: IdsLike) -> Graph:
         """The subgraph that the nodes of these parts induce."""
         graph = data_of(g)
         if not np.array_equal(graph.snapshot.node_offsets, self._node_offsets):
@@ -91,7 +91,7 @@ class ClusterGCNSampler(SubgraphSampler):
         return self.k
 
 
-def _given_parts(snapshot: Snapshot, partition: Any, k: int) -> Array:
+def _given_parts(snapshot: Snapshot, partition: NodesLike, k: int) -> Array:
     given, parts = by_node_type(snapshot.schema, partition), []
     for t, name in enumerate(snapshot.schema.node_types):
         parts.append(host_ids(given.get(t, ()), k, "part"))

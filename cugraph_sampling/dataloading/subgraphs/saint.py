@@ -10,6 +10,7 @@ import numpy as np
 
 from ...api.graph import Graph, data_of
 from ...core import draws
+from ...core.aliases import DeviceLike
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array, Device, to_host
 from ...core.errors import InvalidValueError
@@ -67,11 +68,11 @@ class SAINTSampler(Configured["SaintDraw"], SubgraphSampler):
     def __init__(
         self,
         mode: str,
-        budget: Any,
+        budget: object,
         cache: bool = True,
         prefetch_ndata: FeatureNames = None,
         prefetch_edata: FeatureNames = None,
-        output_device: Any = "cpu",
+        output_device: DeviceLike | None = "cpu",
         *,
         normalize: bool = False,
         coverage: int = 50,
@@ -83,35 +84,39 @@ class SAINTSampler(Configured["SaintDraw"], SubgraphSampler):
         self.normalize, self.coverage = normalize, coverage
         self._options()
 
-    def sample(self, g: Graph, indices: Any = None) -> Graph:
+    def sample(self, g: Graph, indices: object = None) -> Graph:
         """`indices` are ignored, as in DGL; a loader's ids only set the steps per epoch."""
         graph, draw = data_of(g), self._options()
         if draw.mode == "walk":
             backend_for(graph.snapshot, self.backend, "walks")  # a GPU checks those kernels too
-        steps, home = backend_for(graph.snapshot, self.backend), home_of(graph)
-        with home.device.activate():
-            weigh = partial(draw.running_weights, home)
-            running = home.derived((RunningWeights, draw.mode), weigh) if self.cache else weigh()
-            nodes_for = partial(draw.nodes, home, steps, running)
-            drawn = _subgraph(steps, nodes_for(next_key(self._keys)))
-            subgraph = induced(graph, drawn.nodes, drawn.edges, steps.snapshot.device)
+        backend, snapshot = backend_for(graph.snapshot, self.backend), home_of(graph)
+        with snapshot.device.activate():
+            weigh = partial(draw.running_weights, snapshot)
+            running = (
+                snapshot.derived((RunningWeights, draw.mode), weigh) if self.cache else weigh()
+            )
+            nodes_for = partial(draw.nodes, snapshot, backend, running)
+            drawn = _subgraph(backend, nodes_for(next_key(self._keys)))
+            subgraph = induced(graph, drawn.nodes, drawn.edges, backend.snapshot.device)
             if self.normalize:
                 key = Tally, draw, self.coverage
-                tally = home.derived(key, lambda: presample(home, steps, nodes_for, self.coverage))
-                _add_norms(subgraph, home, drawn, tally)
+                tally = snapshot.derived(
+                    key, lambda: presample(snapshot, backend, nodes_for, self.coverage)
+                )
+                _add_norms(subgraph, snapshot, drawn, tally)
         return self._finish(subgraph, graph)
 
     def _parse(self) -> "SaintDraw":
         return SaintDraw.parse(self.mode, self.budget)
 
 
-def _subgraph(steps: Backend, drawn_ids: Array) -> _Drawn:
-    return _Drawn(*edges_among(steps, steps.distinct_nodes(drawn_ids)))
+def _subgraph(backend: Backend, drawn_ids: Array) -> _Drawn:
+    return _Drawn(*edges_among(backend, backend.distinct_nodes(drawn_ids)))
 
 
 def presample(
-    home: Snapshot,
-    steps: Backend,
+    snapshot: Snapshot,
+    backend: Backend,
     nodes_for: Callable[[int], Array],
     coverage: int,
     shown: bool = True,
@@ -123,40 +128,48 @@ def presample(
     from rich.console import Console
     from rich.progress import Progress
 
-    nodes, edges = (home.device.xp.zeros(n, np.int32) for n in (home.num_nodes, home.num_edges))
+    nodes, edges = (
+        snapshot.device.xp.zeros(n, np.int32) for n in (snapshot.num_nodes, snapshot.num_edges)
+    )
     wanted, seen, subgraphs = coverage * len(nodes), 0, 0
     with Progress(
         console=Console(stderr=True), redirect_stdout=False, disable=not shown
     ) as progress:
         task = progress.add_task("GraphSAINT presampling", total=wanted)
         while seen < wanted:
-            drawn = _subgraph(steps, nodes_for(word(0, subgraphs)))
-            nodes[_global_nodes(home, drawn.nodes)] += 1
-            edges[_global_edges(home, drawn.edges)] += 1
+            drawn = _subgraph(backend, nodes_for(word(0, subgraphs)))
+            nodes[_global_nodes(snapshot, drawn.nodes)] += 1
+            edges[_global_edges(snapshot, drawn.edges)] += 1
             subgraphs, seen = subgraphs + 1, seen + (len(drawn.nodes.ids) or wanted)
             progress.update(task, completed=seen)
     return Tally(subgraphs, nodes, edges)
 
 
-def _global_nodes(home: Snapshot, nodes: Nodes) -> Array:
-    return to_global(home.device.put(nodes.ids), nodes.offsets, home.node_offsets, home.device.xp)
+def _global_nodes(snapshot: Snapshot, nodes: Nodes) -> Array:
+    return to_global(
+        snapshot.device.put(nodes.ids), nodes.offsets, snapshot.node_offsets, snapshot.device.xp
+    )
 
 
-def _global_edges(home: Snapshot, edges: Picks) -> Array:
-    ids = home.device.put(edges.edge_ids)
-    return to_global(ids, edges.offsets, home.edge_offsets, home.device.xp)
+def _global_edges(snapshot: Snapshot, edges: Picks) -> Array:
+    ids = snapshot.device.put(edges.edge_ids)
+    return to_global(ids, edges.offsets, snapshot.edge_offsets, snapshot.device.xp)
 
 
-def _add_norms(subgraph: GraphData, home: Snapshot, drawn: _Drawn, tally: Tally) -> None:
+def _add_norms(subgraph: GraphData, snapshot: Snapshot, drawn: _Drawn, tally: Tally) -> None:
     """Store GraphSAINT's `node_norm` and `edge_norm` on the subgraph.
 
     It counts as one more presampled subgraph, which removes the bias of 1/count, and zeros.
     """
-    offsets, rows, xp = drawn.nodes.offsets, home.device.put(drawn.edges.rows), home.device.xp
-    held = tally.nodes[_global_nodes(home, drawn.nodes)].astype(np.float64) + 1
-    sizes = spread(np.diff(home.node_offsets), offsets, len(held), xp)
-    firsts = spread(offsets[home.schema.destination_types], drawn.edges.offsets, len(rows), xp)
-    edge_norms = held[firsts + rows] / (tally.edges[_global_edges(home, drawn.edges)] + 1)
+    offsets, rows, xp = (
+        drawn.nodes.offsets,
+        snapshot.device.put(drawn.edges.rows),
+        snapshot.device.xp,
+    )
+    held = tally.nodes[_global_nodes(snapshot, drawn.nodes)].astype(np.float64) + 1
+    sizes = spread(np.diff(snapshot.node_offsets), offsets, len(held), xp)
+    firsts = spread(offsets[snapshot.schema.destination_types], drawn.edges.offsets, len(rows), xp)
+    edge_norms = held[firsts + rows] / (tally.edges[_global_edges(snapshot, drawn.edges)] + 1)
     for features, name, norms in (
         (subgraph.node_features, "node_norm", (tally.subgraphs + 1) / (held * sizes)),
         (subgraph.edge_features, "edge_norm", edge_norms),
@@ -173,7 +186,7 @@ class SaintDraw:
     length: int
 
     @staticmethod
-    def parse(mode: str, budget: Any) -> "SaintDraw":
+    def parse(mode: str, budget: object) -> "SaintDraw":
         length = 0
         if one_of(mode, "mode", ("node", "edge", "walk")) == "walk":
             if not isinstance(budget, tuple | list) or len(budget) != 2:
@@ -189,46 +202,50 @@ class SaintDraw:
         HOST.require(64 * total * (length + 1), f"A budget of {total:,}", "Use a smaller one.")
         return SaintDraw(mode, budget, length)
 
-    def running_weights(self, home: Snapshot) -> RunningWeights | None:
+    def running_weights(self, snapshot: Snapshot) -> RunningWeights | None:
         """Return the weights by which nodes or edges are drawn, or None if they are equal."""
         if self.mode == "walk":
             return None
-        xp = home.device.xp
+        xp = snapshot.device.xp
         if self.mode == "node":
-            degrees = xp.zeros(home.num_nodes, np.int64)
-            for t, source_type in enumerate(home.schema.source_types):
-                xp.add.at(degrees[int(home.node_offsets[source_type]) :], home.ends_of(t)[0], 1)
+            degrees = xp.zeros(snapshot.num_nodes, np.int64)
+            for t, source_type in enumerate(snapshot.schema.source_types):
+                xp.add.at(
+                    degrees[int(snapshot.node_offsets[source_type]) :], snapshot.ends_of(t)[0], 1
+                )
             running = offsets_of(xp.maximum(degrees, 1), xp)
-            return RunningWeights(running, to_host(running[home.device.put(home.node_offsets)]))
-        weights, running = xp.zeros(home.num_edges), xp.zeros(home.num_edges + 1, np.int64)
-        for t in np.flatnonzero(np.diff(home.edge_offsets)).tolist():
-            own = weights[slice(*home.edge_offsets[t : t + 2].tolist())]
-            for end, types in zip(home.ends_of(t), home.schema.ends("out"), strict=True):
+            return RunningWeights(
+                running, to_host(running[snapshot.device.put(snapshot.node_offsets)])
+            )
+        weights, running = xp.zeros(snapshot.num_edges), xp.zeros(snapshot.num_edges + 1, np.int64)
+        for t in np.flatnonzero(np.diff(snapshot.edge_offsets)).tolist():
+            own = weights[slice(*snapshot.edge_offsets[t : t + 2].tolist())]
+            for end, types in zip(snapshot.ends_of(t), snapshot.schema.ends("out"), strict=True):
                 # Sums and quotients, unlike powers, are rounded alike on every device.
-                own += (1 / xp.maximum(counts_of(end, home.count_nodes(types[t]), xp), 1))[end]
+                own += (1 / xp.maximum(counts_of(end, snapshot.count_nodes(types[t]), xp), 1))[end]
         if len(weights):
             running[1:] = draws.running_sums(weights, xp)
-        return RunningWeights(running, to_host(running[home.device.put(home.edge_offsets)]))
+        return RunningWeights(running, to_host(running[snapshot.device.put(snapshot.edge_offsets)]))
 
     def nodes(
-        self, home: Snapshot, steps: Backend, running: RunningWeights | None, key: int
+        self, snapshot: Snapshot, backend: Backend, running: RunningWeights | None, key: int
     ) -> Array:
         """The global ids of one subgraph's nodes. They may repeat, and -1 stands for none."""
-        device, schema, xp = home.device, home.schema, home.device.xp
+        device, schema, xp = snapshot.device, snapshot.schema, snapshot.device.xp
         if self.mode == "edge":
-            edges = self._draw(device, home.edge_offsets, schema.edge_type, running, key)
-            ends = xp.concatenate([end[edges] for end in home.ends("out")], dtype=np.int64)
+            edges = self._draw(device, snapshot.edge_offsets, schema.edge_type, running, key)
+            ends = xp.concatenate([end[edges] for end in snapshot.ends("out")], dtype=np.int64)
             if len(schema.node_types) == 1:
                 return ends
-            types = groups_of(edges, device.put(home.edge_offsets), xp)
-            bases = device.put(home.node_offsets[np.stack(schema.ends("out"))])
+            types = groups_of(edges, device.put(snapshot.edge_offsets), xp)
+            bases = device.put(snapshot.node_offsets[np.stack(schema.ends("out"))])
             return ends + bases.take(types, axis=1).reshape(-1)
-        nodes = self._draw(device, home.node_offsets, schema.node_type, running, key)
+        nodes = self._draw(device, snapshot.node_offsets, schema.node_type, running, key)
         if self.mode == "node":
             return nodes
         any_type, never = np.full(self.length, -1), np.zeros(self.length, np.int64)
-        walk = Walk(steps.snapshot.device.put(nodes), 0, any_type, never, word(key, 1))
-        return steps.walk(walk, False)[0].reshape(-1)
+        walk = Walk(backend.snapshot.device.put(nodes), 0, any_type, never, word(key, 1))
+        return backend.walk(walk, False)[0].reshape(-1)
 
     def _draw(
         self,
