@@ -1,5 +1,6 @@
 """Pin host memory where it lies, and let a GPU read it through a CuPy array."""
 
+import atexit
 import contextlib
 import mmap
 import os
@@ -55,7 +56,14 @@ def _dropped() -> SimpleQueue[Any]:
             with _pinning:
                 _unpin_dropped()
 
-    threading.Thread(target=serve, name="cugraph-sampling-unpinner", daemon=True).start()
+    def finish() -> None:
+        """A thread that is freeing a tensor when the interpreter ends aborts the process."""
+        dropped.put(None)
+        thread.join()
+
+    thread = threading.Thread(target=serve, name="cugraph-sampling-unpinner", daemon=True)
+    thread.start()
+    atexit.register(finish)
     return dropped
 
 
