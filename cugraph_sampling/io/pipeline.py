@@ -1,4 +1,4 @@
-"""Overlaps the work on successive chunks in threads, and reports its progress to a callback."""
+"""Overlaps the work on successive chunks in threads, and reports its progress."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor

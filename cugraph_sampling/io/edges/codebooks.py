@@ -1,6 +1,7 @@
 """Gives labels small integer codes as chunks arrive, in memory that grows with the nodes only.
 
-A label may get codes in several books. Numbering the nodes afterwards makes them one.
+A codebook is a dictionary encoding for one kind of label: small integers, short text, or any other.
+A label may get codes in several books. Numbering the nodes afterwards gives it one position.
 """
 
 from collections import defaultdict

@@ -22,7 +22,8 @@ from ..workspace import Workspace
 
 def read_nodes(path: Path, options: FileOptions, type_separator: str | None) -> pa.Table:
     """Return a table with the column `id`, and with `type` where types are given."""
-    shared, tables = FileOptions(comments=options.comments, encoding=options.encoding), []
+    shared = FileOptions(comments=options.comments, encoding=options.encoding)
+    tables = []
     for rows in read_rows(path, NODES, shared, Workspace()):
         table = {role: _labels(column) for role, column in rows.columns.items()}
         if type_separator and "type" not in table:
@@ -35,7 +36,8 @@ def read_nodes(path: Path, options: FileOptions, type_separator: str | None) -> 
 
 def read_edges(job: GraphOptions, workspace: Workspace) -> Generator[tuple[int, Chunk], None, None]:
     """Yield the chunks of all files, each with its file's index. All have the same roles."""
-    headers, roles = edge_headers(job.paths, job.files.columns), list[str]()
+    headers = edge_headers(job.paths, job.files.columns)
+    roles: list[str] = []
     for index, path in enumerate(job.paths):
         for found in read_rows(path, headers, job.files, workspace):
             rows = as_edges(found, job)
@@ -63,9 +65,10 @@ def as_edges(rows: Chunk, job: GraphOptions) -> Chunk:
             f"{source.path} has a source_type column, and "
             f"{'node_types' if job.node_types else 'a type separator'} is given too. Use one."
         )
-    for end, role in zip(ENDS, END_TYPES, strict=True) if job.type_separator else ():
-        prefixes = _prefixes(columns[end], str(job.type_separator))
-        columns[role] = replace(columns[end], role=role, values=prefixes)
+    if job.type_separator:
+        for end, role in zip(ENDS, END_TYPES, strict=True):
+            prefixes = _prefixes(columns[end], job.type_separator)
+            columns[role] = replace(columns[end], role=role, values=prefixes)
     if job.node_types:
         stated = dict(zip(END_TYPES, map(str, job.node_types), strict=True))
         sizes = [(declared[implied.get(role)], name) for role, name in stated.items() if declared]

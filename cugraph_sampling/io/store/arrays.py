@@ -9,7 +9,7 @@ import mmap
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib import format as npy
+from numpy.typing import DTypeLike
 
 from ...core.devices import Array, to_host
 from ...core.errors import StoreError
@@ -50,7 +51,7 @@ class ArrayWriter:
         return self.write_pieces(name, array.dtype, array.shape, pieces_of(array))
 
     def write_pieces(
-        self, name: str, dtype: Any, shape: tuple[int, ...], pieces: Iterable[Array]
+        self, name: str, dtype: DTypeLike, shape: tuple[int, ...], pieces: Iterable[Array]
     ) -> Record:
         dtype, digest = np.dtype(dtype).newbyteorder("<"), hashlib.sha256()
         name, shape = self._prefix + name, tuple(map(int, shape))
@@ -80,9 +81,7 @@ class ArrayReader:
     def damaged(self, problem: str) -> StoreError:
         return damaged(self.store, problem)
 
-    def read(
-        self, record: Mapping[str, Any], rows: int | None = None, kinds: str = PLAIN_KINDS
-    ) -> Array:
+    def read(self, record: Record, rows: int | None = None, kinds: str = PLAIN_KINDS) -> Array:
         name, dtype, shape = record["file"], np.dtype(record["dtype"]), tuple(record["shape"])
         if not re.fullmatch(r"[\w-]+\.npy", name) or dtype.kind not in kinds:
             raise self.damaged(f"the manifest lists {name!r} with {dtype}")
@@ -109,17 +108,17 @@ class ArrayReader:
                 memory = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
         return np.ndarray(shape, dtype, memory, start)
 
-    def check(self, record: Mapping[str, Any], array: Array) -> Array:
+    def check(self, record: Record, array: Array) -> Array:
         """Return an array that was read for `record`, if it still has that digest."""
         if hashlib.sha256(array.reshape(-1).view(np.uint8).data).hexdigest() != record["sha256"]:
             raise self.damaged(f"{record['file']} does not match its digest")
         return array
 
-    def read_later(self, record: Mapping[str, Any]) -> Callable[[], Array]:
+    def read_later(self, record: Record) -> Callable[[], Array]:
         """Map ids now, since the store may be replaced, and check them when they are asked for."""
         return partial(self.check, record, self.read_ids(record, None))
 
-    def read_ids(self, record: Mapping[str, Any], rows: int | None, *columns: int) -> Array:
+    def read_ids(self, record: Record, rows: int | None, *columns: int) -> Array:
         """Read signed 32- or 64-bit integers, which is how the kernels take ids."""
         ids = self.read(record, rows, "i")
         if ids.shape[1:] != columns or ids.dtype not in (np.int32, np.int64):
