@@ -58,7 +58,7 @@ class Block(TypedEdges):
 
         For a dict of ids it is a dict, which counts within each type. Elsewhere it is None.
         """
-        return self._handed_out(self._data.input_ids)
+        return self._as_tensors(self._data.input_ids)
 
     @property
     def seed_times(self) -> Any:
@@ -66,11 +66,11 @@ class Block(TypedEdges):
 
         Numbers are tensors, and datetimes are NumPy arrays.
         """
-        return self._handed_out(self._data.seed_times)
+        return self._as_tensors(self._data.seed_times)
 
-    def _handed_out(self, values: Any) -> Any:
+    def _as_tensors(self, values: Any) -> Any:
         if isinstance(values, dict):
-            return {name: self._handed_out(part) for name, part in values.items()}
+            return {name: self._as_tensors(part) for name, part in values.items()}
         if values is None:
             return None
         values = values.copy()

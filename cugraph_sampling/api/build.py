@@ -79,8 +79,8 @@ def heterograph(
                 )
             if target is None and device_of(ids).is_cuda:
                 target = device_of(ids)
-    plan = Blueprint(counts, relations, target or HOST, add_reverse, undirected)
-    return Graph(assemble(plan, Recipe("arrays", {}, bool(add_reverse), bool(undirected))))
+    blueprint = Blueprint(counts, relations, target or HOST, add_reverse, undirected)
+    return Graph(assemble(blueprint, Recipe("arrays", {}, bool(add_reverse), bool(undirected))))
 
 
 def graph(

@@ -242,7 +242,7 @@ def data_of(graph: Any) -> GraphData:
     return graph._data  # noqa: SLF001
 
 
-def handed_out(graph: GraphData, device: Any = None) -> Graph:
+def as_graph(graph: GraphData, device: Any = None) -> Graph:
     """Return a handle for the user, on `device` if one is given."""
     return Graph(graph) if device is None else Graph(graph).to(device)
 
@@ -303,7 +303,7 @@ def edge_type_subgraph(
     graph: Graph, etypes: Sequence[EdgeType], output_device: Any = None
 ) -> Graph:
     """The edges of `etypes`, and all nodes of the types that they join."""
-    return handed_out(with_edge_types(data_of(graph), etypes), output_device)
+    return as_graph(with_edge_types(data_of(graph), etypes), output_device)
 
 
 def to_simple(
@@ -342,7 +342,7 @@ def node_subgraph(
     `nodes` are positions or a mask, or a dict of them by type. `NID` and `EID` hold the original
     ids, and features are gathered on first access.
     """
-    return handed_out(among_nodes(data_of(graph), nodes, relabel_nodes, store_ids), output_device)
+    return as_graph(among_nodes(data_of(graph), nodes, relabel_nodes, store_ids), output_device)
 
 
 def edge_subgraph(
@@ -362,7 +362,7 @@ def edge_subgraph(
     result = with_edges(data, ids, offsets, store_ids, data.mirrors.among(ids, offsets))
     if relabel_nodes:
         (result,) = compacted([result], Nodes.none(data.schema), store_ids)[0]
-    return handed_out(result, output_device)
+    return as_graph(result, output_device)
 
 
 def in_subgraph(
@@ -381,7 +381,7 @@ def in_subgraph(
         result = with_edges(data_of(graph), edges.ids, edges.offsets, store_ids=False)
     if relabel_nodes:
         (result,) = compacted([result], Nodes.none(result.schema), store_ids)[0]
-    return handed_out(result, output_device)
+    return as_graph(result, output_device)
 
 
 def sample_neighbors(
@@ -424,7 +424,7 @@ def sample_neighbors(
     graph = without_features(graph, copy_ndata, copy_edata)
     features = Selection(graph.edge_features, picks.stored_edge_ids, picks.offsets, device)
     frontier = with_ends(graph, ends if edge_dir == "out" else ends[::-1], features)
-    return handed_out(frontier, output_device)
+    return as_graph(frontier, output_device)
 
 
 def add_nodes(

@@ -66,7 +66,7 @@ class Cache:
 
 
 def cached_in(
-    cache_of: Callable[[Owner], Cache],
+    cache_of: Callable[[Any], Cache],
 ) -> Callable[[Callable[Concatenate[Owner, P], T]], Callable[Concatenate[Owner, P], T]]:
     """Make a function keep its results in its first argument's cache, by its other arguments.
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.devices import NOTHING, Array, Device
 from ..core.grouping import counts_of
 from ..core.schema import Schema
-from ..core.sharing import Cache
+from ..core.sharing import Cache, cached_in
 from ..engine.batch import Picks
 from ..engine.seeds import of_type
 from ..engine.snapshot import Snapshot
@@ -72,6 +72,10 @@ class Contents(ABC):
         count = self.count_ends(edge_type)[end]
         with self.device.activate():
             return counts_of(self.ends_of(edge_type)[end], count, self.device.xp)
+
+
+def edge_cache_of(contents: Contents) -> Cache:
+    return contents.edge_cache
 
 
 class BlockData(Contents):
@@ -174,9 +178,10 @@ class GraphData(Contents):
     def edge_cache(self) -> Cache:
         return self.snapshot.cache
 
+    @cached_in(edge_cache_of)
     def degrees(self, edge_type: int, end: int) -> Array:
-        count = super().degrees
-        return self.snapshot.derived(("degrees", edge_type, end), lambda: count(edge_type, end))
+        with self.device.building():
+            return super().degrees(edge_type, end)
 
     def labels_of(self, node_type: int) -> Labels:
         if self.labels is None:

@@ -7,11 +7,12 @@ import numpy as np
 
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing
+from ..core.grouping import offsets_of
 from ..core.schema import Schema
-from ..core.sharing import Cache
+from ..core.sharing import Cache, cached_in
 from ..engine.batch import Picks
 from ..engine.snapshot import Naming, Snapshot
-from .contents import BlockData, GraphData
+from .contents import BlockData, GraphData, edge_cache_of
 from .features.sets import SharedTypes
 from .features.tensors import Tensor
 
@@ -34,22 +35,28 @@ def edge_type_at(schema: Schema, key: Any) -> int:
 
 
 def one_type_of_graph(graph: GraphData, edge_type: int) -> GraphData:
-    (schema, node_types), whole = graph.schema.only(edge_type), graph.snapshot
-    nodes = SharedTypes(graph.node_features, node_types)
+    nodes = SharedTypes(graph.node_features, graph.schema.only(edge_type)[1])
     edges = SharedTypes(graph.edge_features, [edge_type])
+    return GraphData(_one_type_snapshot(graph, edge_type), nodes, edges)
 
-    def build() -> Snapshot:
-        naming = Naming(
-            graph.labels and graph.labels.of_types(node_types), {}, whole.naming.library
-        )
-        ends = whole.ends_of(edge_type)
-        return Snapshot(schema, nodes.offsets, edges.offsets, ends, whole.device, naming)
 
-    return GraphData(whole.cache.get(("one type", edge_type), build), nodes, edges)
+@cached_in(edge_cache_of)
+def _one_type_snapshot(graph: GraphData, edge_type: int) -> Snapshot:
+    (schema, node_types), whole = graph.schema.only(edge_type), graph.snapshot
+    node_offsets = offsets_of([whole.count_nodes(t) for t in node_types])
+    edge_offsets = offsets_of([whole.count_edges(edge_type)])
+    naming = Naming(graph.labels and graph.labels.of_types(node_types), {}, whole.naming.library)
+    ends = whole.ends_of(edge_type)
+    return Snapshot(schema, node_offsets, edge_offsets, ends, whole.device, naming)
+
+
+@cached_in(edge_cache_of)
+def _one_type_cache(whole: BlockData, edge_type: int) -> Cache:
+    return Cache()
 
 
 class OneTypeOfBlock(BlockData):
-    """Making one costs nothing per edge."""
+    """What `block[etype]` holds: a view of the block, which copies no edge."""
 
     def __init__(self, whole: BlockData, edge_type: int) -> None:
         (self.schema, node_types), self.device = whole.schema.only(edge_type), whole.device
@@ -65,7 +72,7 @@ class OneTypeOfBlock(BlockData):
 
     @property
     def edge_cache(self) -> Cache:
-        return self._whole.edge_cache.get(("one type", self._type), Cache)
+        return _one_type_cache(self._whole, self._type)
 
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
         return self._whole.ends_of(self._type)

@@ -1,8 +1,13 @@
-"""One edge type of a graph or block as tensors, with its edges grouped by destination."""
+"""A graph's or block's edges as tensors, grouped by destination.
 
-from collections.abc import Callable, Hashable
+`Edges` has one edge type, and `TypedSegments` all of them. A segment is one destination's edges of
+one type.
+"""
+
+import contextlib
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,33 +15,32 @@ from torch import Tensor
 
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.grouping import offsets_of
-from ..graphs.contents import BlockData, Contents
+from ..core.sharing import cached_in
+from ..graphs.contents import BlockData, Contents, edge_cache_of
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tensors import copied_ids, numbers_as_tensor, torch_device
-from .segments import Bags, aligned, count_heads
-
-T = TypeVar("T")
+from .segments import Segments, aligned, count_heads
 
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """Users must not get these tensors, as the graph keeps them."""
+    """The edges of one type. The graph caches these tensors, so users must get only copies."""
 
     sources: Tensor  # by edge id
     destinations: Tensor
     num_sources: int
     num_destinations: int
-    neighbors: Bags  # each destination's sources
-    order: Tensor | None  # the edge of each member of `neighbors`, unless that is its index
+    neighbors: Segments  # each destination's sources
+    order: Tensor | None  # the edge of each entry of `neighbors`, unless that is its index
 
     def __len__(self) -> int:
         return len(self.sources)
 
-    def incoming(self) -> Bags:
+    def incoming(self) -> Segments:
         """Return each destination's edges, in the order of their ids."""
         if self.order is not None:
-            return self.neighbors._replace(members=self.order)
-        return self.neighbors._replace(members=torch.arange(len(self), device=self.sources.device))
+            return self.neighbors._replace(indices=self.order)
+        return self.neighbors._replace(indices=torch.arange(len(self), device=self.sources.device))
 
     def gather(self, rows: Tensor, operation: str, scales: Tensor | None = None) -> Tensor:
         """Reduce the rows of each destination's sources, each times its edge's `scales`."""
@@ -49,15 +53,14 @@ class Edges:
         return self.incoming().reduce(messages, operation)
 
 
+@cached_in(edge_cache_of)
 def edges_of(contents: Contents, edge_type: int) -> Edges:
-    def group() -> Edges:
+    with _reusable(contents):
         u, v = contents.tensors_of(edge_type)
         counts = contents.count_ends(edge_type)
         ordered, order = in_order(v)
-        starts = torch.searchsorted(ordered, torch.arange(counts[1] + 1, device=v.device))
-        return Edges(u, v, *counts, Bags(u if order is None else u[order], starts), order)
-
-    return kept(contents, ("edges by destination", edge_type), group)
+        indptr = torch.searchsorted(ordered, torch.arange(counts[1] + 1, device=v.device))
+        return Edges(u, v, *counts, Segments(u if order is None else u[order], indptr), order)
 
 
 def in_order(keys: Tensor) -> tuple[Tensor, Tensor | None]:
@@ -68,17 +71,13 @@ def in_order(keys: Tensor) -> tuple[Tensor, Tensor | None]:
     return ordered, order
 
 
-def kept(contents: Contents, key: Hashable, build: Callable[[], T]) -> T:
-    """Return tensors that depend on the edges alone. Any later call or thread may use them."""
-
-    def lasting() -> T:
-        with torch.inference_mode(False):  # or autograd could never save them
-            result = build()
-        if contents.device.is_cuda and not contents.edge_features.serves_one_batch:
-            torch.cuda.current_stream(torch_device(contents.device)).synchronize()
-        return result
-
-    return contents.edge_cache.get(key, lasting)
+@contextlib.contextmanager
+def _reusable(contents: Contents) -> Iterator[None]:
+    """Make the tensors that are built inside fit for any later call, on any thread."""
+    with torch.inference_mode(False):  # or autograd could never save them
+        yield
+    if contents.device.is_cuda and not contents.edge_features.serves_one_batch:
+        torch.cuda.current_stream(torch_device(contents.device)).synchronize()
 
 
 def checked_rows(rows: Any, count: int, noun: str, like: Tensor) -> Tensor:
@@ -111,42 +110,46 @@ def feature_tensor(features: FeatureSet, name: Hashable, group: int) -> Tensor:
     return values.to(torch_device(features.device))
 
 
-class TypedRuns(NamedTuple):
-    """Runs ordered by type and destination. A type that has no edges is not listed."""
+class TypedSegments(NamedTuple):
+    """Segments ordered by type and destination. A type that has no edges is not listed."""
 
-    neighbors: Bags
-    rows: Tensor  # each run's destination
+    neighbors: Segments
+    rows: Tensor  # each segment's destination
     types: list[int]
-    run_offsets: list[int]  # where each listed type starts, and where the last one ends
+    segment_offsets: list[int]  # where each listed type starts, and where the last one ends
     edge_offsets: list[int]
 
-    def of_types(self, first: int, stop: int) -> Bags:
-        """Return the runs of `types[first:stop]`."""
+    def of_types(self, first: int, stop: int) -> Segments:
+        """Return the segments of `types[first:stop]`."""
         start, end = self.edge_offsets[first], self.edge_offsets[stop]
-        starts = self.neighbors.starts[self.run_offsets[first] : self.run_offsets[stop] + 1]
-        return Bags(self.neighbors.members[start:end], starts - start if start else starts)
+        indptr = self.neighbors.indptr[self.segment_offsets[first] : self.segment_offsets[stop] + 1]
+        return Segments(self.neighbors.indices[start:end], indptr - start if start else indptr)
 
 
-def runs_of(contents: Contents) -> TypedRuns:
-    return kept(contents, "runs", lambda: _sampled_runs(contents) or _grouped_runs(contents))
+@cached_in(edge_cache_of)
+def segments_of(contents: Contents) -> TypedSegments:
+    with _reusable(contents):
+        return _sampled_segments(contents) or _grouped_segments(contents)
 
 
-def group_into_runs(
+def group_into_segments(
     sources: Tensor, destinations: Tensor, types: Tensor, rows: int
-) -> tuple[TypedRuns, Tensor | None]:
-    """Return the runs, and the order that their edges have, unless it is the given one."""
+) -> tuple[TypedSegments, Tensor | None]:
+    """Return the segments, and the order that their edges have, unless it is the given one."""
     rows = max(rows, 1)
     keys, order = in_order(types * rows + destinations)
     keys, sizes = keys.unique_consecutive(return_counts=True)
     used, counts = (keys // rows).unique_consecutive(return_counts=True)
-    starts, firsts = (torch.cat([x.new_zeros(1), x.cumsum(0)]) for x in (sizes, counts))
-    listed = torch.cat([firsts, starts[firsts], used]).tolist()  # a GPU is read once
+    indptr, firsts = (torch.cat([x.new_zeros(1), x.cumsum(0)]) for x in (sizes, counts))
+    listed = torch.cat([firsts, indptr[firsts], used]).tolist()  # a GPU is read once
     n = len(firsts)
-    neighbors = Bags(sources if order is None else sources[order], starts)
-    return TypedRuns(neighbors, keys % rows, listed[2 * n :], listed[:n], listed[n : 2 * n]), order
+    neighbors = Segments(sources if order is None else sources[order], indptr)
+    return TypedSegments(
+        neighbors, keys % rows, listed[2 * n :], listed[:n], listed[n : 2 * n]
+    ), order
 
 
-def _sampled_runs(contents: Contents) -> TypedRuns | None:
+def _sampled_segments(contents: Contents) -> TypedSegments | None:
     """A sampled block has its edges in CSR form, so there is nothing to sort."""
     if not isinstance(contents, BlockData) or not contents.picks.is_ordered:
         return None
@@ -160,15 +163,15 @@ def _sampled_runs(contents: Contents) -> TypedRuns | None:
         listed_here = torch.from_numpy(listed).to(rows.device)
         rows, indptr = rows[listed_here[:-1]], indptr[listed_here]
         offsets = offsets_of(sizes * has_edges)
-    neighbors = Bags(as_tensor(picks.stored_neighbors).long(), indptr)
-    return TypedRuns(
+    neighbors = Segments(as_tensor(picks.stored_neighbors).long(), indptr)
+    return TypedSegments(
         neighbors, rows, types, offsets[bounds].tolist(), picks.offsets[bounds].tolist()
     )
 
 
-def _grouped_runs(contents: Contents) -> TypedRuns:
+def _grouped_segments(contents: Contents) -> TypedSegments:
     sources, destinations = map(copied_ids, contents.all_ends())
     sizes = torch.from_numpy(np.diff(contents.edge_features.offsets)).to(sources.device)
     types = torch.repeat_interleave(sizes, output_size=len(sources))
     rows = int(np.diff(contents.destination_features.offsets).max(initial=0))
-    return group_into_runs(sources, destinations, types, rows)[0]
+    return group_into_segments(sources, destinations, types, rows)[0]

@@ -1,4 +1,4 @@
-"""The methods `update_all`, `multi_update_all`, `apply_edges` and `apply_nodes`."""
+"""DGL's `update_all`, `multi_update_all`, `apply_edges` and `apply_nodes`."""
 
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Hashable, Mapping
@@ -29,10 +29,12 @@ ACROSS_TYPES: dict[str, Callable[[list[Tensor]], Tensor]] = {
 }
 
 
-def update_all(contents: Contents, message: Any, reducer: Any, finish: Any, etype: Any) -> None:
+def update_all(
+    contents: Contents, message: Any, reducer: Any, node_function: Any, etype: Any
+) -> None:
     if etype is not None or len(contents.schema.triples) == 1:
-        steps = {contents.schema.edge_type(etype): (message, reducer, finish)}
-        _update(contents, steps, "sum", None)
+        functions = {contents.schema.edge_type(etype): (message, reducer, node_function)}
+        _update(contents, functions, "sum", None)
         return
     if not isinstance(reducer, Reducer) or reducer.operation == "mean":
         raise InvalidValueError(
@@ -46,25 +48,32 @@ def update_all(contents: Contents, message: Any, reducer: Any, finish: Any, etyp
             if target not in reached and _has_operands(contents, t, message):
                 types.append(t)
                 reached.add(target)
-    _update(contents, dict.fromkeys(types, (message, reducer, None)), reducer.operation, finish)
+    _update(
+        contents, dict.fromkeys(types, (message, reducer, None)), reducer.operation, node_function
+    )
 
 
-def multi_update_all(contents: Contents, by_type: Any, across: Any, finish: Any) -> None:
+def multi_update_all(contents: Contents, by_type: Any, across: Any, node_function: Any) -> None:
     if not callable(across):
         one_of(across, "cross_reducer", list(ACROSS_TYPES))
     if not isinstance(by_type, Mapping):
         raise InvalidTypeError(f"Give a dict of functions by edge type, not {by_type!r:.60}.")
-    steps = {}
-    for name, functions in by_type.items():
-        if type(functions) not in (tuple, list) or len(functions) not in (2, 3):
+    functions = {}
+    for name, given in by_type.items():
+        if type(given) not in (tuple, list) or len(given) not in (2, 3):
             raise InvalidValueError(
-                f"{name!r} has {functions!r:.60}. Give (message function, reduce function), "
+                f"{name!r} has {given!r:.60}. Give (message function, reduce function), "
                 "and a node function after them if you like."
             )
-        if (t := contents.schema.edge_type(name)) in steps:
+        if (t := contents.schema.edge_type(name)) in functions:
             raise InvalidValueError(f"{name!r} is named twice. Keep one entry.")
-        steps[t] = (*functions, None)[:3]
-    _update(contents, dict(sorted(steps.items())) if across == "stack" else steps, across, finish)
+        functions[t] = (*given, None)[:3]
+    _update(
+        contents,
+        dict(sorted(functions.items())) if across == "stack" else functions,
+        across,
+        node_function,
+    )
 
 
 def apply_edges(contents: Contents, function: Any, edges: Any, etype: Any) -> None:
@@ -90,16 +99,18 @@ def apply_nodes(contents: Contents, function: Any, nodes: Any, ntype: Any) -> No
     _write(features, t, call(function, batch, ids), chosen)
 
 
-def _update(contents: Contents, steps: Mapping[int, Any], across: Any, finish: Any) -> None:
+def _update(
+    contents: Contents, functions: Mapping[int, Any], across: Any, node_function: Any
+) -> None:
     """Nothing is written until all is computed, so that no type reads another's result."""
     found = defaultdict[int, dict[Hashable, list[Tensor]]](lambda: defaultdict(list))
     reached = dict[tuple[int, Hashable], Tensor]()
-    for t, (message, reducer, own_finish) in steps.items():
+    for t, (message, reducer, own_function) in functions.items():
         target = int(contents.schema.destination_types[t])
         fields = pass_messages(contents, t, message, reducer)
         is_extreme = across in ("max", "min") and getattr(reducer, "operation", None) == across
-        for name, rows in after_reducing(contents, target, fields, own_finish).items():
-            if is_extreme and own_finish is None:  # the 0 of a type without edges must not win
+        for name, rows in after_reducing(contents, target, fields, own_function).items():
+            if is_extreme and own_function is None:  # the 0 of a type without edges must not win
                 has_edges = per_row(edges_of(contents, t).neighbors.sizes() > 0, rows)
                 rows = rows.where(has_edges, _limits(rows)[across == "min"])
             else:
@@ -113,7 +124,7 @@ def _update(contents: Contents, steps: Mapping[int, Any], across: Any, finish: A
         merged = {
             name: _merged(rows, across, reached[target, name]) for name, rows in parts.items()
         }
-        results[target] = merged | after_reducing(contents, target, merged, finish)
+        results[target] = merged | after_reducing(contents, target, merged, node_function)
     for target, fields in results.items():
         _write(contents.destination_features, target, fields)
 

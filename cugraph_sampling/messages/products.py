@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from ..core import memory
-from .segments import Bags
+from .segments import Segments
 
 ROWS_AT_ONCE = 2048
 _POOLED = {torch.float32: "f4", torch.float64: "f8"}
@@ -53,14 +53,14 @@ def empty_rows(count: int, like: Tensor) -> Tensor:
     return torch.from_numpy(memory.empty(shape, _POOLED[like.dtype]))
 
 
-def reduce_in_chunks(bags: Bags, rows: Tensor, operation: str) -> Tensor:
-    """Do as `Bags.reduce_matrix` does, with no gradient, into recycled memory."""
-    if (count := len(bags.starts) - 1) <= ROWS_AT_ONCE:
-        return bags.reduce_matrix(rows, operation)
+def reduce_in_chunks(segments: Segments, rows: Tensor, operation: str) -> Tensor:
+    """Do as `Segments.reduce_matrix` does, with no gradient, into recycled memory."""
+    if (count := len(segments.indptr) - 1) <= ROWS_AT_ONCE:
+        return segments.reduce_matrix(rows, operation)
     out = empty_rows(count, rows)
     for first in range(0, count, ROWS_AT_ONCE):
-        starts = bags.starts[first : first + ROWS_AT_ONCE + 1]
-        some = Bags(bags.members[starts[0] : starts[-1]], starts - starts[0])
+        indptr = segments.indptr[first : first + ROWS_AT_ONCE + 1]
+        some = Segments(segments.indices[indptr[0] : indptr[-1]], indptr - indptr[0])
         out[first : first + ROWS_AT_ONCE] = some.reduce_matrix(rows, operation)
     return out
 

@@ -1,4 +1,7 @@
-"""Reduce groups of rows with torch's `embedding_bag`, which makes no copy of the rows."""
+"""Segment reductions: the sum, mean, extremes or softmax of each group of rows.
+
+They are built on torch's `embedding_bag`, which makes no copy of the rows.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -12,17 +15,17 @@ _COLUMNS_AT_ONCE = 8
 _MAX_MODE = 2  # as torch.embedding_bag numbers "max"
 
 
-class Bags(NamedTuple):
-    """Groups of row numbers, end to end. An empty bag reduces to 0."""
+class Segments(NamedTuple):
+    """Groups of row numbers in CSR form. An empty segment reduces to 0."""
 
-    members: Tensor
-    starts: Tensor  # with one more at the end
+    indices: Tensor
+    indptr: Tensor
 
     def sizes(self) -> Tensor:
-        return self.starts.diff()
+        return self.indptr.diff()
 
     def reduce(self, rows: Tensor, operation: str) -> Tensor:
-        """Return each bag's "sum", "mean", "max" or "min"."""
+        """Return each segment's "sum", "mean", "max" or "min"."""
         if not (rows.is_floating_point() or operation == "mean"):
             return self._reduce_integers(rows, operation)
         if operation == "min":
@@ -32,16 +35,16 @@ class Bags(NamedTuple):
         return reduced.to(dtype).view(len(reduced), *rows.shape[1:])
 
     def reduce_matrix(self, rows: Tensor, operation: str, scales: Tensor | None = None) -> Tensor:
-        if not (len(self.members) and rows.shape[1]):  # the sum ties the result to its inputs
+        if not (len(self.indices) and rows.shape[1]):  # the sum ties the result to its inputs
             nothing = rows[:0].sum(0) if scales is None else rows[:0].sum(0) + scales.sum()
-            return nothing.repeat(len(self.starts) - 1, 1)
+            return nothing.repeat(len(self.indptr) - 1, 1)
         if operation == "max" and rows.requires_grad and torch.is_grad_enabled():
             largest: Tensor = _Largest.apply(rows, *self)[0]  # type: ignore[no-untyped-call]
             return largest
         return embedding_bag(
-            self.members,
+            self.indices,
             rows,
-            self.starts,
+            self.indptr,
             mode=operation,
             per_sample_weights=scales,
             include_last_offset=True,
@@ -51,45 +54,45 @@ class Bags(NamedTuple):
         """Reduce the rows, each times its member's scale. See `count_heads` for the shapes."""
         heads, dtype = math.prod(scales.shape[1:]), torch.promote_types(rows.dtype, scales.dtype)
         wide = torch.promote_types(dtype, torch.float32)
-        width, bags = math.prod(rows.shape[1:]) // heads, self._per_head(heads)
+        width, segments = math.prod(rows.shape[1:]) // heads, self._per_head(heads)
         matrix = rows.to(wide).reshape(len(rows) * heads, width)
         factors = scales.to(wide).reshape(len(scales), heads).T.flatten()
         if operation in ("max", "min"):
-            reduced = bags.extremes(matrix, factors, operation)
+            reduced = segments.extremes(matrix, factors, operation)
         else:
-            reduced = bags.reduce_matrix(matrix, "sum", factors)
+            reduced = segments.reduce_matrix(matrix, "sum", factors)
         if operation == "mean":
-            reduced = reduced / bags.sizes().clamp(min=1)[:, None]
-        count = len(self.starts) - 1
-        by_bag = reduced.view(heads, count, width).transpose(0, 1)
-        return by_bag.reshape(count, *rows.shape[1:]).to(dtype)
+            reduced = reduced / segments.sizes().clamp(min=1)[:, None]
+        count = len(self.indptr) - 1
+        by_segment = reduced.view(heads, count, width).transpose(0, 1)
+        return by_segment.reshape(count, *rows.shape[1:]).to(dtype)
 
     def _reduce_integers(self, rows: Tensor, operation: str) -> Tensor:
         """`embedding_bag` takes only floats, which would round an id or a timestamp."""
-        items = rows.index_select(0, self.members).long()
-        bags = per_row(torch.repeat_interleave(self.sizes(), output_size=len(items)), items)
-        out = items.new_zeros(len(self.starts) - 1, *rows.shape[1:])
+        items = rows.index_select(0, self.indices).long()
+        segments = per_row(torch.repeat_interleave(self.sizes(), output_size=len(items)), items)
+        out = items.new_zeros(len(self.indptr) - 1, *rows.shape[1:])
         kind = "sum" if operation == "sum" else f"a{operation}"
-        out.scatter_reduce_(0, bags.expand_as(items), items, kind, include_self=False)
+        out.scatter_reduce_(0, segments.expand_as(items), items, kind, include_self=False)
         return out if rows.dtype == torch.bool and operation == "sum" else out.to(rows.dtype)
 
-    def _per_head(self, heads: int) -> "Bags":
-        """Return a copy of the bags for each head, over a matrix that has a row per head."""
+    def _per_head(self, heads: int) -> "Segments":
+        """Return a copy of the segments for each head, over a matrix that has a row per head."""
         if heads == 1:
             return self
-        head = torch.arange(heads, device=self.members.device)[:, None]
-        starts = (self.starts[:-1] + head * len(self.members)).flatten()
-        members = (self.members * heads + head).flatten()
-        return Bags(members, torch.cat([starts, heads * self.starts[-1:]]))
+        head = torch.arange(heads, device=self.indices.device)[:, None]
+        indptr = (self.indptr[:-1] + head * len(self.indices)).flatten()
+        indices = (self.indices * heads + head).flatten()
+        return Segments(indices, torch.cat([indptr, heads * self.indptr[-1:]]))
 
     def extremes(self, rows: Tensor, scales: Tensor, operation: str) -> Tensor:
         """torch scales sums only, so a few columns are multiplied out at a time, and not kept."""
         from torch.utils.checkpoint import checkpoint
 
-        products = self._replace(members=torch.arange(len(scales), device=scales.device))
+        products = self._replace(indices=torch.arange(len(scales), device=scales.device))
 
         def reduce(columns: Tensor, scales: Tensor) -> Tensor:
-            scaled = columns.index_select(0, self.members) * scales[:, None]
+            scaled = columns.index_select(0, self.indices) * scales[:, None]
             return products.reduce(scaled, operation)
 
         parts = rows.split(_COLUMNS_AT_ONCE, 1)
@@ -99,29 +102,29 @@ class Bags(NamedTuple):
 
 
 class _Largest(torch.autograd.Function):
-    """Each bag's maximum, with a gradient that goes to the rows that won.
+    """Each segment's maximum, with a gradient that goes to the rows that won.
 
     On CUDA, torch's own gradient for it has no bfloat16 and refuses deterministic mode.
     """
 
     @staticmethod
-    def forward(rows: Tensor, members: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(rows: Tensor, indices: Tensor, indptr: Tensor) -> tuple[Tensor, Tensor]:
         largest, _, _, winners = torch.embedding_bag(
-            rows, members, starts, mode=_MAX_MODE, include_last_offset=True
+            rows, indices, indptr, mode=_MAX_MODE, include_last_offset=True
         )
         return largest, winners
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: tuple[Tensor, Tensor]) -> None:
-        rows, _, starts = inputs
+        rows, _, indptr = inputs
         ctx.shape = rows.shape
-        ctx.save_for_backward(starts, output[1])
+        ctx.save_for_backward(indptr, output[1])
 
     @staticmethod
     def backward(ctx: Any, of_largest: Tensor, _: Tensor) -> tuple[Tensor, None, None]:
-        starts, winners = ctx.saved_tensors
-        shares = widened(of_largest).where(starts.diff()[:, None] > 0, 0)
-        winners = winners.long().clamp(min=0)  # CUDA gives an empty bag the winner -1
+        indptr, winners = ctx.saved_tensors
+        shares = widened(of_largest).where(indptr.diff()[:, None] > 0, 0)
+        winners = winners.long().clamp(min=0)  # CUDA gives an empty segment the winner -1
         of_rows = shares.new_zeros(ctx.shape).scatter_add_(0, winners, shares)
         return of_rows.to(of_largest.dtype), None, None
 

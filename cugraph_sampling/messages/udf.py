@@ -109,8 +109,8 @@ def reduce_by_degree(
     done, results = [], []
     for degree, nodes in zip(distinct.tolist(), by_degree.split(counts.tolist()), strict=True):
         if degree:
-            slots = incoming.starts[nodes, None] + torch.arange(degree, device=nodes.device)
-            ids = incoming.members[slots]
+            slots = incoming.indptr[nodes, None] + torch.arange(degree, device=nodes.device)
+            ids = incoming.indices[slots]
             results.append(reduce(nodes, LazyFields(messages, lambda m, i=ids: messages[m][i])))  # type: ignore[misc]
             done.append(nodes)
     joined = {

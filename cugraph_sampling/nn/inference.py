@@ -28,11 +28,11 @@ from ..messages.edges import checked_rows, feature_tensor
 from ..sampling.options import plan_for
 from .relational import RelationalConv
 
-Layer = Callable[[Block, Any], Any]
+LayerFunction = Callable[[Block, Any], Any]
 
 
 def infer(
-    g: Graph, layers: Iterable[Layer], x: Any, batch_size: int = 4096, *, device: Any = None
+    g: Graph, layers: Iterable[LayerFunction], x: Any, batch_size: int = 4096, *, device: Any = None
 ) -> Any:
     """Return what the layers give on the whole graph, with `batch_size` nodes at a time.
 
@@ -44,14 +44,14 @@ def infer(
     graph, size = data_of(g), whole_number(batch_size, "batch_size", least=1)
     if graph.is_partitioned:
         raise InvalidValueError("infer needs the whole graph. Open its store with load.")
-    steps = list(layers) if isinstance(layers, Iterable) else []
-    if not steps or not all(map(callable, steps)):
+    stack = list(layers) if isinstance(layers, Iterable) else []
+    if not stack or not all(map(callable, stack)):
         raise InvalidTypeError(f"layers must be a list of callables, not {layers!r:.60}.")
-    for layer in steps:
+    for layer in stack:
         _check_layer(layer)
     _check_input(graph, x)
-    with torch.no_grad(), _evaluating(steps):
-        for layer in steps:
+    with torch.no_grad(), _evaluating(stack):
+        for layer in stack:
             x = _whole_layer(graph, layer, x, size, device)
     return x
 
@@ -70,7 +70,7 @@ class _AllInEdges(BlockData):
             return self.device.put(self.graph.degrees(edge_type, 0)[self.graph.device.put(ids)])
 
 
-def _whole_layer(graph: GraphData, layer: Layer, x: Any, size: int, device: Any) -> Any:
+def _whole_layer(graph: GraphData, layer: LayerFunction, x: Any, size: int, device: Any) -> Any:
     names, counts, results = graph.schema.node_types, graph.snapshot.node_counts, {}
     for block, firsts in _blocks(graph, size, device):
         out = layer(block, _input_rows(block, x, isinstance(layer, RelationalConv)))
@@ -143,7 +143,7 @@ def _check_input(graph: GraphData, x: Any) -> None:
 
 
 @contextlib.contextmanager
-def _evaluating(layers: list[Layer]) -> Iterator[None]:
+def _evaluating(layers: list[LayerFunction]) -> Iterator[None]:
     modules = [layer for layer in layers if isinstance(layer, nn.Module)]
     modes = {part: part.training for module in modules for part in module.modules()}
     for module in modules:

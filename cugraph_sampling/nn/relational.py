@@ -1,4 +1,4 @@
-"""The relational layer that reduces the sampler's runs directly, all edge types in one pass."""
+"""The relational layer that reduces the sampler's segments directly, all edge types in one pass."""
 
 import hashlib
 from collections import Counter
@@ -14,7 +14,7 @@ from ..core.arguments import one_of, whole_number
 from ..core.errors import InvalidValueError, listing, unknown_name
 from ..core.schema import Schema, Triple, TypeName
 from ..graphs.contents import Contents
-from ..messages.edges import TypedRuns, runs_of
+from ..messages.edges import TypedSegments, segments_of
 from ..messages.products import Term, add_products
 from ..messages.segments import widened
 from .layers.inputs import checked_contents
@@ -108,8 +108,8 @@ class RelationalConv(nn.Module):
         a dict, or one tensor for a graph of one node type.
         """
         contents, like = checked_contents(block), next(self.parameters())
-        schema, runs, dtype = contents.schema, runs_of(contents), _working_type(like)
-        self._check(contents, runs, like)
+        schema, segments, dtype = contents.schema, segments_of(contents), _working_type(like)
+        self._check(contents, segments, like)
         sides = zip(contents.feature_sets, _by_side(contents, x), strict=False)
         inputs = [source_rows(contents, side, given, self._widths, like) for side, given in sides]
         counts = np.diff(contents.destination_features.offsets).tolist()
@@ -117,7 +117,7 @@ class RelationalConv(nn.Module):
             rows.own_term(counts[t], self.weight_of(schema.node_types[t]), t)
             for t, rows in inputs[-1].items()
         ]
-        terms += self._neighbor_terms(schema, runs, inputs[0])
+        terms += self._neighbor_terms(schema, segments, inputs[0])
         terms += [
             Term(like.new_empty(0, 0), p[None][:0], [], 0) for p in self._unused(schema, terms)
         ]
@@ -147,17 +147,19 @@ class RelationalConv(nn.Module):
     def _operation(self) -> str:
         return one_of(self.aggregator, "aggregator", ("mean", "sum", "max"))
 
-    def _check(self, contents: Contents, runs: TypedRuns, like: Tensor) -> None:
+    def _check(self, contents: Contents, segments: TypedSegments, like: Tensor) -> None:
         schema, sizes = contents.schema, np.diff(contents.source_features.offsets)
-        if runs.rows.device != like.device:
+        if segments.rows.device != like.device:
             raise InvalidValueError(
-                f"The layer is on {like.device}, but the edges are on {runs.rows.device}. "
+                f"The layer is on {like.device}, but the edges are on {segments.rows.device}. "
                 "Move one of them with to(device)."
             )
         missing: list[Any] = [
             n for n in compress(schema.node_types, sizes) if n not in self._widths
         ]
-        missing += [schema.triples[t] for t in runs.types if schema.triples[t] not in self._slots]
+        missing += [
+            schema.triples[t] for t in segments.types if schema.triples[t] not in self._slots
+        ]
         if missing:
             raise InvalidValueError(
                 f"The layer has no matrix for {listing(missing)}. Make it from a graph or block "
@@ -165,21 +167,21 @@ class RelationalConv(nn.Module):
             )
 
     def _neighbor_terms(
-        self, schema: Schema, runs: TypedRuns, inputs: Mapping[int, SourceRows]
+        self, schema: Schema, segments: TypedSegments, inputs: Mapping[int, SourceRows]
     ) -> Iterator[Term]:
-        """Reduce the runs of each source type at once, and part them by destination type."""
-        triples = [schema.triples[t] for t in runs.types]
+        """Reduce the segments of each source type at once, and part them by destination type."""
+        triples = [schema.triples[t] for t in segments.types]
         for first, stop in pairwise(_changes([source for source, _, _ in triples])):
             if (rows := inputs.get(schema.node_type(triples[first][0]))) is None:
                 continue
-            own, bounds = triples[first:stop], runs.run_offsets[first : stop + 1]
+            own, bounds = triples[first:stop], segments.segment_offsets[first : stop + 1]
             spans = list(pairwise(_changes([target for _, _, target in own])))
-            reduced = rows.reduce(runs.of_types(first, stop), self._operation())
+            reduced = rows.reduce(segments.of_types(first, stop), self._operation())
             parts = _split(reduced, [bounds[b] - bounds[a] for a, b in spans])
             matrices = _split(self._matrices(own), [b - a for a, b in spans])
             for (a, b), part, own_matrices in zip(spans, parts, matrices, strict=True):
                 sizes = [high - low for low, high in pairwise(bounds[a : b + 1])]
-                target, places = schema.node_type(own[a][2]), runs.rows[bounds[a] : bounds[b]]
+                target, places = schema.node_type(own[a][2]), segments.rows[bounds[a] : bounds[b]]
                 yield Term(part, own_matrices, sizes, target, places)
 
     def _unused(self, schema: Schema, terms: list[Term]) -> list[Tensor]:

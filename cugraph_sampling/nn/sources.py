@@ -21,7 +21,7 @@ from ..graphs.features.tensors import (
 )
 from ..messages.edges import checked_rows, feature_tensor
 from ..messages.products import Term, is_pooled, reduce_in_chunks
-from ..messages.segments import Bags, as_matrix, widened
+from ..messages.segments import Segments, as_matrix, widened
 
 
 class SourceRows(NamedTuple):
@@ -37,13 +37,13 @@ class SourceRows(NamedTuple):
             table, ids = table.index_select(0, ids[:count]), None
         return Term(table, matrix[None], [count], target, ids=ids)
 
-    def reduce(self, bags: Bags, operation: str) -> Tensor:
+    def reduce(self, segments: Segments, operation: str) -> Tensor:
         table = widened(self.table) if self.ids is None else self.table
         if self.ids is not None:
-            bags = bags._replace(members=self.ids.index_select(0, bags.members))
+            segments = segments._replace(indices=self.ids.index_select(0, segments.indices))
         if self._is_plain():
-            return reduce_in_chunks(bags, table.detach(), operation)
-        return bags.reduce_matrix(table, operation)
+            return reduce_in_chunks(segments, table.detach(), operation)
+        return segments.reduce_matrix(table, operation)
 
     def _is_plain(self) -> bool:
         """Return whether results need no gradient, and so may lie in recycled memory."""

@@ -9,6 +9,7 @@ from ..core.devices import Array
 from ..core.errors import InvalidValueError
 from ..core.keys import key_for
 from ..core.schema import EdgeType
+from ..core.sharing import cached_in
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, copied_ids
 from ..graphs.ops.pairs import TakenCells, end_counts, home_of, true_pairs
@@ -39,17 +40,19 @@ def global_uniform_negative_sampling(
 
 
 def forbidden_pairs(graph: GraphData, edge_type: int, with_loops: bool) -> TakenCells:
-    edges, triple = true_pairs(graph, edge_type, True), graph.schema.triples[edge_type]
-    if not with_loops or triple[0] != triple[2]:
-        return edges
+    source, _, destination = graph.schema.triples[edge_type]
+    if with_loops and source == destination:
+        return _edges_and_loops(graph, edge_type)
+    return true_pairs(graph, edge_type, by_source=True)
 
-    def build() -> TakenCells:
-        loops = edges.device.xp.arange(edges.width) * (edges.width + 1)
-        return TakenCells.of(
-            edges.width, edges.device.xp.concatenate([edges.cells, loops]), edges.device
-        )
 
-    return home_of(graph).derived(("pairs and loops", edge_type), build)
+@cached_in(lambda graph: home_of(graph).cache)
+def _edges_and_loops(graph: GraphData, edge_type: int) -> TakenCells:
+    edges = true_pairs(graph, edge_type, by_source=True)
+    device, width = edges.device, edges.width
+    with device.building():
+        loops = device.xp.arange(width) * (width + 1)
+        return TakenCells.of(width, device.xp.concatenate([edges.cells, loops]), device)
 
 
 def free_pairs(

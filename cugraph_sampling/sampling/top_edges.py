@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..api.graph import Graph, data_of, handed_out
+from ..api.graph import Graph, as_graph, data_of
 from ..core.devices import Array
 from ..core.errors import InvalidValueError
 from ..core.grouping import offsets_of
@@ -58,7 +58,7 @@ def select_topk(
             parts.append(ids[order if count < 0 else order[ranks < count]])
         chosen, offsets = xp.concatenate(parts), offsets_of(list(map(len, parts[1:])))
     kept = without_features(graph, copy_ndata, copy_edata)
-    return handed_out(with_edges(kept, chosen, offsets, store_ids=True), output_device)
+    return as_graph(with_edges(kept, chosen, offsets, store_ids=True), output_device)
 
 
 def _weights(graph: GraphData, name: Hashable, edge_type: int, ids: Array) -> Array:

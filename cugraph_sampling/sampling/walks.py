@@ -45,9 +45,9 @@ def random_walk(
     walk, node_types = _walk(graph, nodes, metapath, length, prob, random_state)
     if restart_prob is not None:
         walk = replace(walk, stops=_stops(restart_prob, len(walk.edge_types)))
-    steps = backend_for(graph.snapshot, backend, "walks")
-    traces, edge_ids = map(to_tensor, steps.walk(walk, return_eids))
-    types = to_tensor(steps.snapshot.device.put(node_types))
+    walker = backend_for(graph.snapshot, backend, "walks")
+    traces, edge_ids = map(to_tensor, walker.walk(walk, return_eids))
+    types = to_tensor(walker.snapshot.device.put(node_types))
     return (traces, edge_ids, types) if return_eids else (traces, types)
 
 
@@ -78,8 +78,8 @@ def node2vec_random_walk(
         )
     walk = _walk(graph, nodes, None, walk_length, prob, random_state)[0]
     walk = replace(walk, factors=(least / float(p), least, least / float(q)))
-    steps = backend_for(graph.snapshot, backend, "node2vec")
-    traces, edge_ids = map(to_tensor, steps.walk(walk, return_eids))
+    walker = backend_for(graph.snapshot, backend, "node2vec")
+    traces, edge_ids = map(to_tensor, walker.walk(walk, return_eids))
     return (traces, edge_ids) if return_eids else traces
 
 

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cugraph_sampling.io import FileFormatError, read_edgelist
+from cugraph_sampling.api.files import read_edgelist
+from cugraph_sampling.io import FileFormatError
 
 TRIPLE = ["source", "type", "destination"]
 

@@ -80,13 +80,16 @@ class EdgeLayout:
         )
 
 
-def assemble(plan: Blueprint, recipe: Recipe | None = None) -> GraphData:
-    sizes = {triple: len(relation.sources) for triple, relation in plan.relations.items()}
-    layout, device = lay_out(plan.counts, sizes, plan.add_reverse, plan.undirected), plan.device
+def assemble(blueprint: Blueprint, recipe: Recipe | None = None) -> GraphData:
+    sizes = {triple: len(relation.sources) for triple, relation in blueprint.relations.items()}
+    layout, device = (
+        lay_out(blueprint.counts, sizes, blueprint.add_reverse, blueprint.undirected),
+        blueprint.device,
+    )
 
     def joined(dtype: type, column: Callable[[Relation, bool], Array]) -> Array:
         flat = device.xp.empty(int(layout.edge_offsets[-1]), dtype)
-        for triple, relation in plan.relations.items():
+        for triple, relation in blueprint.relations.items():
             for at, turned in layout.places[triple]:
                 flat[at : at + sizes[triple]] = device.put(column(relation, turned))
         return flat
@@ -95,11 +98,13 @@ def assemble(plan: Blueprint, recipe: Recipe | None = None) -> GraphData:
     with device.building():
         sources = joined(dtype, lambda r, turned: r.destinations if turned else r.sources)
         destinations = joined(dtype, lambda r, turned: r.sources if turned else r.destinations)
-        if plan.attributes:
+        if blueprint.attributes:
             rows = joined(np.int64, lambda r, _: r.rows)
-            attributes = {name: gather_rows(own, rows) for name, own in plan.attributes.items()}
+            attributes = {
+                name: gather_rows(own, rows) for name, own in blueprint.attributes.items()
+            }
     return layout.graph(
-        (sources, destinations), attributes, plan.labels, device, plan.library, recipe
+        (sources, destinations), attributes, blueprint.labels, device, blueprint.library, recipe
     )
 
 

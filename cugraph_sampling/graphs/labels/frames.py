@@ -9,6 +9,7 @@ import numpy as np
 from ...core.arguments import one_of
 from ...core.devices import Array, Device, device_named, to_host
 from ...core.errors import import_extra
+from ...core.sharing import cached_in
 from ...engine.snapshot import Snapshot
 from .lookup import Vocabulary
 
@@ -31,10 +32,16 @@ def node_column(snapshot: Snapshot, positions: Array, edge_types: Array, end: st
     labels = snapshot.naming.labels
     if labels is None or labels.are_positions:
         return Lookup(None, positions)
-    bases = snapshot.node_offsets[getattr(snapshot.schema, f"{end}_types")]
-    return Lookup(
-        labels.vocabulary, snapshot.on_device(f"{end} bases", bases)[edge_types] + positions
-    )
+    return Lookup(labels.vocabulary, _first_nodes(snapshot, end)[edge_types] + positions)
+
+
+@cached_in(lambda snapshot: snapshot.cache)
+def _first_nodes(snapshot: Snapshot, end: str) -> Array:
+    """Return, per edge type, the global id at which the node type of that end starts."""
+    schema = snapshot.schema
+    node_types = schema.source_types if end == "source" else schema.destination_types
+    with snapshot.device.building():
+        return snapshot.device.put(snapshot.node_offsets[node_types])
 
 
 def edge_frame(snapshot: Snapshot, edges: Mapping[str, Array], library: str | None) -> Any:
@@ -42,11 +49,8 @@ def edge_frame(snapshot: Snapshot, edges: Mapping[str, Array], library: str | No
     schema, edge_types = snapshot.schema, edges["edge_type"]
     library = library or snapshot.naming.library
 
-    def names(position: int) -> Lookup:
-        def vocabulary() -> Vocabulary:
-            return Vocabulary.of_names([triple[position] for triple in schema.triples])
-
-        return Lookup(snapshot.cache.get(("names", position), vocabulary), edge_types)
+    def names(part: int) -> Lookup:
+        return Lookup(_type_names(snapshot, part), edge_types)
 
     with snapshot.device.activate():
         columns = {name: Lookup(None, values) for name, values in edges.items()}
@@ -58,6 +62,12 @@ def edge_frame(snapshot: Snapshot, edges: Mapping[str, Array], library: str | No
         if one_of(library, "library", ("pandas", "cudf", "polars", "arrow", "pyarrow")) == "cudf":
             return _cudf_frame(columns, snapshot.device)
         return _host_frame(columns, snapshot.device, library)
+
+
+@cached_in(lambda snapshot: snapshot.cache)
+def _type_names(snapshot: Snapshot, part: int) -> Vocabulary:
+    """Return each edge type's source type (0), name (1) or destination type (2)."""
+    return Vocabulary.of_names([triple[part] for triple in snapshot.schema.triples])
 
 
 def _is_text(column: Lookup) -> bool:
@@ -85,16 +95,18 @@ def _cudf_frame(columns: Mapping[str, Lookup], device: Device) -> Any:
     cudf = import_extra("cudf", "rapids")
     gpu = device if device.is_cuda else device_named("cuda")
 
-    def uploaded(words: Vocabulary) -> Any:
-        with gpu.building():
-            return cudf.Series.from_arrow(words.text)
-
     def series(column: Lookup) -> Any:
         words = column.vocabulary
         if words is None or not _is_text(column):
             return gpu.put(column.values(device))
-        text = words.cache.get(("cudf", gpu), lambda: uploaded(words))
+        text = _cudf_text(words, gpu)
         return text.take(gpu.put(column.indices.astype(np.int64))).reset_index(drop=True)
 
     with gpu.activate():
         return cudf.DataFrame({name: series(column) for name, column in columns.items()})
+
+
+@cached_in(lambda words: words.cache)
+def _cudf_text(words: Vocabulary, gpu: Device) -> Any:
+    with gpu.building():
+        return import_extra("cudf", "rapids").Series.from_arrow(words.text)

@@ -1,8 +1,7 @@
 """Find the edges at given nodes, or between them. An index per edge type is built on first use."""
 
 import numbers
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +11,15 @@ from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of, spread
 from ...core.ids import count_pairs, host_ids
 from ...core.schema import EdgeType
-from ..contents import Contents
+from ...core.sharing import cached_in
+from ..contents import Contents, edge_cache_of
 from ..features.tensors import Tensor, copied_ids, to_tensor
 from .pairs import end_counts
+
+
+class EdgeIndex(NamedTuple):
+    keys: Array  # sorted
+    edge_ids: Array  # the edge of each key
 
 
 def edges_at(contents: Contents, end: int, nodes: Any, form: str, etype: EdgeType | None) -> Any:
@@ -22,16 +27,15 @@ def edges_at(contents: Contents, end: int, nodes: Any, form: str, etype: EdgeTyp
     edge_type, form = contents.schema.edge_type(etype), one_of(form, "form", ("uv", "eid", "all"))
     asked = contents.device.put(host_ids(nodes, contents.count_ends(edge_type)[end], "node"))
     with contents.device.activate():
-        index = _index(contents, (edge_type, end), lambda: contents.ends_of(edge_type)[end])
-        ids = _matches(contents, index, asked)
+        ids = _matches(contents, _index(contents, edge_type, end), asked)
         columns = _with_ends(contents, edge_type, ids)
     return columns[2] if form == "eid" else columns[:2] if form == "uv" else columns
 
 
 def has_edges_between(contents: Contents, u: Any, v: Any, etype: EdgeType | None = None) -> Any:
     with contents.device.activate():
-        (keys, _), asked = _pairs(contents, contents.schema.edge_type(etype), u, v)
-        found = _count(contents, keys, asked)[1] > 0
+        index, asked = _pairs(contents, contents.schema.edge_type(etype), u, v)
+        found = _count(contents, index.keys, asked)[1] > 0
         return bool(found[0]) if _are_numbers(u, v) else to_tensor(found)
 
 
@@ -43,14 +47,14 @@ def edge_ids(
         index, asked = _pairs(contents, edge_type, u, v)
         if return_uv:
             return _with_ends(contents, edge_type, _matches(contents, index, asked))
-        first, counts = _count(contents, index[0], asked)
+        first, counts = _count(contents, index.keys, asked)
         if not counts.all():
             pair = divmod(int(asked[counts.argmin()]), contents.count_ends(edge_type)[1])
             raise InvalidValueError(
                 f"There is no edge {pair[0]} -> {pair[1]}. Ask has_edges_between first, or pass "
                 "return_uv=True to get the edges that there are."
             )
-        ids = index[1][first]
+        ids = index.edge_ids[first]
         return int(ids[0]) if _are_numbers(u, v) else copied_ids(ids)
 
 
@@ -67,24 +71,21 @@ def pair_keys(contents: Contents, edge_type: int) -> Array:
     return sources.astype(np.int64) * width + destinations
 
 
-def _pairs(contents: Contents, edge_type: int, u: Any, v: Any) -> tuple[tuple[Array, Array], Array]:
+def _pairs(contents: Contents, edge_type: int, u: Any, v: Any) -> tuple[EdgeIndex, Array]:
     """Return the index of the type's pairs, and the keys of those asked for."""
     height, width = contents.count_ends(edge_type)
     u, v = host_ids(u, height, "source"), host_ids(v, width, "destination")
     count_pairs(u, v, may_repeat_one=True)
-    index = _index(contents, (edge_type, "pairs"), lambda: pair_keys(contents, edge_type))
-    return index, contents.device.put(u * width + v)
+    return _index(contents, edge_type, None), contents.device.put(u * width + v)
 
 
-def _index(contents: Contents, name: Any, make_keys: Callable[[], Array]) -> tuple[Array, Array]:
-    """Return the edges' keys in order, and the edge that each belongs to."""
-
-    def build() -> tuple[Array, Array]:
-        with contents.device.building():
-            order = contents.device.xp.argsort(keys := make_keys(), kind="stable")
-            return keys[order], order
-
-    return contents.edge_cache.get(("edge index", name), build)
+@cached_in(edge_cache_of)
+def _index(contents: Contents, edge_type: int, end: int | None) -> EdgeIndex:
+    """Sort one type's edges by source (0), by destination (1) or by the pair of both (None)."""
+    with contents.device.building():
+        keys = pair_keys(contents, edge_type) if end is None else contents.ends_of(edge_type)[end]
+        order = contents.device.xp.argsort(keys, kind="stable")
+        return EdgeIndex(keys[order], order)
 
 
 def _count(contents: Contents, keys: Array, asked: Array) -> tuple[Array, Array]:
@@ -93,11 +94,12 @@ def _count(contents: Contents, keys: Array, asked: Array) -> tuple[Array, Array]
     return first, xp.searchsorted(keys, asked, side="right") - first
 
 
-def _matches(contents: Contents, index: tuple[Array, Array], asked: Array) -> Array:
-    (first, counts), xp = _count(contents, index[0], asked), contents.device.xp
-    total = int((offsets := offsets_of(counts, xp))[-1])
+def _matches(contents: Contents, index: EdgeIndex, asked: Array) -> Array:
+    (first, counts), xp = _count(contents, index.keys, asked), contents.device.xp
+    offsets = offsets_of(counts, xp)
+    total = int(offsets[-1])
     contents.device.require(48 * total, f"{total:,} edges", "Ask for fewer nodes at a time.")
-    return index[1][xp.arange(total) + spread(first - offsets[:-1], offsets, total, xp)]
+    return index.edge_ids[xp.arange(total) + spread(first - offsets[:-1], offsets, total, xp)]
 
 
 def _with_ends(contents: Contents, edge_type: int, ids: Array) -> tuple[Tensor, ...]:

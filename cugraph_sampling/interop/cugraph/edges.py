@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...core.devices import Array, Device, device_of, to_host
 from ...core.errors import InvalidValueError, import_extra
 from ...core.grouping import counts_of, group_by, index_dtype
 from ...core.schema import DEFAULT_NODE_TYPE, Triple, check_edge_type_count
-from ...core.sharing import Cache
+from ...core.sharing import Cache, cached_in
 from ...graphs.build.assembly import Blueprint, Relation, assemble
 from ...graphs.build.columns import FrameReader, label_list
 from ...graphs.features.tensors import gather_rows
@@ -51,47 +52,9 @@ class LoadedEdges:
     def num_vertices(self) -> int:
         return len(self.labels.values)
 
+    @cached_in(lambda edges: edges.cache)
     def by(self, column: str | None) -> Typed:
         """Return the graph with an edge type per value of a property, or with one type."""
-        return self.cache.get(("graph", column), lambda: self._build(column))
-
-    def stored(self) -> StoredEdges:
-        join, kept, turned = self.device.xp.concatenate, self.kept, self.turned
-        return StoredEdges(
-            join([self.sources[kept], self.destinations[turned]]),
-            join([self.destinations[kept], self.sources[turned]]),
-            join([kept, turned]),
-        )
-
-    def degrees(self, end: str) -> Array:
-        """Count each vertex among the stored edges' "sources" or "destinations"."""
-
-        def count() -> Array:
-            with self.device.building():
-                return counts_of(getattr(self.stored(), end), self.num_vertices, self.device.xp)
-
-        return self.cache.get(("degrees", end), count)
-
-    def labels_at(self, positions: Array) -> Array:
-        """Return integers on the device, or text on the host."""
-        vocabulary = self.cache.get("vocabulary", lambda: Vocabulary([self.labels.values]))
-        return self.as_vertices(vocabulary.take(positions, self.device))
-
-    def as_vertices(self, values: Array) -> Array:
-        return values.astype(np.int32) if self.is_int32 else values
-
-    def properties_at(self, rows: Array, names: Mapping[str, Any]) -> dict[Any, Array]:
-        """Return those properties that the edge list has, under the given names."""
-        return {
-            name: gather_rows(self.properties[kind], rows)
-            for kind, name in names.items()
-            if kind in self.properties
-        }
-
-    def frame(self, columns: Mapping[Any, Array | None]) -> Any:
-        return frame_of(columns, self.device)
-
-    def _build(self, column: str | None) -> Typed:
         device, xp = self.device, self.device.xp
         with device.building():
             stored = self.stored()
@@ -115,6 +78,42 @@ class LoadedEdges:
                 weights = gather_rows(self.properties["weight"], rows)
                 data_of(graph).edge_features.assign_flat("weight", weights)
         return Typed(graph, rows, to_host(values))
+
+    def stored(self) -> StoredEdges:
+        join, kept, turned = self.device.xp.concatenate, self.kept, self.turned
+        return StoredEdges(
+            join([self.sources[kept], self.destinations[turned]]),
+            join([self.destinations[kept], self.sources[turned]]),
+            join([kept, turned]),
+        )
+
+    @cached_in(lambda edges: edges.cache)
+    def degrees(self, end: str) -> Array:
+        """Count each vertex among the stored edges' "sources" or "destinations"."""
+        with self.device.building():
+            return counts_of(getattr(self.stored(), end), self.num_vertices, self.device.xp)
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary([self.labels.values])
+
+    def labels_at(self, positions: Array) -> Array:
+        """Return integers on the device, or text on the host."""
+        return self.as_vertices(self._vocabulary.take(positions, self.device))
+
+    def as_vertices(self, values: Array) -> Array:
+        return values.astype(np.int32) if self.is_int32 else values
+
+    def properties_at(self, rows: Array, names: Mapping[str, Any]) -> dict[Any, Array]:
+        """Return those properties that the edge list has, under the given names."""
+        return {
+            name: gather_rows(self.properties[kind], rows)
+            for kind, name in names.items()
+            if kind in self.properties
+        }
+
+    def frame(self, columns: Mapping[Any, Array | None]) -> Any:
+        return frame_of(columns, self.device)
 
 
 def on_device(values: Array, device: Device) -> Array:

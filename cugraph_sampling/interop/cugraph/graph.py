@@ -11,6 +11,7 @@ from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.ids import checked_ids
 from ...core.keys import key_for
+from ...core.sharing import cached_in
 from ...graphs.build.columns import FrameReader, is_frame
 from ...graphs.labels import lists as label_lists
 from .batches import vertex_column
@@ -181,7 +182,7 @@ class Graph:
         Its `edgelist_df` has every loaded row: `src`, `dst`, and any of `edge_id`, `edge_type` and
         `weights`. The ends are internal ids if the graph is `renumbered`.
         """
-        return self._loaded.cache.get("edgelist", self._make_edgelist) if self._loaded else None
+        return self._make_edgelist() if self._loaded else None
 
     @property
     def renumbered(self) -> bool:
@@ -228,6 +229,7 @@ class Graph:
     def _internal_ids(self, positions: Array) -> Array:
         return positions.astype(np.int64) if self.renumbered else self._edges.labels_at(positions)
 
+    @cached_in(lambda graph: edges_of(graph).cache)
     def _make_edgelist(self) -> EdgeList:
         edges = self._edges
         with edges.device.building():

@@ -121,9 +121,9 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
         return "data" in vars(self) and isinstance(source, DataSource) and not source.sparse
 
     def _edges_among(self, members: Array) -> tuple[Nodes, Picks]:
-        steps = backend_for(data_of(self._source.graph).snapshot)
+        backend = backend_for(data_of(self._source.graph).snapshot)
         with in_torch_worker():
-            return edges_among(steps, Nodes(members, np.array([0, len(members)])))
+            return edges_among(backend, Nodes(members, np.array([0, len(members)])))
 
     def _as_data(self, nodes: Array, own: Array, others: Array, ids: Array) -> Any:
         is_csr = self.sparse_format == "csr"

@@ -14,11 +14,12 @@ from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of
 from ...core.ids import is_tensor
+from ...core.sharing import cached_in
 from ...dataloading.subgraphs.base import edges_among
 from ...dataloading.subgraphs.saint import SaintDraw, presample
 from ...engine.backends.protocol import Backend
 from ...engine.plan import backend_for
-from ...graphs.contents import GraphData
+from ...graphs.contents import GraphData, edge_cache_of
 from ...graphs.features.tensors import to_tensor
 from . import files
 from .inputs.choice import holding, untyped_source
@@ -67,14 +68,14 @@ class _SaintLoader(torch.utils.data.DataLoader[Any], ABC):
         return subgraph_data(holding(self._source, self.data), nodes.ids, edges, norms=norms)
 
     @abstractmethod
-    def _nodes(self, graph: GraphData, steps: Backend, key: int) -> Array:
+    def _nodes(self, graph: GraphData, backend: Backend, key: int) -> Array:
         """Return one subgraph's nodes, which may repeat."""
 
     def _subgraph(self, key: int) -> Any:
         graph = data_of(self._source.graph)
-        steps = backend_for(graph.snapshot)
+        backend = backend_for(graph.snapshot)
         with graph.device.activate():
-            return edges_among(steps, steps.distinct_nodes(self._nodes(graph, steps, key)))
+            return edges_among(backend, backend.distinct_nodes(self._nodes(graph, backend, key)))
 
     def _norms(self, graph: GraphData) -> Any:
         if self.save_dir is None:
@@ -91,12 +92,12 @@ class _SaintLoader(torch.utils.data.DataLoader[Any], ABC):
 
     def _estimate(self, graph: GraphData) -> tuple[Any, Any]:
         """The batch at hand counts as one more subgraph, which removes the bias of 1/count."""
-        snapshot, steps = graph.snapshot, backend_for(graph.snapshot)
+        snapshot, backend = graph.snapshot, backend_for(graph.snapshot)
         with graph.device.activate():
             tally = presample(
                 snapshot,
-                steps,
-                lambda key: self._nodes(graph, steps, key),
+                backend,
+                lambda key: self._nodes(graph, backend, key),
                 self.sample_coverage,
                 shown=self.log,
             )
@@ -124,7 +125,7 @@ class _SaintLoader(torch.utils.data.DataLoader[Any], ABC):
 class GraphSAINTNodeSampler(_SaintLoader):
     """PyG's class: `batch_size` nodes are drawn by out-degree. `data` may be our `Graph`."""
 
-    def _nodes(self, graph: GraphData, steps: Backend, key: int) -> Array:
+    def _nodes(self, graph: GraphData, backend: Backend, key: int) -> Array:
         self._require_edges(graph)
         snapshot, xp = graph.snapshot, graph.device.xp
         edges = draws.integers(key, self._draws, snapshot.num_edges, xp)
@@ -138,18 +139,22 @@ class GraphSAINTEdgeSampler(_SaintLoader):
     plus its destination's out-degree.
     """
 
-    def _nodes(self, graph: GraphData, steps: Backend, key: int) -> Array:
+    def _nodes(self, graph: GraphData, backend: Backend, key: int) -> Array:
         self._require_edges(graph)
         (u, v), xp = graph.ends_of(0), graph.device.xp
-
-        def running_weights() -> tuple[Array, int]:
-            weights = graph.degrees(0, 1)[u] + graph.degrees(0, 0)[v]
-            running = offsets_of(weights if weights.any() else weights + 1, xp)
-            return running, int(running[-1])
-
-        running, total = graph.snapshot.derived("PyG's saint edges", running_weights)
+        running, total = _running_edge_weights(graph)
         edges = xp.searchsorted(running, draws.integers(key, self._draws, total, xp), "right") - 1
         return xp.concatenate([u[edges], v[edges]])
+
+
+@cached_in(edge_cache_of)
+def _running_edge_weights(graph: GraphData) -> tuple[Array, int]:
+    """Return the prefix sums of the edges' weights, and their total."""
+    u, v = graph.ends_of(0)
+    with graph.device.building():
+        weights = graph.degrees(0, 1)[u] + graph.degrees(0, 0)[v]
+        running = offsets_of(weights if weights.any() else weights + 1, graph.device.xp)
+        return running, int(running[-1])
 
 
 class GraphSAINTRandomWalkSampler(_SaintLoader):
@@ -172,11 +177,11 @@ class GraphSAINTRandomWalkSampler(_SaintLoader):
         self.walk_length = walk_length
         super().__init__(data, batch_size, num_steps, sample_coverage, save_dir, log, **kwargs)
 
-    def _nodes(self, graph: GraphData, steps: Backend, key: int) -> Array:
+    def _nodes(self, graph: GraphData, backend: Backend, key: int) -> Array:
         backend_for(graph.snapshot, None, "walks")  # a GPU checks those kernels too
         length = whole_number(self.walk_length, "walk_length", least=0)
         return SaintDraw.parse("walk", (self._draws, length)).nodes(
-            graph.snapshot, steps, None, key
+            graph.snapshot, backend, None, key
         )
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ...core.arguments import one_of
 from ...core.errors import InvalidValueError
-from ...messages.edges import checked_rows, group_into_runs
+from ...messages.edges import checked_rows, group_into_segments
 from ...messages.segments import widened
 from .inputs import both_ends, only_edges, per_edge
 
@@ -96,25 +96,29 @@ class RelGraphConv(nn.Module):
         sources, targets = both_ends(edges, feat, self.self_loop)
         numbers = checked_rows(etypes, len(edges), "edge", edges.sources).reshape(len(edges)).long()
         count, scales = edges.num_destinations, per_edge(edges, norm, sources)
-        runs, order = group_into_runs(edges.sources, edges.destinations, numbers, count)
-        for number in runs.types[:1] + runs.types[-1:]:
+        segments, order = group_into_segments(edges.sources, edges.destinations, numbers, count)
+        for number in segments.types[:1] + segments.types[-1:]:
             if not 0 <= number < self._types:
                 raise InvalidValueError(
                     f"An edge has the type {number}. Use 0 to {self._types - 1}, "
                     "or a larger num_rels."
                 )
         if scales is None:
-            sums = runs.neighbors.reduce(sources, "sum")
+            sums = segments.neighbors.reduce(sources, "sum")
         elif scales.numel() == len(edges):
             scales = scales.flatten() if order is None else scales.flatten()[order]
-            sums = runs.neighbors.reduce_scaled(sources, scales, "sum").to(sources.dtype)
+            sums = segments.neighbors.reduce_scaled(sources, scales, "sum").to(sources.dtype)
         else:
             raise InvalidValueError(
                 f"norm has the shape {tuple(scales.shape)}. Give one factor for each edge."
             )
-        products = self.linear_r(sums, runs.types, [b - a for a, b in pairwise(runs.run_offsets)])
+        products = self.linear_r(
+            sums, segments.types, [b - a for a, b in pairwise(segments.segment_offsets)]
+        )
         out = widened(products)
-        out = out.new_zeros(count, out.shape[1]).index_add_(0, runs.rows, out).to(products.dtype)
+        out = (
+            out.new_zeros(count, out.shape[1]).index_add_(0, segments.rows, out).to(products.dtype)
+        )
         out = self.layer_norm_weight(out) if self.layer_norm else out
         out = out + self.h_bias if self.bias else out
         out = out + targets @ self.loop_weight if self.self_loop else out
