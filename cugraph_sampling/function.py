@@ -4,9 +4,11 @@ Besides the two copies, there is a message `a_op_b(lhs_field, rhs_field, out)` f
 (the source), `v` (the destination) and `e` (the edge), and each of add, sub, mul, div and dot.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .core.aliases import ByType, Tensor
 
 __all__ = ["copy_e", "copy_u", "max", "mean", "min", "sum"]
 
@@ -21,6 +23,13 @@ class Reducer(NamedTuple):
     operation: str
     message: Hashable
     out: Hashable
+
+
+UserFunction = Callable[[Any], Mapping[Any, Tensor]]  # of an `EdgeBatch` or a `NodeBatch`
+MessageFunction = Message | UserFunction
+ReduceFunction = Reducer | UserFunction
+CrossReducer = str | Callable[[list[Tensor]], Tensor]
+FunctionsByType = ByType[Sequence[Message | Reducer | UserFunction]]
 
 
 def copy_u(u: Hashable, out: Hashable) -> Message:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.aliases import DeviceLike, IdsLike
 from ..core.devices import device_named
 from ..core.grouping import rows_in_groups
 from ..core.ids import host_ids
@@ -76,12 +77,12 @@ class Block(TypedEdges):
         values = values.copy()
         return to_tensor(values).to(self.device) if can_be_tensor(values) else values
 
-    def __getitem__(self, etype: Any) -> "Block":
+    def __getitem__(self, etype: EdgeType | tuple[TypeName | slice, ...]) -> "Block":
         """One edge type and the nodes of its ends. Assignments to its features reach this block."""
         return _OneTypeBlock(OneTypeOfBlock(self._data, edge_type_at(self._data.schema, etype)))
 
     def remove_edges(
-        self, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
+        self, eids: IdsLike, etype: EdgeType | None = None, store_ids: bool = False
     ) -> None:
         """Remove edges of one type in place, by their ids in this block. The nodes stay."""
         data, edge_type = self._data, self._data.schema.edge_type(etype)
@@ -94,7 +95,7 @@ class Block(TypedEdges):
         edges = Selection(data.edge_features, ids, picks.offsets, device, store_ids, None, True)
         self._data = data.changed(device, picks, *data.feature_sets[:2], edges)
 
-    def to(self, device: Any, **kwargs: Any) -> "Block":
+    def to(self, device: DeviceLike, **kwargs: Any) -> "Block":
         """This block on "cpu" or "cuda". Features not yet gathered arrive there on access."""
         data, target = self._data, device_named(device)
         if target == data.device:
@@ -118,7 +119,7 @@ def block_data(block: Block) -> BlockData:
     return block._data  # noqa: SLF001
 
 
-def last_block(result: Any) -> BlockData | None:
+def last_block(result: object) -> BlockData | None:
     """Return the seeds' block of a sampler's result, if that ends with blocks."""
     while isinstance(result, list | tuple) and result:
         result = result[-1]

@@ -1,8 +1,9 @@
 """The functions that build a `Graph` from arrays, from a data frame or from a database's tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+from ..core.aliases import ByType, DeviceLike, Frame
 from ..core.arguments import whole_number
 from ..core.devices import HOST, device_named, device_of
 from ..core.errors import InvalidTypeError, InvalidValueError
@@ -36,9 +37,9 @@ from .graph import Graph
 
 def heterograph(
     data_dict: Mapping[Any, Any],
-    num_nodes_dict: Mapping[Any, int] | None = None,
-    idtype: Any = None,
-    device: Any = None,
+    num_nodes_dict: ByType[int] | None = None,
+    idtype: object = None,
+    device: DeviceLike | None = None,
     *,
     add_reverse: bool = False,
     undirected: bool = False,
@@ -84,10 +85,10 @@ def heterograph(
 
 
 def graph(
-    data: Any,
+    data: object,
     num_nodes: int | None = None,
-    idtype: Any = None,
-    device: Any = None,
+    idtype: object = None,
+    device: DeviceLike | None = None,
     *,
     add_reverse: bool = False,
     undirected: bool = False,
@@ -104,19 +105,19 @@ def graph(
 
 
 def from_edgelist(
-    frame: Any,
-    source: Any = "source",
-    destination: Any = "destination",
-    edge_type: Any = None,
+    frame: Frame,
+    source: Hashable = "source",
+    destination: Hashable = "destination",
+    edge_type: Hashable | None = None,
     *,
-    source_type: Any = None,
-    destination_type: Any = None,
+    source_type: Hashable | None = None,
+    destination_type: Hashable | None = None,
     node_types: Sequence[TypeName] | None = None,
-    edge_attrs: Sequence[Any] | None = (),
-    nodes: Any = None,
+    edge_attrs: Sequence[Hashable] | None = (),
+    nodes: object = None,
     add_reverse: bool = False,
     undirected: bool = False,
-    device: Any = None,
+    device: DeviceLike | None = None,
 ) -> Graph:
     """Build a graph from a cuDF, pandas, Polars or Arrow frame. Labels are integers or text.
 
@@ -158,7 +159,11 @@ def from_edgelist(
             "cudf" if table.is_cudf else "pandas",
         )
 
-    options = {"source": source, "destination": destination, "edge_type": edge_type}
+    options: dict[str, object] = {
+        "source": source,
+        "destination": destination,
+        "edge_type": edge_type,
+    }
     options |= {"source_type": source_type, "destination_type": destination_type}
     options |= {"edge_attrs": kept, "node_types": node_types}
     recipe = Recipe("frame", options, bool(add_reverse), bool(undirected))
@@ -169,7 +174,7 @@ def from_edgelist(
 
 
 def from_tables(
-    tables: Mapping[Any, Table], dangling: str = "error", *, device: Any = None
+    tables: Mapping[Any, Table], dangling: str = "error", *, device: DeviceLike | None = None
 ) -> Graph:
     """Build a graph with a node for each row of each `Table`, and two edges for each link.
 

@@ -1,8 +1,8 @@
 """The functions that read a `Graph` from edge lists or from a store, and DGL's lists of graphs."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
+from ..core.aliases import Tensor
 from ..core.devices import HOST, device_named
 from ..graphs.build.node_columns import with_node_columns
 from ..io.options import PathName, graph_options
@@ -92,8 +92,8 @@ def load(path: PathName, verify: bool = False) -> Graph:
 def save_graphs(
     filename: PathName,
     g_list: Graph | Sequence[Graph],
-    labels: Mapping[str, Any] | None = None,
-    formats: Any = None,
+    labels: Mapping[str, Tensor] | None = None,
+    formats: object = None,
 ) -> None:
     """Write graphs, and a dict of tensors, to a store: a folder, where DGL writes a file.
 
@@ -105,7 +105,7 @@ def save_graphs(
 
 def load_graphs(
     filename: PathName, idx_list: Sequence[int] | None = None
-) -> tuple[list[Graph], dict[Any, Any]]:
+) -> tuple[list[Graph], dict[Hashable, Tensor]]:
     """A store's graphs, or those at `idx_list`, and its dict of tensors.
 
     A file that DGL wrote must be read by DGL, and its graphs passed to `from_dgl`.

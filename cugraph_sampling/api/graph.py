@@ -1,11 +1,13 @@
 """`Graph`, and those of DGL's functions that are also its methods."""
 
 import os
-from collections.abc import Hashable, Mapping, MutableMapping, Sequence
+from collections.abc import Hashable, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..core.aliases import DeviceLike, EdgesLike, IdsLike, NodesLike
 from ..core.arguments import one_of
 from ..core.devices import Array, device_named, to_host
 from ..core.errors import InvalidTypeError, import_extra
@@ -18,11 +20,12 @@ from ..core.schema import (
     TypeName,
 )
 from ..engine.batch import Nodes
-from ..engine.fanout import parse_fanout
+from ..engine.fanout import FanoutLike, parse_fanout
 from ..engine.hops import drawn_by
 from ..engine.plan import Settings
 from ..engine.rules import Onward
 from ..engine.seeds import parse_edges, parse_seeds
+from ..function import UserFunction
 from ..graphs.contents import GraphData
 from ..graphs.features.sets import Selection
 from ..graphs.features.tensors import copied_ids
@@ -48,6 +51,7 @@ from ..graphs.ops.transforms import (
 )
 from ..growing.append import append
 from ..growing.positions import with_new_edges, with_new_nodes
+from ..growing.step import Columns
 from ..io.store import save
 from ..sampling.edge_values import Names
 from ..sampling.options import parse_options, prepare
@@ -94,7 +98,7 @@ class Graph(TypedEdges):
         """The pairs of types that `add_reverse=True` made, in both directions."""
         return dict(self._data.snapshot.naming.reverse_types)
 
-    def node_labels(self, ntype: TypeName | None = None, positions: Any = None) -> Array:
+    def node_labels(self, ntype: TypeName | None = None, positions: IdsLike | None = None) -> Array:
         """The label at each position, or at `positions` alone, as a NumPy array."""
         labels = self._data.labels_of(node_type := self._data.schema.node_type(ntype))
         if positions is None:
@@ -103,7 +107,7 @@ class Graph(TypedEdges):
             host_ids(positions, self._data.snapshot.count_nodes(node_type), "position")
         )
 
-    def node_ids(self, labels: Any, ntype: TypeName | None = None) -> Array:
+    def node_ids(self, labels: ArrayLike, ntype: TypeName | None = None) -> Array:
         """The position of each label, as a NumPy array."""
         return self._data.locate(self._data.schema.node_type(ntype), labels)
 
@@ -125,20 +129,24 @@ class Graph(TypedEdges):
         return edge_frame(graph, edges, library)
 
     def remove_edges(
-        self, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
+        self, eids: IdsLike, etype: EdgeType | None = None, store_ids: bool = False
     ) -> None:
         """As the function `remove_edges`, but in place, as in DGL. Earlier results are kept."""
         self._data = data_of(remove_edges(self, eids, etype, store_ids))
 
-    def add_nodes(self, num: int, data: Any = None, ntype: TypeName | None = None) -> None:
+    def add_nodes(
+        self, num: int, data: Columns | None = None, ntype: TypeName | None = None
+    ) -> None:
         """As the function `add_nodes`, but in place, as in DGL. Earlier results are kept."""
         self._data = data_of(add_nodes(self, num, data, ntype))
 
-    def add_edges(self, u: Any, v: Any, data: Any = None, etype: EdgeType | None = None) -> None:
+    def add_edges(
+        self, u: IdsLike, v: IdsLike, data: Columns | None = None, etype: EdgeType | None = None
+    ) -> None:
         """As the function `add_edges`, but in place, as in DGL. Earlier results are kept."""
         self._data = data_of(add_edges(self, u, v, data, etype))
 
-    def to(self, device: Any, **kwargs: Any) -> "Graph":
+    def to(self, device: DeviceLike, **kwargs: Any) -> "Graph":
         """This graph and its features on "cpu" or "cuda". A memory-mapped feature stays put."""
         target = device_named(device)
         return self._copy() if target == self._data.device else Graph(on_device(self._data, target))
@@ -147,11 +155,11 @@ class Graph(TypedEdges):
         """This graph on the host."""
         return self.to("cpu") if self._data.device.is_cuda else self
 
-    def __getitem__(self, etype: Any) -> "Graph":
+    def __getitem__(self, etype: EdgeType | tuple[TypeName | slice, ...]) -> "Graph":
         """One edge type and the nodes of its ends. Assignments to its features reach this graph."""
         return Graph(one_type_of_graph(self._data, edge_type_at(self._data.schema, etype)))
 
-    def save(self, path: str | os.PathLike[str], prepare: Any = None) -> None:
+    def save(self, path: str | os.PathLike[str], prepare: object = None) -> None:
         """Write the graph, its labels and its features to the folder `path`, for `load`.
 
         A store that is there is replaced, and stays whole if saving fails. `prepare` is a list of
@@ -160,7 +168,7 @@ class Graph(TypedEdges):
         """
         save(self._data, path, None if prepare is None else needs_of(prepare))
 
-    def append(self, data: Any, nodes: Any = None, **options: Any) -> "Graph":
+    def append(self, data: object, nodes: object = None, **options: Any) -> "Graph":
         """A new graph with more of what this one was built from, which stays as it is.
 
         `data` is a dict of new rows by table; a frame or files of edges, whose new nodes `nodes`
@@ -181,13 +189,13 @@ class Graph(TypedEdges):
         """See `cugraph_sampling.sampling.sample_neighbors`."""
         return sample_neighbors(self, *args, **kwargs)
 
-    def subgraph(self, nodes: Any, **options: Any) -> "Graph":
+    def subgraph(self, nodes: NodesLike, **options: Any) -> "Graph":
         """See `node_subgraph`."""
         return node_subgraph(self, nodes, **options)
 
     node_subgraph = subgraph
 
-    def edge_subgraph(self, edges: Any, **options: Any) -> "Graph":
+    def edge_subgraph(self, edges: EdgesLike, **options: Any) -> "Graph":
         """See `edge_subgraph`."""
         return edge_subgraph(self, edges, **options)
 
@@ -203,13 +211,15 @@ class Graph(TypedEdges):
         """See `add_reverse_edges`."""
         return add_reverse_edges(self, *args, **kwargs)
 
-    def apply_nodes(self, func: Any, v: Any = ALL, ntype: Any = None) -> None:
+    def apply_nodes(
+        self, func: UserFunction, v: IdsLike = ALL, ntype: TypeName | None = None
+    ) -> None:
         """Write a node function's result to the nodes `v` of one type, or to all of them."""
         from ..messages.passing import apply_nodes
 
         apply_nodes(self._data, func, v, ntype)
 
-    def in_subgraph(self, nodes: Any, **options: Any) -> "Graph":
+    def in_subgraph(self, nodes: NodesLike, **options: Any) -> "Graph":
         """See `in_subgraph`."""
         return in_subgraph(self, nodes, **options)
 
@@ -232,7 +242,7 @@ class Graph(TypedEdges):
         return [t for t in super()._side(end) if (t in destinations) == bool(end)]
 
 
-def data_of(graph: Any) -> GraphData:
+def data_of(graph: object) -> GraphData:
     """Return what a user's graph holds at this moment."""
     if not isinstance(graph, Graph):
         raise InvalidTypeError(
@@ -242,13 +252,13 @@ def data_of(graph: Any) -> GraphData:
     return graph._data  # noqa: SLF001
 
 
-def as_graph(graph: GraphData, device: Any = None) -> Graph:
+def as_graph(graph: GraphData, device: DeviceLike | None = None) -> Graph:
     """Return a handle for the user, on `device` if one is given."""
     return Graph(graph) if device is None else Graph(graph).to(device)
 
 
 def remove_edges(
-    g: Graph, eids: Any, etype: EdgeType | None = None, store_ids: bool = False
+    g: Graph, eids: IdsLike, etype: EdgeType | None = None, store_ids: bool = False
 ) -> Graph:
     """Without the edges `eids` of one type. The rest keep their order and their features.
 
@@ -270,7 +280,7 @@ def remove_self_loop(g: Graph, etype: EdgeType | None = None) -> Graph:
 
 def add_reverse_edges(
     g: Graph,
-    readonly: Any = None,
+    readonly: object = None,
     copy_ndata: bool = True,
     copy_edata: bool = False,
     ignore_bipartite: bool = False,
@@ -300,7 +310,7 @@ def reverse(g: Graph, copy_ndata: bool = True, copy_edata: bool = False) -> Grap
 
 
 def edge_type_subgraph(
-    graph: Graph, etypes: Sequence[EdgeType], output_device: Any = None
+    graph: Graph, etypes: Sequence[EdgeType], output_device: DeviceLike | None = None
 ) -> Graph:
     """The edges of `etypes`, and all nodes of the types that they join."""
     return as_graph(with_edge_types(data_of(graph), etypes), output_device)
@@ -331,11 +341,11 @@ def to_simple(
 
 def node_subgraph(
     graph: Graph,
-    nodes: Any,
+    nodes: NodesLike,
     *,
     relabel_nodes: bool = True,
     store_ids: bool = True,
-    output_device: Any = None,
+    output_device: DeviceLike | None = None,
 ) -> Graph:
     """The nodes, in the order given, and all edges among them, in their original order.
 
@@ -347,11 +357,11 @@ def node_subgraph(
 
 def edge_subgraph(
     graph: Graph,
-    edges: Any,
+    edges: EdgesLike,
     *,
     relabel_nodes: bool = True,
     store_ids: bool = True,
-    output_device: Any = None,
+    output_device: DeviceLike | None = None,
 ) -> Graph:
     """The edges, in the order given, and their ends; with `relabel_nodes=False`, all nodes.
 
@@ -367,11 +377,11 @@ def edge_subgraph(
 
 def in_subgraph(
     graph: Graph,
-    nodes: Any,
+    nodes: NodesLike,
     *,
     relabel_nodes: bool = False,
     store_ids: bool = True,
-    output_device: Any = None,
+    output_device: DeviceLike | None = None,
 ) -> Graph:
     """All in-edges of `nodes`, over the same nodes, or with `relabel_nodes` over their ends."""
     result = data_of(sample_neighbors(graph, nodes, -1, random_state=0))
@@ -386,16 +396,16 @@ def in_subgraph(
 
 def sample_neighbors(
     g: Graph,
-    nodes: Any,
-    fanout: Any,
+    nodes: NodesLike,
+    fanout: FanoutLike,
     edge_dir: str = "in",
     prob: str | None = None,
     replace: bool = False,
     copy_ndata: bool = True,
     copy_edata: bool = True,
     *,
-    exclude_edges: Any = None,
-    output_device: Any = None,
+    exclude_edges: EdgesLike | None = None,
+    output_device: DeviceLike | None = None,
     mask: str | None = None,
     time: str | None = None,
     seed_time: Any = None,
@@ -428,7 +438,7 @@ def sample_neighbors(
 
 
 def add_nodes(
-    g: Graph, num: int, data: Mapping[Hashable, Any] | None = None, ntype: TypeName | None = None
+    g: Graph, num: int, data: Columns | None = None, ntype: TypeName | None = None
 ) -> Graph:
     """With `num` more nodes of one type. Their features are `data`, and 0 where that has none."""
     return Graph(with_new_nodes(data_of(g), num, data, ntype))
@@ -436,9 +446,9 @@ def add_nodes(
 
 def add_edges(
     g: Graph,
-    u: Any,
-    v: Any,
-    data: Mapping[Hashable, Any] | None = None,
+    u: IdsLike,
+    v: IdsLike,
+    data: Columns | None = None,
     etype: EdgeType | None = None,
 ) -> Graph:
     """With more edges of one type, which may be a new triple, and any nodes that they need.

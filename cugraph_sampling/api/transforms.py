@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.aliases import NodesLike
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.schema import EdgeType, Schema, Triple
 from ..engine.batch import Nodes
@@ -52,7 +53,7 @@ def to_homogeneous(
     edata: Sequence[Hashable] | None = None,
     store_type: bool = True,
     return_count: bool = False,
-) -> Any:
+) -> Graph | tuple[Graph, list[int], list[int]]:
     """One graph of all nodes and all edges, type after type, with the features named.
 
     `NTYPE` and `ETYPE` hold each one's index in `ntypes` and `canonical_etypes`, and `NID` and
@@ -65,7 +66,7 @@ def to_homogeneous(
     return result, [*graph.snapshot.node_counts], np.diff(graph.snapshot.edge_offsets).tolist()
 
 
-def to_bidirected(g: Graph, copy_ndata: bool = False, readonly: Any = None) -> Graph:
+def to_bidirected(g: Graph, copy_ndata: bool = False, readonly: object = None) -> Graph:
     """With each edge in both directions, once, and without edge features."""
     simple: Graph = to_simple(add_reverse_edges(g), None, copy_ndata=copy_ndata)
     return simple
@@ -73,10 +74,10 @@ def to_bidirected(g: Graph, copy_ndata: bool = False, readonly: Any = None) -> G
 
 def compact_graphs(
     graphs: Graph | Sequence[Graph],
-    always_preserve: Any = None,
+    always_preserve: NodesLike | None = None,
     copy_ndata: bool = True,
     copy_edata: bool = True,
-) -> Any:
+) -> Graph | list[Graph]:
     """Drop the nodes that have no edge in any of `graphs`, and number the rest alike in all.
 
     `ndata[NID]` holds the original ids. One graph gives one graph, and a list gives a list.
@@ -100,7 +101,10 @@ def compact_graphs(
 
 
 def to_block(
-    g: Graph, dst_nodes: Any = None, include_dst_in_src: bool = True, src_nodes: Any = None
+    g: Graph,
+    dst_nodes: NodesLike | None = None,
+    include_dst_in_src: bool = True,
+    src_nodes: NodesLike | None = None,
 ) -> Block:
     """The edges of `g`, in their order, as a block.
 

@@ -7,12 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..core.aliases import IdsLike, TorchDevice, TorchDtype
 from ..core.arguments import one_of
 from ..core.errors import import_extra
 from ..core.grouping import offsets_of
 from ..core.ids import ALL, as_array, host_ids
 from ..core.schema import EdgeType, Triple, TypeName
 from ..exports.dgl import to_dgl
+from ..function import CrossReducer, FunctionsByType, MessageFunction, ReduceFunction, UserFunction
 from ..graphs.contents import Contents
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tensors import Tensor, copied_ids, to_tensor, torch, torch_device
@@ -44,7 +46,7 @@ class TypedEdges:
         return [self._data.schema.node_types[t] for t in self._side(1)]
 
     @property
-    def device(self) -> Any:
+    def device(self) -> TorchDevice:
         """Where the edges lie, as a `torch.device`."""
         return torch_device(self._data.device)
 
@@ -125,9 +127,10 @@ class TypedEdges:
         return self._data.schema.is_homogeneous
 
     @property
-    def idtype(self) -> Any:
+    def idtype(self) -> TorchDtype:
         """`torch.int64`: ids are handed out so, whatever the storage."""
-        return torch().int64
+        dtype: TorchDtype = torch().int64
+        return dtype
 
     def num_edges(self, etype: EdgeType | None = None) -> int:
         """The edges of one type, or of all."""
@@ -169,18 +172,18 @@ class TypedEdges:
         """One type's edges as the `[2, edges]` tensor that PyG's layers take."""
         return torch().stack(self.all_edges(etype=etype))
 
-    def find_edges(self, eid: Any, etype: EdgeType | None = None) -> tuple[Tensor, Tensor]:
+    def find_edges(self, eid: IdsLike, etype: EdgeType | None = None) -> tuple[Tensor, Tensor]:
         """The two ends of the edges `eid`."""
         with self._data.device.activate():
             u, v = self._data.ends_of(self._data.schema.edge_type(etype))
             ids = self._data.device.put(host_ids(eid, len(u), "edge"))
             return copied_ids(u[ids]), copied_ids(v[ids])
 
-    def in_degrees(self, v: Any = None, etype: EdgeType | None = None) -> Any:
+    def in_degrees(self, v: IdsLike | None = None, etype: EdgeType | None = None) -> Any:
         """The in-degrees of the nodes `v`, or of all, in one edge type."""
         return self._degrees(v, self._data.schema.edge_type(etype), end=1)
 
-    def out_degrees(self, u: Any = None, etype: EdgeType | None = None) -> Any:
+    def out_degrees(self, u: IdsLike | None = None, etype: EdgeType | None = None) -> Any:
         """The out-degrees of the nodes `u`, or of all, in one edge type."""
         return self._degrees(u, self._data.schema.edge_type(etype), end=0)
 
@@ -201,9 +204,9 @@ class TypedEdges:
 
     def update_all(
         self,
-        message_func: Any,
-        reduce_func: Any,
-        apply_node_func: Any = None,
+        message_func: MessageFunction,
+        reduce_func: ReduceFunction,
+        apply_node_func: UserFunction | None = None,
         etype: EdgeType | None = None,
     ) -> None:
         """Send a message along every edge, and write what each destination makes of its own.
@@ -216,7 +219,10 @@ class TypedEdges:
         update_all(self._data, message_func, reduce_func, apply_node_func, etype)
 
     def multi_update_all(
-        self, etype_dict: Any, cross_reducer: Any, apply_node_func: Any = None
+        self,
+        etype_dict: FunctionsByType,
+        cross_reducer: CrossReducer,
+        apply_node_func: UserFunction | None = None,
     ) -> None:
         """`update_all` with functions by edge type, whose results `cross_reducer` joins.
 
@@ -226,35 +232,46 @@ class TypedEdges:
 
         multi_update_all(self._data, etype_dict, cross_reducer, apply_node_func)
 
-    def apply_edges(self, func: Any, edges: Any = ALL, etype: EdgeType | None = None) -> None:
+    def apply_edges(
+        self,
+        func: MessageFunction,
+        edges: IdsLike | tuple[IdsLike, IdsLike] = ALL,
+        etype: EdgeType | None = None,
+    ) -> None:
         """Write a message function's result to all edges, to some ids or to pairs `(u, v)`."""
         from ..messages.passing import apply_edges
 
         apply_edges(self._data, func, edges, etype)
 
-    def in_edges(self, v: Any, form: str = "uv", etype: EdgeType | None = None) -> Any:
+    def in_edges(
+        self, v: IdsLike, form: str = "uv", etype: EdgeType | None = None
+    ) -> Tensor | tuple[Tensor, ...]:
         """The edges into the nodes `v`, as `(u, v)`, as their ids ("eid") or as both ("all")."""
         return queries.edges_at(self._data, 1, v, form, etype)
 
-    def out_edges(self, u: Any, form: str = "uv", etype: EdgeType | None = None) -> Any:
+    def out_edges(
+        self, u: IdsLike, form: str = "uv", etype: EdgeType | None = None
+    ) -> Tensor | tuple[Tensor, ...]:
         """The edges out of the nodes `u`, in the forms of `in_edges`."""
         return queries.edges_at(self._data, 0, u, form, etype)
 
-    def predecessors(self, v: Any, etype: EdgeType | None = None) -> Any:
+    def predecessors(self, v: IdsLike, etype: EdgeType | None = None) -> Any:
         """The source of each edge into the node `v`."""
         return self.in_edges(v, etype=etype)[0]
 
-    def successors(self, v: Any, etype: EdgeType | None = None) -> Any:
+    def successors(self, v: IdsLike, etype: EdgeType | None = None) -> Any:
         """The destination of each edge out of the node `v`."""
         return self.out_edges(v, etype=etype)[1]
 
-    def has_edges_between(self, u: Any, v: Any, etype: EdgeType | None = None) -> Any:
+    def has_edges_between(
+        self, u: IdsLike, v: IdsLike, etype: EdgeType | None = None
+    ) -> Tensor | bool:
         """Whether each pair is an edge."""
         return queries.has_edges_between(self._data, u, v, etype)
 
     def edge_ids(
-        self, u: Any, v: Any, return_uv: bool = False, etype: EdgeType | None = None
-    ) -> Any:
+        self, u: IdsLike, v: IdsLike, return_uv: bool = False, etype: EdgeType | None = None
+    ) -> Tensor | int | tuple[Tensor, ...]:
         """The first edge of each pair; or with `return_uv`, `(u, v, ids)` of all their edges."""
         return queries.edge_ids(self._data, u, v, return_uv, etype)
 
@@ -276,7 +293,7 @@ class TypedEdges:
 
     clone = local_var
 
-    def formats(self, formats: Any = None) -> Self:
+    def formats(self, formats: object = None) -> Self:
         """A new object with the same contents. An adjacency is built when it is first needed."""
         return self._copy()
 
@@ -297,6 +314,9 @@ class TypedEdges:
         graph.add_edges_from((u, v, name) for u, name, v in self._data.schema.triples)
         return graph
 
+    def __getitem__(self, etype: EdgeType) -> "TypedEdges":
+        raise NotImplementedError
+
     __iter__ = None  # or Python would try g[0], g[1] and so on
 
     def long(self) -> Self:
@@ -307,7 +327,7 @@ class TypedEdges:
         """A new object with the same edges and features, as in DGL. Ids stay int64."""
         return type(self)(self._data.copy())
 
-    def _degrees(self, nodes: Any, edge_type: int, end: int) -> Any:
+    def _degrees(self, nodes: IdsLike | None, edge_type: int, end: int) -> Any:
         degrees = self._data.degrees(edge_type, end)
         if nodes is None:
             return copied_ids(degrees)

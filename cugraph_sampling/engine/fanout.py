@@ -105,6 +105,9 @@ def _count(value: object, name: str) -> int:
 AnyFanout = int | Fanout | tuple[int, ...]  # the last has a count for each edge type, in order
 
 
+FanoutLike = int | float | Fanout | Mapping[Any, int] | Iterable[int]
+
+
 def parse_fanout(value: Any) -> AnyFanout:
     if isinstance(value, Fanout):
         return value

@@ -1,7 +1,6 @@
 """One edge type of a graph or block, with the same features: what `g[etype]` holds."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from .features.sets import SharedTypes
 from .features.tensors import Tensor
 
 
-def edge_type_at(schema: Schema, key: Any) -> int:
+def edge_type_at(schema: Schema, key: object) -> int:
     """Read an edge type. As in DGL, `:` in a triple stands for any name."""
     if not (isinstance(key, tuple) and len(key) == 3 and slice in map(type, key)):
         return schema.edge_type(key)

@@ -77,7 +77,7 @@ def _end_to_end(first: Any, second: Any) -> Any:
         return device.xp.concatenate([first, second])
 
 
-def _guessed_recipe(graph: GraphData, data: Any, undirected: bool | None) -> Recipe:
+def _guessed_recipe(graph: GraphData, data: object, undirected: bool | None) -> Recipe:
     """A store of version 1, or a graph that was derived from another, has no recipe."""
     is_path = isinstance(data[0] if isinstance(data, list) and data else data, str | os.PathLike)
     kind = "files" if is_path else "frame" if is_frame(data) else "arrays"

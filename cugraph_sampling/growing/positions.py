@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
+from ..core.aliases import IdsLike
 from ..core.arguments import whole_number
 from ..core.devices import device_of
 from ..core.errors import InvalidTypeError, InvalidValueError
@@ -26,7 +27,7 @@ def with_new_nodes(
 
 
 def with_new_edges(
-    graph: GraphData, u: Any, v: Any, data: Columns | None, etype: EdgeType | None
+    graph: GraphData, u: IdsLike, v: IdsLike, data: Columns | None, etype: EdgeType | None
 ) -> GraphData:
     require_growable(graph)
     new = Additions()
@@ -52,13 +53,13 @@ def given_arrays(graph: GraphData, data: Any, new: Additions) -> dict[Triple, An
             )
         if (triple := _triple(graph, key)) in found:
             raise InvalidValueError(f"{triple!r} is named twice. Keep one entry.")
-        u, v, features = (*pair, None)[:3]
+        u, v, features = pair if len(pair) == 3 else (*pair, None)
         found[triple] = checked_ends(graph, new, triple, u, v), _columns(features)
     return found
 
 
 def checked_ends(
-    graph: GraphData, new: Additions, triple: Triple, u: Any, v: Any
+    graph: GraphData, new: Additions, triple: Triple, u: IdsLike, v: IdsLike
 ) -> tuple[Any, Any]:
     ends = [checked_ids(ids, None, noun) for ids, noun in ((u, "source"), (v, "destination"))]
     count = count_pairs(ends[0], ends[1], may_repeat_one=True)
@@ -69,13 +70,13 @@ def checked_ends(
     return ends[0], ends[1]
 
 
-def _triple(graph: GraphData, etype: Any) -> Triple:
+def _triple(graph: GraphData, etype: EdgeType | None) -> Triple:
     if isinstance(etype, tuple):
         return checked_triple(etype)
     return graph.schema.triples[graph.schema.edge_type(etype)]
 
 
-def _columns(data: Any) -> Mapping[Hashable, Any]:
+def _columns(data: object) -> Mapping[Hashable, Any]:
     if not isinstance(data, Mapping | None):
         raise InvalidTypeError(f"Give the features as a dict by name, not {data!r:.60}.")
     return data or {}

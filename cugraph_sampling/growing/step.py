@@ -11,6 +11,7 @@ from ..core.schema import Triple, TypeName, name_order, reverse_triple
 from ..engine.backends.automatic import is_small
 from ..engine.growth import Ends, Growth, grow
 from ..engine.snapshot import Naming, Snapshot
+from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
 from ..graphs.features.mirrors import Mirrors
 from ..graphs.labels.lists import is_text
@@ -48,7 +49,9 @@ def require_growable(graph: GraphData) -> None:
         )
 
 
-def grown(graph: GraphData, new: Additions, recipe: Any, as_dgl: bool = False) -> GraphData:
+def grown(
+    graph: GraphData, new: Additions, recipe: Recipe | None, as_dgl: bool = False
+) -> GraphData:
     """Return the graph with `new`. Rows that a feature lacks are 0 `as_dgl`, or else missing."""
     old, device = graph.snapshot, graph.device
     counts = dict(zip(old.schema.node_types, old.node_counts, strict=True)) | new.counts

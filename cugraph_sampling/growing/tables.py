@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ..core.aliases import DeviceLike
 from ..core.arguments import one_of
 from ..core.devices import HOST, Array, device_named, to_host
 from ..core.errors import InvalidTypeError, InvalidValueError, SamplingError, listing, unknown_name
-from ..core.schema import TypeName, checked_type_name, reverse_triple
+from ..core.schema import Triple, TypeName, checked_type_name, reverse_triple
 from ..core.times import read_times
 from ..graphs.build.assembly import Blueprint, assemble
 from ..graphs.build.columns import Coded, FrameReader, distinct, is_frame
@@ -90,7 +91,7 @@ def roles_of(table: Table) -> dict[str, Any]:
     }
 
 
-def _columns(given: Any, what: str) -> list[Hashable]:
+def _columns(given: object, what: str) -> list[Hashable]:
     columns = list(given) if isinstance(given, list | tuple) else [given]
     are_names = all(isinstance(name, Hashable) for name in columns)
     if not (columns and are_names) or len(set(columns)) < len(columns):
@@ -101,7 +102,9 @@ def _columns(given: Any, what: str) -> list[Hashable]:
 TIME = "time"
 
 
-def build_from_tables(tables: Mapping[Any, Table], dangling: str, device: Any) -> GraphData:
+def build_from_tables(
+    tables: Mapping[Any, Table], dangling: str, device: DeviceLike | None
+) -> GraphData:
     rows = _read_all(tables, {})
     target = next((own.frame.device for own in rows if own.frame.is_cudf), HOST)
     library = "cudf" if target.is_cuda else "pandas"
@@ -110,7 +113,7 @@ def build_from_tables(tables: Mapping[Any, Table], dangling: str, device: Any) -
     return _with_rows(assemble(empty), rows, recipe, dangling)
 
 
-def append_tables(graph: GraphData, tables: Any, recipe: Recipe, **options: Any) -> GraphData:
+def append_tables(graph: GraphData, tables: object, recipe: Recipe, **options: Any) -> GraphData:
     dangling = options.pop("dangling", recipe.options["dangling"])
     known = dict(recipe.options["tables"])
     if not isinstance(tables, Mapping):
@@ -126,7 +129,11 @@ class _NewRows:
     """The new rows of one table."""
 
     def __init__(
-        self, name: TypeName, data: Any, roles: dict[str, Any], reading: Mapping[str, Any]
+        self,
+        name: TypeName,
+        data: Any,
+        roles: dict[str, Any],
+        reading: Mapping[str, Any],
     ) -> None:
         self.name, self.roles, self.is_text = name, roles, False
         self.reading = {**roles["reading"], **reading}
@@ -177,7 +184,7 @@ class _NewRows:
 
 
 def _read_all(
-    tables: Any, known: Mapping[TypeName, Any], reading: Mapping[str, Any] = {}
+    tables: object, known: Mapping[TypeName, Any], reading: Mapping[str, Any] = {}
 ) -> list[_NewRows]:
     if not isinstance(tables, Mapping) or not (tables or known):
         raise InvalidTypeError(f"Expected a dict from name to Table, not {tables!r:.60}.")
@@ -261,7 +268,7 @@ def _with_keys(old: Labels, rows: _NewRows) -> Labels:
 
 
 def _check_link(
-    triple: Any, columns: list[Hashable], roles: Mapping[TypeName, Any], new: Additions
+    triple: Triple, columns: list[Hashable], roles: Mapping[TypeName, Any], new: Additions
 ) -> None:
     if (target := triple[2]) not in roles:
         raise unknown_name("table", target, roles)

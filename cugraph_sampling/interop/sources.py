@@ -9,6 +9,7 @@ import numpy as np
 
 from ..api.build import from_edgelist, graph, heterograph
 from ..api.graph import Graph, data_of
+from ..core.aliases import DeviceLike
 from ..core.devices import to_host
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.ids import as_array, is_tensor
@@ -19,7 +20,10 @@ from ..graphs.labels.lookup import Labels, NodeLabels
 
 
 def from_scipy(
-    sp_mat: Any, eweight_name: str | None = None, idtype: Any = None, device: Any = None
+    sp_mat: Any,
+    eweight_name: str | None = None,
+    idtype: object = None,
+    device: DeviceLike | None = None,
 ) -> Graph:
     """An edge from row to column per stored value, which `eweight_name` keeps, as in DGL."""
     if not hasattr(sp_mat, "tocoo") or sp_mat.shape != sp_mat.shape[:1] * 2:
@@ -40,8 +44,8 @@ def from_networkx(
     node_attrs: Sequence[str] | None = None,
     edge_attrs: Sequence[str] | None = None,
     edge_id_attr_name: str | None = None,
-    idtype: Any = None,
-    device: Any = None,
+    idtype: object = None,
+    device: DeviceLike | None = None,
 ) -> Graph:
     """As in DGL: nodes in sorted order, and an undirected edge in both directions.
 

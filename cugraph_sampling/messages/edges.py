@@ -7,7 +7,7 @@ one type.
 import contextlib
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -80,7 +80,7 @@ def _reusable(contents: Contents) -> Iterator[None]:
         torch.cuda.current_stream(torch_device(contents.device)).synchronize()
 
 
-def checked_rows(rows: Any, count: int, noun: str, like: Tensor) -> Tensor:
+def checked_rows(rows: object, count: int, noun: str, like: Tensor) -> Tensor:
     """Return a tensor with a row for each of `count` things, on the device of `like`."""
     if not isinstance(rows, Tensor):
         raise InvalidTypeError(

@@ -8,14 +8,24 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..core.aliases import IdsLike
 from ..core.arguments import one_of
 from ..core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ..core.ids import host_ids, is_all
-from ..function import Message, Reducer
+from ..core.schema import EdgeType, TypeName
+from ..function import (
+    CrossReducer,
+    FunctionsByType,
+    Message,
+    MessageFunction,
+    ReduceFunction,
+    Reducer,
+    UserFunction,
+)
 from ..graphs.contents import Contents
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tensors import torch_device
-from ..graphs.ops.queries import edge_ids
+from ..graphs.ops.queries import edges_between
 from .edges import edges_of, feature_tensor
 from .segments import aligned, count_heads, per_row
 from .udf import EdgeBatch, Fields, NodeBatch, call, fields_of, reduce_by_degree
@@ -30,7 +40,11 @@ ACROSS_TYPES: dict[str, Callable[[list[Tensor]], Tensor]] = {
 
 
 def update_all(
-    contents: Contents, message: Any, reducer: Any, node_function: Any, etype: Any
+    contents: Contents,
+    message: MessageFunction,
+    reducer: ReduceFunction,
+    node_function: UserFunction | None,
+    etype: EdgeType | None,
 ) -> None:
     if etype is not None or len(contents.schema.triples) == 1:
         functions = {contents.schema.edge_type(etype): (message, reducer, node_function)}
@@ -53,7 +67,12 @@ def update_all(
     )
 
 
-def multi_update_all(contents: Contents, by_type: Any, across: Any, node_function: Any) -> None:
+def multi_update_all(
+    contents: Contents,
+    by_type: FunctionsByType,
+    across: CrossReducer,
+    node_function: UserFunction | None,
+) -> None:
     if not callable(across):
         one_of(across, "cross_reducer", list(ACROSS_TYPES))
     if not isinstance(by_type, Mapping):
@@ -76,7 +95,12 @@ def multi_update_all(contents: Contents, by_type: Any, across: Any, node_functio
     )
 
 
-def apply_edges(contents: Contents, function: Any, edges: Any, etype: Any) -> None:
+def apply_edges(
+    contents: Contents,
+    function: MessageFunction,
+    edges: IdsLike | tuple[IdsLike, IdsLike],
+    etype: EdgeType | None,
+) -> None:
     schema, features = contents.schema, contents.edge_features
     if etype is None and len(schema.triples) != 1 and is_all(edges):
         filled, every = set(contents.filled_edge_types()), range(len(schema.triples))
@@ -86,12 +110,14 @@ def apply_edges(contents: Contents, function: Any, edges: Any, etype: Any) -> No
         return
     t = schema.edge_type(etype)
     if isinstance(edges, tuple) and len(edges) == 2:
-        edges = edge_ids(contents, *edges, return_uv=True, etype=etype)[2]
+        edges = edges_between(contents, t, edges[0], edges[1])
     ids = _chosen(features, t, edges)
     _write(features, t, make_messages(contents, t, function, ids), ids)
 
 
-def apply_nodes(contents: Contents, function: Any, nodes: Any, ntype: Any) -> None:
+def apply_nodes(
+    contents: Contents, function: UserFunction, nodes: IdsLike, ntype: TypeName | None
+) -> None:
     features, t = contents.source_features, contents.schema.node_type(ntype)
     chosen = _chosen(features, t, nodes)
     ids = features.rows(t) if chosen is None else chosen
@@ -100,7 +126,10 @@ def apply_nodes(contents: Contents, function: Any, nodes: Any, ntype: Any) -> No
 
 
 def _update(
-    contents: Contents, functions: Mapping[int, Any], across: Any, node_function: Any
+    contents: Contents,
+    functions: Mapping[int, Any],
+    across: CrossReducer,
+    node_function: UserFunction | None,
 ) -> None:
     """Nothing is written until all is computed, so that no type reads another's result."""
     found = defaultdict[int, dict[Hashable, list[Tensor]]](lambda: defaultdict(list))
@@ -138,7 +167,7 @@ def _limits(rows: Tensor) -> tuple[float, float]:
     return torch.iinfo(rows.dtype).min, torch.iinfo(rows.dtype).max
 
 
-def _merged(parts: list[Tensor], across: Any, reached: Tensor) -> Tensor:
+def _merged(parts: list[Tensor], across: CrossReducer, reached: Tensor) -> Tensor:
     if len(parts) == 1 and across != "stack":
         rows = parts[0]
     else:
@@ -146,7 +175,7 @@ def _merged(parts: list[Tensor], across: Any, reached: Tensor) -> Tensor:
     return rows.where(reached, False) if reached.ndim else rows
 
 
-def _has_operands(contents: Contents, edge_type: int, message: Any) -> bool:
+def _has_operands(contents: Contents, edge_type: int, message: MessageFunction) -> bool:
     if not isinstance(message, Message):
         return True
     groups = (*(int(types[edge_type]) for types in contents.schema.ends("out")), edge_type)
@@ -154,7 +183,7 @@ def _has_operands(contents: Contents, edge_type: int, message: Any) -> bool:
     return all(sides[side][0].has(name, sides[side][1]) for side, name in message.operands)
 
 
-def _chosen(features: FeatureSet, group: int, ids: Any) -> Tensor | None:
+def _chosen(features: FeatureSet, group: int, ids: IdsLike) -> Tensor | None:
     if is_all(ids):
         return None
     checked = host_ids(ids, features.size(group), features.noun)
@@ -185,7 +214,7 @@ _OPERATIONS: dict[str, Any] = {
 
 
 def make_messages(
-    contents: Contents, edge_type: int, function: Any, ids: Tensor | None = None
+    contents: Contents, edge_type: int, function: MessageFunction, ids: Tensor | None = None
 ) -> dict[Hashable, Tensor]:
     """Return a row for each of the edges `ids`, or for all."""
     batch = EdgeBatch(contents, edge_type, ids)
@@ -209,7 +238,7 @@ def make_messages(
 
 
 def pass_messages(
-    contents: Contents, edge_type: int, message: Any, reducer: Any
+    contents: Contents, edge_type: int, message: MessageFunction, reducer: ReduceFunction
 ) -> dict[Hashable, Tensor]:
     """Return a row for each destination."""
     edges, schema = edges_of(contents, edge_type), contents.schema
@@ -232,7 +261,10 @@ def pass_messages(
 
 
 def after_reducing(
-    contents: Contents, node_type: int, reduced: dict[Hashable, Tensor], function: Any
+    contents: Contents,
+    node_type: int,
+    reduced: dict[Hashable, Tensor],
+    function: UserFunction | None,
 ) -> dict[Hashable, Tensor]:
     """Return what a node function makes of it and of the nodes' features."""
     if function is None:
@@ -245,7 +277,7 @@ def after_reducing(
 
 
 def _without_messages(
-    contents: Contents, edge_type: int, message: Any, reducer: Reducer
+    contents: Contents, edge_type: int, message: MessageFunction, reducer: Reducer
 ) -> Tensor | None:
     """Reduce a message that only copies or scales, straight from the features."""
     if not isinstance(message, Message):

@@ -1,12 +1,12 @@
 """What a user's own message, reduce and node functions are given, as in `dgl.udf`."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..core.errors import InvalidTypeError
+from ..core.schema import TypeName
 from ..graphs.contents import Contents
 from ..graphs.features.sets import FeatureSet
 from .edges import Edges, checked_rows, edges_of, feature_tensor
@@ -70,7 +70,7 @@ class EdgeBatch:
 class NodeBatch:
     """Nodes of one type. Their `mailbox` has tensors of the shape (nodes, in-degree, ...)."""
 
-    def __init__(self, ntype: Any, ids: Tensor, data: Fields, mailbox: Fields | None) -> None:
+    def __init__(self, ntype: TypeName, ids: Tensor, data: Fields, mailbox: Fields | None) -> None:
         self.ntype, self._ids, self.data, self.mailbox = ntype, ids, data, mailbox
 
     def nodes(self) -> Tensor:
@@ -82,7 +82,7 @@ class NodeBatch:
     batch_size = __len__
 
 
-def call(function: Any, batch: EdgeBatch | NodeBatch, like: Tensor) -> dict[Hashable, Tensor]:
+def call(function: object, batch: EdgeBatch | NodeBatch, like: Tensor) -> dict[Hashable, Tensor]:
     """Return what a user's function makes of `batch`, checked."""
     noun = "edge" if isinstance(batch, EdgeBatch) else "node"
     if not callable(function):

@@ -1,13 +1,15 @@
 """Stands in for `dgl.nn.functional`."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import torch
 
+from ..api.typed_edges import TypedEdges
+from ..core.aliases import ByType, IdsLike, Tensor
 from ..core.arguments import one_of
 from ..core.errors import InvalidValueError
 from ..core.ids import ALL, host_ids, is_all
+from ..core.schema import Triple
 from ..messages.edges import checked_rows, edges_of
 from ..messages.segments import softmax_within
 from .layers.inputs import checked_contents
@@ -15,7 +17,12 @@ from .layers.inputs import checked_contents
 __all__ = ["edge_softmax"]
 
 
-def edge_softmax(graph: Any, logits: Any, eids: Any = ALL, norm_by: str = "dst") -> Any:
+def edge_softmax(
+    graph: TypedEdges,
+    logits: Tensor | ByType[Tensor],
+    eids: IdsLike = ALL,
+    norm_by: str = "dst",
+) -> Tensor | dict[Triple, Tensor]:
     """The softmax of `logits` among the edges that share a destination, or a source for "src".
 
     With `eids`, `logits` belong to those edges alone. A graph with several edge types takes and

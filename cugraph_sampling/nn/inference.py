@@ -12,11 +12,13 @@ from torch import Tensor, nn
 from ..api.block import Block, block_data
 from ..api.graph import Graph, data_of
 from ..api.typed_edges import contents_of
+from ..core.aliases import DeviceLike
 from ..core.arguments import whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidTypeError, InvalidValueError, listing, unknown_name
 from ..core.grouping import rows_in_groups, spread
 from ..core.ids import as_array
+from ..core.schema import TypeName
 from ..engine.batch import Nodes
 from ..engine.plan import Settings
 from ..engine.seeds import Seeds, of_type
@@ -32,7 +34,12 @@ LayerFunction = Callable[[Block, Any], Any]
 
 
 def infer(
-    g: Graph, layers: Iterable[LayerFunction], x: Any, batch_size: int = 4096, *, device: Any = None
+    g: Graph,
+    layers: Iterable[LayerFunction],
+    x: Any,
+    batch_size: int = 4096,
+    *,
+    device: DeviceLike | None = None,
 ) -> Any:
     """Return what the layers give on the whole graph, with `batch_size` nodes at a time.
 
@@ -70,7 +77,9 @@ class _AllInEdges(BlockData):
             return self.device.put(self.graph.degrees(edge_type, 0)[self.graph.device.put(ids)])
 
 
-def _whole_layer(graph: GraphData, layer: LayerFunction, x: Any, size: int, device: Any) -> Any:
+def _whole_layer(
+    graph: GraphData, layer: LayerFunction, x: Any, size: int, device: DeviceLike | None
+) -> Any:
     names, counts, results = graph.schema.node_types, graph.snapshot.node_counts, {}
     for block, firsts in _blocks(graph, size, device):
         out = layer(block, _input_rows(block, x, isinstance(layer, RelationalConv)))
@@ -88,7 +97,9 @@ def _whole_layer(graph: GraphData, layer: LayerFunction, x: Any, size: int, devi
     return results if isinstance(out, Mapping) else results[names[0]]
 
 
-def _blocks(graph: GraphData, size: int, device: Any) -> Iterator[tuple[Block, list[int]]]:
+def _blocks(
+    graph: GraphData, size: int, device: DeviceLike | None
+) -> Iterator[tuple[Block, list[int]]]:
     """Yield at least one block, each with the position of its first destination of each type."""
     plan, offsets = plan_for(graph, Settings((-1,))), graph.snapshot.node_offsets
     for start in range(0, max(graph.snapshot.num_nodes, 1), size):
@@ -104,7 +115,7 @@ def _blocks(graph: GraphData, size: int, device: Any) -> Iterator[tuple[Block, l
 
 
 def _input_rows(block: Block, x: Any, reads_names: bool) -> Any:
-    def gathered(name: Any, rows: Tensor) -> Tensor:
+    def gathered(name: TypeName | None, rows: Tensor) -> Tensor:
         ids = block.srcnodes[name].data[NID].to(rows.device)
         return rows.index_select(0, ids).to(block.device)
 
@@ -121,7 +132,7 @@ def _input_rows(block: Block, x: Any, reads_names: bool) -> Any:
     return rows if len(names) > 1 else rows[names[0]]
 
 
-def _check_layer(layer: Any) -> None:
+def _check_layer(layer: LayerFunction) -> None:
     try:
         inspect.signature(getattr(layer, "forward", layer)).bind(None, None)
     except (TypeError, ValueError):

@@ -1,7 +1,5 @@
 """Draw node pairs that are not edges."""
 
-from typing import Any
-
 from ..api.graph import Graph, data_of
 from ..core import draws
 from ..core.arguments import whole_number
@@ -21,7 +19,7 @@ def global_uniform_negative_sampling(
     exclude_self_loops: bool = True,
     replace: bool = False,
     etype: EdgeType | None = None,
-    redundancy: Any = None,
+    redundancy: object = None,
     *,
     random_state: int | None = None,
 ) -> tuple[Tensor, Tensor]:

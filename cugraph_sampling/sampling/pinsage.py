@@ -1,12 +1,12 @@
 """Neighbors by how often short walks visit them (Ying et al., 2018), as in DGL."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from ..api.build import heterograph
 from ..api.graph import Graph, data_of
+from ..core.aliases import IdsLike
 from ..core.arguments import number_up_to, whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing
@@ -57,7 +57,7 @@ class RandomWalkNeighborSampler(Seeded):
         self.random_state = random_state
         freeze(self, num_traversals=num_traversals, termination_prob=termination_prob)
 
-    def __call__(self, seed_nodes: Any) -> Graph:
+    def __call__(self, seed_nodes: IdsLike) -> Graph:
         count, device = self.G.num_nodes(self.ntype), data_of(self.G).device
         seeds = host_ids(seed_nodes, count, "seed")
         with bound_to(next_key(self._keys)):

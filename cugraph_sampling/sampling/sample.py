@@ -1,6 +1,6 @@
 """The main call, with cuGraph's names and meanings, and the sample that it gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..api.block import Block
 from ..api.graph import Graph, data_of
+from ..core.aliases import NodesLike
 from ..core.arguments import edge_direction
 from ..core.devices import Array, to_host
 from ..core.errors import InvalidTypeError
@@ -16,7 +17,7 @@ from ..core.keys import key_for
 from ..engine.backends.choice import backend_name
 from ..engine.backends.protocol import Backend
 from ..engine.batch import Batch, Layer, Nodes, Picks
-from ..engine.fanout import parse_fanouts
+from ..engine.fanout import FanoutLike, parse_fanouts
 from ..engine.hops import drawn_by
 from ..engine.plan import Settings, backend_for
 from ..engine.rules import Onward
@@ -102,8 +103,8 @@ class Sample:
 
 def uniform_neighbor_sample(
     G: Graph,
-    start_list: Any,
-    fanout_vals: Any,
+    start_list: NodesLike,
+    fanout_vals: Iterable[FanoutLike],
     with_replacement: bool = True,
     *,
     fanout_per_type: bool = False,

@@ -1,16 +1,17 @@
 """Each node's heaviest or lightest edges, as in DGL."""
 
 from collections.abc import Hashable
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
 from ..api.graph import Graph, as_graph, data_of
+from ..core.aliases import DeviceLike, NodesLike
 from ..core.devices import Array
 from ..core.errors import InvalidValueError
 from ..core.grouping import offsets_of
 from ..core.ids import as_array, is_tensor
-from ..engine.fanout import parse_fanout, resolve_fanout
+from ..engine.fanout import FanoutLike, parse_fanout, resolve_fanout
 from ..engine.plan import Settings
 from ..engine.rules import Onward
 from ..engine.seeds import parse_seeds
@@ -21,14 +22,14 @@ from .options import parse_options, plan_for
 
 def select_topk(
     g: Graph,
-    k: Any,
+    k: FanoutLike,
     weight: Hashable,
-    nodes: Any = None,
+    nodes: NodesLike | None = None,
     edge_dir: str = "in",
     ascending: bool = False,
     copy_ndata: bool = True,
     copy_edata: bool = True,
-    output_device: Any = None,
+    output_device: DeviceLike | None = None,
 ) -> Graph:
     """The `k` edges of each type with the largest `weight` at `nodes`, or at all nodes.
 
@@ -76,7 +77,7 @@ def _weights(graph: GraphData, name: Hashable, edge_type: int, ids: Array) -> Ar
     )
 
 
-def _by_weight(weights: Array, ascending: bool, xp: Any) -> Array:
+def _by_weight(weights: Array, ascending: bool, xp: ModuleType) -> Array:
     if ascending:
         return xp.argsort(weights, kind="stable")
     return (len(weights) - 1 - xp.argsort(weights[::-1], kind="stable"))[::-1]

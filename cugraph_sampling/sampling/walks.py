@@ -4,11 +4,12 @@ import math
 import numbers
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..api.graph import Graph, data_of
+from ..core.aliases import IdsLike
 from ..core.arguments import whole_number
 from ..core.devices import Array, to_host
 from ..core.errors import InvalidValueError
@@ -25,12 +26,12 @@ from .edge_values import Names, edge_values
 
 def random_walk(
     g: Graph,
-    nodes: Any,
+    nodes: IdsLike,
     *,
     metapath: Sequence[EdgeType] | None = None,
     length: int | None = None,
     prob: str | None = None,
-    restart_prob: Any = None,
+    restart_prob: Tensor | ArrayLike | None = None,
     return_eids: bool = False,
     random_state: int | None = None,
     backend: str | None = None,
@@ -53,7 +54,7 @@ def random_walk(
 
 def node2vec_random_walk(
     g: Graph,
-    nodes: Any,
+    nodes: IdsLike,
     p: float,
     q: float,
     walk_length: int,
@@ -62,7 +63,7 @@ def node2vec_random_walk(
     *,
     random_state: int | None = None,
     backend: str | None = None,
-) -> Any:
+) -> Tensor | tuple[Tensor, Tensor]:
     """Walks as in node2vec (Grover and Leskovec, 2016), on a graph of one type.
 
     An edge's weight is divided by `p` if it leads back to the previous node, and by `q` unless it
@@ -101,9 +102,9 @@ def pack_traces(traces: Tensor, types: Tensor) -> tuple[Tensor, Tensor, Tensor, 
 
 def _walk(
     graph: GraphData,
-    nodes: Any,
-    metapath: Any,
-    length: Any,
+    nodes: IdsLike,
+    metapath: Sequence[EdgeType] | None,
+    length: int | None,
     prob: str | None,
     random_state: int | None,
 ) -> tuple[Walk, Array]:
@@ -125,7 +126,7 @@ def _walk(
     return walk, np.append(first, schema.destination_types[edge_types])
 
 
-def _metapath(graph: GraphData, names: Any) -> Array:
+def _metapath(graph: GraphData, names: Sequence[EdgeType]) -> Array:
     if isinstance(names, str) or not len(names):
         raise InvalidValueError(f"metapath must be a list of edge types, not {names!r}.")
     schema = graph.schema
@@ -139,7 +140,7 @@ def _metapath(graph: GraphData, names: Any) -> Array:
     return edge_types
 
 
-def _stops(restart_prob: Any, steps: int) -> Array:
+def _stops(restart_prob: Tensor | ArrayLike, steps: int) -> Array:
     chances = to_host(as_vector(restart_prob, "restart_prob"))
     one_for_all = not np.ndim(restart_prob) and len(chances) == 1
     try:

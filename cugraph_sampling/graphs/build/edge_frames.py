@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -20,13 +20,15 @@ from .columns import Coded, FrameReader, distinct, label_list
 from .numbering import Numbered, type_names
 
 
-def attribute_names(edge_attrs: Any) -> list[Any]:
+def attribute_names(edge_attrs: Sequence[Hashable] | None) -> list[Any]:
     if isinstance(edge_attrs, str):
         return [edge_attrs]
     return [] if edge_attrs is None else list(edge_attrs)
 
 
-def end_types(table: FrameReader, columns: Sequence[Any], node_types: Any) -> list[Coded]:
+def end_types(
+    table: FrameReader, columns: Sequence[Any], node_types: Sequence[TypeName] | None
+) -> list[Coded]:
     """Return each row's two node types, from two columns or two names, or else nothing."""
     given = [name for name in columns if name is not None]
     if len(given) == 1:
@@ -40,7 +42,7 @@ def end_types(table: FrameReader, columns: Sequence[Any], node_types: Any) -> li
 
 
 def group_rows(
-    table: FrameReader, edge_type: Any, nodes: Numbered, keep_rows: bool, parse: bool
+    table: FrameReader, edge_type: Hashable, nodes: Numbered, keep_rows: bool, parse: bool
 ) -> dict[Triple, Relation]:
     """Group the rows by (source type, name, destination type), keeping their order."""
     xp, node_types = table.device.xp, list(nodes.labels)
@@ -79,7 +81,7 @@ _RELATIVE = re.compile(
 )
 
 
-def checked_node_types(node_types: Any) -> list[TypeName] | None:
+def checked_node_types(node_types: object) -> list[TypeName] | None:
     if node_types is None:
         return None
     names = (

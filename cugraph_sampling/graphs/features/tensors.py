@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ...core.aliases import TorchDevice
 from ...core.devices import Array, Device, device_named, device_of, is_cupy, to_host
 from ...core.errors import import_extra
 from ...core.ids import is_tensor
@@ -30,13 +31,14 @@ def torch() -> Any:
     return import_extra("torch", "torch")
 
 
-def torch_device(device: Device) -> Any:
+def torch_device(device: Device) -> TorchDevice:
     return _torch_device(device.name)
 
 
 @cache
-def _torch_device(name: str) -> Any:
-    return torch().device(name)
+def _torch_device(name: str) -> TorchDevice:
+    device: TorchDevice = torch().device(name)
+    return device
 
 
 def to_tensor(array: Array) -> Tensor:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.aliases import CugraphSeries, Frame
 from ...core.arguments import one_of
 from ...core.devices import Array, Device, device_named, to_host
 from ...core.errors import import_extra
@@ -74,7 +75,7 @@ def _is_text(column: Lookup) -> bool:
     return column.vocabulary is not None and not column.vocabulary.is_integer
 
 
-def _host_frame(columns: Mapping[str, Lookup], device: Device, library: str) -> Any:
+def _host_frame(columns: Mapping[str, Lookup], device: Device, library: str) -> Frame:
     import pyarrow as pa
 
     arrays, mixed = {}, {}
@@ -91,7 +92,7 @@ def _host_frame(columns: Mapping[str, Lookup], device: Device, library: str) -> 
     return table.to_pandas().assign(**mixed) if library == "pandas" else table
 
 
-def _cudf_frame(columns: Mapping[str, Lookup], device: Device) -> Any:
+def _cudf_frame(columns: Mapping[str, Lookup], device: Device) -> Frame:
     cudf = import_extra("cudf", "rapids")
     gpu = device if device.is_cuda else device_named("cuda")
 
@@ -107,6 +108,6 @@ def _cudf_frame(columns: Mapping[str, Lookup], device: Device) -> Any:
 
 
 @cached_in(lambda words: words.cache)
-def _cudf_text(words: Vocabulary, gpu: Device) -> Any:
+def _cudf_text(words: Vocabulary, gpu: Device) -> CugraphSeries:
     with gpu.building():
         return import_extra("cudf", "rapids").Series.from_arrow(words.text)

@@ -42,7 +42,7 @@ def asked_labels(labels: Any, what: str) -> Array:
     return np.fromiter(map(_label, asked), object, len(asked))
 
 
-def _label(key: Any) -> Any:
+def _label(key: object) -> object:
     if isinstance(key, datetime.date | np.datetime64):
         return time_keys(read_times([key], "A key"))[0]
     if not isinstance(key, tuple):

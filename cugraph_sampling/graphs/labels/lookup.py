@@ -84,7 +84,7 @@ class Labels:
         at = at if self.order is None else self.order[at]
         return np.where(values[at] == labels, at, -1)
 
-    def positions(self, labels: Any, what: str) -> Array:
+    def positions(self, labels: object, what: str) -> Array:
         """Positions for labels in any container that users hold them in."""
         if isinstance(self.values, range):
             return host_ids(labels, len(self.values), what)

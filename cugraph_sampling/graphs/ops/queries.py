@@ -1,10 +1,11 @@
 """Find the edges at given nodes, or between them. An index per edge type is built on first use."""
 
 import numbers
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ...core.aliases import IdsLike
 from ...core.arguments import one_of
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
@@ -22,7 +23,9 @@ class EdgeIndex(NamedTuple):
     edge_ids: Array  # the edge of each key
 
 
-def edges_at(contents: Contents, end: int, nodes: Any, form: str, etype: EdgeType | None) -> Any:
+def edges_at(
+    contents: Contents, end: int, nodes: IdsLike, form: str, etype: EdgeType | None
+) -> Tensor | tuple[Tensor, ...]:
     """Return the edges whose source (0) or destination (1) is each node in turn, by edge id."""
     edge_type, form = contents.schema.edge_type(etype), one_of(form, "form", ("uv", "eid", "all"))
     asked = contents.device.put(host_ids(nodes, contents.count_ends(edge_type)[end], "node"))
@@ -32,7 +35,9 @@ def edges_at(contents: Contents, end: int, nodes: Any, form: str, etype: EdgeTyp
     return columns[2] if form == "eid" else columns[:2] if form == "uv" else columns
 
 
-def has_edges_between(contents: Contents, u: Any, v: Any, etype: EdgeType | None = None) -> Any:
+def has_edges_between(
+    contents: Contents, u: IdsLike, v: IdsLike, etype: EdgeType | None = None
+) -> Tensor | bool:
     with contents.device.activate():
         index, asked = _pairs(contents, contents.schema.edge_type(etype), u, v)
         found = _count(contents, index.keys, asked)[1] > 0
@@ -40,8 +45,12 @@ def has_edges_between(contents: Contents, u: Any, v: Any, etype: EdgeType | None
 
 
 def edge_ids(
-    contents: Contents, u: Any, v: Any, return_uv: bool = False, etype: EdgeType | None = None
-) -> Any:
+    contents: Contents,
+    u: IdsLike,
+    v: IdsLike,
+    return_uv: bool = False,
+    etype: EdgeType | None = None,
+) -> Tensor | int | tuple[Tensor, ...]:
     edge_type = contents.schema.edge_type(etype)
     with contents.device.activate():
         index, asked = _pairs(contents, edge_type, u, v)
@@ -58,7 +67,7 @@ def edge_ids(
         return int(ids[0]) if _are_numbers(u, v) else copied_ids(ids)
 
 
-def edges_between(contents: Contents, edge_type: int, u: Array, v: Array) -> Array:
+def edges_between(contents: Contents, edge_type: int, u: IdsLike, v: IdsLike) -> Array:
     """Return, on the host, the ids of all edges that join any of these pairs."""
     with contents.device.activate():
         return to_host(_matches(contents, *_pairs(contents, edge_type, u, v)))
@@ -71,7 +80,7 @@ def pair_keys(contents: Contents, edge_type: int) -> Array:
     return sources.astype(np.int64) * width + destinations
 
 
-def _pairs(contents: Contents, edge_type: int, u: Any, v: Any) -> tuple[EdgeIndex, Array]:
+def _pairs(contents: Contents, edge_type: int, u: IdsLike, v: IdsLike) -> tuple[EdgeIndex, Array]:
     """Return the index of the type's pairs, and the keys of those asked for."""
     height, width = contents.count_ends(edge_type)
     u, v = host_ids(u, height, "source"), host_ids(v, width, "destination")
@@ -107,5 +116,5 @@ def _with_ends(contents: Contents, edge_type: int, ids: Array) -> tuple[Tensor, 
     return tuple(map(copied_ids, (sources[ids], destinations[ids], ids)))
 
 
-def _are_numbers(*values: Any) -> bool:
+def _are_numbers(*values: object) -> bool:
     return all(isinstance(value, numbers.Integral) for value in values)

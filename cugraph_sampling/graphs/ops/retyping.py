@@ -1,7 +1,6 @@
 """Make a graph with the same edges under other types."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -59,7 +58,7 @@ def of_one_type(
     return GraphData(Snapshot(schema, nodes.offsets, edges.offsets, (u, v), device), nodes, edges)
 
 
-def _joined(features: FeatureSet, names: Any, store_type: bool) -> FeatureSet:
+def _joined(features: FeatureSet, names: Sequence[Hashable] | None, store_type: bool) -> FeatureSet:
     offsets, xp, total = features.offsets, features.device.xp, features.size(None)
     result = FeatureSet(features.noun, offsets_of([total]), features.device)
     for name in [names] if isinstance(names, str) else names or ():

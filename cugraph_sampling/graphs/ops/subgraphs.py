@@ -1,9 +1,8 @@
 """Make the subgraph among some nodes, or the block of a graph's edges."""
 
-from typing import Any
-
 import numpy as np
 
+from ...core.aliases import NodesLike
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of, rows_in_groups, to_global
@@ -22,7 +21,9 @@ from .derived import (
 )
 
 
-def among_nodes(graph: GraphData, nodes: Any, relabel_nodes: bool, store_ids: bool) -> GraphData:
+def among_nodes(
+    graph: GraphData, nodes: NodesLike, relabel_nodes: bool, store_ids: bool
+) -> GraphData:
     snapshot = graph.snapshot
     seeds, device, xp = parse_nodes(snapshot, nodes), snapshot.device, snapshot.device.xp
     if seeds.repeats:
@@ -39,7 +40,10 @@ def among_nodes(graph: GraphData, nodes: Any, relabel_nodes: bool, store_ids: bo
 
 
 def as_block(
-    graph: GraphData, dst_nodes: Any, src_nodes: Any, include_dst_in_src: bool
+    graph: GraphData,
+    dst_nodes: NodesLike | None,
+    src_nodes: NodesLike | None,
+    include_dst_in_src: bool,
 ) -> BlockData:
     snapshot, backend, device = graph.snapshot, backend_for(graph.snapshot), graph.device
     if dst_nodes is None:

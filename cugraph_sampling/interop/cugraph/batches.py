@@ -8,6 +8,7 @@ import numpy as np
 
 from ...api.graph import data_of
 from ...core import draws
+from ...core.aliases import CugraphFrame, CugraphSeries, IdsLike
 from ...core.arguments import one_of
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError, listing
@@ -46,7 +47,12 @@ def vertex_column(vertices: Any, what: str, advice: str = "") -> Any:
     return to_host(table.attribute(table.names[0]))
 
 
-def numbered_starts(edges: LoadedEdges, start_list: Any, offsets: Any, offsets_name: str) -> Starts:
+def numbered_starts(
+    edges: LoadedEdges,
+    start_list: CugraphSeries | CugraphFrame | IdsLike,
+    offsets: IdsLike | None,
+    offsets_name: str,
+) -> Starts:
     """The offsets cut the vertices into batches 0, 1 and so on. None stands for one batch."""
     vertices = vertex_column(start_list, "start_list", ", or with_batch_ids=True")
     nodes = edges.labels.positions(vertices, "vertex")
@@ -55,7 +61,9 @@ def numbered_starts(edges: LoadedEdges, start_list: Any, offsets: Any, offsets_n
     return Starts(nodes, np.repeat(labels, np.diff(bounds)), labels.astype(np.int32))
 
 
-def labelled_starts(edges: LoadedEdges, frame: Any, label_offsets: Any) -> Starts:
+def labelled_starts(
+    edges: LoadedEdges, frame: CugraphFrame, label_offsets: IdsLike | None
+) -> Starts:
     """The frame's second column labels the batches. Any offsets must say the same."""
     table = FrameReader(frame)
     if len(table.names) != 2:
@@ -69,7 +77,7 @@ def labelled_starts(edges: LoadedEdges, frame: Any, label_offsets: Any) -> Start
     return Starts(edges.labels.positions(vertices, "vertex"), batches, labels)
 
 
-def _bounds(offsets: Any, count: int, name: str) -> Array:
+def _bounds(offsets: IdsLike | None, count: int, name: str) -> Array:
     bounds = host_ids(offsets, None, "offset")
     if bounds[:1].tolist() != [0] or bounds[-1] != count or (np.diff(bounds) < 0).any():
         raise InvalidValueError(

@@ -1,9 +1,10 @@
 """cuGraph's three neighbor sampling calls."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...core.aliases import CugraphFrame, CugraphSeries, IdsLike
 from ...core.arguments import whole_number
 from ...core.devices import to_host
 from ...core.errors import InvalidTypeError, InvalidValueError, listing
@@ -12,24 +13,24 @@ from ...engine.fanout import Fanout, parse_fanouts
 from .batches import Keywords, labelled_starts, numbered_starts, sample_batches
 from .edges import LoadedEdges
 from .graph import Graph, edges_of
-from .results import frame_of_22_10, frames_of
+from .results import Result, frame_of_22_10, frames_of
 
 _OFFSETS = "starting_vertex_label_offsets"
 
 
 def uniform_neighbor_sample(
     G: Graph,
-    start_list: Any,
-    fanout_vals: Any,
+    start_list: CugraphSeries | CugraphFrame | IdsLike,
+    fanout_vals: Sequence[int],
     with_replacement: bool = True,
     is_edge_ids: bool | None = None,
     *,
     do_fanout_per_type: bool | None = None,
     with_batch_ids: bool = False,
     with_edge_properties: bool = True,
-    label_offsets: Any = None,
+    label_offsets: IdsLike | None = None,
     **options: Any,
-) -> Any:
+) -> Result:
     """Sample along out-edges. The other options are `homogeneous_neighbor_sample`'s.
 
     With `is_edge_ids` or `do_fanout_per_type` the columns are cuGraph 22.10's: `sources`,
@@ -66,8 +67,12 @@ def uniform_neighbor_sample(
 
 
 def homogeneous_neighbor_sample(
-    G: Graph, start_list: Any, starting_vertex_label_offsets: Any, fanout_vals: Any, **options: Any
-) -> Any:
+    G: Graph,
+    start_list: CugraphSeries | CugraphFrame | IdsLike,
+    starting_vertex_label_offsets: IdsLike | None,
+    fanout_vals: Sequence[int],
+    **options: Any,
+) -> Result:
     """Sample with one fanout per hop over all edges. The offsets cut `start_list` into batches.
 
     The options are cuGraph's: `with_replacement`, `with_biases`, `random_state`, `return_offsets`,
@@ -87,14 +92,14 @@ def homogeneous_neighbor_sample(
 
 def heterogeneous_neighbor_sample(
     G: Graph,
-    start_list: Any,
-    starting_vertex_label_offsets: Any,
-    fanout_vals: Any,
+    start_list: CugraphSeries | CugraphFrame | IdsLike,
+    starting_vertex_label_offsets: IdsLike | None,
+    fanout_vals: Sequence[int],
     *,
-    vertex_type_offsets: Any = None,
+    vertex_type_offsets: IdsLike | None = None,
     num_edge_types: int = 1,
     **options: Any,
-) -> Any:
+) -> Result:
     """As `homogeneous_neighbor_sample`, with `fanout_vals[hop * num_edge_types + edge_type]`."""
     edges, keywords = _edges_of(G), _keywords(options)
     if vertex_type_offsets is not None and keywords.renumber:
@@ -120,7 +125,7 @@ def heterogeneous_neighbor_sample(
     return frames_of(edges, starts, sampled, keywords)
 
 
-def _edges_of(G: Any) -> LoadedEdges:
+def _edges_of(G: object) -> LoadedEdges:
     if not isinstance(G, Graph):
         raise InvalidTypeError(
             f"Expected this module's Graph or MultiGraph, not a {type(G).__name__}. For a real "

@@ -1,14 +1,16 @@
 """A cuGraph-style edge list: how a frame is read into one, and the frames that are made from it."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...api.graph import Graph, data_of
+from ...core.aliases import CugraphFrame, CugraphSeries
 from ...core.devices import Array, Device, device_of, to_host
 from ...core.errors import InvalidValueError, import_extra
 from ...core.grouping import counts_of, group_by, index_dtype
@@ -26,6 +28,9 @@ class Typed:
     graph: Graph
     rows: Array  # of the edge list, per global edge id
     values: Array  # of the type column, per edge type, on the host
+
+
+ColumnName = Hashable | list[Hashable]  # cuGraph also takes a list of one name
 
 
 class StoredEdges(NamedTuple):
@@ -112,7 +117,7 @@ class LoadedEdges:
             if kind in self.properties
         }
 
-    def frame(self, columns: Mapping[Any, Array | None]) -> Any:
+    def frame(self, columns: Mapping[Any, Array | None]) -> CugraphFrame:
         return frame_of(columns, self.device)
 
 
@@ -121,7 +126,7 @@ def on_device(values: Array, device: Device) -> Array:
     return device.put(values) if _is_numeric(values) else values
 
 
-def frame_of(columns: Mapping[Any, Array | None], device: Device) -> Any:
+def frame_of(columns: Mapping[Any, Array | None], device: Device) -> CugraphFrame:
     """Return a frame that owns the arrays. None stands for a column of nulls.
 
     Shorter columns are padded with nulls and keep their kind of value, as cuGraph's do.
@@ -136,7 +141,7 @@ def frame_of(columns: Mapping[Any, Array | None], device: Device) -> Any:
         return import_extra("cudf", "rapids").DataFrame(series)
 
 
-def series_of(values: Array, name: str | None, device: Device) -> Any:
+def series_of(values: Array, name: str | None, device: Device) -> CugraphSeries:
     return frame_of({"values": values}, device)["values"].rename(name)
 
 
@@ -144,7 +149,7 @@ def _is_numeric(values: Array) -> bool:
     return values.dtype.kind in "biuf"
 
 
-def _pandas_column(values: Array | None, length: int) -> Any:
+def _pandas_column(values: Array | None, length: int) -> CugraphSeries:
     import pandas as pd
 
     if values is None:
@@ -155,7 +160,7 @@ def _pandas_column(values: Array | None, length: int) -> Any:
     return series if len(values) == length else series.reindex(range(length))
 
 
-def _cudf_column(values: Array | None, length: int, device: Device) -> Any:
+def _cudf_column(values: Array | None, length: int, device: Device) -> CugraphSeries:
     cudf, xp = import_extra("cudf", "rapids"), device.xp
     if values is None:
         return None
@@ -186,7 +191,9 @@ class GraphKind(NamedTuple):
     symmetrize: bool | None
 
 
-def column_names(source: Any, destination: Any, edge_attr: Any, *named: Any) -> ColumnNames:
+def column_names(
+    source: ColumnName, destination: ColumnName, edge_attr: ColumnName, *named: Any
+) -> ColumnNames:
     """`named` has a column or None for each of `PROPERTIES`."""
     if edge_attr is not None:
         columns = edge_attr if isinstance(edge_attr, list) else [edge_attr]
@@ -200,7 +207,7 @@ def column_names(source: Any, destination: Any, edge_attr: Any, *named: Any) -> 
     return ColumnNames(one_column(source), one_column(destination), properties)
 
 
-def one_column(name: Any) -> Any:
+def one_column(name: ColumnName) -> Any:
     if isinstance(name, list) and len(name) != 1:
         raise InvalidValueError(
             f"Vertices in several columns ({name!r}) are not supported. Join them into one."
@@ -208,7 +215,9 @@ def one_column(name: Any) -> Any:
     return name[0] if isinstance(name, list) else name
 
 
-def read_edges(frame: Any, names: ColumnNames, kind: GraphKind, vertices: Any) -> LoadedEdges:
+def read_edges(
+    frame: CugraphFrame, names: ColumnNames, kind: GraphKind, vertices: Any
+) -> LoadedEdges:
     table, end_names = FrameReader(frame), (names.source, names.destination)
     device = table.device
     with device.building():
@@ -233,7 +242,9 @@ def read_edges(frame: Any, names: ColumnNames, kind: GraphKind, vertices: Any) -
     return LoadedEdges(labels, u, v, properties, kept, turned, device, is_int32)
 
 
-def _edge_rows(u: Array, v: Array, count: int, kind: GraphKind, xp: Any) -> tuple[Array, Array]:
+def _edge_rows(
+    u: Array, v: Array, count: int, kind: GraphKind, xp: ModuleType
+) -> tuple[Array, Array]:
     """Return the rows that are edges, and those of them that are edges the other way too."""
 
     def pairs(first: Array, second: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core import draws
+from ...core.aliases import CugraphFrame, CugraphSeries, IdsLike
 from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
@@ -16,6 +17,7 @@ from ...graphs.build.columns import FrameReader, is_frame
 from ...graphs.labels import lists as label_lists
 from .batches import vertex_column
 from .edges import (
+    ColumnName,
     ColumnNames,
     GraphKind,
     LoadedEdges,
@@ -38,7 +40,7 @@ class EdgeList(NamedTuple):
 class Graph:
     """A graph without parallel edges: of several rows that join the same nodes, the first stays."""
 
-    def __init__(self, m_graph: Any = None, directed: bool = False) -> None:
+    def __init__(self, m_graph: object = None, directed: bool = False) -> None:
         if m_graph is not None:
             raise InvalidValueError(
                 "Graph(m_graph) is not supported. Use Graph(directed=...) and from_cudf_edgelist."
@@ -49,13 +51,13 @@ class Graph:
 
     def from_cudf_edgelist(
         self,
-        input_df: Any,
-        source: Any = "source",
-        destination: Any = "destination",
-        edge_attr: Any = None,
-        weight: Any = None,
-        edge_id: Any = None,
-        edge_type: Any = None,
+        input_df: CugraphFrame,
+        source: ColumnName = "source",
+        destination: ColumnName = "destination",
+        edge_attr: ColumnName | None = None,
+        weight: ColumnName | None = None,
+        edge_id: ColumnName | None = None,
+        edge_type: ColumnName | None = None,
         renumber: bool = True,
         store_transposed: bool = False,
         symmetrize: bool | None = None,
@@ -76,13 +78,13 @@ class Graph:
 
     def from_pandas_edgelist(
         self,
-        pdf: Any,
-        source: Any = "source",
-        destination: Any = "destination",
-        edge_attr: Any = None,
-        weight: Any = None,
-        edge_id: Any = None,
-        edge_type: Any = None,
+        pdf: CugraphFrame,
+        source: ColumnName = "source",
+        destination: ColumnName = "destination",
+        edge_attr: ColumnName | None = None,
+        weight: ColumnName | None = None,
+        edge_id: ColumnName | None = None,
+        edge_type: ColumnName | None = None,
         renumber: bool = True,
         vertices: Any = None,
         **options: Any,
@@ -118,7 +120,7 @@ class Graph:
             stored = edges.stored()
             return int((stored.sources <= stored.destinations).sum())
 
-    def nodes(self) -> Any:
+    def nodes(self) -> CugraphSeries:
         """The vertices, sorted."""
         edges = self._edges
         with edges.device.activate():
@@ -139,15 +141,19 @@ class Graph:
             positions = draws.distinct(key_for(random_state), count, total, edges.device.xp)
             return series_of(edges.labels_at(positions), None, edges.device)
 
-    def out_degree(self, vertex_subset: Any = None) -> Any:
+    def out_degree(
+        self, vertex_subset: CugraphSeries | CugraphFrame | IdsLike | None = None
+    ) -> CugraphFrame:
         """A frame of `degree` and `vertex`, for these vertices or for all."""
         return self._degree_frame("sources", vertex_subset)
 
-    def in_degree(self, vertex_subset: Any = None) -> Any:
+    def in_degree(
+        self, vertex_subset: CugraphSeries | CugraphFrame | IdsLike | None = None
+    ) -> CugraphFrame:
         """As `out_degree`, for incoming edges."""
         return self._degree_frame("destinations", vertex_subset)
 
-    def decompress_to_edgelist(self, return_unrenumbered_edgelist: bool = True) -> Any:
+    def decompress_to_edgelist(self, return_unrenumbered_edgelist: bool = True) -> CugraphFrame:
         """`src` and `dst`, and any of `weight`, `edge_ids` and `edge_type_ids`.
 
         Without `return_unrenumbered_edgelist`, the ends are internal ids, as in `edgelist`.
@@ -159,7 +165,7 @@ class Graph:
             ends = {"src": name_of(u), "dst": name_of(v)}
             return edges.frame(ends | edges.properties_at(rows, _STORED_NAMES))
 
-    def view_edge_list(self) -> Any:
+    def view_edge_list(self) -> CugraphFrame:
         """The loaded columns, if the graph is directed and not `renumbered`.
 
         Otherwise `decompress_to_edgelist` under the loaded names of the two ends, with each
@@ -189,7 +195,9 @@ class Graph:
         """Whether the vertices are text, which `edgelist` holds as internal ids."""
         return self._loaded is not None and label_lists.is_text(self._loaded.labels.values)
 
-    def lookup_internal_vertex_id(self, df: Any, column_name: Any = None) -> Any:
+    def lookup_internal_vertex_id(
+        self, df: CugraphFrame, column_name: ColumnName | None = None
+    ) -> CugraphSeries:
         """A Series of the ids that `edgelist` has for a Series or a frame's column of vertices."""
         edges = self._edges
         if column_name is not None and is_frame(df):
@@ -200,8 +208,8 @@ class Graph:
 
     def unrenumber(
         self,
-        df: Any,
-        column_name: Any,
+        df: CugraphFrame,
+        column_name: ColumnName,
         preserve_order: bool = False,
         get_column_names: bool = False,
     ) -> Any:
@@ -239,7 +247,7 @@ class Graph:
             columns |= edges.properties_at(every_row, _EDGELIST_NAMES)
             return EdgeList(edges.frame(columns), self.is_weighted())
 
-    def _edge_frame(self, names: ColumnNames, u: Array, v: Array, rows: Array) -> Any:
+    def _edge_frame(self, names: ColumnNames, u: Array, v: Array, rows: Array) -> CugraphFrame:
         edges = self._edges
         ends: Mapping[Any, Array] = {
             names.source: edges.labels_at(u),
@@ -248,7 +256,9 @@ class Graph:
         # The ends come first, and win over a property that would take their name.
         return edges.frame({**ends, **edges.properties_at(rows, names.properties), **ends})
 
-    def _degree_frame(self, end: str, subset: Any) -> Any:
+    def _degree_frame(
+        self, end: str, subset: CugraphSeries | CugraphFrame | IdsLike | None
+    ) -> CugraphFrame:
         edges = self._edges
         with edges.device.activate():
             if subset is None:

@@ -5,15 +5,19 @@ be compressed to libcugraph's CSR, CSC, DCSR or DCSC form, in which a row holds 
 major, sorted by minor. All of this runs on the graph's device.
 """
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
+from ...core.aliases import CugraphFrame
 from ...core.devices import Array
 from ...core.grouping import offsets_of, spread
 from ...graphs.features.tensors import gather_rows
 from .batches import Keywords, Sampled, Starts
 from .edges import PROPERTIES, LoadedEdges, on_device
+
+Result = CugraphFrame | tuple[CugraphFrame, ...]
 
 
 class Renumbered(NamedTuple):
@@ -85,7 +89,7 @@ def compressed(sampled: Sampled, numbered: Renumbered, keywords: Keywords) -> Co
     return CompressedRows(order, majors, major_offsets, xp.searchsorted(filled, bounds))
 
 
-def _ends_of_hops(sampled: Sampled, numbered: Renumbered, xp: Any) -> Array:
+def _ends_of_hops(sampled: Sampled, numbered: Renumbered, xp: ModuleType) -> Array:
     """Return, per (batch, hop), where the hop's rows end in the batch's one matrix.
 
     They end at the next row with an edge, past all majors so far. So a hop's rows hold just its
@@ -115,7 +119,7 @@ class _Laid(NamedTuple):
 
 def frames_of(
     edges: LoadedEdges, starts: Starts, sampled: Sampled, keywords: Keywords, by_hop: bool = False
-) -> Any:
+) -> Result:
     """Return the edges' frame, then those of the offsets and of the renumbering if asked for.
 
     `by_hop` is the form of `uniform_neighbor_sample`, with an offset per batch and hop and a
@@ -152,7 +156,7 @@ def frames_of(
         return tuple(map(edges.frame, frames)) if len(frames) > 1 else edges.frame(columns)
 
 
-def frame_of_22_10(edges: LoadedEdges, sampled: Sampled) -> Any:
+def frame_of_22_10(edges: LoadedEdges, sampled: Sampled) -> CugraphFrame:
     """Return `sources`, `destinations` and `indices`, which holds the weight or else the type."""
     with edges.device.activate():
         sources, destinations = _labelled_ends(edges, sampled)

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import sys
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from torch_geometric.index import index2ptr, ptr2index
 from torch_geometric.loader.cluster import Partition
 
 from ...api.graph import data_of
+from ...core.aliases import Tensor
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError
@@ -25,6 +27,7 @@ from ...dataloading.subgraphs.clusters import metis_parts
 from ...engine.batch import Nodes, Picks
 from ...engine.plan import backend_for
 from . import files
+from .aliases import GraphInput, PygData
 from .inputs.choice import untyped_source
 from .inputs.data import DataSource
 from .outputs import in_torch_worker, loader_options, subgraph_data
@@ -39,7 +42,7 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
 
     def __init__(
         self,
-        data: Any,
+        data: GraphInput,
         num_parts: int,
         recursive: bool = False,
         save_dir: str | None = None,
@@ -79,7 +82,7 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
         self._edges_among(self._members[:1])  # builds the tables, so forked workers share them
 
     @cached_property
-    def partition(self) -> Any:
+    def partition(self) -> Partition:
         """PyG's `Partition`, which is made on first use."""
         return self._laid_out(self._source.graph.edge_index(), self._members, self._offsets)
 
@@ -107,7 +110,7 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
         columns = ptr2index(starts - starts[0]), whole.index[edges], whole.edge_perm[edges]
         return self._as_data(self._members[first:stop], *map(as_array, columns))
 
-    def _joined(self, parts: Any) -> Any:
+    def _joined(self, parts: Any) -> PygData:
         """Return the subgraph of some parts, whose nodes follow one another."""
         parts = dict.fromkeys(host_ids(parts, len(self), "part").tolist())
         groups = [self._members[self._offsets[part] : self._offsets[part + 1]] for part in parts]
@@ -125,12 +128,12 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
         with in_torch_worker():
             return edges_among(backend, Nodes(members, np.array([0, len(members)])))
 
-    def _as_data(self, nodes: Array, own: Array, others: Array, ids: Array) -> Any:
+    def _as_data(self, nodes: Array, own: Array, others: Array, ids: Array) -> PygData:
         is_csr = self.sparse_format == "csr"
         edges = Picks(np.array([0, len(ids)]), *((others, own) if is_csr else (own, others)), ids)
         return subgraph_data(self._source, nodes, edges, is_csr, cuts_lists=True)
 
-    def _laid_out(self, edge_index: Any, members: Array, offsets: Array) -> Any:
+    def _laid_out(self, edge_index: Tensor, members: Array, offsets: Array) -> Partition:
         """Return the `Partition`. PyG's own way sorts unstably, so its order would not be ours."""
         nodes, starts = (torch.from_numpy(x).to(edge_index.device) for x in (members, offsets))
         own, others = torch.argsort(nodes)[edge_index]
@@ -152,7 +155,7 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
             print("Done!", file=sys.stderr)
         return parts
 
-    def _metis(self, edge_index: Any, num_nodes: int) -> Any:
+    def _metis(self, edge_index: Tensor, num_nodes: int) -> Any:
         """As in PyG, a subclass may override this to bring a partition of its own."""
         options = self.num_parts, False, "recursive" if self.recursive else "k-way"
         snapshot = data_of(self._source.graph).snapshot.to(HOST)
@@ -176,10 +179,10 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
 class ClusterLoader(pyg.ClusterLoader):  # type: ignore[misc]
     """PyG's `ClusterLoader`. A batch is the subgraph of `batch_size` parts."""
 
-    def __init__(self, cluster_data: Any, **kwargs: Any) -> None:
+    def __init__(self, cluster_data: ClusterData, **kwargs: Any) -> None:
         super().__init__(cluster_data, **loader_options(kwargs))
 
-    def _collate(self, batch: Any) -> Any:
+    def _collate(self, batch: Sequence[int]) -> PygData:
         parts = self.cluster_data
         if not isinstance(parts, ClusterData) or parts._is_copied():  # noqa: SLF001
             return super()._collate(batch)

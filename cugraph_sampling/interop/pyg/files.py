@@ -10,9 +10,10 @@ from torch_geometric.loader.cluster import Partition
 
 from ...core.errors import InvalidValueError
 from ...core.files import atomic_write
+from ...io.options import PathName
 
 
-def path_under(save_dir: Any, *names: str) -> Path:
+def path_under(save_dir: PathName, *names: str) -> Path:
     """Return the path, and make its folder now, so that no long work ends in a failed write."""
     path = Path(os.path.expanduser(save_dir), *names)
     try:
@@ -22,7 +23,7 @@ def path_under(save_dir: Any, *names: str) -> Path:
     return path
 
 
-def save(value: Any, path: Path) -> None:
+def save(value: object, path: Path) -> None:
     """In one step, since the other ranks of a job may read or write the file meanwhile."""
     with atomic_write(path) as file:
         torch.save(value, file)

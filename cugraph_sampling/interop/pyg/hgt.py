@@ -4,7 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from torch_geometric.sampler import BaseSampler
+from torch_geometric.sampler import (
+    BaseSampler,
+    EdgeSamplerInput,
+    NegativeSampling,
+    NodeSamplerInput,
+)
 from torch_geometric.sampler.neighbor_sampler import node_sample
 
 from ...api.graph import data_of
@@ -21,6 +26,7 @@ from ...engine.seeds import Seeds, parse_seeds
 from ...exports.pyg import PygTypes
 from ...graphs.contents import GraphData
 from ...sampling.options import plan_for
+from .aliases import GraphInput, NumNeighbors, Output
 from .inputs.choice import source_of
 from .outputs import output_of, torch_key
 
@@ -30,20 +36,22 @@ _FANOUT = 50  # as in PyG, the most in-edges of a type that are read at any node
 class BudgetSampler(BaseSampler):  # type: ignore[misc]
     """`num_samples` is an attribute that is read at each call."""
 
-    def __init__(self, data: Any, num_samples: Any) -> None:
+    def __init__(self, data: GraphInput, num_samples: NumNeighbors) -> None:
         self.source, self.num_samples = source_of(data), num_samples
         self._graph = self.source.read()
         self._types = PygTypes(data_of(self._graph).schema)
         self._draw({}, 0)  # builds the tables now, so that forked workers share them
 
-    def sample_from_nodes(self, index: Any, **kwargs: Any) -> Any:
+    def sample_from_nodes(self, index: NodeSamplerInput, **kwargs: Any) -> Output:
         with torch_key() as key:
             return node_sample(index, lambda seed, _: self._draw(seed, key))
 
-    def sample_from_edges(self, index: Any, neg_sampling: Any = None) -> Any:
+    def sample_from_edges(
+        self, index: EdgeSamplerInput, neg_sampling: NegativeSampling | None = None
+    ) -> Output:
         raise InvalidValueError("As in PyG, HGT starts from nodes. Use LinkNeighborLoader.")
 
-    def _draw(self, seed: Any, key: int) -> Any:
+    def _draw(self, seed: Any, key: int) -> Output:
         graph = data_of(self._graph)
         seeds = parse_seeds(graph.snapshot, self._types.by_our_names(seed))
         plan = plan_for(graph, Settings((_FANOUT,), onward=Onward.EVERY_PICK))

@@ -1,6 +1,7 @@
 """PyG's loaders that start from seeds, on our samplers."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace as replaced
 from typing import Any
 
@@ -8,9 +9,13 @@ import torch
 from torch_geometric.data import HeteroData
 from torch_geometric.loader import LinkLoader, NodeLoader
 from torch_geometric.loader.utils import filter_edge_store_
+from torch_geometric.sampler import BaseSampler, NegativeSampling
+from torch_geometric.sampler.base import SubgraphType
 
+from ...core.aliases import Tensor
 from ...core.errors import InvalidValueError
 from ...core.ids import is_tensor
+from .aliases import GraphInput, NumNeighbors, Output, PygData
 from .hgt import BudgetSampler
 from .inputs.base import Source
 from .inputs.choice import are_stores, holding, source_of
@@ -23,21 +28,21 @@ class NeighborLoader(NodeLoader):  # type: ignore[misc]
 
     def __init__(
         self,
-        data: Any,
-        num_neighbors: Any,
+        data: GraphInput,
+        num_neighbors: NumNeighbors,
         input_nodes: Any = None,
-        input_time: Any = None,
+        input_time: Tensor | None = None,
         replace: bool = False,
-        subgraph_type: Any = "directional",
+        subgraph_type: SubgraphType | str = "directional",
         disjoint: bool = False,
         temporal_strategy: str = "uniform",
         time_attr: str | None = None,
         weight_attr: str | None = None,
-        transform: Any = None,
-        transform_sampler_output: Any = None,
+        transform: Callable[[PygData], PygData] | None = None,
+        transform_sampler_output: Callable[[Output], Output] | None = None,
         is_sorted: bool = False,
         filter_per_worker: bool | None = None,
-        neighbor_sampler: Any = None,
+        neighbor_sampler: BaseSampler | None = None,
         directed: bool = True,
         **kwargs: Any,
     ) -> None:
@@ -55,7 +60,7 @@ class NeighborLoader(NodeLoader):  # type: ignore[misc]
         self.data, self.input_nodes = data, input_nodes
         _require_one_each(input_time, times, "input_time", len(self.input_data.node))
 
-    def filter_fn(self, out: Any) -> Any:
+    def filter_fn(self, out: Output) -> PygData:
         return _batch_of(self, self._source, NodeLoader.filter_fn, self.node_sampler, out)
 
 
@@ -64,24 +69,24 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
 
     def __init__(
         self,
-        data: Any,
-        num_neighbors: Any,
+        data: GraphInput,
+        num_neighbors: NumNeighbors,
         edge_label_index: Any = None,
-        edge_label: Any = None,
-        edge_label_time: Any = None,
+        edge_label: Tensor | None = None,
+        edge_label_time: Tensor | None = None,
         replace: bool = False,
-        subgraph_type: Any = "directional",
+        subgraph_type: SubgraphType | str = "directional",
         disjoint: bool = False,
         temporal_strategy: str = "uniform",
-        neg_sampling: Any = None,
+        neg_sampling: NegativeSampling | None = None,
         neg_sampling_ratio: float | None = None,
         time_attr: str | None = None,
         weight_attr: str | None = None,
-        transform: Any = None,
-        transform_sampler_output: Any = None,
+        transform: Callable[[PygData], PygData] | None = None,
+        transform_sampler_output: Callable[[Output], Output] | None = None,
         is_sorted: bool = False,
         filter_per_worker: bool | None = None,
-        neighbor_sampler: Any = None,
+        neighbor_sampler: BaseSampler | None = None,
         directed: bool = True,
         **kwargs: Any,
     ) -> None:
@@ -104,7 +109,7 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
         self.data, self.edge_label_index = data, edge_label_index
         _require_one_each(edge_label_time, times, "edge_label_time", len(self.input_data.row))
 
-    def filter_fn(self, out: Any) -> Any:
+    def filter_fn(self, out: Output) -> PygData:
         return _batch_of(self, self._source, LinkLoader.filter_fn, self.link_sampler, out)
 
 
@@ -113,12 +118,12 @@ class HGTLoader(NodeLoader):  # type: ignore[misc]
 
     def __init__(
         self,
-        data: Any,
-        num_samples: Any,
+        data: GraphInput,
+        num_samples: NumNeighbors,
         input_nodes: Any,
         is_sorted: bool = False,
-        transform: Any = None,
-        transform_sampler_output: Any = None,
+        transform: Callable[[PygData], PygData] | None = None,
+        transform_sampler_output: Callable[[Output], Output] | None = None,
         filter_per_worker: bool | None = None,
         **kwargs: Any,
     ) -> None:
@@ -129,25 +134,27 @@ class HGTLoader(NodeLoader):  # type: ignore[misc]
         super().__init__(source.template(), sampler, seeds, times, *hooks, **kwargs)
         self.data, self.input_nodes = data, input_nodes
 
-    def filter_fn(self, out: Any) -> Any:
+    def filter_fn(self, out: Output) -> PygData:
         return _batch_of(self, self._source, NodeLoader.filter_fn, self.node_sampler, out)
 
 
-def _source_for(data: Any, sampler: Any) -> Source:
+def _source_for(data: GraphInput, sampler: BaseSampler | None) -> Source:
     if isinstance(sampler, NeighborSampler) and sampler.source.data is data:
         return sampler.source
     # With a user's own sampler, a graph store may be too large to read.
     return Source(data, typed=True) if are_stores(data) else source_of(data)
 
 
-def _require_one_each(given: Any, times: Any, what: str, seeds: int) -> None:
+def _require_one_each(given: Any, times: Tensor | None, what: str, seeds: int) -> None:
     if times is not None and (len(times) < seeds or (len(times) > seeds and not is_tensor(given))):
         raise InvalidValueError(
             f"{what} has {len(times):,} times for {seeds:,} seeds. Give one per seed."
         )
 
 
-def _batch_of(loader: Any, source: Source, filter_fn: Any, sampler: Any, out: Any) -> Any:
+def _batch_of(
+    loader: Any, source: Source, filter_fn: Any, sampler: BaseSampler | None, out: Output
+) -> PygData:
     """Let PyG cut the source's template, and complete the batch before a transform sees it."""
     source, bare = holding(source, loader.data), copy.copy(loader)
     bare.data = source.template(loader.custom_cls)
@@ -161,7 +168,7 @@ def _batch_of(loader: Any, source: Source, filter_fn: Any, sampler: Any, out: An
     return batch if loader.transform is None else loader.transform(batch)
 
 
-def _filtered(loader: Any, filter_fn: Any, out: Any) -> Any:
+def _filtered(loader: Any, filter_fn: Any, out: Output) -> PygData:
     """PyG's `filter_fn`, but with the edge stores filled here: its lookups by type are slow."""
     data = loader.data
     loader.data = object.__new__(type(data))  # the nodes alone; the loader is a private copy

@@ -19,6 +19,7 @@ from ...engine.batch import Layer, Nodes, Picks
 from ...engine.snapshot import Snapshot
 from ...exports.pyg import PygTypes
 from ...graphs.features.tensors import to_tensor
+from .aliases import Output, PygData
 from .inputs.base import Source
 from .inputs.graphs import Outlined
 
@@ -64,7 +65,9 @@ def counts_per_hop(layers: Sequence[Layer], hops: int) -> tuple[list[Any], list[
     return nodes.T.tolist(), edges.T.tolist()
 
 
-def output_of(types: PygTypes | None, nodes: Nodes, edges: Picks, counts: tuple[Any, Any]) -> Any:
+def output_of(
+    types: PygTypes | None, nodes: Nodes, edges: Picks, counts: tuple[Any, Any]
+) -> Output:
     def by_type(values: Any, offsets: Array, names: Sequence[Any]) -> Any:
         if values is None:
             return None
@@ -95,7 +98,7 @@ def subgraph_data(
     by_source: bool = True,
     norms: tuple[Any, Any] | None = None,
     cuts_lists: bool = False,
-) -> Any:
+) -> PygData:
     """Return the `Data` of a subgraph without types, with edges sorted by one end and the other.
 
     `norms` are GraphSAINT's, of the whole graph. In PyG only the clusters cut an attribute that is

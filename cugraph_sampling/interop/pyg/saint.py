@@ -22,6 +22,7 @@ from ...engine.plan import backend_for
 from ...graphs.contents import GraphData, edge_cache_of
 from ...graphs.features.tensors import to_tensor
 from . import files
+from .aliases import GraphInput
 from .inputs.choice import holding, untyped_source
 from .outputs import loader_options, subgraph_data, torch_key
 
@@ -33,7 +34,7 @@ class _SaintLoader(torch.utils.data.DataLoader[Any], ABC):
 
     def __init__(
         self,
-        data: Any,
+        data: GraphInput,
         batch_size: int,
         num_steps: int = 1,
         sample_coverage: int = 0,
@@ -165,7 +166,7 @@ class GraphSAINTRandomWalkSampler(_SaintLoader):
 
     def __init__(
         self,
-        data: Any,
+        data: GraphInput,
         batch_size: int,
         walk_length: int,
         num_steps: int = 1,

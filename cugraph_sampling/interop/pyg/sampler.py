@@ -9,11 +9,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch_geometric.sampler import BaseSampler, NumNeighbors
+from torch_geometric.sampler import (
+    BaseSampler,
+    EdgeSamplerInput,
+    NegativeSampling,
+    NodeSamplerInput,
+    NumNeighbors,
+)
+from torch_geometric.sampler.base import SubgraphType
 from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 
 from ...api.graph import data_of
 from ...core import draws
+from ...core.aliases import Tensor
 from ...core.arguments import one_of
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError
@@ -30,6 +38,7 @@ from ...engine.seeds import parse_seeds
 from ...exports.pyg import PygTypes
 from ...sampling.edge_values import Names, edge_values
 from ...sampling.options import Options, parse_options, prepare
+from .aliases import GraphInput, Output
 from .inputs.choice import source_of
 from .outputs import counts_per_hop, merged_hops, output_of, torch_key
 
@@ -55,9 +64,9 @@ class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ig
 
     def __init__(
         self,
-        data: Any,
-        num_neighbors: Any,
-        subgraph_type: Any = "directional",
+        data: GraphInput,
+        num_neighbors: NumNeighbors,
+        subgraph_type: SubgraphType | str = "directional",
         replace: bool = False,
         disjoint: bool = False,
         temporal_strategy: str = "uniform",
@@ -103,11 +112,13 @@ class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ig
     def disjoint(self, value: bool) -> bool:
         return bool(value) or self._names.time is not None
 
-    def sample_from_nodes(self, index: Any, **kwargs: Any) -> Any:
+    def sample_from_nodes(self, index: NodeSamplerInput, **kwargs: Any) -> Output:
         """Sample around the nodes of a `NodeSamplerInput`."""
         return self._shaped(node_sample(index, self._sample))
 
-    def sample_from_edges(self, index: Any, neg_sampling: Any = None) -> Any:
+    def sample_from_edges(
+        self, index: EdgeSamplerInput, neg_sampling: NegativeSampling | None = None
+    ) -> Output:
         """Sample around the ends of an `EdgeSamplerInput`'s edges and of their negatives."""
         graph, on_host = self._graph, copy.copy(index)
         for name, value in vars(index).items():  # PyG draws the negatives on the host
@@ -147,7 +158,7 @@ class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ig
             for hop in range(given.num_hops)
         ]
 
-    def _in_time(self, negatives: Any, index: Any) -> Any:
+    def _in_time(self, negatives: Any, index: EdgeSamplerInput) -> Any:
         graph, name = data_of(self._graph), self._names.time
         if name is None or index.time is None:
             return negatives
@@ -160,7 +171,7 @@ class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ig
         }
         return NegativesInTime(negatives, len(times), by_end)
 
-    def _as_graphs(self, times: Any) -> Any:
+    def _as_graphs(self, times: Tensor) -> Any:
         """Return PyG's nanoseconds as datetimes, if the graph's times are those."""
         if isinstance(times, Mapping):
             return {name: self._as_graphs(part) for name, part in times.items()}
@@ -169,11 +180,11 @@ class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ig
         clock = edge_values(data_of(self._graph), self._names, "in")[1]
         return times.cpu().numpy().view("M8[ns]") if clock and clock.dtype.kind == "M" else times
 
-    def _sample(self, seed: Any, seed_time: Any = None) -> Any:
+    def _sample(self, seed: Any, seed_time: Any = None) -> Output:
         with torch_key() as random_key:
             return self._draw(seed, seed_time, random_key)
 
-    def _draw(self, seed: Any, seed_time: Any, random_key: int) -> Any:
+    def _draw(self, seed: Any, seed_time: Any, random_key: int) -> Output:
         graph, seed_time = data_of(self._graph), self._as_graphs(seed_time)
         if self._types:
             seed, seed_time = map(self._types.by_our_names, (seed, seed_time))
@@ -198,7 +209,7 @@ class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ig
         with device.activate():
             return replaced(nodes, owners=device.put(np.argsort(order))[nodes.owners])
 
-    def _shaped(self, out: Any) -> Any:
+    def _shaped(self, out: Output) -> Output:
         if self.subgraph_type != "bidirectional":
             return out
         # Older versions of PyG lack the option.

@@ -7,12 +7,14 @@ import torch
 from torch_geometric.data import Batch, Data
 
 from ...api.graph import data_of
+from ...core.aliases import Tensor
 from ...core.arguments import whole_number
 from ...core.errors import InvalidValueError
 from ...core.ids import host_ids, selected_ids
 from ...dataloading.subgraphs.egos import Egos, sample_egos
 from ...engine.fanout import MAX_HOPS
 from ...graphs.features.tensors import to_tensor
+from .aliases import GraphInput, PygData
 from .inputs.choice import holding, untyped_source
 from .outputs import loader_options, subgraph_data, torch_key
 
@@ -25,10 +27,10 @@ class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
 
     def __init__(
         self,
-        data: Any,
+        data: GraphInput,
         depth: int,
         num_neighbors: int,
-        node_idx: Any = None,
+        node_idx: Tensor | None = None,
         replace: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -41,7 +43,7 @@ class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
         self._egos(seeds[:1], 0)  # builds the tables now, so that forked workers share them
         super().__init__(seeds, collate_fn=self.__collate__, **loader_options(kwargs))
 
-    def __collate__(self, n_id: Any) -> Any:
+    def __collate__(self, n_id: Any) -> PygData:
         source = holding(self._source, self.data)
         with torch_key() as key:
             egos = self._egos(n_id, key)
@@ -55,7 +57,7 @@ class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
                 batch[name] = values
         return batch
 
-    def _egos(self, seeds: Any, key: int) -> Egos:
+    def _egos(self, seeds: Tensor, key: int) -> Egos:
         g, depth = self._source.graph, whole_number(self.depth, "depth", least=0)
         if depth > MAX_HOPS:
             raise InvalidValueError(f"depth={depth:,} is too deep. Use at most {MAX_HOPS:,}.")

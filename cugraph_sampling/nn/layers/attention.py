@@ -1,11 +1,11 @@
 """Graph attention (Veličković et al., 2018)."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from ...api.typed_edges import TypedEdges
 from ...messages.segments import per_row, softmax_within
 from ...utils import expand_as_pair
 from .inputs import NeedsInEdges, both_ends, only_edges, per_edge
@@ -59,8 +59,12 @@ class GATConv(NeedsInEdges):
             nn.init.zeros_(own[name])
 
     def forward(
-        self, graph: Any, feat: Any, edge_weight: Tensor | None = None, get_attention: bool = False
-    ) -> Any:
+        self,
+        graph: TypedEdges,
+        feat: Tensor | tuple[Tensor, Tensor],
+        edge_weight: Tensor | None = None,
+        get_attention: bool = False,
+    ) -> Tensor | tuple[Tensor, Tensor]:
         """With `get_attention`, the result is a pair whose second part is (edges, heads, 1)."""
         edges = only_edges(graph)
         self._require_in_edges(edges)

@@ -6,9 +6,11 @@ from urllib.parse import quote
 
 from torch import Tensor, nn
 
+from ...api.typed_edges import TypedEdges
+from ...core.aliases import ByType
 from ...core.arguments import one_of
 from ...core.errors import InvalidTypeError, unknown_name
-from ...core.schema import Triple
+from ...core.schema import Triple, TypeName
 from ...messages.passing import ACROSS_TYPES
 from ...utils import expand_as_pair
 from .inputs import checked_contents
@@ -21,7 +23,11 @@ class HeteroGraphConv(nn.Module):
     in DGL, a type without edges still adds its layer's bias and the nodes' own rows.
     """
 
-    def __init__(self, mods: Mapping[Any, nn.Module], aggregate: Any = "sum") -> None:
+    def __init__(
+        self,
+        mods: ByType[nn.Module],
+        aggregate: str | Callable[[list[Tensor], TypeName], Tensor] = "sum",
+    ) -> None:
         super().__init__()
         self._keys = {etype: _key(etype) for etype in mods}
         self.mods = nn.ModuleDict({_key(etype): layer for etype, layer in mods.items()})
@@ -34,11 +40,11 @@ class HeteroGraphConv(nn.Module):
 
     def forward(
         self,
-        g: Any,
+        g: TypedEdges,
         inputs: Any,
         mod_args: Mapping[Any, Any] | None = None,
         mod_kwargs: Mapping[Any, Any] | None = None,
-    ) -> dict[Any, Tensor]:
+    ) -> dict[TypeName, Tensor]:
         """`inputs` has rows by node type, or is a pair of such dicts for the two ends.
 
         An edge type is left out if either end has no rows in `inputs`. `mod_args` and `mod_kwargs`
@@ -78,7 +84,7 @@ class HeteroGraphConv(nn.Module):
         return self.mods[key]
 
 
-def _key(name: Any) -> str:
+def _key(name: object) -> str:
     """Return DGL's key for a type, unless torch would refuse it, as it does "to" and "a.b"."""
     key = str(name)
     is_refused = not key or "." in key or key == "training" or hasattr(nn.ModuleDict, key)
@@ -89,7 +95,7 @@ def _entry(by_type: Mapping[Any, Any] | None, triple: Triple, default: Any) -> A
     return by_type.get(triple, by_type.get(triple[1], default)) if by_type else default
 
 
-def _apply_by_type(modules: nn.ModuleDict, inputs: Mapping[Any, Tensor]) -> dict[Any, Tensor]:
+def _apply_by_type(modules: nn.ModuleDict, inputs: ByType[Tensor]) -> dict[TypeName, Tensor]:
     for name in inputs:
         if _key(name) not in modules:
             raise unknown_name("type", name, list(modules))
@@ -99,13 +105,13 @@ def _apply_by_type(modules: nn.ModuleDict, inputs: Mapping[Any, Tensor]) -> dict
 class HeteroLinear(nn.Module):
     """A linear layer for each type. `in_size` has the types' widths."""
 
-    def __init__(self, in_size: Mapping[Any, int], out_size: int, bias: bool = True) -> None:
+    def __init__(self, in_size: ByType[int], out_size: int, bias: bool = True) -> None:
         super().__init__()
         self.linears = nn.ModuleDict(
             {_key(name): nn.Linear(width, out_size, bias) for name, width in in_size.items()}
         )
 
-    def forward(self, feat: Mapping[Any, Tensor]) -> dict[Any, Tensor]:
+    def forward(self, feat: ByType[Tensor]) -> dict[TypeName, Tensor]:
         """Takes and gives rows by type."""
         return _apply_by_type(self.linears, feat)
 
@@ -113,7 +119,7 @@ class HeteroLinear(nn.Module):
 class HeteroEmbedding(nn.Module):
     """An embedding table for each type. `num_embeddings` has the types' counts."""
 
-    def __init__(self, num_embeddings: Mapping[Any, int], embedding_dim: int) -> None:
+    def __init__(self, num_embeddings: ByType[int], embedding_dim: int) -> None:
         super().__init__()
         self._types = list(num_embeddings)
         self.embeds = nn.ModuleDict(
@@ -133,6 +139,6 @@ class HeteroEmbedding(nn.Module):
         for table in self.weight.values():
             nn.init.xavier_uniform_(table)
 
-    def forward(self, input_ids: Mapping[Any, Tensor]) -> dict[Any, Tensor]:
+    def forward(self, input_ids: ByType[Tensor]) -> dict[TypeName, Tensor]:
         """Takes ids by type, and gives their rows."""
         return _apply_by_type(self.embeds, input_ids)

@@ -1,11 +1,11 @@
 """The graph convolution of Kipf and Welling (2017)."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from ...api.typed_edges import TypedEdges
 from ...core.arguments import one_of
 from ...core.errors import InvalidValueError
 from ...messages.segments import per_row
@@ -45,7 +45,11 @@ class GraphConv(NeedsInEdges):
             nn.init.zeros_(self.bias)
 
     def forward(
-        self, graph: Any, feat: Any, weight: Tensor | None = None, edge_weight: Tensor | None = None
+        self,
+        graph: TypedEdges,
+        feat: Tensor | tuple[Tensor, Tensor],
+        weight: Tensor | None = None,
+        edge_weight: Tensor | None = None,
     ) -> Tensor:
         """`weight` is the matrix, for a layer that was made without one."""
         edges = only_edges(graph)

@@ -1,7 +1,6 @@
 """Checks and steps that the layers of one edge type share."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -29,7 +28,9 @@ class NeedsInEdges(nn.Module):
             )
 
 
-def both_ends(edges: Edges, feat: Any, needs_targets: bool = True) -> tuple[Tensor, Tensor]:
+def both_ends(
+    edges: Edges, feat: Tensor | tuple[Tensor, Tensor], needs_targets: bool = True
+) -> tuple[Tensor, Tensor]:
     """Return the rows of the sources and of the destinations, from one tensor or from a pair."""
     sources = feat[0] if isinstance(feat, tuple) else feat
     checked_rows(sources, edges.num_sources, "source node", edges.sources)
@@ -39,7 +40,7 @@ def both_ends(edges: Edges, feat: Any, needs_targets: bool = True) -> tuple[Tens
     return sources, targets
 
 
-def per_edge(edges: Edges, values: Any, like: Tensor) -> Tensor | None:
+def per_edge(edges: Edges, values: Tensor | None, like: Tensor) -> Tensor | None:
     """Weights from a frame are float64, and must not widen the rows `like`."""
     if values is None:
         return None
@@ -67,7 +68,7 @@ def gather_and_map(
     return linear(edges.gather(rows, operation, scales))
 
 
-def checked_contents(graph: Any) -> Contents:
+def checked_contents(graph: object) -> Contents:
     if not isinstance(graph, TypedEdges):
         raise InvalidTypeError(
             f"Expected a Graph or a Block, not a {type(graph).__name__}. "
@@ -76,7 +77,7 @@ def checked_contents(graph: Any) -> Contents:
     return contents_of(graph)
 
 
-def only_edges(graph: Any) -> Edges:
+def only_edges(graph: TypedEdges) -> Edges:
     """Return the edges of a graph or block that has one edge type."""
     contents = checked_contents(graph)
     if len(triples := contents.schema.triples) != 1:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from ...api.typed_edges import TypedEdges
 from ...core.arguments import one_of
 from ...core.errors import InvalidValueError
 from ...messages.edges import checked_rows, group_into_segments
@@ -84,7 +84,7 @@ class RelGraphConv(nn.Module):
 
     def forward(
         self,
-        g: Any,
+        g: TypedEdges,
         feat: Tensor,
         etypes: Tensor,
         norm: Tensor | None = None,

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ...api.typed_edges import TypedEdges
 from ...core.arguments import one_of
 from ...messages.edges import Edges
 from ...messages.segments import aligned, per_row
@@ -56,7 +57,12 @@ class SAGEConv(nn.Module):
             if linear := getattr(self, name, None):
                 nn.init.xavier_uniform_(linear.weight, nn.init.calculate_gain("relu"))
 
-    def forward(self, graph: Any, feat: Any, edge_weight: Tensor | None = None) -> Tensor:
+    def forward(
+        self,
+        graph: TypedEdges,
+        feat: Tensor | tuple[Tensor, Tensor],
+        edge_weight: Tensor | None = None,
+    ) -> Tensor:
         """`feat` has the sources' rows, or is a pair with the destinations' too."""
         edges = only_edges(graph)
         sources, targets = both_ends(edges, feat)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ....api.graph import Graph
+from ..aliases import Output, PygData
 
 
 class Source:
@@ -12,21 +13,22 @@ class Source:
     graph: Graph  # once it has been read
 
     def __init__(self, data: Any, typed: bool) -> None:
-        self.data, self.typed = data, typed
+        self.data: PygData = data
+        self.typed = typed
 
     def read(self, needed: Collection[str] = ()) -> Graph:
         """Return the graph to sample, which has the features `needed`."""
         raise NotImplementedError
 
-    def template(self, kind: Any = None) -> Any:
+    def template(self, kind: type | None = None) -> PygData:
         """Return what PyG cuts a batch from. `kind` is a loader's `custom_cls`."""
         return self.data
 
-    def ordered(self, out: Any) -> Any:
+    def ordered(self, out: Output) -> Output:
         """Return a sampler's output with its edges in the order that the batch needs."""
         return out
 
-    def complete(self, batch: Any, out: Any) -> None:
+    def complete(self, batch: PygData, out: Output) -> None:
         """Give a batch of the template whatever the template lacks."""
 
     def seed_nodes(self, given: Any) -> Any:

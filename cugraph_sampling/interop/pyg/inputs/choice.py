@@ -6,6 +6,7 @@ from torch_geometric.data import Data, FeatureStore, GraphStore, HeteroData
 
 from ....api.graph import Graph, data_of
 from ....core.errors import InvalidTypeError, InvalidValueError
+from ..aliases import GraphInput
 from .base import Source
 from .data import DataSource
 from .graphs import GraphSource
@@ -25,15 +26,18 @@ def source_of(data: Any) -> Source:
     )
 
 
-def are_stores(data: Any) -> bool:
-    is_pair = isinstance(data, tuple | list) and len(data) == 2
-    return is_pair and isinstance(data[0], FeatureStore) and isinstance(data[1], GraphStore)
+def are_stores(data: object) -> bool:
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        return False
+    return isinstance(data[0], FeatureStore) and isinstance(data[1], GraphStore)
 
 
-def untyped_source(data: Any, loader: str, for_types: str) -> Source:
+def untyped_source(data: GraphInput, loader: str, for_types: str) -> Source:
     """Return a source that has been read, for a loader that PyG defines on one type alone."""
-    is_one_type = isinstance(data, Graph) and data_of(data).schema.is_homogeneous
-    source = GraphSource(data, typed=False) if is_one_type else source_of(data)
+    if isinstance(data, Graph) and data_of(data).schema.is_homogeneous:
+        source: Source = GraphSource(data, typed=False)
+    else:
+        source = source_of(data)
     if source.typed:
         remedy = "cs.to_homogeneous(g)" if isinstance(data, Graph) else "data.to_homogeneous()"
         raise InvalidValueError(
@@ -44,7 +48,7 @@ def untyped_source(data: Any, loader: str, for_types: str) -> Source:
     return source
 
 
-def holding(source: Source, data: Any) -> Source:
+def holding(source: Source, data: GraphInput) -> Source:
     """Return `source`, or if a user has given its loader other data, one with those features."""
     if data is source.data:
         return source

@@ -5,16 +5,19 @@ from collections.abc import Collection
 from typing import Any
 
 import torch
+from torch_geometric.data.storage import BaseStorage
 
 from ....api.graph import Graph
+from ....core.aliases import Tensor
 from ....core.errors import InvalidValueError
 from ...sources import read_pyg
+from ..aliases import Output, PygData
 from . import matrices
 from .base import Source, part_of
 
 
 class DataSource(Source):
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: PygData) -> None:
         super().__init__(data, hasattr(data, "edge_types"))
         stores = matrices.edge_stores(data)
         found = ((key, store, matrices.matrices_in(store)) for key, store in stores)
@@ -26,10 +29,10 @@ class DataSource(Source):
         self.graph = read_pyg(self.data, needed)
         return self.graph
 
-    def template(self, kind: Any = None) -> Any:
+    def template(self, kind: type | None = None) -> PygData:
         return matrices.with_edge_lists(self.data, blank=True) if self.sparse else self.data
 
-    def ordered(self, out: Any) -> Any:
+    def ordered(self, out: Output) -> Output:
         out = copy.copy(out) if self.sparse else out
         for key, (store, names) in self.sparse.items():
             if (sources := part_of(out.row, key)) is None:
@@ -40,7 +43,7 @@ class DataSource(Source):
                     setattr(out, field, whole | {key: part[order]} if self.typed else part[order])
         return out
 
-    def complete(self, batch: Any, out: Any) -> None:
+    def complete(self, batch: PygData, out: Output) -> None:
         for key, (whole, names) in self.sparse.items():
             store, (u, _, v) = (batch[key], key) if self.typed else (batch._store, [None] * 3)
             sizes, ids = (
@@ -66,11 +69,11 @@ class DataSource(Source):
         return (key, pairs) if self.typed else pairs
 
 
-def _edge_index(store: Any, names: list[str]) -> Any:
+def _edge_index(store: BaseStorage, names: list[str]) -> Tensor:
     return store["edge_index"] if "edge_index" in store else matrices.edges_of(store, names[0])
 
 
-def _require_same_edges(store: Any, names: list[str]) -> None:
+def _require_same_edges(store: BaseStorage, names: list[str]) -> None:
     """A batch takes a matrix's values by the ids of the edges that were sampled."""
     sampled = "edge_index" if "edge_index" in store else names[0]
     for name in names:

@@ -12,6 +12,7 @@ import torch
 from torch_geometric.data import Data, HeteroData
 
 from ....api.graph import Graph, data_of
+from ....core.aliases import Tensor
 from ....core.devices import Array
 from ....core.errors import InvalidTypeError, InvalidValueError, listing
 from ....core.ids import as_array, host_ids, is_tensor, selected_ids
@@ -19,13 +20,14 @@ from ....core.times import read_times
 from ....exports.pyg import PygTypes, as_numbers, attribute_name, for_pyg, is_typed, stores_of
 from ....graphs.features.tensors import copied_ids, gather_rows
 from ....sampling.edge_values import time_features
+from ..aliases import GraphInput, Output, PygData
 from .base import Source, part_of
 
 
 class Outlined(Source):
     """Its subclasses fetch a batch's features themselves."""
 
-    def __init__(self, data: Any, graph: Graph, typed: bool) -> None:
+    def __init__(self, data: GraphInput, graph: Graph, typed: bool) -> None:
         super().__init__(data, typed)
         self.graph, self.types = graph, PygTypes(data_of(graph).schema)
         self._outlines: dict[Any, Any] = {}
@@ -33,7 +35,7 @@ class Outlined(Source):
     def read(self, needed: Collection[str] = ()) -> Graph:
         return self.graph
 
-    def template(self, kind: Any = None) -> Any:
+    def template(self, kind: type | None = None) -> PygData:
         if kind not in self._outlines:
             outline = (kind or (HeteroData if self.typed else Data))()
             nodes, edges = self.stores_of(outline)
@@ -44,10 +46,10 @@ class Outlined(Source):
             self._outlines[kind] = outline
         return self._outlines[kind]
 
-    def stores_of(self, data: Any) -> tuple[list[Any], list[Any]]:
+    def stores_of(self, data: PygData) -> tuple[list[Any], list[Any]]:
         return stores_of(data, self.types, self.typed)
 
-    def ids_of(self, out: Any) -> tuple[list[Any], list[Any]]:
+    def ids_of(self, out: Output) -> tuple[list[Any], list[Any]]:
         """Return a batch's ids in the same order. Edges that PyG has merged have None."""
         nodes = [part_of(out.node, name) for name in self.types.nodes]
         return nodes, [part_of(out.edge, triple) for triple in self.types.edges]
@@ -117,17 +119,18 @@ class _AllEdges(tuple[_StoredEnd, ...]):
         return (2, len(self[0]))[dim]
 
 
-def _is_name(value: Any) -> bool:
+def _is_name(value: object) -> bool:
     return isinstance(value, str | int | np.integer)
 
 
-def _is_pair(value: Any) -> bool:
+def _is_pair(value: object) -> bool:
     return isinstance(value, tuple | list) and len(value) == 2
 
 
-def _is_edge_type(value: Any) -> bool:
-    is_short = isinstance(value, tuple | list) and len(value) in (2, 3)
-    return _is_name(value) or (is_short and all(map(_is_name, value)))
+def _is_edge_type(value: object) -> bool:
+    if isinstance(value, tuple | list):
+        return len(value) in (2, 3) and all(map(_is_name, value))
+    return _is_name(value)
 
 
 def _names_pairs(given: Any) -> bool:
@@ -136,14 +139,14 @@ def _names_pairs(given: Any) -> bool:
     return _is_edge_type(name) and (pairs is None or not all(map(_is_name, pairs[:1])))
 
 
-def _as_seeds(given: Any, count: int) -> Any:
+def _as_seeds(given: Any, count: int) -> Tensor:
     """PyG would read a NumPy mask as the nodes 0 and 1."""
     ids = torch.from_numpy(selected_ids(array := as_array(given), count, "node"))
     is_mask = array.dtype == bool
     return torch.zeros(count, dtype=torch.bool).index_fill_(0, ids, True) if is_mask else ids
 
 
-def _as_pairs(given: Any, sources: int, destinations: int) -> Any:
+def _as_pairs(given: Any, sources: int, destinations: int) -> Tensor:
     if len(given) != 2 or len(given[0]) != len(given[1]):
         raise InvalidValueError(
             f"edge_label_index takes two rows of equal length, not {given!r:.60}."
@@ -158,7 +161,7 @@ class GraphSource(Outlined):
     def __init__(self, g: Graph, typed: bool | None = None) -> None:
         super().__init__(g, g, is_typed(data_of(g).schema) if typed is None else typed)
 
-    def complete(self, batch: Any, out: Any) -> None:
+    def complete(self, batch: PygData, out: Output) -> None:
         graph = data_of(self.graph)
         sets = graph.node_features, graph.edge_features
         sides = zip(sets, self.stores_of(batch), self.ids_of(out), strict=True)

@@ -8,22 +8,25 @@ from operator import methodcaller
 from typing import Any
 
 import torch
+from torch_geometric.data.storage import BaseStorage
 from torch_geometric.index import index2ptr, ptr2index
 
+from ....core.aliases import Tensor
 from ....core.errors import InvalidValueError
 from ....core.ids import is_tensor
+from ..aliases import PygData
 
 _NAMES = "adj_t", "adj"
 # Only these read a COO tensor that has not been coalesced, which would renumber its edges.
 _CELLS, _VALUES = methodcaller("_indices"), methodcaller("_values")
 
 
-def edge_stores(data: Any) -> list[tuple[Any, Any]]:
+def edge_stores(data: PygData) -> list[tuple[Any, Any]]:
     """Return each edge type and its store. That of a `Data` is None."""
     return list(data.edge_items()) if hasattr(data, "edge_types") else [(None, data._store)]
 
 
-def matrices_in(store: Any) -> list[str]:
+def matrices_in(store: BaseStorage) -> list[str]:
     """Return the names of a store's sparse adjacencies."""
     found = [name for name in _NAMES if name in store]
     sparse = [name for name in found if _is_sparse(store[name])]
@@ -35,7 +38,7 @@ def matrices_in(store: Any) -> list[str]:
     return sparse
 
 
-def edges_of(store: Any, name: str) -> Any:
+def edges_of(store: BaseStorage, name: str) -> Tensor:
     """Return the `edge_index` of a matrix."""
     matrix = store[name]
     if not is_tensor(matrix):
@@ -56,7 +59,7 @@ def values_of(matrix: Any) -> Any:
     return _VALUES(matrix) if is_loose else matrix.values()
 
 
-def with_edge_lists(data: Any, blank: bool = False) -> Any:
+def with_edge_lists(data: PygData, blank: bool = False) -> PygData:
     """Return a shallow copy that has an `edge_index` in place of each matrix.
 
     The values become `edge_weight`. A `blank` list has only its length, and costs nothing.
@@ -87,7 +90,7 @@ def with_edge_lists(data: Any, blank: bool = False) -> Any:
     return result
 
 
-def storage_order(store: Any, name: str, sources: Any, destinations: Any) -> Any:
+def storage_order(store: BaseStorage, name: str, sources: Tensor, destinations: Tensor) -> Tensor:
     """Return the order in which a matrix like this one keeps these edges."""
     major, minor = sources, destinations
     if (name == "adj_t") != (getattr(store[name], "layout", None) == torch.sparse_csc):
@@ -95,7 +98,9 @@ def storage_order(store: Any, name: str, sources: Any, destinations: Any) -> Any
     return torch.argsort((major.long() << 32) + minor, stable=True)
 
 
-def matrix_like(store: Any, name: str, edge_index: Any, ids: Any, sizes: tuple[int, int]) -> Any:
+def matrix_like(
+    store: BaseStorage, name: str, edge_index: Tensor, ids: Tensor, sizes: tuple[int, int]
+) -> Any:
     """Return a batch's edges as a matrix of the same kind, with the values of the edges `ids`."""
     whole, order = store[name], storage_order(store, name, *edge_index)
     step = -1 if name == "adj_t" else 1

@@ -4,10 +4,13 @@ import copy
 from collections.abc import Collection
 from typing import Any
 
+from torch_geometric.data import EdgeAttr, FeatureStore, GraphStore, TensorAttr
+
 from ....api.build import heterograph
 from ....api.graph import Graph
 from ....core.errors import InvalidValueError, unknown_name
 from ....core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
+from ..aliases import Output, PygData
 from .graphs import Outlined
 
 _PLAIN = DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
@@ -15,7 +18,7 @@ _LAYOUTS = "csc", "coo", "csr"  # PyG's preference, which decides the edge ids
 
 
 class StoreSource(Outlined):
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: tuple[FeatureStore, GraphStore]) -> None:
         self._features, edges = data
         layouts: dict[Any, Any] = {}
         for attr in sorted(
@@ -46,7 +49,7 @@ class StoreSource(Outlined):
                     g.ndata[name] = values
         return g
 
-    def complete(self, batch: Any, out: Any) -> None:
+    def complete(self, batch: PygData, out: Output) -> None:
         stores, ids, asked = self.stores_of(batch), self.ids_of(out), []
         for attr in self._features.get_all_tensor_attrs():
             if (place := self._place(attr)) and (rows := ids[place[0]][place[1]]) is not None:
@@ -57,7 +60,7 @@ class StoreSource(Outlined):
             if attr.attr_name in ("n_id", "e_id") or attr.attr_name not in store:
                 store[attr.attr_name] = values
 
-    def _place(self, attr: Any) -> tuple[int, int] | None:
+    def _place(self, attr: TensorAttr) -> tuple[int, int] | None:
         """Return 0 for a tensor of nodes or 1 for one of edges, and the index of its type."""
         g, group = self.graph, attr.group_name
         if not self.typed:
@@ -71,7 +74,7 @@ class StoreSource(Outlined):
         is_per_edge = self._rows(attr) in (None, g.num_edges(group))
         return (1, self.types.edges.index(group)) if is_per_edge else None
 
-    def _rows(self, attr: Any) -> int | None:
+    def _rows(self, attr: TensorAttr) -> int | None:
         if (key := (attr.group_name, attr.attr_name)) not in self._sizes:
             size = self._features.get_tensor_size(_at(attr, None))
             self._sizes[key] = size[0] if size else None
@@ -91,14 +94,14 @@ class StoreSource(Outlined):
         return counts
 
 
-def _edges(store: Any, attr: Any) -> Any:
+def _edges(store: GraphStore, attr: EdgeAttr) -> Any:
     first, second = store.get_edge_index(attr)
     if (layout := attr.layout.value) == "coo":
         return first, second
     return layout, (first, second, ()) if layout == "csr" else (second, first, ())
 
 
-def _at(attr: Any, index: Any) -> Any:
+def _at(attr: TensorAttr, index: Any) -> TensorAttr:
     attr = copy.copy(attr)
     attr.index = index
     return attr
