@@ -5,7 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from cugraph_sampling.io.parts import read_part, write_parts
+from cugraph_sampling.io.parts import write_parts
+from cugraph_sampling.io.parts.reading import read_part
 
 from . import edge_files
 from .fresh import measure

@@ -1,4 +1,4 @@
-"""One hop of a mini-batch, as a view of the engine's batch."""
+"""`Block`: one hop of a mini-batch."""
 
 from collections.abc import Hashable, MutableMapping, Sequence
 from typing import Any
@@ -92,8 +92,12 @@ class Block(TypedEdges):
         with device.activate():
             picks = data.picks.only(device.put(kept), device)
             ids = device.put(rows_in_groups(offsets, np)[kept])
-        edges = Selection(data.edge_features, ids, picks.offsets, device, store_ids, None, True)
-        self._data = data.changed(device, picks, *data.feature_sets[:2], edges)
+        edges = Selection(
+            data.edge_features, ids, picks.offsets, device, store_ids, serves_one_batch=True
+        )
+        self._data = data.changed(
+            device, picks, data.source_features, data.destination_features, edges
+        )
 
     def to(self, device: DeviceLike, **kwargs: Any) -> "Block":
         """This block on "cpu" or "cuda". Features not yet gathered arrive there on access."""

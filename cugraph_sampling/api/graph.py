@@ -100,7 +100,8 @@ class Graph(TypedEdges):
 
     def node_labels(self, ntype: TypeName | None = None, positions: IdsLike | None = None) -> Array:
         """The label at each position, or at `positions` alone, as a NumPy array."""
-        labels = self._data.labels_of(node_type := self._data.schema.node_type(ntype))
+        node_type = self._data.schema.node_type(ntype)
+        labels = self._data.labels_of(node_type)
         if positions is None:
             return lists.as_numpy(labels.values).copy()
         return labels.at(

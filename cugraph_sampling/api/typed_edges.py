@@ -1,7 +1,8 @@
-"""The reading interface that graphs and blocks share."""
+"""The methods that `Graph` and `Block` share."""
 
 import contextlib
 from collections.abc import Callable, Hashable, Iterator, MutableMapping, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import Any, Self
 
@@ -73,20 +74,18 @@ class TypedEdges:
     @property
     def srcnodes(self) -> TypesView:
         """`srcnodes[ntype].data` has one type's features; `srcnodes(ntype)` its ids."""
-        return TypesView(self._data.source_features, self._source_type)
+        return TypesView(self._data.source_features, partial(self._type_on_side, 0))
 
     @property
     def dstnodes(self) -> TypesView:
         """`dstnodes[ntype].data` has one type's features; `dstnodes(ntype)` its ids."""
-        return TypesView(self._data.destination_features, self._destination_type)
+        return TypesView(self._data.destination_features, partial(self._type_on_side, 1))
 
-    def _source_type(self, ntype: TypeName | None) -> int:
-        is_clear = ntype is None and len(side := self._side(0)) == 1
-        return side[0] if is_clear else self._data.schema.node_type(ntype)
-
-    def _destination_type(self, ntype: TypeName | None) -> int:
-        is_clear = ntype is None and len(side := self._side(1)) == 1
-        return side[0] if is_clear else self._data.schema.node_type(ntype)
+    def _type_on_side(self, end: int, ntype: TypeName | None) -> int:
+        """The type may be left out if that side has only one."""
+        if ntype is None and len(self._side(end)) == 1:
+            return self._side(end)[0]
+        return self._data.schema.node_type(ntype)
 
     def _side(self, end: int) -> Sequence[int]:
         """The source (0) or destination (1) node types."""
@@ -191,11 +190,8 @@ class TypedEdges:
         """`(u, v)` for "coo"; `(indptr, indices, edge ids)` for "csr" and "csc"."""
         if one_of(fmt, "fmt", ("coo", "csr", "csc")) == "coo":
             return tuple(self.all_edges(etype=etype))
-        edge_type, end, xp = (
-            self._data.schema.edge_type(etype),
-            int(fmt == "csc"),
-            self._data.device.xp,
-        )
+        edge_type, xp = self._data.schema.edge_type(etype), self._data.device.xp
+        end = 1 if fmt == "csc" else 0
         with self._data.device.activate():
             ends = self._data.ends_of(edge_type)
             order = xp.argsort(ends[end], kind="stable")
@@ -315,6 +311,7 @@ class TypedEdges:
         return graph
 
     def __getitem__(self, etype: EdgeType) -> "TypedEdges":
+        """One edge type and the nodes of its ends."""
         raise NotImplementedError
 
     __iter__ = None  # or Python would try g[0], g[1] and so on

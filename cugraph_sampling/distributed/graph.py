@@ -60,7 +60,7 @@ def load(path: PathName, verify: bool = False) -> Graph:
 
 
 def _own_part(path: PathName, rank: int, ranks: int, verify: bool) -> Part:
-    from ..io.parts import count_parts, read_part
+    from ..io.parts.reading import count_parts, read_part
 
     if (parts := count_parts(path)) != ranks:
         raise InvalidValueError(

@@ -35,11 +35,11 @@ class Contents(ABC):
 
     @abstractmethod
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
-        """Return the sources and destinations of one type. They may be narrow, and shared."""
+        """Return one type's sources and destinations, which may be int32. Do not write to them."""
 
     @abstractmethod
     def all_ends(self) -> tuple[Array, Array]:
-        """Return the same for all types, end to end."""
+        """Return the sources and destinations of all edges, type after type."""
 
     @property
     @abstractmethod
@@ -51,7 +51,7 @@ class Contents(ABC):
         """Return the same edges and features. An assignment to one does not reach the other."""
 
     def tensors_of(self, edge_type: int) -> tuple[Tensor, Tensor]:
-        """Return the same as int64 copies, which users may write to."""
+        """Return one type's sources and destinations as int64 copies, which users may write to."""
         sources, destinations = self.ends_of(edge_type)
         return copied_ids(sources), copied_ids(destinations)
 
@@ -79,7 +79,7 @@ def edge_cache_of(contents: Contents) -> Cache:
 
 
 class BlockData(Contents):
-    """One hop's picks, each pointing at the node that sampled it."""
+    """The edges that one hop sampled, each pointing at the node that sampled it."""
 
     # On the last block: an array on the host, or a dict of them by type.
     input_ids: Any = None
@@ -117,7 +117,8 @@ class BlockData(Contents):
         if self.device.is_cuda:
             return super().tensors_of(edge_type)
         sources, destinations = self.picks.ends_of(edge_type)  # these are copies already
-        return (from_numpy := torch().from_numpy)(sources), from_numpy(destinations)
+        from_numpy = torch().from_numpy
+        return from_numpy(sources), from_numpy(destinations)
 
 
 class GraphData(Contents):

@@ -73,7 +73,8 @@ def _add_with_reverses(
 def _end_to_end(first: Any, second: Any) -> Any:
     if is_tensor(first):
         return torch().cat([first, second])
-    with (device := device_of(first)).activate():
+    device = device_of(first)
+    with device.activate():
         return device.xp.concatenate([first, second])
 
 
@@ -103,5 +104,6 @@ def _looks_undirected(graph: GraphData) -> bool:
             return False
         return bool(((u[:half] == v[half:]) & (v[:half] == u[half:])).all())
 
+    types = graph.filled_edge_types()
     with graph.device.activate():
-        return bool(types := graph.filled_edge_types()) and all(map(is_mirrored, types))
+        return bool(types) and all(map(is_mirrored, types))

@@ -53,7 +53,8 @@ def given_arrays(graph: GraphData, data: Any, new: Additions) -> dict[Triple, An
             )
         if (triple := _triple(graph, key)) in found:
             raise InvalidValueError(f"{triple!r} is named twice. Keep one entry.")
-        u, v, features = pair if len(pair) == 3 else (*pair, None)
+        u, v, *rest = pair
+        features = rest[0] if rest else None
         found[triple] = checked_ends(graph, new, triple, u, v), _columns(features)
     return found
 
@@ -64,7 +65,8 @@ def checked_ends(
     ends = [checked_ids(ids, None, noun) for ids, noun in ((u, "source"), (v, "destination"))]
     count = count_pairs(ends[0], ends[1], may_repeat_one=True)
     for end, ids in enumerate(ends):
-        with (device := device_of(ids)).activate():
+        device = device_of(ids)
+        with device.activate():
             ends[end] = device.xp.broadcast_to(ids, (count,))
             _reach(graph, new, triple[2 * end], int(ids.max()) + 1 if count else 0)
     return ends[0], ends[1]
@@ -87,8 +89,9 @@ def _reach(graph: GraphData, new: Additions, name: TypeName, count: int) -> None
     if name not in graph.schema.node_types:
         new.counts[name] = max(count, new.counts.get(name, 0))
         return
-    labels = graph.labels_of(t := graph.schema.node_type(name))
-    if count <= new.counts.get(name, known := graph.snapshot.count_nodes(t)):
+    t = graph.schema.node_type(name)
+    labels, known = graph.labels_of(t), graph.snapshot.count_nodes(t)
+    if count <= new.counts.get(name, known):
         return
     new.counts[name] = count
     if graph.labels is None:

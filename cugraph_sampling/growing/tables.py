@@ -51,13 +51,9 @@ class Table:
         encoding: str | None = None,
     ) -> None:
         self.data, self.key, self.time, self.links = data, key, time, links
-        self.delimiter, self.decimal, self.date_format, self.encoding = (
-            delimiter,
-            decimal,
-            date_format,
-            encoding,
-        )
-        roles_of(self)
+        self.delimiter, self.decimal = delimiter, decimal
+        self.date_format, self.encoding = date_format, encoding
+        roles_of(self)  # for its checks
 
     def __repr__(self) -> str:
         data = f"{len(self.data):,} rows" if is_frame(self.data) else repr(self.data)
@@ -228,7 +224,8 @@ def _with_rows(
                 _check_link(triple, columns, roles, new)
                 own, found, lost = _follow(rows, columns, labels[target], target, dangling)
                 new.add_edges(triple, (own + firsts[rows.name], found), {}, with_reverse=True)
-                skipped += [f"{lost:,} of {rows.name}.{triple[1]}"] * bool(lost)
+                if lost:
+                    skipped.append(f"{lost:,} of {rows.name}.{triple[1]}")
     is_append = bool(recipe.options["tables"])
     recipe = recipe._replace(options={**recipe.options, "tables": list(map(list, roles.items()))})
     result = grown(graph, new, recipe)

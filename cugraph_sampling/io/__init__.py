@@ -8,6 +8,6 @@ The package may import `sampling`, `graphs`, `engine` and `core`. Importing it l
 nor pandas.
 """
 
-from .errors import FileFormatError, MissingFileError, UnreadableFileError
+from .errors import FileFormatError
 
-__all__ = ["FileFormatError", "MissingFileError", "UnreadableFileError"]
+__all__ = ["FileFormatError"]

@@ -131,7 +131,10 @@ def _update(
     across: CrossReducer,
     node_function: UserFunction | None,
 ) -> None:
-    """Nothing is written until all is computed, so that no type reads another's result."""
+    """Pass the messages of several edge types, and join them `across` types at each node.
+
+    Nothing is written until all is computed, so that no type reads another's result.
+    """
     found = defaultdict[int, dict[Hashable, list[Tensor]]](lambda: defaultdict(list))
     reached = dict[tuple[int, Hashable], Tensor]()
     for t, (message, reducer, own_function) in functions.items():
@@ -266,7 +269,7 @@ def after_reducing(
     reduced: dict[Hashable, Tensor],
     function: UserFunction | None,
 ) -> dict[Hashable, Tensor]:
-    """Return what a node function makes of it and of the nodes' features."""
+    """Return what a node function makes of the reduced messages and the nodes' features."""
     if function is None:
         return reduced
     features = contents.destination_features

@@ -1,6 +1,6 @@
 """Layers that train on blocks and graphs. `cugraph_sampling.nn` stands in for `dgl.nn`.
 
-This folder may import `sampling`, `graphs`, `engine` and `core`.
+They are built on `messages`. This folder may import `api` and everything below it.
 """
 
 from ..core.errors import import_extra as _import_extra

@@ -28,17 +28,16 @@ def edge_softmax(
     With `eids`, `logits` belong to those edges alone. A graph with several edge types takes and
     gives a dict by type, and a node's edges of all those types compete.
     """
-    contents, end = (
-        checked_contents(graph),
-        int(one_of(norm_by, "norm_by", ("dst", "src")) == "dst"),
-    )
+    contents = checked_contents(graph)
+    end = 1 if one_of(norm_by, "norm_by", ("dst", "src")) == "dst" else 0
     schema, offsets = contents.schema, contents.feature_sets[end].offsets
     by_type = logits if isinstance(logits, Mapping) else {None: logits}
     if not is_all(eids) and len(by_type) != 1:
         raise InvalidValueError("eids belong to one edge type. Give logits for that type alone.")
     nodes, triples = [], []
     for name, part in by_type.items():
-        edges = edges_of(contents, t := schema.edge_type(name))
+        t = schema.edge_type(name)
+        edges = edges_of(contents, t)
         own = edges.destinations if end else edges.sources
         if not is_all(eids):
             own = own[torch.from_numpy(host_ids(eids, len(own), "edge")).to(own.device)]

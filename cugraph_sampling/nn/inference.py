@@ -103,10 +103,11 @@ def _blocks(
     """Yield at least one block, each with the position of its first destination of each type."""
     plan, offsets = plan_for(graph, Settings((-1,))), graph.snapshot.node_offsets
     for start in range(0, max(graph.snapshot.num_nodes, 1), size):
-        own = (bounds := offsets.clip(start, start + size)) - start
+        bounds = offsets.clip(start, start + size)
+        own = bounds - start
         firsts = (bounds - offsets)[:-1].clip(0, graph.snapshot.node_counts)
         ids = rows_in_groups(own, np) + spread(firsts, own, int(own[-1]), np)
-        (data,) = blocks_of(graph, plan.run(Seeds(Nodes(ids, own), False), 0))
+        (data,) = blocks_of(graph, plan.run(Seeds(Nodes(ids, own), repeats=False), 0))
         if device is not None:
             data = block_data(Block(data).to(device))
         whole = _AllInEdges(data.schema, data.device, data.picks, *data.feature_sets)

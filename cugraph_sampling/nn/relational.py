@@ -198,7 +198,7 @@ class RelationalConv(nn.Module):
                 yield Term(part, own_matrices, sizes, target, places)
 
     def _unused(self, schema: Schema, terms: list[Term]) -> list[Tensor]:
-        """These get a gradient of zeros, as DistributedDataParallel needs one for each."""
+        """Return the parameters that no term reads. DistributedDataParallel needs their zeros."""
         own = {schema.node_types[term.target] for term in terms if term.destinations is None}
         widths = {str(term.rows.shape[1]) for term in terms if term.destinations is not None}
         names = self._schema.node_types
@@ -378,7 +378,8 @@ def _chunks(term: Term) -> Iterator[tuple[slice, list[int], list[int]]]:
     for t, left in enumerate(term.sizes):
         while left:
             types.append(t)
-            sizes.append(size := min(left, first + most - stop))
+            size = min(left, first + most - stop)
+            sizes.append(size)
             stop, left = stop + size, left - size
             if stop == first + most:
                 yield slice(first, stop), types, sizes

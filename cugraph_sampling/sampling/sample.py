@@ -98,7 +98,7 @@ class Sample:
 
     def _blocks(self) -> list[Block]:
         backend = backend_for(self._batch.snapshot, self._backend)
-        return list(map(Block, blocks_of(self._graph, numbered(self._batch, backend))))
+        return list(map(Block, blocks_of(self._graph, _relabeled(self._batch, backend))))
 
 
 def uniform_neighbor_sample(
@@ -150,13 +150,13 @@ def to_blocks(sample: Sample) -> list[Block]:
 
 
 def edge_columns(batch: Batch) -> dict[str, Array]:
-    """Return the edges of a batch whose nodes are not numbered, with their ends as positions."""
+    """Return the edges of a batch whose nodes are not relabeled, with their ends as positions."""
     names = "source", "destination", "edge_type", "edge_id", "hop"
     return {name: _column(batch, name) for name in names}
 
 
 def _column(batch: Batch, name: str) -> Array:
-    """The result is always a copy, so writing to it changes nothing else."""
+    """Return a copy of one column of `edge_columns`, which a user may write to."""
     snapshot, xp = batch.snapshot, batch.snapshot.device.xp
     types = np.arange(len(snapshot.schema.triples), dtype=np.int32)
     own_end, other_end = ("source", "destination")[:: 1 if batch.direction == "out" else -1]
@@ -172,8 +172,11 @@ def _column(batch: Batch, name: str) -> Array:
         return xp.concatenate(parts, dtype=np.int32 if name in ("edge_type", "hop") else np.int64)
 
 
-def numbered(batch: Batch, backend: Backend) -> Batch:
-    """Give each layer all nodes reached before it, with the edges of their first expansion."""
+def _relabeled(batch: Batch, backend: Backend) -> Batch:
+    """Relabel the main call's batch, so that it can be viewed as blocks.
+
+    Each hop's destinations become all nodes reached before it, with the edges that each drew first.
+    """
     device, layers = batch.snapshot.device, list[Layer]()
     reached_types = batch.snapshot.schema.ends(batch.direction)[1]
     with device.activate():

@@ -121,7 +121,8 @@ def _walk(
     what = of_type("node", schema.node_types[first])
     starts = host_ids(nodes, graph.snapshot.count_nodes(first), what)
     values = None if prob is None else edge_values(graph, Names(prob), "out")[0]
-    starts += (base := int(graph.snapshot.node_offsets[first]))
+    base = int(graph.snapshot.node_offsets[first])
+    starts += base
     walk = Walk(starts, base, edge_types, np.zeros_like(edge_types), key_for(random_state), values)
     return walk, np.append(first, schema.destination_types[edge_types])
 

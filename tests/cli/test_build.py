@@ -4,7 +4,7 @@ import pytest
 
 import cugraph_sampling as cs
 from cugraph_sampling import Graph
-from cugraph_sampling.io.parts import read_part
+from cugraph_sampling.io.parts.reading import read_part
 
 FLAGS = "--columns source,type,destination,weight,time --add-reverse"
 

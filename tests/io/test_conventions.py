@@ -9,7 +9,8 @@ import pytest
 import cugraph_sampling as cs
 from cugraph_sampling import Graph
 from cugraph_sampling.io import FileFormatError
-from cugraph_sampling.io.parts import read_part, write_parts
+from cugraph_sampling.io.parts import write_parts
+from cugraph_sampling.io.parts.reading import read_part
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import cugraph_sampling as cs
-from cugraph_sampling.io.parts import count_parts, write_parts
+from cugraph_sampling.io.parts import write_parts
+from cugraph_sampling.io.parts.reading import count_parts
 from cugraph_sampling.io.store.arrays import ArrayWriter
 from tests.support.graphs import edges_of, graph_g
 

@@ -8,7 +8,8 @@ import scipy.sparse
 
 import cugraph_sampling as cs
 from cugraph_sampling.io import FileFormatError
-from cugraph_sampling.io.parts import read_part, write_parts
+from cugraph_sampling.io.parts import write_parts
+from cugraph_sampling.io.parts.reading import read_part
 
 
 def matrix(kind, *lines):

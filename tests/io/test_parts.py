@@ -17,7 +17,8 @@ import cugraph_sampling as cs
 from cugraph_sampling import Graph
 from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.core.errors import StoreError
-from cugraph_sampling.io.parts import count_parts, read_part, write_parts
+from cugraph_sampling.io.parts import write_parts
+from cugraph_sampling.io.parts.reading import count_parts, read_part
 from cugraph_sampling.io.pipeline import reporting_progress
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

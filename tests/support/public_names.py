@@ -18,6 +18,8 @@ MODULES = [
     "cugraph_sampling.ops",
     "cugraph_sampling.random",
     "cugraph_sampling.utils",
+    "cugraph_sampling.io",
+    "cugraph_sampling.io.parts",
     "cugraph_sampling.distributed",
     "cugraph_sampling.interop.cugraph",
     "cugraph_sampling.interop.pyg",

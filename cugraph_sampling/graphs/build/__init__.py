@@ -1,4 +1,4 @@
-"""The functions that make a graph from arrays or from a data frame.
+"""Lays out a graph's data from arrays or from a data frame. Every builder ends in `assembly`.
 
-They may import the rest of `graphs`, except `ops`.
+The public builders are in `api`. This folder may import the rest of `graphs`, except `ops`.
 """

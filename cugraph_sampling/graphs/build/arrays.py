@@ -41,7 +41,8 @@ def as_pair(edges: Any) -> tuple[Any, tuple[int, int]]:
         if len(ids):
             if len(ids) != total or counts_of(ids.astype(np.int64), total, xp).max() > 1:
                 raise InvalidValueError(f"Give each edge id from 0 to {total - 1:,} once, or none.")
-            own, others = own[order := xp.argsort(ids)], others[order]
+            order = xp.argsort(ids)
+            own, others = own[order], others[order]
     rows = len(starts) - 1
     return ((own, others), (rows, 0)) if form == "csr" else ((others, own), (0, rows))
 

@@ -32,6 +32,8 @@ class Relation:
 
 @dataclass(frozen=True)
 class Blueprint:
+    """What a builder has read and checked, for `assemble` to lay out."""
+
     counts: Mapping[TypeName, int]
     relations: Mapping[Triple, Relation]
     device: Device

@@ -105,18 +105,20 @@ def on_device(graph: GraphData, device: Device) -> GraphData:
 
 
 def blocks_of(graph: GraphData, batch: Batch) -> list[BlockData]:
-    """View a numbered batch as blocks, the outermost first."""
+    """View a relabeled batch as blocks, the outermost first."""
     schema = graph.schema.turned if batch.direction == "out" else graph.schema
     nodes, device, blocks = graph.node_features, batch.snapshot.device, []
     for layer in reversed(batch.layers):
         picks, inner, outer = layer.picks, layer.frontier, layer.reached
         assert outer is not None
-        features = (
-            Selection(nodes, outer.ids, outer.offsets, device, True, outer.owners, True),
-            Selection(nodes, inner.ids, inner.offsets, device, True, inner.owners, True),
-            Selection(
-                graph.edge_features, picks.stored_edge_ids, picks.offsets, device, True, None, True
-            ),
+        sources = Selection(
+            nodes, outer.ids, outer.offsets, device, owners=outer.owners, serves_one_batch=True
         )
-        blocks.append(BlockData(schema, device, picks, *features))
+        destinations = Selection(
+            nodes, inner.ids, inner.offsets, device, owners=inner.owners, serves_one_batch=True
+        )
+        edges = Selection(
+            graph.edge_features, picks.stored_edge_ids, picks.offsets, device, serves_one_batch=True
+        )
+        blocks.append(BlockData(schema, device, picks, sources, destinations, edges))
     return blocks

@@ -109,7 +109,9 @@ def without_parallel_edges(
     with graph.device.building():
         merged = [_merged(graph, t) for t in range(len(triples))]
         firsts = xp.concatenate([xp.empty(0, np.int64), *(first for first, _, _ in merged)])
-    result = with_edges(graph, firsts, offsets_of([len(first) for first, _, _ in merged]), False)
+    result = with_edges(
+        graph, firsts, offsets_of([len(first) for first, _, _ in merged]), store_ids=False
+    )
     for t, (_, new_ids, counts) in enumerate(merged):
         for name in graph.edge_features.names(t) if aggregator != "arbitrary" else ():
             values = _summed(graph.edge_features.read(name, t), name, new_ids, counts, aggregator)

@@ -112,7 +112,8 @@ def subgraph_data(
         edges = edges.taken(order, edges.offsets)
     columns = nodes, edges.neighbors, edges.rows, edges.edge_ids
     out = source.ordered(SamplerOutput(*map(to_tensor, columns)))
-    batch = copy.copy(whole := source.template())
+    whole = source.template()
+    batch = copy.copy(whole)
     for name, values in whole.items():
         is_list = isinstance(values, list | tuple) or (
             isinstance(values, np.ndarray) and values.dtype.kind not in "biufc"

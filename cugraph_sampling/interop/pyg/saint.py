@@ -83,7 +83,8 @@ class _SaintLoader(torch.utils.data.DataLoader[Any], ABC):
             return self._estimate(graph)
         path = files.path_under(self.save_dir, self._file_name(graph))
         if not path.exists():
-            files.save(norms := self._estimate(graph), path)
+            norms = self._estimate(graph)
+            files.save(norms, path)
             return norms
         norms = files.load(path)
         shapes = [x.shape for x in norms if is_tensor(x)] if isinstance(norms, tuple) else None

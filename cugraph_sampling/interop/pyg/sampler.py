@@ -136,7 +136,7 @@ class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ig
         fanouts = parse_fanouts(hops or [0], "num_neighbors")
         settings = Settings(fanouts, "in", self.replace, Onward.NEW_NODES, disjoint=self.disjoint)
         strategy = "uniform" if self._names.time is None else self.temporal_strategy
-        options = parse_options(settings, self._names, False, None, strategy)
+        options = parse_options(settings, self._names, strict=False, temporal_strategy=strategy)
         if self.disjoint and self.subgraph_type == "induced":
             raise InvalidValueError(
                 "subgraph_type='induced' cannot be disjoint or temporal. Use 'directional'."

@@ -3,7 +3,6 @@
 This folder may import the rest of `io`, `graphs` and `core`.
 """
 
-from .reading import Part, count_parts, read_part
 from .writing import write_parts
 
-__all__ = ["Part", "count_parts", "read_part", "write_parts"]
+__all__ = ["write_parts"]

@@ -78,7 +78,9 @@ class GATConv(NeedsInEdges):
         else:
             queries = (self.fc if is_shared else self.fc_dst)(targets).unflatten(-1, self._shape)
         logits = (values * self.attn_l).sum(-1, keepdim=True).index_select(0, edges.sources)
-        logits = logits + (queries * self.attn_r).sum(-1, True).index_select(0, edges.destinations)
+        logits = logits + (queries * self.attn_r).sum(-1, keepdim=True).index_select(
+            0, edges.destinations
+        )
         shares = softmax_within(edges.destinations, len(targets), self.leaky_relu(logits))
         shares = self.attn_drop(shares)
         if (scales := per_edge(edges, edge_weight, sources)) is not None:

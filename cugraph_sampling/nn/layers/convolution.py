@@ -59,7 +59,8 @@ class GraphConv(NeedsInEdges):
                 "This layer has a matrix of its own. Make it with weight=False, or pass none."
             )
         matrix = self.weight if weight is None else weight
-        rows, power = both_ends(edges, feat, False)[0], -0.5 if self._norm == "both" else -1.0
+        rows, _ = both_ends(edges, feat, needs_targets=False)
+        power = -0.5 if self._norm == "both" else -1.0
         scales = per_edge(edges, edge_weight, rows)
         if self._norm in ("left", "both") and len(edges):
             rows = _normalized(rows, graph.out_degrees(), power)

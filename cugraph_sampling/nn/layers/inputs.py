@@ -41,7 +41,7 @@ def both_ends(
 
 
 def per_edge(edges: Edges, values: Tensor | None, like: Tensor) -> Tensor | None:
-    """Weights from a frame are float64, and must not widen the rows `like`."""
+    """Return checked edge weights. Those from a frame are float64, and get the type of `like`."""
     if values is None:
         return None
     weights = checked_rows(values, len(edges), "edge", edges.sources)

@@ -141,7 +141,8 @@ def _names_pairs(given: Any) -> bool:
 
 def _as_seeds(given: Any, count: int) -> Tensor:
     """PyG would read a NumPy mask as the nodes 0 and 1."""
-    ids = torch.from_numpy(selected_ids(array := as_array(given), count, "node"))
+    array = as_array(given)
+    ids = torch.from_numpy(selected_ids(array, count, "node"))
     is_mask = array.dtype == bool
     return torch.zeros(count, dtype=torch.bool).index_fill_(0, ids, True) if is_mask else ids
 
