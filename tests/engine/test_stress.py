@@ -10,7 +10,7 @@ import pytest
 
 import cugraph_sampling as cs
 from cugraph_sampling.api.graph import data_of
-from cugraph_sampling.engine.backends.cpu import scratch
+from cugraph_sampling.engine.backends.cpu import workspace
 from tests.support.graphs import contents, edges_of, rows_of, skewed_graph
 from tests.support.processes import python
 
@@ -148,5 +148,5 @@ def test_the_relabel_table_starts_afresh_before_it_overflows():
     g = skewed_graph()
     expected = batch(g, 0)
     for room in (10, 9000, 30_000):  # it runs out at once, or after a batch or two
-        scratch.idle[-1]._floor[0] = 2**32 - room
+        workspace.idle[-1]._floor[0] = 2**32 - room
         assert batch(g, 0) == batch(g, 0) == expected
