@@ -61,9 +61,10 @@ def _edges(backend: str, **options: Any) -> list[Array]:
     return [sample.sources, sample.destinations, sample.edge_type, sample.edge_id, sample.hop]
 
 
-def _one_hop(backend: str, **options: Any) -> list[Array]:
+def _one_hop(backend: str, graph: Graph | None = None, **options: Any) -> list[Array]:
+    graph = small_graph() if graph is None else graph
     drawn = sample_neighbors(
-        small_graph(), _seeds(), 2, random_state=_RANDOM_STATE, backend=backend, **options
+        graph, _seeds(), 2, random_state=_RANDOM_STATE, backend=backend, **options
     )
     frame = drawn.cpu().edgelist(library="pandas")
     return [frame[column].to_numpy() for column in frame]
@@ -107,7 +108,9 @@ def _from_store(backend: str) -> list[Array]:
     with tempfile.TemporaryDirectory(prefix="cugraph-sampling-") as folder:
         path = Path(folder, "graph")
         small_graph().save(path)
-        return _edges(backend, graph=load(path), edge_dir="in")  # the direction that is stored
+        graph = load(path)
+        # Weights make the engine check the whole store, which has a kernel of its own.
+        return [*_edges(backend, graph=graph), *_one_hop(backend, graph, prob="value")]
 
 
 def _walks(backend: str) -> Iterator[Array]:
