@@ -291,7 +291,7 @@ def _column_for(
     theirs = features.column(name, other)
     if features.mirrors.other_type(group) == other:
         return own or (theirs if hides_edges else None)
-    is_stale = own and theirs.is_assigned and not own.is_assigned
+    is_stale = own and theirs.is_changed and not own.is_changed
     if features.size(group) and (
         (hides_edges and not own) or (is_stale and triple == reverse_triple(partner))
     ):

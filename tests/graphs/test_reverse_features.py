@@ -1,5 +1,6 @@
 """An edge and its mirror are one edge, with one column for each feature."""
 
+import json
 import pickle
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import cugraph_sampling as cs
 
@@ -180,6 +183,42 @@ def test_released_stores_open_with_their_shared_and_their_own_columns(fixture):
     assert cs.remove_edges(g, [0], "e").num_edges() == 2
 
 
+def test_an_undirected_store_of_version_2_keeps_the_mirrors_of_its_appends(tmp_path):
+    cs.graph(([0], [1]), undirected=True).append(([1, 2], [2, 3])).save(tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text()) | {"version": 2}
+    del manifest["mirrors"]
+    manifest["recipe"]["mirror_starts"] = [["_N", "_E", "_N", 2]]
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    g = cs.remove_edges(cs.load(tmp_path), [0, 5])
+    assert g.edge_index().T.tolist() == [[1, 2], [2, 1]]
+
+
+STEPS = {
+    "assign": lambda g, n: g.edges["e"].data.update(w=torch.arange(g.num_edges("e")) + n) or g,
+    "write": lambda g, n: (g.edges["e"].data["w"][n % 2 :].add_(1), g)[1],
+    "read": lambda g, _: (g.edata["w"], g)[1],
+    "remove": lambda g, n: cs.remove_edges(g, range(g.num_edges("e"))[n : n + 1], "rev_e"),
+    "append": lambda g, n: g.append({"e": ([n], [0], {"w": T([n])})}),
+    "subgraph": lambda g, _: g.subgraph([3, 2, 1, 0], store_ids=False),
+    "pickle": lambda g, _: pickle.loads(pickle.dumps(g)),
+}
+
+
+@given(st.lists(st.tuples(st.sampled_from(sorted(STEPS)), st.integers(0, 3)), max_size=8))
+def test_mirrors_stay_one_edge_through_any_steps(steps):
+    g = cs.heterograph({("n", "e", "n"): ([0, 0, 1, 3], [1, 1, 2, 3])}, add_reverse=True)
+    for name, number in [("assign", 0), *steps]:
+        g = STEPS[name](g, number)
+    weights, of_reverse = columns(g, "w")
+    assert weights == of_reverse
+    assert torch.equal(g.edge_index("e"), g.edge_index("rev_e").flip(0))
+    frontier = g.sample_neighbors(range(4), -1, prob="w", backend="numpy")
+    for etype in g.etypes:
+        assert (
+            sorted(frontier.edges[etype].data[cs.EID].tolist()) == np.flatnonzero(weights).tolist()
+        )
+
+
 def test_an_append_keeps_what_is_shared_and_what_is_not():
     g = built()
     g.edges["rev_e"].data["t"] = T([2, 2])
@@ -199,9 +238,10 @@ def test_an_export_gives_the_reverse_type_a_copy():
     assert [store.t.tolist() for store in data.edge_stores] == [[2, 10]] * 2
 
 
-def test_a_mask_that_cannot_reach_the_reverse_type_is_refused():
+@pytest.mark.parametrize("change", [assign, write])
+def test_a_mask_that_cannot_reach_the_reverse_type_is_refused(change):
     g = cs.edge_subgraph(built(), {"e": [0, 1], "rev_e": [1]})
-    assign(g, "m")
+    change(g, "m")
     with pytest.raises(cs.SamplingError, match="no longer hold the same edges"):
         drawn(g, "m")
 

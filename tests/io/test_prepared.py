@@ -48,6 +48,13 @@ def test_a_prepared_store_builds_nothing_and_gives_the_same_bits(g, tmp_path, no
     assert loaded.node_labels(positions=loaded.node_ids(labels)).tolist() == labels.tolist()
 
 
+def test_a_copy_of_a_prepared_graph_builds_nothing(g, tmp_path, nothing_is_built):
+    g.save(tmp_path, prepare=SAMPLERS)
+    expected = in_every_mode(g)
+    nothing_is_built()
+    assert in_every_mode(cs.load(tmp_path).clone()) == expected
+
+
 def test_an_unknown_key_is_named(g, tmp_path):
     g.save(tmp_path, prepare=[])
     for key in "", "é", "ü", "\ud800", 7:

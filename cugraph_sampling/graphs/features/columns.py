@@ -73,6 +73,13 @@ class Column:
         return is_tensor(values) and bool(values.requires_grad)
 
     @property
+    def is_changed(self) -> bool:
+        """Whether a user has assigned the column, or written to it."""
+        values = self.values
+        is_counted = is_tensor(values) and not values.is_inference()
+        return self.is_assigned or (is_counted and values._version > 0)
+
+    @property
     def version(self) -> object:
         """Something that stays equal until the values are written to. Call `track` first."""
         if not is_tensor(values := self.values):
