@@ -17,7 +17,7 @@ from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
 from ..graphs.ops.pairs import TakenCells, ends_on, home_of
 from ..sampling.negatives import forbidden_pairs, free_pairs
-from .links.births import Existing, existing
+from .links.node_times import Existing, existing
 from .links.pairs import ends_of_seeds, seed_edges_by_type
 from .links.pools import Pool
 

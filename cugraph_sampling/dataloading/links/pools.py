@@ -9,7 +9,7 @@ from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...graphs.contents import GraphData
 from ...graphs.ops.pairs import TakenCells, end_counts, ends_on, home_of, true_pairs
-from .births import Existing
+from .node_times import Existing
 
 T = TypeVar("T")
 
@@ -32,14 +32,14 @@ class Pool:
 
     def table(self, key: Hashable, build: Callable[[], T]) -> T:
         """Return a table over the ranks, which is kept for as long as they hold."""
-        cache = self.alive.births.cache if self.alive else None
+        cache = self.alive.node_times.cache if self.alive else None
         return self._home.derived((key, self.device), build, cache)
 
     def nodes(self, ranks: Array) -> Array:
-        return self._uploaded("nodes", self.alive.births.nodes)[ranks] if self.alive else ranks
+        return self._uploaded("nodes", self.alive.node_times.nodes)[ranks] if self.alive else ranks
 
     def ranks(self, nodes: Array) -> Array:
-        return self._uploaded("ranks", self.alive.births.ranks)[nodes] if self.alive else nodes
+        return self._uploaded("ranks", self.alive.node_times.ranks)[nodes] if self.alive else nodes
 
     def limits(self) -> Array:
         """Return the length of each pair's prefix, unless one is empty."""
@@ -54,7 +54,7 @@ class Pool:
         else:  # the graph would count them on the GPU
             ends = self._home.ends_of(self.edge_type)
             degrees = np.bincount(ends[self.end], minlength=self.count)
-        return degrees[self.alive.births.nodes] if self.alive else degrees
+        return degrees[self.alive.node_times.nodes] if self.alive else degrees
 
     def taken(self) -> TakenCells:
         """Return the type's edges, with a row per node at the other end and a column per rank."""

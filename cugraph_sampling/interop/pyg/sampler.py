@@ -29,7 +29,7 @@ from ...core.ids import as_array, is_tensor
 from ...core.keys import root_of
 from ...core.settable import Configured, Fixed, Setting, freeze
 from ...core.times import read_times
-from ...dataloading.links.births import Existing, existing
+from ...dataloading.links.node_times import Existing, existing
 from ...engine.batch import Nodes
 from ...engine.fanout import parse_fanouts
 from ...engine.plan import Settings
@@ -240,12 +240,12 @@ class NegativesInTime:
         if (alive := self._by_end[endpoint]) is None:
             return drawn
         alive, nodes = alive.at(np.arange(count) % len(alive.times)), drawn.cpu().numpy()
-        if len(late := np.flatnonzero(alive.births.ranks[nodes] >= alive.counts)):
+        if len(late := np.flatnonzero(alive.node_times.ranks[nodes] >= alive.counts)):
             nodes[late] = self._among(alive.at(late), endpoint)
         return torch.from_numpy(nodes)
 
     def _among(self, alive: Existing, endpoint: str) -> Array:
-        name, nodes = f"{endpoint}_weight", alive.births.nodes
+        name, nodes = f"{endpoint}_weight", alive.node_times.nodes
         sums, totals = None, alive.counts
         if (weights := getattr(self._given, name, None)) is not None:
             sums = draws.cumulative_weights(HOST.put(as_array(weights.double()))[nodes], name)

@@ -33,12 +33,12 @@ class NodeTimes(Table):
 class Existing(NamedTuple):
     """For each of some times, how many of a type's nodes exist by then."""
 
-    births: NodeTimes
+    node_times: NodeTimes
     times: Array
     counts: Array
 
     def at(self, rows: Array | slice) -> "Existing":
-        return Existing(self.births, self.times[rows], self.counts[rows])
+        return Existing(self.node_times, self.times[rows], self.counts[rows])
 
 
 def existing(graph: GraphData, name: Hashable, node_type: int, times: Array) -> Existing | None:
@@ -46,9 +46,9 @@ def existing(graph: GraphData, name: Hashable, node_type: int, times: Array) -> 
     count = graph.snapshot.count_nodes(node_type)
     if not (count and len(times) and graph.node_features.has(name, node_type)):
         return None
-    births = _node_times(graph, name, node_type)
-    counts = np.searchsorted(births.keys, births.clock.floor(times)[0], side="right")
-    return None if counts.min() == count else Existing(births, times, counts)
+    node_times = _node_times(graph, name, node_type)
+    counts = np.searchsorted(node_times.keys, node_times.clock.floor(times)[0], side="right")
+    return None if counts.min() == count else Existing(node_times, times, counts)
 
 
 def _node_times(graph: GraphData, name: Hashable, node_type: int) -> NodeTimes:
