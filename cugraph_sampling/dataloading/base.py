@@ -98,10 +98,11 @@ class BlockSampler(Sampler):
             if exclude_eids is not None:
                 options["exclude_eids"] = exclude_eids
             require_options(self.sample_blocks, options)
-        if "exclude_eids" in _parameters(self.sample_blocks):
+        method = self.sample_blocks
+        if "exclude_eids" in _parameters(getattr(method, "__func__", method)):
             options["exclude_eids"] = exclude_eids
         with graph.batch(self):
-            result = self.assign_lazy_features(self.sample_blocks(g, seed_nodes, **options))
+            result = self.assign_lazy_features(method(g, seed_nodes, **options))
             return delivered(result, graph, self.output_device)
 
     def _count_ids(self, graph: GraphData, type_name: Hashable) -> int | None:
@@ -138,7 +139,7 @@ def require_sampler(sampler: Any, arguments: str) -> None:
 
 
 def require_options(method: Callable[..., object], options: Mapping[str, object]) -> None:
-    declared = _parameters(method)
+    declared = _parameters(getattr(method, "__func__", method))
     for name in options:
         if name not in declared and "**" not in declared:
             raise InvalidTypeError(
@@ -147,12 +148,11 @@ def require_options(method: Callable[..., object], options: Mapping[str, object]
             )
 
 
-def _parameters(method: Callable[..., object]) -> frozenset[str]:
-    """Return the names that a method takes, with "**" if it takes any."""
-    return _declared(getattr(method, "__func__", method))  # the cache must not keep the sampler
-
-
 @lru_cache(maxsize=64)
-def _declared(function: Callable[..., object]) -> frozenset[str]:
+def _parameters(function: Callable[..., object]) -> frozenset[str]:
+    """Return the names that a function takes, with "**" if it takes any.
+
+    Give a method's `__func__`, as the cache would keep a bound method's sampler alive.
+    """
     declared = inspect.signature(function).parameters.values()
     return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in declared)

@@ -128,8 +128,7 @@ def as_minibatch(
     if batch.layers[0].picks.weights is not None:
         for block, layer in zip(blocks, reversed(batch.layers), strict=True):
             block.edge_features.assign_flat("edge_weights", layer.picks.weights)
-    inputs = _split_ids(batch.layers[-1].reached)
-    outputs = _split_ids(batch.layers[0].frontier)
+    inputs, outputs = _ids_by_type(batch.layers[-1].reached, batch.layers[0].frontier)
     if timing:
         times = np.split(timing.seed_times, batch.layers[0].frontier.offsets[1:-1])
         blocks[-1].seed_times = in_form_of(seed_nodes, times, graph.schema.node_type)
@@ -148,11 +147,14 @@ def in_form_of(seeds: Any, by_type: Sequence[Any], index: Callable[[Any], int]) 
     return by_type[0]
 
 
-def _split_ids(nodes: Nodes | None) -> Sequence[Tensor]:
-    """Return a copy of each type's ids, which users may write to."""
-    assert nodes is not None
-    flat, offsets = copied_ids(nodes.ids), nodes.offsets
-    return flat.tensor_split(offsets[1:-1].tolist()) if len(offsets) > 2 else (flat,)
+def _ids_by_type(*sets: Nodes | None) -> list[Sequence[Tensor]]:
+    """Return, for each set of nodes, a copy of each type's ids, which users may write to."""
+    found = []
+    for nodes in sets:
+        assert nodes is not None
+        flat, offsets = copied_ids(nodes.ids), nodes.offsets
+        found.append(flat.tensor_split(offsets[1:-1].tolist()) if len(offsets) > 2 else (flat,))
+    return found
 
 
 MultiLayerNeighborSampler = NeighborSampler
