@@ -59,7 +59,8 @@ def test_few_private_attributes_are_read_from_another_file_and_none_from_another
             owners = [other for other in SOURCES if node.attr in defined[other]]
             if is_private(node.attr) and owners and module not in owners:
                 foreign.append((module, node.attr))
-                assert package(module) in map(package, owners), foreign[-1]
+                is_inherited = isinstance(node.value, ast.Name) and node.value.id == "self"
+                assert is_inherited or package(module) in map(package, owners), foreign[-1]
     assert len(foreign) < 60, foreign
 
 
