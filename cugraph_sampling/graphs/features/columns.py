@@ -224,7 +224,7 @@ class DerivedFeature(Feature):
         like: Feature | None = None,
         shared: dict[int, int] | None = None,
     ) -> None:
-        self._make, self._like, self.depth = make, like, like.depth + 1 if like else 0
+        self._build, self._like, self.depth = make, like, like.depth + 1 if like else 0
         self.columns, self.shared, self.revision = {}, shared or {}, object()
 
     def has(self, group: int) -> bool:
@@ -232,4 +232,4 @@ class DerivedFeature(Feature):
 
     def column(self, group: int) -> Column:
         group = self.shared.get(group, group)
-        return self.columns.get(group) or self.columns.setdefault(group, self._make(group))
+        return self.columns.get(group) or self.columns.setdefault(group, self._build(group))
