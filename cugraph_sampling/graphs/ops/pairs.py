@@ -78,17 +78,14 @@ def end_counts(graph: Contents, edge_type: int) -> tuple[int, int]:
     return u, v
 
 
-def true_pairs(graph: GraphData, edge_type: int, by_source: bool) -> TakenCells:
+@cached_in(lambda graph: home_of(graph).cache)
+def true_pairs(graph: GraphData, edge_type: int, *, by_source: bool) -> TakenCells:
     """The type's edges as cells of a matrix with a row per source, or else per destination."""
-    home = home_of(graph)
-
-    def build() -> TakenCells:
-        turn = 1 if by_source else -1
-        rows, columns = ends_on(home.device, graph, edge_type)[::turn]
+    device, turn = home_of(graph).device, 1 if by_source else -1
+    with device.building():
+        rows, columns = ends_on(device, graph, edge_type)[::turn]
         width = end_counts(graph, edge_type)[::turn][1]
-        return TakenCells.of(width, rows * width + columns, home.device)
-
-    return home.derived(("pairs", edge_type, by_source), build)
+        return TakenCells.of(width, rows * width + columns, device)
 
 
 @cached_in(attrgetter("cache"))
