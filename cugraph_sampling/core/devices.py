@@ -7,13 +7,15 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .errors import DeviceError, InvalidValueError, TooLargeError
 from .memory import Array as Array
 from .memory import free_host_bytes
+
+T = TypeVar("T")
 
 ALWAYS_FITS = 64 << 20
 UPLOAD_BYTES = 8 << 20
@@ -58,6 +60,11 @@ class Device:
         On leaving they are finished, so any stream may read them, and workspaces are given back.
         """
         return NOTHING
+
+    def build(self, function: Callable[[], T]) -> T:
+        """Call `function` while `building`."""
+        with self.building():
+            return function()
 
     def free_bytes(self) -> int:
         return free_host_bytes()

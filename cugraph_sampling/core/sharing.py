@@ -6,12 +6,13 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import update_wrapper
-from typing import Any, Concatenate, ParamSpec, TypeVar, dataclass_transform
-from weakref import WeakSet, WeakValueDictionary
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, dataclass_transform
+from weakref import WeakSet
 
 T = TypeVar("T")
 Owner = TypeVar("Owner")
 P = ParamSpec("P")
+_UNBUILT: Any = object()
 
 
 @dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
@@ -20,46 +21,66 @@ def record(cls: type[T]) -> type[T]:
     return dataclass(cls, eq=False)
 
 
-class Cache:
-    """Values that are built on first use, once however many threads ask. It pickles as empty."""
+class Lazy(Generic[T]):
+    """A value that is built on first use, once however many threads ask. It pickles as unbuilt."""
+
+    __slots__ = "_locks", "_value"
 
     def __init__(self) -> None:
-        self._values: dict[Hashable, Any] = {}
-        self._offers: dict[Hashable, Callable[[], Any]] = {}
+        self._value: T = _UNBUILT
+        # By process: after a fork, the thread that held the parent's lock is gone.
+        self._locks: dict[int, contextlib.AbstractContextManager[bool]] = {}
+
+    @property
+    def is_built(self) -> bool:
+        return self._value is not _UNBUILT
+
+    def get(self, build: Callable[[], T]) -> T:
+        if (value := self._value) is _UNBUILT:
+            with self._lock():
+                if (value := self._value) is _UNBUILT:
+                    self._value = value = build()
+        return value
+
+    def refreshed(self, is_current: Callable[[T], bool], build: Callable[[T | None], T]) -> T:
+        """Return a value that `is_current`. `build` gets the outdated one, which it may reuse."""
+        if (value := self._value) is _UNBUILT or not is_current(value):
+            with self._lock():
+                if (value := self._value) is _UNBUILT or not is_current(value):
+                    self._value = _UNBUILT  # if `build` fails, it may have changed the old value
+                    self._value = value = build(None if value is _UNBUILT else value)
+        return value
+
+    def _lock(self) -> contextlib.AbstractContextManager[bool]:
+        return self._locks.setdefault(os.getpid(), threading.RLock())
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Lazy, ()
+
+
+class Cache:
+    """A `Lazy` value for each key. It pickles as empty."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Lazy[Any]] = {}
 
     def __contains__(self, key: Hashable) -> bool:
-        return key in self._values or key in self._offers
+        return key in self._values and self._values[key].is_built
 
     def values(self) -> list[Any]:
         """Return the values that have been built."""
-        return list(self._values.values())
-
-    def offer(self, key: Hashable, fetch: Callable[[], Any]) -> None:
-        """Let the first use of `key` fetch its value, and build none."""
-        self._offers[key] = fetch
+        return [lazy.get(tuple) for lazy in list(self._values.values()) if lazy.is_built]
 
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
-        if key not in self._values:
-            with _lock_of(self, key):
-                if key not in self._values:
-                    self._values[key] = self._offers.get(key, build)()
-                    self._offers.pop(key, None)
-        value: T = self._values[key]
-        return value
+        lazy: Lazy[T] = self._values.get(key) or self._values.setdefault(key, Lazy())
+        return lazy.get(build)
 
     def latest(self, key: Hashable, stamp: object, build: Callable[[T | None], T]) -> T:
         """Return the value for `stamp`. `build` gets the one for an earlier stamp, if any."""
-        kept = self._values.get(key)
-        if kept is None or kept[0] != stamp:
-            with _lock_of(self, key):
-                if key in self._offers:
-                    self.get(key, tuple)
-                kept = self._values.get(key)
-                if kept is None or kept[0] != stamp:
-                    self._values.pop(key, None)  # if `build` fails, it may have changed the value
-                    self._values[key] = kept = stamp, build(kept and kept[1])
-        value: T = kept[1]
-        return value
+        lazy: Lazy[tuple[object, T]] = self._values.setdefault(key, Lazy())
+        return lazy.refreshed(
+            lambda old: old[0] == stamp, lambda old: (stamp, build(old and old[1]))
+        )[1]
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Cache, ()
@@ -112,20 +133,11 @@ class SharedLock:
             yield
 
 
-def _lock_of(cache: Cache, key: Hashable) -> Any:
-    with _guard:
-        return _building.setdefault((id(cache), key), threading.RLock())
-
-
-def _forget_locks() -> None:
+def _reset_shared_locks() -> None:
     """After a fork, the threads that held a lock are gone."""
-    global _guard
-    _guard = threading.Lock()
-    _building.clear()
     for lock in _shared_locks:
         lock.reset()
 
 
-_guard, _building = threading.Lock(), WeakValueDictionary[Hashable, Any]()
 _shared_locks = WeakSet[SharedLock]()
-os.register_at_fork(after_in_child=_forget_locks)
+os.register_at_fork(after_in_child=_reset_shared_locks)

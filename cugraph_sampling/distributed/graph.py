@@ -17,8 +17,11 @@ from ..dataloading.negative_sampler import DegreeWeighted, GlobalUniform, Unifor
 from ..dataloading.neighbor import NeighborSampler
 from ..dataloading.subgraphs.clusters import ClusterGCNSampler
 from ..dataloading.subgraphs.saint import SAINTSampler
+from ..engine.backends.choice import OnRanks
+from ..engine.backends.protocol import Backend
 from ..engine.rules import EdgeValues
 from ..engine.snapshot import Snapshot
+from ..engine.sources import Ends
 from ..graphs.contents import GraphData
 from ..graphs.features.columns import Column, Feature, View
 from ..graphs.features.mirrors import NO_MIRRORS, Mirrors
@@ -70,17 +73,18 @@ def _own_part(path: PathName, rank: int, ranks: int, verify: bool) -> Part:
     return read_part(path, rank, verify)
 
 
-class _PartitionedSnapshot(Snapshot):
+class _SharedOut(OnRanks):
     def __init__(self, ranks: Ranks) -> None:
-        own, offsets = ranks.part.graph.snapshot, ranks.part.edge_offsets
-        ends = RemoteEnds(ranks, 0, range(offsets[-1])), RemoteEnds(ranks, 1, range(offsets[-1]))
-        super().__init__(own.schema, own.node_offsets, offsets, ends, HOST, own.naming)
         self._ranks = ranks
 
-    def own_backend(self, name: str | None) -> Any:
-        from .backend import PartitionedBackend
+    def ends(self) -> Ends:
+        edges = range(self._ranks.part.edge_offsets[-1])
+        return RemoteEnds(self._ranks, 0, edges), RemoteEnds(self._ranks, 1, edges)
 
-        return PartitionedBackend(self, self._ranks, name)
+    def backend(self, graph: Snapshot, owners_backend: str | None) -> Backend:
+        from .backend import PartitionedBackend  # it imports Numba
+
+        return PartitionedBackend(graph, self._ranks, owners_backend)
 
 
 class PartitionedGraph(Graph):
@@ -112,7 +116,7 @@ class PartitionedData(GraphData):
     def __init__(self, part: Part) -> None:
         self.part, self._channel = part, Channel(Owner(part, self._values).answer)
         self._ranks, own = Ranks(part, self._channel), part.graph
-        snapshot = _PartitionedSnapshot(self._ranks)
+        snapshot = own.snapshot.with_edges(_SharedOut(self._ranks), part.edge_offsets, HOST)
         nodes = self._remote(part.node_features, snapshot.node_offsets)
         edges = self._remote(own.edge_features, snapshot.edge_offsets, part.mirrors, part.shared)
         super().__init__(snapshot, nodes, edges)

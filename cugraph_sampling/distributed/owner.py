@@ -2,30 +2,32 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ..core import grouping, memory
-from ..core.devices import Array, to_host
+from ..core.devices import HOST, Array, to_host
 from ..core.ids import is_tensor
-from ..core.sharing import Cache
+from ..core.sharing import Cache, Lazy
 from ..engine.batch import Nodes, Picks
 from ..engine.fanout import HopFanout
-from ..engine.plan import exact_backend
+from ..engine.plan import compiled_backend, exact_backend
 from ..engine.rules import EdgeValues, Frontier, Hop, Rule
-from ..engine.snapshot import Snapshot
+from ..engine.sources import EdgeSource, PrebuiltTable
 from ..graphs.features.tensors import torch
 from ..io.parts.reading import Part
 from ..io.store.arrays import pieces_of
 from ..sampling.edge_values import Names
 from .messages import Message
+from .remote import needs_whole_graph
 
 
 class Owner:
     def __init__(self, part: Part, values: Callable[[Names], EdgeValues]) -> None:
         self.part, self._values, self._edges = part, values, part.graph.snapshot
-        self._direct, self._backends = _WithWholeIds(part), Cache()
+        self._direct = self._edges.with_edges(_WithWholeIds(part), part.edge_offsets, HOST)
+        self._backends = Cache()
 
     def answer(self, question: Message) -> Message:
         answer: Message = getattr(self, f"_{question['ask']}")(question)
@@ -112,27 +114,28 @@ class Owner:
         return _whole_ids(self.part)
 
 
-class _WithWholeIds(Snapshot):
-    """A part whose adjacency holds the whole graph's edge ids, which saves a lookup per pick."""
+class _WithWholeIds(EdgeSource):
+    """A part's adjacency with the whole graph's edge ids, which saves a lookup per pick."""
 
     def __init__(self, part: Part) -> None:
-        own = part.graph.snapshot
-        super().__init__(own.schema, own.node_offsets, part.edge_offsets, (None, None), own.device)
-        self._part = part
+        self._part, self._table = part, Lazy[PrebuiltTable]()
 
-    def saved_adjacency(self, direction: str) -> tuple[Array, Array, Array]:
-        return self.cache.get("renamed", self._renamed)
+    def ends(self) -> NoReturn:
+        raise needs_whole_graph("Reading the edge list")
 
-    def _renamed(self) -> tuple[Array, Array, Array]:
+    def prebuilt(self, direction: str) -> PrebuiltTable:
+        return self._table.get(self._renamed)
+
+    def _renamed(self) -> PrebuiltTable:
         from cugraph_sampling_kernels.records import EDGE
 
-        backend: Any = exact_backend(self._part.graph.snapshot)
+        backend = compiled_backend(self._part.graph.snapshot)
         ids, built = _whole_ids(self._part), backend.built_adjacency(self._part.direction)
         dtype = np.promote_types(ids.dtype, built.entries.dtype)
         node_runs, runs, entries = (array.astype(dtype) for array in built[:3])
         for piece in pieces_of(entries):
             piece[:, EDGE] = ids[piece[:, EDGE]]
-        return node_runs, runs, entries
+        return PrebuiltTable(node_runs, runs, entries)
 
 
 def _whole_ids(part: Part) -> Array:

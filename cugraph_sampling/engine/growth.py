@@ -9,35 +9,35 @@ from ..core import grouping
 from ..core.devices import Array, Device
 from ..core.grouping import offsets_of
 from ..core.schema import Schema, Triple, TypeName
-from ..core.sharing import record
+from ..core.sharing import Lazy, record
 from .snapshot import Naming, Snapshot
+from .sources import EdgeSource, Ends, InMemory
 
-Ends = tuple[Array, Array]
 
-
-class _GrownSnapshot(Snapshot):
+class _InPieces(EdgeSource):
     """Sampling reads only the adjacency, so the edge list stays in pieces until it is asked for."""
 
-    def __init__(
-        self, like: Snapshot, pieces: Sequence[Sequence[Ends]], edge_offsets: Array
-    ) -> None:
-        super().__init__(
-            like.schema, like.node_offsets, edge_offsets, (None, None), like.device, like.naming
-        )
-        self._pieces: Sequence[Sequence[Ends]] | None = pieces
+    def __init__(self, by_type: Sequence[Sequence[Ends]], nodes: int, device: Device) -> None:
+        self.by_type: Sequence[Sequence[Ends]] | None = by_type
+        self._nodes, self._device, self._ends = nodes, device, Lazy[Ends]()
 
-    def ends(self, direction: str) -> Ends:
-        self.derived("edge list", self._join)
-        return super().ends(direction)
+    def ends(self) -> Ends:
+        return self._ends.get(self._join)
 
-    def pieces_of(self, edge_type: int) -> Sequence[Ends]:
-        pieces = self._pieces
-        return super().pieces_of(edge_type) if pieces is None else pieces[edge_type]
+    def _join(self) -> Ends:
+        pieces = [piece for own in self.by_type or () for piece in own]
+        with self._device.building():
+            ends = _joined(pieces, self._nodes, self._device)
+        self.by_type = None
+        return ends
 
-    def _join(self) -> None:
-        if self._pieces is not None:
-            parts = [piece for own in self._pieces for piece in own]
-            self._ends, self._pieces = _joined(parts, self.num_nodes, self.device), None
+    def __reduce__(self) -> tuple[type, tuple[Ends]]:
+        return InMemory, (self.ends(),)
+
+
+def _pieces_by_type(graph: Snapshot) -> Sequence[Sequence[Ends]]:
+    pieces = graph.source.by_type if isinstance(graph.source, _InPieces) else None
+    return pieces or [[graph.ends_of(t)] for t in range(len(graph.schema.triples))]
 
 
 @record
@@ -83,13 +83,14 @@ def grow(
         ends = _joined(given, int(node_offsets[-1]), device)
     sizes = [len(edges[triple][0]) if triple in edges else 0 for triple in schema.triples]
     added = Snapshot(schema, node_offsets, offsets_of(sizes), ends, device, naming)
-    before = {triple: old.pieces_of(t) for t, triple in enumerate(old.schema.triples)}
+    before = dict(zip(old.schema.triples, _pieces_by_type(old), strict=True))
     pieces = [
         _followed_by(before.get(triple, ()), added.ends_of(t), added)
         for t, triple in enumerate(schema.triples)
     ]
     edge_offsets = offsets_of([sum(len(u) for u, _ in own) for own in pieces])
-    return Growth(old, added, _GrownSnapshot(added, pieces, edge_offsets))
+    source = _InPieces(pieces, added.num_nodes, device)
+    return Growth(old, added, Snapshot(schema, node_offsets, edge_offsets, source, device, naming))
 
 
 def _followed_by(old: Sequence[Ends], new: Ends, graph: Snapshot) -> Sequence[Ends]:

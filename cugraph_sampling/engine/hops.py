@@ -37,7 +37,7 @@ def sample_layers(
     reached_types = backend.snapshot.schema.ends(rule.direction)[1]
     with backend.active(job=_job(seeds, fanouts, rule)) as steps:
         step = steps.pick_and_number if rule.importance is None else partial(pick_by_chance, steps)
-        rule, nodes = steps.prepared(rule), steps.placed(seeds.nodes, rule.disjoint)
+        limits, nodes = steps.limits(rule), steps.placed(seeds.nodes, rule.disjoint)
         repeats, skip = seeds.repeats, None
         for number, (fanout, key) in enumerate(zip(fanouts, keys, strict=True)):
             if number and onward is Onward.EVERY_PICK:
@@ -47,7 +47,8 @@ def sample_layers(
             else:
                 salts = nodes.owners
             frontier = Frontier(nodes, skip, salts, None if number else seeds.nodes)
-            hop = Hop(rule, fanout, key) if isinstance(key, int) else Hop(rule, fanout, 0, key)
+            one_key, batches = (key, None) if isinstance(key, int) else (0, key)
+            hop = Hop(rule, fanout, one_key, batches, limits)
             if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
                 layers.append(Layer(nodes, *(found := step(frontier, hop))))
                 if onward is Onward.NEW_NODES:
@@ -62,7 +63,7 @@ def sample_layers(
             elif number + 1 < len(fanouts):
                 picked, repeats = Nodes(picks.neighbors, picks.offsets, picks.owners), False
                 if onward is Onward.EVERY_PICK:
-                    nodes = steps.by_node_type(picked, reached_types)
+                    nodes = steps.by_node_type(picked, rule.direction)
                 else:
                     nobody = Nodes.none(backend.snapshot.schema, rule.disjoint)
                     nodes = steps.number(nobody, picked, reached_types)[0]
@@ -150,7 +151,7 @@ def renumber(
         offsets_of([len(x.ids) for x in parts]),
     )
 
-    with backend.active(job=("renumber", len(columns), int(bounds[-1]).bit_length())) as steps:
+    with backend.active(job=(renumber, len(columns), int(bounds[-1]).bit_length())) as steps:
         owners = None if parts[0].owners is None else joined([x.owners for x in parts], device)
         found = Nodes(joined([x.ids for x in parts], device), offsets, owners)
         nodes, rows = steps.number(known, found, types)

@@ -15,7 +15,7 @@ from ..core.grouping import counts_of, spread
 from .backends.protocol import Backend, require_room
 from .batch import Nodes, Picks
 from .fanout import HopFanout
-from .rules import EdgeValues, Frontier, Hop
+from .rules import Frontier, Hop
 
 MOST_ROUNDS = 64  # of importance sampling
 _MOST_STEPS = 32  # towards a run's factor; a handful usually finds it
@@ -68,7 +68,7 @@ def pick_by_chance(backend: Backend, frontier: Frontier, hop: Hop) -> tuple[Pick
     weights = xp.ones(count)
     if rule.values and rule.values.weights is not None:
         edges = picks.edge_ids + device.put(graph.edge_offsets)[types]
-        weights = _weights_on(device, rule.values)[edges]
+        weights = rule.values.weights_on(device)[edges]
         weights = xp.maximum(weights / runs.largest(weights)[runs.index], _LIGHTEST)
     fanouts = _fanouts(device, hop.fanout, runs, types)
 
@@ -145,17 +145,3 @@ def _stretches(xp: Any, *columns: Array) -> Array:
     for column in columns:
         starts[1:] |= column[1:] != column[:-1]
     return xp.cumsum(starts, dtype=np.int64)
-
-
-def _weights_on(device: Device, values: EdgeValues) -> Array:
-    weights: Array = values.weights
-    if not device.is_cuda:
-        return weights
-
-    def upload(_: Array | None) -> Array:
-        what = f"The weights of {len(weights):,} edges"
-        device.require(weights.nbytes, what, "Sample on the CPU.")
-        with device.building():
-            return device.put(weights)
-
-    return values.cache.latest((device, "weights"), values.changes, upload)

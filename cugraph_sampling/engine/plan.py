@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from ..core.devices import Array
 from ..core.keys import word
-from .backends.automatic import AutomaticBackend, is_small
+from .backends.automatic import AutomaticBackend, is_tiny
 from .backends.choice import choose_backend
 from .backends.protocol import Backend
 from .batch import Batch
@@ -15,6 +15,9 @@ from .hops import Follow, sample_layers, sample_together
 from .rules import EdgeValues, Onward, Rule
 from .seeds import Seeds
 from .snapshot import Snapshot
+
+if TYPE_CHECKING:  # it imports Numba
+    from .backends.compiled import CompiledBackend
 
 
 class Settings(NamedTuple):
@@ -107,7 +110,7 @@ class Plan:
         else:
             onward, keys = follow or self.settings.onward, self._keys(stream)
             layers = sample_layers(backend := self.backend, seeds, self.fanouts, rule, onward, keys)
-            if type(backend) is AutomaticBackend and not backend.needs_reference():
+            if type(backend) is AutomaticBackend and not is_tiny(self.snapshot):
                 self._use(backend.compiled)
         return Batch(self.snapshot, rule.direction, layers)
 
@@ -122,8 +125,8 @@ class Plan:
 
 def backend_for(snapshot: Snapshot, name: str | None = None, mode: str = "uniform") -> Backend:
     """Return the backend `name`, or by default one that spares small work the compiler."""
-    if name is None and is_small(snapshot):
-        return snapshot.own_backend(None) or AutomaticBackend(snapshot)
+    if name is None and is_tiny(snapshot):
+        return AutomaticBackend(snapshot)
     return exact_backend(snapshot, name, mode)
 
 
@@ -138,3 +141,8 @@ def exact_backend(snapshot: Snapshot, name: str | None = None, mode: str = "unif
 
         self_check.require(backend.snapshot.device, mode)
     return backend
+
+
+def compiled_backend(snapshot: Snapshot) -> "CompiledBackend":
+    """Return the backend that builds the tables of a graph that is whole in this process."""
+    return cast("CompiledBackend", exact_backend(snapshot))

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.devices import Array
-from ..core.sharing import Cache, SharedLock, record
+from ..core.devices import Array, Device
+from ..core.sharing import Lazy, SharedLock, record
 from .batch import Nodes
 from .fanout import HopFanout
+from .sources import PrebuiltTable
+from .tables import EntryTable
 
 
 class Onward(IntEnum):
@@ -40,7 +42,33 @@ class EdgeValues:
         self.eligible, self.weights, self.times = eligible, weights, times  # bool, float64, keys
         self.names = names  # of the features that they are read from
         self.changes, self.changed_at = 0, np.zeros(edge_types, np.int64)
-        self.cache, self.lock = Cache(), SharedLock()
+        self.lock = SharedLock()
+        self.prebuilt: dict[str, PrebuiltTable] = {}  # by direction, until the CPU takes it
+        self._tables: dict[tuple[Device, str], Lazy[EntryTable]] = {}
+        self._uploads: dict[Device, Lazy[tuple[int, Array]]] = {}
+
+    def table(self, device: Device, direction: str) -> Lazy[EntryTable]:
+        key = device, direction
+        return self._tables.get(key) or self._tables.setdefault(key, Lazy())
+
+    def has_table(self, device: Device, direction: str) -> bool:
+        is_prebuilt = direction in self.prebuilt and not device.is_cuda
+        return is_prebuilt or self.table(device, direction).is_built
+
+    def weights_on(self, device: Device) -> Array:
+        """Return the weights by edge id. A GPU keeps its copy until they change."""
+        weights: Array = self.weights
+        if not device.is_cuda:
+            return weights
+
+        def upload(_: object) -> tuple[int, Array]:
+            what = f"The weights of {len(weights):,} edges"
+            device.require(weights.nbytes, what, "Sample on the CPU.")
+            with device.building():
+                return self.changes, device.put(weights)
+
+        kept = self._uploads.setdefault(device, Lazy())
+        return kept.refreshed(lambda old: old[0] == self.changes, upload)[1]
 
     @property
     def columns(self) -> tuple[Array | None, Array | None, Array | None]:
@@ -68,7 +96,6 @@ class Rule:
     windows: Array | None = None  # per edge type, its row of `earliest` or -1; by default the first
     disjoint: bool = False
     importance: int | None = None  # if set, LABOR keeps edges by chance, after so many rounds
-    limits: Any = None  # the above in a backend's own form; see `Backend.prepared`
 
 
 @record
@@ -87,6 +114,7 @@ class Hop:
     fanout: HopFanout
     key: int
     batches: Array | None = None  # on the host, if there are several: each one's key and first salt
+    limits: Any = None  # the rule's `Backend.limits`, if earlier hops have worked them out
 
 
 @record

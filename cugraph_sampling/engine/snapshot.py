@@ -1,18 +1,22 @@
 """A graph at one moment: its types, edges and labels, and whatever is derived from them."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property, wraps
+from operator import attrgetter
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
 from ..core.devices import Array, Device
-from ..core.errors import StoreError
 from ..core.grouping import spread
+from ..core.pinning import mapped_constant
 from ..core.schema import Schema, Triple
-from ..core.sharing import Cache
+from ..core.sharing import Cache, Lazy, cached_in
+from .sources import EdgeSource, Ends, InMemory
+from .tables import EntryTable
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 
 class Naming(NamedTuple):
@@ -22,6 +26,29 @@ class Naming(NamedTuple):
     reverse_types: Mapping[Triple, Triple] = {}  # the pairs that `add_reverse` made, both ways
     library: str = "pandas"  # of the data frames that are handed out
     recipe: Any = None  # the `Recipe` that it was built by, if that is known
+
+
+class Tables:
+    """What the engine derives from a snapshot, each on first use. It pickles as empty.
+
+    A table of weights, masks or times lies with those values instead, in `EdgeValues`.
+    """
+
+    def __init__(self) -> None:
+        self.in_edges, self.out_edges = Lazy[EntryTable](), Lazy[EntryTable]()
+        self.by_neighbor = Lazy[EntryTable]()  # the out-edges, sorted for node2vec's searches
+        self.offsets = Lazy[DeviceOffsets]()
+
+    def adjacency(self, direction: str) -> Lazy[EntryTable]:
+        return self.in_edges if direction == "in" else self.out_edges
+
+
+class DeviceOffsets(NamedTuple):
+    """A snapshot's offsets on its device, and the constants that its kernels take."""
+
+    nodes: Array
+    edges: Array
+    zeros: Array  # one per node type
 
 
 class Snapshot:
@@ -35,13 +62,16 @@ class Snapshot:
         schema: Schema,
         node_offsets: Array,
         edge_offsets: Array,
-        ends: tuple[Array, Array],
+        edges: EdgeSource | Ends,
         device: Device,
         naming: Naming = Naming(),  # noqa: B008
     ) -> None:
         self.schema, self.node_offsets, self.edge_offsets = schema, node_offsets, edge_offsets
-        self._ends, self.device, self.naming, self.cache = ends, device, naming, Cache()
+        self.source = edges if isinstance(edges, EdgeSource) else InMemory(edges)
+        self.device, self.naming = device, naming
         self.num_nodes, self.num_edges = int(node_offsets[-1]), int(edge_offsets[-1])
+        self.tables = Tables()
+        self.cache = Cache()  # for functions that are `per_snapshot`
 
     @cached_property
     def node_counts(self) -> list[int]:
@@ -63,7 +93,8 @@ class Snapshot:
 
     def ends(self, direction: str) -> tuple[Array, Array]:
         """Return, per edge, the end that samples it and the end that it reaches."""
-        return self._ends if direction == "out" else self._ends[::-1]
+        sources, destinations = self.source.ends()
+        return (sources, destinations) if direction == "out" else (destinations, sources)
 
     def global_ends(self, direction: str) -> list[Array]:
         """Return `ends` as global ids. The snapshot must lie on the host."""
@@ -77,17 +108,15 @@ class Snapshot:
         edges = slice(*self.edge_offsets[edge_type : edge_type + 2].tolist())
         return self.sources[edges], self.destinations[edges]
 
-    def pieces_of(self, edge_type: int) -> Sequence[tuple[Array, Array]]:
-        """Return `ends_of` in consecutive pieces, which need no copying to be put together."""
-        return [self.ends_of(edge_type)]
-
-    def with_edges(self, ends: tuple[Array, Array], offsets: Array, device: Device) -> "Snapshot":
+    def with_edges(self, edges: EdgeSource | Ends, offsets: Array, device: Device) -> "Snapshot":
         """Return a snapshot of the same nodes with other edges."""
-        return Snapshot(self.schema, self.node_offsets, offsets, ends, device, self.naming)
+        return Snapshot(self.schema, self.node_offsets, offsets, edges, device, self.naming)
 
     def to(self, device: Device) -> "Snapshot":
         if device == self.device:
             return self
+        if isinstance(self.source, Pinned):
+            return self.source.host.to(device)
         device.require(
             2 * self.sources.nbytes,
             f"The list of {self.num_edges:,} edges",
@@ -97,27 +126,58 @@ class Snapshot:
             ends = device.put(self.sources), device.put(self.destinations)
         return self.with_edges(ends, self.edge_offsets, device)
 
-    def saved_adjacency(self, direction: str) -> tuple[Array, Array, Array] | None:
-        """Return an adjacency's three arrays if they came from disk. They are not checked."""
-        return None
+    def has_adjacency(self, direction: str) -> bool:
+        """Return whether sampling in that direction would build none."""
+        return self.tables.adjacency(direction).is_built or bool(self.source.prebuilt(direction))
 
-    def damage(self) -> Exception:
-        """Return the error for an id or offset that is out of range."""
-        return StoreError("The graph's ids are damaged. Build it again.")
+    @property
+    def home(self) -> "Snapshot":
+        """The snapshot that keeps arrays of the graph's size: this one, unless it is pinned."""
+        return self.source.host if isinstance(self.source, Pinned) else self
 
-    def own_backend(self, name: str | None) -> Any:
-        """Return the backend, if the edges do not simply lie on the snapshot's device."""
-        return None
+    def pinned_for(self, device: Device) -> "Snapshot":
+        """Return this host graph as a GPU sees it, with its edges left in host memory."""
+        offsets = self.node_offsets, self.edge_offsets
+        return Snapshot(self.schema, *offsets, Pinned(self, device), device, self.naming)
+
+    @property
+    def on_device(self) -> DeviceOffsets:
+        return self.tables.offsets.get(self._upload_offsets)
+
+    def _upload_offsets(self) -> DeviceOffsets:
+        with self.device.building():
+            zeros = np.zeros(len(self.schema.node_types), np.int64)
+            return DeviceOffsets(
+                *map(self.device.put, (self.node_offsets, self.edge_offsets, zeros))
+            )
 
     def derived(self, key: Hashable, build: Callable[[], T], cache: Cache | None = None) -> T:
         """Cache arrays of this device, finished so that any thread's stream may read them."""
+        return (cache or self.cache).get(key, lambda: self.device.build(build))
 
-        def finished() -> T:
-            with self.device.building():
-                return build()
 
-        return (cache or self.cache).get(key, finished)
+class Pinned(EdgeSource):
+    """The edges of a `host` graph, which a GPU reads where they lie. Arrays are pinned on use."""
 
-    def on_device(self, name: str, array: Array) -> Array:
-        """Return a constant host table of this graph, which is uploaded once."""
-        return self.derived(name, lambda: self.device.put(array)) if self.device.is_cuda else array
+    def __init__(self, host: Snapshot, device: Device) -> None:
+        self.host, self._device, self._ends = host, device, Lazy[Ends]()
+
+    def ends(self) -> Ends:
+        return self._ends.get(self._pin)
+
+    def _pin(self) -> Ends:
+        sources, destinations = (mapped_constant(x, self._device) for x in self.host.ends("out"))
+        return sources, destinations
+
+
+def per_snapshot(
+    build: Callable[Concatenate[Snapshot, P], T],
+) -> Callable[Concatenate[Snapshot, P], T]:
+    """Make a function keep its results with its snapshot, ready for any thread and stream."""
+
+    @wraps(build)
+    def finished(graph: Snapshot, /, *args: P.args, **options: P.kwargs) -> T:
+        with graph.device.building():
+            return build(graph, *args, **options)
+
+    return cached_in(attrgetter("cache"))(finished)

@@ -8,9 +8,10 @@ from typing import Any
 
 from ..core.errors import InvalidValueError, SamplingError
 from ..core.schema import Triple, TypeName, name_order, reverse_triple
-from ..engine.backends.automatic import is_small
-from ..engine.growth import Ends, Growth, grow
+from ..engine.backends.automatic import is_tiny
+from ..engine.growth import Growth, grow
 from ..engine.snapshot import Naming, Snapshot
+from ..engine.sources import Ends
 from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
 from ..graphs.features.mirrors import Mirrors
@@ -145,18 +146,18 @@ def _labels(graph: GraphData, new: Additions, counts: Mapping[TypeName, int]) ->
 
 def _inherit_tables(graph: GraphData, result: GraphData, growth: Growth) -> None:
     old = growth.old
-    if is_small(growth.new) or not old.num_edges:  # building anew is quicker than compiling
+    if is_tiny(growth.new) or not old.num_edges:  # building anew is quicker than compiling
         return
     from ..engine.backends.inheritance import inherit_adjacency, inherit_values
 
     for direction in "in", "out":
-        if ("table", direction) in old.cache or old.saved_adjacency(direction):
+        if old.has_adjacency(direction):
             inherit_adjacency(growth, direction)
     for values in followed_values(graph):
         for direction in "in", "out":
-            if (old.device, direction) in values.cache:
+            if values.has_table(old.device, direction):
                 now = None
                 with contextlib.suppress(SamplingError):  # a sample reports it, if one needs them
                     now = edge_values(result, values.names, direction)[0]
-                if now is not None and (old.device, direction) not in now.cache:
+                if now is not None and not now.has_table(old.device, direction):
                     inherit_values(growth, direction, values, now)

@@ -69,10 +69,8 @@ class PinnedGraph:
             pins.epoch += 1
 
     def _mapped(self, own: Snapshot) -> Any:
-        from ...engine.backends.cuda.mapped import MappedSnapshot
-
         if self._snapshots[0] is not own:
-            self._snapshots = own, MappedSnapshot(own, self._device) if self._use_uva else own
+            self._snapshots = own, own.pinned_for(self._device) if self._use_uva else own
         return self._snapshots[1]
 
     def _pinned(self, features: FeatureSet) -> FeatureSet:

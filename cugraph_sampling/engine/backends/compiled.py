@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,9 @@ from ...core import grouping
 from ...core.devices import Array, to_host
 from ..growth import Growth
 from ..rules import EdgeValues, Frontier, Rule, Walk
+from ..tables import EntryTable
 from .protocol import Backend
-from .tables import EntryTable, saved_table, type_table
+from .tables import checked, from_prebuilt, pooled_view, positions_of, repeats_of, type_table
 
 
 class CompiledBackend(Backend):
@@ -43,11 +43,11 @@ class CompiledBackend(Backend):
 
     def table(self, direction: str, values: EdgeValues | None) -> EntryTable:
         """Return a table whose ids and offsets are all in range, so that any kernel may read it."""
-        return self._unchecked_table(direction, values).checked()
+        return checked(self.snapshot, self._unchecked_table(direction, values))
 
     def built_adjacency(self, direction: str, private: bool = False) -> kernel.Adjacency:
         """Return an adjacency without keeping it. The entries of a `private` one may be written."""
-        if self.snapshot.saved_adjacency(direction) or ("table", direction) in self.snapshot.cache:
+        if self.snapshot.has_adjacency(direction):
             kept = self.table(direction, None).adjacency
             return kept._replace(entries=kept.entries.copy()) if private else kept
         return self._build(direction)
@@ -60,16 +60,23 @@ class CompiledBackend(Backend):
             return self._unchecked_table(rule.direction, rule.values)
         return self.table(rule.direction, rule.values)
 
-    def prepared(self, rule: Rule) -> Rule:
-        return replace(rule, limits=self.limits(rule))
+    def positions(self, direction: str, values: EdgeValues | None) -> Array:
+        table = self.table(direction, values)
+        return table.positions.get(lambda: positions_of(self.snapshot, table))
+
+    def repeats(self, direction: str, values: EdgeValues | None) -> Array:
+        table = self.table(direction, values)
+        return table.repeats.get(lambda: repeats_of(self.snapshot, table))
 
     def limits(self, rule: Rule) -> kernel.Limits:
-        """Return what makes edges ineligible or unequal under `rule`."""
-        graph, table = self.snapshot, self.table_for(rule)
-        limits = table.cache.get(("limits", rule.method), lambda: self._table_limits(table, rule))
+        table = self.table_for(rule)
+        limits = table.limits.get(lambda: self._table_limits(table))
+        if rule.method == "labor":
+            limits = limits._replace(repeats=self.repeats(rule.direction, rule.values))
         if rule.excluded is not None and len(rule.excluded):
-            shift = (graph.num_edges // (4 * len(rule.excluded) + 1)).bit_length()
-            holes, index = self.find_holes(table.extra(graph, "positions"), rule.excluded, shift)
+            shift = (self.snapshot.num_edges // (4 * len(rule.excluded) + 1)).bit_length()
+            positions = self.positions(rule.direction, rule.values)
+            holes, index = self.find_holes(positions, rule.excluded, shift)
             limits = limits._replace(holes=holes, hole_index=index, hole_shift=shift)
         if rule.latest is not None:
             given = {"earliest": rule.earliest, "latest": rule.latest, "windows": rule.windows}
@@ -86,7 +93,7 @@ class CompiledBackend(Backend):
     def find_holes(self, positions: Array, edges: Array, shift: int) -> tuple[Array, Array]:
         """Return `Limits.holes` and `Limits.hole_index` for edges that may repeat."""
 
-    def _table_limits(self, table: EntryTable, rule: Rule) -> kernel.Limits:
+    def _table_limits(self, table: EntryTable) -> kernel.Limits:
         nothing = self.snapshot.device.xp.empty(0, np.int64)
         times, weights, alias = (nothing if x is None else x for x in table.columns)
         return kernel.Limits(
@@ -99,16 +106,14 @@ class CompiledBackend(Backend):
             hole_shift=0,
             weights=weights,
             alias=alias,
-            repeats=table.extra(self.snapshot, "repeats") if rule.method == "labor" else nothing,
+            repeats=nothing,
         )
 
     def pooled_adjacency(self, table: EntryTable, rule: Rule) -> kernel.Adjacency:
-        return self.snapshot.derived("pooled", partial(table.pooled, self.snapshot), table.cache)
+        return table.pooled.get(lambda: pooled_view(self.snapshot, table.adjacency))
 
     def kernel_frontier(self, frontier: Frontier) -> kernel.FrontierColumns:
-        graph, nodes = self.snapshot, frontier.nodes
-        count = len(graph.schema.node_types)
-        zeros = graph.derived("zeros", lambda: graph.device.xp.zeros(count, np.int64))
+        nodes, zeros = frontier.nodes, self.snapshot.on_device.zeros
         salts, owners = (zeros[:0] if x is None else x for x in (frontier.salts, nodes.owners))
         skip = zeros if frontier.skip is None else frontier.skip
         return kernel.FrontierColumns(nodes.ids, nodes.offsets, skip, salts, owners)
@@ -129,25 +134,24 @@ class CompiledBackend(Backend):
             neighbors = to_host(graph.destinations).astype(np.int64)
             return self.table("out", EdgeValues(len(graph.schema.triples), times=neighbors))
 
-        lookup, factors = graph.derived("by neighbor", by_neighbor), put(np.array(walk.factors))
+        lookup, factors = graph.tables.by_neighbor.get(by_neighbor), put(np.array(walk.factors))
         return walks, Biases(lookup.adjacency, lookup.times, weights.view(np.float64), factors)
 
     def _unchecked_table(self, direction: str, values: EdgeValues | None) -> EntryTable:
         graph = self.snapshot
         if values is not None:
-            update = partial(self._updated, direction, values)
-            table: EntryTable = values.cache.latest(
-                (graph.device, direction), values.changes, update
+            return values.table(graph.device, direction).refreshed(
+                lambda table: table.changes == values.changes,
+                lambda old: self._updated(direction, values, old),
             )
-            return table
 
         def build() -> EntryTable:
-            if saved := graph.saved_adjacency(direction):
-                extras: Any = graph.cache.get(("saved extras", direction), dict)
-                return saved_table(graph, direction, (*saved, np.empty(0, saved[0].dtype)), extras)
-            return EntryTable(self._build(direction))
+            if prebuilt := graph.source.prebuilt(direction):
+                return from_prebuilt(graph, direction, prebuilt)
+            with graph.device.building():
+                return EntryTable(self._build(direction))
 
-        return graph.derived(("table", direction), build)
+        return graph.tables.adjacency(direction).get(build)
 
     def _build(self, direction: str) -> kernel.Adjacency:
         graph = self.snapshot
@@ -162,13 +166,17 @@ class CompiledBackend(Backend):
     def _updated(self, direction: str, values: EdgeValues, old: EntryTable | None) -> EntryTable:
         """Take in the types that have changed since `old` was made, reusing its arrays."""
         device, xp = self.snapshot.device, self.snapshot.device.xp
+        if not (old or device.is_cuda) and (prebuilt := values.prebuilt.pop(direction, None)):
+            old = from_prebuilt(self.snapshot, direction, prebuilt)
+            if old.changes == values.changes:
+                return old
         with device.building():
-            table = old.checked() if old else self._blank_table(direction, values)
+            table = checked(self.snapshot, old) if old else self._blank_table(direction, values)
             adjacency, runs = table.adjacency, table.adjacency.runs
             if not (len(adjacency.run_stops) or values.eligible is None or values.eligible.all()):
                 adjacency = adjacency._replace(run_stops=runs[1:, kernel.RUN_START].copy())
             stale = device.put(values.changed_at > table.changes)
-            table = replace(table, adjacency=adjacency, changes=values.changes)
+            table = replace(table, adjacency=adjacency, changes=values.changes, prebuilt=None)
             self.update_runs(table, values, xp.flatnonzero(stale[runs[:-1, kernel.RUN_TYPE]]))
         return table
 

@@ -1,13 +1,11 @@
-"""Listen to Numba's compiler, to announce a long wait or to refuse one.
+"""Listen to Numba's compiler, to announce a long wait.
 
 Importing this module imports Numba, and starts the listening.
 """
 
 import contextlib
 import sys
-import threading
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from numba.core import event
@@ -16,45 +14,24 @@ LONG_SECONDS = 1.0
 _NOTICE = "cugraph-sampling: compiling kernels. `cugraph-sampling warmup` does this ahead of time."
 
 
-class NotCompiledError(Exception):
-    """A kernel was called that is neither loaded nor in the disk cache."""
-
-
-class _Refusal(threading.local):
-    active = False
-
-
 class CompileListener(event.Listener):  # type: ignore[misc]
     """Numba calls this after a miss in its disk cache, and holds its compiler's lock meanwhile."""
 
     def __init__(self) -> None:
         self.announces = True
-        self.finished = 0  # the number of kernels that this process has compiled
-        self._refusal = _Refusal()
         self._kernel: Any = None
         self._started = self._seconds = 0.0
-
-    @contextlib.contextmanager
-    def refusing(self) -> Iterator[None]:
-        """Make this thread raise `NotCompiledError` where it would start to compile a kernel."""
-        outer, self._refusal.active = self._refusal.active, True
-        try:
-            yield
-        finally:
-            self._refusal.active = outer
 
     def on_start(self, compiling: Any) -> None:
         dispatcher = compiling.data["dispatcher"]
         if self._kernel is not None:  # a kernel's helpers start often enough to serve as a timer
             self._announce(self._seconds + time.monotonic() - self._started)
         elif str(dispatcher.py_func.__module__).startswith("cugraph_sampling_kernels."):
-            if self._refusal.active:
-                raise NotCompiledError
             self._kernel, self._started = dispatcher, time.monotonic()
 
     def on_end(self, compiling: Any) -> None:
         if compiling.data["dispatcher"] is self._kernel:
-            self._kernel, self.finished = None, self.finished + 1
+            self._kernel = None
             self._seconds += time.monotonic() - self._started
 
     def _announce(self, seconds: float) -> None:

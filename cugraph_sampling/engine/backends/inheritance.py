@@ -1,7 +1,6 @@
 """Hand a grown graph the tables that were built for the old one, with the new edges merged in."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,15 @@ from cugraph_sampling_kernels.records import RUN_START, RUN_TYPE
 from ...core import grouping
 from ...core.devices import Array
 from ..growth import Growth
+from ..plan import compiled_backend
 from ..rules import EdgeValues
-from ..snapshot import Snapshot
-from .choice import choose_backend
-from .compiled import CompiledBackend
-from .tables import EntryTable, type_table
+from ..tables import EntryTable
+from .tables import type_table
 
 
 def inherit_adjacency(growth: Growth, direction: str) -> None:
     table = _merged(growth, direction, None)[0]
-    growth.new.cache.get(("table", direction), lambda: table)
+    growth.new.tables.adjacency(direction).get(lambda: table)
 
 
 def inherit_values(growth: Growth, direction: str, old: EdgeValues, new: EdgeValues) -> None:
@@ -44,32 +42,26 @@ def inherit_values(growth: Growth, direction: str, old: EdgeValues, new: EdgeVal
                 table, adjacency=table.adjacency._replace(run_stops=stops), changes=new.changes
             )
             touched = xp.flatnonzero((origins < 0) | is_stale[runs[:-1, RUN_TYPE]])
-            _compiled(growth.new).update_runs(table, new, touched)
-    new.cache.latest((device, direction), new.changes, lambda _: table)
+            compiled_backend(growth.new).update_runs(table, new, touched)
+    new.table(device, direction).get(lambda: table)
 
 
 def _merged(
     growth: Growth, direction: str, values: EdgeValues | None
 ) -> tuple[EntryTable, Array, Any]:
     """Return the new table, each run's old one or else -1, and the old adjacency."""
-    backend = _compiled(growth.added)
-    new, old = growth.new, _compiled(growth.old).table(direction, values)
+    backend = compiled_backend(growth.added)
+    new, old = growth.new, compiled_backend(growth.old).table(direction, values)
     dtype = grouping.index_dtype(max(new.num_nodes, new.num_edges))
     size = (
         3 * np.dtype(dtype).itemsize + 8 * sum(x is not None for x in old.columns)
     ) * new.num_edges
     new.device.require(size, f"The adjacency of {new.num_edges:,} edges", "Free some memory.")
     with new.device.building():
-        added = growth.added.cache.get(direction, partial(backend.built_adjacency, direction))
+        added = backend.table(direction, None).adjacency
         added = added._replace(types=new.device.put(type_table(new, direction)))
         table, origins = backend.merge_table(growth, old, added, dtype)
     return table, origins, old.adjacency
-
-
-def _compiled(graph: Snapshot) -> CompiledBackend:
-    backend = choose_backend(graph)
-    assert isinstance(backend, CompiledBackend)
-    return backend
 
 
 def _changed_types(growth: Growth, old: EdgeValues, new: EdgeValues) -> Array:

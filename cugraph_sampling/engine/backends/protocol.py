@@ -56,12 +56,12 @@ class Backend(ABC):
         nodes = seeds.on(self.snapshot.device)
         return Nodes(nodes.ids, nodes.offsets, np.arange(len(nodes.ids)) if owned else None)
 
-    def by_node_type(self, found: Nodes, found_types: Array) -> Nodes:
-        """Join the groups of `found` that have the same node type, in their order."""
+    def by_node_type(self, found: Nodes, direction: str) -> Nodes:
+        """Group neighbors, which lie by edge type, by node type instead. They keep their order."""
         node_types = len(self.snapshot.schema.node_types)
         if node_types == 1:
             return Nodes(found.ids, found.offsets[[0, -1]], found.owners)
-        types = spread(found_types, found.offsets, len(found.ids), np)
+        types = spread(self.snapshot.schema.ends(direction)[1], found.offsets, len(found.ids), np)
         order, offsets = group_by(types, node_types, np)
         return Nodes(
             found.ids[order], offsets, None if found.owners is None else found.owners[order]
@@ -82,9 +82,9 @@ class Backend(ABC):
         """Return a function that does the whole hop loop in one step, if there is one."""
         return None
 
-    def prepared(self, rule: Rule) -> Rule:
-        """Return `rule`, with the work done that its hops share."""
-        return rule
+    def limits(self, rule: Rule) -> object:
+        """Return what makes edges ineligible or unequal under `rule`, as kernels read it."""
+        return None
 
     def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
         picks = self.pick(frontier, hop)

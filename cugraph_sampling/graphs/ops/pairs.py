@@ -44,8 +44,7 @@ def home_of(graph: GraphData) -> Snapshot:
 
     That is the graph's own, unless a GPU reads the graph from host memory.
     """
-    home: Snapshot = getattr(graph.snapshot, "host", graph.snapshot)
-    return home
+    return graph.snapshot.home
 
 
 def ends_on(

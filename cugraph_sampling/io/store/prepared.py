@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from ...core.devices import Array
 from ...core.errors import InvalidTypeError
 from ...core.times import Clock
+from ...engine.plan import compiled_backend
 from ...engine.rules import EdgeValues
+from ...engine.sources import PrebuiltTable
 from ...graphs.contents import GraphData
 from ...sampling.edge_values import NO_NAMES, Names, adopt_values, value_table
 from ...sampling.options import Need
 from .arrays import ArrayReader, ArrayWriter, Record
+from .snapshot import StoredEdges
 
 _BY_EDGE = {"eligible": "b", "weights": "f", "times": "i", "mask": "b"}
 _BY_ENTRY = "times", "weights", "alias"
@@ -58,9 +60,7 @@ def _named(arrays: ArrayWriter, prefix: str, name: str, array: Array) -> Record:
 
 
 def _write(graph: GraphData, need: Need, write: Callable[[str, Array], Record]) -> Record:
-    from ...engine.plan import exact_backend
-
-    backend: Any = exact_backend(graph.snapshot)
+    backend = compiled_backend(graph.snapshot)
     record: Record = {"names": list(need.names), "direction": need.direction}
     source = None
     if need.names != NO_NAMES:
@@ -70,8 +70,9 @@ def _write(graph: GraphData, need: Need, write: Callable[[str, Array], Record]) 
         return record | {"extras": {}}
     with backend.reading(values):
         table = backend.table(need.direction, values)
+        build = {"positions": backend.positions, "repeats": backend.repeats}
         record["extras"] = {
-            name: write(name, table.extra(graph.snapshot, name)) for name in need.extras
+            name: write(name, build[name](need.direction, values)) for name in need.extras
         }
         if source is None:
             return record
@@ -91,22 +92,26 @@ def read_prepared(records: Sequence[Record], arrays: ArrayReader, graph: GraphDa
     for record in records:
         need = Need(Names(*record["names"]), record["direction"], tuple(record["extras"]))
         graph.prepared.append(need)
-        if graph.snapshot.saved_adjacency(need.direction) is None or not _can_supply(graph, need):
+        source = graph.snapshot.source
+        assert isinstance(source, StoredEdges)
+        if need.direction not in source.adjacency or not _can_supply(graph, need):
             raise arrays.damaged("a prepared table does not fit the graph")
         extras = {name: arrays.read_later(own) for name, own in record["extras"].items()}
+        table = source.adjacency[need.direction]._replace(
+            read_positions=extras.get("positions"), read_repeats=extras.get("repeats")
+        )
         if need.names == NO_NAMES:
-            graph.snapshot.cache.get(("saved extras", need.direction), extras.copy)
+            source.adjacency[need.direction] = table
         else:
-            _read_values(record, need, extras, arrays, graph)
+            _read_values(record, need, table, arrays, graph)
 
 
 def _read_values(
-    record: Record, need: Need, extras: Any, arrays: ArrayReader, graph: GraphData
+    record: Record, need: Need, saved: PrebuiltTable, arrays: ArrayReader, graph: GraphData
 ) -> None:
     snapshot, (prob, mask, time) = graph.snapshot, (name is not None for name in need.names)
     wanted = {"eligible": prob or mask, "weights": prob, "times": time, "mask": mask, "alias": prob}
-    edges, saved = snapshot.num_edges, snapshot.saved_adjacency(need.direction)
-    assert saved is not None
+    edges = snapshot.num_edges
     by_edge = [
         arrays.read(record["by_edge"][n], edges, kind).reshape(edges) if wanted[n] else None
         for n, kind in _BY_EDGE.items()
@@ -121,8 +126,8 @@ def _read_values(
     is_wide = all(x is None or x.itemsize == 8 for x in (*by_edge[1:3], *by_entry))
     if not (
         is_wide
-        and entries.dtype == stops.dtype == saved[0].dtype
-        and len(stops) in (0, len(saved[1]) - 1)
+        and entries.dtype == stops.dtype == saved.runs.dtype
+        and len(stops) in (0, len(saved.runs) - 1)
     ):
         raise arrays.damaged("the arrays of a prepared table do not fit together")
     # No scan of ranges could tell whether these are sound, so their digests must.
@@ -133,17 +138,18 @@ def _read_values(
         if x is not None
     ]
 
-    def table() -> Any:
-        from ...engine.backends.tables import saved_table
-
-        def check() -> None:
-            for own, array in trusted:
-                arrays.check(own, array)
-
-        return saved_table(
-            snapshot, need.direction, (*saved[:2], entries, stops), extras, by_entry, check
-        )
+    def check_digests() -> None:
+        for own, array in trusted:
+            arrays.check(own, array)
 
     clock = Clock(np.dtype(record["clock"])) if time else None
     values: EdgeValues = adopt_values(graph, need.names, need.direction, by_edge, clock)
-    values.cache.offer((snapshot.device, need.direction), lambda: (0, table()))
+    times, weights, alias = by_entry
+    values.prebuilt[need.direction] = saved._replace(
+        entries=entries,
+        run_stops=stops,
+        times=times,
+        weights=weights,
+        alias=alias,
+        check_digests=check_digests,
+    )

@@ -1,48 +1,55 @@
 """Writes and reads a store's types, edge list and adjacencies."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...core import grouping
 from ...core.devices import HOST, Array
 from ...core.schema import Schema, name_order
+from ...core.sharing import Lazy
+from ...engine.plan import compiled_backend
 from ...engine.snapshot import Naming, Snapshot
+from ...engine.sources import EdgeSource, Ends, PrebuiltTable
 from .arrays import ArrayReader, ArrayWriter, Record, damaged, pieces_of
 
 Counts = tuple[Schema, Array, Array]  # with the offsets of nodes and of edges
 _ADJACENCY = "node_runs", "runs", "entries"
 
 
-class StoredSnapshot(Snapshot):
-    """Opening reads no ids. They are checked by whatever first uses them."""
+class StoredEdges(EdgeSource):
+    """Memory maps of a store. Opening reads no ids: whatever first uses them checks them."""
 
     def __init__(
-        self, layout: Counts, ends: Sequence[Array], naming: Naming, saved: Any, store: Path
+        self, layout: Counts, ends: Ends, adjacency: dict[str, PrebuiltTable], store: Path
     ) -> None:
-        super().__init__(*layout, (ends[0], ends[1]), HOST, naming)
-        self._saved: Mapping[str, tuple[Array, Array, Array]] = saved
-        self._path = store
+        self.adjacency = adjacency  # by direction
+        self._layout, self._unchecked_ends, self._path = layout, ends, store
+        self._ends = Lazy[Ends]()
 
-    def ends(self, direction: str) -> tuple[Array, Array]:
-        self.cache.get("intact edge list", self._check_ends)
-        return super().ends(direction)
+    def ends(self) -> Ends:
+        return self._ends.get(self._checked_ends)
 
-    def saved_adjacency(self, direction: str) -> tuple[Array, Array, Array] | None:
-        return self._saved.get(direction)
+    def prebuilt(self, direction: str) -> PrebuiltTable | None:
+        return self.adjacency.get(direction)
 
     def damage(self) -> Exception:
         return damaged(self._path, "an id or offset is out of range")
 
-    def _check_ends(self) -> None:
-        filled = np.flatnonzero(np.diff(self.edge_offsets))
-        for ids, types in zip(super().ends("out"), self.schema.ends("out"), strict=True):
+    def _checked_ends(self) -> Ends:
+        schema, node_offsets, edge_offsets = self._layout
+        filled = np.flatnonzero(np.diff(edge_offsets))
+        for ids, types in zip(self._unchecked_ends, schema.ends("out"), strict=True):
             unsigned = ids.view(f"u{ids.itemsize}")
-            largest = np.maximum.reduceat(unsigned, self.edge_offsets[filled])
-            if (largest >= np.diff(self.node_offsets)[types[filled]].astype(np.uint64)).any():
+            largest = np.maximum.reduceat(unsigned, edge_offsets[filled])
+            if (largest >= np.diff(node_offsets)[types[filled]].astype(np.uint64)).any():
                 raise self.damage()
+        return self._unchecked_ends
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Only the arrays travel, and not the functions that read more of the store."""
+        adjacency = {way: PrebuiltTable(*table[:3]) for way, table in self.adjacency.items()}
+        return StoredEdges, (self._layout, self._unchecked_ends, adjacency, self._path)
 
 
 def describe_types(schema: Schema, node_offsets: Array, edge_offsets: Array) -> Record:
@@ -84,10 +91,7 @@ def write_snapshot(graph: Snapshot, arrays: ArrayWriter) -> Record:
 
 
 def _write_adjacency(graph: Snapshot, arrays: ArrayWriter, direction: str) -> Record:
-    from ...engine.plan import exact_backend
-
-    backend: Any = exact_backend(graph)
-    adjacency = backend.built_adjacency(direction)
+    adjacency = compiled_backend(graph).built_adjacency(direction)
     return {
         name: arrays.write(f"{direction}-{name}", getattr(adjacency, name)) for name in _ADJACENCY
     }
@@ -95,12 +99,12 @@ def _write_adjacency(graph: Snapshot, arrays: ArrayWriter, direction: str) -> Re
 
 def read_snapshot(
     manifest: Record, arrays: ArrayReader, layout: Counts, naming: Naming
-) -> StoredSnapshot:
+) -> Snapshot:
     nodes, edges = int(layout[1][-1]), int(layout[2][-1])
     ends = [arrays.read_ids(manifest[name], edges) for name in ("sources", "destinations")]
     saved = {}
     for direction, records in manifest["adjacency"].items():
-        saved[direction] = node_runs, runs, entries = (
+        node_runs, runs, entries = (
             arrays.read_ids(records["node_runs"], nodes + 1),
             arrays.read_ids(records["runs"], None, 2),
             arrays.read_ids(records["entries"], edges, 2),
@@ -108,6 +112,9 @@ def read_snapshot(
         fits = max(nodes, edges) < np.iinfo(runs.dtype).max
         if not (len(runs) and fits and node_runs.dtype == runs.dtype == entries.dtype):
             raise arrays.damaged(f"the arrays of its {direction}-edges do not fit together")
+        saved[direction] = PrebuiltTable(node_runs, runs, entries)
     if ends[0].dtype != ends[1].dtype:
         raise arrays.damaged("its sources and destinations differ in width")
-    return StoredSnapshot(layout, ends, naming, saved, arrays.store)
+    return Snapshot(
+        *layout, StoredEdges(layout, (ends[0], ends[1]), saved, arrays.store), HOST, naming
+    )

@@ -10,15 +10,15 @@ from cugraph_sampling_kernels.cpu import walks
 
 from ....core import threads
 from ....core.devices import Array, to_host
-from ....core.grouping import sorted_distinct, spread
+from ....core.grouping import group_by, groups_of, sorted_distinct, spread
 from ...batch import Layer, Nodes, Picks
 from ...fanout import HopFanout
 from ...growth import Growth
 from ...rules import EdgeValues, Frontier, Hop, Onward, Rule, Walk
 from ...snapshot import Snapshot
+from ...tables import EntryTable
 from ..compiled import CompiledBackend
 from ..protocol import AllHops
-from ..tables import EntryTable
 from . import build, hops, merge, relabeling
 
 
@@ -49,8 +49,7 @@ class CpuBackend(CompiledBackend):
         picks, nodes = self._one_hop(frontier, hop, Onward.EVERY_PICK).picks, frontier.nodes
         graph, direction = self.snapshot, hop.rule.direction
         if hop.fanout.pooled:
-            is_stored = bool(graph.saved_adjacency(direction))
-            return self.table_for(hop.rule).split_by_type(graph, picks, nodes, is_stored)
+            return self._split_by_type(self.table_for(hop.rule), picks, nodes)
         if hop.rule.disjoint and nodes.owners is not None:
             assert isinstance(picks, hops.SegmentedPicks)
             offsets, rows, _ = picks.segments
@@ -106,16 +105,33 @@ class CpuBackend(CompiledBackend):
 
     def _one_hop(self, frontier: Frontier, hop: Hop, onward: Onward) -> Layer:
         compiled = hops.HopKernel(self.snapshot, [hop.fanout], hop.rule, onward, self._sizes)
-        inputs = self._inputs(hop.rule, hop.fanout.pooled)
+        inputs = self._inputs(hop.rule, hop.fanout.pooled, hop.limits)
         return compiled.run(
             *inputs, frontier.nodes, self.kernel_frontier(frontier), hop.key, False
         )[0]
 
-    def _inputs(self, rule: Rule, pooled: bool) -> tuple[kernel.Adjacency, kernel.Limits]:
-        graph, table = self.snapshot, self.table_for(rule)
-        limits = rule.limits or self.limits(rule)
-        # With one type the pooled directory serves too, and saves a cache miss per row.
-        if graph.schema.is_homogeneous:
+    def _inputs(
+        self, rule: Rule, pooled: bool, limits: kernel.Limits | None = None
+    ) -> tuple[kernel.Adjacency, kernel.Limits]:
+        table = self.table_for(rule)
+        # With one type the pooled view serves too, and saves a cache miss per row.
+        if self.snapshot.schema.is_homogeneous:
             is_whole = table.times is None and not len(table.adjacency.run_stops)
-            pooled = is_whole and not graph.saved_adjacency(rule.direction)
-        return self.pooled_adjacency(table, rule) if pooled else table.adjacency, limits
+            pooled = is_whole and not self.snapshot.source.prebuilt(rule.direction)
+        adjacency = self.pooled_adjacency(table, rule) if pooled else table.adjacency
+        return adjacency, limits or self.limits(rule)
+
+    def _split_by_type(self, table: EntryTable, pooled: Picks, nodes: Nodes) -> Picks:
+        """Group a pooled draw by type, and count its ids and rows within their types."""
+        by_type, edge_offsets = table.adjacency.types, self.snapshot.edge_offsets
+        types = groups_of(pooled.edge_ids, edge_offsets, np)
+        order, offsets = group_by(types, len(by_type), np)
+        types, own_types = types[order], by_type[:, kernel.OWN_TYPE]
+        rows = pooled.rows[order] - nodes.offsets[own_types][types]
+        neighbors = pooled.neighbors[order] - by_type[:, kernel.NEIGHBOR_BASE][types]
+        if table.prebuilt:  # the kernel has checked them only against the whole graph
+            counts = np.diff(nodes.offsets)[own_types], by_type[:, kernel.NEIGHBOR_COUNT]
+            for ids, count in zip((rows, neighbors), counts, strict=True):
+                if ((ids < 0) | (ids >= count[types])).any():
+                    raise self.snapshot.source.damage()
+        return Picks(offsets, rows, neighbors, pooled.edge_ids[order] - edge_offsets[types])

@@ -12,7 +12,7 @@ from ....core.devices import Array
 from ....core.grouping import offsets_of
 from ...rules import EdgeValues
 from ...snapshot import Snapshot
-from ..tables import EntryTable
+from ...tables import EntryTable
 
 EDGES_PER_THREAD = 500_000
 BUCKETS = 1024  # more of them would write to more cache lines at once than the cache holds

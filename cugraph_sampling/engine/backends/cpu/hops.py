@@ -122,7 +122,7 @@ class HopKernel:
             if status == hops.DONE:
                 break
             if status == hops.FAULTY:
-                raise self._graph.damage()
+                raise self._graph.source.damage()
             id_arena, row_arena, rows, scratch = _grown(
                 (id_arena, row_arena, rows, scratch), cells, dtype
             )

@@ -11,7 +11,7 @@ from ....core import threads
 from ....core.devices import Array
 from ....core.grouping import offsets_of
 from ...growth import Growth
-from ..tables import EntryTable
+from ...tables import EntryTable
 from . import build
 
 _STRETCHES = 32  # for the threads to share

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Hashable, Iterator
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +15,14 @@ from cugraph_sampling_kernels.records import RUN_START
 
 from ....core.devices import Array, device_of, is_cupy, to_host
 from ....core.grouping import spread
+from ....core.sharing import cached_in
 from ...batch import Layer, Nodes, Picks, Segments
 from ...fanout import resolve_fanout
 from ...growth import Growth
 from ...rules import EdgeValues, Frontier, Hop, Rule, Walk
+from ...snapshot import Snapshot
+from ...tables import EntryTable
 from ..compiled import CompiledBackend
-from ..tables import EntryTable
 from . import build, merge, regrouping, relabeling, subgraphs
 from .drawing import Sizes, draw
 from .workspace import Demand, Workspace
@@ -28,20 +31,20 @@ SMALL_BOUND = 1 << 20  # picks whose memory does not matter
 _ROOM_PER_PICK = 256  # bytes; a bound may claim a quarter of the free memory
 
 
-class Directory(NamedTuple):
+class HostIndptr(NamedTuple):
     """Each node's first run and first entry, on the host."""
 
     first_runs: Array
     first_entries: Array
 
     @staticmethod
-    def of(table: EntryTable) -> "Directory":
-        def read() -> Directory:
+    def of(table: EntryTable) -> "HostIndptr":
+        def read() -> tuple[Array, Array]:
             node_runs, runs = table.adjacency.node_runs, table.adjacency.runs
             with device_of(runs).building():
-                return Directory(to_host(node_runs), to_host(runs[:, RUN_START][node_runs]))
+                return to_host(node_runs), to_host(runs[:, RUN_START][node_runs])
 
-        return table.cache.get("directory", read)
+        return HostIndptr(*table.host_indptr.get(read))
 
     def sizes(self, seeds: Nodes, node_offsets: Array, hop: Hop) -> Sizes:
         """The seeds' runs, and the most picks that their degrees allow."""
@@ -64,6 +67,11 @@ class Directory(NamedTuple):
         return Sizes(total_runs, picks, runs.cumsum())
 
 
+@cached_in(attrgetter("cache"))
+def _demand(graph: Snapshot, job: Hashable) -> Demand:
+    return Demand()
+
+
 class CudaBackend(CompiledBackend):
     batch_work: Workspace | None = None  # in the copy that `active` gives
 
@@ -71,7 +79,7 @@ class CudaBackend(CompiledBackend):
     def active(self, job: Hashable = None) -> Iterator["CudaBackend"]:
         """The steps share a workspace, which is sized by the last batches of the same `job`."""
         with self.snapshot.device.activate():
-            demand = self.snapshot.cache.get(("demand", job), Demand) if job else None
+            demand = _demand(self.snapshot, job) if job else None
             steps = object.__new__(type(self))
             vars(steps).update(vars(self))
             steps.batch_work = work = Workspace(self.snapshot.device, demand)
@@ -121,23 +129,23 @@ class CudaBackend(CompiledBackend):
             self.pooled_adjacency(table, rule) if fanout.pooled else table.adjacency,
             self.kernel_frontier(frontier),
             kernel.Request(counts, fanout.denominator, rule.replace, np.uint64(hop.key)),
-            rule.limits or self.limits(rule),
+            hop.limits or self.limits(rule),
         )
         return draw(work, graph, inputs, hop, self._bound(frontier.on_host, hop), known)
 
     def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
         return relabeling.number(self.work, self.snapshot, known, found, found_types)
 
-    def by_node_type(self, found: Nodes, found_types: Array) -> Nodes:
-        return regrouping.by_node_type(self.work, self.snapshot, found, found_types)
+    def by_node_type(self, found: Nodes, direction: str) -> Nodes:
+        return regrouping.by_node_type(self.work, self.snapshot, found, direction)
 
     def distinct_nodes(self, global_ids: Array) -> Nodes:
-        with self.active("distinct nodes") as steps:
+        with self.active(job=subgraphs.distinct_nodes) as steps:
             return subgraphs.distinct_nodes(steps.work, self.snapshot, global_ids)
 
     def induce(self, nodes: Nodes) -> Picks:
         rule, every_edge = Rule("in", False), resolve_fanout(-1, self.snapshot.schema, True, False)
-        with self.active("induce") as steps:
+        with self.active(job=subgraphs.inner_edges) as steps:
             placed = Nodes(steps.work.put(nodes.ids), steps.work.put(nodes.offsets))
             edges = steps.pick_and_number(Frontier(placed), Hop(rule, every_edge, key=0))[0]
             types = self.table_for(rule).adjacency.types
@@ -204,15 +212,15 @@ class CudaBackend(CompiledBackend):
     def build_bytes(self, id_bytes: int) -> int:
         return build.peak_bytes(self.snapshot.num_nodes, self.snapshot.num_edges, id_bytes)
 
-    def directory(self, rule: Rule) -> Directory:
-        return Directory.of(self.table(rule.direction, rule.values))
+    def host_indptr(self, rule: Rule) -> HostIndptr:
+        return HostIndptr.of(self.table(rule.direction, rule.values))
 
     def _bound(self, seeds: Nodes | None, hop: Hop) -> Sizes | None:
         """None where a bound could waste much memory, or be refused although the picks fit."""
         if seeds is None or is_cupy(seeds.ids):
             return None
         graph, counts = self.snapshot, hop.fanout.counts
-        sizes = self.directory(hop.rule).sizes(seeds, graph.node_offsets, hop)
+        sizes = self.host_indptr(hop.rule).sizes(seeds, graph.node_offsets, hop)
         if sizes.picks <= SMALL_BOUND:
             return sizes
         loose = hop.rule.latest is not None or counts.min() != counts.max()

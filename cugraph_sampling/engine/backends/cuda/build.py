@@ -14,7 +14,7 @@ from ....core.devices import Array, Device, to_host
 from ....core.grouping import groups_of, offsets_of
 from ...rules import EdgeValues
 from ...snapshot import Snapshot
-from ..tables import EntryTable
+from ...tables import EntryTable
 
 EDGES_AT_ONCE = 1 << 20
 _BYTES_IN_A_SLICE = 96  # per edge, for its temporaries
@@ -28,8 +28,8 @@ def peak_bytes(nodes: int, edges: int, id_bytes: int) -> int:
 
 def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
     xp, count, (own, other) = graph.device.xp, graph.num_edges, graph.ends(direction)
-    node_offsets = graph.on_device("node offsets", graph.node_offsets)
-    edge_offsets = graph.on_device("edge offsets", graph.edge_offsets)
+    node_offsets = graph.on_device.nodes
+    edge_offsets = graph.on_device.edges
 
     def types_of(edges: Array) -> Array:
         return groups_of(edges, edge_offsets, xp)

@@ -10,7 +10,7 @@ from cugraph_sampling_kernels.records import EDGE, NEIGHBOR, RUN_START, RUN_TYPE
 from ....core.devices import Array
 from ....core.grouping import groups_of
 from ...growth import Growth
-from ..tables import EntryTable
+from ...tables import EntryTable
 from .build import slices
 
 

@@ -8,7 +8,7 @@ from cugraph_sampling_kernels.cuda import regroup
 from ....core.devices import Array
 from ....core.grouping import group_by
 from ...batch import Nodes, Picks
-from ...snapshot import Snapshot
+from ...snapshot import Snapshot, per_snapshot
 from .relabeling import node_columns
 from .workspace import Workspace
 
@@ -23,7 +23,7 @@ def split_by_type(
     job = regroup.Split(
         pooled=as_drawn(work, pooled),
         pooled_offsets=pooled.offsets,
-        edge_offsets=graph.on_device("edge offsets", graph.edge_offsets),
+        edge_offsets=graph.on_device.edges,
         types=types,
         frontier_offsets=work.put(frontier.offsets),
         keys=work.empty(size, np.uint16),
@@ -38,17 +38,14 @@ def split_by_type(
     return typed
 
 
-def by_node_type(work: Workspace, graph: Snapshot, found: Nodes, found_types: Array) -> Nodes:
+def by_node_type(work: Workspace, graph: Snapshot, found: Nodes, direction: str) -> Nodes:
     """Do `Backend.by_node_type`."""
     node_types, size, is_owned = (
         len(graph.schema.node_types),
         len(found.ids),
         found.owners is not None,
     )
-    order, firsts = graph.derived(
-        ("by node type", found_types.tobytes()),
-        lambda: [work.device.put(part) for part in group_by(found_types, node_types, np)],
-    )
+    order, firsts = _edge_types_by_reach(graph, direction)
     ids, owners, offsets = work.results(size, size * is_owned, node_types + 1)
     frontier, starts = Nodes(ids, offsets, owners if is_owned else None), work.zeros(len(order) + 1)
     source, target = (node_columns(work, nodes, is_owned) for nodes in (found, frontier))
@@ -58,6 +55,12 @@ def by_node_type(work: Workspace, graph: Snapshot, found: Nodes, found_types: Ar
     work.scan(summing)
     work.launch(regroup.move_groups, max(size, len(offsets)), frame)
     return frontier
+
+
+@per_snapshot
+def _edge_types_by_reach(graph: Snapshot, direction: str) -> list[Array]:
+    reached = graph.schema.ends(direction)[1]
+    return [graph.device.put(x) for x in group_by(reached, len(graph.schema.node_types), np)]
 
 
 def as_drawn(work: Workspace, picks: Picks) -> kernel.Drawn:

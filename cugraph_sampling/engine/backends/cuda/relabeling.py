@@ -7,7 +7,7 @@ from cugraph_sampling_kernels.cuda.hashing import count_slots
 
 from ....core.devices import Array
 from ...batch import Nodes
-from ...snapshot import Snapshot
+from ...snapshot import Snapshot, per_snapshot
 from .workspace import Workspace
 
 
@@ -28,10 +28,7 @@ class Relabeling:
         rows: Array,
     ) -> None:
         batches = _count_batches(graph, known)
-        groups = graph.derived(
-            ("groups", found_types.tobytes(), batches),
-            lambda: work.device.put(_group_table(graph, found_types, batches)),
-        )
+        groups = _group_table(graph, found_types.astype(np.int64, copy=False).tobytes(), batches)
         self._work, self._entries = work, len(known.ids) + len(found.ids)
         self.threads = max(self._entries, len(groups) + 1)
         slots, row_ends = count_slots(len(reached.ids)), work.empty(self._entries)
@@ -101,8 +98,12 @@ def _count_batches(graph: Snapshot, nodes: Nodes) -> int:
     return (len(nodes.offsets) - 1) // len(graph.schema.node_types)
 
 
-def _group_table(graph: Snapshot, found_types: Array, batches: int) -> Array:
-    node_types = len(graph.schema.node_types)
+@per_snapshot
+def _group_table(graph: Snapshot, found_types_bytes: bytes, batches: int) -> Array:
+    node_types, found_types = (
+        len(graph.schema.node_types),
+        np.frombuffer(found_types_bytes, np.int64),
+    )
     firsts = node_types * np.arange(batches)[:, None]
     joined = np.concatenate([np.arange(batches * node_types), (firsts + found_types).ravel()])
     ranks = np.argsort(np.argsort(joined, kind="stable"))
@@ -110,4 +111,4 @@ def _group_table(graph: Snapshot, found_types: Array, batches: int) -> Array:
     batch, node_type = np.divmod(joined, node_types)
     table[:, relabel.BASE] = batch * graph.num_nodes + graph.node_offsets[node_type]
     table[:, relabel.RANK], table[:, relabel.JOINS] = ranks, ranks[joined]
-    return table
+    return graph.device.put(table)

@@ -31,7 +31,7 @@ def check(graph: Snapshot, values: Mapping[int, Array]) -> tuple[Nodes, bool] | 
     offsets = offsets_of(sizes)
     with device.activate():
         ids = xp.concatenate([part.astype(np.int64, copy=False) for part in parts.values()])
-        work, firsts = Workspace(device), graph.on_device("node offsets", graph.node_offsets)
+        work, firsts = Workspace(device), graph.on_device.nodes
         zeros = work.zeros(2 + count_slots(len(ids)))
         frame = work.frame(kernel.SeedCheck(ids, firsts, keys=zeros[2:], found=zeros[:2]))
         work.launch(kernel.check_seeds, len(ids), frame, work.put(offsets))

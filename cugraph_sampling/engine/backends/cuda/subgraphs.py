@@ -14,7 +14,7 @@ from .workspace import Workspace
 
 def distinct_nodes(work: Workspace, graph: Snapshot, global_ids: Array) -> Nodes:
     """Do `Backend.distinct_nodes`."""
-    count, firsts = len(global_ids), graph.on_device("node offsets", graph.node_offsets)
+    count, firsts = len(global_ids), graph.on_device.nodes
     with work.serving_cupy():
         ordered = work.xp.sort(work.device.put(global_ids).astype(np.int64, copy=False))
     (ids,), offsets, kept = work.results(count), work.empty(len(firsts)), work.empty(count)

@@ -12,6 +12,7 @@ from ....core.keys import word
 from ....core.times import TIMELESS
 from ...batch import Nodes, Picks
 from ...rules import EdgeValues, Frontier, Hop, Rule, Walk
+from ...snapshot import Snapshot, per_snapshot
 from ..protocol import Backend, require_room
 from .rules import RULES, PlainRun
 from .walks import walk_edges
@@ -107,18 +108,20 @@ class ReferenceBackend(Backend):
                 )
 
     def _edges_of(self, node: int, direction: str) -> Array:
-        def sort_by_node() -> tuple[Array, Array]:
-            graph = self.snapshot
-            bases = graph.node_offsets[graph.schema.ends(direction)[0]]
-            nodes = graph.ends(direction)[0] + np.repeat(bases, np.diff(graph.edge_offsets))
-            order = np.argsort(nodes, kind="stable")
-            return nodes[order], order
-
-        nodes, order = self.snapshot.derived(("reference", direction), sort_by_node)
+        nodes, order = _sorted_by_node(self.snapshot, direction)
         return order[np.searchsorted(nodes, node) : np.searchsorted(nodes, node + 1)]
 
     def _types_of(self, edges: Array) -> Array:
         return np.searchsorted(self.snapshot.edge_offsets, edges, side="right") - 1
+
+
+@per_snapshot
+def _sorted_by_node(graph: Snapshot, direction: str) -> tuple[Array, Array]:
+    """The global id of the node that samples each edge, in order, and the edges in that order."""
+    bases = graph.node_offsets[graph.schema.ends(direction)[0]]
+    nodes = graph.ends(direction)[0] + np.repeat(bases, np.diff(graph.edge_offsets))
+    order = np.argsort(nodes, kind="stable")
+    return nodes[order], order
 
 
 def _members(nodes: Nodes) -> Iterator[tuple[int, int, int]]:

@@ -1,0 +1,38 @@
+"""The table that kernels read: an adjacency in CSR form, and values for each of its entries."""
+
+from dataclasses import field
+from typing import TYPE_CHECKING
+
+from ..core.devices import Array
+from ..core.sharing import Cache, Lazy, record
+from .sources import PrebuiltTable
+
+if TYPE_CHECKING:  # importing the kernels imports Numba, which small work does without
+    from cugraph_sampling_kernels.records import Adjacency, Limits
+
+
+@record
+class EntryTable:
+    """With masks or times, each run starts with its eligible edges, in the order of time."""
+
+    adjacency: "Adjacency"
+    times: Array | None = None
+    weights: Array | None = None  # the bits of float64s
+    alias: Array | None = None
+    changes: int = 0  # those of the edge values that it has taken in
+    has_values: bool = False
+    prebuilt: PrebuiltTable | None = None  # where its arrays came from, if they may be damaged
+
+    # A backend builds these when a rule first needs them.
+    is_intact: Lazy[bool] = field(default_factory=Lazy, init=False)
+    limits: "Lazy[Limits]" = field(default_factory=Lazy, init=False)  # with no seed's restrictions
+    positions: Lazy[Array] = field(default_factory=Lazy, init=False)  # the entry of each edge
+    repeats: Lazy[Array] = field(default_factory=Lazy, init=False)  # `Limits.repeats`
+    pooled: "Lazy[Adjacency]" = field(default_factory=Lazy, init=False)  # with one run per node
+    # Each node's first run and first entry, by which the host sizes a GPU's first hop.
+    host_indptr: Lazy[tuple[Array, Array]] = field(default_factory=Lazy, init=False)
+    pinned: Cache = field(default_factory=Cache, init=False)  # the table as each GPU sees it
+
+    @property
+    def columns(self) -> tuple[Array | None, Array | None, Array | None]:
+        return self.times, self.weights, self.alias
