@@ -26,6 +26,7 @@ from ..core.draws import integers
 from ..core.errors import DeviceError, SamplingError
 from ..core.schema import Schema, Triple
 from .backends.choice import choose_backend
+from .backends.protocol import Backend
 from .batch import Layer, Nodes
 from .fanout import Fanout, resolve_fanout
 from .hops import sample_layers, sample_together
@@ -186,6 +187,19 @@ def _hops(method: str, device: Device) -> Pairs:
         yield from zip(*map(_columns, both), strict=True)
     if method in ("weighted", "labor"):
         yield from _long_runs(method, device)
+    if method == "uniform":
+        yield from _subgraph(ours, reference)
+
+
+def _subgraph(ours: Backend, reference: Backend) -> Pairs:
+    """Draw random nodes, and find the edges among them."""
+    found = []
+    for backend in ours, reference:
+        graph = backend.snapshot
+        nodes = backend.distinct_nodes(integers(9, _SEEDS, graph.num_nodes, graph.device.xp))
+        edges = backend.induce(nodes)
+        found.append([nodes.offsets, nodes.ids, edges.offsets, edges.rows, edges.edge_ids])
+    yield from zip(*found, strict=True)
 
 
 def _long_runs(method: str, device: Device) -> Pairs:

@@ -22,7 +22,9 @@ def _everything_counts_as_large(emulated, monkeypatch):
     monkeypatch.setattr(devices, "ALWAYS_FITS", 1 << 16)
     monkeypatch.setattr(devices, "UPLOAD_BYTES", 1 << 16)
     monkeypatch.setattr(cuda_build, "EDGES_AT_ONCE", 1 << 12)
+    monkeypatch.setattr(devices, "LARGEST_POOLED", 1 << 16)
     gc.collect()
+    devices.memory_pool().free_all_blocks()
     sys.modules["cupy"].get_default_memory_pool().free_all_blocks()
 
 
@@ -46,7 +48,6 @@ def test_a_large_upload_pins_no_staging_buffer_of_its_size(emulated, layout):
     assert emulated.pinned_bytes <= 1 << 16
 
 
-@pytest.mark.xfail(strict=True, reason="CuPy's pool keeps the free part of a block that it split")
 @pytest.mark.parametrize("options", [{}, {"prob": "w"}, {"time": "w"}, {"mask": "w"}], ids=str)
 @pytest.mark.parametrize("shape", [(2000, 4), (150_000, 100)], ids=["long runs", "short runs"])
 @pytest.mark.parametrize("wide", [False, True], ids=["32-bit", "64-bit"])
@@ -66,9 +67,10 @@ def test_a_build_takes_what_it_was_checked_for_and_strands_nothing(
 
     monkeypatch.setattr(devices.Gpu, "require", logged)
     emulated.clear()
+    idle = memory.of_cupy.free_bytes()  # in blocks that earlier tests' arrays hold
     assert sample(g, **options) == sample(host, **options)
     assert emulated.peak_bytes <= max(checked)
-    assert memory.of_cupy.free_bytes() < EDGES
+    assert memory.of_cupy.free_bytes() - idle < EDGES
 
 
 def test_a_build_peaks_at_28_bytes_per_edge(emulated):
@@ -81,9 +83,10 @@ def test_a_build_peaks_at_28_bytes_per_edge(emulated):
 def test_building_from_a_cudf_frame_strands_nothing(monkeypatch):
     ids = np.arange(EDGES) % 1000
     frame = pd.DataFrame({"source": ids, "destination": ids[::-1], "type": ids % 3})
+    idle = memory.of_cupy.free_bytes()
     g = cs.from_edgelist(cudf_stand_in.install(monkeypatch).DataFrame(frame), edge_type="type")
     assert g.num_edges() == EDGES
-    assert memory.of_cupy.free_bytes() < EDGES
+    assert memory.of_cupy.free_bytes() - idle < EDGES
 
 
 def test_memory_that_torch_keeps_idle_is_taken_back_before_a_refusal(monkeypatch):
