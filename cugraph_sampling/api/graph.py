@@ -23,7 +23,7 @@ from ..engine.batch import Nodes
 from ..engine.fanout import FanoutLike, parse_fanout
 from ..engine.hops import drawn_by
 from ..engine.plan import Settings
-from ..engine.rules import Onward
+from ..engine.rules import Names, NextFrontier
 from ..engine.seeds import parse_edges, parse_seeds
 from ..function import UserFunction
 from ..graphs.contents import GraphData
@@ -53,7 +53,6 @@ from ..growing.append import append
 from ..growing.positions import with_new_edges, with_new_nodes
 from ..growing.step import Columns
 from ..io.store import save
-from ..sampling.edge_values import Names
 from ..sampling.options import parse_options, prepare
 from .needs import needs_of
 from .typed_edges import TypedEdges
@@ -423,12 +422,12 @@ def sample_neighbors(
     options are `NeighborSampler`'s.
     """
     graph, fanouts, names = data_of(g), (parse_fanout(fanout),), Names(prob, mask, time)
-    settings = Settings(fanouts, edge_dir, replace, Onward.EVERY_PICK, backend=backend)
+    settings = Settings(fanouts, edge_dir, replace, NextFrontier.EVERY_PICK, backend=backend)
     options = parse_options(settings, names, strict, window, temporal_strategy)
-    may_stay = options.names.time is None and options.settings.backend in (None, "cuda")
+    may_stay = options.names.time is None and options.backend in (None, "cuda")
     seeds = parse_seeds(graph.snapshot, nodes, may_stay=may_stay)
-    plan, restrictions, _ = prepare(graph, options, seeds.nodes, exclude_edges, seed_time)
-    (layer,) = plan.run(seeds, key_for(random_state), restrictions).layers
+    plan, rule, _ = prepare(graph, options, seeds.nodes, exclude_edges, seed_time)
+    (layer,) = plan.run(seeds, key_for(random_state), rule).layers
     picks, device = layer.picks, plan.snapshot.device
     with device.activate():
         ends = layer.frontier.ids[drawn_by(plan.snapshot, layer, edge_dir)], picks.neighbors

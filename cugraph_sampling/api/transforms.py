@@ -9,7 +9,7 @@ from ..core.aliases import NodesLike
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.schema import EdgeType, Schema, Triple
 from ..engine.batch import Nodes
-from ..engine.hops import renumber
+from ..engine.hops import relabel_columns
 from ..engine.plan import backend_for
 from ..engine.seeds import parse_nodes
 from ..engine.snapshot import Naming
@@ -95,7 +95,7 @@ def compact_graphs(
     known = Nodes.none(backend.snapshot.schema)
     if always_preserve is not None:
         kept = parse_nodes(backend.snapshot, always_preserve).nodes
-        known = renumber(backend, known, [(kept, np.arange(len(kept.offsets) - 1))])[0]
+        known = relabel_columns(backend, known, [(kept, np.arange(len(kept.offsets) - 1))])[0]
     results = compacted([without_features(g, copy_ndata, copy_edata) for g in given], known)[0]
     return list(map(Graph, results)) if several else Graph(results[0])
 

@@ -64,23 +64,9 @@ class Cache:
     def __init__(self) -> None:
         self._values: dict[Hashable, Lazy[Any]] = {}
 
-    def __contains__(self, key: Hashable) -> bool:
-        return key in self._values and self._values[key].is_built
-
-    def values(self) -> list[Any]:
-        """Return the values that have been built."""
-        return [lazy.get(tuple) for lazy in list(self._values.values()) if lazy.is_built]
-
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
         lazy: Lazy[T] = self._values.get(key) or self._values.setdefault(key, Lazy())
         return lazy.get(build)
-
-    def latest(self, key: Hashable, stamp: object, build: Callable[[T | None], T]) -> T:
-        """Return the value for `stamp`. `build` gets the one for an earlier stamp, if any."""
-        lazy: Lazy[tuple[object, T]] = self._values.setdefault(key, Lazy())
-        return lazy.refreshed(
-            lambda old: old[0] == stamp, lambda old: (stamp, build(old and old[1]))
-        )[1]
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Cache, ()

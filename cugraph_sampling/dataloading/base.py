@@ -12,9 +12,10 @@ from ..core.aliases import DeviceLike, EdgesLike, NodesLike
 from ..core.errors import InvalidTypeError
 from ..core.keys import KeySequence
 from ..core.settable import Configured
+from ..engine.plan import Settings
 from ..engine.seeds import by_node_type
 from ..graphs.contents import GraphData
-from ..sampling.options import Need, Options
+from ..sampling.options import Need
 from .delivery import (
     FeatureNames,
     delivered,
@@ -39,13 +40,13 @@ class Sampler:
         return None
 
 
-class ConfiguredSampler(Configured[Options], UsesTables):
-    """A sampler whose attributes are parsed into `Options`, which also say what tables it reads."""
+class ConfiguredSampler(Configured[Settings], UsesTables):
+    """A sampler whose attributes are parsed into `Settings`, which also say what tables it reads."""
 
     def _needs(self, excludes: bool) -> list[Need]:
         options = self._options()
-        extras = ("positions",) * excludes + ("repeats",) * (options.settings.method == "labor")
-        return [Need(options.names, options.settings.direction, extras)]
+        extras = ("positions",) * excludes + ("repeats",) * (options.method == "labor")
+        return [Need(options.names, options.direction, extras)]
 
 
 class BlockSampler(Sampler):

@@ -192,7 +192,7 @@ def _compact(
     is_shared: bool,
 ) -> tuple[list[GraphData], Nodes, dict[str, Any]]:
     """Return the pair graphs over the seed nodes alone, those nodes, and the sampler's options."""
-    backend = None if graph.is_partitioned else backend_for(graph.snapshot)
+    backend = backend_for(graph.snapshot)
     if times is None or is_shared:
         options = {} if times is None else {"seed_time": times[0], "strict": True}
         return *compacted(graphs, Nodes.none(graph.schema), backend=backend), options

@@ -16,12 +16,12 @@ from ..core.settable import Seeded, Setting
 from ..engine.batch import Batch, Nodes
 from ..engine.fanout import MAX_HOPS, parse_fanouts
 from ..engine.plan import Settings
+from ..engine.rules import Names
 from ..engine.seeds import parse_seeds
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, copied_ids
 from ..graphs.ops.derived import blocks_of
-from ..sampling.edge_values import Names
-from ..sampling.options import Options, Timing, parse_options, prepare
+from ..sampling.options import Timing, parse_options, prepare
 from .base import BlockSampler, ConfiguredSampler, MiniBatch
 from .delivery import FeatureNames
 
@@ -93,7 +93,7 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
         sampler was given none.
         """
         graph, options = data_of(g), self._options()
-        if graph.is_partitioned and not graph.is_in_batch():
+        if not graph.is_in_batch:
             with graph.batch(self):
                 return NeighborSampler.sample_blocks(
                     self, g, seed_nodes, exclude_eids, seed_time=seed_time, strict=strict
@@ -101,13 +101,13 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
         if strict and options.strict is None:
             options = options._replace(strict=True)
         reads_own_times = options.names.time is not None and seed_time is None
-        may_stay = not reads_own_times and options.settings.backend in (None, "cuda")
+        may_stay = not reads_own_times and options.backend in (None, "cuda")
         seeds = parse_seeds(graph.snapshot, seed_nodes, may_stay=may_stay)
-        plan, restrictions, timing = prepare(graph, options, seeds.nodes, exclude_eids, seed_time)
-        batch = plan.run(seeds, next_key(self._keys), restrictions)
+        plan, rule, timing = prepare(graph, options, seeds.nodes, exclude_eids, seed_time)
+        batch = plan.run(seeds, next_key(self._keys), rule)
         return as_minibatch(graph, batch, seed_nodes, timing)
 
-    def _parse(self) -> Options:
+    def _parse(self) -> Settings:
         fanouts = parse_fanouts(self.fanouts, "fanouts")[::-1]
         disjoint = bool(self.disjoint)
         options = parse_options(
@@ -219,30 +219,26 @@ class LaborSampler(NeighborSampler):
         strict: bool | None = None,
     ) -> MiniBatch:
         """As `NeighborSampler.sample_blocks`."""
-        if self.prob is not None and data_of(g).is_partitioned:
-            raise InvalidValueError(
-                "LaborSampler does not take prob on a partitioned graph. "
-                "Leave it out, or use NeighborSampler."
-            )
+        if self.prob is not None:
+            data_of(g).require_whole("LaborSampler's prob", "Leave it out, or use NeighborSampler.")
         return super().sample_blocks(
             g, seed_nodes, exclude_eids, seed_time=seed_time, strict=strict
         )
 
-    def _parse(self) -> Options:
+    def _parse(self) -> Settings:
         options = super()._parse()
-        if self.batch_dependency != 1 or self.replace or options.settings.method == "last":
+        if self.batch_dependency != 1 or self.replace or options.method == "last":
             raise InvalidValueError(
                 "LaborSampler draws at random, without replacement and anew for each batch. "
                 "Leave out replace, batch_dependency and temporal_strategy."
             )
         rounds = whole_number(self.importance_sampling or 0, "importance_sampling", least=-1)
         by_chance = rounds != 0 or self.prob is not None
-        settings = options.settings._replace(
+        return options._replace(
             method="uniform" if by_chance else "labor",  # the backend then only lists the edges
             importance=rounds if by_chance else None,
-            keys="shared" if self.layer_dependency else "per hop",
+            key_per_hop=not self.layer_dependency,
         )
-        return options._replace(settings=settings)
 
 
 def is_unmodified(sampler: object) -> bool:

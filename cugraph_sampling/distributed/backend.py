@@ -47,8 +47,8 @@ class PartitionedBackend(Backend):
         drawers = drawn_by(self.snapshot, Layer(nodes, Picks(*merged), None), direction)
         return Picks(*merged, nodes.owners[drawers])
 
-    def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        return self._here.number(known, found, found_types)
+    def relabel(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
+        return self._here.relabel(known, found, found_types)
 
     def occurrences(self, nodes: Nodes) -> Array:
         return self._here.occurrences(nodes)

@@ -19,7 +19,7 @@ from ..dataloading.subgraphs.clusters import ClusterGCNSampler
 from ..dataloading.subgraphs.saint import SAINTSampler
 from ..engine.backends.choice import OnRanks
 from ..engine.backends.protocol import Backend
-from ..engine.rules import EdgeValues
+from ..engine.rules import EdgeValues, Names
 from ..engine.snapshot import Snapshot
 from ..engine.sources import Ends
 from ..graphs.contents import GraphData
@@ -29,7 +29,7 @@ from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tables import Watch
 from ..io.options import PathName
 from ..io.parts.reading import Part
-from ..sampling.edge_values import Names, edge_values
+from ..sampling.edge_values import edge_values
 from .channel import Channel, tell_all
 from .owner import Owner
 from .remote import Ranks, RemoteEnds, RemoteRows, needs_whole_graph
@@ -112,6 +112,7 @@ class PartitionedGraph(Graph):
 
 class PartitionedData(GraphData):
     is_partitioned = True
+    most_workers = 1  # the ranks must take their batches in the same order
 
     def __init__(self, part: Part) -> None:
         self.part, self._channel = part, Channel(Owner(part, self._values).answer)
@@ -126,6 +127,12 @@ class PartitionedData(GraphData):
         )
         self._watches: dict[tuple[str, Hashable], Watch] = {}
         nodes.on_delete = edges.on_delete = partial(_forget, self._local, self._watches)
+
+    def copy(self) -> GraphData:
+        return self  # its state is in step with the other ranks
+
+    def require_whole(self, what: str, remedy: str) -> NoReturn:
+        raise needs_whole_graph(what, remedy)
 
     def for_loader(self, sampler: Any) -> GraphData:
         with self.batch(sampler):
@@ -142,7 +149,8 @@ class PartitionedData(GraphData):
             self._prepare(sampler)
             yield
 
-    def is_in_batch(self) -> bool:
+    @property
+    def is_in_batch(self) -> bool:  # type: ignore[override]
         return self._ranks.in_batch
 
     def _prepare(self, sampler: Any) -> None:
@@ -154,7 +162,7 @@ class PartitionedData(GraphData):
                 raise needs_whole_graph("A negative sampler that filters, or weighs by degree,")
             self._prepare(sampler.sampler)
         elif isinstance(sampler, NeighborSampler):
-            self._ranks.require_direction(options_of(sampler).settings.direction)
+            self._ranks.require_direction(options_of(sampler).direction)
             self.local_edges(options_of(sampler).names)
 
     def local_edges(self, names: Names) -> GraphData:

@@ -13,12 +13,11 @@ from ..core.sharing import Cache, Lazy
 from ..engine.batch import Nodes, Picks
 from ..engine.fanout import HopFanout
 from ..engine.plan import compiled_backend, exact_backend
-from ..engine.rules import EdgeValues, Frontier, Hop, Rule
+from ..engine.rules import EdgeValues, Frontier, Hop, Names, Rule
 from ..engine.sources import EdgeSource, PrebuiltTable
 from ..graphs.features.tensors import torch
 from ..io.parts.reading import Part
 from ..io.store.arrays import pieces_of
-from ..sampling.edge_values import Names
 from .messages import Message
 from .remote import needs_whole_graph
 

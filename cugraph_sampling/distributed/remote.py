@@ -15,11 +15,10 @@ from .channel import Channel, open_channel
 from .messages import Message
 
 
-def needs_whole_graph(what: str) -> InvalidValueError:
-    return InvalidValueError(
-        f"{what} needs the whole graph, but this one is partitioned. Use NeighborSampler, or open "
-        "a store of the whole graph with load."
-    )
+def needs_whole_graph(
+    what: str, remedy: str = "Use NeighborSampler, or open a store of the whole graph with load."
+) -> InvalidValueError:
+    return InvalidValueError(f"{what} needs the whole graph, but this one is partitioned. {remedy}")
 
 
 @dataclass(frozen=True, eq=False)

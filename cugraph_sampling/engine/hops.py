@@ -13,7 +13,7 @@ from .backends.protocol import Backend
 from .batch import Layer, Nodes, Picks, Segments
 from .fanout import HopFanout
 from .labor import pick_by_chance
-from .rules import Frontier, Hop, Onward, Rule
+from .rules import Frontier, Hop, NextFrontier, Rule
 from .seeds import Seeds
 from .snapshot import Snapshot
 
@@ -26,7 +26,7 @@ def sample_layers(
     seeds: Seeds,
     fanouts: Sequence[HopFanout],
     rule: Rule,
-    onward: Onward | Follow,
+    next_frontier: NextFrontier | Follow,
     keys: Sequence[int | Array],
 ) -> list[Layer]:
     """Sample one layer per fanout, from the seeds outward, each with its own key.
@@ -36,37 +36,37 @@ def sample_layers(
     device, layers = backend.snapshot.device, list[Layer]()
     reached_types = backend.snapshot.schema.ends(rule.direction)[1]
     with backend.active(job=_job(seeds, fanouts, rule)) as steps:
-        step = steps.pick_and_number if rule.importance is None else partial(pick_by_chance, steps)
+        step = steps.pick_and_relabel if rule.importance is None else partial(pick_by_chance, steps)
         limits, nodes = steps.limits(rule), steps.placed(seeds.nodes, rule.disjoint)
         repeats, skip = seeds.repeats, None
         for number, (fanout, key) in enumerate(zip(fanouts, keys, strict=True)):
-            if number and onward is Onward.EVERY_PICK:
+            if number and next_frontier is NextFrontier.EVERY_PICK:
                 salts = device.xp.arange(len(nodes.ids))
-            elif repeats and (onward is Onward.EVERY_PICK or not rule.disjoint):
+            elif repeats and (next_frontier is NextFrontier.EVERY_PICK or not rule.disjoint):
                 salts = steps.occurrences(nodes)
             else:
                 salts = nodes.owners
             frontier = Frontier(nodes, skip, salts, None if number else seeds.nodes)
             one_key, batches = (key, None) if isinstance(key, int) else (0, key)
             hop = Hop(rule, fanout, one_key, batches, limits)
-            if onward in (Onward.ALL_NODES, Onward.NEW_NODES):
+            if next_frontier in (NextFrontier.ALL_NODES, NextFrontier.NEW_NODES):
                 layers.append(Layer(nodes, *(found := step(frontier, hop))))
-                if onward is Onward.NEW_NODES:
+                if next_frontier is NextFrontier.NEW_NODES:
                     if not len(found[0].stored_edge_ids):  # every later hop is as empty
                         break
                     repeats, skip = False, device.xp.diff(nodes.offsets)
                 nodes = found[1]
                 continue
             layers.append(Layer(nodes, picks := steps.pick(frontier, hop), None))
-            if callable(onward):
-                nodes, repeats = onward(steps.settle(layers[-1:])[0]).on(device), True
+            if callable(next_frontier):
+                nodes, repeats = next_frontier(steps.settle(layers[-1:])[0]).on(device), True
             elif number + 1 < len(fanouts):
                 picked, repeats = Nodes(picks.neighbors, picks.offsets, picks.owners), False
-                if onward is Onward.EVERY_PICK:
+                if next_frontier is NextFrontier.EVERY_PICK:
                     nodes = steps.by_node_type(picked, rule.direction)
                 else:
                     nobody = Nodes.none(backend.snapshot.schema, rule.disjoint)
-                    nodes = steps.number(nobody, picked, reached_types)[0]
+                    nodes = steps.relabel(nobody, picked, reached_types)[0]
         layers = steps.settle(layers)
     return layers + layers[-1:] * (len(fanouts) - len(layers))
 
@@ -96,7 +96,7 @@ def sample_together(
         for of_hop in zip(*keys, strict=True)
     ]
     all_seeds = Seeds(joined, any(own.repeats for own in seeds))
-    layers = sample_layers(backend, all_seeds, fanouts, rule, Onward.ALL_NODES, tables)
+    layers = sample_layers(backend, all_seeds, fanouts, rule, NextFrontier.ALL_NODES, tables)
 
     def own(offsets: Array, number: int) -> tuple[slice, Array]:
         groups = (len(offsets) - 1) // len(batches)
@@ -137,7 +137,7 @@ def drawn_by(snapshot: Snapshot, layer: Layer, direction: str) -> Array:
     return spread(firsts, picks.offsets, len(picks.rows), device.xp) + picks.rows
 
 
-def renumber(
+def relabel_columns(
     backend: Backend, known: Nodes, columns: Sequence[tuple[Nodes, Array]]
 ) -> tuple[Nodes, list[Array]]:
     """Append each column's new nodes to `known`, and give each column as rows of the result.
@@ -151,10 +151,10 @@ def renumber(
         offsets_of([len(x.ids) for x in parts]),
     )
 
-    with backend.active(job=(renumber, len(columns), int(bounds[-1]).bit_length())) as steps:
+    with backend.active(job=(relabel_columns, len(columns), int(bounds[-1]).bit_length())) as steps:
         owners = None if parts[0].owners is None else joined([x.owners for x in parts], device)
         found = Nodes(joined([x.ids for x in parts], device), offsets, owners)
-        nodes, rows = steps.number(known, found, types)
+        nodes, rows = steps.relabel(known, found, types)
         nodes = nodes.trimmed(*steps.on_host(nodes.offsets))
     return nodes, [rows[first:stop] for first, stop in pairwise(bounds.tolist())]
 

@@ -54,7 +54,7 @@ class _Groups:
 
 
 def pick_by_chance(backend: Backend, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
-    """Do `Backend.pick_and_number` for a rule that has `importance`."""
+    """Do `Backend.pick_and_relabel` for a rule that has `importance`."""
     graph, rule, device = backend.snapshot, hop.rule, backend.snapshot.device
     xp, reached_types = device.xp, graph.schema.ends(rule.direction)[1]
     every_edge = HopFanout(np.where(hop.fanout.counts == 0, 0, -1), False, 0)
@@ -85,7 +85,7 @@ def pick_by_chance(backend: Backend, frontier: Frontier, hop: Hop) -> tuple[Pick
     offsets = xp.searchsorted(kept, device.put(picks.offsets))
     owners = None if picks.owners is None else picks.owners[kept]
     found = Nodes(picks.neighbors[kept], offsets, owners)
-    reached, rows = backend.number(frontier.nodes, found, reached_types)
+    reached, rows = backend.relabel(frontier.nodes, found, reached_types)
 
     kept_runs = _Groups(_stretches(xp, runs.index[kept]), xp)
     weights = weights[kept] / chances[kept]

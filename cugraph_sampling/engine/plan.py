@@ -1,10 +1,8 @@
 """A plan is all that a sampler can work out before it sees the seeds. Running it gives a batch."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from ..core.devices import Array
 from ..core.keys import word
 from .backends.automatic import AutomaticBackend, is_tiny
 from .backends.choice import choose_backend
@@ -12,7 +10,7 @@ from .backends.protocol import Backend
 from .batch import Batch
 from .fanout import AnyFanout, resolve_fanout
 from .hops import Follow, sample_layers, sample_together
-from .rules import EdgeValues, Onward, Rule
+from .rules import NO_NAMES, EdgeValues, Names, NextFrontier, Rule
 from .seeds import Seeds
 from .snapshot import Snapshot
 
@@ -21,27 +19,23 @@ if TYPE_CHECKING:  # it imports Numba
 
 
 class Settings(NamedTuple):
-    """What a sampler asks for, in the engine's terms. Equal settings can share a plan."""
+    """What a user asked for, in the engine's terms. Equal settings share a plan."""
 
     fanouts: tuple[AnyFanout, ...]  # from the seeds outward
     direction: str = "in"
     replace: bool = False
-    onward: Onward = Onward.ALL_NODES
+    next_frontier: NextFrontier = NextFrontier.ALL_NODES
     method: str = "uniform"
     per_type: bool = True  # whether an integer fanout counts each edge type apart
     disjoint: bool = False
-    keys: str = "per hop"  # or "shared" by all hops, or "nested" as if each hop were a call
+    key_per_hop: bool = True  # or else all hops draw with the first one's key
     backend: str | None = None
     importance: int | None = None  # as in `Rule`
-
-
-class Restrictions(NamedTuple):
-    """What one batch may not draw. The fields are those of `Rule`."""
-
-    excluded: Array | None = None
-    earliest: Array | None = None
-    latest: Array | None = None
-    windows: Array | None = None
+    # `sampling.options.prepare` reads the rest against a graph's features, for each batch.
+    names: Names = NO_NAMES
+    strict: bool | None = None
+    window: object = None
+    shares_time: bool = False  # seeds that have one time need no private subgraphs
 
 
 class Plan:
@@ -71,56 +65,46 @@ class Plan:
         self.snapshot = self.backend.snapshot
 
     def run(
-        self,
-        seeds: Seeds,
-        stream: int,
-        restrictions: Restrictions | None = None,
-        follow: Follow | None = None,
+        self, seeds: Seeds, key: int, rule: Rule | None = None, follow: Follow | None = None
     ) -> Batch:
-        """Sample one batch. `follow` chooses each next frontier, in place of `Settings.onward`."""
-        rule = self._rule_with(restrictions) if restrictions else self.rule
-        if rule.values is None:
-            return self._run(seeds, stream, rule, follow)
-        with self.backend.reading(rule.values):
-            return self._run(seeds, stream, rule, follow)
+        """Sample one batch.
 
-    def run_together(
-        self, batches: Sequence[tuple[Seeds, int, Restrictions | None]]
-    ) -> Callable[[int], Batch]:
+        `rule` is the plan's own with this batch's times and exclusions added. `follow` chooses each
+        next frontier, in place of `Settings.next_frontier`.
+        """
+        rule = rule or self.rule
+        if rule.values is None:
+            return self._run(seeds, key, rule, follow)
+        with self.backend.reading(rule.values):
+            return self._run(seeds, key, rule, follow)
+
+    def run_together(self, batches: Sequence[tuple[Seeds, int, Rule]]) -> Callable[[int], Batch]:
         """Sample batches that exclude nothing in shared launches, and give each by its index."""
-        asked = [
-            (seeds, self._rule_with(restrictions or Restrictions()), self._keys(stream))
-            for seeds, stream, restrictions in batches
-        ]
+        asked = [(seeds, rule, self._hop_keys(key)) for seeds, key, rule in batches]
         with self.backend.reading(self.rule.values):
             layers_of = sample_together(self.backend, asked, self.fanouts)
         return lambda index: Batch(self.snapshot, self.rule.direction, layers_of(index))
 
     def _use(self, backend: Backend) -> None:
-        self._at_once = backend.all_hops(self.fanouts, self.rule, self.settings.onward)
+        self._all_hops = backend.all_hops(self.fanouts, self.rule, self.settings.next_frontier)
         self.backend: Backend = backend
 
-    def _run(self, seeds: Seeds, stream: int, rule: Rule, follow: Follow | None) -> Batch:
+    def _run(self, seeds: Seeds, key: int, rule: Rule, follow: Follow | None) -> Batch:
         # A repeated seed needs a salt at each hop, and LABOR's chances a step of their own.
-        if self._at_once and not seeds.repeats and rule.importance is None:
-            per_hop = self.settings.keys == "per hop"
-            layers = self._at_once(
-                seeds.nodes, rule, stream if per_hop else word(stream, 0), per_hop
-            )
+        if self._all_hops and not seeds.repeats and rule.importance is None:
+            per_hop = self.settings.key_per_hop
+            layers = self._all_hops(seeds.nodes, rule, key if per_hop else word(key, 0), per_hop)
         else:
-            onward, keys = follow or self.settings.onward, self._keys(stream)
-            layers = sample_layers(backend := self.backend, seeds, self.fanouts, rule, onward, keys)
+            backend, keys = self.backend, self._hop_keys(key)
+            next_frontier = follow or self.settings.next_frontier
+            layers = sample_layers(backend, seeds, self.fanouts, rule, next_frontier, keys)
             if type(backend) is AutomaticBackend and not is_tiny(self.snapshot):
                 self._use(backend.compiled)
         return Batch(self.snapshot, rule.direction, layers)
 
-    def _rule_with(self, restrictions: Restrictions) -> Rule:
-        return replace(self.rule, **restrictions._asdict())
-
-    def _keys(self, stream: int) -> list[int]:
-        kind = self.settings.keys
-        keys = [word(stream, 0 if kind == "shared" else hop) for hop in range(len(self.fanouts))]
-        return [word(key, 0) for key in keys] if kind == "nested" else keys
+    def _hop_keys(self, key: int) -> list[int]:
+        per_hop = self.settings.key_per_hop
+        return [word(key, hop if per_hop else 0) for hop in range(len(self.fanouts))]
 
 
 def backend_for(snapshot: Snapshot, name: str | None = None, mode: str = "uniform") -> Backend:

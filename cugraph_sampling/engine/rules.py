@@ -1,9 +1,9 @@
 """What the hop loop asks of a backend: which nodes draw, by what rule, and from which edges."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from enum import IntEnum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,13 +15,24 @@ from .sources import PrebuiltTable
 from .tables import EntryTable
 
 
-class Onward(IntEnum):
+class NextFrontier(IntEnum):
     """Which nodes the next hop starts from. The last two number the nodes."""
 
     EVERY_PICK = auto()
     DISTINCT_PICKS = auto()
     ALL_NODES = auto()
     NEW_NODES = auto()
+
+
+class Names(NamedTuple):
+    """The features that a draw depends on."""
+
+    prob: Hashable | None = None
+    mask: Hashable | None = None
+    time: Hashable | None = None
+
+
+NO_NAMES = Names()
 
 
 class EdgeValues:
@@ -37,7 +48,7 @@ class EdgeValues:
         eligible: Array | None = None,
         weights: Array | None = None,
         times: Array | None = None,
-        names: Any = None,
+        names: Names = NO_NAMES,
     ) -> None:
         self.eligible, self.weights, self.times = eligible, weights, times  # bool, float64, keys
         self.names = names  # of the features that they are read from
@@ -83,7 +94,7 @@ class EdgeValues:
 
 @record
 class Rule:
-    """How edges are drawn, at every hop."""
+    """What a plan resolved: how one batch draws its edges, at every hop."""
 
     direction: str
     replace: bool

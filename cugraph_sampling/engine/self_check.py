@@ -30,7 +30,7 @@ from .backends.protocol import Backend
 from .batch import Layer, Nodes
 from .fanout import Fanout, resolve_fanout
 from .hops import sample_layers, sample_together
-from .rules import EdgeValues, Onward, Rule, Walk
+from .rules import EdgeValues, NextFrontier, Rule, Walk
 from .seeds import Seeds
 from .snapshot import Snapshot
 
@@ -173,14 +173,14 @@ def _hops(method: str, device: Device) -> Pairs:
     batches = [(seeds(key, _SEEDS // 4), rule, [key, key + 5]) for key in (6, 7)]
     layers_of = sample_together(ours, batches, hops)
     for number, (starts, _, keys) in enumerate(batches):
-        right = sample_layers(reference, starts, hops, rule, Onward.ALL_NODES, keys)
+        right = sample_layers(reference, starts, hops, rule, NextFrontier.ALL_NODES, keys)
         yield from zip(_columns(layers_of(number)), _columns(right), strict=True)
 
     redraws, excluded = method in ("uniform", "weighted"), np.arange(0, graph.num_edges, 5)
     limited = replace(timed(_SEEDS), replace=redraws, excluded=excluded)
-    cases = [([fanouts(3)], limited, Onward.ALL_NODES)]
+    cases = [([fanouts(3)], limited, NextFrontier.ALL_NODES)]
     if method == "uniform":
-        cases.append(([fanouts(k, per_type=False) for k in (2, 1)], plain, Onward.EVERY_PICK))
+        cases.append(([fanouts(k, per_type=False) for k in (2, 1)], plain, NextFrontier.EVERY_PICK))
     for case in cases:
         asked = seeds(8, _SEEDS), *case, range(len(case[0]))
         both = (sample_layers(backend, *asked) for backend in (ours, reference))
@@ -217,7 +217,7 @@ def _long_runs(method: str, device: Device) -> Pairs:
     hop = resolve_fanout(FEW + 6, schema=graph.schema, per_type=True, replace=False)
     hubs = Seeds(Nodes(np.arange(2), np.array([0, 2])), repeats=False)
     both = (
-        sample_layers(backend, hubs, [hop], rule, Onward.ALL_NODES, [9])
+        sample_layers(backend, hubs, [hop], rule, NextFrontier.ALL_NODES, [9])
         for backend in (choose_backend(graph.to(device)), choose_backend(graph, "numpy"))
     )
     yield from zip(*map(_columns, both), strict=True)

@@ -1,6 +1,7 @@
 """What a `Graph` or a `Block` holds. Users get the handle, and the package passes these around."""
 
 import contextlib
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from functools import partial
@@ -124,7 +125,6 @@ class BlockData(Contents):
 class GraphData(Contents):
     """A snapshot, and the features that users assign to it."""
 
-    is_partitioned = False
     gathers_once_moved = False  # whether marked features must wait until a batch is on its device
     prepared: Any = None  # the `Need`s that its store held ready, and that a new store will
 
@@ -142,8 +142,6 @@ class GraphData(Contents):
         return GraphData, (self.snapshot, self.node_features, self.edge_features)
 
     def copy(self) -> "GraphData":
-        if self.is_partitioned:  # its state is in step with the other ranks
-            return self
         result = GraphData(self.snapshot, self.node_features.copy(), self.edge_features.copy())
         result.prepared = self.prepared
         for key, table in list(self.tables.items()):
@@ -194,7 +192,14 @@ class GraphData(Contents):
         what = of_type("node", self.schema.node_types[node_type])
         return self.labels_of(node_type).positions(labels, what)
 
-    # The next five do nothing here. A partitioned graph samples in step with the other ranks.
+    # The rest is overridden by a partitioned graph, which samples in step with the other ranks.
+    is_partitioned = False
+    is_in_batch = True
+    most_workers = sys.maxsize  # of a loader
+
+    def require_whole(self, what: str, remedy: str) -> None:
+        """Refuse `what` unless all edges lie in this process."""
+
     def for_loader(self, sampler: Any) -> "GraphData":
         return self
 
@@ -203,9 +208,6 @@ class GraphData(Contents):
 
     def batch(self, sampler: Any) -> contextlib.AbstractContextManager[Any]:
         return NOTHING
-
-    def is_in_batch(self) -> bool:
-        return True
 
     def local_edges(self, names: Any) -> "GraphData":
         """Return the graph of the edges in this process, with the features `names`."""

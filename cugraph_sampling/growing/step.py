@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..core.errors import InvalidValueError, SamplingError
+from ..core.errors import SamplingError
 from ..core.schema import Triple, TypeName, name_order, reverse_triple
 from ..engine.backends.automatic import is_tiny
 from ..engine.growth import Growth, grow
@@ -44,10 +44,7 @@ class Additions:
 
 
 def require_growable(graph: GraphData) -> None:
-    if graph.is_partitioned:
-        raise InvalidValueError(
-            "A partitioned graph cannot grow. Append to its store, and partition that."
-        )
+    graph.require_whole("Growing", "Append to its store, and partition that.")
 
 
 def grown(

@@ -15,7 +15,7 @@ from ..api.typed_edges import contents_of
 from ..core.aliases import DeviceLike
 from ..core.arguments import whole_number
 from ..core.devices import Array
-from ..core.errors import InvalidTypeError, InvalidValueError, listing, unknown_name
+from ..core.errors import InvalidTypeError, listing, unknown_name
 from ..core.grouping import rows_in_groups, spread
 from ..core.ids import as_array
 from ..core.schema import TypeName
@@ -49,8 +49,7 @@ def infer(
     Batches run on `device`, and results stay on the graph's.
     """
     graph, size = data_of(g), whole_number(batch_size, "batch_size", least=1)
-    if graph.is_partitioned:
-        raise InvalidValueError("infer needs the whole graph. Open its store with load.")
+    graph.require_whole("infer", "Open its store with load.")
     stack = list(layers) if isinstance(layers, Iterable) else []
     if not stack or not all(map(callable, stack)):
         raise InvalidTypeError(f"layers must be a list of callables, not {layers!r:.60}.")

@@ -12,22 +12,11 @@ from ..core.ids import as_array
 from ..core.schema import Triple, TypeName, reverse_triple
 from ..core.sharing import SharedLock
 from ..core.times import TIMELESS, Clock, read_times
-from ..engine.rules import EdgeValues
+from ..engine.rules import EdgeValues, Names
 from ..graphs.contents import GraphData
 from ..graphs.features.columns import Column
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tables import Table, Watch
-
-
-class Names(NamedTuple):
-    """The features that a draw depends on."""
-
-    prob: Hashable | None = None
-    mask: Hashable | None = None
-    time: Hashable | None = None
-
-
-NO_NAMES = Names()
 
 
 def edge_values(graph: GraphData, names: Names, direction: str) -> tuple[EdgeValues, Clock | None]:

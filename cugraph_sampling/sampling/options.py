@@ -1,7 +1,8 @@
-"""Translate the DGL-style layer's options into a plan, and the restrictions of one batch."""
+"""Check a user's options, and turn them into the plan and the rule of one batch."""
 
 import warnings
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,24 +13,14 @@ from ..core.errors import InvalidValueError
 from ..core.times import Clock, read_times
 from ..engine.backends.choice import backend_name
 from ..engine.batch import Nodes
-from ..engine.plan import Plan, Restrictions, Settings
-from ..engine.rules import EdgeValues
+from ..engine.plan import Plan, Settings
+from ..engine.rules import NO_NAMES, EdgeValues, Names, Rule
 from ..engine.seeds import edges_by_type
 from ..graphs.contents import GraphData
-from .edge_values import NO_NAMES, Names, edge_values, time_features, times_at
+from .edge_values import edge_values, time_features, times_at
 from .windows import parse_window, resolve_windows
 
 _MOST_PLANS = 32  # kept per graph
-
-
-class Options(NamedTuple):
-    """The engine's settings, and what is read from a graph's features for each batch."""
-
-    settings: Settings
-    names: Names = NO_NAMES
-    strict: bool | None = None
-    window: Any = None
-    shares_time: bool = False  # seeds that have one time need no private subgraphs
 
 
 class Timing(NamedTuple):
@@ -40,7 +31,7 @@ class Timing(NamedTuple):
 
 
 class Need(NamedTuple):
-    """A table that a sampler reads, and the names of the `EntryTable.extra` arrays beside it."""
+    """A table that a sampler reads, and the names of the arrays beside it: see `EntryTable`."""
 
     names: Names
     direction: str
@@ -58,26 +49,32 @@ def plan_for(graph: GraphData, settings: Settings, values: EdgeValues | None = N
 
 
 def prepare(
-    graph: GraphData, options: Options, seeds: Nodes, excluded: Any = None, seed_time: Any = None
-) -> tuple[Plan, Restrictions | None, Timing | None]:
-    """Return the plan for one batch, what the batch may not draw, and its times."""
-    settings, values, clock = options.settings, None, None
-    if options.names != NO_NAMES:
-        values, clock = edge_values(graph, options.names, settings.direction)
+    graph: GraphData,
+    settings: Settings,
+    seeds: Nodes,
+    excluded: object = None,
+    seed_time: object = None,
+) -> tuple[Plan, Rule, Timing | None]:
+    """Return the plan for one batch, its rule with what the batch may not draw, and its times."""
+    values, clock, time = None, None, settings.names.time
+    if settings.names != NO_NAMES:
+        values, clock = edge_values(graph, settings.names, settings.direction)
     ids = None if excluded is None else _global_ids(graph, excluded)
     if clock is None:
         if seed_time is not None:
             raise InvalidValueError("seed_time needs time=, the name of the graph's time feature.")
-        return plan_for(graph, settings, values), None if ids is None else Restrictions(ids), None
-    times = _seed_times(graph, options.names.time, seeds, seed_time)
+        plan = plan_for(graph, settings, values)
+        return plan, plan.rule if ids is None else replace(plan.rule, excluded=ids), None
+    times = _seed_times(graph, time, seeds, seed_time)
     times = cutoffs = times if len(times) else np.empty(0, clock.dtype)
-    if options.shares_time and can_share(times):
+    if settings.shares_time and can_share(times):
         settings, cutoffs = settings._replace(disjoint=False), times[:1]
-    latest = clock.latest(cutoffs, bool(options.strict))
-    spans, windows = resolve_windows(graph, options.window, options.names.time, settings.direction)
+    latest = clock.latest(cutoffs, bool(settings.strict))
+    spans, windows = resolve_windows(graph, settings.window, time, settings.direction)
     earliest = np.stack([clock.earliest(cutoffs, span) for span in spans]) if spans else None
-    restrictions = Restrictions(ids, earliest, latest, windows)
-    return plan_for(graph, settings, values), restrictions, Timing(clock, times)
+    plan = plan_for(graph, settings, values)
+    rule = replace(plan.rule, excluded=ids, earliest=earliest, latest=latest, windows=windows)
+    return plan, rule, Timing(clock, times)
 
 
 def can_share(times: Array) -> bool:
@@ -110,7 +107,7 @@ def parse_options(
     strict: bool | None = None,
     window: Any = None,
     temporal_strategy: str = "uniform",
-) -> Options:
+) -> Settings:
     """Check what a user gave. The method and `disjoint` follow from the names."""
     method = one_of(temporal_strategy, "temporal_strategy", ("uniform", "last"))
     for option, name in names._asdict().items():
@@ -128,14 +125,16 @@ def parse_options(
             "temporal_strategy='last' draws nothing, so leave out replace and prob. "
             "mask= can still drop edges."
         )
-    checked = settings._replace(
+    return settings._replace(
         direction=edge_direction(settings.direction),
         replace=bool(settings.replace),
         method=method if names.prob is None else "weighted",
         disjoint=bool(settings.disjoint) or names.time is not None,
         backend=backend_name(settings.backend),
+        names=names,
+        strict=strict,
+        window=parse_window(window),
     )
-    return Options(checked, names, strict, parse_window(window))
 
 
 def own_times(graph: GraphData, features: Any, name: Hashable, ids: Nodes) -> Array:
@@ -178,7 +177,7 @@ def _joined(times: list[Array]) -> Array:
     return np.concatenate(times) if times else np.empty(0, np.int64)
 
 
-def _global_ids(graph: GraphData, excluded: Any) -> Array:
+def _global_ids(graph: GraphData, excluded: object) -> Array:
     offsets = graph.snapshot.edge_offsets
     parts = [ids + offsets[t] for t, ids in edges_by_type(graph.snapshot, excluded).items()]
     return np.concatenate([np.empty(0, np.int64), *parts])

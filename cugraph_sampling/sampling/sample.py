@@ -20,7 +20,7 @@ from ..engine.batch import Batch, Layer, Nodes, Picks
 from ..engine.fanout import FanoutLike, parse_fanouts
 from ..engine.hops import drawn_by
 from ..engine.plan import Settings, backend_for
-from ..engine.rules import Onward
+from ..engine.rules import NextFrontier
 from ..engine.seeds import parse_seeds
 from ..graphs.contents import GraphData
 from ..graphs.labels.frames import edge_frame, node_column
@@ -128,7 +128,7 @@ def uniform_neighbor_sample(
         parse_fanouts(fanout_vals, "fanout_vals"),
         edge_direction(edge_dir),
         bool(with_replacement),
-        Onward.DISTINCT_PICKS if deduplicate_sources else Onward.EVERY_PICK,
+        NextFrontier.DISTINCT_PICKS if deduplicate_sources else NextFrontier.EVERY_PICK,
         per_type=bool(fanout_per_type),
         backend=backend_name(backend),
     )
@@ -183,7 +183,7 @@ def _relabeled(batch: Batch, backend: Backend) -> Batch:
         known = batch.layers[0].frontier.on(device)
         for layer in batch.layers:
             found = Nodes(layer.picks.neighbors, layer.picks.offsets).on(device)
-            reached, sources = backend.number(known, found, reached_types)
+            reached, sources = backend.relabel(known, found, reached_types)
             picks = layer.picks.with_neighbors(sources)
             if layers:
                 new = Layer(layer.frontier, picks, None)
@@ -200,9 +200,9 @@ def _with_first_expansions(backend: Backend, direction: str, inner: Layer, layer
     assert inner.reached is not None
     device, xp, frontier = backend.snapshot.device, backend.snapshot.device.xp, layer.frontier
     old, new, expanded = inner.picks, layer.picks, frontier.on(device)
-    rows = backend.number(inner.reached.on(device), expanded, np.arange(len(frontier.offsets) - 1))[
-        1
-    ]
+    rows = backend.relabel(
+        inner.reached.on(device), expanded, np.arange(len(frontier.offsets) - 1)
+    )[1]
     older = spread(np.diff(inner.frontier.offsets), frontier.offsets, len(rows), xp)
     is_first = (rows >= older) & (backend.occurrences(expanded) == 0)
     drawer = drawn_by(backend.snapshot, layer, direction)

@@ -13,7 +13,7 @@ from ..core.grouping import offsets_of
 from ..core.ids import as_array, is_tensor
 from ..engine.fanout import FanoutLike, parse_fanout, resolve_fanout
 from ..engine.plan import Settings
-from ..engine.rules import Onward
+from ..engine.rules import NextFrontier
 from ..engine.seeds import parse_seeds
 from ..graphs.contents import GraphData
 from ..graphs.ops.derived import with_edges, without_features
@@ -43,7 +43,7 @@ def select_topk(
         raise InvalidValueError("k cannot be a fraction. Give a number of edges.")
     if nodes is None:
         nodes = dict(zip(graph.schema.node_types, map(range, snapshot.node_counts), strict=True))
-    settings = parse_options(Settings((-1,), edge_dir, onward=Onward.EVERY_PICK)).settings
+    settings = parse_options(Settings((-1,), edge_dir, next_frontier=NextFrontier.EVERY_PICK))
     picks = plan_for(graph, settings).run(parse_seeds(snapshot, nodes), 0).layers[0].picks
     parts = [xp.empty(0, np.int64)]
     with graph.device.activate():

@@ -17,11 +17,11 @@ from ..core.ids import as_vector, host_ids
 from ..core.keys import key_for
 from ..core.schema import EdgeType
 from ..engine.plan import backend_for
-from ..engine.rules import Walk
+from ..engine.rules import Names, Walk
 from ..engine.seeds import of_type
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, numbers_as_tensor, to_tensor, torch
-from .edge_values import Names, edge_values
+from .edge_values import edge_values
 
 
 def random_walk(

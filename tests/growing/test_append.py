@@ -248,7 +248,7 @@ def test_many_small_appends_leave_few_pieces_of_the_edge_list(compiled):
     g = cs.heterograph({("a", "r", "a"): ([0], [0]), ("a", "s", "a"): ([0], [0])}, device=compiled)
     for node in range(1, 200):
         g = g.append({"r": ([node], [node - 1])})
-    pieces = [len(data_of(g).snapshot.pieces_of(t)) for t in range(2)]
+    pieces = list(map(len, data_of(g).snapshot.source.by_type))
     assert pieces[0] <= 8
     assert pieces[1] == 1
     assert edges_of(g, "r") == [(node, max(node - 1, 0)) for node in range(200)]

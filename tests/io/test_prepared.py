@@ -6,10 +6,10 @@ import pytest
 import torch
 
 import cugraph_sampling as cs
-from cugraph_sampling.engine.backends.compiled import CompiledBackend
-from cugraph_sampling.engine.backends.tables import EntryTable
+from cugraph_sampling.engine.backends.cpu.backend import CpuBackend
 from cugraph_sampling.io.store.arrays import StoredText
 from cugraph_sampling.sampling import edge_values
+from cugraph_sampling_kernels.cpu import tables as kernels
 from tests.support.graphs import contents, edges_of
 from tests.support.tables import MODES, built, in_every_mode, orders, random_edges, shop
 
@@ -27,12 +27,9 @@ def g():
 @pytest.fixture
 def nothing_is_built(monkeypatch):
     def forbid():
-        for name in "_build", "_updated":
-            monkeypatch.setattr(CompiledBackend, name, lambda *_: pytest.fail("a table was built"))
-        monkeypatch.setattr(
-            EntryTable, "_positions", lambda *_: pytest.fail("positions were built")
-        )
-        monkeypatch.setattr(EntryTable, "_repeats", lambda *_: pytest.fail("repeats were built"))
+        for name in "sort_edges", "update_runs":
+            monkeypatch.setattr(CpuBackend, name, lambda *_: pytest.fail("a table was built"))
+        monkeypatch.setattr(kernels, "mark_repeats", lambda *_: pytest.fail("repeats were built"))
         monkeypatch.setattr(edge_values, "_times", None)
         monkeypatch.setattr(StoredText, "checked", None)
 

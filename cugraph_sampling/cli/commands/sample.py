@@ -19,13 +19,12 @@ from ...core.times import TIMELESS
 from ...engine.batch import Nodes
 from ...engine.fanout import Fanout, parse_fanouts
 from ...engine.plan import Plan, Settings
-from ...engine.rules import EdgeValues, Onward
+from ...engine.rules import EdgeValues, Names, NextFrontier
 from ...engine.seeds import Seeds, parse_seeds
 from ...engine.snapshot import Snapshot
 from ...graphs.labels.frames import edge_frame
 from ...io.options import FileOptions, require_unicode
-from ...sampling.edge_values import Names
-from ...sampling.options import Options, parse_options, prepare
+from ...sampling.options import parse_options, prepare
 from ...sampling.sample import edge_columns
 from ..messages import note
 from ..options import BackendName, Direction, FilesOrStore, Followed, ReadingFlags
@@ -106,7 +105,7 @@ class BiasFlags:
         str | None, _option(metavar="NAME", help="Edge or node times under another name.")
     ] = None
 
-    def options(self, settings: Settings, seeds_have_times: bool) -> Options:
+    def options(self, settings: Settings, seeds_have_times: bool) -> Settings:
         weights = self.weight_feature or ("weight" if self.weighted else None)
         times = self.time_feature or ("time" if seeds_have_times else None)
         if times is None and (self.strict or self.window or self.latest):
@@ -121,7 +120,7 @@ class BiasFlags:
         return parse_options(settings, names, self.strict, window, method)
 
 
-def _check_fit(graph: Graph, options: Options, seed_times: Array | None) -> None:
+def _check_fit(graph: Graph, options: Settings, seed_times: Array | None) -> None:
     """Check the options against the graph. The engine does too, but its remedies are for Python."""
     names, window = options.names, options.window
     edges, nodes = data_of(graph).edge_features.features, data_of(graph).node_features.features
@@ -236,10 +235,10 @@ def sample(
     if time is not None and given.times is not None:
         raise InvalidValueError("The seeds file has a time column. Leave out --seed-time.")
     times = given.times if time is None else np.repeat(time, len(given.labels))
-    onward = Onward.DISTINCT_PICKS if deduplicate_sources else Onward.EVERY_PICK
+    next_frontier = NextFrontier.DISTINCT_PICKS if deduplicate_sources else NextFrontier.EVERY_PICK
     by_type = _fanouts_by_type(counts, named, graph.canonical_etypes) if named else None
     fanouts = tuple(by_type) if by_type else tuple(counts)
-    settings = Settings(fanouts, direction.value, replace, onward, per_type=per_type)
+    settings = Settings(fanouts, direction.value, replace, next_frontier, per_type=per_type)
     settings = settings._replace(backend=backend.value if backend else None)
     options = bias.options(settings, times is not None)
     _check_fit(graph, options, times)
@@ -266,7 +265,7 @@ class GivenSeeds(NamedTuple):
     times: Array | None = None
 
 
-def _draw(g: Graph, given: GivenSeeds, options: Options, random_state: int | None) -> "pa.Table":
+def _draw(g: Graph, given: GivenSeeds, options: Settings, random_state: int | None) -> "pa.Table":
     """Return the columns of `Sample.to_frame`, and then those that weights and times add."""
     import pyarrow as pa
 
@@ -280,10 +279,10 @@ def _draw(g: Graph, given: GivenSeeds, options: Options, random_state: int | Non
 
     seeds = parse_seeds(snapshot, by_type(given.positions))
     times = None if given.times is None else by_type(given.times)
-    plan, restrictions, timing = prepare(graph, options, seeds.nodes, None, times)
+    plan, rule, timing = prepare(graph, options, seeds.nodes, None, times)
     if (values := plan.rule.values) and any(fanout.pooled for fanout in plan.fanouts):
         plan, seeds = _as_one_type(snapshot, plan, values, seeds)
-    batch = plan.run(seeds, key_for(random_state), restrictions)
+    batch = plan.run(seeds, key_for(random_state), rule)
 
     edges = {name: to_host(column) for name, column in edge_columns(batch).items()}
     if timing:

@@ -102,7 +102,7 @@ def _mirrors(graph: GraphData, reverse_etypes: Mapping[Any, Any] | None) -> dict
         return pairs
 
     given = None if reverse_etypes is None else tuple(_as_mapping(reverse_etypes).items())
-    return graph.snapshot.cache.get(("mirrors", given), checked)
+    return graph.snapshot.cache.get((_mirrors, given), checked)
 
 
 def _reverse_ids(graph: GraphData, edge_type: int, ids: Array, given: Any) -> Array:

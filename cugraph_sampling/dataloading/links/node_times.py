@@ -8,9 +8,10 @@ import numpy as np
 from ...core.devices import Array
 from ...core.sharing import Cache
 from ...core.times import Clock, read_times
+from ...engine.rules import Names
 from ...graphs.contents import GraphData
 from ...graphs.features.tables import Table, Watch
-from ...sampling.edge_values import Names, times_at
+from ...sampling.edge_values import times_at
 
 
 class NodeTimes(Table):

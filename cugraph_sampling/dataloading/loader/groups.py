@@ -14,9 +14,10 @@ from ...core.keys import word
 from ...core.settable import options_of
 from ...engine.batch import Batch
 from ...engine.hops import MOST_GROUPS
+from ...engine.rules import NO_NAMES
 from ...engine.seeds import parse_seeds
 from ...graphs.contents import GraphData
-from ...sampling.edge_values import NO_NAMES, edge_values
+from ...sampling.edge_values import edge_values
 from ...sampling.options import Timing, prepare
 from ..delivery import delivered
 from ..neighbor import NeighborSampler, as_minibatch, is_unmodified
@@ -95,7 +96,7 @@ class _Group:
         options = options_of(self._sampler)
         if options.names == NO_NAMES:
             return graph.snapshot, options
-        values, _ = edge_values(graph, options.names, options.settings.direction)
+        values, _ = edge_values(graph, options.names, options.direction)
         return graph.snapshot, options, values, values.changes
 
     def _sample(self, graph: GraphData) -> Callable[[int], Batch] | None:
@@ -103,8 +104,8 @@ class _Group:
         for key, positions in self._members:
             ids, extra = self._groups.indices.batch(positions, "cpu")  # no user sees these
             seeds = parse_seeds(graph.snapshot, ids)
-            plan, restrictions, timing = prepare(graph, options, seeds.nodes, **extra)
-            batches.append((seeds, word(key, 0), restrictions))
+            plan, rule, timing = prepare(graph, options, seeds.nodes, **extra)
+            batches.append((seeds, word(key, 0), rule))
             self._asked.append((ids, timing))
             plans.add(plan.settings)  # some batches may share a time, and others not
         return plan.run_together(batches) if len(plans) == 1 else None

@@ -124,9 +124,8 @@ class DataLoader:
         if use_uva or gpu_cache:
             self._pinned = PinnedGraph(graph, target, bool(use_uva), gpu_cache)
         threaded = target.is_cuda if use_prefetch_thread is None else use_prefetch_thread
-        self.num_workers = whole_number(num_workers, "num_workers", least=0) or int(threaded)
-        if data.is_partitioned:  # the ranks must take their batches in the same order
-            self.num_workers = min(self.num_workers, 1)
+        workers = whole_number(num_workers, "num_workers", least=0) or int(threaded)
+        self.num_workers = min(workers, data.most_workers)
         prefetch_factor = whole_number(prefetch_factor or 2, "prefetch_factor", least=1)
         self._abandoned: list[ThreadPoolExecutor] = []  # of epochs that were left early
 
@@ -156,10 +155,8 @@ class DataLoader:
         data = data_of(value)
         if "_source" in vars(self):
             self._require_unpinned("graph")
-            if data.is_partitioned or self._source.is_partitioned:
-                raise InvalidValueError(
-                    "graph cannot be changed to or from a partitioned one. Make a new DataLoader."
-                )
+            for own in data, self._source:
+                own.require_whole("Changing a loader's graph", "Make a new DataLoader.")
             self._source = data
         return value
 
@@ -222,10 +219,9 @@ class DataLoader:
             groups = Groups(self.graph_sampler, self._indices, len(self.graph.etypes))
             batches = groups.share(batches)
         jobs = (partial(self._sample, *batch) for batch in batches)
-        # The ranks of a partitioned graph must take their batches in the same order.
-        workers = min(self.num_workers, 1) if self._source.is_partitioned else self.num_workers
-        results = self._from_workers(jobs, workers) if workers else (job() for job in jobs)
-        return self._in_step(results) if self._source.is_partitioned else results
+        workers = min(self.num_workers, self._source.most_workers)
+        with self._source.epoch():  # it tells any other ranks when this one leaves
+            yield from self._from_workers(jobs, workers) if workers else (job() for job in jobs)
 
     def _from_workers(self, jobs: Iterator[Callable[[], object]], workers: int) -> Iterator[object]:
         """Yield the jobs' results in order. The end, or a job's error, leaves no thread behind."""
@@ -248,11 +244,6 @@ class DataLoader:
             raise
         finally:
             pool.shutdown(wait=not is_abandoned, cancel_futures=True)
-
-    def _in_step(self, results: Iterator[object]) -> Iterator[object]:
-        """Tell the other ranks when this one leaves the epoch."""
-        with self._source.epoch():
-            yield from results
 
     def _sampled_graph(self) -> Graph:
         return self._pinned.current() if self._pinned else self.graph

@@ -31,8 +31,7 @@ class PinnedGraph:
         graph, option = data_of(g), "use_uva" if use_uva else "gpu_cache"
         if not device.is_cuda:
             raise InvalidValueError(f"{option} needs a GPU. Pass device='cuda', or leave it out.")
-        if graph.is_partitioned:
-            raise InvalidValueError(f"A partitioned graph does not take {option}. Leave it out.")
+        graph.require_whole(option, "Leave it out.")
         if use_uva and graph.device.is_cuda:
             raise InvalidValueError(
                 f"use_uva samples from host memory, but the graph is on {graph.device.name}. "

@@ -20,14 +20,13 @@ from ...core.settable import Setting
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Nodes, Picks
 from ...engine.fanout import parse_fanouts
-from ...engine.plan import Plan, Restrictions, Settings
-from ...engine.rules import Onward
+from ...engine.plan import Plan, Settings
+from ...engine.rules import Names, NextFrontier, Rule
 from ...engine.seeds import Seeds, parse_seeds
 from ...graphs.contents import GraphData
 from ...graphs.features.sets import NID
 from ...graphs.ops.derived import induced
-from ...sampling.edge_values import Names
-from ...sampling.options import Options, parse_options, prepare
+from ...sampling.options import parse_options, prepare
 from ..base import ConfiguredSampler, count_nodes
 from ..delivery import FeatureNames
 from .base import SubgraphSampler, as_positions, edges_among
@@ -57,11 +56,11 @@ class _AroundSeeds(ConfiguredSampler, SubgraphSampler, ABC):
             raise InvalidValueError(
                 "A subgraph's seeds must be distinct. Pass them through unique()."
             )
-        plan, restrictions, _ = prepare(graph, self._options(), seeds.nodes, exclude_eids)
-        chosen = self._nodes(plan, seeds, restrictions, next_key(self._keys))
+        plan, rule, _ = prepare(graph, self._options(), seeds.nodes, exclude_eids)
+        chosen = self._nodes(plan, seeds, rule, next_key(self._keys))
         nodes, edges = edges_among(plan.backend, chosen)
-        if restrictions:
-            edges = _without(plan.backend, edges, restrictions.excluded)
+        if rule.excluded is not None:
+            edges = _without(plan.backend, edges, rule.excluded)
         subgraph = self._finish(induced(graph, nodes, edges, plan.snapshot.device), graph)
         sizes = dict(zip(g.ntypes, np.diff(seeds.nodes.offsets).tolist(), strict=True))
         if isinstance(seed_nodes, Mapping):
@@ -74,9 +73,7 @@ class _AroundSeeds(ConfiguredSampler, SubgraphSampler, ABC):
         return count_nodes(graph, type_name)
 
     @abstractmethod
-    def _nodes(
-        self, plan: Plan, seeds: Seeds, restrictions: Restrictions | None, key: int
-    ) -> Nodes: ...
+    def _nodes(self, plan: Plan, seeds: Seeds, rule: Rule, key: int) -> Nodes: ...
 
 
 class ShaDowKHopSampler(_AroundSeeds):
@@ -102,15 +99,13 @@ class ShaDowKHopSampler(_AroundSeeds):
         self.replace, self.prob = replace, prob
         self._options()
 
-    def _parse(self) -> Options:
+    def _parse(self) -> Settings:
         fanouts = parse_fanouts(self.fanouts, "fanouts")[::-1]
         settings = Settings(fanouts, replace=self.replace, backend=self.backend)
         return parse_options(settings, Names(self.prob))
 
-    def _nodes(
-        self, plan: Plan, seeds: Seeds, restrictions: Restrictions | None, key: int
-    ) -> Nodes:
-        return plan.run(seeds, key, restrictions).reached
+    def _nodes(self, plan: Plan, seeds: Seeds, rule: Rule, key: int) -> Nodes:
+        return plan.run(seeds, key, rule).reached
 
 
 class HGTSampler(_AroundSeeds):
@@ -145,18 +140,18 @@ class HGTSampler(_AroundSeeds):
             raise InvalidTypeError(f"budgets takes a list with one entry per hop, not {value!r}.")
         return list(value)
 
-    def _parse(self) -> Options:
+    def _parse(self) -> Settings:
         fanouts = (whole_number(self.fanout, "fanout", least=-1),)
-        return parse_options(Settings(fanouts, onward=Onward.EVERY_PICK, backend=self.backend))
+        return parse_options(
+            Settings(fanouts, next_frontier=NextFrontier.EVERY_PICK, backend=self.backend)
+        )
 
-    def _nodes(
-        self, plan: Plan, seeds: Seeds, restrictions: Restrictions | None, key: int
-    ) -> Nodes:
-        return nodes_by_budget(plan, seeds, self.budgets, restrictions, key)
+    def _nodes(self, plan: Plan, seeds: Seeds, rule: Rule, key: int) -> Nodes:
+        return nodes_by_budget(plan, seeds, self.budgets, rule, key)
 
 
 def nodes_by_budget(
-    plan: Plan, seeds: Seeds, budgets: Sequence[Budget], restrictions: Restrictions | None, key: int
+    plan: Plan, seeds: Seeds, budgets: Sequence[Budget], rule: Rule, key: int
 ) -> Nodes:
     """Choose `HGTSampler`'s nodes, on the host. Each type has its seeds first."""
     graph, latest = plan.snapshot, seeds
@@ -164,7 +159,7 @@ def nodes_by_budget(
     candidates: Array = np.empty(0, np.int64)
     scores: Array = np.empty(0)
     for hop, budget in enumerate(budgets):
-        nodes, shares = _shares(plan, latest, restrictions, word(key, 2 * hop))
+        nodes, shares = _shares(plan, latest, rule, word(key, 2 * hop))
         candidates, rows = np.unique(np.append(candidates, nodes), return_inverse=True)
         scores = np.bincount(rows, np.append(scores, shares))
         unchosen = ~np.isin(candidates, chosen)
@@ -181,11 +176,9 @@ def nodes_by_budget(
     return as_positions(graph, chosen[group_by(types, len(graph.node_offsets), np)[0]])
 
 
-def _shares(
-    plan: Plan, seeds: Seeds, restrictions: Restrictions | None, key: int
-) -> tuple[Array, Array]:
+def _shares(plan: Plan, seeds: Seeds, rule: Rule, key: int) -> tuple[Array, Array]:
     """The global id of each pick, and 1 over the picks of its run."""
-    graph, picks = plan.snapshot, plan.run(seeds, key, restrictions).layers[0].picks
+    graph, picks = plan.snapshot, plan.run(seeds, key, rule).layers[0].picks
     rows, neighbors = to_host(picks.rows), to_host(picks.neighbors)
     types = spread(np.arange(len(graph.schema.triples)), picks.offsets, len(rows), np)
     sizes = np.unique(types * len(seeds.nodes.ids) + rows, return_counts=True)[1]

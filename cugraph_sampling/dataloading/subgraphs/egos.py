@@ -11,7 +11,7 @@ from ...core.keys import word
 from ...engine.backends.protocol import require_room
 from ...engine.batch import Nodes, Picks
 from ...engine.plan import Settings, backend_for
-from ...engine.rules import Onward
+from ...engine.rules import NextFrontier
 from ...engine.seeds import Seeds
 from ...graphs.contents import GraphData
 from ...sampling.options import plan_for
@@ -59,7 +59,9 @@ def _hop(graph: GraphData, keys: Array, fanout: int, replace: bool, random_key: 
     if not len(keys):
         return keys
     nodes = keys % graph.snapshot.num_nodes
-    plan = plan_for(graph, Settings((fanout,), replace=replace, onward=Onward.EVERY_PICK))
+    plan = plan_for(
+        graph, Settings((fanout,), replace=replace, next_frontier=NextFrontier.EVERY_PICK)
+    )
     seeds = Seeds(Nodes(nodes, np.array([0, len(nodes)])), repeats=True)
     picks = plan.run(seeds, random_key).layers[0].picks
     return (keys - nodes)[picks.rows] + picks.neighbors

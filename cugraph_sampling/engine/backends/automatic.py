@@ -43,11 +43,11 @@ class AutomaticBackend(Backend):
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
         return self._taking(self._most_picks(frontier, hop)).pick(frontier, hop)
 
-    def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
-        return self._taking(self._most_picks(frontier, hop)).pick_and_number(frontier, hop)
+    def pick_and_relabel(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
+        return self._taking(self._most_picks(frontier, hop)).pick_and_relabel(frontier, hop)
 
-    def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        return self._taking(len(found.ids)).number(known, found, found_types)
+    def relabel(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
+        return self._taking(len(found.ids)).relabel(known, found, found_types)
 
     def occurrences(self, nodes: Nodes) -> Array:
         return self._taking(len(nodes.ids)).occurrences(nodes)

@@ -12,7 +12,7 @@ from ...core.devices import NOTHING, Array, Device, to_host
 from ...core.grouping import group_by, sorted_distinct, spread
 from ..batch import Layer, Nodes, Picks
 from ..fanout import HopFanout, resolve_fanout
-from ..rules import EdgeValues, Frontier, Hop, Onward, Rule, Walk
+from ..rules import EdgeValues, Frontier, Hop, NextFrontier, Rule, Walk
 from ..snapshot import Snapshot
 
 _BYTES_PER_PICK = 64  # its columns, the node that it may add, and working memory
@@ -29,7 +29,7 @@ class Backend(ABC):
         """Draw one hop's edges."""
 
     @abstractmethod
-    def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
+    def relabel(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
         """Append the new nodes of `found` to `known`, and give the first row of each found one.
 
         `found` may have any groups; `found_types`, on the host, has the node type of each.
@@ -78,7 +78,9 @@ class Backend(ABC):
         """Return the context in which `values` and their tables stay as they are."""
         return values.lock.reading() if values else NOTHING
 
-    def all_hops(self, fanouts: Sequence[HopFanout], rule: Rule, onward: Onward) -> AllHops | None:
+    def all_hops(
+        self, fanouts: Sequence[HopFanout], rule: Rule, next_frontier: NextFrontier
+    ) -> AllHops | None:
         """Return a function that does the whole hop loop in one step, if there is one."""
         return None
 
@@ -86,18 +88,20 @@ class Backend(ABC):
         """Return what makes edges ineligible or unequal under `rule`, as kernels read it."""
         return None
 
-    def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
+    def pick_and_relabel(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
         picks = self.pick(frontier, hop)
         types = self.snapshot.schema.ends(hop.rule.direction)[1]
         found = Nodes(picks.neighbors, picks.offsets, picks.owners)
-        reached, rows = self.number(frontier.nodes, found, types)
+        reached, rows = self.relabel(frontier.nodes, found, types)
         return picks.with_neighbors(rows), reached
 
     def induce(self, nodes: Nodes) -> Picks:
         """Return the in-edges among distinct `nodes`, as rows. All offsets lie on the host."""
         every_edge = resolve_fanout(-1, self.snapshot.schema, True, False)
         with self.active() as steps:
-            picks = steps.pick_and_number(Frontier(nodes), Hop(Rule("in", False), every_edge, 0))[0]
+            picks = steps.pick_and_relabel(Frontier(nodes), Hop(Rule("in", False), every_edge, 0))[
+                0
+            ]
         sizes = np.diff(nodes.offsets)[self.snapshot.schema.source_types]
         inside = picks.neighbors < np.repeat(sizes, np.diff(picks.offsets))
         return picks.only(np.flatnonzero(inside), self.snapshot.device)

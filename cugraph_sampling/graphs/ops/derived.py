@@ -4,7 +4,7 @@ from ...core.devices import Array, Device, device_of
 from ...core.grouping import to_global
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Batch, Nodes, Picks
-from ...engine.hops import renumber
+from ...engine.hops import relabel_columns
 from ...engine.plan import backend_for
 from ...engine.snapshot import Snapshot
 from ..contents import BlockData, GraphData
@@ -13,7 +13,7 @@ from ..features.sets import FeatureSet, Selection
 
 
 def ends_as_columns(snapshot: Snapshot, owners: Array | None = None) -> list[tuple[Nodes, Array]]:
-    """Return the sources and the destinations in the form that `renumber` takes."""
+    """Return the sources and the destinations in the form that `relabel_columns` takes."""
     ends = zip(snapshot.ends("out"), snapshot.schema.ends("out"), strict=True)
     return [(Nodes(ids, snapshot.edge_offsets, owners), types) for ids, types in ends]
 
@@ -34,7 +34,7 @@ def compacted(
         for number, graph in enumerate(graphs)
         for column in ends_as_columns(graph.snapshot, owners[number] if owners else None)
     ]
-    nodes, rows = renumber(backend or backend_for(graphs[0].snapshot), known, columns)
+    nodes, rows = relabel_columns(backend or backend_for(graphs[0].snapshot), known, columns)
     return [
         _over(graph, nodes, (u, v), graph.edge_features.to(graph.device), store_ids)
         for graph, u, v in zip(graphs, rows[::2], rows[1::2], strict=True)

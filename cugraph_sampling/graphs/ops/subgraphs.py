@@ -8,7 +8,7 @@ from ...core.errors import InvalidValueError
 from ...core.grouping import offsets_of, rows_in_groups, to_global
 from ...engine.backends.protocol import Backend
 from ...engine.batch import Batch, Layer, Nodes, Picks
-from ...engine.hops import renumber
+from ...engine.hops import relabel_columns
 from ...engine.plan import backend_for
 from ...engine.seeds import parse_nodes
 from ...engine.snapshot import Snapshot
@@ -48,7 +48,7 @@ def as_block(
     snapshot, backend, device = graph.snapshot, backend_for(graph.snapshot), graph.device
     if dst_nodes is None:
         used = ends_as_columns(snapshot)[1:]
-        targets = _sorted(renumber(backend, Nodes.none(snapshot.schema), used)[0])
+        targets = _sorted(relabel_columns(backend, Nodes.none(snapshot.schema), used)[0])
     else:
         targets = parse_nodes(snapshot, dst_nodes).nodes
         snapshot = _into_types_of(graph, targets)
@@ -56,7 +56,7 @@ def as_block(
     targets, rows = _all_within(backend, targets, destinations, "dst_nodes")
     if src_nodes is None:
         known = targets if include_dst_in_src else Nodes.none(snapshot.schema)
-        reached, (neighbors,) = renumber(backend, known, [sources])
+        reached, (neighbors,) = relabel_columns(backend, known, [sources])
     else:
         given = parse_nodes(snapshot, src_nodes).nodes
         reached, neighbors = _all_within(backend, given, sources, "src_nodes")
@@ -88,7 +88,7 @@ def _sorted(nodes: Nodes) -> Nodes:
 def _all_within(
     backend: Backend, nodes: Nodes, column: tuple[Nodes, Array], name: str
 ) -> tuple[Nodes, Array]:
-    grown, (rows,) = renumber(backend, nodes, [column])
+    grown, (rows,) = relabel_columns(backend, nodes, [column])
     if len(extra := np.flatnonzero(np.diff(grown.offsets) > np.diff(nodes.offsets))):
         t = extra[0]
         node = to_host(grown.ids)[grown.offsets[t] + np.diff(nodes.offsets)[t]]

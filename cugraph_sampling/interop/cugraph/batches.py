@@ -18,11 +18,10 @@ from ...core.keys import key_for
 from ...engine.batch import Layer, Nodes
 from ...engine.fanout import AnyFanout
 from ...engine.plan import Settings
-from ...engine.rules import Onward
+from ...engine.rules import Names, NextFrontier
 from ...engine.seeds import Seeds
 from ...engine.snapshot import Snapshot
 from ...graphs.build.columns import FrameReader, is_frame
-from ...sampling.edge_values import Names
 from ...sampling.options import parse_options, prepare
 from .edges import LoadedEdges, Typed
 
@@ -180,9 +179,7 @@ def sample_batches(
     if keywords.with_biases and "weight" not in edges.properties:
         raise InvalidValueError("with_biases needs weights. Pass weight= when loading the edges.")
     graph, count = data_of(typed.graph), max(edges.num_vertices, 1)
-    asked = Settings(
-        tuple(fanouts), "out", keywords.with_replacement, Onward.EVERY_PICK, keys="nested"
-    )
+    asked = Settings(tuple(fanouts), "out", keywords.with_replacement, NextFrontier.EVERY_PICK)
     names = Names("weight" if keywords.with_biases else None)
     snapshot, device, xp = graph.snapshot, graph.device, graph.device.xp
     sources = device.put(starts.batches * count + starts.nodes)  # one number per (batch, node)

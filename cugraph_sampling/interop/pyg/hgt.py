@@ -21,7 +21,7 @@ from ...dataloading.subgraphs.around_seeds import nodes_by_budget
 from ...engine.batch import Nodes, Picks
 from ...engine.fanout import MAX_HOPS
 from ...engine.plan import Settings
-from ...engine.rules import Onward
+from ...engine.rules import NextFrontier
 from ...engine.seeds import Seeds, parse_seeds
 from ...exports.pyg import PygTypes
 from ...graphs.contents import GraphData
@@ -54,7 +54,7 @@ class BudgetSampler(BaseSampler):  # type: ignore[misc]
     def _draw(self, seed: Any, key: int) -> Output:
         graph = data_of(self._graph)
         seeds = parse_seeds(graph.snapshot, self._types.by_our_names(seed))
-        plan = plan_for(graph, Settings((_FANOUT,), onward=Onward.EVERY_PICK))
+        plan = plan_for(graph, Settings((_FANOUT,), next_frontier=NextFrontier.EVERY_PICK))
         nodes = nodes_by_budget(plan, seeds, self._budgets(), None, word(key, 0))
         edges = _some_edges_among(graph, Seeds(nodes, seeds.repeats), word(key, 1))
         nodes = Nodes(graph.device.put(nodes.ids), nodes.offsets)

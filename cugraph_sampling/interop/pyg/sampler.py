@@ -33,17 +33,17 @@ from ...dataloading.links.node_times import Existing, existing
 from ...engine.batch import Nodes
 from ...engine.fanout import parse_fanouts
 from ...engine.plan import Settings
-from ...engine.rules import Onward
+from ...engine.rules import Names, NextFrontier
 from ...engine.seeds import parse_seeds
 from ...exports.pyg import PygTypes
-from ...sampling.edge_values import Names, edge_values
-from ...sampling.options import Options, parse_options, prepare
+from ...sampling.edge_values import edge_values
+from ...sampling.options import parse_options, prepare
 from .aliases import GraphInput, Output
 from .inputs.choice import source_of
 from .outputs import counts_per_hop, merged_hops, output_of, torch_key
 
 
-class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ignore[misc]
+class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: ignore[misc]
     """Takes the arguments of PyG's `NeighborSampler`, and like it follows `torch.manual_seed`.
 
     `data` may be our `Graph`. It samples where the edges lie. `is_sorted` and `share_memory`
@@ -130,11 +130,13 @@ class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ig
         out.metadata = tuple(_moved(part, graph.device) for part in out.metadata)
         return self._shaped(out)
 
-    def _parse(self) -> tuple[Options, int]:
+    def _parse(self) -> tuple[Settings, int]:
         """Return the options and the number of hops."""
         hops = self._per_hop()
         fanouts = parse_fanouts(hops or [0], "num_neighbors")
-        settings = Settings(fanouts, "in", self.replace, Onward.NEW_NODES, disjoint=self.disjoint)
+        settings = Settings(
+            fanouts, "in", self.replace, NextFrontier.NEW_NODES, disjoint=self.disjoint
+        )
         strategy = "uniform" if self._names.time is None else self.temporal_strategy
         options = parse_options(settings, self._names, strict=False, temporal_strategy=strategy)
         if self.disjoint and self.subgraph_type == "induced":
@@ -190,8 +192,8 @@ class NeighborSampler(Configured[tuple[Options, int]], BaseSampler):  # type: ig
             seed, seed_time = map(self._types.by_our_names, (seed, seed_time))
         snapshot, seeds = graph.snapshot, parse_seeds(graph.snapshot, seed)
         options, hops = self._options()
-        plan, restrictions, _ = prepare(graph, options, seeds.nodes, None, seed_time)
-        batch = plan.run(seeds, random_key, restrictions)
+        plan, rule, _ = prepare(graph, options, seeds.nodes, None, seed_time)
+        batch = plan.run(seeds, random_key, rule)
         nodes, layers = batch.reached, batch.layers
         if self.subgraph_type == "induced":
             return output_of(self._types, nodes, plan.backend.induce(nodes), (None, None))

@@ -9,10 +9,10 @@ from ...core.devices import Array
 from ...core.errors import InvalidTypeError
 from ...core.times import Clock
 from ...engine.plan import compiled_backend
-from ...engine.rules import EdgeValues
+from ...engine.rules import NO_NAMES, EdgeValues, Names
 from ...engine.sources import PrebuiltTable
 from ...graphs.contents import GraphData
-from ...sampling.edge_values import NO_NAMES, Names, adopt_values, value_table
+from ...sampling.edge_values import adopt_values, value_table
 from ...sampling.options import Need
 from .arrays import ArrayReader, ArrayWriter, Record
 from .snapshot import StoredEdges

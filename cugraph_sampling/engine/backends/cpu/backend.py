@@ -14,7 +14,7 @@ from ....core.grouping import group_by, groups_of, sorted_distinct, spread
 from ...batch import Layer, Nodes, Picks
 from ...fanout import HopFanout
 from ...growth import Growth
-from ...rules import EdgeValues, Frontier, Hop, Onward, Rule, Walk
+from ...rules import EdgeValues, Frontier, Hop, NextFrontier, Rule, Walk
 from ...snapshot import Snapshot
 from ...tables import EntryTable
 from ..compiled import CompiledBackend
@@ -27,12 +27,14 @@ class CpuBackend(CompiledBackend):
         super().__init__(snapshot)
         self._sizes: hops.Sizes = {}
 
-    def all_hops(self, fanouts: Sequence[HopFanout], rule: Rule, onward: Onward) -> AllHops | None:
-        numbers = onward in (Onward.ALL_NODES, Onward.NEW_NODES)
+    def all_hops(
+        self, fanouts: Sequence[HopFanout], rule: Rule, next_frontier: NextFrontier
+    ) -> AllHops | None:
+        numbers = next_frontier in (NextFrontier.ALL_NODES, NextFrontier.NEW_NODES)
         if not numbers or rule.disjoint or any(fanout.pooled for fanout in fanouts):
             return None
         graph, plain_rule, plain = self.snapshot, rule, list[Any]()
-        compiled = hops.HopKernel(graph, fanouts, rule, onward, {})
+        compiled = hops.HopKernel(graph, fanouts, rule, next_frontier, {})
         rest = self.kernel_frontier(Frontier(Nodes.none(graph.schema)))[2:]
 
         def run(seeds: Nodes, rule: Rule, key: int, derives_keys: bool) -> list[Layer]:
@@ -46,7 +48,7 @@ class CpuBackend(CompiledBackend):
         return run
 
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
-        picks, nodes = self._one_hop(frontier, hop, Onward.EVERY_PICK).picks, frontier.nodes
+        picks, nodes = self._one_hop(frontier, hop, NextFrontier.EVERY_PICK).picks, frontier.nodes
         graph, direction = self.snapshot, hop.rule.direction
         if hop.fanout.pooled:
             return self._split_by_type(self.table_for(hop.rule), picks, nodes)
@@ -57,16 +59,16 @@ class CpuBackend(CompiledBackend):
             picks.owners = picks.per_pick(nodes.owners[firsts + rows])
         return picks
 
-    def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
+    def pick_and_relabel(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
         if hop.fanout.pooled or hop.rule.disjoint:
-            return super().pick_and_number(frontier, hop)
-        layer = self._one_hop(frontier, hop, Onward.ALL_NODES)
+            return super().pick_and_relabel(frontier, hop)
+        layer = self._one_hop(frontier, hop, NextFrontier.ALL_NODES)
         assert layer.reached is not None
         return layer.picks, layer.reached
 
-    def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        number = relabeling.number_shared if found.owners is None else relabeling.number_owned
-        return number(self.snapshot, known, found, found_types)
+    def relabel(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
+        relabel = relabeling.relabel_shared if found.owners is None else relabeling.relabel_owned
+        return relabel(self.snapshot, known, found, found_types)
 
     def occurrences(self, nodes: Nodes) -> Array:
         return relabeling.occurrences(self.snapshot, nodes)
@@ -103,8 +105,8 @@ class CpuBackend(CompiledBackend):
     def update_runs(self, table: EntryTable, values: EdgeValues, runs: Array) -> None:
         build.update_runs(table, values, runs)
 
-    def _one_hop(self, frontier: Frontier, hop: Hop, onward: Onward) -> Layer:
-        compiled = hops.HopKernel(self.snapshot, [hop.fanout], hop.rule, onward, self._sizes)
+    def _one_hop(self, frontier: Frontier, hop: Hop, next_frontier: NextFrontier) -> Layer:
+        compiled = hops.HopKernel(self.snapshot, [hop.fanout], hop.rule, next_frontier, self._sizes)
         inputs = self._inputs(hop.rule, hop.fanout.pooled, hop.limits)
         return compiled.run(
             *inputs, frontier.nodes, self.kernel_frontier(frontier), hop.key, False

@@ -15,7 +15,7 @@ from ....core.devices import HOST, Array
 from ....core.errors import TooLargeError
 from ...batch import Layer, Nodes, Picks, Segments
 from ...fanout import HopFanout
-from ...rules import Onward, Rule
+from ...rules import NextFrontier, Rule
 from ...snapshot import Snapshot
 from ..compiled import needs_scratch
 from ..protocol import require_room
@@ -83,7 +83,7 @@ class HopKernel:
         graph: Snapshot,
         fanouts: Sequence[HopFanout],
         rule: Rule,
-        onward: Onward,
+        next_frontier: NextFrontier,
         sizes: Sizes,
     ) -> None:
         self._graph, self._run, self._sizes = graph, hops.hop_runner(rule.method), sizes
@@ -93,8 +93,8 @@ class HopKernel:
             np.array([fanout.denominator for fanout in fanouts], np.int64),
             bool(rule.replace),
             needs_scratch(rule, self._most),
-            onward in (Onward.ALL_NODES, Onward.NEW_NODES),
-            onward is Onward.NEW_NODES,
+            next_frontier in (NextFrontier.ALL_NODES, NextFrontier.NEW_NODES),
+            next_frontier is NextFrontier.NEW_NODES,
         )
         self._settings = hops.HopSettings(*fields, False), hops.HopSettings(*fields, True)
 

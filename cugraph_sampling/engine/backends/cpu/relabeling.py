@@ -17,8 +17,10 @@ from .workspace import Workspace, borrowed
 EDGES_PER_THREAD = 200_000
 
 
-def number_shared(graph: Snapshot, known: Nodes, found: Nodes, types: Array) -> tuple[Nodes, Array]:
-    """Do `Backend.number` for nodes that have no owners."""
+def relabel_shared(
+    graph: Snapshot, known: Nodes, found: Nodes, types: Array
+) -> tuple[Nodes, Array]:
+    """Do `Backend.relabel` for nodes that have no owners."""
     with borrowed() as workspace:
         relabeling = _opened(graph, workspace, known, found.offsets, types)
         relabel.relabel_groups(
@@ -27,8 +29,8 @@ def number_shared(graph: Snapshot, known: Nodes, found: Nodes, types: Array) -> 
     return Nodes(*_closed(relabeling, relabeling.ids)), rows
 
 
-def number_owned(graph: Snapshot, known: Nodes, found: Nodes, types: Array) -> tuple[Nodes, Array]:
-    """Do `Backend.number` for nodes that are new once per owner."""
+def relabel_owned(graph: Snapshot, known: Nodes, found: Nodes, types: Array) -> tuple[Nodes, Array]:
+    """Do `Backend.relabel` for nodes that are new once per owner."""
     all_types = np.arange(len(known.offsets) - 1)
     both = (
         disjoint.Owned(known.ids, known.owners, known.offsets, all_types, 0),

@@ -112,9 +112,9 @@ class CudaBackend(CompiledBackend):
         types = self.table_for(hop.rule).adjacency.types
         return regrouping.split_by_type(self.work, self.snapshot, types, picks, frontier.nodes)
 
-    def pick_and_number(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
+    def pick_and_relabel(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
         if hop.fanout.pooled:  # its picks are split by type before they are numbered
-            return super().pick_and_number(frontier, hop)
+            return super().pick_and_relabel(frontier, hop)
         picks, reached = self._draw(frontier, hop, frontier.nodes)
         assert reached is not None
         return picks, reached
@@ -133,8 +133,8 @@ class CudaBackend(CompiledBackend):
         )
         return draw(work, graph, inputs, hop, self._bound(frontier.on_host, hop), known)
 
-    def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
-        return relabeling.number(self.work, self.snapshot, known, found, found_types)
+    def relabel(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
+        return relabeling.relabel_nodes(self.work, self.snapshot, known, found, found_types)
 
     def by_node_type(self, found: Nodes, direction: str) -> Nodes:
         return regrouping.by_node_type(self.work, self.snapshot, found, direction)
@@ -147,7 +147,7 @@ class CudaBackend(CompiledBackend):
         rule, every_edge = Rule("in", False), resolve_fanout(-1, self.snapshot.schema, True, False)
         with self.active(job=subgraphs.inner_edges) as steps:
             placed = Nodes(steps.work.put(nodes.ids), steps.work.put(nodes.offsets))
-            edges = steps.pick_and_number(Frontier(placed), Hop(rule, every_edge, key=0))[0]
+            edges = steps.pick_and_relabel(Frontier(placed), Hop(rule, every_edge, key=0))[0]
             types = self.table_for(rule).adjacency.types
             return subgraphs.inner_edges(steps.work, types, placed, edges)
 

@@ -63,10 +63,10 @@ class Relabeling:
         self._work.launch(relabel.assign_rows, self.threads, self.frame)
 
 
-def number(
+def relabel_nodes(
     work: Workspace, graph: Snapshot, known: Nodes, found: Nodes, found_types: Array
 ) -> tuple[Nodes, Array]:
-    """Do `Backend.number`."""
+    """Do `Backend.relabel`."""
     is_owned = found.owners is not None
     lengths = Relabeling.result_lengths(graph, known, len(found.ids), is_owned)
     ids, owners, offsets, rows = work.results(*lengths, len(found.ids))

@@ -40,7 +40,7 @@ class ReferenceBackend(Backend):
             None if owners is None else owners[indices[order]],
         )
 
-    def number(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
+    def relabel(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
         lists: list[list[tuple[int, int]]] = [[] for _ in self.snapshot.schema.node_types]
         first_row: dict[tuple[int, tuple[int, int]], int] = {}
         for (node_type, row, node), owner in zip(_members(known), _owners(known), strict=True):
