@@ -3,10 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import sampling  # first, as `api` imports its options, and it imports `api`
-
-# isort: split
-from . import dataloading, distributed
+from . import dataloading, distributed, sampling
 from . import function as function
 from . import random as random
 from . import utils as utils

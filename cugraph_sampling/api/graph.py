@@ -53,7 +53,7 @@ from ..growing.append import append
 from ..growing.positions import with_new_edges, with_new_nodes
 from ..growing.step import Columns
 from ..io.store import save
-from ..sampling.options import parse_options, prepare
+from ..planning.options import parse_options, prepare
 from .needs import needs_of
 from .typed_edges import TypedEdges
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..core.errors import InvalidTypeError
-from ..sampling.options import Need
+from ..planning.options import Need
 
 
 class UsesTables:

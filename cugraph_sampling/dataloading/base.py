@@ -15,7 +15,7 @@ from ..core.settable import Configured
 from ..engine.plan import Settings
 from ..engine.seeds import by_node_type
 from ..graphs.contents import GraphData
-from ..sampling.options import Need
+from ..planning.options import Need
 from .delivery import (
     FeatureNames,
     delivered,
@@ -41,7 +41,7 @@ class Sampler:
 
 
 class ConfiguredSampler(Configured[Settings], UsesTables):
-    """A sampler whose attributes are parsed into `Settings`, which also say what tables it reads."""
+    """A sampler whose attributes are parsed into `Settings`, which also name its tables."""
 
     def _needs(self, excludes: bool) -> list[Need]:
         options = self._options()

@@ -22,8 +22,8 @@ from ..graphs.contents import GraphData
 from ..graphs.features.sets import NID, FeatureSet
 from ..graphs.ops.derived import compacted, with_edges, with_ends
 from ..graphs.ops.pairs import end_counts
-from ..sampling.edge_values import time_features
-from ..sampling.options import Need, can_share, flat_times, own_times
+from ..planning.edge_values import time_features
+from ..planning.options import Need, can_share, flat_times, own_times
 from .base import Sampler, own_keys, require_options, require_sampler
 from .delivery import FeatureNames, delivered, set_edge_lazy_features
 from .links.exclusion import MODES, exclusions, find_exclude_eids

@@ -21,7 +21,7 @@ from ..engine.seeds import parse_seeds
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, copied_ids
 from ..graphs.ops.derived import blocks_of
-from ..sampling.options import Timing, parse_options, prepare
+from ..planning.options import Timing, parse_options, prepare
 from .base import BlockSampler, ConfiguredSampler, MiniBatch
 from .delivery import FeatureNames
 

@@ -29,7 +29,7 @@ from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tables import Watch
 from ..io.options import PathName
 from ..io.parts.reading import Part
-from ..sampling.edge_values import edge_values
+from ..planning.edge_values import edge_values
 from .channel import Channel, tell_all
 from .owner import Owner
 from .remote import Ranks, RemoteEnds, RemoteRows, needs_whole_graph

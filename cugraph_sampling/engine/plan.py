@@ -31,7 +31,7 @@ class Settings(NamedTuple):
     key_per_hop: bool = True  # or else all hops draw with the first one's key
     backend: str | None = None
     importance: int | None = None  # as in `Rule`
-    # `sampling.options.prepare` reads the rest against a graph's features, for each batch.
+    # `planning.options.prepare` reads the rest against a graph's features, for each batch.
     names: Names = NO_NAMES
     strict: bool | None = None
     window: object = None

@@ -1,4 +1,4 @@
 """Builds graphs from a database's tables, and grows any graph.
 
-This folder may import `io`, `sampling`, `graphs`, `engine` and `core`.
+This folder may import `io`, `planning`, `graphs`, `engine` and `core`.
 """

@@ -17,7 +17,7 @@ from ..graphs.contents import GraphData
 from ..graphs.features.mirrors import Mirrors
 from ..graphs.labels.lists import is_text
 from ..graphs.labels.lookup import Labels, NodeLabels
-from ..sampling.edge_values import edge_values, followed_values
+from ..planning.edge_values import edge_values, followed_values
 from .features import Filling, extended
 
 Columns = Mapping[Hashable, Any]

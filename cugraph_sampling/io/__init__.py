@@ -4,7 +4,7 @@
 what the columns mean. `edges/` turns the chunks into a graph, and `tables` into one Arrow table.
 `store/` saves a whole graph, and `parts/` one that is split among ranks.
 
-The package may import `sampling`, `graphs`, `engine` and `core`. Importing it loads neither Arrow
+The package may import `planning`, `graphs`, `engine` and `core`. Importing it loads neither Arrow
 nor pandas.
 """
 

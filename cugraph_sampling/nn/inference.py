@@ -27,7 +27,7 @@ from ..graphs.features.sets import NID
 from ..graphs.features.tensors import torch_device
 from ..graphs.ops.derived import blocks_of
 from ..messages.edges import checked_rows, feature_tensor
-from ..sampling.options import plan_for
+from ..planning.options import plan_for
 from .relational import RelationalConv
 
 LayerFunction = Callable[[Block, Any], Any]

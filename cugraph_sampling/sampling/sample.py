@@ -25,7 +25,7 @@ from ..engine.seeds import parse_seeds
 from ..graphs.contents import GraphData
 from ..graphs.labels.frames import edge_frame, node_column
 from ..graphs.ops.derived import blocks_of
-from .options import plan_for
+from ..planning.options import plan_for
 
 
 class Sample:

@@ -17,7 +17,7 @@ from ..engine.rules import NextFrontier
 from ..engine.seeds import parse_seeds
 from ..graphs.contents import GraphData
 from ..graphs.ops.derived import with_edges, without_features
-from .options import parse_options, plan_for
+from ..planning.options import parse_options, plan_for
 
 
 def select_topk(

@@ -21,7 +21,7 @@ from ..engine.rules import Names, Walk
 from ..engine.seeds import of_type
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import Tensor, numbers_as_tensor, to_tensor, torch
-from .edge_values import edge_values
+from ..planning.edge_values import edge_values
 
 
 def random_walk(

@@ -8,7 +8,7 @@ import torch
 import cugraph_sampling as cs
 from cugraph_sampling.engine.backends.cpu.backend import CpuBackend
 from cugraph_sampling.io.store.arrays import StoredText
-from cugraph_sampling.sampling import edge_values
+from cugraph_sampling.planning import edge_values
 from cugraph_sampling_kernels.cpu import tables as kernels
 from tests.support.graphs import contents, edges_of
 from tests.support.tables import MODES, built, in_every_mode, orders, random_edges, shop

@@ -24,7 +24,7 @@ from ...engine.seeds import Seeds, parse_seeds
 from ...engine.snapshot import Snapshot
 from ...graphs.labels.frames import edge_frame
 from ...io.options import FileOptions, require_unicode
-from ...sampling.options import parse_options, prepare
+from ...planning.options import parse_options, prepare
 from ...sampling.sample import edge_columns
 from ..messages import note
 from ..options import BackendName, Direction, FilesOrStore, Followed, ReadingFlags

@@ -11,7 +11,7 @@ from ...core.times import Clock, read_times
 from ...engine.rules import Names
 from ...graphs.contents import GraphData
 from ...graphs.features.tables import Table, Watch
-from ...sampling.edge_values import times_at
+from ...planning.edge_values import times_at
 
 
 class NodeTimes(Table):

@@ -17,8 +17,8 @@ from ...engine.hops import MOST_GROUPS
 from ...engine.rules import NO_NAMES
 from ...engine.seeds import parse_seeds
 from ...graphs.contents import GraphData
-from ...sampling.edge_values import edge_values
-from ...sampling.options import Timing, prepare
+from ...planning.edge_values import edge_values
+from ...planning.options import Timing, prepare
 from ..delivery import delivered
 from ..neighbor import NeighborSampler, as_minibatch, is_unmodified
 from .indices import Indices

@@ -12,7 +12,7 @@ from ...core.grouping import group_by, groups_of, offsets_of
 from ...core.ids import is_tensor
 from ...graphs.contents import BlockData
 from ...graphs.features.tensors import to_tensor
-from ...sampling.options import flat_times
+from ...planning.options import flat_times
 
 # Takes a type's name and what the user gave for it. Gives checked ids, or pairs of nodes as rows.
 ReadIds = Callable[[Any, object], Array]

@@ -26,7 +26,7 @@ from ...engine.seeds import Seeds, parse_seeds
 from ...graphs.contents import GraphData
 from ...graphs.features.sets import NID
 from ...graphs.ops.derived import induced
-from ...sampling.options import parse_options, prepare
+from ...planning.options import parse_options, prepare
 from ..base import ConfiguredSampler, count_nodes
 from ..delivery import FeatureNames
 from .base import SubgraphSampler, as_positions, edges_among

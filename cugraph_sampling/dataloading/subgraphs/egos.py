@@ -14,7 +14,7 @@ from ...engine.plan import Settings, backend_for
 from ...engine.rules import NextFrontier
 from ...engine.seeds import Seeds
 from ...graphs.contents import GraphData
-from ...sampling.options import plan_for
+from ...planning.options import plan_for
 from .base import edges_among
 
 

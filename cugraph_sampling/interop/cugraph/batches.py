@@ -22,7 +22,7 @@ from ...engine.rules import Names, NextFrontier
 from ...engine.seeds import Seeds
 from ...engine.snapshot import Snapshot
 from ...graphs.build.columns import FrameReader, is_frame
-from ...sampling.options import parse_options, prepare
+from ...planning.options import parse_options, prepare
 from .edges import LoadedEdges, Typed
 
 

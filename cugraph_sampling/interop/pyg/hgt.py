@@ -25,7 +25,7 @@ from ...engine.rules import NextFrontier
 from ...engine.seeds import Seeds, parse_seeds
 from ...exports.pyg import PygTypes
 from ...graphs.contents import GraphData
-from ...sampling.options import plan_for
+from ...planning.options import plan_for
 from .aliases import GraphInput, NumNeighbors, Output
 from .inputs.choice import source_of
 from .outputs import output_of, torch_key
@@ -55,7 +55,7 @@ class BudgetSampler(BaseSampler):  # type: ignore[misc]
         graph = data_of(self._graph)
         seeds = parse_seeds(graph.snapshot, self._types.by_our_names(seed))
         plan = plan_for(graph, Settings((_FANOUT,), next_frontier=NextFrontier.EVERY_PICK))
-        nodes = nodes_by_budget(plan, seeds, self._budgets(), None, word(key, 0))
+        nodes = nodes_by_budget(plan, seeds, self._budgets(), plan.rule, word(key, 0))
         edges = _some_edges_among(graph, Seeds(nodes, seeds.repeats), word(key, 1))
         nodes = Nodes(graph.device.put(nodes.ids), nodes.offsets)
         return output_of(self._types if self.source.typed else None, nodes, edges, (None, None))

@@ -36,8 +36,8 @@ from ...engine.plan import Settings
 from ...engine.rules import Names, NextFrontier
 from ...engine.seeds import parse_seeds
 from ...exports.pyg import PygTypes
-from ...sampling.edge_values import edge_values
-from ...sampling.options import parse_options, prepare
+from ...planning.edge_values import edge_values
+from ...planning.options import parse_options, prepare
 from .aliases import GraphInput, Output
 from .inputs.choice import source_of
 from .outputs import counts_per_hop, merged_hops, output_of, torch_key

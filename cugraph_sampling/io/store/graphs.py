@@ -13,7 +13,7 @@ from ...core.errors import StoreError
 from ...engine.snapshot import Naming
 from ...graphs.build.recipes import Recipe
 from ...graphs.contents import GraphData
-from ...sampling.options import Need
+from ...planning.options import Need
 from ..options import PathName
 from .arrays import ArrayReader, ArrayWriter, Record
 from .features import read_features, write_features

@@ -12,8 +12,8 @@ from ...engine.plan import compiled_backend
 from ...engine.rules import NO_NAMES, EdgeValues, Names
 from ...engine.sources import PrebuiltTable
 from ...graphs.contents import GraphData
-from ...sampling.edge_values import adopt_values, value_table
-from ...sampling.options import Need
+from ...planning.edge_values import adopt_values, value_table
+from ...planning.options import Need
 from .arrays import ArrayReader, ArrayWriter, Record
 from .snapshot import StoredEdges
 

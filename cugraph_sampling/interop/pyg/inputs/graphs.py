@@ -19,7 +19,7 @@ from ....core.ids import as_array, host_ids, is_tensor, selected_ids
 from ....core.times import read_times
 from ....exports.pyg import PygTypes, as_numbers, attribute_name, for_pyg, is_typed, stores_of
 from ....graphs.features.tensors import copied_ids, gather_rows
-from ....sampling.edge_values import time_features
+from ....planning.edge_values import time_features
 from ..aliases import GraphInput, Output, PygData
 from .base import Source, part_of
 
