@@ -388,6 +388,7 @@ def in_subgraph(
     if not store_ids:
         edges = result.edge_features
         assert isinstance(edges, Selection)
+        assert edges.ids is not None
         result = with_edges(data_of(graph), edges.ids, edges.offsets, store_ids=False)
     if relabel_nodes:
         (result,) = compacted([result], Nodes.none(result.schema), store_ids)[0]

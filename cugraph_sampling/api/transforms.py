@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.aliases import NodesLike
+from ..core.aliases import NodesLike, Tensor
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.schema import EdgeType, Schema, Triple
 from ..engine.batch import Nodes
@@ -14,7 +14,7 @@ from ..engine.plan import backend_for
 from ..engine.seeds import parse_nodes
 from ..engine.snapshot import Naming
 from ..graphs.features.sets import regrouped
-from ..graphs.features.tensors import Tensor, torch
+from ..graphs.features.tensors import torch
 from ..graphs.ops.derived import (
     compacted,
     without_features,

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core.aliases import IdsLike, TorchDevice, TorchDtype
+from ..core.aliases import IdsLike, Tensor, TorchDevice, TorchDtype
 from ..core.arguments import one_of
 from ..core.errors import import_extra
 from ..core.grouping import offsets_of
@@ -18,7 +18,7 @@ from ..exports.dgl import to_dgl
 from ..function import CrossReducer, FunctionsByType, MessageFunction, ReduceFunction, UserFunction
 from ..graphs.contents import Contents
 from ..graphs.features.sets import FeatureSet
-from ..graphs.features.tensors import Tensor, copied_ids, to_tensor, torch, torch_device
+from ..graphs.features.tensors import copied_ids, to_tensor, torch, torch_device
 from ..graphs.features.views import TypeData, TypesView, data_view
 from ..graphs.ops import queries
 

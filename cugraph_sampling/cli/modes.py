@@ -20,11 +20,11 @@ from ..core.devices import Array
 from ..core.draws import integers
 from ..dataloading import DataLoader, LaborSampler, NeighborSampler, ShaDowKHopSampler
 from ..graphs.features.sets import EID, NID, SEED
-from ..graphs.features.tensors import torch
+from ..graphs.features.tensors import Values, torch
 from ..sampling import node2vec_random_walk, random_walk, sample_neighbors
 from ..sampling.sample import Sample, to_blocks, uniform_neighbor_sample
 
-Mode = Callable[[str], Iterable[Array]]  # from a backend's name to the arrays of its result
+Mode = Callable[[str], Iterable[Values]]  # from a backend's name to the arrays of its result
 
 NODES = 600  # per type, which fills several thread blocks
 _EDGES = 4 * NODES  # per type
@@ -113,7 +113,7 @@ def _from_store(backend: str) -> list[Array]:
         return [*_edges(backend, graph=graph), *_one_hop(backend, graph, prob="value")]
 
 
-def _walks(backend: str) -> Iterator[Array]:
+def _walks(backend: str) -> Iterator[Values]:
     walk = partial(
         random_walk,
         small_graph(skew=1),
@@ -127,7 +127,7 @@ def _walks(backend: str) -> Iterator[Array]:
     yield from walk(prob="value")
 
 
-def _node2vec(backend: str) -> Iterator[Array]:
+def _node2vec(backend: str) -> Iterator[Values]:
     graph = small_graph(num_types=1, skew=1)  # the reference's node2vec is slow at hubs
     for prob in (None, "value"):
         yield from node2vec_random_walk(

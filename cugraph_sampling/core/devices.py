@@ -7,7 +7,8 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Device:
     name: str = "cpu"
 
     @property
-    def xp(self) -> Any:
+    def xp(self) -> ModuleType:
         return np
 
     @cached_property
@@ -41,7 +42,7 @@ class Device:
         """The array on this device, with no copy if it lies here."""
         return to_host(array)
 
-    def activate(self) -> contextlib.AbstractContextManager[Any]:
+    def activate(self) -> contextlib.AbstractContextManager[object]:
         return NOTHING
 
     def allocating(self, allocate: Callable[[int], Any]) -> contextlib.AbstractContextManager[None]:
@@ -54,7 +55,7 @@ class Device:
     def synchronize(self) -> None:
         """Wait for the work queued on the current stream."""
 
-    def building(self) -> contextlib.AbstractContextManager[Any]:
+    def building(self) -> contextlib.AbstractContextManager[object]:
         """The context for making arrays that last, and that threads may share.
 
         On leaving they are finished, so any stream may read them, and workspaces are given back.
@@ -89,7 +90,7 @@ class Gpu(Device):
     index: int = 0
 
     @property
-    def xp(self) -> Any:
+    def xp(self) -> ModuleType:
         import cupy
 
         return cupy
@@ -213,14 +214,14 @@ def device_named(device: object) -> Device:
     return Gpu(f"cuda:{index}", index)
 
 
-def is_cupy(array: object) -> bool:
+def is_cupy(array: object) -> TypeGuard[Array]:
     cupy = sys.modules.get("cupy")
     return cupy is not None and isinstance(array, cupy.ndarray)
 
 
 def device_of(array: Array) -> Device:
-    return device_named(array.device.id) if is_cupy(array) else HOST
+    return device_named(array.device.id) if is_cupy(array) else HOST  # type: ignore[attr-defined]
 
 
 def to_host(array: Array) -> Array:
-    return array.get() if is_cupy(array) else array
+    return array.get() if is_cupy(array) else array  # type: ignore[attr-defined]

@@ -3,7 +3,7 @@
 `xp` is NumPy or CuPy, and both give the same bits.
 """
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -21,11 +21,11 @@ def words(key: int, indices: Array) -> Array:
     return z ^ (z >> _U(31))
 
 
-def permutation(key: int, count: int, xp: Any = np) -> Array:
+def permutation(key: int, count: int, xp: ModuleType = np) -> Array:
     return xp.argsort(words(key, xp.arange(count)))  # one key's words never repeat
 
 
-def integers(key: int, count: int, bounds: int | Array, xp: Any = np) -> Array:
+def integers(key: int, count: int, bounds: int | Array, xp: ModuleType = np) -> Array:
     """`below(key, d, bounds[d])` for each draw `d`; a single bound serves all."""
     if xp is not np:
         return _integers_on_gpu(key, count, bounds, xp)
@@ -42,7 +42,7 @@ def integers(key: int, count: int, bounds: int | Array, xp: Any = np) -> Array:
     return values
 
 
-def _integers_on_gpu(key: int, count: int, bounds: int | Array, xp: Any) -> Array:
+def _integers_on_gpu(key: int, count: int, bounds: int | Array, xp: ModuleType) -> Array:
     from cugraph_sampling_kernels.cuda.frames import Frame
     from cugraph_sampling_kernels.cuda.integers import Draws, draw_integers
 
@@ -70,7 +70,7 @@ def cumulative_weights(weights: Array, what: str) -> Array:
     return running_sums(weights)
 
 
-def running_sums(weights: Array, xp: Any = np) -> Array:
+def running_sums(weights: Array, xp: ModuleType = np) -> Array:
     """Do `cumulative_weights` for float64 weights that are known to be good."""
     shift = 62 - len(weights).bit_length() - int(np.frexp(float(weights.max()))[1])
     return xp.cumsum(xp.maximum(xp.ldexp(weights, np.int32(shift)).astype(np.int64), weights > 0))
@@ -81,7 +81,7 @@ def weighted(key: int, count: int, cumulative: Array) -> Array:
     return np.searchsorted(cumulative, integers(key, count, int(cumulative[-1])), side="right")
 
 
-def distinct(key: int, count: int, bound: int, xp: Any = np) -> Array:
+def distinct(key: int, count: int, bound: int, xp: ModuleType = np) -> Array:
     """`min(count, bound)` distinct integers below `bound`, in random order."""
     if 2 * count >= bound:
         return permutation(key, bound, xp)[:count]
@@ -94,7 +94,7 @@ def distinct(key: int, count: int, bound: int, xp: Any = np) -> Array:
             return values[firsts[:count]]
 
 
-def without_repeats(values: Array, xp: Any) -> Array:
+def without_repeats(values: Array, xp: ModuleType) -> Array:
     """Return each value once, in order. A GPU is waited for, to learn how many there are."""
     return sorted_distinct(values) if xp is np else xp.unique(values)
 

@@ -2,17 +2,21 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .devices import HOST, Array, device_named, device_of, is_cupy, to_host
 from .errors import InvalidTypeError, InvalidValueError
 
+if TYPE_CHECKING:
+    import torch
+    from typing_extensions import TypeIs
 
-def is_tensor(value: object) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor)
+
+def is_tensor(value: object) -> "TypeIs[torch.Tensor]":
+    library = sys.modules.get("torch")
+    return library is not None and isinstance(value, library.Tensor)
 
 
 def _is_subset(value: object) -> bool:

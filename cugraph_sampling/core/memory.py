@@ -12,9 +12,10 @@ import weakref
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 
 def free_host_bytes() -> int:
@@ -63,7 +64,7 @@ def _read(path: str) -> str:
     return Path(path).read_text()
 
 
-Array: TypeAlias = Any  # NumPy on the host, CuPy on a GPU
+Array: TypeAlias = np.ndarray  # NumPy on the host, CuPy with the same interface on a GPU
 _SMALLEST = 1 << 17
 _MOST_BYTES, _MOST_BLOCKS = 1 << 30, 64
 # Oldest first. A block is idle once its lease is gone, so nothing runs when a result is dropped:
@@ -75,7 +76,7 @@ _keys = count()
 class _Lease:
     """The base object of one result, and so of every view and tensor of it."""
 
-    def __init__(self, block: Array, shape: tuple[int, ...], dtype: Any) -> None:
+    def __init__(self, block: Array, shape: tuple[int, ...], dtype: np.dtype) -> None:
         self._block = block
         self.__array_interface__ = {
             "data": block.__array_interface__["data"],
@@ -85,7 +86,7 @@ class _Lease:
         }
 
 
-def empty(shape: int | tuple[int, ...], dtype: Any = np.int64) -> Array:
+def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.int64) -> Array:
     """Do as `numpy.empty` does, for plain numbers."""
     if type(shape) is int and shape < _SMALLEST // 16:  # most calls of a small batch
         return np.empty(shape, dtype)

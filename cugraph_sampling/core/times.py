@@ -60,7 +60,7 @@ def read_window(window: Any) -> Any:
 class Clock:
     """The kind of time that a graph's feature holds."""
 
-    dtype: Any
+    dtype: np.dtype
 
     def floor(self, times: Array) -> tuple[Array, Array]:
         """The key of the latest time of this kind at or before each, and whether they are equal."""
@@ -79,7 +79,8 @@ class Clock:
                 return times, np.ones(len(times), bool)
             whole = np.floor(np.clip(times, -(2.0**63) + 1024, 2.0**63 - 1024))
             return np.where(times >= 2.0**63, _HIGHEST, whole.astype(np.int64)), whole == times
-        nearest, exact, late = times.astype(np.float64) + 0.0, np.ones(len(times), bool), False
+        nearest, exact = times.astype(np.float64) + 0.0, np.ones(len(times), bool)
+        late: Array | bool = False
         if times.dtype.kind == "i":
             nearest = np.minimum(nearest, 2.0**63 - 1024)
             exact, late = nearest.astype(np.int64) == times, nearest.astype(np.int64) > times

@@ -1,7 +1,7 @@
 """Link prediction as a wrapper round any sampler of nodes, as in DGL."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -84,7 +84,7 @@ class EdgePredictionSampler(Sampler, UsesTables):
             graphs = [
                 graph_of_pairs(graph, {graph.schema.triples[t]: x.T for t, x in by_type.items()})
             ]
-            edges = Nodes(None, graphs[0].snapshot.edge_offsets)
+            edges = Nodes(None, graphs[0].snapshot.edge_offsets)  # type: ignore[arg-type]
         else:
             edges = Nodes(*flatten(by_type, len(graph.schema.triples)))
             graphs = [with_edges(graph, edges.ids, edges.offsets, store_ids=True)]
@@ -143,7 +143,7 @@ class EdgePredictionSampler(Sampler, UsesTables):
         if seed_time is not None:
             return name, flat_times(seed_time, edges.offsets, graph.schema.edge_type)
         if name is None:
-            return None, None
+            return None, None  # type: ignore[return-value]
         if edges.ids is None:
             raise InvalidValueError(
                 "Pairs have no times of their own. Pass seed_time= to the call or the loader."
@@ -202,7 +202,7 @@ def _compact(
         owners.append(positives_of(negatives, graphs[0]) if known_owners is None else known_owners)
     nobody = Nodes.none(graph.schema, owned=True)
     graphs, seeds = compacted(graphs, nobody, owners=owners, backend=backend)
-    groups = np.split(times[to_host(seeds.owners)], seeds.offsets[1:-1])
+    groups = np.split(times[to_host(cast(Array, seeds.owners))], seeds.offsets[1:-1])
     by_type = dict(zip(graph.schema.node_types, groups, strict=True))
     return graphs, seeds, {"seed_time": by_type, "strict": True}
 

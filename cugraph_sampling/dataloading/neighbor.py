@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..api.block import Block
 from ..api.graph import Graph, data_of
-from ..core.aliases import DeviceLike, EdgesLike, NodesLike
+from ..core.aliases import DeviceLike, EdgesLike, NodesLike, Tensor
 from ..core.arguments import whole_number
+from ..core.devices import Array
 from ..core.errors import InvalidValueError
 from ..core.keys import next_key
 from ..core.settable import Seeded, Setting
@@ -19,7 +20,7 @@ from ..engine.plan import Settings
 from ..engine.rules import Names
 from ..engine.seeds import parse_seeds
 from ..graphs.contents import GraphData
-from ..graphs.features.tensors import Tensor, copied_ids
+from ..graphs.features.tensors import copied_ids
 from ..graphs.ops.derived import blocks_of
 from ..planning.options import Timing, parse_options, prepare
 from .base import BlockSampler, ConfiguredSampler, MiniBatch
@@ -127,7 +128,7 @@ def as_minibatch(
     names, blocks = graph.schema.node_types, blocks_of(graph, batch)
     if batch.layers[0].picks.weights is not None:
         for block, layer in zip(blocks, reversed(batch.layers), strict=True):
-            block.edge_features.assign_flat("edge_weights", layer.picks.weights)
+            block.edge_features.assign_flat("edge_weights", cast(Array, layer.picks.weights))
     inputs, outputs = _ids_by_type(batch.layers[-1].reached, batch.layers[0].frontier)
     if timing:
         times = np.split(timing.seed_times, batch.layers[0].frontier.offsets[1:-1])
@@ -149,7 +150,7 @@ def in_form_of(seeds: Any, by_type: Sequence[Any], index: Callable[[Any], int]) 
 
 def _ids_by_type(*sets: Nodes | None) -> list[Sequence[Tensor]]:
     """Return, for each set of nodes, a copy of each type's ids, which users may write to."""
-    found = []
+    found: list[Sequence[Tensor]] = []
     for nodes in sets:
         assert nodes is not None
         flat, offsets = copied_ids(nodes.ids), nodes.offsets

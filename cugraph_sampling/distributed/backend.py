@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
 
 import numpy as np
 
@@ -34,7 +33,7 @@ class PartitionedBackend(Backend):
         with self._ranks.channel.batch():
             yield self
 
-    def reading(self, values: EdgeValues | None) -> AbstractContextManager[Any]:
+    def reading(self, values: EdgeValues | None) -> AbstractContextManager[object]:
         return NOTHING  # the owners read the tables, and hold the lock while they do
 
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:

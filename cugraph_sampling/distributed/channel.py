@@ -18,9 +18,10 @@ from queue import SimpleQueue
 import numpy as np
 
 from ..core import errors, memory
+from ..core.aliases import Tensor
 from ..core.devices import Array
 from ..core.threads import without_helpers
-from ..graphs.features.tensors import Tensor, to_tensor, torch
+from ..graphs.features.tensors import to_tensor, torch
 from .messages import Message, decode, encode
 
 # One message for each rank, or None where there is nothing to say.
@@ -209,7 +210,7 @@ class Channel:
                 self._failure = str(error)
             finally:
                 lent = *_lent.get(self._group, ()), *tensors
-                _lent[self._group] = [tensor for tensor in lent if tensor._use_count() > 1]
+                _lent[self._group] = [tensor for tensor in lent if tensor._use_count() > 1]  # type: ignore[union-attr]
         raise errors.RankError(
             "Another rank stopped, or did not sample within the timeout. Every rank must run each "
             f"loader and each sample call. Restart the job from its saved state. ({self._failure})"

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class _SharedOut(OnRanks):
 
     def ends(self) -> Ends:
         edges = range(self._ranks.part.edge_offsets[-1])
-        return RemoteEnds(self._ranks, 0, edges), RemoteEnds(self._ranks, 1, edges)
+        return cast(Ends, (RemoteEnds(self._ranks, 0, edges), RemoteEnds(self._ranks, 1, edges)))
 
     def backend(self, graph: Snapshot, owners_backend: str | None) -> Backend:
         from .backend import PartitionedBackend  # it imports Numba
@@ -140,7 +140,7 @@ class PartitionedData(GraphData):
         vars(twin).update(vars(self), _channel=Channel(self._channel.answer))
         return twin
 
-    def epoch(self) -> contextlib.AbstractContextManager[Any]:
+    def epoch(self) -> contextlib.AbstractContextManager[object]:
         return self._channel.epoch()
 
     @contextlib.contextmanager
@@ -221,7 +221,10 @@ class PartitionedData(GraphData):
         for name, feature in own.features.items():
             forward_of = {t: mirrors.forward_of[t] for t in shared.get(name, ())}
             columns = {
-                t: Column(RemoteRows(self._ranks, own.noun, name, t, counts[t]), is_stored=True)
+                t: Column(
+                    cast(Array, RemoteRows(self._ranks, own.noun, name, t, counts[t])),
+                    is_stored=True,
+                )
                 for t in feature.columns.keys() - forward_of
             }
             features[name] = Feature(columns, forward_of)

@@ -69,8 +69,8 @@ class Owner:
         from cugraph_sampling_kernels.cpu import exchange
 
         part, edges, count = self.part, self._edges, len(picks.rows)
-        dtype = grouping.index_dtype(max(edges.num_nodes, part.edge_offsets[-1], question["size"]))
-        dtype = np.promote_types(dtype, grouping.index_dtype(count))
+        largest = max(edges.num_nodes, part.edge_offsets[-1], question["size"], count)
+        dtype = grouping.index_dtype(largest)
         columns = map(to_host, (picks.offsets, picks.rows, picks.neighbors, picks.edge_ids))
         first_rows = question["offsets"][edges.schema.ends(part.direction)[0]]
         out = exchange.Packed(

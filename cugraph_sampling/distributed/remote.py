@@ -45,7 +45,7 @@ class Ranks:
         assert channel is not None
         return channel.ask(questions)
 
-    def node_rows(self, question: Message, ids: Array) -> Values:
+    def node_rows(self, question: Message, ids: Array) -> Values | None:
         """The rows, or None if some are remote and no batch is being sampled."""
         owners = ids % self.part.count
         if (owners == self.part.index).all():
@@ -56,7 +56,7 @@ class Ranks:
         shares = np.split(ids[order], bounds[1:-1])
         return _in_order(self.ask([question | {"ids": share} for share in shares]), order)
 
-    def edge_rows(self, question: Message, ids: Array) -> Values:
+    def edge_rows(self, question: Message, ids: Array) -> Values | None:
         """As `node_rows`. An edge's id does not tell its owner, so every rank is asked."""
         question = question | {"ids": ids}
         if not self.in_batch or not len(ids):

@@ -103,7 +103,7 @@ class Picks:
         return (neighbors, rows) if is_cupy(rows) else (int64_copy(neighbors), int64_copy(rows))
 
     def with_neighbors(self, neighbors: Array) -> "Picks":
-        picks = self._like(self.offsets, self.rows, neighbors, self.edge_ids, self.owners)
+        picks = self._like((self.offsets, self.rows, neighbors, self.edge_ids), self.owners)
         if segments := self.written_segments:
             picks.segments = segments
         return picks
@@ -111,7 +111,7 @@ class Picks:
     def part(self, span: slice, offsets: Array) -> "Picks":
         owners = None if self.owners is None else self.owners[span]
         return self._like(
-            offsets, self.rows[span], self.neighbors[span], self.edge_ids[span], owners
+            (offsets, self.rows[span], self.neighbors[span], self.edge_ids[span]), owners
         )
 
     def trimmed(self, host_offsets: Array) -> "Picks":
@@ -128,15 +128,16 @@ class Picks:
     def only(self, kept: Array, device: Device) -> "Picks":
         """Return the picks at the sorted indices `kept`, with offsets on the host."""
         offsets = to_host(device.xp.searchsorted(kept, device.put(self.offsets)))
-        return self._like(offsets, self.rows[kept], self.neighbors[kept], self.edge_ids[kept])
-
-    def on(self, device: Device) -> "Picks":
         return self._like(
-            self.offsets, *map(device.put, (self.rows, self.neighbors, self.edge_ids))
+            (offsets, self.rows[kept], self.neighbors[kept], self.edge_ids[kept]), None
         )
 
-    def _like(self, *columns: Array) -> "Picks":
-        picks = Picks(*columns)
+    def on(self, device: Device) -> "Picks":
+        rows, neighbors, edge_ids = map(device.put, (self.rows, self.neighbors, self.edge_ids))
+        return self._like((self.offsets, rows, neighbors, edge_ids), None)
+
+    def _like(self, columns: tuple[Array, Array, Array, Array], owners: Array | None) -> "Picks":
+        picks = Picks(*columns, owners)
         picks.is_ordered = self.is_ordered
         return picks
 

@@ -152,7 +152,8 @@ def relabel_columns(
     )
 
     with backend.active(job=(relabel_columns, len(columns), int(bounds[-1]).bit_length())) as steps:
-        owners = None if parts[0].owners is None else joined([x.owners for x in parts], device)
+        owned = [x.owners for x in parts if x.owners is not None]
+        owners = joined(owned, device) if owned else None
         found = Nodes(joined([x.ids for x in parts], device), offsets, owners)
         nodes, rows = steps.relabel(known, found, types)
         nodes = nodes.trimmed(*steps.on_host(nodes.offsets))

@@ -5,7 +5,7 @@ operation is correctly rounded, so NumPy and CuPy keep the same edges in whateve
 """
 
 from dataclasses import replace
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -26,12 +26,12 @@ _WIDEST = 2.0**200  # importances stay within this factor of 1, so that nothing 
 class _Groups:
     """Edges that share a run, or a neighbor. `index` numbers each edge's group, with no gaps."""
 
-    def __init__(self, index: Array, xp: Any) -> None:
+    def __init__(self, index: Array, xp: ModuleType) -> None:
         self.index, self.xp = index, xp
         self.sizes = counts_of(index, int(index.max()) + 1 if len(index) else 0, xp)
 
     @staticmethod
-    def of_equal(keys: Array, xp: Any) -> "_Groups":
+    def of_equal(keys: Array, xp: ModuleType) -> "_Groups":
         order, index = xp.argsort(keys), xp.empty(len(keys), np.int64)
         index[order] = _stretches(xp, keys[order])
         return _Groups(index, xp)
@@ -139,7 +139,7 @@ def _fanouts(device: Device, fanout: HopFanout, runs: _Groups, types: Array) -> 
     return device.xp.where(counts < 0, runs.sizes, counts)
 
 
-def _stretches(xp: Any, *columns: Array) -> Array:
+def _stretches(xp: ModuleType, *columns: Array) -> Array:
     """Number the stretches over which all columns stay the same."""
     starts = xp.zeros(len(columns[0]), bool)
     for column in columns:

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Hashable, Iterator
 from enum import IntEnum, auto
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class EdgeValues:
 
     def weights_on(self, device: Device) -> Array:
         """Return the weights by edge id. A GPU keeps its copy until they change."""
-        weights: Array = self.weights
+        weights = cast(Array, self.weights)
         if not device.is_cuda:
             return weights
 

@@ -73,7 +73,9 @@ def parse_seeds(
     for node_type, part in given.items():
         if locate:
             ids = locate(node_type, part)
-        elif (ids := plain_ids(part, count := snapshot.node_counts[node_type])) is None:
+        elif (plain := plain_ids(part, count := snapshot.node_counts[node_type])) is not None:
+            ids = plain
+        else:
             ids = host_ids(part, count, of_type("node", names[node_type]))
         parts[node_type], repeats = ids, repeats or (len(ids) > 1 and _has_repeats(ids))
     return Seeds(Nodes(*flatten(parts, len(names))), repeats)

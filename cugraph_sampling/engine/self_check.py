@@ -223,7 +223,7 @@ def _long_runs(method: str, device: Device) -> Pairs:
     yield from zip(*map(_columns, both), strict=True)
 
 
-def _columns(layers: list[Layer]) -> Iterator[Array]:
+def _columns(layers: list[Layer]) -> Iterator[Array | None]:
     for layer in layers:
         picks, nodes = layer.picks, layer.reached or layer.frontier
         yield from (picks.offsets, picks.rows, picks.neighbors, picks.edge_ids)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from ..core.aliases import Tensor
 from ..core.devices import NOTHING, Array, Device
 from ..core.grouping import counts_of
 from ..core.schema import Schema
@@ -19,7 +20,7 @@ from ..engine.snapshot import Snapshot
 from .features.mirrors import Mirrors
 from .features.sets import FeatureSet
 from .features.tables import Table
-from .features.tensors import Tensor, copied_ids, torch
+from .features.tensors import copied_ids, torch
 from .labels.lookup import Labels, NodeLabels
 
 T = TypeVar("T", bound=Table)
@@ -203,10 +204,10 @@ class GraphData(Contents):
     def for_loader(self, sampler: Any) -> "GraphData":
         return self
 
-    def epoch(self) -> contextlib.AbstractContextManager[Any]:
+    def epoch(self) -> contextlib.AbstractContextManager[object]:
         return NOTHING
 
-    def batch(self, sampler: Any) -> contextlib.AbstractContextManager[Any]:
+    def batch(self, sampler: Any) -> contextlib.AbstractContextManager[object]:
         return NOTHING
 
     def local_edges(self, names: Any) -> "GraphData":

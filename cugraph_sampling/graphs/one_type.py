@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..core.aliases import Tensor
 from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing
 from ..core.grouping import offsets_of
@@ -13,7 +14,6 @@ from ..engine.batch import Picks
 from ..engine.snapshot import Naming, Snapshot
 from .contents import BlockData, GraphData, edge_cache_of
 from .features.sets import SharedTypes
-from .features.tensors import Tensor
 
 
 def edge_type_at(schema: Schema, key: object) -> int:

@@ -1,7 +1,7 @@
 """Read more rows of an edge list, with the options that the graph was built with."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -104,7 +104,10 @@ def given_rows(
         return {
             (u, known.get(str(name), name), v): (
                 (own.sources, own.destinations),
-                {name: gather_rows(values, own.rows) for name, values in attributes.items()},
+                {
+                    name: gather_rows(values, cast(Array, own.rows))
+                    for name, values in attributes.items()
+                },
             )
             for (u, name, v), own in relations.items()
         }

@@ -3,10 +3,11 @@
 import math
 import warnings
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from ..core.aliases import Tensor
 from ..core.devices import Array, Device, device_named, device_of, to_host
 from ..core.errors import InvalidValueError, listing
 from ..core.ids import as_array, is_tensor
@@ -62,11 +63,12 @@ def extended(
                     feature.columns[t] = _carried_over(old.column(name, was), old.device)
                     continue
                 first = old.column(name, was).load()
-            _require_room(rest if first is None else first, count + gained, what)
+            like = cast(Values, rest if first is None else first)
+            _require_room(like, count + gained, what)
             if rest is None:
                 if name in filling.times:
                     raise InvalidValueError(f"{what} holds times. Give them for the new rows too.")
-                rest, unfilled[name] = _blank(first, gained, filling.with_zeros), None
+                rest, unfilled[name] = _blank(like, gained, filling.with_zeros), None
             elif first is None and count:
                 first = _blank(rest, count, filling.with_zeros)
             if first is None:  # the user may hold these, and write to them
@@ -135,14 +137,14 @@ def _one_column(first: Values, rest: Values, what: str) -> Values:
         old, new = (f"{x.dtype} rows of the shape {tuple(x.shape[1:])}" for x in (first, rest))
         raise InvalidValueError(f"{what} has {old}, but the new ones are {new}. Convert those.")
     keeps_type, mixes = _is_float(first) and first.ndim > 1, _is_float(first) != _is_float(rest)
-    if mixes and math.prod((integers := rest if _is_float(first) else first).shape):
+    if mixes and 0 not in (integers := rest if _is_float(first) else first).shape:
         with device_of(integers := as_array(integers)).activate():
             require_exact_floats(integers.min(), integers.max(), what)
     if not (is_tensor(first) or is_tensor(rest)):
         with (device := device_of(first)).activate():
             rest = device.put(rest)
             return device.xp.concatenate([first, rest.astype(first.dtype) if keeps_type else rest])
-    first, rest = map(_as_tensor, (first, rest))
+    first, rest = _as_tensor(first), _as_tensor(rest)
     if keeps_type:
         rest = rest.to(first.dtype)
     elif mixes:
@@ -150,7 +152,7 @@ def _one_column(first: Values, rest: Values, what: str) -> Values:
     return torch().cat([first, rest.to(first.device)])
 
 
-def _as_tensor(values: Values) -> Values:
+def _as_tensor(values: Values) -> Tensor:
     return values if is_tensor(values) else numbers_as_tensor(values)
 
 

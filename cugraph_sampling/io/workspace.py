@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 import pyarrow as pa
@@ -117,7 +117,7 @@ class Workspace(ExitStack):
             return np.empty(shape, dtype)
         array = DiskArray(self._arrays.fileno(), self._used, np.dtype(dtype), shape)
         self._used += array.nbytes
-        return array
+        return cast(Array, array)  # it has as much of an array's interface as its readers use
 
     @cached_property
     def _arrays(self) -> IO[bytes]:

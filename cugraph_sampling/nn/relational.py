@@ -12,7 +12,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -461,7 +461,7 @@ def _in_place(features: FeatureSet, name: Any, group: int) -> SourceRows | None:
         return None
     if values.device != torch_device(features.device) or not values.is_contiguous():
         return None
-    ids: Array = composed(links)
+    ids = cast(Array, composed(links))
     is_ready = not values.is_cuda and isinstance(ids, np.ndarray) and ids.itemsize == 8
     return SourceRows(
         values, torch.from_numpy(ids) if is_ready else copied_ids(ids).to(values.device)

@@ -185,7 +185,7 @@ def _numbers(graph: GraphData, new: Watch, old: Watch | None, is_mask: bool) -> 
             continue
         if column is None:
             if is_mask or old is None or t in old.versions:
-                parts[t] = 1
+                parts[t] = np.ones((), bool)
             continue
         values = _flat(column, name)
         if values.dtype.kind not in "biuf":

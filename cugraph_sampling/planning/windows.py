@@ -44,7 +44,7 @@ def resolve_windows(
 def _entries(graph: GraphData, names: tuple[Any, ...], time: Hashable, direction: str) -> Array:
     """Return, per edge type, the name that covers it, or -1. Its own name goes before a node's."""
     schema = graph.schema
-    by_node, by_edge = np.full((2, len(schema.triples)), -1)
+    by_node, by_edge = np.full(len(schema.triples), -1), np.full(len(schema.triples), -1)
     for entry, name in enumerate(names):
         is_edge = isinstance(name, tuple) or name in schema.edge_names
         if not (is_edge or name in schema.node_types):

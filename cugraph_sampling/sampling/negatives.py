@@ -2,6 +2,7 @@
 
 from ..api.graph import Graph, data_of
 from ..core import draws
+from ..core.aliases import Tensor
 from ..core.arguments import whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidValueError
@@ -9,7 +10,7 @@ from ..core.keys import key_for
 from ..core.schema import EdgeType
 from ..core.sharing import cached_in
 from ..graphs.contents import GraphData
-from ..graphs.features.tensors import Tensor, copied_ids
+from ..graphs.features.tensors import copied_ids
 from ..graphs.ops.pairs import TakenCells, end_counts, home_of, true_pairs
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..api.graph import Graph, data_of
-from ..core.aliases import IdsLike
+from ..core.aliases import IdsLike, Tensor
 from ..core.arguments import whole_number
-from ..core.devices import Array, to_host
+from ..core.devices import Array, is_cupy, to_host
 from ..core.errors import InvalidValueError
 from ..core.ids import as_vector, host_ids
 from ..core.keys import key_for
@@ -20,7 +20,7 @@ from ..engine.plan import backend_for
 from ..engine.rules import Names, Walk
 from ..engine.seeds import of_type
 from ..graphs.contents import GraphData
-from ..graphs.features.tensors import Tensor, numbers_as_tensor, to_tensor, torch
+from ..graphs.features.tensors import numbers_as_tensor, to_tensor, torch
 from ..planning.edge_values import edge_values
 
 
@@ -87,7 +87,7 @@ def node2vec_random_walk(
 def pack_traces(traces: Tensor, types: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Walks without their padding: all nodes, their types, and each walk's length and offset."""
     traces, types = (
-        numbers_as_tensor(x) if hasattr(x, "strides") else torch().as_tensor(x)
+        numbers_as_tensor(x) if isinstance(x, np.ndarray) or is_cupy(x) else torch().as_tensor(x)
         for x in (traces, types)
     )
     if traces.ndim != 2 or types.shape != traces.shape[1:]:

@@ -14,6 +14,7 @@ from ...core.devices import Array, Gpu
 from ...core.errors import MissingExtraError
 from ...core.ids import is_tensor
 from ...core.threads import get_num_threads
+from ...graphs.features.tensors import Values
 from ...sampling.sample import uniform_neighbor_sample
 from ..messages import counted, visible
 from ..modes import BASIC_MODES, GPU_MODES, MODES, NODES, Mode, small_graph
@@ -140,5 +141,5 @@ def _agrees(mode: Mode, backend: str) -> bool:
     return len(found) == len(expected) and all(map(np.array_equal, found, expected))
 
 
-def _on_host(array: Array) -> Array:
+def _on_host(array: Values) -> Array:
     return array.cpu().numpy() if is_tensor(array) else devices.to_host(array)

@@ -286,7 +286,9 @@ def _draw(g: Graph, given: GivenSeeds, options: Settings, random_state: int | No
 
     edges = {name: to_host(column) for name, column in edge_columns(batch).items()}
     if timing:
-        edges["seed"] = order[np.concatenate([to_host(x.picks.owners) for x in batch.layers])]
+        edges["seed"] = order[
+            np.concatenate([to_host(cast(Array, x.picks.owners)) for x in batch.layers])
+        ]
     if batch.snapshot.schema is not snapshot.schema:
         edges = _by_type(snapshot, edges)
     seed_of_edge = edges.pop("seed", None)

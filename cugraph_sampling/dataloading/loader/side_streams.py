@@ -14,10 +14,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...api.typed_edges import TypedEdges, contents_of
+from ...core.aliases import Tensor
 from ...core.devices import Device, Gpu
 from ...core.errors import TooLargeError
 from ...core.ids import is_tensor
-from ...graphs.features.tensors import Tensor, torch
+from ...graphs.features.tensors import torch
 
 if TYPE_CHECKING:
     from torch.cuda import Stream as TorchStream

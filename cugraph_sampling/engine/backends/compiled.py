@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.picks import FEW
@@ -21,7 +21,7 @@ from .tables import checked, from_prebuilt, pooled_view, positions_of, repeats_o
 
 class CompiledBackend(Backend):
     @abstractmethod
-    def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
+    def sort_edges(self, direction: str, types: Array, dtype: DTypeLike) -> kernel.Adjacency:
         """Build one direction's adjacency."""
 
     @abstractmethod
@@ -34,7 +34,7 @@ class CompiledBackend(Backend):
 
     @abstractmethod
     def merge_table(
-        self, growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: Any
+        self, growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: DTypeLike
     ) -> tuple[EntryTable, Array]:
         """Put the `added` edges behind the old ones of their runs, with no values yet.
 

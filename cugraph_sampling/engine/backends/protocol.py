@@ -3,7 +3,6 @@
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -74,7 +73,7 @@ class Backend(ABC):
         offsets = np.searchsorted(ids, firsts)
         return Nodes(ids - np.repeat(firsts[:-1], np.diff(offsets)), offsets)
 
-    def reading(self, values: EdgeValues | None) -> contextlib.AbstractContextManager[Any]:
+    def reading(self, values: EdgeValues | None) -> contextlib.AbstractContextManager[object]:
         """Return the context in which `values` and their tables stay as they are."""
         return values.lock.reading() if values else NOTHING
 

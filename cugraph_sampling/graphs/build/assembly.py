@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -101,7 +102,7 @@ def assemble(blueprint: Blueprint, recipe: Recipe | None = None) -> GraphData:
         sources = joined(dtype, lambda r, turned: r.destinations if turned else r.sources)
         destinations = joined(dtype, lambda r, turned: r.sources if turned else r.destinations)
         if blueprint.attributes:
-            rows = joined(np.int64, lambda r, _: r.rows)
+            rows = joined(np.int64, lambda r, _: cast(Array, r.rows))
             attributes = {
                 name: gather_rows(own, rows) for name, own in blueprint.attributes.items()
             }

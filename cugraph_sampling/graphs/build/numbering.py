@@ -20,7 +20,7 @@ from .columns import Coded, FrameReader, distinct, is_frame, label_list
 class UnlistedNodeError(InvalidValueError):
     """The `rows` of the column with the index `end` hold labels that `nodes=` lacks."""
 
-    def __init__(self, message: str, end: int = 0, rows: Array = ()) -> None:
+    def __init__(self, message: str, end: int = 0, rows: Array | Sequence[int] = ()) -> None:
         super().__init__(message)
         self.end, self.rows = end, rows
 

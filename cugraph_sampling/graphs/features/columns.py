@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from typing import cast
 
 import numpy as np
 
@@ -76,8 +77,8 @@ class Column:
     def is_changed(self) -> bool:
         """Whether a user has assigned the column, or written to it."""
         values = self.values
-        is_counted = is_tensor(values) and not values.is_inference()
-        return self.is_assigned or (is_counted and values._version > 0)
+        is_written = is_tensor(values) and not values.is_inference() and values._version > 0
+        return self.is_assigned or is_written
 
     @property
     def version(self) -> object:
@@ -130,7 +131,7 @@ class IdColumn(Column):
 
     def read(self, device: Device, for_batch: bool) -> Values:
         if not self.is_read:
-            self._keep(copied_ids(self.values))
+            self._keep(copied_ids(cast(Array, self.values)))
         return self.values
 
 
@@ -138,7 +139,7 @@ class View(Column):
     """The rows `ids` of another column, or all of them. They are gathered when first read."""
 
     def __init__(self, parent: Column, ids: Array | None) -> None:
-        self.parent, self.ids, self.values = parent, ids, None
+        self.parent, self.ids, self.values = parent, ids, None  # type: ignore[assignment]
         self.is_assigned = self.is_stored = self._is_exposed = False
 
     def origin(self) -> tuple[Column, list[Array]]:
@@ -166,7 +167,7 @@ class View(Column):
         if rows is origin.values:
             return rows
         # Learnable rows would go stale in a graph, and under `no_grad` would lose their gradient.
-        if origin.requires_grad and not (for_batch and rows.requires_grad):
+        if origin.requires_grad and not (for_batch and is_tensor(rows) and rows.requires_grad):
             return rows
         if not for_batch and is_tensor(rows):
             rows = lasting_copy(rows) if rows.is_inference() else rows

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.aliases import Tensor
 from ...core.devices import Array, Device, device_of, is_cupy
 from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ...core.grouping import offsets_of
@@ -14,7 +15,7 @@ from ...core.ids import is_tensor
 from .columns import Column, DerivedFeature, Feature, IdColumn, View
 from .frames import from_series_or_frame
 from .mirrors import NO_MIRRORS, Mirrors
-from .tensors import Tensor, Values, copied_ids, moved, read_only, torch, torch_device
+from .tensors import Values, copied_ids, moved, read_only, torch, torch_device
 
 NID = EID = "_ID"
 NTYPE = ETYPE = "_TYPE"
@@ -329,7 +330,7 @@ class Selection(FeatureSet):
     @cached_property
     def features(self) -> dict[Hashable, Feature]:  # type: ignore[override]
         features = {name: self._rows_of(parent) for name, parent in self._inherited.items()}
-        if self._ids_read is not None:
+        if self._ids_read is not None and self.ids is not None:
             features[NID] = _id_feature(self.ids, self.offsets, self._ids_read)
         if self._owners is not None:
             features[SEED] = _id_feature(self._owners, self.offsets, {})

@@ -3,19 +3,20 @@
 import math
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import Any, TypeAlias
+from types import ModuleType
+from typing import TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 
-from ...core.aliases import TorchDevice
-from ...core.devices import Array, Device, device_named, device_of, is_cupy, to_host
+from ...core.aliases import Tensor, TorchDevice
+from ...core.devices import Array, Device, device_of, is_cupy, to_host
 from ...core.errors import import_extra
 from ...core.ids import is_tensor
 from ...core.memory import int64_copy
 from ...engine.backends.cpu.rows import WORTHWHILE_BYTES, gather_bytes
 
-Tensor: TypeAlias = Any
 Values: TypeAlias = Tensor | Array  # a row per node or edge: a tensor, or a NumPy or CuPy array
+V = TypeVar("V", Tensor, Array, Values)
 
 
 class RowSource(ABC):
@@ -27,7 +28,7 @@ class RowSource(ABC):
 
 
 @cache
-def torch() -> Any:
+def torch() -> ModuleType:
     return import_extra("torch", "torch")
 
 
@@ -78,7 +79,7 @@ def copied_ids(ids: Array) -> Tensor:
         return to_tensor(ids).to(torch().int64, copy=True)
 
 
-def can_be_tensor(value: Values) -> bool:
+def can_be_tensor(value: Values) -> TypeGuard[Array]:
     """Return whether a tensor can share the value's memory.
 
     It cannot for text, datetimes and reversed arrays, nor for a read-only array, which torch would
@@ -112,14 +113,15 @@ def read_only(array: Array) -> Array:
     return view
 
 
-def gather_rows(values: Values, ids: Array) -> Values:
+def gather_rows(values: V, ids: Array) -> V:
     """`values[ids]`, where `values` lie."""
     if isinstance(values, RowSource):
-        return values.gather(ids)
+        return values.gather(ids)  # type: ignore[return-value]
     shape = len(ids), *values.shape[1:]
     if 4 * math.prod(shape) >= WORTHWHILE_BYTES and is_plain(values):
         gathered = gather_bytes(as_bytes(values), to_host(ids))
-        gathered = to_tensor(gathered) if is_tensor(values) else gathered
+        if is_tensor(values):
+            return to_tensor(gathered).view(values.dtype).reshape(shape)
         return gathered.view(values.dtype).reshape(shape)
     if is_tensor(values):
         rows = to_tensor(ids).to(values.device)
@@ -128,7 +130,7 @@ def gather_rows(values: Values, ids: Array) -> Values:
             return values.view(signed).index_select(0, rows).view(values.dtype)
         return values.index_select(0, rows)
     if is_cupy(values):
-        device = device_named(values.device.id)
+        device = device_of(values)
         with device.activate():
             return values[device.put(ids)]
     return np.asarray(values).take(to_host(ids), axis=0)

@@ -37,7 +37,7 @@ class TypeData(MutableMapping[Hashable, Values]):
         return f"<{self._features.noun} features {listing(list(self))}>"
 
 
-class AllTypesData(MutableMapping[Hashable, Values]):
+class AllTypesData(MutableMapping[Hashable, dict[Hashable, Values]]):
     """The features of several types: each name gives a dict by type."""
 
     def __init__(
@@ -84,7 +84,7 @@ class AllTypesData(MutableMapping[Hashable, Values]):
 
 def data_view(
     features: FeatureSet, types: Sequence[Hashable], index: Callable[[Any], int]
-) -> MutableMapping[Hashable, Values]:
+) -> MutableMapping[Hashable, Any]:
     return TypeData(features, 0) if len(types) == 1 else AllTypesData(features, types, index)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.aliases import IdsLike
+from ...core.aliases import IdsLike, Tensor
 from ...core.arguments import one_of
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
@@ -14,7 +14,7 @@ from ...core.ids import count_pairs, host_ids
 from ...core.schema import EdgeType
 from ...core.sharing import cached_in
 from ..contents import Contents, edge_cache_of
-from ..features.tensors import Tensor, copied_ids, to_tensor
+from ..features.tensors import copied_ids, to_tensor
 from .pairs import end_counts
 
 

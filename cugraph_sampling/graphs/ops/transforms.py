@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.aliases import Tensor
 from ...core.devices import Array
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import counts_of, offsets_of
@@ -15,7 +16,7 @@ from ..contents import GraphData
 from ..features.columns import Column
 from ..features.mirrors import Mirrors
 from ..features.sets import Selection
-from ..features.tensors import Tensor, copied_ids, torch
+from ..features.tensors import copied_ids, torch
 from .derived import with_edges, with_ends
 from .queries import pair_keys
 

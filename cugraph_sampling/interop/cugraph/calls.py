@@ -57,9 +57,9 @@ def uniform_neighbor_sample(
             "offsets or renumbering. Use heterogeneous_neighbor_sample for those."
         )
     typed = edges.by(column if do_fanout_per_type else None)
-    if hasattr(fanout_vals, "shape"):  # it may lie on a GPU
-        fanout_vals = to_host(as_vector(fanout_vals, "fanout_vals"))
-    fanouts = parse_fanouts(fanout_vals, "fanout_vals")
+    is_array = hasattr(fanout_vals, "shape")  # which may lie on a GPU
+    counts = to_host(as_vector(fanout_vals, "fanout_vals")) if is_array else fanout_vals
+    fanouts = parse_fanouts(counts, "fanout_vals")
     sampled = sample_batches(edges, typed, starts, fanouts, keywords)
     if old_columns:
         return frame_of_22_10(edges, sampled)

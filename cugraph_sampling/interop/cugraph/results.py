@@ -145,7 +145,10 @@ def frames_of(
             columns["major_offsets"] = laid.major_offsets
 
         frames = [columns]
-        offsets = {"offsets": laid.bounds[:: 1 if by_hop else depth].copy(), "batch_id": labels}
+        offsets: dict[str, Array | None] = {
+            "offsets": laid.bounds[:: 1 if by_hop else depth].copy(),
+            "batch_id": labels,
+        }
         if keywords.return_offsets:
             frames.append(offsets)
         if numbered is not None:

@@ -29,7 +29,7 @@ def loader_options(given: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name not in ("dataset", "collate_fn")}
 
 
-def in_torch_worker() -> contextlib.AbstractContextManager[Any]:
+def in_torch_worker() -> contextlib.AbstractContextManager[object]:
     """Return the context of one batch. In a worker process it takes no helper threads."""
     is_worker = torch.utils.data.get_worker_info() is not None
     return without_helpers() if is_worker else contextlib.nullcontext()
@@ -54,7 +54,7 @@ def merged_hops(snapshot: Snapshot, layers: Sequence[Layer]) -> Picks:
             keys = xp.concatenate([spread(types, p.offsets, len(p.rows), xp) for p in hops])
             order = group_by(keys, len(types), xp)[0]
             columns = [column[order] for column in columns]
-    return Picks(sum(picks.offsets for picks in hops), *columns)
+    return Picks(np.sum([picks.offsets for picks in hops], axis=0), *columns)
 
 
 def counts_per_hop(layers: Sequence[Layer], hops: int) -> tuple[list[Any], list[Any]]:

@@ -7,7 +7,7 @@ import torch
 from torch_geometric.data import Batch, Data
 
 from ...api.graph import data_of
-from ...core.aliases import Tensor
+from ...core.aliases import IdsLike, Tensor
 from ...core.arguments import whole_number
 from ...core.errors import InvalidValueError
 from ...core.ids import host_ids, selected_ids
@@ -41,7 +41,7 @@ class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
         seeds = selected_ids(range(count) if node_idx is None else node_idx, count, "node")
         self.node_idx = torch.from_numpy(seeds)
         self._egos(seeds[:1], 0)  # builds the tables now, so that forked workers share them
-        super().__init__(seeds, collate_fn=self.__collate__, **loader_options(kwargs))
+        super().__init__(seeds, collate_fn=self.__collate__, **loader_options(kwargs))  # type: ignore[arg-type]
 
     def __collate__(self, n_id: Any) -> PygData:
         source = holding(self._source, self.data)
@@ -57,7 +57,7 @@ class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
                 batch[name] = values
         return batch
 
-    def _egos(self, seeds: Tensor, key: int) -> Egos:
+    def _egos(self, seeds: IdsLike, key: int) -> Egos:
         g, depth = self._source.graph, whole_number(self.depth, "depth", least=0)
         if depth > MAX_HOPS:
             raise InvalidValueError(f"depth={depth:,} is too deep. Use at most {MAX_HOPS:,}.")

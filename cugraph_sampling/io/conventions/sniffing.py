@@ -3,12 +3,13 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from statistics import mode
 
+from ...core.devices import Array
 from ..errors import option
 from ..options import FileOptions
 from ..roles import ATTRIBUTES, ENDS, HeaderNames, Layout, Top, is_number
@@ -180,7 +181,7 @@ def _stands_apart(name: str, column: list[str]) -> bool:
 
 
 def find_layout(
-    top: Top, error: ErrorAt, lines: Sequence[int], headers: HeaderNames, options: FileOptions
+    top: Top, error: ErrorAt, lines: Array, headers: HeaderNames, options: FileOptions
 ) -> Layout:
     """Check the first row's width, and give its columns their roles. `lines` are the sample's."""
     kept = kept_fields(top, headers)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...core import grouping
 from ...core.arguments import one_of, whole_number
@@ -87,7 +88,9 @@ def _sliceable_graph(edges: EdgeColumns, job: GraphOptions) -> GraphData:
     for name, values in edges.attributes.items():
         for t in range(len(bounds) - 1):
             if t not in graph.mirrors.forward_of:
-                graph.edge_features.assign(name, t, Column(values.view(slice(*bounds[t : t + 2]))))
+                graph.edge_features.assign(
+                    name, t, Column(_view(values, slice(*bounds[t : t + 2])))
+                )
     return graph
 
 
@@ -109,7 +112,7 @@ def _split_types(
         columns: dict[Hashable, Array] = dict(zip(_ENDS, ends, strict=True))
         for name in features.names(t):
             if _is_plain(values := features.column(name, t).load()):
-                columns["edata", name] = values
+                columns["edata", name] = cast(Array, values)
         owners = ends[direction == "in"]
         splits.append(split_by_owner(owners, columns, parts, id_dtype, workspace, advance))
     return splits
@@ -145,7 +148,7 @@ def _write_part(
     own = [{key: c.view(split.rows(part)) for key, c in split.columns.items()} for split in splits]
     sizes, prefix = list(map(len, ids)), f"part-{part}"
 
-    def write(name: str, dtype: Any, columns: list[Array]) -> Record:
+    def write(name: str, dtype: DTypeLike, columns: list[Array]) -> Record:
         pieces = chain.from_iterable(map(pieces_of, columns))
         return arrays.write_pieces(f"{prefix}-{name}", dtype, (sum(sizes),), pieces)
 

@@ -1,6 +1,6 @@
 """Writes and reads a store's features. The types whose rows are alike share one file."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -101,12 +101,13 @@ def read_features(
             raise arrays.damaged(f"the feature {record['name']!r} belongs to no type")
         bounds = offsets_of(np.diff(offsets)[types]).tolist()
         if "text" in record:
-            rows_at = read_text(arrays, record["text"], bounds[-1]).part
+            rows_at: Callable[[slice], Any] = read_text(arrays, record["text"], bounds[-1]).part
         else:
             values = arrays.read(record["values"], bounds[-1])
-            if bits_of := record.get("bits_of"):
-                values = to_tensor(values.view(_AS_BITS[bits_of])).view(getattr(torch(), bits_of))
             rows_at = values.__getitem__
+            if bits_of := record.get("bits_of"):
+                bits = to_tensor(values.view(_AS_BITS[bits_of]))
+                rows_at = bits.view(getattr(torch(), bits_of)).__getitem__
         columns = features.setdefault(record["name"], Feature({})).columns
         for t, start, stop in zip(types, bounds, bounds[1:], strict=False):
             columns[t] = Column(rows_at(slice(start, stop)), is_stored=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ...core.devices import Array
 from ...core.errors import InvalidTypeError
 from ...core.times import Clock
 from ...engine.plan import compiled_backend
-from ...engine.rules import NO_NAMES, EdgeValues, Names
+from ...engine.rules import NO_NAMES, Names
 from ...engine.sources import PrebuiltTable
 from ...graphs.contents import GraphData
 from ...planning.edge_values import adopt_values, value_table
@@ -143,7 +144,7 @@ def _read_values(
             arrays.check(own, array)
 
     clock = Clock(np.dtype(record["clock"])) if time else None
-    values: EdgeValues = adopt_values(graph, need.names, need.direction, by_edge, clock)
+    values = adopt_values(graph, need.names, need.direction, cast(list[Array], by_edge), clock)
     times, weights, alias = by_entry
     values.prebuilt[need.direction] = saved._replace(
         entries=entries,

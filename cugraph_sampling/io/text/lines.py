@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -77,7 +77,7 @@ def concat_lines(chunks: list[Lines]) -> Lines:
     return replace(chunks[0], text=text, numbers=numbers, quoted=any(c.quoted for c in chunks))
 
 
-def cut_at(content: bytes, ends: Array) -> pa.LargeStringArray:
+def cut_at(content: bytes, ends: Array | Sequence[int]) -> pa.LargeStringArray:
     offsets = pa.py_buffer(np.append(0, np.asarray(ends, np.int64)))
     return pa.LargeStringArray.from_buffers(len(ends), offsets, pa.py_buffer(content))
 

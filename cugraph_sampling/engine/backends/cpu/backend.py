@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cpu import walks
@@ -94,11 +95,11 @@ class CpuBackend(CompiledBackend):
         multiples = np.arange((self.snapshot.num_edges >> shift) + 2) << shift
         return holes, np.searchsorted(holes, multiples)
 
-    def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
+    def sort_edges(self, direction: str, types: Array, dtype: DTypeLike) -> kernel.Adjacency:
         return build.sort_edges(self.snapshot, direction, types, dtype)
 
     def merge_table(
-        self, growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: Any
+        self, growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: DTypeLike
     ) -> tuple[EntryTable, Array]:
         return merge.merge_table(growth, old, added, dtype)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels.cpu import build, tables
 from cugraph_sampling_kernels.records import RUN_START, Adjacency
@@ -18,7 +19,7 @@ EDGES_PER_THREAD = 500_000
 BUCKETS = 1024  # more of them would write to more cache lines at once than the cache holds
 
 
-def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: Any) -> Adjacency:
+def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: DTypeLike) -> Adjacency:
     parts = max(min(threads.get_num_threads(), graph.num_edges // EDGES_PER_THREAD), 1)
     shift = min((graph.num_nodes // BUCKETS).bit_length(), 16)
     job = build.Bucketing(graph.edge_offsets, shift, np.empty(graph.num_edges, np.uint16), False)

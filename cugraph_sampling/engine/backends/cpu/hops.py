@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cpu.columns import repeat_by_runs
@@ -44,15 +45,15 @@ class SegmentedPicks(Picks):
         return Picks, (self.offsets, self.rows, self.neighbors, self.edge_ids)
 
     @cached_property
-    def rows(self) -> Array:
+    def rows(self) -> Array:  # type: ignore[override]
         return self.per_pick(self.segments.rows)
 
     @cached_property
-    def neighbors(self) -> Array:
+    def neighbors(self) -> Array:  # type: ignore[override]
         return memory.int64_copy(self.stored_neighbors)
 
     @cached_property
-    def edge_ids(self) -> Array:
+    def edge_ids(self) -> Array:  # type: ignore[override]
         return memory.int64_copy(self.stored_edge_ids)
 
     def per_pick(self, per_segment: Array) -> Array:
@@ -156,7 +157,7 @@ class HopKernel:
         return status
 
 
-def _grown(sizes: Sequence[int], needed: Sequence[int], dtype: Any) -> list[int]:
+def _grown(sizes: Sequence[int], needed: Sequence[int], dtype: DTypeLike) -> list[int]:
     """Return sizes that hold what a batch has needed so far, or refuse the batch."""
     picks = needed[hops.LAYOUT + hops.PICKS :: hops.LAYOUT_COLUMNS]
     require_room(HOST, max(*picks, needed[hops.WORK]))

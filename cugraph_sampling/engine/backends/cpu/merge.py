@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cpu import merge
@@ -18,7 +19,7 @@ _STRETCHES = 32  # for the threads to share
 
 
 def merge_table(
-    growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: Any
+    growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: DTypeLike
 ) -> tuple[EntryTable, Array]:
     nothing, own_types = np.empty(0, np.int64), old.adjacency.types[:, kernel.NEIGHBOR_TYPE]
     moves = growth.edge_types, growth.node_shifts[own_types], growth.edge_shifts

@@ -79,7 +79,7 @@ def inner_edges(
         runs = kept[:, induce.ITEM]
         types, edges = items[runs, kernel.TYPE], adjacency.entries[kept[:, induce.POSITION], 1]
         return Picks(
-            np.searchsorted(runs, listing.run_offsets),
+            runs.searchsorted(np.asarray(listing.run_offsets)),
             listing.rows[runs],
             kept[:, induce.SOURCE_ROW].copy(),
             edges - graph.edge_offsets[types],

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels.cpu.hop.count import WorkArrays
 
@@ -23,7 +24,7 @@ class Workspace:
         self._table: Array = np.zeros(0, np.uint32)
         self._floor = np.ones(1, np.int64)
 
-    def array(self, name: str, dtype: Any, rows: int, columns: int = 0) -> Array:
+    def array(self, name: str, dtype: DTypeLike, rows: int, columns: int = 0) -> Array:
         """Return an array that is valid until the same name is asked for again."""
         size, kept = rows * (columns or 1), self._arrays.get((name, dtype))
         if kept is None or len(kept) < size:
@@ -32,7 +33,9 @@ class Workspace:
                 self._arrays[name, dtype] = kept
         return kept[:size].reshape(rows, columns) if columns else kept[:size]
 
-    def work(self, graph: Snapshot, dtype: Any, rows: int, scratch: int, labels: int) -> WorkArrays:
+    def work(
+        self, graph: Snapshot, dtype: DTypeLike, rows: int, scratch: int, labels: int
+    ) -> WorkArrays:
         """Return arrays with more than `rows` rows, and a table that can take `labels` labels."""
         work, table = self._work.get(dtype), self._table_for(graph, labels)
         node_types = len(graph.node_offsets) - 1

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cuda import holes, walks
@@ -198,11 +199,11 @@ class CudaBackend(CompiledBackend):
             for x in layers
         ]
 
-    def sort_edges(self, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
+    def sort_edges(self, direction: str, types: Array, dtype: DTypeLike) -> kernel.Adjacency:
         return build.sort_edges(self.snapshot, direction, types, dtype)
 
     def merge_table(
-        self, growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: Any
+        self, growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: DTypeLike
     ) -> tuple[EntryTable, Array]:
         return merge.merge_table(growth, old, added, dtype)
 

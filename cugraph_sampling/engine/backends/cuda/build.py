@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cuda import tables
@@ -26,7 +26,7 @@ def peak_bytes(nodes: int, edges: int, id_bytes: int) -> int:
     return whole + _BYTES_IN_A_SLICE * min(edges, EDGES_AT_ONCE)
 
 
-def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: Any) -> kernel.Adjacency:
+def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: DTypeLike) -> kernel.Adjacency:
     xp, count, (own, other) = graph.device.xp, graph.num_edges, graph.ends(direction)
     node_offsets = graph.on_device.nodes
     edge_offsets = graph.on_device.edges
@@ -87,7 +87,7 @@ def update_runs(graph: Snapshot, table: EntryTable, values: EdgeValues, runs: Ar
     uploaded = [None if x is None else device.put(x[first:stop]) for x in columns]
     for low, high in pairwise(bounds):
         part = runs[low:high], starts[low:high], offsets[low : high + 1] - offsets[low]
-        _update_slice(device, table, part, first, *uploaded)
+        _update_slice(device, table, part, first, *uploaded)  # type: ignore[arg-type]
 
 
 def _update_slice(

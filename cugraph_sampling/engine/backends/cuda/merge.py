@@ -1,8 +1,7 @@
 """Merge new edges into a table on a GPU. Searches among the new runs place every old entry."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.records import EDGE, NEIGHBOR, RUN_START, RUN_TYPE
@@ -15,7 +14,7 @@ from .build import slices
 
 
 def merge_table(
-    growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: Any
+    growth: Growth, old: EntryTable, added: kernel.Adjacency, dtype: DTypeLike
 ) -> tuple[EntryTable, Array]:
     put, xp, before = growth.new.device.put, growth.new.device.xp, old.adjacency
     types = max(len(growth.new.schema.triples), 1)

@@ -1,5 +1,7 @@
 """Number nodes on a GPU, with no read-back."""
 
+from typing import cast
+
 import numpy as np
 
 from cugraph_sampling_kernels.cuda import relabel
@@ -79,7 +81,7 @@ def relabel_nodes(
 
 def node_columns(work: Workspace, nodes: Nodes, is_owned: bool) -> relabel.NodeColumns:
     """Return nodes as kernels take them. What lies on the host is uploaded."""
-    owners = work.put(nodes.owners) if is_owned else work.nothing
+    owners = work.put(cast(Array, nodes.owners)) if is_owned else work.nothing
     return relabel.NodeColumns(work.put(nodes.ids), owners, work.put(nodes.offsets))
 
 

@@ -9,6 +9,7 @@ import contextlib
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels.cuda import scan
 from cugraph_sampling_kernels.cuda.frames import Frame
@@ -77,7 +78,7 @@ class Workspace:
         if self._demand:
             self._demand.note(self._uploads.asked, self._zeros.asked, self._scratch.asked)
 
-    def empty(self, size: int, dtype: Any = np.int64) -> Array:
+    def empty(self, size: int, dtype: DTypeLike = np.int64) -> Array:
         if dtype is not np.int64:
             words = -(-size * np.dtype(dtype).itemsize // 8)
             return self.empty(words).view(dtype)[:size]
@@ -150,7 +151,8 @@ class Workspace:
         address = pinned.ctypes.data
         for array in arrays:
             if len(array):
-                array.data.copy_to_host_async(address + 8 * start, array.nbytes, self._stream)
+                pointer: Any = array.data  # CuPy's `MemoryPointer`
+                pointer.copy_to_host_async(address + 8 * start, array.nbytes, self._stream)
             parts.append(slice(start, start := start + len(array)))
         self._stream.synchronize()
         self._arrived, words = self._sent, pinned.copy()

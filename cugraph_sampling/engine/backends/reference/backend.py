@@ -111,7 +111,7 @@ class ReferenceBackend(Backend):
         nodes, order = _sorted_by_node(self.snapshot, direction)
         return order[np.searchsorted(nodes, node) : np.searchsorted(nodes, node + 1)]
 
-    def _types_of(self, edges: Array) -> Array:
+    def _types_of(self, edges: Array | int) -> Array:
         return np.searchsorted(self.snapshot.edge_offsets, edges, side="right") - 1
 
 
