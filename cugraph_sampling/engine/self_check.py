@@ -176,6 +176,15 @@ def _hops(method: str, device: Device) -> Pairs:
         right = sample_layers(reference, starts, hops, rule, NextFrontier.ALL_NODES, keys)
         yield from zip(_columns(layers_of(number)), _columns(right), strict=True)
 
+    # Later batches replay the launches of a recording, whose arrays are padded.
+    distinct = Seeds(Nodes(np.arange(_NODES), np.array([0, _NODES // 2, _NODES])), repeats=False)
+    if all_hops := ours.all_hops(hops, rule, NextFrontier.ALL_NODES):
+        all_hops(distinct.nodes, rule, 0, False)
+        right = sample_layers(reference, distinct, hops, rule, NextFrontier.ALL_NODES, [3, 3])
+        yield from zip(
+            _columns(all_hops(distinct.nodes, rule, 3, False)), _columns(right), strict=True
+        )
+
     redraws, excluded = method in ("uniform", "weighted"), np.arange(0, graph.num_edges, 5)
     limited = replace(timed(_SEEDS), replace=redraws, excluded=excluded)
     cases = [([fanouts(3)], limited, NextFrontier.ALL_NODES)]

@@ -20,7 +20,8 @@ class Cost(NamedTuple):
 
 
 def assert_at_most(bound, log, batch):
-    batch()  # builds the tables, and sizes the workspace
+    for _ in range(2):  # these build the tables, size the workspace and record the launches
+        batch()
     log.clear()
     batch()
     calls = len(log.launches) + len(log.operations) + log.copies

@@ -34,7 +34,8 @@ def serve(checkout, workload):
     with self_check.suspended(device_named("cuda")):
         with replay.recording() as read_backs:
             g = cs.heterograph(work.edges, work.counts, device="cuda")
-            sampler.sample(g, seeds)  # builds the adjacency and loads the kernels
+            for _ in range(2):  # these build the adjacency, load the kernels and settle the sizes
+                sampler.sample(g, seeds)
             read_backs.clear()
             computed = sizes_of(sampler.sample(g, seeds)[2])
         with replay.replaying(read_backs):

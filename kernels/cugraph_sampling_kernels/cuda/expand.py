@@ -13,9 +13,9 @@ from ..search import count_at_most
 from .blocks import whole_blocks
 from .long_runs import BLOCK_RULES
 from .relabel import add_size, entry, insert, size_of
-from .runs import FIRST_SALT, KEY, Counting, Drawing, Items, locate
+from .runs import FIRST_SALT, KEY, Counting, Drawing, Items, is_padding, locate
 from .runtime import Kernel, cuda
-from .tiles import place
+from .tiles import count_listed_picks, place
 
 
 @per_item
@@ -60,7 +60,7 @@ def _row_in_its_type(job: Counting, items: Items, j: Int) -> Int:
 @per_item
 def _write_segment(job: Counting, work: Drawing, order: Array, ends: Array, rank: Int) -> None:
     segments = work.segments
-    if rank < len(segments.rows):
+    if rank < len(segments.rows) and not is_padding(work, rank):
         segments.rows[rank] = _row_in_its_type(job, work.items, _item_at(job, order, rank))
     if rank < len(segments.indptr):
         segments.indptr[rank] = _picks_before(ends, rank)
@@ -73,6 +73,10 @@ def _run_to_draw(
     """Place run `i` in the output, and return it with its hop's key. It may take no draw."""
     items, tiles = work.items, work.tiles
     adjacency, frontier, request, _ = job.inputs
+    if is_padding(work, i):  # it comes last, in the order of rows and of groups alike
+        if len(tiles.heads):
+            order[i], ends[i] = i, count_listed_picks(tiles)
+        return _no_draw()
     if len(tiles.heads):
         j = i64(i)
         rank, at = place(tiles, items.takes, j)

@@ -13,11 +13,12 @@ from ..records import RUN_START, RUN_TYPE, Adjacency, Drawn, FrontierColumns, In
 from ..search import count_at_most, group_of, run_stop
 from .runtime import Kernel, cuda
 from .tiles import Tiles, cell_of, enlist
+from .warps import lane_id, warp_sum
 
 # Columns of `Counting.batches`.
 KEY, FIRST_SALT = 0, 1
-# `Counting.totals` are the runs, then the picks in parts, so that threads do not queue at one cell.
-PARTS = 64
+# Cells of `Counting.totals`.
+RUNS, PICKS = 0, 1
 
 
 class Counting(NamedTuple):
@@ -27,7 +28,10 @@ class Counting(NamedTuple):
 
 
 class Items(NamedTuple):
-    """One value per run, in row order. Runs that take nothing are included."""
+    """One value per run, in row order. Runs that take nothing are included.
+
+    Padding may follow, which takes nothing and belongs to a group past the last.
+    """
 
     rows: Array
     groups: Array  # uint16: the batch and edge type, to sort by
@@ -86,21 +90,41 @@ def count_runs(count: Int, frame: Array, run_ends: Array) -> None:
 @Kernel
 def count_picks(threads: Int, frame: Array, run_ends: Array) -> None:
     """The host does not know the number of runs yet, so any number of threads shares them."""
-    job, picks, thread = frame[0], 0, cuda.grid(1)
+    job, picks, thread = frame[0], i64(0), cuda.grid(1)
     runs = run_ends[len(job.inputs.frontier.ids) - 1]
     for j in range(thread, runs, cuda.gridsize(1)):
         picks += _item(job, run_ends, j)[4]
-    if picks:
-        cuda.atomic.add(job.totals, 1 + thread % PARTS, picks)
+    picks = warp_sum(picks)
+    if picks and lane_id() == 0:
+        cuda.atomic.add(job.totals, PICKS, picks)
     if thread == 0:
-        job.totals[0] = runs
+        job.totals[RUNS] = runs
+
+
+@per_item
+def _runs_to_list(job: Counting, work: Drawing) -> Int:
+    """A hop that does not fit its arrays lists no run. The host sees that from the totals."""
+    room = i64(len(work.items.rows))
+    if not len(job.totals):
+        return room
+    fits = job.totals[RUNS] <= room and job.totals[PICKS] <= len(work.drawn.rows)
+    return job.totals[RUNS] if fits else i64(0)
+
+
+@per_item
+def is_padding(work: Drawing, j: Int) -> Int:
+    return work.items.groups[j] == len(work.offsets) - 1
 
 
 @Kernel
-def list_items(runs: Int, frame: Array, work: Array, run_ends: Array) -> None:
+def list_items(count: Int, frame: Array, work: Array, run_ends: Array) -> None:
     job, items, tiles = frame[0], work[0].items, work[0].tiles
     frontier, types = job.inputs.frontier, len(job.inputs.request.fanouts)
-    for j in range(cuda.grid(1), runs, cuda.gridsize(1)):
+    runs = _runs_to_list(job, work[0])
+    for j in range(cuda.grid(1), count, cuda.gridsize(1)):
+        if j >= runs:
+            items.groups[j], items.takes[j] = len(work[0].offsets) - 1, 0
+            continue
         row, group, start, degree, take = _item(job, run_ends, j)
         items.rows[j], items.groups[j], items.takes[j] = row, group, take
         items.starts[j], items.degrees[j] = start, degree

@@ -56,3 +56,8 @@ def place(tiles: Tiles, takes: Array, run: Int) -> tuple[Int, Int]:
             runs, picks = runs + 1, picks + takes[other]
         other = tiles.links[other] - 1
     return runs, picks
+
+
+@per_item
+def count_listed_picks(tiles: Tiles) -> Int:
+    return tiles.sums[len(tiles.sums) - 1] - tiles.sums[len(tiles.heads) - 1]

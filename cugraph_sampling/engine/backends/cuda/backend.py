@@ -1,7 +1,7 @@
 """The backend that runs Numba CUDA kernels on CuPy memory, and waits for the GPU once per hop."""
 
 import contextlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -16,16 +16,21 @@ from cugraph_sampling_kernels.records import RUN_START
 
 from ....core.devices import Array, device_of, is_cupy, to_host
 from ....core.grouping import spread
+from ....core.keys import word
 from ....core.sharing import cached_in
 from ...batch import Layer, Nodes, Picks, Segments
-from ...fanout import resolve_fanout
+from ...fanout import HopFanout, resolve_fanout
 from ...growth import Growth
-from ...rules import EdgeValues, Frontier, Hop, Rule, Walk
+from ...hops import sample_layers
+from ...rules import EdgeValues, Frontier, Hop, NextFrontier, Rule, Walk
+from ...seeds import Seeds
 from ...snapshot import Snapshot
 from ...tables import EntryTable
 from ..compiled import CompiledBackend
+from ..protocol import AllHops
 from . import build, merge, regrouping, relabeling, subgraphs
 from .drawing import Sizes, draw
+from .replay import Replays
 from .workspace import Demand, Workspace
 
 SMALL_BOUND = 1 << 20  # picks whose memory does not matter
@@ -93,6 +98,28 @@ class CudaBackend(CompiledBackend):
     def work(self) -> Workspace:
         return self.batch_work or Workspace(self.snapshot.device)
 
+    def all_hops(
+        self, fanouts: Sequence[HopFanout], rule: Rule, next_frontier: NextFrontier
+    ) -> AllHops | None:
+        is_pooled = any(fanout.pooled for fanout in fanouts)
+        if next_frontier is not NextFrontier.ALL_NODES or rule.disjoint or is_pooled:
+            return None
+        replays = Replays(self, fanouts)
+
+        def run(seeds: Nodes, rule: Rule, key: int, derives_keys: bool) -> list[Layer]:
+            keys = [word(key, hop) if derives_keys else key for hop in range(len(fanouts))]
+            # A recording takes nothing from a batch but its seeds and keys.
+            can_replay = rule.excluded is None and rule.latest is None and not is_cupy(seeds.ids)
+            if can_replay and (layers := replays.run(seeds, rule, keys)):
+                return layers
+            distinct = Seeds(seeds, repeats=False)
+            layers = sample_layers(self, distinct, fanouts, rule, next_frontier, keys)
+            if can_replay:
+                replays.note(seeds, layers)
+            return layers
+
+        return run
+
     def placed(self, seeds: Nodes, owned: bool) -> Nodes:
         """Their ids, offsets and owners go to the GPU in one upload, unless the ids are there."""
         owners = np.arange(len(seeds.ids) * owned)
@@ -132,7 +159,7 @@ class CudaBackend(CompiledBackend):
             kernel.Request(counts, fanout.denominator, rule.replace, np.uint64(hop.key)),
             hop.limits or self.limits(rule),
         )
-        return draw(work, graph, inputs, hop, self._bound(frontier.on_host, hop), known)
+        return draw(work, graph, inputs, hop, self._bound(frontier.on_host, hop), known)[:2]
 
     def relabel(self, known: Nodes, found: Nodes, found_types: Array) -> tuple[Nodes, Array]:
         return relabeling.relabel_nodes(self.work, self.snapshot, known, found, found_types)

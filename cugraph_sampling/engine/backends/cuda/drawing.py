@@ -24,9 +24,18 @@ _ONE_BATCH = np.empty((0, 2), np.int64)
 
 
 class Sizes(NamedTuple):
+    """The room that a hop's arrays have."""
+
     runs: int
-    picks: int  # exact, or an upper bound
-    run_ends: Array  # the scan of the frontier rows' runs; on the host if the sizes are a bound
+    picks: int
+    # The scan of the frontier rows' runs. Without it the sizes are a guess, and the GPU counts.
+    run_ends: Array | None = None
+
+
+class QueuedHop(NamedTuple):
+    picks: Picks
+    reached: Nodes | None
+    totals: Array  # the true numbers of runs and picks, if the GPU counted them
 
 
 def draw(
@@ -34,36 +43,36 @@ def draw(
     graph: Snapshot,
     inputs: kernel.Inputs,
     hop: Hop,
-    bound: Sizes | None,
+    sizes: Sizes | None,
     known: Nodes | None,
-) -> tuple[Picks, Nodes | None]:
-    """Pick one hop's edges, and number their neighbors behind the `known` nodes, if any are given.
+) -> QueuedHop:
+    """Pick one hop's edges, and relabel their neighbors behind the `known` nodes, if any are given.
 
-    Without a `bound`, this waits for the GPU to count them, and the picks have no padding.
+    Without `sizes`, this waits for the GPU to count, and the picks have no padding.
     """
+    run_ends = sizes.run_ends if sizes else None
     batches = work.put(_ONE_BATCH if hop.batches is None else hop.batches)
-    job = runs.Counting(inputs, batches, work.zeros(0 if bound else 1 + runs.PARTS))
+    job = runs.Counting(inputs, batches, work.tally(2 if run_ends is None else 0))
     counting = work.frame(job)
-    count, size, run_ends = bound or _count(work, job, counting)
+    if run_ends is None:
+        run_ends = _count(work, job, counting)
+    count, size = sizes[:2] if sizes else work.read(job.totals)[0].tolist()
     require_room(work.device, max(size, count))
 
     types, sharing, owned = len(hop.fanout.counts), max(len(batches), 1), hop.rule.disjoint
     groups = sharing * types + 1
-    for_picks, for_segments = [size, size, size, size * owned, groups], [groups, count, count + 1]
-    for_nodes = [] if known is None else Relabeling.result_lengths(graph, known, size, owned)
-    results = work.results(*for_picks, *for_segments, *for_nodes)
-    rows, neighbors, edge_ids, pick_owners, offsets = results[:5]
-    picks = Picks(offsets, rows, neighbors, edge_ids, pick_owners if owned else None)
-    picks.segments = Segments(*results[5:8])
+    most_nodes = 0 if known is None else Relabeling.most_nodes(graph, known, size, owned)
+    rows, neighbors, edge_ids, pick_owners, segment_rows, indptr, ids, owners = work.results(
+        size, size, size, size * owned, count, count + 1, most_nodes, most_nodes * owned
+    )
+    picks = Picks(work.tally(groups), rows, neighbors, edge_ids, pick_owners if owned else None)
+    picks.segments = Segments(work.tally(groups), segment_rows, indptr)
     relabeling = reached = None
     if known is not None:
-        ids, owners, node_offsets = results[8:]
-        reached = Nodes(ids, node_offsets, owners if owned else None)
+        reached = Nodes(ids, work.tally(len(known.offsets)), owners if owned else None)
         neighbors = work.empty(size)  # only their rows outlive the batch
-        found, found_types = (
-            Nodes(neighbors, offsets, picks.owners),
-            graph.schema.ends(hop.rule.direction)[1],
-        )
+        found = Nodes(neighbors, picks.offsets, picks.owners)
+        found_types = graph.schema.ends(hop.rule.direction)[1]
         relabeling = Relabeling(work, graph, known, found, found_types, reached, picks.neighbors)
     scratch = work.empty(kernel.SCRATCH * size * needs_scratch(hop.rule, hop.fanout.most))
     drawn = kernel.Drawn(rows, neighbors, edge_ids, pick_owners, scratch)
@@ -76,16 +85,8 @@ def draw(
         takes=work.empty(count),
     )
     tiled = _tiles(work, len(inputs.frontier.ids), sharing, types, count)
-    drawing = work.frame(
-        runs.Drawing(
-            items,
-            tiled,
-            drawn,
-            offsets,
-            kernel.SegmentColumns(*picks.segments),
-            graph.num_edges - 1,
-        )
-    )
+    segments, last_edge = kernel.SegmentColumns(*picks.segments), graph.num_edges - 1
+    drawing = work.frame(runs.Drawing(items, tiled, drawn, picks.offsets, segments, last_edge))
     put_in_order = _ordering(work, items, tiled, types)
 
     work.launch(runs.list_items, count, counting, drawing, work.put(run_ends))
@@ -98,10 +99,11 @@ def draw(
         threads = max(threads, relabeling.threads)
         work.launch(expand.gather_and_claim, threads, *arguments, relabeling.frame)
         relabeling.assign_rows()
-    return picks, reached
+    return QueuedHop(picks, reached, job.totals)
 
 
-def _count(work: Workspace, job: runs.Counting, counting: Frame) -> Sizes:
+def _count(work: Workspace, job: runs.Counting, counting: Frame) -> Array:
+    """Queue the kernels that write the totals, and return the scan of the rows' runs."""
     rows = len(job.inputs.frontier.ids)
     run_ends = work.empty(rows)
     summing = work.plan_scan(run_ends)
@@ -109,14 +111,18 @@ def _count(work: Workspace, job: runs.Counting, counting: Frame) -> Sizes:
     work.scan(summing)
     most_runs = rows * len(job.inputs.request.fanouts)
     work.launch(runs.count_picks, min(most_runs, _COUNTING_THREADS), counting, run_ends)
-    (totals,) = work.read(job.totals)
-    return Sizes(int(totals[0]), int(totals[1:].sum()), run_ends)
+    return run_ends
+
+
+def needs_sort(rows: int, batches: int, types: int, count: int) -> bool:
+    """Return whether a hop's `count` runs are so sparse that a sort is cheaper than tiles."""
+    return types > 1 and tiles.count_cells(rows, batches, types) > 2 * count + FEW_CELLS
 
 
 def _tiles(work: Workspace, rows: int, batches: int, types: int, count: int) -> tiles.Tiles:
-    """They are left empty where one type needs no ordering, or where a sort is cheaper."""
+    """They are left empty where one type needs no ordering, or where the runs are sorted."""
     cells = tiles.count_cells(rows, batches, types)
-    if types == 1 or cells > 2 * count + FEW_CELLS:
+    if types == 1 or needs_sort(rows, batches, types, count):
         cells = count = 0
     return tiles.Tiles(
         sums=work.zeros(2 * cells),

@@ -52,11 +52,10 @@ class Relabeling:
         self.frame, self._summing = work.frame(job), work.plan_scan(row_ends)
 
     @staticmethod
-    def result_lengths(graph: Snapshot, known: Nodes, found: int, is_owned: bool) -> list[int]:
-        """Return the lengths of the reached nodes' ids, owners and offsets."""
+    def most_nodes(graph: Snapshot, known: Nodes, found: int, is_owned: bool) -> int:
+        """Return how many rows the reached nodes need."""
         new = found if is_owned else min(found, _count_batches(graph, known) * graph.num_nodes)
-        most = len(known.ids) + new
-        return [most, most * is_owned, len(known.offsets)]
+        return len(known.ids) + new
 
     def assign_rows(self) -> None:
         """Give each entry its row, once all have claimed their slots."""
@@ -70,9 +69,9 @@ def relabel_nodes(
 ) -> tuple[Nodes, Array]:
     """Do `Backend.relabel`."""
     is_owned = found.owners is not None
-    lengths = Relabeling.result_lengths(graph, known, len(found.ids), is_owned)
-    ids, owners, offsets, rows = work.results(*lengths, len(found.ids))
-    reached = Nodes(ids, offsets, owners if is_owned else None)
+    most = Relabeling.most_nodes(graph, known, len(found.ids), is_owned)
+    ids, owners, rows = work.results(most, most * is_owned, len(found.ids))
+    reached = Nodes(ids, work.tally(len(known.offsets)), owners if is_owned else None)
     relabeling = Relabeling(work, graph, known, found, found_types, reached, rows)
     work.launch(relabel.claim, relabeling.threads, relabeling.frame)
     relabeling.assign_rows()

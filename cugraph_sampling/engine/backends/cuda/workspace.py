@@ -32,7 +32,7 @@ class Demand:
     def note(self, uploaded: int, cleared: int, used: int) -> None:
         """Leave room for a batch that is a quarter larger, and forget a large batch slowly."""
         wanted = (
-            _whole_lines(max(new + new // 4, old - old // 8))
+            whole_lines(max(new + new // 4, old - old // 8))
             for new, old in zip((uploaded, cleared, used), self.words, strict=True)
         )
         uploads, zeros, scratch = wanted
@@ -40,7 +40,7 @@ class Demand:
         self.words = min(uploads, _LARGEST_UPLOAD), zeros * fits, scratch * fits
 
 
-class _Region:
+class Region:
     """A stretch of the piece that is handed out from its start."""
 
     def __init__(self, start: int, size: int) -> None:
@@ -62,13 +62,13 @@ class Workspace:
         self.device, self.xp, self._demand = device, device.xp, demand
         self._stream = self.xp.cuda.get_current_stream()
         uploads, zeros, scratch = demand.words if demand else (0, 0, 0)
-        self._uploads, self._zeros = _Region(0, uploads), _Region(uploads, zeros)
-        self._scratch = _Region(uploads + zeros, scratch)
+        self._uploads, self._zeros = Region(0, uploads), Region(uploads, zeros)
+        self._scratch = Region(uploads + zeros, scratch)
         self._piece = self.xp.empty(uploads + zeros + scratch, np.int64)
         self.nothing = self._piece[:0]
         if zeros:
             (self._piece.data + 8 * uploads).memset_async(0, 8 * zeros, self._stream)
-        self._staged = self._pinned(uploads)  # the host's copy of the region for uploads
+        self._staged = self.pinned(uploads)  # the host's copy of the region for uploads
         self._sent = self._arrived = 0  # words of that
 
     def close(self) -> None:
@@ -84,21 +84,25 @@ class Workspace:
             return self.empty(words).view(dtype)[:size]
         if not size:
             return self.nothing
-        start = self._scratch.take(_whole_lines(size))
+        start = self._scratch.take(whole_lines(size))
         return self.xp.empty(size, dtype) if start is None else self._piece[start : start + size]
 
     def zeros(self, size: int) -> Array:
         if not size:
             return self.nothing
-        start = self._zeros.take(_whole_lines(size))
+        start = self._zeros.take(whole_lines(size))
         return self.xp.zeros(size, np.int64) if start is None else self._piece[start : start + size]
+
+    def tally(self, size: int) -> Array:
+        """Return zeros for offsets or totals, which the host will `read`."""
+        return self.zeros(size)
 
     def results(self, *sizes: int) -> list[Array]:
         """Return arrays that outlive the batch. They share one allocation of their own."""
-        whole, start, parts = self.xp.empty(sum(map(_whole_lines, sizes)), np.int64), 0, []
+        whole, start, parts = self.xp.empty(sum(map(whole_lines, sizes)), np.int64), 0, []
         for size in sizes:
             parts.append(whole[start : start + size])
-            start += _whole_lines(size)
+            start += whole_lines(size)
         return parts
 
     def put(self, words: Array) -> Array:
@@ -137,7 +141,7 @@ class Workspace:
         outer = self.xp.cuda.get_allocator()
 
         def allocate(size: int) -> Any:
-            start = self._scratch.take(_whole_lines(size // 8 + 1) + 64)
+            start = self._scratch.take(whole_lines(size // 8 + 1) + 64)
             if start is None:
                 return outer(size)
             pointer = self._piece.data + 8 * start
@@ -147,7 +151,7 @@ class Workspace:
 
     def read(self, *arrays: Array) -> list[Array]:
         """Wait for the GPU once, and return the arrays on the host."""
-        pinned, start, parts = self._pinned(sum(map(len, arrays))), 0, []
+        pinned, start, parts = self.pinned(sum(map(len, arrays))), 0, []
         address = pinned.ctypes.data
         for array in arrays:
             if len(array):
@@ -158,11 +162,12 @@ class Workspace:
         self._arrived, words = self._sent, pinned.copy()
         return [words[part] for part in parts]
 
-    def _pinned(self, words: int) -> Array:
+    def pinned(self, words: int) -> Array:
+        """Return host memory that the GPU can copy from and to without a wait."""
         if not words:
             return np.empty(0, np.int64)
         return np.frombuffer(self.xp.cuda.alloc_pinned_memory(8 * words), np.int64, words)
 
 
-def _whole_lines(words: int) -> int:
+def whole_lines(words: int) -> int:
     return -(-words // _LINE) * _LINE
