@@ -115,7 +115,7 @@ def test_a_warm_saint_subgraph_reads_back_a_few_values(mode, budget, cache, emul
     sampler.sample(on_gpu), on_host.sample(g)
     emulated.clear()
     subgraph = sampler.sample(on_gpu)
-    assert emulated.values_read <= 75 < subgraph.num_nodes()  # counting a hop reads 65
+    assert emulated.values_read <= 75 < subgraph.num_nodes()
     assert subgraph.ndata["node_norm"].is_cuda
     assert contents(subgraph) == contents(on_host.sample(g))
 

@@ -23,13 +23,13 @@ def cost(log, call):
 
 
 @pytest.mark.parametrize("hops", [1, 3])
-def test_a_batch_waits_once_per_hop_for_any_number_of_types(work, hops):
+def test_a_batch_waits_once_for_any_number_of_types(work, hops):
     costs, sampler = set(), cs.NeighborSampler([1] * hops)
     for g in (ring(2).to("cuda"), ring(1024).to("cuda")):
         costs.add(cost(work, lambda g=g: sampler.sample(g, [0])))
     ((launches, waits, operations),) = costs
-    assert launches + operations <= 10 * hops
-    assert waits <= hops
+    assert launches <= 10 * hops
+    assert waits == operations == 1
 
 
 @pytest.mark.parametrize("sorts", [False, True], ids=["tiles", "sort"])
@@ -133,8 +133,11 @@ def test_a_node_with_many_types_gets_a_thread_for_each(cuda, monkeypatch):
 def test_a_loose_bound_is_counted_instead_of_allocated(work):
     leaves = np.zeros(1 << 20 | 1, np.int64)
     edges = {("leaf", "many", "hub"): (leaves, leaves), ("leaf", "few", "hub"): ([0], [0])}
-    g, sampler = cs.heterograph(edges).to("cuda"), cs.NeighborSampler([{"many": 1, "few": -1}])
-    assert cost(work, lambda: sampler.sample(g, {"hub": [0]}))[1] == 2
+    g, fanouts = cs.heterograph(edges).to("cuda"), [{"many": 1, "few": -1}]
+    cs.NeighborSampler([1]).sample(g, {"hub": [0]})  # builds the adjacency
+    work.clear()
+    cs.NeighborSampler(fanouts).sample(g, {"hub": [0]})
+    assert work.read_backs == 2
     assert work.device_bytes < 100_000  # the bound would take 8 MB for each column
 
 

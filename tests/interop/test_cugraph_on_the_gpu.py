@@ -44,7 +44,7 @@ def test_a_warm_call_reads_back_a_few_values(options, graphs, emulated):
             graphs[1], range(1, 120, 2), [0, 20, 40, 60], [3, 3, 3], return_offsets=True, **options
         )
     assert len(frames[0]) > 900
-    assert emulated.values_read <= 170  # counting a hop reads 65
+    assert emulated.values_read <= 170
 
 
 def test_the_graphs_members_read_back_a_few_values(graphs, emulated):
