@@ -50,17 +50,24 @@ class KeySequence:
     """The keys `word(root, 0)`, `word(root, 1)`, and so on. Threads may share it.
 
     A forked process, or a spawned worker of torch's DataLoader, gets a copy of the sequence. On
-    first use the copy takes a new root, or all such processes would draw the same samples.
+    first use the copy takes a new root, or all such processes would draw the same samples. A
+    copy that is pickled to any other process goes on where it was.
     """
 
     def __init__(self, root: int) -> None:
         self.root, self._taken = root, 0
         self._process, self._forks_before = _process.id, _process.forks
+        self._has_just_arrived = False
         self.identity = _process.id, next(_serials)  # survives pickling, unlike id()
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._has_just_arrived |= self._process != _process.id
+        self._process, self._forks_before = _process.id, _process.forks
 
     def take(self) -> int:
         with _process.lock:
-            if self._process != _process.id:
+            if self._process != _process.id or self._has_just_arrived:
                 self.enter_process()
             number = self._taken
             self._taken += 1
@@ -76,12 +83,13 @@ class KeySequence:
     def enter_process(self) -> None:
         """Take a new root, if this is a copy that other processes have too."""
         with _process.lock:
-            if self._process == _process.id:
+            if self._process == _process.id and not self._has_just_arrived:
                 return
             for branch in self._branches():
                 self.root = word(word(self.root, -1), branch)
                 self.identity = _process.id, next(_serials)
             self._process, self._forks_before = _process.id, _process.forks
+            self._has_just_arrived = False
 
     def _branches(self) -> list[int]:
         """Return numbers that tell this process from its siblings, and that a rerun repeats."""

@@ -10,9 +10,11 @@ def test_after_a_warmup_no_mode_compiles_in_a_new_process():
     assert "node2vec" in result.stdout
     script = """
 from cugraph_sampling.cli.commands.doctor import every_mode_agrees
-from cugraph_sampling.engine.backends.compiling import listener
-with listener.refusing():
+from numba.core import event
+with event.install_recorder("numba:compile") as compiled:
     assert every_mode_agrees()
+functions = {record.data["dispatcher"].py_func for _, record in compiled.buffer}
+assert not [f for f in functions if f.__module__.startswith("cugraph_sampling")], functions
 """
     done = python("-c", script, CUDA_VISIBLE_DEVICES="")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -168,7 +168,7 @@ def check_refusals(g, rank, ranks):
     ):
         with pytest.raises(cs.SamplingError, match="needs the whole graph"):
             call()
-    with pytest.raises(cs.SamplingError, match="prob on a partitioned graph"):
+    with pytest.raises(cs.SamplingError, match="prob needs the whole graph"):
         cs.LaborSampler([2], prob="w").sample(g, {"user": [0]})
     with pytest.raises(cs.SamplingError, match="'typo'"):
         cs.NeighborSampler([2], prob="typo").sample(g, {"user": [0]})
