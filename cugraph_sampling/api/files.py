@@ -83,8 +83,8 @@ def load(path: PathName, verify: bool = False) -> Graph:
     """Open a store that `Graph.save` or `cugraph-sampling build` wrote, by memory map.
 
     Processes share its memory, and it may be larger than memory. Changes to the graph's features
-    never reach the files. The manifest and the sizes are always checked; `verify` also reads
-    every byte and compares the digests.
+    never reach the files. The manifest, the sizes and the files of up to 256 KiB are always
+    checked; `verify` also reads the larger files and compares their digests.
     """
     return Graph(open_store(path, verify))
 
@@ -94,13 +94,15 @@ def save_graphs(
     g_list: Graph | Sequence[Graph],
     labels: Mapping[str, Tensor] | None = None,
     formats: object = None,
+    *,
+    overwrite: bool = False,
 ) -> None:
     """Write graphs, and a dict of tensors, to a store: a folder, where DGL writes a file.
 
-    `formats` changes nothing.
+    `formats` changes nothing, and `overwrite` is that of `Graph.save`.
     """
     graphs = list(map(data_of, g_list if isinstance(g_list, Sequence) else [g_list]))
-    save_list(filename, graphs, labels)
+    save_list(filename, graphs, labels, overwrite)
 
 
 def load_graphs(

@@ -1,7 +1,7 @@
 """`Graph`, and those of DGL's functions that are also its methods."""
 
 import os
-from collections.abc import Hashable, MutableMapping, Sequence
+from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,7 @@ from ..graphs.ops.transforms import (
 )
 from ..growing.append import append
 from ..growing.positions import with_new_edges, with_new_nodes
+from ..growing.removal import require_removable, without_keys, without_nodes
 from ..growing.step import Columns
 from ..io.store import save
 from ..planning.options import parse_options, prepare
@@ -107,9 +108,11 @@ class Graph(TypedEdges):
             host_ids(positions, self._data.snapshot.count_nodes(node_type), "position")
         )
 
-    def node_ids(self, labels: ArrayLike, ntype: TypeName | None = None) -> Array:
-        """The position of each label, as a NumPy array."""
-        return self._data.locate(self._data.schema.node_type(ntype), labels)
+    def node_ids(
+        self, labels: ArrayLike, ntype: TypeName | None = None, missing: int | None = None
+    ) -> Array:
+        """Each label's position, as a NumPy array. An unknown one is `missing`, or an error."""
+        return self._data.locate(self._data.schema.node_type(ntype), labels, missing)
 
     def edgelist(self, library: str | None = None) -> Any:
         """The edges as a frame of labels, grouped by type.
@@ -133,6 +136,12 @@ class Graph(TypedEdges):
     ) -> None:
         """As the function `remove_edges`, but in place, as in DGL. Earlier results are kept."""
         self._data = data_of(remove_edges(self, eids, etype, store_ids))
+
+    def remove_nodes(
+        self, nids: IdsLike, ntype: TypeName | None = None, store_ids: bool = False
+    ) -> None:
+        """As the function `remove_nodes`, but in place, as in DGL. Earlier results are kept."""
+        self._data = data_of(remove_nodes(self, nids, ntype, store_ids))
 
     def add_nodes(
         self, num: int, data: Columns | None = None, ntype: TypeName | None = None
@@ -159,14 +168,19 @@ class Graph(TypedEdges):
         """One edge type and the nodes of its ends. Assignments to its features reach this graph."""
         return Graph(one_type_of_graph(self._data, edge_type_at(self._data.schema, etype)))
 
-    def save(self, path: str | os.PathLike[str], prepare: object = None) -> None:
+    def save(
+        self, path: str | os.PathLike[str], prepare: object = None, *, overwrite: bool = False
+    ) -> None:
         """Write the graph, its labels and its features to the folder `path`, for `load`.
 
         A store that is there is replaced, and stays whole if saving fails. `prepare` is a list of
         samplers, whose tables are stored too, with an index of the labels, so that a process builds
         nothing. By default a graph that came from a prepared store is prepared in the same way.
+
+        If the graph came from that store, and the store has changed since, saving is refused
+        unless `overwrite` is set. It is always refused if the store that it came from is damaged.
         """
-        save(self._data, path, None if prepare is None else needs_of(prepare))
+        save(self._data, path, None if prepare is None else needs_of(prepare), overwrite)
 
     def append(self, data: object, nodes: object = None, **options: Any) -> "Graph":
         """A new graph with more of what this one was built from, which stays as it is.
@@ -177,6 +191,17 @@ class Graph(TypedEdges):
         two graphs share the matrices of the types that did not grow, so a write reaches both.
         """
         return Graph(append(self._data, data, nodes, **options))
+
+    def remove(
+        self, keys: Mapping[TypeName, ArrayLike] | ArrayLike, dependents: str = "error"
+    ) -> "Graph":
+        """A new graph without the nodes that have these labels, by type, and without their edges.
+
+        The rest keep their order, labels and features, and `ndata[NID]` has their old positions.
+        A table's row is a dependent if its own key includes a link to a removed row, and so
+        repeats that row's key. `dependents` is "error", "remove" or "keep".
+        """
+        return Graph(without_keys(self._data, keys, dependents))
 
     def to_pyg(self) -> Any:
         """A PyG `Data` or `HeteroData` that shares the features. Datetimes become nanoseconds."""
@@ -268,6 +293,19 @@ def remove_edges(
     edge_type = graph.schema.edge_type(etype)
     ids = host_ids(eids, graph.snapshot.count_edges(edge_type), "edge")
     return Graph(without_edges(graph, {edge_type: ids}, store_ids))
+
+
+def remove_nodes(
+    g: Graph, nids: IdsLike, ntype: TypeName | None = None, store_ids: bool = False
+) -> Graph:
+    """Without the nodes `nids` of one type and their edges. The rest keep their order and features.
+
+    With `store_ids`, `NID` and `EID` hold the original ids.
+    """
+    require_removable(graph := data_of(g))
+    node_type = graph.schema.node_type(ntype)
+    ids = host_ids(nids, graph.snapshot.count_nodes(node_type), "node")
+    return Graph(without_nodes(graph, {node_type: ids}, store_ids, store_ids))
 
 
 def remove_self_loop(g: Graph, etype: EdgeType | None = None) -> Graph:

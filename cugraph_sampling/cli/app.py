@@ -20,6 +20,7 @@ from .commands.build import build, partition
 from .commands.demo import demo
 from .commands.doctor import doctor
 from .commands.info import info
+from .commands.remove import remove
 from .commands.sample import sample
 from .commands.warmup import warmup
 from .messages import say
@@ -28,6 +29,7 @@ EXAMPLES: dict[Callable[..., None], str] = {
     sample: "edges.csv --seeds ann,bo --fanout 10,5 --per-type",
     build: "edges.csv graph --add-reverse",
     append: "graph more.csv",
+    remove: "graph bo cy",
     info: "graph --fanout 5",
     partition: "graph parts --parts 4",
     doctor: "--verify",

@@ -98,7 +98,7 @@ def read_times(chunks: list[Column], options: FileOptions, delimiter: str | None
 def are_nodes(graph: Graph, labels: pa.LargeStringArray) -> Array:
     found = np.zeros(len(labels), bool)
     for node_type in range(len(graph.ntypes)):
-        found |= _positions(graph, node_type, labels) >= 0
+        found |= positions_of(graph, node_type, labels) >= 0
     return found
 
 
@@ -119,7 +119,7 @@ def locate(graph: Graph, seeds: NamedSeeds, seed_type: str | None) -> tuple[Arra
     types, positions = np.full(count, -1), np.full(count, -1)
     for node_type, name in enumerate(names):
         rows = np.flatnonzero((wanted < 0) | (wanted == node_type))
-        found = _positions(graph, node_type, seeds.labels.take(rows))
+        found = positions_of(graph, node_type, seeds.labels.take(rows))
         rows, found = rows[found >= 0], found[found >= 0]
         for row in rows[types[rows] >= 0][:1].tolist():
             raise InvalidValueError(
@@ -132,7 +132,7 @@ def locate(graph: Graph, seeds: NamedSeeds, seed_type: str | None) -> tuple[Arra
     return types, positions
 
 
-def _positions(graph: Graph, node_type: int, text: pa.LargeStringArray) -> Array:
+def positions_of(graph: Graph, node_type: int, text: pa.LargeStringArray) -> Array:
     """Return each label's position within a node type, or -1 where the type lacks it."""
     labels = data_of(graph).labels_of(node_type)
     if label_lists.is_text(labels.values):

@@ -106,7 +106,7 @@ class PartitionedGraph(Graph):
             )
         return self
 
-    def save(self, path: PathName, prepare: Any = None) -> None:
+    def save(self, path: PathName, prepare: Any = None, *, overwrite: bool = False) -> None:
         raise needs_whole_graph("Saving")
 
 

@@ -26,6 +26,7 @@ class Naming(NamedTuple):
     reverse_types: Mapping[Triple, Triple] = {}  # the pairs that `add_reverse` made, both ways
     library: str = "pandas"  # of the data frames that are handed out
     recipe: Any = None  # the `Recipe` that it was built by, if that is known
+    origin: Any = None  # the `Origin` of a graph that came from a store, or from such a graph
 
 
 class Tables:

@@ -188,10 +188,10 @@ class GraphData(Contents):
             return Labels(range(self.snapshot.count_nodes(node_type)))
         return self.labels.by_type[node_type]
 
-    def locate(self, node_type: int, labels: Any) -> Array:
+    def locate(self, node_type: int, labels: Any, missing: int | None = None) -> Array:
         """Return the positions of labels that a user gave."""
         what = of_type("node", self.schema.node_types[node_type])
-        return self.labels_of(node_type).positions(labels, what)
+        return self.labels_of(node_type).positions(labels, what, missing)
 
     # The rest is overridden by a partitioned graph, which samples in step with the other ranks.
     is_partitioned = False

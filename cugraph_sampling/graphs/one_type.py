@@ -11,7 +11,7 @@ from ..core.grouping import offsets_of
 from ..core.schema import Schema
 from ..core.sharing import Cache, cached_in
 from ..engine.batch import Picks
-from ..engine.snapshot import Naming, Snapshot
+from ..engine.snapshot import Snapshot
 from .contents import BlockData, GraphData, edge_cache_of
 from .features.sets import SharedTypes
 
@@ -44,7 +44,8 @@ def _one_type_snapshot(graph: GraphData, edge_type: int) -> Snapshot:
     (schema, node_types), whole = graph.schema.only(edge_type), graph.snapshot
     node_offsets = offsets_of([whole.count_nodes(t) for t in node_types])
     edge_offsets = offsets_of([whole.count_edges(edge_type)])
-    naming = Naming(graph.labels and graph.labels.of_types(node_types), {}, whole.naming.library)
+    labels = graph.labels and graph.labels.of_types(node_types)
+    naming = whole.naming._replace(labels=labels, reverse_types={}, recipe=None)
     ends = whole.ends_of(edge_type)
     return Snapshot(schema, node_offsets, edge_offsets, ends, whole.device, naming)
 

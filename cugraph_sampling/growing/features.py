@@ -14,7 +14,7 @@ from ..core.ids import as_array, is_tensor
 from ..graphs.features.columns import Column, Feature, View, composed
 from ..graphs.features.frames import require_exact_floats
 from ..graphs.features.mirrors import NO_MIRRORS, Mirrors
-from ..graphs.features.sets import FeatureSet, as_feature
+from ..graphs.features.sets import NID, FeatureSet, as_feature
 from ..graphs.features.tensors import (
     RowSource,
     Values,
@@ -65,7 +65,9 @@ def extended(
                 first = old.column(name, was).load()
             like = cast(Values, rest if first is None else first)
             _require_room(like, count + gained, what)
-            if rest is None:
+            if rest is None and name == NID and not filling.with_zeros:
+                rest = _blank(like, gained, with_zeros=True) - 1  # a new row has no old position
+            elif rest is None:
                 if name in filling.times:
                     raise InvalidValueError(f"{what} holds times. Give them for the new rows too.")
                 rest, unfilled[name] = _blank(like, gained, filling.with_zeros), None

@@ -10,7 +10,7 @@ from ..core.errors import SamplingError
 from ..core.schema import Triple, TypeName, name_order, reverse_triple
 from ..engine.backends.automatic import is_tiny
 from ..engine.growth import Growth, grow
-from ..engine.snapshot import Naming, Snapshot
+from ..engine.snapshot import Snapshot
 from ..engine.sources import Ends
 from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
@@ -55,9 +55,9 @@ def grown(
     counts = dict(zip(old.schema.node_types, old.node_counts, strict=True)) | new.counts
     edges = {triple: (device.put(u), device.put(v)) for triple, (u, v) in new.edges.items()}
     pairs = {**old.naming.reverse_types, **new.reverse_types}
-    growth = grow(
-        old, counts, edges, Naming(_labels(graph, new, counts), pairs, old.naming.library, recipe)
-    )
+    labels = _labels(graph, new, counts)
+    naming = old.naming._replace(labels=labels, reverse_types=pairs, recipe=recipe)
+    growth = grow(old, counts, edges, naming)
     after, names = growth.new, growth.new.schema
     filling = Filling(as_dgl, {need.names.time for need in graph.prepared or ()} - {None})
     result = GraphData(

@@ -25,22 +25,17 @@ def edge_values(graph: GraphData, names: Names, direction: str) -> tuple[EdgeVal
     return table.values, table.clock
 
 
-def value_table(
-    graph: GraphData, names: Names, direction: str, recheck: bool = False
-) -> "ValueTable":
-    """Return the graph's table for these features, brought up to date.
-
-    `recheck` compares all values, and so also finds the writes that torch does not count.
-    """
+def value_table(graph: GraphData, names: Names, direction: str) -> "ValueTable":
+    """Return the graph's table for these features, brought up to date."""
     key = _key(graph, names, direction)
     table = graph.tables.get(key)
     if not isinstance(table, ValueTable):
         table = graph.keep_table(key, ValueTable(graph, names))
-    elif not recheck and table.is_current(graph):
+    elif table.is_current(graph):
         return table
     elif len(table.graphs) > 1 and table.has_other_columns(graph):
         table = graph.keep_table(key, ValueTable(graph, names), in_place_of=table)
-    table.update(graph, direction, recheck)
+    table.update(graph, direction)
     return table
 
 
@@ -121,9 +116,9 @@ class ValueTable(Table):
         pairs = zip(self.watches, self.watch(graph), strict=True)
         return any(old.columns != new.columns for old, new in pairs if old and new)
 
-    def update(self, graph: GraphData, direction: str, recheck: bool) -> None:
+    def update(self, graph: GraphData, direction: str) -> None:
         with self._lock.writing():
-            old = _Watches() if recheck or self.watches is None else self.watches
+            old = _Watches() if self.watches is None else self.watches
             new = self.watch(graph)
             weights, masks, times = dict[int, Array](), dict[int, Array](), dict[int, Array]()
             if new.prob and _differ(old.prob, new.prob):

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cugraph_sampling as cs
+from tests.support.stores import write_manifest
 
 T = torch.tensor
 OLD = {"m": [True, True], "t": [1, 1], "w": [1.0, 1.0]}
@@ -188,7 +189,7 @@ def test_an_undirected_store_of_version_2_keeps_the_mirrors_of_its_appends(tmp_p
     manifest = json.loads((tmp_path / "manifest.json").read_text()) | {"version": 2}
     del manifest["mirrors"]
     manifest["recipe"]["mirror_starts"] = [["_N", "_E", "_N", 2]]
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    write_manifest(tmp_path, manifest)
     g = cs.remove_edges(cs.load(tmp_path), [0, 5])
     assert g.edge_index().T.tolist() == [[1, 2], [2, 1]]
 

@@ -235,15 +235,6 @@ def test_old_rows_are_never_rounded_and_a_matrix_keeps_its_type(was_read):
             g.append({"t": rows.assign(n=value)})
 
 
-def test_a_store_keeps_column_names_that_are_numpy_numbers_and_warns_of_others(tmp_path):
-    rows = pd.DataFrame([[1, 2]])
-    cs.from_edgelist(rows, np.int64(1), np.int64(0)).save(tmp_path)
-    assert edges_of(cs.load(tmp_path).append(rows)) == [(1, 0)] * 2
-    rows.columns = pd.Index([("a", 1), ("b", 2)], tupleize_cols=False)
-    with pytest.warns(UserWarning, match="how to append"):
-        cs.from_edgelist(rows, *rows.columns).save(tmp_path)
-
-
 def test_many_small_appends_leave_few_pieces_of_the_edge_list(compiled):
     g = cs.heterograph({("a", "r", "a"): ([0], [0]), ("a", "s", "a"): ([0], [0])}, device=compiled)
     for node in range(1, 200):

@@ -82,3 +82,9 @@ def pairs():
         return [(edge["source"], edge["destination"]) for edge in edges]
 
     return sources_and_destinations
+
+
+@pytest.fixture
+def large_files(monkeypatch):
+    """Every file of a store is mapped unread, as a large one is."""
+    monkeypatch.setattr("cugraph_sampling.io.store.arrays._SMALL", 0)

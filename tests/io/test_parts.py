@@ -1,5 +1,4 @@
 import errno
-import json
 import os
 import shutil
 import subprocess
@@ -20,6 +19,7 @@ from cugraph_sampling.core.errors import StoreError
 from cugraph_sampling.io.parts import write_parts
 from cugraph_sampling.io.parts.reading import count_parts, read_part
 from cugraph_sampling.io.pipeline import reporting_progress
+from tests.support.stores import edit_manifest, flip_a_bit
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 STORE, VERSION_1 = FIXTURES / "store-1", FIXTURES / "parts-1"  # the same graph, whole and in two
@@ -164,7 +164,7 @@ def test_a_part_is_mapped_and_needs_no_other_part(tmp_path):
         ("edge_ids", 2),
     ],
 )
-def test_a_damaged_id_is_found_on_opening(tmp_path, name, value):
+def test_a_damaged_id_is_found_on_opening(tmp_path, large_files, name, value):
     folder = shutil.copytree(VERSION_1, tmp_path / "parts")
     np.load(next(folder.glob(f"data-*/part-0-{name}.npy")), mmap_mode="r+")[0] = value
     with pytest.raises(StoreError, match="damaged"):
@@ -182,10 +182,17 @@ def test_a_damaged_id_is_found_on_opening(tmp_path, name, value):
     ],
 )
 def test_a_wrong_manifest_is_an_error(tmp_path, fields, message):
-    manifest = shutil.copytree(VERSION_1, tmp_path / "parts") / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | fields))
+    edit_manifest(folder := shutil.copytree(VERSION_1, tmp_path / "parts"), **fields)
     with pytest.raises(StoreError, match=message):
-        read_part(manifest.parent, 0)
+        read_part(folder, 0)
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "data-*/part-0-ndata-0.npy"])
+def test_a_changed_manifest_or_small_file_is_found_on_opening(tmp_path, name):
+    folder = shutil.copytree(VERSION_1, tmp_path / "parts")
+    flip_a_bit(next(folder.glob(name)), -4)
+    with pytest.raises(StoreError, match="does not match its digest"):
+        read_part(folder, 0)
 
 
 def test_wrong_arguments_are_refused_before_anything_is_written(tmp_path, write):

@@ -50,6 +50,16 @@ def test_a_copy_of_a_prepared_graph_builds_nothing(g, tmp_path, nothing_is_built
     expected = in_every_mode(g)
     nothing_is_built()
     assert in_every_mode(cs.load(tmp_path).clone()) == expected
+    assert in_every_mode(cs.load(tmp_path).to("cpu")) == expected
+
+
+def test_saving_again_builds_nothing(g, tmp_path, monkeypatch):
+    g.save(tmp_path, prepare=SAMPLERS)
+    expected = in_every_mode(g)
+    for name in "sort_edges", "update_runs":
+        monkeypatch.setattr(CpuBackend, name, lambda *_: pytest.fail("a table was built"))
+    cs.load(tmp_path).save(tmp_path)
+    assert in_every_mode(cs.load(tmp_path)) == expected
 
 
 def test_an_unknown_key_is_named(g, tmp_path):
@@ -89,7 +99,7 @@ def test_a_store_stays_prepared_when_it_grows(g, tmp_path, nothing_is_built):
 
 
 @pytest.mark.parametrize("name", ["entries", "alias", "run_stops", "positions", "repeats"])
-def test_a_damaged_table_is_reported(g, tmp_path, name):
+def test_a_damaged_table_is_reported(g, tmp_path, large_files, name):
     g.save(tmp_path, prepare=SAMPLERS)
     for path in tmp_path.glob(f"*/prepared-*-{name}.npy"):
         np.load(path, "r+")[:] = 2**30

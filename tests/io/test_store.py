@@ -19,6 +19,7 @@ import cugraph_sampling as cs
 from cugraph_sampling.api.graph import data_of
 from cugraph_sampling.io.store.arrays import ArrayWriter
 from tests.support.graphs import contents, edges_of, graph_g, graph_h, graphs, rows_of, seeds_of
+from tests.support.stores import array_file, edit_manifest
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "store-1"
 
@@ -68,16 +69,6 @@ def everything(g):
 def saved(g, path):
     g.save(path)
     return cs.load(path, verify=True)
-
-
-def array_file(store, name):
-    (path,) = store.glob(f"data-*/{name}.npy")
-    return path
-
-
-def edit_manifest(store, **fields):
-    path = store / "manifest.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
 
 
 def test_labels_and_features_come_back(tmp_path):
@@ -304,7 +295,7 @@ def test_a_wrong_manifest_is_an_error(tmp_path, fields):
         cs.load(tmp_path)
 
 
-def test_verify_finds_any_changed_byte(tmp_path):
+def test_verify_finds_any_changed_byte(tmp_path, large_files):
     rich_graph().save(tmp_path)
     for path in tmp_path.glob("data-*/*"):
         whole = path.read_bytes()
@@ -312,9 +303,6 @@ def test_verify_finds_any_changed_byte(tmp_path):
         with pytest.raises(cs.SamplingError, match=f"{path.name} does not match"):
             cs.load(tmp_path, verify=True)
         path.write_bytes(whole)
-    edit_manifest(tmp_path, reverse_types=[])
-    with pytest.raises(cs.SamplingError, match="manifest does not match"):
-        cs.load(tmp_path, verify=True)
 
 
 def uses_of(g):
@@ -343,7 +331,7 @@ def uses_of(g):
         "labels-0-offsets",
     ],
 )
-def test_damaged_ids_and_offsets_never_reach_past_an_array(tmp_path, name):
+def test_damaged_ids_and_offsets_never_reach_past_an_array(tmp_path, large_files, name):
     """Kernels run with bounds checks here, so a stray read would be an IndexError."""
     rich_graph().save(tmp_path)
     values, refused = np.load(array_file(tmp_path, name), "r+").reshape(-1), set()

@@ -84,30 +84,39 @@ class Labels:
         at = at if self.order is None else self.order[at]
         return np.where(values[at] == labels, at, -1)
 
-    def positions(self, labels: object, what: str) -> Array:
+    def positions(self, labels: object, what: str, missing: int | None = None) -> Array:
         """Positions for labels in any container that users hold them in."""
-        if isinstance(self.values, range):
+        if self.are_positions and missing is None:
             return host_ids(labels, len(self.values), what)
         asked = asked_labels(labels, what)
-        if asked.dtype.kind in "iu" and not lists.is_text(self.values):
-            found = self.find(asked)
-        elif lists.is_text(self.values):
-            index = self._index
-            found = np.array([index.get(x, -1) if isinstance(x, str) else -1 for x in asked])
-        else:
-            limits = np.iinfo(self.values.dtype)
-            fits = np.array([is_whole(x) and limits.min <= int(x) <= limits.max for x in asked])
-            found = np.full(len(asked), -1)
-            if fits.any():
-                found[fits] = self.find(asked[fits].astype(self.values.dtype))
-        return self.require_found(found, asked, what)
+        found = self._search(asked).astype(np.int64)
+        if missing is None:
+            return self._require_found(found, asked, what)
+        limits = np.iinfo(np.int64)
+        if not (is_whole(missing) and limits.min <= missing <= limits.max):
+            raise InvalidValueError(f"missing must be an integer such as -1, not {missing!r}.")
+        return np.where(found < 0, int(missing), found)
 
-    def require_found(self, found: Array, asked: Array, what: str) -> Array:
+    def _search(self, asked: Array) -> Array:
+        """Return the position of each label that a user asked for, or -1."""
+        if lists.is_text(self.values):
+            index = self._index
+            return np.array([index.get(x, -1) if isinstance(x, str) else -1 for x in asked])
+        if asked.dtype.kind in "iu":
+            return self.find(asked)
+        limits = np.iinfo(np.int64 if self.are_positions else self.values.dtype)
+        fits = np.array([is_whole(x) and limits.min <= int(x) <= limits.max for x in asked])
+        found = np.full(len(asked), -1)
+        if fits.any():
+            found[fits] = self.find(asked[fits].astype(limits.dtype))
+        return found
+
+    def _require_found(self, found: Array, asked: Array, what: str) -> Array:
         if len(found) and found.min() < 0:
             row = int(found.argmin())
             label = asked[row : row + 1].tolist()[0]
             raise InvalidValueError(f"Unknown {what} {label!r} in row {row}. {self._describe()}")
-        return found.astype(np.int64)
+        return found
 
     @cached_property
     def _index(self) -> dict[str, int]:

@@ -55,7 +55,9 @@ def of_one_type(
         nodes = _joined(graph.node_features, ndata, store_type)
         edges = _joined(graph.edge_features, edata, store_type)
     schema = Schema.sorted((), [(DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE)])
-    return GraphData(Snapshot(schema, nodes.offsets, edges.offsets, (u, v), device), nodes, edges)
+    naming = Naming(origin=old.naming.origin)
+    snapshot = Snapshot(schema, nodes.offsets, edges.offsets, (u, v), device, naming)
+    return GraphData(snapshot, nodes, edges)
 
 
 def _joined(features: FeatureSet, names: Sequence[Hashable] | None, store_type: bool) -> FeatureSet:

@@ -26,6 +26,7 @@ from ..store.graphs import reverse_types
 from ..store.labels import write_labels
 from ..store.manifest import write_store
 from ..store.mirrors import describe_mirrors
+from ..store.origins import require_intact
 from ..store.snapshot import describe_types
 from .reading import PARTS, owned_offsets
 
@@ -63,6 +64,7 @@ def write_parts(
                 "options for reading edge lists."
             )
         stored = open_store(store)
+        require_intact([stored])
 
     def fill(arrays: ArrayWriter) -> Record:
         # Imported here, so that opening a part loads neither Arrow nor pandas.

@@ -13,7 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, Self, TypeAlias
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.lib import format as npy
@@ -27,14 +28,14 @@ Record: TypeAlias = dict[str, Any]
 
 PLAIN_KINDS = "biufcmMSU"
 _PIECE = 1 << 24  # bytes
-_SMALL = 1 << 18  # bytes; such a file is read, since each map keeps a file descriptor open
+_SMALL = 1 << 18  # bytes; such a file is read and checked, since a map keeps a descriptor open
 _FEW_ITEMS = 1000  # of text, which are read one by one
 # Linux would refuse a private map that is larger than memory, though we write to none of it.
 _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 
 
 def damaged(path: Path, problem: str) -> StoreError:
-    return StoreError(f"{path} is damaged: {problem}. Save or copy it again.")
+    return StoreError(f"{path} is damaged: {problem}. Restore it from a copy, or build it again.")
 
 
 def pieces_of(array: Array) -> Iterator[Array]:
@@ -59,7 +60,8 @@ class ArrayWriter:
             header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
             npy.write_array_header_1_0(file, header)
             for piece in pieces:
-                data = np.ascontiguousarray(to_host(piece), dtype).reshape(-1).view(np.uint8).data
+                # A copy, or a write by another thread could part the bytes from their digest.
+                data = np.array(to_host(piece), dtype, order="C").reshape(-1).view(np.uint8).data
                 digest.update(data)
                 file.write(data)
             file.flush()
@@ -72,16 +74,64 @@ class ArrayWriter:
         }
 
 
+class MappedFile(mmap.mmap):
+    """A copy-on-write map of an array's file, which can be checked after the file is deleted."""
+
+    _store_path: Path
+    _record: Record
+    _start: int
+    _addresses: range
+    _unedited: mmap.mmap | None
+
+    @classmethod
+    def of(cls, file: BinaryIO, store: Path, record: Record, start: int, editable: bool) -> Self:
+        self = cls(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
+        first = np.frombuffer(self, np.uint8).ctypes.data
+        self._store_path, self._record, self._start = store, record, start
+        self._addresses = range(first, first + len(self))
+        # A second map shows the file without this process's writes, which are no damage.
+        self._unedited = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if editable else None
+        _mapped[id(self)] = self
+        return self
+
+    def holds(self, address: int) -> bool:
+        return address in self._addresses
+
+    def check(self) -> None:
+        _check(self._store_path, self._record, memoryview(self._unedited or self)[self._start :])
+
+
+_mapped = WeakValueDictionary[int, MappedFile]()
+
+
+def mapped_files() -> list[MappedFile]:
+    """Return the files of all stores that this process has mapped."""
+    return [file for reference in _mapped.valuerefs() if (file := reference())]
+
+
+def _check(store: Path, record: Record, data: memoryview) -> None:
+    if hashlib.sha256(data).hexdigest() != record["sha256"]:
+        raise damaged(store, f"{record['file']} does not match its digest")
+
+
 class ArrayReader:
     """Arrays are mapped copy-on-write: processes share them, and no write reaches the file."""
 
     def __init__(self, store: Path, folder: Path, verify: bool) -> None:
         self.store, self._folder, self._verify = store, folder, verify
+        self.mapped: list[MappedFile] = []
 
     def damaged(self, problem: str) -> StoreError:
         return damaged(self.store, problem)
 
-    def read(self, record: Record, rows: int | None = None, kinds: str = PLAIN_KINDS) -> Array:
+    def read(
+        self,
+        record: Record,
+        rows: int | None = None,
+        kinds: str = PLAIN_KINDS,
+        editable: bool = False,
+    ) -> Array:
+        """Return the array of `record`. It must be `editable` if anything may write to it."""
         name, dtype, shape = record["file"], np.dtype(record["dtype"]), tuple(record["shape"])
         if not re.fullmatch(r"[\w-]+\.npy", name) or dtype.kind not in kinds:
             raise self.damaged(f"the manifest lists {name!r} with {dtype}")
@@ -99,28 +149,31 @@ class ArrayReader:
             expected = start + math.prod(shape) * dtype.itemsize
             if size != expected or start % 16:
                 raise self.damaged(f"{name} has {size:,} bytes, not {expected:,}")
-            if self._verify and hashlib.file_digest(file, "sha256").hexdigest() != record["sha256"]:
-                raise self.damaged(f"{name} does not match its digest")
             if size <= _SMALL:
                 memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
                 memory.write(os.pread(file.fileno(), size, 0))
+                _check(self.store, record, memoryview(memory)[start:])
             else:
-                memory = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
+                memory = MappedFile.of(file, self.store, record, start, editable)
+                self.mapped.append(memory)
+                if self._verify:
+                    memory.check()
         return np.ndarray(shape, dtype, memory, start)
 
     def check(self, record: Record, array: Array) -> Array:
         """Return an array that was read for `record`, if it still has that digest."""
-        if hashlib.sha256(array.reshape(-1).view(np.uint8).data).hexdigest() != record["sha256"]:
-            raise self.damaged(f"{record['file']} does not match its digest")
+        _check(self.store, record, array.reshape(-1).view(np.uint8).data)
         return array
 
     def read_later(self, record: Record) -> Callable[[], Array]:
         """Map ids now, since the store may be replaced, and check them when they are asked for."""
         return partial(self.check, record, self.read_ids(record, None))
 
-    def read_ids(self, record: Record, rows: int | None, *columns: int) -> Array:
+    def read_ids(
+        self, record: Record, rows: int | None, *columns: int, editable: bool = False
+    ) -> Array:
         """Read signed 32- or 64-bit integers, which is how the kernels take ids."""
-        ids = self.read(record, rows, "i")
+        ids = self.read(record, rows, "i", editable)
         if ids.shape[1:] != columns or ids.dtype not in (np.int32, np.int64):
             raise self.damaged(f"{record['file']} holds {ids.dtype} {ids.shape}, not ids")
         return ids

@@ -103,7 +103,7 @@ def read_features(
         if "text" in record:
             rows_at: Callable[[slice], Any] = read_text(arrays, record["text"], bounds[-1]).part
         else:
-            values = arrays.read(record["values"], bounds[-1])
+            values = arrays.read(record["values"], bounds[-1], editable=True)
             rows_at = values.__getitem__
             if bits_of := record.get("bits_of"):
                 bits = to_tensor(values.view(_AS_BITS[bits_of]))

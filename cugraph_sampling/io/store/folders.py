@@ -35,6 +35,14 @@ def holds_arrays(entry: Path) -> bool:
     return is_data_folder(entry) and any(entry.glob("*.npy"))
 
 
+def delete_arrays(data: Path) -> None:
+    """Delete the arrays of a data folder, even if it holds another program's files too."""
+    if DATA.fullmatch(data.name) and not data.is_symlink():
+        for file in data.glob("*.npy"):
+            if _ARRAY.fullmatch(file.name):
+                file.unlink()
+
+
 def _is_writers_file(file: Path) -> bool:
     if file.is_dir():
         return False

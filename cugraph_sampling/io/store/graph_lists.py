@@ -13,11 +13,12 @@ from ..options import PathName
 from .arrays import ArrayReader, ArrayWriter, Record
 from .features import read_features, write_features
 from .graphs import read_graph, write_graph
-from .manifest import GRAPH, read_store, write_store
+from .manifest import GRAPH, read_store
+from .origins import origin_of, write_graphs
 
 
 def save_list(
-    path: PathName, graphs: Sequence[GraphData], labels: Mapping[str, Any] | None
+    path: PathName, graphs: Sequence[GraphData], labels: Mapping[str, Any] | None, overwrite: bool
 ) -> None:
     """Write several graphs and some tensors. The first graph is the store's own."""
     if not graphs:
@@ -39,7 +40,7 @@ def save_list(
             ],
         }
 
-    write_store(path, GRAPH, fill)
+    write_graphs(path, graphs, fill, overwrite, (labels or {}).values())
 
 
 def open_list(
@@ -52,6 +53,7 @@ def open_list(
         )
         extras = read_features(manifest.get("graph_labels", ()), arrays, "label", offsets_of([1]))
         labels = {name: extras.read(name, 0)[0] for name in extras.names(0)}
-        return [read_graph(records[number], arrays) for number in wanted], labels
+        origin = origin_of(manifest, arrays)
+        return [read_graph(records[number], arrays, origin) for number in wanted], labels
 
     return read_store(path, GRAPH, False, build)

@@ -1,15 +1,12 @@
 """Saves and loads a whole graph."""
 
-import contextlib
 import json
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from ...core.errors import StoreError
+from ...core.errors import InvalidTypeError, StoreError
 from ...engine.snapshot import Naming
 from ...graphs.build.recipes import Recipe
 from ...graphs.contents import GraphData
@@ -20,12 +17,15 @@ from .features import read_features, write_features
 from .labels import read_labels, write_labels
 from .manifest import GRAPH, read_store, write_store
 from .mirrors import describe_mirrors, with_found_mirrors, with_mirrors
-from .prepared import needs_to_save, read_prepared, write_prepared
+from .origins import Origin, origin_of, require_intact, write_graphs
+from .prepared import held_still, needs_to_save, read_prepared, write_prepared
 from .snapshot import read_snapshot, read_types, write_snapshot
 
 
-def save(graph: GraphData, path: PathName, needs: Sequence[Need] | None = None) -> None:
-    write_store(path, GRAPH, partial(write_graph, graph, asked=needs))
+def save(
+    graph: GraphData, path: PathName, needs: Sequence[Need] | None = None, overwrite: bool = False
+) -> None:
+    write_graphs(path, [graph], partial(write_graph, graph, asked=needs), overwrite)
 
 
 def rewrite(path: PathName, change: Callable[[GraphData], GraphData]) -> None:
@@ -34,22 +34,28 @@ def rewrite(path: PathName, change: Callable[[GraphData], GraphData]) -> None:
         raise StoreError(
             f"{path} also holds the labels of save_graphs. Change it with load_graphs."
         )
-    write_store(path, GRAPH, lambda arrays: write_graph(change(open_store(path)), arrays))
+
+    def fill(arrays: ArrayWriter) -> Record:
+        require_intact([stored := open_store(path)])
+        return write_graph(change(stored), arrays)
+
+    write_store(path, GRAPH, fill)
 
 
 def write_graph(
-    graph: GraphData, arrays: ArrayWriter, asked: Sequence[Need] | None = None
+    live: GraphData, arrays: ArrayWriter, asked: Sequence[Need] | None = None
 ) -> Record:
-    needs = needs_to_save(graph, asked)
+    recipe, needs = _storable(live.snapshot.naming.recipe), needs_to_save(live, asked)
+    graph = held_still(live, needs or ())
     return {  # these come first, since a feature or a sampler's name for one may be refused
-        "prepared": None if needs is None else write_prepared(graph, needs, arrays),
+        "prepared": None if needs is None else write_prepared(graph, live, needs, arrays),
         "node_features": write_features(graph.node_features, arrays, "ndata"),
         "edge_features": write_features(graph.edge_features, arrays, "edata"),
         **write_snapshot(graph.snapshot, arrays),
         "labels": write_labels(graph.labels, arrays, indexed=needs is not None),
         "reverse_types": reverse_types(graph),
         "mirrors": describe_mirrors(graph.edge_features),
-        "recipe": _storable(graph.snapshot.naming.recipe),
+        "recipe": recipe,
     }
 
 
@@ -57,7 +63,7 @@ def open_store(path: PathName, verify: bool = False) -> GraphData:
     def only_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
         if more := manifest.get("more_graphs"):
             raise StoreError(f"{path} holds {len(more) + 1:,} graphs. Open it with load_graphs.")
-        return read_graph(manifest, arrays)
+        return read_graph(manifest, arrays, origin_of(manifest, arrays))
 
     return read_store(path, GRAPH, verify, only_graph)
 
@@ -69,13 +75,14 @@ def reverse_types(graph: GraphData) -> list[list[int]]:
     ]
 
 
-def read_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
+def read_graph(manifest: Record, arrays: ArrayReader, origin: Origin | None = None) -> GraphData:
     schema, node_offsets, edge_offsets = layout = read_types(manifest, arrays)
     pairs = {schema.triples[one]: schema.triples[other] for one, other in manifest["reverse_types"]}
     labels = read_labels(manifest["labels"], arrays, node_offsets)
     fields = manifest.get("recipe") or {}
     recipe = Recipe(*(fields[name] for name in Recipe._fields)) if fields else None
-    snapshot = read_snapshot(manifest, arrays, layout, Naming(labels, pairs, recipe=recipe))
+    naming = Naming(labels, pairs, recipe=recipe, origin=origin)
+    snapshot = read_snapshot(manifest, arrays, layout, naming)
     nodes = read_features(manifest["node_features"], arrays, "node", node_offsets)
     edges = read_features(manifest["edge_features"], arrays, "edge", edge_offsets)
     if "mirrors" in manifest:
@@ -88,16 +95,25 @@ def read_graph(manifest: Record, arrays: ArrayReader) -> GraphData:
     return graph
 
 
-def _storable(recipe: Recipe | None) -> Any:
+def _storable(recipe: Recipe | None) -> object:
     if recipe is None:
         return None
-    fields = recipe._asdict()
-    with contextlib.suppress(TypeError, ValueError):
-        if (stored := json.loads(json.dumps(fields, default=np.generic.item))) == fields:
-            return stored
-    warnings.warn(
-        "The store cannot keep the names of the columns that this graph was built from, so it "
-        "will not know how to append. Name them by text or integers.",
-        stacklevel=7,
-    )
-    return None
+    for value in _leaves(dict(recipe.options)):
+        if not isinstance(value, str | int | float | None):
+            raise InvalidTypeError(
+                f"A store cannot keep {value!r}, which this graph was built with and `append` "
+                "would need. Name the columns by text or integers, and build the graph again."
+            )
+    return json.loads(json.dumps(recipe._asdict(), default=np.generic.item))
+
+
+def _leaves(value: object) -> Iterator[object]:
+    """Yield what lies in lists and in dicts by text, which are the containers that JSON keeps."""
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _leaves(item)
+    else:
+        is_number = isinstance(value, np.generic) and value.dtype.kind in "biuf"
+        yield np.asarray(value).item() if is_number else value

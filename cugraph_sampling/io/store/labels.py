@@ -8,7 +8,6 @@ import numpy as np
 
 from ...core.devices import Array
 from ...graphs.labels import lists
-from ...graphs.labels.keys import asked_labels
 from ...graphs.labels.lookup import Labels, NodeLabels
 from .arrays import ArrayReader, ArrayWriter, Record, StoredText, damaged, read_text, write_text
 
@@ -93,10 +92,10 @@ class _StoredTextLabels(Labels):
     def at(self, positions: Array) -> Array:
         return self._text.gather(positions)
 
-    def positions(self, labels: Any, what: str) -> Array:
-        order, asked = self._order, asked_labels(labels, what)
+    def _search(self, asked: Array) -> Array:
+        order = self._order
         if order is None or len(asked) > 1000 + len(order) // _LABELS_PER_SEARCH:
-            return super().positions(labels, what)
+            return super()._search(asked)
         found = np.full(len(asked), -1, np.int64)
         for row, label in enumerate(asked.tolist()):
             if isinstance(label, str):
@@ -104,4 +103,4 @@ class _StoredTextLabels(Labels):
                 at = bisect_left(order, wanted, key=self._text.bytes_at)
                 if at < len(order) and self._text.bytes_at(order[at]) == wanted:
                     found[row] = order[at]
-        return self.require_found(found, asked, what)
+        return found

@@ -14,7 +14,7 @@ from ...core.errors import InvalidTypeError, InvalidValueError, SamplingError, S
 from ..errors import MissingFileError, UnreadableFileError, UnwritableFileError
 from ..options import PathName, as_path
 from .arrays import ArrayReader, ArrayWriter, Record, damaged
-from .folders import DATA, MANIFEST, holds_arrays, is_data_folder, locked, opened
+from .folders import DATA, MANIFEST, delete_arrays, holds_arrays, is_data_folder, locked, opened
 
 T = TypeVar("T")
 
@@ -32,22 +32,33 @@ def is_store(path: PathName) -> bool:
     return (_as_path(path) / MANIFEST).is_file()
 
 
-def write_store(path: PathName, kind: StoreFormat, fill: Callable[[ArrayWriter], Record]) -> None:
-    """Replace a store in one step. `fill` writes the arrays and returns the manifest's fields."""
+def write_store(
+    path: PathName,
+    kind: StoreFormat,
+    fill: Callable[[ArrayWriter], Record],
+    on_commit: Callable[[Record], None] = lambda manifest: None,
+) -> None:
+    """Replace a store in one step. `fill` writes the arrays and returns the manifest's fields.
+
+    No other writer comes between the start of `fill` and the end of `on_commit`.
+    """
     store = _as_path(path)
     try:
         if not store.is_dir():
             require_free(store, kind)
         with locked(store) as lock:
             require_free(store, kind)  # only now, since another writer may have gone first
+            old = _sound_manifest(store)
             try:
                 _remove_unused(store)  # what a killed writer left may have filled the disk
-                _commit(store, kind, fill)
+                on_commit(_commit(store, kind, fill))
                 os.fsync(lock)
+                if old:
+                    _delete_replaced(store / old["data"])
             finally:
                 _remove_unused(store)
     except OSError as error:
-        if isinstance(error, UnreadableFileError):  # of an input
+        if isinstance(error, SamplingError):  # such as that of an input
             raise
         raise UnwritableFileError(
             f"Cannot save to {store}: {error.strerror or error}. A store that was there is "
@@ -104,8 +115,6 @@ def read_store(
     try:
         while True:
             manifest = _checked(store, kind, _manifest(store))
-            if verify and manifest["sha256"] != _digest(manifest):
-                raise damaged(store, "its manifest does not match its digest")
             try:
                 return build(manifest, ArrayReader(store, store / manifest["data"], verify))
             except FileNotFoundError as error:
@@ -130,12 +139,14 @@ def _checked(store: Path, kind: StoreFormat, manifest: Any) -> Record:
             f"{store} has format version {manifest['version']}, but this release reads up to "
             f"{kind.version}. Upgrade cugraph-sampling."
         )
+    if manifest["sha256"] != _digest(manifest):
+        raise damaged(store, "its manifest does not match its digest")
     if manifest["version"] < 1 or not DATA.fullmatch(manifest["data"]):
         raise damaged(store, "its manifest has no valid version or data folder")
     return dict(manifest)
 
 
-def _commit(store: Path, kind: StoreFormat, fill: Callable[[ArrayWriter], Record]) -> None:
+def _commit(store: Path, kind: StoreFormat, fill: Callable[[ArrayWriter], Record]) -> Record:
     data = store / f"data-{secrets.token_hex(8)}"
     data.mkdir()
     manifest = {"format": kind.name, "version": kind.version, "data": data.name}
@@ -147,17 +158,44 @@ def _commit(store: Path, kind: StoreFormat, fill: Callable[[ArrayWriter], Record
     with opened(data) as folder:
         os.fsync(folder)
     (data / MANIFEST).replace(store / MANIFEST)
+    return manifest
+
+
+def _delete_replaced(data: Path) -> None:
+    """The old arrays may hold rows that were removed, so it is an error if they stay."""
+    try:
+        delete_arrays(data)
+    except OSError as error:
+        raise UnwritableFileError(
+            f"{data.parent} is saved, but its old data cannot be deleted: "
+            f"{error.strerror or error}. Delete {data} yourself."
+        ) from error
 
 
 def _remove_unused(store: Path) -> None:
     """Delete the folders that the manifest does not name. Whoever has mapped them keeps them."""
-    try:
-        used = _manifest(store)["data"] if is_store(store) else None
-    except (ValueError, KeyError, TypeError):
+    manifest = _sound_manifest(store)
+    if manifest is None and is_store(store):
         return  # which folder is in use cannot be told
+    used = manifest and manifest["data"]
     for entry in store.iterdir():
         if entry.name != used and is_data_folder(entry):
             shutil.rmtree(entry, ignore_errors=True)
+
+
+def _sound_manifest(store: Path) -> Record | None:
+    """Return the manifest, or None if there is none or it is damaged."""
+    with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        manifest: Record = _manifest(store)
+        if manifest["sha256"] == _digest(manifest):
+            return manifest
+    return None
+
+
+def current_digest(store: Path) -> str | None:
+    """Return the `content_digest` of the store that is there now, if one is."""
+    manifest = _sound_manifest(store)
+    return None if manifest is None else content_digest(manifest)
 
 
 def content_digest(manifest: Record) -> str:

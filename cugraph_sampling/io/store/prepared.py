@@ -1,19 +1,24 @@
 """Writes and reads the tables that samplers need, so that a process maps them and builds none."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import cast
 
 import numpy as np
 
-from ...core.devices import Array
+from ...core.devices import Array, device_of
 from ...core.errors import InvalidTypeError
+from ...core.ids import is_tensor
 from ...core.times import Clock
 from ...engine.plan import compiled_backend
-from ...engine.rules import NO_NAMES, Names
+from ...engine.rules import NO_NAMES, EdgeValues, Names
 from ...engine.sources import PrebuiltTable
 from ...graphs.contents import GraphData
-from ...planning.edge_values import adopt_values, value_table
+from ...graphs.features.columns import Column, Feature
+from ...graphs.features.tensors import lasting_copy
+from ...planning.edge_values import adopt_values, followed_values, value_table
 from ...planning.options import Need
 from .arrays import ArrayReader, ArrayWriter, Record
 from .snapshot import StoredEdges
@@ -48,28 +53,71 @@ def _can_supply(graph: GraphData, need: Need) -> bool:
     return on_edges and (time is None or any(one.has_anywhere(time) for one in sets))
 
 
-def write_prepared(graph: GraphData, needs: Sequence[Need], arrays: ArrayWriter) -> list[Record]:
+def held_still(live: GraphData, needs: Sequence[Need]) -> GraphData:
+    """Return the graph as it is now, with its own copy of the columns that tables are made from.
+
+    So whatever another thread does during a save, the stored tables agree with those columns.
+    """
+    graph = GraphData(live.snapshot, live.node_features.copy(), live.edge_features.copy())
+    names = {name for need in needs for name in need.names} - {None}
+    for features in graph.node_features, graph.edge_features:
+        for name, feature in features.frozen().items():
+            if name in names:
+                columns = feature.own_columns(features.num_types)
+                copies = {t: _copied(column) for t, column in columns.items()}
+                features.replace(name, Feature(copies, feature.shared))
+    return graph
+
+
+def _copied(column: Column) -> Column:
+    values = column.load()
+    if math.prod(values.shape[1:]) != 1:  # no table is made from wider rows
+        return column
+    if is_tensor(values):
+        return Column(lasting_copy(values), column.is_changed)
+    with device_of(values).activate():
+        return Column(values.copy(), column.is_changed)
+
+
+def write_prepared(
+    graph: GraphData, live: GraphData, needs: Sequence[Need], arrays: ArrayWriter
+) -> list[Record]:
+    """Write the tables of `graph`, which is `live` held still."""
     with graph.device.activate():
         return [
-            _write(graph, need, partial(_named, arrays, f"prepared-{n}"))
+            _write(graph, live, need, partial(_named, arrays, f"prepared-{n}"))
             for n, need in enumerate(needs)
         ]
+
+
+@contextmanager
+def _same_values(live: GraphData, values: EdgeValues | None) -> Iterator[EdgeValues | None]:
+    """Give the live graph's values where they equal these, since their tables may be built."""
+    for theirs in followed_values(live):
+        if values is not None and theirs.names == values.names:
+            with theirs.lock.reading():
+                pairs = zip(theirs.columns, values.columns, strict=True)
+                if all(np.array_equal(a, b) for a, b in pairs if a is not None and b is not None):
+                    yield theirs
+                    return
+    yield values
 
 
 def _named(arrays: ArrayWriter, prefix: str, name: str, array: Array) -> Record:
     return arrays.write(f"{prefix}-{name}", array)
 
 
-def _write(graph: GraphData, need: Need, write: Callable[[str, Array], Record]) -> Record:
+def _write(
+    graph: GraphData, live: GraphData, need: Need, write: Callable[[str, Array], Record]
+) -> Record:
     backend = compiled_backend(graph.snapshot)
     record: Record = {"names": list(need.names), "direction": need.direction}
     source = None
     if need.names != NO_NAMES:
-        source = value_table(graph, need.names, need.direction, recheck=True)
-    values = source.values if source else None
-    if values is None and not need.extras:
+        source = value_table(graph, need.names, need.direction)
+    if source is None and not need.extras:
         return record | {"extras": {}}
-    with backend.reading(values):
+    with _same_values(live, source.values if source else None) as values:
         table = backend.table(need.direction, values)
         build = {"positions": backend.positions, "repeats": backend.repeats}
         record["extras"] = {
@@ -114,15 +162,18 @@ def _read_values(
     wanted = {"eligible": prob or mask, "weights": prob, "times": time, "mask": mask, "alias": prob}
     edges = snapshot.num_edges
     by_edge = [
-        arrays.read(record["by_edge"][n], edges, kind).reshape(edges) if wanted[n] else None
+        arrays.read(record["by_edge"][n], edges, kind, editable=True).reshape(edges)
+        if wanted[n]
+        else None
         for n, kind in _BY_EDGE.items()
     ]
     by_entry = [
-        arrays.read_ids(record["by_entry"][n], edges) if wanted[n] else None for n in _BY_ENTRY
+        arrays.read_ids(record["by_entry"][n], edges, editable=True) if wanted[n] else None
+        for n in _BY_ENTRY
     ]
     entries, stops = (
-        arrays.read_ids(record["by_entry"]["entries"], edges, 2),
-        arrays.read_ids(record["run_stops"], None),
+        arrays.read_ids(record["by_entry"]["entries"], edges, 2, editable=True),
+        arrays.read_ids(record["run_stops"], None, editable=True),
     )
     is_wide = all(x is None or x.itemsize == 8 for x in (*by_edge[1:3], *by_entry))
     if not (

@@ -1,0 +1,115 @@
+"""Remove nodes with their edges: `Graph.remove` by key, and DGL's `remove_nodes` by position."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core import grouping
+from ..core.arguments import one_of
+from ..core.devices import Array, to_host
+from ..core.errors import InvalidTypeError, InvalidValueError, listing
+from ..core.grouping import rows_in_groups, spread
+from ..core.schema import TypeName
+from ..engine.batch import Nodes
+from ..engine.snapshot import Snapshot
+from ..graphs.contents import GraphData
+from ..graphs.features.sets import Selection
+from ..graphs.labels.lookup import NodeLabels
+
+
+def require_removable(graph: GraphData) -> None:
+    graph.require_whole("Removing nodes", "Remove them from its store, and partition that.")
+
+
+def without_keys(
+    graph: GraphData, keys: Mapping[TypeName, ArrayLike] | ArrayLike, dependents: str
+) -> GraphData:
+    require_removable(graph)
+    if not isinstance(keys, Mapping):
+        if len(graph.schema.node_types) != 1:
+            raise InvalidTypeError(
+                "There are several node types, so give the keys as a dict by type: "
+                f"{listing(graph.schema.node_types)}."
+            )
+        keys = {graph.schema.node_types[0]: keys}
+    types = map(graph.schema.node_type, keys)
+    rows = {t: graph.locate(t, own) for t, own in zip(types, keys.values(), strict=True)}
+    return without_rows(graph, rows, dependents)
+
+
+def without_rows(graph: GraphData, rows: Mapping[int, Array], dependents: str) -> GraphData:
+    """Remove `rows`, and do with the rows whose own keys repeat theirs as `dependents` says."""
+    if one_of(dependents, "dependents", ("error", "remove", "keep")) != "keep":
+        rows = _with_dependents(graph, rows, refuse=dependents == "error")
+    return without_nodes(graph, rows, store_nid=True, store_eid=False)
+
+
+def _with_dependents(graph: GraphData, rows: Mapping[int, Array], refuse: bool) -> dict[int, Array]:
+    schema, links = graph.schema, list(_links_in_keys(graph))
+    found, unfollowed = dict(rows), list(rows)
+    while unfollowed:
+        target = unfollowed.pop()
+        for link in (link for link in links if schema.destination_types[link] == target):
+            table, (own, linked) = schema.source_types[link], map(to_host, graph.ends_of(link))
+            known = found.get(table, own[:0])
+            if not len(more := np.setdiff1d(own[np.isin(linked, found[target])], known)):
+                continue
+            if refuse:
+                name, column, _ = schema.triples[link]
+                raise InvalidValueError(
+                    f"The key of {name!r} includes its link {column!r}, so {len(more):,} of its "
+                    'rows would still hold a removed key. Pass dependents="remove" (--dependents '
+                    'remove) to remove them too, or dependents="keep".'
+                )
+            found[table] = np.concatenate([known, more])
+            unfollowed.append(table)
+    return found
+
+
+def _links_in_keys(graph: GraphData) -> Iterator[int]:
+    """Yield the edge type of each link whose columns are all part of its own table's key."""
+    recipe = graph.snapshot.naming.recipe
+    for name, roles in recipe.options["tables"] if recipe and recipe.kind == "tables" else ():
+        for columns, target in roles["links"]:
+            if set(columns) <= set(roles["key"]):
+                yield graph.schema.edge_type((name, "_".join(map(str, columns)), target))
+
+
+def without_nodes(
+    graph: GraphData, rows: Mapping[int, Array], store_nid: bool, store_eid: bool
+) -> GraphData:
+    """Remove the positions `rows`, by node type. The other nodes and edges keep their order."""
+    old, device, xp = graph.snapshot, graph.device, graph.device.xp
+    is_kept = np.ones(old.num_nodes, bool)
+    for node_type, positions in rows.items():
+        is_kept[old.node_offsets[node_type] + positions] = False
+    nodes, node_offsets = _by_type(np.flatnonzero(is_kept), old.node_offsets)
+    new_positions = np.full(old.num_nodes, -1, grouping.index_dtype(len(nodes)))
+    new_positions[is_kept] = rows_in_groups(node_offsets, np)
+    with device.building():
+        renumbered = device.put(new_positions)
+        sources, destinations = (
+            renumbered[ids + spread(old.node_offsets[types], old.edge_offsets, old.num_edges, xp)]
+            for ids, types in zip(old.ends("out"), old.schema.ends("out"), strict=True)
+        )
+        kept = xp.flatnonzero((sources >= 0) & (destinations >= 0))
+        ends = sources[kept], destinations[kept]
+        edges, edge_offsets = _by_type(to_host(kept), old.edge_offsets)
+        node_ids, edge_ids = device.put(nodes), device.put(edges)
+    # The labels are taken now, since a lazy selection would keep the removed ones alive.
+    labels = graph.labels and NodeLabels(graph.labels.select(Nodes(nodes, node_offsets)).by_type)
+    naming, mirrors = old.naming._replace(labels=labels), graph.mirrors.among(edges, edge_offsets)
+    result = GraphData(
+        Snapshot(old.schema, node_offsets, edge_offsets, ends, device, naming),
+        Selection(graph.node_features, node_ids, node_offsets, device, store_nid),
+        Selection(graph.edge_features, edge_ids, edge_offsets, device, store_eid, mirrors=mirrors),
+    )
+    result.prepared = graph.prepared
+    return result
+
+
+def _by_type(global_ids: Array, bases: Array) -> tuple[Array, Array]:
+    """Return sorted global ids as ids within their types, and the offsets of those types."""
+    offsets = np.searchsorted(global_ids, bases)
+    return global_ids - spread(bases[:-1], offsets, len(global_ids), np), offsets
