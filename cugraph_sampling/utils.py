@@ -17,7 +17,7 @@ def expand_as_pair(input_: Any, g: Any = None) -> Any:
     return input_, input_[: g.num_dst_nodes()]
 
 
-def apply_each(data: Any, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def apply_each(data: Any, fn: Callable[..., Any], *args: object, **kwargs: object) -> Any:
     """Call `fn` on each value of a dict, on each item of a list, or else on `data` itself."""
     if isinstance(data, Mapping):
         return {key: fn(value, *args, **kwargs) for key, value in data.items()}

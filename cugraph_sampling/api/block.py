@@ -99,7 +99,7 @@ class Block(TypedEdges):
             device, picks, data.source_features, data.destination_features, edges
         )
 
-    def to(self, device: DeviceLike, **kwargs: Any) -> "Block":
+    def to(self, device: DeviceLike, **kwargs: object) -> "Block":
         """This block on "cpu" or "cuda". Features not yet gathered arrive there on access."""
         data, target = self._data, device_named(device)
         if target == data.device:

@@ -1,7 +1,6 @@
 """The functions that build a `Graph` from arrays, from a data frame or from a database's tables."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
 
 from ..core.aliases import ByType, DeviceLike, Frame
 from ..core.arguments import whole_number
@@ -36,7 +35,7 @@ from .graph import Graph
 
 
 def heterograph(
-    data_dict: Mapping[Any, Any],
+    data_dict: ByType[object],
     num_nodes_dict: ByType[int] | None = None,
     idtype: object = None,
     device: DeviceLike | None = None,
@@ -174,7 +173,7 @@ def from_edgelist(
 
 
 def from_tables(
-    tables: Mapping[Any, Table], dangling: str = "error", *, device: DeviceLike | None = None
+    tables: ByType[Table], dangling: str = "error", *, device: DeviceLike | None = None
 ) -> Graph:
     """Build a graph with a node for each row of each `Table`, and two edges for each link.
 

@@ -155,7 +155,7 @@ class Graph(TypedEdges):
         """As the function `add_edges`, but in place, as in DGL. Earlier results are kept."""
         self._data = data_of(add_edges(self, u, v, data, etype))
 
-    def to(self, device: DeviceLike, **kwargs: Any) -> "Graph":
+    def to(self, device: DeviceLike, **kwargs: object) -> "Graph":
         """This graph and its features on "cpu" or "cuda". A memory-mapped feature stays put."""
         target = device_named(device)
         return self._copy() if target == self._data.device else Graph(on_device(self._data, target))
@@ -182,7 +182,7 @@ class Graph(TypedEdges):
         """
         save(self._data, path, None if prepare is None else needs_of(prepare), overwrite)
 
-    def append(self, data: object, nodes: object = None, **options: Any) -> "Graph":
+    def append(self, data: object, nodes: object = None, **options: object) -> "Graph":
         """A new graph with more of what this one was built from, which stays as it is.
 
         `data` is a dict of new rows by table; a frame or files of edges, whose new nodes `nodes`
@@ -447,9 +447,9 @@ def sample_neighbors(
     output_device: DeviceLike | None = None,
     mask: str | None = None,
     time: str | None = None,
-    seed_time: Any = None,
+    seed_time: object = None,
     strict: bool = False,
-    window: Any = None,
+    window: object = None,
     temporal_strategy: str = "uniform",
     random_state: int | None = None,
     backend: str | None = None,

@@ -1,7 +1,6 @@
 """DGL's functions of graphs and blocks that are not also methods of `Graph`."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from ..engine.hops import relabel_columns
 from ..engine.plan import backend_for
 from ..engine.seeds import parse_nodes
 from ..engine.snapshot import Naming
-from ..graphs.features.sets import regrouped
+from ..graphs.features.sets import FeatureSet, regrouped
 from ..graphs.features.tensors import torch
 from ..graphs.ops.derived import (
     compacted,
@@ -35,7 +34,7 @@ def block_to_graph(block: Block) -> Graph:
     """A graph in which each node type stands twice, with "_src" and "_dst" after its name."""
     if not isinstance(block, Block):
         raise InvalidTypeError(f"Expected a Block, not a {type(block).__name__}.")
-    data, nodes = contents_of(block), dict[str, Any]()
+    data, nodes = contents_of(block), dict[str, tuple[FeatureSet, int]]()
     sides = zip(("src", "dst"), (block.srctypes, block.dsttypes), data.feature_sets, strict=False)
     for side, names, features in sides:
         nodes |= {f"{name}_{side}": (features, data.schema.node_type(name)) for name in names}

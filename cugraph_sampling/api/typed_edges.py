@@ -251,11 +251,11 @@ class TypedEdges:
         """The edges out of the nodes `u`, in the forms of `in_edges`."""
         return queries.edges_at(self._data, 0, u, form, etype)
 
-    def predecessors(self, v: IdsLike, etype: EdgeType | None = None) -> Any:
+    def predecessors(self, v: IdsLike, etype: EdgeType | None = None) -> Tensor:
         """The source of each edge into the node `v`."""
         return self.in_edges(v, etype=etype)[0]
 
-    def successors(self, v: IdsLike, etype: EdgeType | None = None) -> Any:
+    def successors(self, v: IdsLike, etype: EdgeType | None = None) -> Tensor:
         """The destination of each edge out of the node `v`."""
         return self.out_edges(v, etype=etype)[1]
 

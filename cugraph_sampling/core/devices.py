@@ -45,7 +45,9 @@ class Device:
     def activate(self) -> contextlib.AbstractContextManager[object]:
         return NOTHING
 
-    def allocating(self, allocate: Callable[[int], Any]) -> contextlib.AbstractContextManager[None]:
+    def allocating(
+        self, allocate: Callable[[int], object]
+    ) -> contextlib.AbstractContextManager[None]:
         """The context in which `allocate` gives this thread its device memory."""
         return NOTHING
 
@@ -118,7 +120,7 @@ class Gpu(Device):
             yield
 
     @contextlib.contextmanager
-    def allocating(self, allocate: Callable[[int], Any]) -> Iterator[None]:
+    def allocating(self, allocate: Callable[[int], object]) -> Iterator[None]:
         outer, _thread.has_allocator = _thread.has_allocator, True
         try:
             with self.xp.cuda.using_allocator(allocate):
@@ -145,7 +147,7 @@ class Gpu(Device):
                 ):  # or it would stay out of torch's reach
                     memory_pool().free_all_blocks()
 
-    def _for_building(self, size: int) -> Any:
+    def _for_building(self, size: int) -> object:
         """Large arrays pass the pool by.
 
         A pool frees only whole blocks, so a table cut from a sort's block would strand the rest.

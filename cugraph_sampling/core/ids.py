@@ -72,7 +72,7 @@ def as_array(values: Any) -> Array:
     return np.fromiter(items, object, len(items))  # NumPy would turn [1, "a"] into text
 
 
-def as_vector(values: Any, what: str) -> Array:
+def as_vector(values: object, what: str) -> Array:
     array = as_array(values)
     if array.ndim > 1:
         raise InvalidValueError(f"{what} must be one-dimensional, but the shape is {array.shape}.")
@@ -85,7 +85,7 @@ def is_whole(value: object) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
-def checked_ids(values: Any, count: int | None, what: str) -> Array:
+def checked_ids(values: object, count: int | None, what: str) -> Array:
     """Integers in [0, count), where they lie. `what` reads as in "seed of type 'user'"."""
     array = as_vector(values, f"The {what} ids")
     if not len(array):
@@ -146,12 +146,12 @@ def plain_ids(values: Any, count: int) -> Array | None:
     return ids if largest < count else None
 
 
-def host_ids(values: Any, count: int | None, what: str) -> Array:
+def host_ids(values: object, count: int | None, what: str) -> Array:
     """A private int64 copy on the host."""
     return checked_ids(HOST.put(as_array(values)), count, what).astype(np.int64)
 
 
-def selected_ids(values: Any, count: int | None, what: str) -> Array:
+def selected_ids(values: object, count: int | None, what: str) -> Array:
     """As `host_ids`, and a mask gives the ids that it selects."""
     array = to_host(as_vector(values, f"The {what} ids"))
     if array.dtype != bool:

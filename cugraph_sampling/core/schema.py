@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -89,7 +89,7 @@ class Schema:
     def _only(self) -> dict[int, tuple["Schema", list[int]]]:
         return {}
 
-    def node_type(self, name: Any) -> int:
+    def node_type(self, name: object) -> int:
         if name is None:
             return _only("node type", self.node_types)
         try:
@@ -97,7 +97,7 @@ class Schema:
         except (KeyError, TypeError):
             raise unknown_name("node type", name, self.node_types) from None
 
-    def edge_type(self, name: Any) -> int:
+    def edge_type(self, name: object) -> int:
         if name is None:
             return _only("edge type", self.triples)
         try:
@@ -115,12 +115,12 @@ class Schema:
         return tuple(triple[1] for triple in self.triples)
 
     @cached_property
-    def _nodes(self) -> dict[TypeName, int]:
+    def _nodes(self) -> dict[object, int]:
         return {name: index for index, name in enumerate(self.node_types)}
 
     @cached_property
-    def _edges(self) -> dict[EdgeType, list[int]]:
-        found: dict[EdgeType, list[int]] = {}
+    def _edges(self) -> dict[object, list[int]]:
+        found: dict[object, list[int]] = {}
         for index, triple in enumerate(self.triples):
             found[triple] = [index]
             found.setdefault(triple[1], []).append(index)

@@ -16,7 +16,7 @@ TIMELESS = -(2**63)  # the key of an edge whose type has no times; it always cou
 _LOWEST, _HIGHEST = TIMELESS + 1, 2**63 - 1
 
 
-def read_times(values: Any, what: str) -> Array:
+def read_times(values: object, what: str) -> Array:
     """int64, float64 or datetime64 values on the host, none of them missing."""
     array = to_host(as_vector(values, what))
     if array.dtype == object:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from ..api.typed_edges import TypedEdges, contents_of
-from ..core.aliases import DeviceLike
+from ..core.aliases import ByType, DeviceLike, T
 from ..core.errors import unknown_name
 from ..core.ids import as_array
 from ..graphs.contents import Contents, GraphData
@@ -12,12 +12,12 @@ from ..graphs.features.columns import View
 from ..graphs.features.sets import NID, FeatureSet, LazyFeature
 
 
-def delivered(result: Any, graph: GraphData, device: DeviceLike | None) -> Any:
+def delivered(result: T, graph: GraphData, device: DeviceLike | None) -> T:
     """Return `result` on `device`, if one is given, with its marked features gathered."""
     if device is None and graph.gathers_once_moved:
         return result  # the loader gathers, or rows cached on the GPU would go there by the host
     result = result if device is None else on_device(result, device)
-    pending = [result]
+    pending: list[object] = [result]
     while pending:
         if isinstance(part := pending.pop(), TypedEdges):
             own = contents_of(part)
@@ -45,7 +45,7 @@ def on_device(value: Any, device: DeviceLike | None) -> Any:
     return value
 
 
-FeatureNames = Iterable[Hashable] | Mapping[Any, Iterable[Hashable]] | None
+FeatureNames = Iterable[Hashable] | ByType[Iterable[Hashable]] | None
 
 
 def set_src_lazy_features(g: TypedEdges, feature_names: FeatureNames) -> None:
@@ -68,10 +68,10 @@ def set_edge_lazy_features(g: TypedEdges, feature_names: FeatureNames) -> None:
     _mark(contents_of(g).edge_features, contents_of(g).schema.edge_type, feature_names)
 
 
-def _mark(features: FeatureSet, index: Callable[[Any], int], names: FeatureNames) -> None:
+def _mark(features: FeatureSet, index: Callable[[Hashable], int], names: FeatureNames) -> None:
     if names is None or (type(names) is list and not names):
         return
-    by_group: dict[int | None, Any] = (
+    by_group: dict[int | None, Iterable[Hashable]] = (
         {index(key): part for key, part in names.items()}
         if isinstance(names, Mapping)
         else {None: names}

@@ -1,6 +1,6 @@
 """Multi-hop neighbor sampling into blocks, with DGL's names and meanings."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, cast
 
@@ -141,7 +141,7 @@ def as_minibatch(
     )
 
 
-def in_form_of(seeds: Any, by_type: Sequence[Any], index: Callable[[Any], int]) -> Any:
+def in_form_of(seeds: object, by_type: Sequence[object], index: Callable[[Hashable], int]) -> Any:
     """Return a dict with the keys of `seeds` if they are a dict, and else the one type's part."""
     if type(seeds) is dict or isinstance(seeds, Mapping):
         return dict(zip(seeds, map(by_type.__getitem__, map(index, seeds)), strict=True))

@@ -8,6 +8,7 @@ from typing import Any, NoReturn, cast
 import numpy as np
 
 from ..api.graph import Graph
+from ..core.aliases import DeviceLike
 from ..core.devices import HOST, Array, device_named
 from ..core.errors import InvalidValueError, RankError
 from ..core.settable import options_of
@@ -98,7 +99,7 @@ class PartitionedGraph(Graph):
     def __reduce__(self) -> NoReturn:
         raise needs_whole_graph("Pickling or copying")
 
-    def to(self, device: Any, **kwargs: Any) -> Graph:
+    def to(self, device: DeviceLike, **kwargs: object) -> Graph:
         if device_named(device).is_cuda:
             raise InvalidValueError(
                 "A partitioned graph stays on the host. Pass backend='cuda' to the sampler to draw "
@@ -134,7 +135,7 @@ class PartitionedData(GraphData):
     def require_whole(self, what: str, remedy: str) -> NoReturn:
         raise needs_whole_graph(what, remedy)
 
-    def for_loader(self, sampler: Any) -> GraphData:
+    def for_loader(self, sampler: object) -> GraphData:
         with self.batch(sampler):
             twin = object.__new__(PartitionedData)
         vars(twin).update(vars(self), _channel=Channel(self._channel.answer))
@@ -144,7 +145,7 @@ class PartitionedData(GraphData):
         return self._channel.epoch()
 
     @contextlib.contextmanager
-    def batch(self, sampler: Any) -> Iterator[None]:
+    def batch(self, sampler: object) -> Iterator[None]:
         with self._channel.batch():
             self._prepare(sampler)
             yield
@@ -153,7 +154,7 @@ class PartitionedData(GraphData):
     def is_in_batch(self) -> bool:  # type: ignore[override]
         return self._ranks.in_batch
 
-    def _prepare(self, sampler: Any) -> None:
+    def _prepare(self, sampler: object) -> None:
         """Refuse what cannot work, and fetch node times before any rank needs them to answer."""
         if isinstance(sampler, SAINTSampler | ClusterGCNSampler):
             raise needs_whole_graph(type(sampler).__name__)
@@ -237,6 +238,6 @@ def _forget(local: GraphData, watches: dict[tuple[str, Hashable], Watch], name: 
         features.replace(name, None)
 
 
-def _reads_all_edges(negative_sampler: Any) -> bool:
+def _reads_all_edges(negative_sampler: object) -> bool:
     filters = isinstance(negative_sampler, Uniform) and negative_sampler.filter_true
     return filters or isinstance(negative_sampler, DegreeWeighted | GlobalUniform)

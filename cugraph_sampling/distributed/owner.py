@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..engine.fanout import HopFanout
 from ..engine.plan import compiled_backend, exact_backend
 from ..engine.rules import EdgeValues, Frontier, Hop, Names, Rule
 from ..engine.sources import EdgeSource, PrebuiltTable
-from ..graphs.features.tensors import torch
+from ..graphs.features.tensors import Values, torch
 from ..io.parts.reading import Part
 from ..io.store.arrays import pieces_of
 from .messages import Message
@@ -142,7 +142,7 @@ def _whole_ids(part: Part) -> Array:
     return grouping.to_global(part.edge_ids, part.graph.snapshot.edge_offsets, bases, np)
 
 
-def _values(values: Any) -> Message:
+def _values(values: Values) -> Message:
     if is_tensor(values):
         name = str(values.dtype).removeprefix("torch.")
         bits = values.view(getattr(torch(), f"int{8 * values.element_size()}"))

@@ -104,13 +104,13 @@ class RemoteEnds:
     def __len__(self) -> int:
         return len(self.span)
 
-    def __getitem__(self, ids: Any) -> Any:
+    def __getitem__(self, ids: Array | slice) -> "Values | RemoteEnds":
         if isinstance(ids, slice):
             return replace(self, span=self.span[ids])
         found = self.ranks.edge_rows({"ask": "ends", "end": self.end}, ids + self.span.start)
         return self.__array__() if found is None else found
 
-    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def __array__(self, *args: object, **kwargs: object) -> NoReturn:
         raise needs_whole_graph("Reading the edge list or the degrees")
 
     astype = __array__

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.aliases import ByType
 from ..core.arguments import number_up_to, whole_number
 from ..core.devices import Array
 from ..core.errors import InvalidTypeError, InvalidValueError, TooLargeError, listing
@@ -39,7 +40,7 @@ class Fanout:
     mapping = Fixed[object]()
     default = Fixed[object]()
 
-    def __init__(self, mapping: Mapping[Any, int], default: int | None = None) -> None:
+    def __init__(self, mapping: ByType[int], default: int | None = None) -> None:
         if not isinstance(mapping, Mapping):
             raise InvalidTypeError(f"Fanout takes a dict by edge type, not {mapping!r}.")
         self._named = {name: _count(k, f"The fanout of {name!r}") for name, k in mapping.items()}
@@ -105,7 +106,7 @@ def _count(value: object, name: str) -> int:
 AnyFanout = int | Fanout | tuple[int, ...]  # the last has a count for each edge type, in order
 
 
-FanoutLike = int | float | Fanout | Mapping[Any, int] | Iterable[int]
+FanoutLike = int | float | Fanout | ByType[int] | Iterable[int]
 
 
 def parse_fanout(value: Any) -> AnyFanout:
@@ -133,7 +134,7 @@ def _fanout_of(mapping: Mapping[object, int]) -> Fanout:
     return fanout
 
 
-def parse_fanouts(values: Any, name: str) -> tuple[AnyFanout, ...]:
+def parse_fanouts(values: object, name: str) -> tuple[AnyFanout, ...]:
     """One fanout per hop."""
     if isinstance(values, Mapping | str) or not isinstance(values, Iterable):
         raise InvalidTypeError(

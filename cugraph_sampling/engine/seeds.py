@@ -20,7 +20,7 @@ class Seeds:
     repeats: bool
 
 
-def by_node_type(schema: Schema, values: Any) -> dict[int, Any]:
+def by_node_type(schema: Schema, values: object) -> dict[int, Any]:
     if type(values) is dict or isinstance(values, Mapping):
         return dict(zip(map(schema.node_type, values), values.values(), strict=True))
     if len(schema.node_types) != 1:
@@ -49,8 +49,8 @@ def of_type(noun: str, name: object) -> str:
 
 def parse_seeds(
     snapshot: Snapshot,
-    values: Any,
-    locate: Callable[[int, Any], Array] | None = None,
+    values: object,
+    locate: Callable[[int, object], Array] | None = None,
     *,
     may_stay: bool = False,
 ) -> Seeds:
@@ -81,17 +81,17 @@ def parse_seeds(
     return Seeds(Nodes(*flatten(parts, len(names))), repeats)
 
 
-def parse_nodes(snapshot: Snapshot, values: Any) -> Seeds:
+def parse_nodes(snapshot: Snapshot, values: object) -> Seeds:
     """Positions or masks."""
 
-    def select(node_type: int, part: Any) -> Array:
+    def select(node_type: int, part: object) -> Array:
         what = of_type("node", snapshot.schema.node_types[node_type])
         return selected_ids(part, snapshot.count_nodes(node_type), what)
 
     return parse_seeds(snapshot, values, select)
 
 
-def edges_by_type(snapshot: Snapshot, values: Any) -> dict[int, Array]:
+def edges_by_type(snapshot: Snapshot, values: object) -> dict[int, Array]:
     """Edge ids or masks, or a dict of them by type, as checked ids on the host."""
     schema, parts = snapshot.schema, dict[int, Array]()
     if not isinstance(values, Mapping) and len(schema.triples) != 1:
@@ -109,11 +109,11 @@ def edges_by_type(snapshot: Snapshot, values: Any) -> dict[int, Array]:
     return parts
 
 
-def parse_edges(snapshot: Snapshot, values: Any) -> tuple[Array, Array]:
+def parse_edges(snapshot: Snapshot, values: object) -> tuple[Array, Array]:
     return flatten(edges_by_type(snapshot, values), len(snapshot.schema.triples))
 
 
-def _is_on_gpu(values: Any) -> bool:
+def _is_on_gpu(values: object) -> bool:
     return is_cupy(values) or (is_tensor(values) and bool(values.is_cuda))
 
 

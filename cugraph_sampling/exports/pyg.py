@@ -26,10 +26,10 @@ class PygTypes:
     """The types as PyG knows them, which is by text alone."""
 
     def __init__(self, schema: Schema) -> None:
-        self.nodes: list[Any] = list(map(str, schema.node_types))
-        self.edges: list[Any] = [tuple(map(str, triple)) for triple in schema.triples]
+        self.nodes: list[Hashable] = list(map(str, schema.node_types))
+        self.edges: list[tuple[str, ...]] = [tuple(map(str, triple)) for triple in schema.triples]
         own = *schema.node_types, *schema.triples
-        self.ours: dict[Any, Any] = dict(zip(self.nodes + self.edges, own, strict=True))
+        self.ours: dict[Hashable, Any] = dict(zip([*self.nodes, *self.edges], own, strict=True))
         if len(self.ours) < len(own):
             raise InvalidValueError(
                 "Two types differ only as text and integer. Rename one for PyG."
@@ -40,12 +40,12 @@ class PygTypes:
             return given
         return {self.ours.get(name, name): part for name, part in given.items()}
 
-    def node_type(self, name: Any) -> str:
+    def node_type(self, name: object) -> str:
         if str(name) not in self.nodes:
             raise unknown_name("node type", name, self.nodes)
         return str(name)
 
-    def edge_type(self, name: Any, may_be_new: bool = False) -> Any:
+    def edge_type(self, name: object, may_be_new: bool = False) -> Any:
         """Return the triple for a triple, a name, or as in PyG a pair of node types."""
         parts = tuple(map(str, name if isinstance(name, tuple | list) else [name]))
         if parts in self.ours:

@@ -15,6 +15,7 @@ from ..core.grouping import counts_of
 from ..core.schema import Schema
 from ..core.sharing import Cache, cached_in
 from ..engine.batch import Picks
+from ..engine.rules import Names
 from ..engine.seeds import of_type
 from ..engine.snapshot import Snapshot
 from .features.mirrors import Mirrors
@@ -139,7 +140,7 @@ class GraphData(Contents):
         self.cache = Cache()
         nodes.on_delete = edges.on_delete = partial(_free_tables, self.tables, self.plans)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return GraphData, (self.snapshot, self.node_features, self.edge_features)
 
     def copy(self) -> "GraphData":
@@ -201,16 +202,16 @@ class GraphData(Contents):
     def require_whole(self, what: str, remedy: str) -> None:
         """Refuse `what` unless all edges lie in this process."""
 
-    def for_loader(self, sampler: Any) -> "GraphData":
+    def for_loader(self, sampler: object) -> "GraphData":
         return self
 
     def epoch(self) -> contextlib.AbstractContextManager[object]:
         return NOTHING
 
-    def batch(self, sampler: Any) -> contextlib.AbstractContextManager[object]:
+    def batch(self, sampler: object) -> contextlib.AbstractContextManager[object]:
         return NOTHING
 
-    def local_edges(self, names: Any) -> "GraphData":
+    def local_edges(self, names: Names) -> "GraphData":
         """Return the graph of the edges in this process, with the features `names`."""
         return self
 

@@ -46,7 +46,7 @@ def append(graph: GraphData, data: Any, nodes: Any = None, **options: Any) -> Gr
     return grown(graph, new, recipe)
 
 
-def _require_known(options: Mapping[str, Any], known: tuple[str, ...]) -> None:
+def _require_known(options: Mapping[str, object], known: tuple[str, ...]) -> None:
     for name in options.keys() - known:
         raise unknown_name("option for this graph's append", name, known)
 

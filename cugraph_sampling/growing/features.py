@@ -34,8 +34,8 @@ class Filling(NamedTuple):
 
 def extended(
     old: FeatureSet,
-    old_types: Sequence[Any],
-    types: Sequence[Any],
+    old_types: Sequence[Hashable],
+    types: Sequence[Hashable],
     offsets: Array,
     columns: Mapping[Any, Mapping[Hashable, Any]],
     filling: Filling,

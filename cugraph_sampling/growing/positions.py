@@ -78,7 +78,7 @@ def _triple(graph: GraphData, etype: EdgeType | None) -> Triple:
     return graph.schema.triples[graph.schema.edge_type(etype)]
 
 
-def _columns(data: object) -> Mapping[Hashable, Any]:
+def _columns(data: object) -> Mapping[Hashable, object]:
     if not isinstance(data, Mapping | None):
         raise InvalidTypeError(f"Give the features as a dict by name, not {data!r:.60}.")
     return data or {}

@@ -2,7 +2,7 @@
 
 import datetime
 import numbers
-from collections.abc import Collection, Iterable, Sequence, Sized
+from collections.abc import Collection, Hashable, Iterable, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -152,7 +152,7 @@ class _Place(NamedTuple):
     """One type's attributes in PyG, and the features that they become."""
 
     noun: str
-    type: Any
+    type: Hashable
     store: Any
     features: Any
     rows: int

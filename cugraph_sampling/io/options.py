@@ -52,7 +52,7 @@ class GraphOptions:
 
     paths: list[Path]
     files: FileOptions
-    nodes: Any
+    nodes: object
     node_file: Path | None
     type_separator: str | None
     add_reverse: bool
@@ -73,7 +73,7 @@ class GraphOptions:
 def graph_options(
     paths: PathName | Iterable[PathName],
     columns: Columns | None = None,
-    nodes: Any = None,
+    nodes: object = None,
     type_separator: str | None = None,
     add_reverse: bool = False,
     undirected: bool = False,

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import compress, pairwise
 from typing import Any, NamedTuple, cast
 
@@ -252,7 +252,7 @@ def _working_type(like: Tensor) -> torch.dtype:
     return (nothing @ nothing).dtype
 
 
-def _changes(names: list[Any]) -> list[int]:
+def _changes(names: Sequence[Hashable]) -> list[int]:
     """Return where each stretch of equal names starts, and where the last one ends."""
     return [n for n, name in enumerate(names) if not n or name != names[n - 1]] + [len(names)]
 
@@ -450,7 +450,7 @@ def source_rows(
     return found
 
 
-def _in_place(features: FeatureSet, name: Any, group: int) -> SourceRows | None:
+def _in_place(features: FeatureSet, name: Hashable, group: int) -> SourceRows | None:
     """Return where an inherited feature's rows lie, if they can be reduced there."""
     origin, links = features.column(name, group).origin()
     values = origin.values

@@ -17,6 +17,7 @@ from ..engine.plan import Plan, Settings
 from ..engine.rules import NO_NAMES, EdgeValues, Names, Rule
 from ..engine.seeds import edges_by_type
 from ..graphs.contents import GraphData
+from ..graphs.features.sets import FeatureSet
 from .edge_values import edge_values, time_features, times_at
 from .windows import parse_window, resolve_windows
 
@@ -90,7 +91,7 @@ def can_share(times: Array) -> bool:
     return is_one
 
 
-def _seed_times(graph: GraphData, name: Hashable, seeds: Nodes, given: Any) -> Array:
+def _seed_times(graph: GraphData, name: Hashable, seeds: Nodes, given: object) -> Array:
     if given is not None:
         return flat_times(given, seeds.offsets, graph.schema.node_type)
     if graph.node_features not in time_features(graph, name):
@@ -105,7 +106,7 @@ def parse_options(
     settings: Settings,
     names: Names = NO_NAMES,
     strict: bool | None = None,
-    window: Any = None,
+    window: object = None,
     temporal_strategy: str = "uniform",
 ) -> Settings:
     """Check what a user gave. The method and `disjoint` follow from the names."""
@@ -137,7 +138,7 @@ def parse_options(
     )
 
 
-def own_times(graph: GraphData, features: Any, name: Hashable, ids: Nodes) -> Array:
+def own_times(graph: GraphData, features: FeatureSet, name: Hashable, ids: Nodes) -> Array:
     """Return the times of nodes or edges that are grouped by type."""
     parts = [
         times_at(graph, features, name, g, ids.ids[ids.offsets[g] : ids.offsets[g + 1]])
@@ -146,7 +147,7 @@ def own_times(graph: GraphData, features: Any, name: Hashable, ids: Nodes) -> Ar
     return _joined([read_times(part, f"The feature {name!r}") for part in parts])
 
 
-def flat_times(given: Any, offsets: Array, group_of: Callable[[Any], int]) -> Array:
+def flat_times(given: Any, offsets: Array, group_of: Callable[[Hashable], int]) -> Array:
     """Read `seed_time`, which is one time, one per id or a dict of either, for ids in groups."""
     sizes = np.diff(offsets)
     groups = np.flatnonzero(sizes).tolist()

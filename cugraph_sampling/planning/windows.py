@@ -17,7 +17,7 @@ from .edge_values import has_times
 class WindowsByType(NamedTuple):
     """A dict of windows, checked and frozen."""
 
-    types: tuple[Any, ...]
+    types: tuple[Hashable, ...]
     spans: tuple[Any, ...]
 
 
@@ -41,7 +41,9 @@ def resolve_windows(
 
 
 @cached_in(attrgetter("cache"))
-def _entries(graph: GraphData, names: tuple[Any, ...], time: Hashable, direction: str) -> Array:
+def _entries(
+    graph: GraphData, names: tuple[Hashable, ...], time: Hashable, direction: str
+) -> Array:
     """Return, per edge type, the name that covers it, or -1. Its own name goes before a node's."""
     schema = graph.schema
     by_node, by_edge = np.full(len(schema.triples), -1), np.full(len(schema.triples), -1)

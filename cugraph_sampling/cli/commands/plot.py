@@ -41,7 +41,7 @@ def save_plot(path: Path, ranked: Ranked, direction: str, fanout: int) -> None:
         note("The plot's font lacks some letters. Choose another with font.family in matplotlibrc.")
 
 
-def _series(ranked: Ranked) -> list[tuple[list[float | None], dict[str, Any]]]:
+def _series(ranked: Ranked) -> list[tuple[list[float | None], dict[str, str]]]:
     return [
         ([summary.kept_pooled for _, summary in ranked], {"label": "Pooled", "color": _ORANGE}),
         ([summary.kept_per_type for _, summary in ranked], {"label": "Per type", "color": _BLUE}),

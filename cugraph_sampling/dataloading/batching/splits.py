@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,9 +14,9 @@ from ...core.keys import key_for, word
 
 
 def split(
-    ids_or_count: Any,
+    ids_or_count: object,
     fractions: Sequence[float],
-    stratify: Any = None,
+    stratify: object = None,
     random_state: int | None = None,
 ) -> list[list[int]]:
     """Split ids, or `range(count)`, at random. Each part is a list of plain integers.
@@ -61,7 +60,7 @@ def _sizes(fractions: Sequence[float], count: int) -> list[int]:
     )
 
 
-def class_codes(labels: Any) -> Array:
+def class_codes(labels: object) -> Array:
     """Labels of any kind as integers from 0. A single column counts as a vector."""
     import pandas as pd
 

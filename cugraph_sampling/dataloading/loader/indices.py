@@ -1,7 +1,7 @@
 """A loader's ids, of one type or several, as one list that batches are positions into."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,13 @@ from ...graphs.features.tensors import to_tensor
 from ...planning.options import flat_times
 
 # Takes a type's name and what the user gave for it. Gives checked ids, or pairs of nodes as rows.
-ReadIds = Callable[[Any, object], Array]
+ReadIds = Callable[[Hashable, object], Array]
 
 
 class Indices:
     """The ids of all types end to end, with their times."""
 
-    def __init__(self, given: Any, read: ReadIds, seed_time: object) -> None:
+    def __init__(self, given: object, read: ReadIds, seed_time: object) -> None:
         self._types = list(given) if isinstance(given, Mapping) else None
         parts = list(given.items()) if isinstance(given, Mapping) else [(None, given)]
         checked = [read(name, ids) for name, ids in parts]

@@ -269,7 +269,7 @@ def _reader(sampler: object, graph: GraphData, indices: object) -> ReadIds:
         what = "seed" if name is None else f"{name!r} seed"
         return selected_ids(given, count_ids(sampler, graph, name), what)
 
-    def pairs(name: Any, given: Any) -> Array:
+    def pairs(name: Hashable, given: object) -> Array:
         return checked_pairs(graph, graph.schema.edge_type(name), given)
 
     return pairs if isinstance(sampler, EdgePredictionSampler) and are_pairs(indices) else ids

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from ...core.errors import InvalidValueError
@@ -58,8 +57,10 @@ def own_share(ddp_seed: int, alike: Mapping[str, object]) -> Share:
     return share
 
 
-def _gathered(dist: ModuleType, value: object, ranks: int) -> list[Any]:
-    values = [None] * ranks
+def _gathered(
+    dist: ModuleType, value: Mapping[str, object], ranks: int
+) -> list[Mapping[str, object]]:
+    values = [value] * ranks
     dist.all_gather_object(values, value, _gloo_group(dist))
     return values
 

@@ -88,7 +88,7 @@ class SideStreams:
             with stream, torch().cuda.stream(in_torch := self._in_torch(stream)):
                 yield in_torch
 
-    def _in_torch(self, stream: Any) -> Any:
+    def _in_torch(self, stream: Any) -> "TorchStream":
         if not stream.ptr:  # ExternalStream would take 0 to ask for a new stream
             return torch().cuda.default_stream(self._gpu.name)
         return torch().cuda.ExternalStream(stream.ptr, self._gpu.name)

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Hashable, Mapping
-from typing import Any
 
 from ...api.graph import Graph, data_of
 from ...core.arguments import one_of, whole_number
@@ -27,7 +26,7 @@ class _View(GraphData):
 class PinnedGraph:
     """Follows the user's graph through assignments of features and `remove_edges`."""
 
-    def __init__(self, g: Graph, device: Device, use_uva: bool, gpu_cache: Any) -> None:
+    def __init__(self, g: Graph, device: Device, use_uva: bool, gpu_cache: object) -> None:
         graph, option = data_of(g), "use_uva" if use_uva else "gpu_cache"
         if not device.is_cuda:
             raise InvalidValueError(f"{option} needs a GPU. Pass device='cuda', or leave it out.")
@@ -42,8 +41,8 @@ class PinnedGraph:
             key: Pins(f"{key[0]} feature {key[1]!r}", device, slots)
             for key, slots in _cache_sizes(graph, gpu_cache or {}).items()
         }
-        self._lock, self._stamp, self._view = threading.Lock(), list[Any](), g
-        self._snapshots: tuple[Any, Any] = None, None
+        self._lock, self._stamp, self._view = threading.Lock(), list[object](), g
+        self._snapshots: tuple[Snapshot, Snapshot] | None = None
         view = data_of(self.current())
         for (noun, name), pins in self._pins.items():
             features = view.node_features if noun == "node" else view.edge_features
@@ -67,8 +66,8 @@ class PinnedGraph:
         for pins in list(self._pins.values()):
             pins.epoch += 1
 
-    def _mapped(self, own: Snapshot) -> Any:
-        if self._snapshots[0] is not own:
+    def _mapped(self, own: Snapshot) -> Snapshot:
+        if not self._snapshots or self._snapshots[0] is not own:
             self._snapshots = own, own.pinned_for(self._device) if self._use_uva else own
         return self._snapshots[1]
 
@@ -87,7 +86,7 @@ class PinnedGraph:
         )
 
 
-def _cache_sizes(graph: GraphData, given: Any) -> dict[tuple[str, Hashable], dict[int, int]]:
+def _cache_sizes(graph: GraphData, given: object) -> dict[tuple[str, Hashable], dict[int, int]]:
     """The rows per type, by "node" or "edge" and name. `(type, name)` overrides `name`."""
     if not isinstance(given, Mapping) or not all(isinstance(x, Mapping) for x in given.values()):
         raise InvalidTypeError(f"{_FORM}, not {given!r:.60}.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...api.graph import Graph, data_of
 from ...core import draws
-from ...core.aliases import DeviceLike, EdgesLike, NodesLike
+from ...core.aliases import ByType, DeviceLike, EdgesLike, NodesLike
 from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
@@ -31,7 +31,7 @@ from ..base import ConfiguredSampler, count_nodes
 from ..delivery import FeatureNames
 from .base import SubgraphSampler, as_positions, edges_among
 
-Budget = int | Mapping[Any, int]  # new nodes in one hop, for every node type or by type
+Budget = int | ByType[int]  # new nodes in one hop, for every node type or by type
 
 
 class _AroundSeeds(ConfiguredSampler, SubgraphSampler, ABC):

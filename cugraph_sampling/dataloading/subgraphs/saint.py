@@ -1,10 +1,10 @@
 """GraphSAINT (Zeng et al., 2020), with its normalization, on typed graphs too."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -182,7 +182,7 @@ def _add_norms(subgraph: GraphData, snapshot: Snapshot, drawn: _Drawn, tally: Ta
 @dataclass(frozen=True)
 class SaintDraw:
     mode: str
-    budget: int | tuple[tuple[Any, int], ...]  # over all types, or by type
+    budget: int | tuple[tuple[Hashable, int], ...]  # over all types, or by type
     length: int
 
     @staticmethod
@@ -251,7 +251,7 @@ class SaintDraw:
         self,
         device: Device,
         offsets: Array,
-        index: Callable[[Any], int],
+        index: Callable[[Hashable], int],
         running: RunningWeights | None,
         key: int,
     ) -> Array:

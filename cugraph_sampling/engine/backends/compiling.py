@@ -19,7 +19,7 @@ class CompileListener(event.Listener):  # type: ignore[misc]
 
     def __init__(self) -> None:
         self.announces = True
-        self._kernel: Any = None
+        self._kernel: object = None
         self._started = self._seconds = 0.0
 
     def on_start(self, compiling: Any) -> None:

@@ -20,7 +20,7 @@ from .columns import Coded, FrameReader, distinct, label_list
 from .numbering import Numbered, type_names
 
 
-def attribute_names(edge_attrs: Sequence[Hashable] | None) -> list[Any]:
+def attribute_names(edge_attrs: Sequence[Hashable] | None) -> list[Hashable]:
     if isinstance(edge_attrs, str):
         return [edge_attrs]
     return [] if edge_attrs is None else list(edge_attrs)

@@ -53,7 +53,7 @@ def type_names(columns: Sequence[LabelList], parse: bool) -> list[list[TypeName]
 def number_nodes(
     ends: Sequence[Coded],
     types: Sequence[Coded],
-    nodes: Any,
+    nodes: object,
     device: Device,
     parse: bool,
     ways_to_type: str = "node_types=, or source_type= and destination_type=,",

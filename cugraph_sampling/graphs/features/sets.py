@@ -29,7 +29,7 @@ class LazyFeature:
     The rows are `id_`, or by default those of `NID` or `EID`.
     """
 
-    def __init__(self, name: Hashable | None = None, id_: Any = None) -> None:
+    def __init__(self, name: Hashable | None = None, id_: object = None) -> None:
         self.name, self.id_ = name, id_
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, MutableMappin
 from functools import partial
 from typing import Any, NamedTuple
 
+from ...core.aliases import Tensor
 from ...core.errors import InvalidTypeError, listing, unknown_name
 from .sets import FeatureSet, LazyFeature
 from .tensors import Values
@@ -41,14 +42,14 @@ class AllTypesData(MutableMapping[Hashable, dict[Hashable, Values]]):
     """The features of several types: each name gives a dict by type."""
 
     def __init__(
-        self, features: FeatureSet, types: Sequence[Hashable], index: Callable[[Any], int]
+        self, features: FeatureSet, types: Sequence[Hashable], index: Callable[[Hashable], int]
     ) -> None:
         self._features, self._types, self._index = features, types, index
 
     def __getitem__(self, name: Hashable) -> dict[Hashable, Values]:
         return {self._types[g]: self._features.read(name, g) for g in self._groups_with(name)}
 
-    def __setitem__(self, name: Hashable, values: Any) -> None:
+    def __setitem__(self, name: Hashable, values: object) -> None:
         if isinstance(values, LazyFeature):
             self._features.mark(name, None, values)
             return
@@ -83,7 +84,7 @@ class AllTypesData(MutableMapping[Hashable, dict[Hashable, Values]]):
 
 
 def data_view(
-    features: FeatureSet, types: Sequence[Hashable], index: Callable[[Any], int]
+    features: FeatureSet, types: Sequence[Hashable], index: Callable[[Hashable], int]
 ) -> MutableMapping[Hashable, Any]:
     return TypeData(features, 0) if len(types) == 1 else AllTypesData(features, types, index)
 
@@ -94,7 +95,7 @@ class TypesView:
     def __init__(
         self,
         features: FeatureSet,
-        index: Callable[[Any], int],
+        index: Callable[[Hashable], int],
         ids: Callable[..., Any] | None = None,
     ) -> None:
         self._features, self._index, self._ids = features, index, ids
@@ -103,10 +104,10 @@ class TypesView:
         everything = type(name) is slice and name == slice(None)
         return _space((TypeData(self._features, self._index(None if everything else name)),))
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         return (self._ids or self._positions)(*args, **kwargs)
 
-    def _positions(self, ntype: Any = None) -> Any:
+    def _positions(self, ntype: Hashable = None) -> Tensor:
         return self._features.rows(self._index(ntype))
 
 

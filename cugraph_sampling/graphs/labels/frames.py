@@ -96,7 +96,7 @@ def _cudf_frame(columns: Mapping[str, Lookup], device: Device) -> Frame:
     cudf = import_extra("cudf", "rapids")
     gpu = device if device.is_cuda else device_named("cuda")
 
-    def series(column: Lookup) -> Any:
+    def series(column: Lookup) -> Array | CugraphSeries:
         words = column.vocabulary
         if words is None or not _is_text(column):
             return gpu.put(column.values(device))

@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -30,7 +29,7 @@ def time_keys(times: Array) -> Array:
     return np.datetime_as_string(times, "auto", "UTC").astype(object)
 
 
-def asked_labels(labels: Any, what: str) -> Array:
+def asked_labels(labels: object, what: str) -> Array:
     """Return a user's labels on the host, with tuples and times as the text that they stand for."""
     if len(getattr(labels, "shape", ())) == 2 and hasattr(labels, "columns"):
         labels = list(map(tuple, to_host(as_array(labels)).tolist()))

@@ -44,7 +44,7 @@ def take(labels: LabelList, positions: Array) -> LabelList:
     return positions.astype(np.int64) if isinstance(labels, range) else labels.take(positions)
 
 
-def item(labels: LabelList, position: int) -> Any:
+def item(labels: LabelList, position: int) -> int | str:
     return as_numpy(take(labels, np.array([position]))).tolist()[0]
 
 

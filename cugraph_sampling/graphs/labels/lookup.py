@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -188,7 +187,7 @@ class NodeLabels:
     ) -> None:
         self._parts, self._is_selection = parts, is_selection
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """A selection is pickled without the labels that it was made from."""
         return NodeLabels, ([Labels(labels.values) for labels in self.by_type],)
 

@@ -2,7 +2,6 @@
 
 import numbers
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from ..contents import GraphData
 from ..features.columns import Column
 from ..features.mirrors import Mirrors
 from ..features.sets import Selection
-from ..features.tensors import copied_ids, torch
+from ..features.tensors import Values, copied_ids, torch
 from .derived import with_edges, with_ends
 from .queries import pair_keys
 
@@ -129,7 +128,7 @@ def _merged(graph: GraphData, edge_type: int) -> tuple[Array, Array, Array]:
     return firsts, pairs, counts_of(pairs, len(firsts), xp)
 
 
-def _summed(values: Any, name: Hashable, pairs: Array, counts: Array, aggregator: str) -> Tensor:
+def _summed(values: Values, name: Hashable, pairs: Array, counts: Array, aggregator: str) -> Tensor:
     if not is_tensor(values):
         raise InvalidTypeError(
             f"The edge feature {name!r} holds {values.dtype}, which has no {aggregator}. "

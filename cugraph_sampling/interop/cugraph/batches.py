@@ -183,7 +183,7 @@ def sample_batches(
     names = Names("weight" if keywords.with_biases else None)
     snapshot, device, xp = graph.snapshot, graph.device, graph.device.xp
     sources = device.put(starts.batches * count + starts.nodes)  # one number per (batch, node)
-    earlier, parts = sources, list[Any]()
+    earlier, parts = sources, list[tuple[Array, Array, Array]]()
 
     def follow(layer: Layer) -> Nodes:
         nonlocal sources, earlier

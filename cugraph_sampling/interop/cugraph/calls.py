@@ -29,7 +29,7 @@ def uniform_neighbor_sample(
     with_batch_ids: bool = False,
     with_edge_properties: bool = True,
     label_offsets: IdsLike | None = None,
-    **options: Any,
+    **options: object,
 ) -> Result:
     """Sample along out-edges. The other options are `homogeneous_neighbor_sample`'s.
 
@@ -71,7 +71,7 @@ def homogeneous_neighbor_sample(
     start_list: CugraphSeries | CugraphFrame | IdsLike,
     starting_vertex_label_offsets: IdsLike | None,
     fanout_vals: Sequence[int],
-    **options: Any,
+    **options: object,
 ) -> Result:
     """Sample with one fanout per hop over all edges. The offsets cut `start_list` into batches.
 
@@ -98,7 +98,7 @@ def heterogeneous_neighbor_sample(
     *,
     vertex_type_offsets: IdsLike | None = None,
     num_edge_types: int = 1,
-    **options: Any,
+    **options: object,
 ) -> Result:
     """As `homogeneous_neighbor_sample`, with `fanout_vals[hop * num_edge_types + edge_type]`."""
     edges, keywords = _edges_of(G), _keywords(options)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...api.graph import Graph, data_of
-from ...core.aliases import CugraphFrame, CugraphSeries
+from ...core.aliases import CugraphFrame, CugraphSeries, T
 from ...core.devices import Array, Device, device_of, to_host
 from ...core.errors import InvalidValueError, import_extra
 from ...core.grouping import counts_of, group_by, index_dtype
@@ -109,7 +109,7 @@ class LoadedEdges:
     def as_vertices(self, values: Array) -> Array:
         return values.astype(np.int32) if self.is_int32 else values
 
-    def properties_at(self, rows: Array, names: Mapping[str, Any]) -> dict[Any, Array]:
+    def properties_at(self, rows: Array, names: Mapping[str, T]) -> dict[T, Array]:
         """Return those properties that the edge list has, under the given names."""
         return {
             name: gather_rows(self.properties[kind], rows)
@@ -180,9 +180,9 @@ PROPERTIES = "weight", "edge_id", "edge_type"
 
 
 class ColumnNames(NamedTuple):
-    source: Any
-    destination: Any
-    properties: Mapping[str, Any]  # by kind
+    source: Hashable
+    destination: Hashable
+    properties: Mapping[str, Hashable]  # by kind
 
 
 class GraphKind(NamedTuple):
@@ -216,7 +216,7 @@ def one_column(name: ColumnName) -> Any:
 
 
 def read_edges(
-    frame: CugraphFrame, names: ColumnNames, kind: GraphKind, vertices: Any
+    frame: CugraphFrame, names: ColumnNames, kind: GraphKind, vertices: object
 ) -> LoadedEdges:
     table, end_names = FrameReader(frame), (names.source, names.destination)
     device = table.device
@@ -272,7 +272,7 @@ def _edge_rows(
     return rows, rows[u[rows] != v[rows]] if both_ways else rows[:0]
 
 
-def _fits_int32(labels: Any) -> bool:
+def _fits_int32(labels: label_lists.LabelList) -> bool:
     """Return whether all labels do, since `vertices=` may add wider ones."""
     if label_lists.is_text(labels):
         return False

@@ -1,6 +1,6 @@
 """cuGraph's `Graph` and `MultiGraph`, as far as sampling needs them."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +33,7 @@ _EDGELIST_NAMES = {"edge_id": "edge_id", "edge_type": "edge_type", "weight": "we
 
 
 class EdgeList(NamedTuple):
-    edgelist_df: Any
+    edgelist_df: CugraphFrame
     weights: bool
 
 
@@ -61,7 +61,7 @@ class Graph:
         renumber: bool = True,
         store_transposed: bool = False,
         symmetrize: bool | None = None,
-        vertices: Any = None,
+        vertices: object = None,
         legacy_renum_only: bool = False,
     ) -> None:
         """Load a cuDF frame, which is sampled on the GPU, or any other, which is on the CPU.
@@ -86,7 +86,7 @@ class Graph:
         edge_id: ColumnName | None = None,
         edge_type: ColumnName | None = None,
         renumber: bool = True,
-        vertices: Any = None,
+        vertices: object = None,
         **options: Any,
     ) -> None:
         """As `from_cudf_edgelist`, whose other options it takes by keyword."""
@@ -129,7 +129,7 @@ class Graph:
 
     def select_random_vertices(
         self, random_state: int | None = None, num_vertices: int | None = None
-    ) -> Any:
+    ) -> CugraphSeries:
         """A Series of distinct vertices, or of all, in random order."""
         edges, total = self._edges, self._edges.num_vertices
         count = total if num_vertices is None else whole_number(num_vertices, "num_vertices", 0)
@@ -212,7 +212,7 @@ class Graph:
         column_name: ColumnName,
         preserve_order: bool = False,
         get_column_names: bool = False,
-    ) -> Any:
+    ) -> CugraphFrame | tuple[CugraphFrame, Hashable]:
         """A copy of a frame, in order, with vertices in place of a column's internal ids.
 
         A column that holds vertices already, as all samples do, stays as it is. With
@@ -249,7 +249,7 @@ class Graph:
 
     def _edge_frame(self, names: ColumnNames, u: Array, v: Array, rows: Array) -> CugraphFrame:
         edges = self._edges
-        ends: Mapping[Any, Array] = {
+        ends: dict[Hashable, Array] = {
             names.source: edges.labels_at(u),
             names.destination: edges.labels_at(v),
         }

@@ -87,7 +87,7 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
         return self._laid_out(self._source.graph.edge_index(), self._members, self._offsets)
 
     @cached_property
-    def data(self) -> Any:
+    def data(self) -> PygData:
         """The attributes in the order of `partition`, which are copied on first use."""
         whole, device = self.partition, data_of(self._source.graph).device
         ends = as_array(ptr2index(whole.indptr)), as_array(whole.index)
@@ -98,7 +98,7 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
-    def __getitem__(self, idx: int) -> Any:
+    def __getitem__(self, idx: int) -> PygData:
         part = range(len(self))[idx]
         if self._is_copied():
             return super().__getitem__(part)
@@ -155,7 +155,7 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
             print("Done!", file=sys.stderr)
         return parts
 
-    def _metis(self, edge_index: Tensor, num_nodes: int) -> Any:
+    def _metis(self, edge_index: Tensor, num_nodes: int) -> Tensor:
         """As in PyG, a subclass may override this to bring a partition of its own."""
         options = self.num_parts, False, "recursive" if self.recursive else "k-way"
         snapshot = data_of(self._source.graph).snapshot.to(HOST)
@@ -179,7 +179,7 @@ class ClusterData(pyg.ClusterData):  # type: ignore[misc]
 class ClusterLoader(pyg.ClusterLoader):  # type: ignore[misc]
     """PyG's `ClusterLoader`. A batch is the subgraph of `batch_size` parts."""
 
-    def __init__(self, cluster_data: ClusterData, **kwargs: Any) -> None:
+    def __init__(self, cluster_data: ClusterData, **kwargs: object) -> None:
         super().__init__(cluster_data, **loader_options(kwargs))
 
     def _collate(self, batch: Sequence[int]) -> PygData:

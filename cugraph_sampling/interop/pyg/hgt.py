@@ -1,7 +1,6 @@
 """The sampler of `HGTLoader`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 from torch_geometric.sampler import (
@@ -42,7 +41,7 @@ class BudgetSampler(BaseSampler):  # type: ignore[misc]
         self._types = PygTypes(data_of(self._graph).schema)
         self._draw({}, 0)  # builds the tables now, so that forked workers share them
 
-    def sample_from_nodes(self, index: NodeSamplerInput, **kwargs: Any) -> Output:
+    def sample_from_nodes(self, index: NodeSamplerInput, **kwargs: object) -> Output:
         with torch_key() as key:
             return node_sample(index, lambda seed, _: self._draw(seed, key))
 
@@ -51,7 +50,7 @@ class BudgetSampler(BaseSampler):  # type: ignore[misc]
     ) -> Output:
         raise InvalidValueError("As in PyG, HGT starts from nodes. Use LinkNeighborLoader.")
 
-    def _draw(self, seed: Any, key: int) -> Output:
+    def _draw(self, seed: object, key: int) -> Output:
         graph = data_of(self._graph)
         seeds = parse_seeds(graph.snapshot, self._types.by_our_names(seed))
         plan = plan_for(graph, Settings((_FANOUT,), next_frontier=NextFrontier.EVERY_PICK))
@@ -60,7 +59,7 @@ class BudgetSampler(BaseSampler):  # type: ignore[misc]
         nodes = Nodes(graph.device.put(nodes.ids), nodes.offsets)
         return output_of(self._types if self.source.typed else None, nodes, edges, (None, None))
 
-    def _budgets(self) -> list[dict[Any, int]]:
+    def _budgets(self) -> list[dict[Hashable, int]]:
         """Per hop, a count for each node type."""
         given, types = self.num_samples, self._types
         named = given if isinstance(given, Mapping) else dict.fromkeys(types.nodes, given)

@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from .inputs.base import Source
 from .inputs.graphs import Outlined
 
 
-def loader_options(given: dict[str, Any]) -> dict[str, Any]:
+def loader_options(given: Mapping[str, object]) -> dict[str, Any]:
     """Leave out the loader's own data set and function, which Lightning passes back to it."""
     return {name: value for name, value in given.items() if name not in ("dataset", "collate_fn")}
 
@@ -57,7 +57,7 @@ def merged_hops(snapshot: Snapshot, layers: Sequence[Layer]) -> Picks:
     return Picks(np.sum([picks.offsets for picks in hops], axis=0), *columns)
 
 
-def counts_per_hop(layers: Sequence[Layer], hops: int) -> tuple[list[Any], list[Any]]:
+def counts_per_hop(layers: Sequence[Layer], hops: int) -> tuple[list[list[int]], list[list[int]]]:
     """Per node type the seeds and each hop's new nodes, and per edge type each hop's edges."""
     reached = [layers[0].frontier, *(layer.reached for layer in layers[:hops] if layer.reached)]
     nodes = np.diff([np.diff(part.offsets) for part in reached], axis=0, prepend=0)

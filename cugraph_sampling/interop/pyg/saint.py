@@ -22,14 +22,14 @@ from ...engine.plan import backend_for
 from ...graphs.contents import GraphData, edge_cache_of
 from ...graphs.features.tensors import to_tensor
 from . import files
-from .aliases import GraphInput
+from .aliases import GraphInput, PygData
 from .inputs.choice import holding, untyped_source
 from .outputs import loader_options, subgraph_data, torch_key
 
 _PIECE = 1 << 22  # edges that are read at a time
 
 
-class _SaintLoader(torch.utils.data.DataLoader[Any], ABC):
+class _SaintLoader(torch.utils.data.DataLoader[object], ABC):
     """As in PyG, the loader is its own data set, whose items are batches."""
 
     def __init__(
@@ -40,7 +40,7 @@ class _SaintLoader(torch.utils.data.DataLoader[Any], ABC):
         sample_coverage: int = 0,
         save_dir: str | None = None,
         log: bool = True,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         self._draws = whole_number(batch_size, "batch_size", least=1)
         self.num_steps = whole_number(num_steps, "num_steps", least=0)
@@ -174,7 +174,7 @@ class GraphSAINTRandomWalkSampler(_SaintLoader):
         sample_coverage: int = 0,
         save_dir: str | None = None,
         log: bool = True,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         self.walk_length = walk_length
         super().__init__(data, batch_size, num_steps, sample_coverage, save_dir, log, **kwargs)
@@ -187,5 +187,5 @@ class GraphSAINTRandomWalkSampler(_SaintLoader):
         )
 
 
-def _only(batches: list[Any]) -> Any:
+def _only(batches: list[PygData]) -> PygData:
     return batches[0]

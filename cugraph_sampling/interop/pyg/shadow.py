@@ -1,7 +1,6 @@
 """PyG's `ShaDowKHopSampler`, which gives each seed a subgraph of its own."""
 
 import copy
-from typing import Any
 
 import torch
 from torch_geometric.data import Batch, Data
@@ -19,7 +18,7 @@ from .inputs.choice import holding, untyped_source
 from .outputs import loader_options, subgraph_data, torch_key
 
 
-class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
+class ShaDowKHopSampler(torch.utils.data.DataLoader[int]):
     """PyG's `ShaDowKHopSampler`, with the same arguments and batches. `data` may be our `Graph`.
 
     `depth`, `num_neighbors` and `replace` are attributes that are read at each batch.
@@ -32,7 +31,7 @@ class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
         num_neighbors: int,
         node_idx: Tensor | None = None,
         replace: bool = False,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         self.data = copy.copy(data) if isinstance(data, Data) else data
         self._source = untyped_source(self.data, "ShaDowKHopSampler", "ShaDowKHopSampler")
@@ -43,7 +42,7 @@ class ShaDowKHopSampler(torch.utils.data.DataLoader[Any]):
         self._egos(seeds[:1], 0)  # builds the tables now, so that forked workers share them
         super().__init__(seeds, collate_fn=self.__collate__, **loader_options(kwargs))  # type: ignore[arg-type]
 
-    def __collate__(self, n_id: Any) -> PygData:
+    def __collate__(self, n_id: IdsLike) -> PygData:
         source = holding(self._source, self.data)
         with torch_key() as key:
             egos = self._egos(n_id, key)

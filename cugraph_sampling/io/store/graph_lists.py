@@ -1,8 +1,9 @@
 """Keeps several graphs and a dict of tensors in one store, for DGL's `save_graphs`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+from ...core.aliases import Tensor
 from ...core.devices import HOST
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import offsets_of
@@ -45,8 +46,10 @@ def save_list(
 
 def open_list(
     path: PathName, idx_list: Sequence[int] | None
-) -> tuple[list[GraphData], dict[Any, Any]]:
-    def build(manifest: Record, arrays: ArrayReader) -> tuple[list[GraphData], dict[Any, Any]]:
+) -> tuple[list[GraphData], dict[Hashable, Tensor]]:
+    def build(
+        manifest: Record, arrays: ArrayReader
+    ) -> tuple[list[GraphData], dict[Hashable, Tensor]]:
         records = [manifest, *manifest.get("more_graphs", ())]
         wanted = (
             range(len(records)) if idx_list is None else host_ids(idx_list, len(records), "graph")

@@ -78,7 +78,7 @@ class _StoredTextLabels(Labels):
         self._text, self._order = text, order
 
     @cached_property
-    def values(self) -> Any:
+    def values(self) -> LabelList:
         return self._text.checked()
 
     @cached_property

@@ -44,7 +44,7 @@ class HeteroGraphConv(nn.Module):
         inputs: Any,
         mod_args: Mapping[Any, Any] | None = None,
         mod_kwargs: Mapping[Any, Any] | None = None,
-    ) -> dict[TypeName, Tensor]:
+    ) -> dict[TypeName, Any]:
         """`inputs` has rows by node type, or is a pair of such dicts for the two ends.
 
         An edge type is left out if either end has no rows in `inputs`. `mod_args` and `mod_kwargs`
@@ -130,7 +130,7 @@ class HeteroEmbedding(nn.Module):
         )
 
     @property
-    def weight(self) -> dict[Any, Any]:
+    def weight(self) -> dict[TypeName, Any]:
         """The tables by type."""
         return {name: self.embeds[_key(name)].weight for name in self._types}
 

@@ -1,8 +1,7 @@
 """Call the kernel that runs a batch's hops, and view what it wrote as layers."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -25,7 +24,9 @@ from . import workspace
 PICKS_PER_THREAD = 20_000  # below this, waking a helper costs more than it saves
 _MOST_HELPERS = 3  # relabeling is serial, and three helpers keep it fed
 _LEAST_SIZES = 8192, 8192, 1024, 0  # as the first cells of `Job.state`
-Sizes = dict[Any, Sequence[int]]  # what earlier batches needed, to spare later ones a second try
+Sizes = dict[
+    Hashable, Sequence[int]
+]  # what earlier batches needed, to spare later ones a second try
 
 
 # These are twice as quick as the classes' own constructors.

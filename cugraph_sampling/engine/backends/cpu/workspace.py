@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -19,8 +18,8 @@ class Workspace:
     """The memory of one batch at a time. Nothing in it is initialized but the table."""
 
     def __init__(self) -> None:
-        self._arrays: dict[tuple[str, Any], Array] = {}
-        self._work: dict[Any, WorkArrays] = {}
+        self._arrays: dict[tuple[str, DTypeLike], Array] = {}
+        self._work: dict[DTypeLike, WorkArrays] = {}
         self._table: Array = np.zeros(0, np.uint32)
         self._floor = np.ones(1, np.int64)
 

@@ -118,10 +118,10 @@ class Workspace:
         copy = self._piece[start : start + words.size]
         return copy if words.ndim == 1 else copy.reshape(words.shape)
 
-    def frame(self, record: tuple[Any, ...]) -> Frame:
+    def frame(self, record: tuple[object, ...]) -> Frame:
         return Frame(record, self.put)
 
-    def launch(self, kernel: Kernel, count: int, *arguments: Any) -> None:
+    def launch(self, kernel: Kernel, count: int, *arguments: object) -> None:
         if count and self._sent < self._uploads.next:
             start, self._sent = self._sent, self._uploads.next
             source, size = self._staged.ctypes.data + 8 * start, 8 * (self._sent - start)

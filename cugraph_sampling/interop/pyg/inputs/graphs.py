@@ -12,7 +12,7 @@ import torch
 from torch_geometric.data import Data, HeteroData
 
 from ....api.graph import Graph, data_of
-from ....core.aliases import Tensor
+from ....core.aliases import IdsLike, Tensor
 from ....core.devices import Array
 from ....core.errors import InvalidTypeError, InvalidValueError, listing
 from ....core.ids import as_array, host_ids, is_tensor, selected_ids
@@ -103,7 +103,7 @@ class _StoredEnd:
     def __len__(self) -> int:
         return len(self._ids)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: IdsLike) -> Tensor:
         return copied_ids(gather_rows(self._ids, as_array(index))).cpu()
 
     def clone(self) -> "_StoredEnd":
@@ -139,7 +139,7 @@ def _names_pairs(given: Any) -> bool:
     return _is_edge_type(name) and (pairs is None or not all(map(_is_name, pairs[:1])))
 
 
-def _as_seeds(given: Any, count: int) -> Tensor:
+def _as_seeds(given: object, count: int) -> Tensor:
     """PyG would read a NumPy mask as the nodes 0 and 1."""
     array = as_array(given)
     ids = torch.from_numpy(selected_ids(array, count, "node"))

@@ -124,7 +124,7 @@ def matrix_like(
     return torch.sparse_coo_tensor(cells, values, is_coalesced=are_distinct, **options)
 
 
-def _is_sparse(matrix: Any) -> bool:
+def _is_sparse(matrix: object) -> bool:
     if not is_tensor(matrix):
         return hasattr(matrix, "coo") and hasattr(matrix, "storage")
     layouts = torch.sparse_coo, torch.sparse_csr, torch.sparse_csc

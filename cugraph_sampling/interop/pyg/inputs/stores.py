@@ -1,7 +1,7 @@
 """PyG's `(FeatureStore, GraphStore)`. The edges are read once, and features for each batch."""
 
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from typing import Any
 
 from torch_geometric.data import EdgeAttr, FeatureStore, GraphStore, TensorAttr
@@ -27,7 +27,7 @@ class StoreSource(Outlined):
             layouts.setdefault(attr.edge_type or _PLAIN, attr)
         if not layouts:
             raise InvalidValueError("The graph store has no edges. Add some with put_edge_index.")
-        self.typed, self._sizes = list(layouts) != [_PLAIN], dict[Any, int | None]()
+        self.typed, self._sizes = list(layouts) != [_PLAIN], dict[Hashable, int | None]()
         pairs = {triple: _edges(edges, attr) for triple, attr in layouts.items()}
         super().__init__(data, heterograph(pairs, self._count_nodes(layouts)), self.typed)
 
@@ -80,9 +80,9 @@ class StoreSource(Outlined):
             self._sizes[key] = size[0] if size else None
         return self._sizes[key]
 
-    def _count_nodes(self, layouts: dict[Any, Any]) -> dict[Any, int]:
+    def _count_nodes(self, layouts: dict[Any, Any]) -> dict[Hashable, int]:
         """Go by the edges' stated sizes, and for any other node type by a feature's rows."""
-        counts: dict[Any, int] = {}
+        counts: dict[Hashable, int] = {}
         for triple, attr in layouts.items():
             for name, count in zip(triple[::2], attr.size or (), strict=False):
                 counts[name] = max(counts.get(name, 0), count or 0)
@@ -101,7 +101,7 @@ def _edges(store: GraphStore, attr: EdgeAttr) -> Any:
     return layout, (first, second, ()) if layout == "csr" else (second, first, ())
 
 
-def _at(attr: TensorAttr, index: Any) -> TensorAttr:
+def _at(attr: TensorAttr, index: object) -> TensorAttr:
     attr = copy.copy(attr)
     attr.index = index
     return attr
