@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from operator import attrgetter
 from typing import NoReturn
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from ..core import grouping, memory
 from ..core.devices import HOST, Array, to_host
 from ..core.ids import is_tensor
-from ..core.sharing import Cache, Lazy
+from ..core.sharing import Cache, Lazy, cached_in
+from ..engine.backends.protocol import Backend
 from ..engine.batch import Nodes, Picks
 from ..engine.fanout import HopFanout
 from ..engine.plan import compiled_backend, exact_backend
@@ -35,22 +37,25 @@ class Owner:
     def _picks(self, question: Message) -> Message:
         plain = not question["names"] and question.get("excluded") is None
         direct = plain and question["backend"] in (None, "cpu")
-        asked = self._direct if direct else self._edges, question["backend"], question["method"]
-        steps = self._backends.get(asked, lambda: exact_backend(*asked))
-        device, salts = steps.snapshot.device, question.get("salts")
+        backend = self._backend(direct, question["backend"], question["method"])
+        device, salts = backend.snapshot.device, question.get("salts")
         nodes = Nodes(question["ids"], question["offsets"], question.get("owners"))
         hop = Hop(
             self._rule(question),
             HopFanout(question["counts"], *question["fanout"]),
             question["key"],
         )
-        with device.activate(), steps.reading(hop.rule.values):
+        with device.activate(), backend.reading(hop.rule.values):
             frontier = Frontier(
                 nodes.on(device), None, None if salts is None else device.put(salts)
             )
-            picks = steps.pick(frontier, hop)
+            picks = backend.pick(frontier, hop)
             device.synchronize()
         return self._packed(picks, question, self.part.edge_ids[: 0 if direct else None])
+
+    @cached_in(attrgetter("_backends"))
+    def _backend(self, direct: bool, name: str | None, method: str) -> Backend:
+        return exact_backend(self._direct if direct else self._edges, name, method)
 
     def _rule(self, question: Message) -> Rule:
         names, excluded = question["names"], question.get("excluded")

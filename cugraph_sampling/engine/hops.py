@@ -35,15 +35,19 @@ def sample_layers(
     """
     device, layers = backend.snapshot.device, list[Layer]()
     reached_types = backend.snapshot.schema.ends(rule.direction)[1]
-    with backend.active(job=_job(seeds, fanouts, rule)) as steps:
-        step = steps.pick_and_relabel if rule.importance is None else partial(pick_by_chance, steps)
-        limits, nodes = steps.limits(rule), steps.placed(seeds.nodes, rule.disjoint)
+    with backend.active(job=_job(seeds, fanouts, rule)) as backend:
+        step = (
+            backend.pick_and_relabel
+            if rule.importance is None
+            else partial(pick_by_chance, backend)
+        )
+        limits, nodes = backend.limits(rule), backend.placed(seeds.nodes, rule.disjoint)
         repeats, skip = seeds.repeats, None
         for number, (fanout, key) in enumerate(zip(fanouts, keys, strict=True)):
             if number and next_frontier is NextFrontier.EVERY_PICK:
                 salts = device.xp.arange(len(nodes.ids))
             elif repeats and (next_frontier is NextFrontier.EVERY_PICK or not rule.disjoint):
-                salts = steps.occurrences(nodes)
+                salts = backend.occurrences(nodes)
             else:
                 salts = nodes.owners
             frontier = Frontier(nodes, skip, salts, None if number else seeds.nodes)
@@ -57,17 +61,17 @@ def sample_layers(
                     repeats, skip = False, device.xp.diff(nodes.offsets)
                 nodes = found[1]
                 continue
-            layers.append(Layer(nodes, picks := steps.pick(frontier, hop), None))
+            layers.append(Layer(nodes, picks := backend.pick(frontier, hop), None))
             if callable(next_frontier):
-                nodes, repeats = next_frontier(steps.settle(layers[-1:])[0]).on(device), True
+                nodes, repeats = next_frontier(backend.settle(layers[-1:])[0]).on(device), True
             elif number + 1 < len(fanouts):
                 picked, repeats = Nodes(picks.neighbors, picks.offsets, picks.owners), False
                 if next_frontier is NextFrontier.EVERY_PICK:
-                    nodes = steps.by_node_type(picked, rule.direction)
+                    nodes = backend.by_node_type(picked, rule.direction)
                 else:
                     nobody = Nodes.none(backend.snapshot.schema, rule.disjoint)
-                    nodes = steps.relabel(nobody, picked, reached_types)[0]
-        layers = steps.settle(layers)
+                    nodes = backend.relabel(nobody, picked, reached_types)[0]
+        layers = backend.settle(layers)
     return layers + layers[-1:] * (len(fanouts) - len(layers))
 
 
@@ -151,12 +155,14 @@ def relabel_columns(
         offsets_of([len(x.ids) for x in parts]),
     )
 
-    with backend.active(job=(relabel_columns, len(columns), int(bounds[-1]).bit_length())) as steps:
+    with backend.active(
+        job=(relabel_columns, len(columns), int(bounds[-1]).bit_length())
+    ) as backend:
         owned = [x.owners for x in parts if x.owners is not None]
         owners = joined(owned, device) if owned else None
         found = Nodes(joined([x.ids for x in parts], device), offsets, owners)
-        nodes, rows = steps.relabel(known, found, types)
-        nodes = nodes.trimmed(*steps.on_host(nodes.offsets))
+        nodes, rows = backend.relabel(known, found, types)
+        nodes = nodes.trimmed(*backend.on_host(nodes.offsets))
     return nodes, [rows[first:stop] for first, stop in pairwise(bounds.tolist())]
 
 

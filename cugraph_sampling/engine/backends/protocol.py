@@ -97,10 +97,9 @@ class Backend(ABC):
     def induce(self, nodes: Nodes) -> Picks:
         """Return the in-edges among distinct `nodes`, as rows. All offsets lie on the host."""
         every_edge = resolve_fanout(-1, self.snapshot.schema, True, False)
-        with self.active() as steps:
-            picks = steps.pick_and_relabel(Frontier(nodes), Hop(Rule("in", False), every_edge, 0))[
-                0
-            ]
+        hop = Hop(Rule("in", replace=False), every_edge, key=0)
+        with self.active() as backend:
+            picks, _ = backend.pick_and_relabel(Frontier(nodes), hop)
         sizes = np.diff(nodes.offsets)[self.snapshot.schema.source_types]
         inside = picks.neighbors < np.repeat(sizes, np.diff(picks.offsets))
         return picks.only(np.flatnonzero(inside), self.snapshot.device)
