@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..core.devices import Array, Device
 from ..core.grouping import spread
@@ -97,12 +98,14 @@ class Snapshot:
         sources, destinations = self.source.ends()
         return (sources, destinations) if direction == "out" else (destinations, sources)
 
-    def global_ends(self, direction: str) -> list[Array]:
-        """Return `ends` as global ids. The snapshot must lie on the host."""
-        return [
-            ids + spread(self.node_offsets[types], self.edge_offsets, len(ids), np)
-            for ids, types in zip(self.ends(direction), self.schema.ends(direction), strict=True)
-        ]
+    def global_ends(self, dtype: DTypeLike = np.int64) -> Ends:
+        """Return the sources and destinations as global ids. The device must be active."""
+        firsts, xp = self.node_offsets.astype(dtype), self.device.xp
+        sources, destinations = (
+            ids.astype(dtype, copy=False) + spread(firsts[types], self.edge_offsets, len(ids), xp)
+            for ids, types in zip(self.ends("out"), self.schema.ends("out"), strict=True)
+        )
+        return sources, destinations
 
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
         """Return the sources and destinations of one type, as they are stored."""

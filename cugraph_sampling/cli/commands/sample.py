@@ -12,7 +12,7 @@ import typer
 from ...api.graph import Graph, data_of
 from ...core.devices import Array, device_named, to_host
 from ...core.errors import InvalidValueError, listing, unknown_name
-from ...core.grouping import group_by, groups_of, spread, to_global
+from ...core.grouping import group_by, groups_of, index_dtype, to_global
 from ...core.keys import key_for
 from ...core.schema import Schema, Triple
 from ...core.times import TIMELESS
@@ -306,12 +306,9 @@ def _as_one_type(
     typed: Snapshot, plan: Plan, values: EdgeValues, seeds: Seeds
 ) -> tuple[Plan, Seeds]:
     """The engine keeps weights and times per type, so pool by giving all edges one type."""
-    sources, destinations = (
-        ids + spread(typed.node_offsets[types].astype(ids.dtype), typed.edge_offsets, len(ids), np)
-        for ids, types in zip(typed.ends("out"), typed.schema.ends("out"), strict=True)
-    )
+    ends = typed.global_ends(index_dtype(typed.num_nodes))
     offsets = typed.node_offsets[[0, -1]], typed.edge_offsets[[0, -1]]
-    merged = Snapshot(Schema((0,), ((0, 0, 0),)), *offsets, (sources, destinations), typed.device)
+    merged = Snapshot(Schema((0,), ((0, 0, 0),)), *offsets, ends, typed.device)
     ids = to_global(seeds.nodes.ids, seeds.nodes.offsets, typed.node_offsets, np)
     same_values = EdgeValues(1, values.eligible, values.weights, values.times)
     merged_seeds = Seeds(Nodes(ids, seeds.nodes.offsets[[0, -1]]), seeds.repeats)

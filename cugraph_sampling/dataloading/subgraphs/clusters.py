@@ -104,7 +104,7 @@ def _given_parts(snapshot: Snapshot, partition: NodesLike, k: int) -> Array:
 
 
 def metis_parts(graph: Snapshot, options: tuple[int, bool, str], path: str | Path | None) -> Array:
-    u, v = graph.global_ends("out")
+    u, v = graph.global_ends()
     if path is None:
         return _cut(u, v, graph.num_nodes, *options)
     digest = hashlib.sha256(repr((graph.num_nodes, options)).encode() + u.data + v.data).hexdigest()

@@ -45,13 +45,8 @@ def of_one_type(
     store_type: bool,
 ) -> GraphData:
     old, device = graph.snapshot, graph.device
-    dtype, total = grouping.index_dtype(old.num_nodes), old.num_edges
     with device.building():
-        u, v = (
-            ids.astype(dtype)
-            + spread(old.node_offsets[types].astype(dtype), old.edge_offsets, total, device.xp)
-            for ids, types in zip(old.ends("out"), old.schema.ends("out"), strict=True)
-        )
+        ends = old.global_ends(grouping.index_dtype(old.num_nodes))
         nodes = _joined(graph.node_features, ndata, store_type)
         edges = _joined(graph.edge_features, edata, store_type)
     schema = Schema.sorted((), [(DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE)])
