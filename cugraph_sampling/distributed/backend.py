@@ -16,7 +16,7 @@ from ..engine.batch import Layer, Nodes, Picks
 from ..engine.hops import drawn_by
 from ..engine.rules import EdgeValues, Frontier, Hop, Walk
 from ..engine.snapshot import Snapshot
-from .messages import Message
+from .channel import Message
 from .remote import Ranks, needs_whole_graph
 
 _OF_THE_RULE = "replace", "method", "excluded", "earliest", "latest", "windows"

@@ -6,6 +6,8 @@ of them. A rank that has finished its batch or its epoch keeps answering until a
 
 import atexit
 import contextlib
+import json
+import math
 import sys
 import threading
 import weakref
@@ -14,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
 from queue import SimpleQueue
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,8 +25,8 @@ from ..core.aliases import Tensor
 from ..core.devices import Array
 from ..core.threads import without_helpers
 from ..graphs.features.tensors import to_tensor, torch
-from .messages import Message, decode, encode
 
+Message: TypeAlias = dict[str, Any]  # arrays, and plain values that JSON can hold
 # One message for each rank, or None where there is nothing to say.
 _ByRank = list[Message | None]
 
@@ -190,13 +193,13 @@ class Channel:
 
     def _exchange(self, state: int, messages: _ByRank) -> tuple[int, _ByRank]:
         own, messages[self._rank] = messages[self._rank], None
-        data, sizes = encode(messages)
+        data, sizes = _encode(messages)
         headers = np.array([(state, size, sum(sizes)) for size in sizes], np.int64)
         states, incoming, totals = self._all_to_all(headers, np.empty_like(headers)).T.tolist()
         received = memory.empty(sum(incoming), np.uint8)
         if any(totals):
             self._all_to_all(data, received, incoming, sizes)
-        arrived = decode(received, incoming)
+        arrived = _decode(received, incoming)
         arrived[self._rank] = own
         return min(states), arrived
 
@@ -215,6 +218,46 @@ class Channel:
             "Another rank stopped, or did not sample within the timeout. Every rank must run each "
             f"loader and each sample call. Restart the job from its saved state. ({self._failure})"
         )
+
+
+def _encode(messages: Sequence[Message | None]) -> tuple[Array, list[int]]:
+    """Return all messages end to end, and their sizes. Each is a JSON header, then its arrays."""
+    pieces = [[] if message is None else _pieces(message) for message in messages]
+    sizes = [sum(_padded(len(piece)) for piece in own) for own in pieces]
+    data, at = memory.empty(sum(sizes), np.uint8), 0
+    for piece in (piece for own in pieces for piece in own):
+        data[at : at + len(piece)] = piece
+        at += _padded(len(piece))
+    return data, sizes
+
+
+def _decode(data: Array, sizes: Sequence[int]) -> list[Message | None]:
+    """The arrays are views of `data`."""
+    return [_read(own) if len(own) else None for own in np.split(data, np.cumsum(sizes)[:-1])]
+
+
+def _pieces(message: Message) -> list[Array]:
+    arrays = {key: value for key, value in message.items() if isinstance(value, np.ndarray)}
+    plain = {key: value for key, value in message.items() if key not in arrays}
+    layouts = {key: (array.dtype.str, array.shape) for key, array in arrays.items()}
+    header = np.frombuffer(json.dumps([plain, layouts]).encode(), np.uint8)
+    parts = np.array([len(header)], np.int64), header, *arrays.values()
+    return [np.ascontiguousarray(part).reshape(-1).view(np.uint8) for part in parts]
+
+
+def _read(data: Array) -> Message:
+    size = int(data[:8].view(np.int64)[0])
+    plain, layouts = json.loads(data[8 : 8 + size].tobytes())
+    at = 8 + _padded(size)
+    for key, (dtype, shape) in layouts.items():
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        plain[key] = data[at : at + size].view(dtype).reshape(shape)
+        at += _padded(size)
+    return dict(plain)
+
+
+def _padded(size: int) -> int:
+    return size + -size % 8
 
 
 def _default_timeout() -> timedelta:

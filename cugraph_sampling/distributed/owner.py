@@ -20,7 +20,7 @@ from ..engine.sources import EdgeSource, PrebuiltTable
 from ..graphs.features.tensors import Values, torch
 from ..io.parts.reading import Part
 from ..io.store.arrays import pieces_of
-from .messages import Message
+from .channel import Message
 from .remote import needs_whole_graph
 
 

@@ -11,8 +11,7 @@ from ..core.errors import InvalidValueError
 from ..core.grouping import group_by
 from ..graphs.features.tensors import RowSource, Values, gather_rows, to_tensor, torch
 from ..io.parts.reading import Part
-from .channel import Channel, open_channel
-from .messages import Message
+from .channel import Channel, Message, open_channel
 
 
 def needs_whole_graph(
