@@ -14,11 +14,7 @@ from ..core.errors import InvalidTypeError, import_extra
 from ..core.grouping import rows_in_groups, spread
 from ..core.ids import ALL, host_ids
 from ..core.keys import key_for
-from ..core.schema import (
-    EdgeType,
-    Triple,
-    TypeName,
-)
+from ..core.schema import EdgeType, Triple, TypeName
 from ..engine.batch import Nodes
 from ..engine.fanout import FanoutLike, parse_fanout
 from ..engine.hops import drawn_by
@@ -33,13 +29,7 @@ from ..graphs.features.views import TypesView
 from ..graphs.labels import lists
 from ..graphs.labels.frames import edge_frame
 from ..graphs.one_type import edge_type_at, one_type_of_graph
-from ..graphs.ops.derived import (
-    compacted,
-    on_device,
-    with_edges,
-    with_ends,
-    without_features,
-)
+from ..graphs.ops.derived import compacted, on_device, with_edges, with_ends, without_features
 from ..graphs.ops.retyping import reversed_graph, with_edge_types
 from ..graphs.ops.subgraphs import among_nodes
 from ..graphs.ops.transforms import (

@@ -14,10 +14,7 @@ from ..engine.seeds import parse_nodes
 from ..engine.snapshot import Naming
 from ..graphs.features.sets import FeatureSet, regrouped
 from ..graphs.features.tensors import torch
-from ..graphs.ops.derived import (
-    compacted,
-    without_features,
-)
+from ..graphs.ops.derived import compacted, without_features
 from ..graphs.ops.retyping import of_one_type, retyped
 from ..graphs.ops.subgraphs import as_block
 from .block import Block
@@ -67,8 +64,7 @@ def to_homogeneous(
 
 def to_bidirected(g: Graph, copy_ndata: bool = False, readonly: object = None) -> Graph:
     """With each edge in both directions, once, and without edge features."""
-    simple: Graph = to_simple(add_reverse_edges(g), None, copy_ndata=copy_ndata)
-    return simple
+    return to_simple(add_reverse_edges(g), None, copy_ndata=copy_ndata)
 
 
 def compact_graphs(

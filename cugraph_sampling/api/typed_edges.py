@@ -128,8 +128,7 @@ class TypedEdges:
     @property
     def idtype(self) -> TorchDtype:
         """`torch.int64`: ids are handed out so, whatever the storage."""
-        dtype: TorchDtype = torch().int64
-        return dtype
+        return torch().int64
 
     def num_edges(self, etype: EdgeType | None = None) -> int:
         """The edges of one type, or of all."""

@@ -142,9 +142,8 @@ class Gpu(Device):
                 yield
                 self.synchronize()
             finally:
-                if (
-                    memory_pool().free_bytes() > ALWAYS_FITS
-                ):  # or it would stay out of torch's reach
+                # Memory that the pool keeps idle is out of torch's reach.
+                if memory_pool().free_bytes() > ALWAYS_FITS:
                     memory_pool().free_all_blocks()
 
     def _for_building(self, size: int) -> object:

@@ -263,8 +263,7 @@ def _padded(size: int) -> int:
 def _default_timeout() -> timedelta:
     """Return the timeout given to `init_process_group`, which a new group does not inherit."""
     world = torch().distributed.group.WORLD
-    timeout: timedelta = world._get_backend(world._device_types[0]).options._timeout
-    return timeout
+    return world._get_backend(world._device_types[0]).options._timeout
 
 
 def _release_unused_groups() -> None:

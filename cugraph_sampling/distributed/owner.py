@@ -31,8 +31,7 @@ class Owner:
         self._backends = Cache()
 
     def answer(self, question: Message) -> Message:
-        answer: Message = getattr(self, f"_{question['ask']}")(question)
-        return answer
+        return getattr(self, f"_{question['ask']}")(question)
 
     def _picks(self, question: Message) -> Message:
         plain = not question["names"] and question.get("excluded") is None

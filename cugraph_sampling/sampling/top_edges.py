@@ -72,9 +72,8 @@ def _weights(graph: GraphData, name: Hashable, edge_type: int, ids: Array) -> Ar
             f"The edge feature {name!r} of {graph.schema.triples[edge_type]!r} cannot be ranked. "
             "Give one number for each edge, and no NaN."
         )
-    return graph.device.put(values.view(np.int64) if values.dtype.kind in "mM" else values).reshape(
-        -1
-    )
+    numbers = values.view(np.int64) if values.dtype.kind in "mM" else values
+    return graph.device.put(numbers).reshape(-1)
 
 
 def _by_weight(weights: Array, ascending: bool, xp: ModuleType) -> Array:

@@ -33,8 +33,7 @@ class SubgraphSampler(Seeded, Sampler):
         subgraph = Graph(data)
         set_node_lazy_features(subgraph, self.prefetch_ndata)
         set_edge_lazy_features(subgraph, self.prefetch_edata)
-        result: Graph = delivered(subgraph, graph, self.output_device)
-        return result
+        return delivered(subgraph, graph, self.output_device)
 
 
 def edges_among(backend: Backend, nodes: Nodes) -> tuple[Nodes, Picks]:

@@ -65,10 +65,8 @@ def _merged(
 
 
 def _changed_types(growth: Growth, old: EdgeValues, new: EdgeValues) -> Array:
-    changed, bounds = (
-        np.zeros(len(growth.new.schema.triples), bool),
-        growth.old.edge_offsets.tolist(),
-    )
+    changed = np.zeros(len(growth.new.schema.triples), bool)
+    bounds = growth.old.edge_offsets.tolist()
     pairs: list[Any] = [
         (a, b) for a, b in zip(old.columns, new.columns, strict=True) if a is not None
     ]

@@ -38,8 +38,7 @@ def torch_device(device: Device) -> TorchDevice:
 
 @cache
 def _torch_device(name: str) -> TorchDevice:
-    device: TorchDevice = torch().device(name)
-    return device
+    return torch().device(name)
 
 
 def to_tensor(array: Array) -> Tensor:

@@ -51,7 +51,7 @@ def of_one_type(
         edges = _joined(graph.edge_features, edata, store_type)
     schema = Schema.sorted((), [(DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE)])
     naming = Naming(origin=old.naming.origin)
-    snapshot = Snapshot(schema, nodes.offsets, edges.offsets, (u, v), device, naming)
+    snapshot = Snapshot(schema, nodes.offsets, edges.offsets, ends, device, naming)
     return GraphData(snapshot, nodes, edges)
 
 

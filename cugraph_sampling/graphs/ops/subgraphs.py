@@ -13,12 +13,7 @@ from ...engine.plan import backend_for
 from ...engine.seeds import parse_nodes
 from ...engine.snapshot import Snapshot
 from ..contents import BlockData, GraphData
-from .derived import (
-    blocks_of,
-    ends_as_columns,
-    induced,
-    with_edges,
-)
+from .derived import blocks_of, ends_as_columns, induced, with_edges
 
 
 def among_nodes(

@@ -49,10 +49,7 @@ def with_loops(
     edge_type = type_within_one_node_type(graph, etype, "have loops")
     if not isinstance(fill_data, numbers.Real):
         raise InvalidTypeError(f"fill_data must be a number, not {fill_data!r}.")
-    old, count = (
-        graph.edge_features,
-        graph.snapshot.count_nodes(graph.schema.source_types[edge_type]),
-    )
+    old, count = graph.edge_features, graph.count_ends(edge_type)[0]
     for name in names or ():
         old.column(name, edge_type)
     with graph.device.activate():

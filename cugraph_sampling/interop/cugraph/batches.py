@@ -25,6 +25,8 @@ from ...graphs.build.columns import FrameReader, is_frame
 from ...planning.options import parse_options, prepare
 from .edges import LoadedEdges, Typed
 
+Vertices = CugraphSeries | CugraphFrame | IdsLike
+
 
 class Starts(NamedTuple):
     """The arrays lie on the host."""
@@ -47,10 +49,7 @@ def vertex_column(vertices: Any, what: str, advice: str = "") -> Any:
 
 
 def numbered_starts(
-    edges: LoadedEdges,
-    start_list: CugraphSeries | CugraphFrame | IdsLike,
-    offsets: IdsLike | None,
-    offsets_name: str,
+    edges: LoadedEdges, start_list: Vertices, offsets: IdsLike | None, offsets_name: str
 ) -> Starts:
     """The offsets cut the vertices into batches 0, 1 and so on. None stands for one batch."""
     vertices = vertex_column(start_list, "start_list", ", or with_batch_ids=True")

@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...core.aliases import CugraphFrame, CugraphSeries, IdsLike
+from ...core.aliases import IdsLike
 from ...core.arguments import whole_number
 from ...core.devices import to_host
 from ...core.errors import InvalidTypeError, InvalidValueError, listing
 from ...core.ids import as_vector, host_ids
 from ...engine.fanout import Fanout, parse_fanouts
-from .batches import Keywords, labelled_starts, numbered_starts, sample_batches
+from .batches import Keywords, Vertices, labelled_starts, numbered_starts, sample_batches
 from .edges import LoadedEdges
 from .graph import Graph, edges_of
 from .results import Result, frame_of_22_10, frames_of
@@ -20,7 +20,7 @@ _OFFSETS = "starting_vertex_label_offsets"
 
 def uniform_neighbor_sample(
     G: Graph,
-    start_list: CugraphSeries | CugraphFrame | IdsLike,
+    start_list: Vertices,
     fanout_vals: Sequence[int],
     with_replacement: bool = True,
     is_edge_ids: bool | None = None,
@@ -68,7 +68,7 @@ def uniform_neighbor_sample(
 
 def homogeneous_neighbor_sample(
     G: Graph,
-    start_list: CugraphSeries | CugraphFrame | IdsLike,
+    start_list: Vertices,
     starting_vertex_label_offsets: IdsLike | None,
     fanout_vals: Sequence[int],
     **options: object,
@@ -92,7 +92,7 @@ def homogeneous_neighbor_sample(
 
 def heterogeneous_neighbor_sample(
     G: Graph,
-    start_list: CugraphSeries | CugraphFrame | IdsLike,
+    start_list: Vertices,
     starting_vertex_label_offsets: IdsLike | None,
     fanout_vals: Sequence[int],
     *,
@@ -107,10 +107,8 @@ def heterogeneous_neighbor_sample(
             "Renumbering by vertex_type_offsets is not supported. Leave one of the two out, or use "
             "NeighborSampler, whose blocks number each node type apart."
         )
-    flat, types = (
-        to_host(as_vector(fanout_vals, "fanout_vals")),
-        whole_number(num_edge_types, "num_edge_types", 1),
-    )
+    flat = to_host(as_vector(fanout_vals, "fanout_vals"))
+    types = whole_number(num_edge_types, "num_edge_types", 1)
     if len(flat) % types:
         raise InvalidValueError(
             f"fanout_vals has {len(flat)} entries. Give {types} for each hop, one per edge type."

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core import draws
-from ...core.aliases import CugraphFrame, CugraphSeries, IdsLike
+from ...core.aliases import CugraphFrame, CugraphSeries
 from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
@@ -15,7 +15,7 @@ from ...core.keys import key_for
 from ...core.sharing import cached_in
 from ...graphs.build.columns import FrameReader, is_frame
 from ...graphs.labels import lists as label_lists
-from .batches import vertex_column
+from .batches import Vertices, vertex_column
 from .edges import (
     ColumnName,
     ColumnNames,
@@ -141,15 +141,11 @@ class Graph:
             positions = draws.distinct(key_for(random_state), count, total, edges.device.xp)
             return series_of(edges.labels_at(positions), None, edges.device)
 
-    def out_degree(
-        self, vertex_subset: CugraphSeries | CugraphFrame | IdsLike | None = None
-    ) -> CugraphFrame:
+    def out_degree(self, vertex_subset: Vertices | None = None) -> CugraphFrame:
         """A frame of `degree` and `vertex`, for these vertices or for all."""
         return self._degree_frame("sources", vertex_subset)
 
-    def in_degree(
-        self, vertex_subset: CugraphSeries | CugraphFrame | IdsLike | None = None
-    ) -> CugraphFrame:
+    def in_degree(self, vertex_subset: Vertices | None = None) -> CugraphFrame:
         """As `out_degree`, for incoming edges."""
         return self._degree_frame("destinations", vertex_subset)
 
@@ -256,9 +252,7 @@ class Graph:
         # The ends come first, and win over a property that would take their name.
         return edges.frame({**ends, **edges.properties_at(rows, names.properties), **ends})
 
-    def _degree_frame(
-        self, end: str, subset: CugraphSeries | CugraphFrame | IdsLike | None
-    ) -> CugraphFrame:
+    def _degree_frame(self, end: str, subset: Vertices | None) -> CugraphFrame:
         edges = self._edges
         with edges.device.activate():
             if subset is None:

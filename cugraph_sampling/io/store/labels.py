@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.devices import Array
 from ...graphs.labels import lists
+from ...graphs.labels.lists import LabelList
 from ...graphs.labels.lookup import Labels, NodeLabels
 from .arrays import ArrayReader, ArrayWriter, Record, StoredText, damaged, read_text, write_text
 

@@ -122,5 +122,4 @@ class RelGraphConv(nn.Module):
         out = self.layer_norm_weight(out) if self.layer_norm else out
         out = out + self.h_bias if self.bias else out
         out = out + targets @ self.loop_weight if self.self_loop else out
-        result: Tensor = self.dropout(out if self.activation is None else self.activation(out))
-        return result
+        return self.dropout(out if self.activation is None else self.activation(out))

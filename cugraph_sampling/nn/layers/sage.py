@@ -93,8 +93,7 @@ class SAGEConv(nn.Module):
             pooled = reduce_by_degree(edges, {"m": messages}, self._last_state)["m"]
         else:
             pooled = rows.new_zeros(edges.num_destinations, linear.in_features)
-        out: Tensor = linear(pooled)
-        return out
+        return linear(pooled)
 
     def _last_state(self, nodes: Tensor, mailbox: Fields) -> Fields:
         return {"m": self.lstm(mailbox["m"])[1][0][0]}
