@@ -15,13 +15,11 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from ..core.errors import SamplingError
-from .commands.append import append
-from .commands.build import build, partition
 from .commands.demo import demo
 from .commands.doctor import doctor
 from .commands.info import info
-from .commands.remove import remove
 from .commands.sample import sample
+from .commands.stores import append, build, partition, remove
 from .commands.warmup import warmup
 from .messages import say
 

@@ -1,4 +1,4 @@
-"""Holds the commands, with the helpers of `info` (degrees, plot) and of `doctor` (verify).
+"""Holds the commands, with the helpers of `info` (degrees, plot).
 
 This folder may import any module of `cli` but `app`, and the packages below `cli`.
 """
