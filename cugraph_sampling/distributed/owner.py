@@ -25,6 +25,8 @@ from .remote import needs_whole_graph
 
 
 class Owner:
+    """A question's "ask" names the method that answers it, such as `_picks` for "picks"."""
+
     def __init__(self, part: Part, values: Callable[[Names], EdgeValues]) -> None:
         self.part, self._values, self._edges = part, values, part.graph.snapshot
         self._direct = self._edges.with_edges(_WithWholeIds(part), part.edge_offsets, HOST)

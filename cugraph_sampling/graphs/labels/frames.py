@@ -11,7 +11,7 @@ from ...core.arguments import one_of
 from ...core.devices import Array, Device, device_named, to_host
 from ...core.errors import import_extra
 from ...core.sharing import cached_in
-from ...engine.snapshot import Snapshot
+from ...engine.snapshot import Snapshot, per_snapshot
 from .lookup import Vocabulary
 
 
@@ -36,13 +36,12 @@ def node_column(snapshot: Snapshot, positions: Array, edge_types: Array, end: st
     return Lookup(labels.vocabulary, _first_nodes(snapshot, end)[edge_types] + positions)
 
 
-@cached_in(lambda snapshot: snapshot.cache)
+@per_snapshot
 def _first_nodes(snapshot: Snapshot, end: str) -> Array:
     """Return, per edge type, the global id at which the node type of that end starts."""
     schema = snapshot.schema
     node_types = schema.source_types if end == "source" else schema.destination_types
-    with snapshot.device.building():
-        return snapshot.device.put(snapshot.node_offsets[node_types])
+    return snapshot.device.put(snapshot.node_offsets[node_types])
 
 
 def edge_frame(snapshot: Snapshot, edges: Mapping[str, Array], library: str | None) -> Any:

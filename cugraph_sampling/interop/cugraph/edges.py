@@ -25,6 +25,8 @@ from ...graphs.labels.lookup import Labels, Vocabulary
 
 @dataclass(frozen=True, eq=False)
 class Typed:
+    """An edge list as one of our graphs, with an edge type per value of one of its columns."""
+
     graph: Graph
     rows: Array  # of the edge list, per global edge id
     values: Array  # of the type column, per edge type, on the host
