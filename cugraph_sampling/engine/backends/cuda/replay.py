@@ -86,7 +86,7 @@ class Recording:
         staged[: self._first_key], staged[self._first_id : end] = seeds.offsets, seeds.ids
         staged.view(np.uint64)[self._first_key : self._first_id : 2] = np.array(keys, np.uint64)
         memory.memset_async(0, 8 * self._first_result, stream)
-        self._upload.data.copy_from_host_async(staged.ctypes.data, 8 * end, stream)
+        self._upload.data.copy_from_host_async(staged.ctypes.data, 8 * end, stream)  # type: ignore[attr-defined]
         handle = stream.ptr
         for own, count, arguments in self._work.launches:
             own.launch(handle, count, *arguments)
@@ -132,7 +132,7 @@ class Recording:
         assert reached
 
         def start_of(array: Array) -> int:
-            return int(array.data.ptr - base) // 8
+            return int(array.data.ptr - base) // 8  # type: ignore[attr-defined]
 
         totals, by_edge, by_segment, by_node = (
             slice(start_of(tally), start_of(tally) + len(tally))
