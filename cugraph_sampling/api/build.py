@@ -17,18 +17,17 @@ from ..core.schema import (
 from ..graphs.build.arrays import as_pair, checked_relation
 from ..graphs.build.assembly import Blueprint, assemble
 from ..graphs.build.columns import FrameReader
-from ..graphs.build.edge_frames import (
-    attribute_names,
-    checked_node_types,
-    end_types,
-    group_rows,
-    kinds_in_names,
-    warn_of_shared_labels,
-    warn_of_spellings,
-)
-from ..graphs.build.node_columns import with_node_columns
+from ..graphs.build.edge_frames import attribute_names, end_types, group_rows
+from ..graphs.build.node_columns import with_node_columns, with_renamed_types
 from ..graphs.build.numbering import number_nodes
 from ..graphs.build.recipes import Recipe
+from ..graphs.build.type_checks import (
+    checked_node_types,
+    checked_renames,
+    kinds_in_names,
+    refuse_shared_labels,
+    refuse_spellings,
+)
 from ..graphs.labels import lists
 from ..growing.tables import Table, build_from_tables
 from .graph import Graph
@@ -112,6 +111,7 @@ def from_edgelist(
     source_type: Hashable | None = None,
     destination_type: Hashable | None = None,
     node_types: Sequence[TypeName] | None = None,
+    rename_types: Mapping[str, str] | None = None,
     edge_attrs: Sequence[Hashable] | None = (),
     nodes: object = None,
     add_reverse: bool = False,
@@ -122,7 +122,8 @@ def from_edgelist(
 
     `source`, `destination`, `edge_type`, `source_type` and `destination_type` name columns, and
     so do `edge_attrs`, which are kept as `edata`. In place of the two node type columns,
-    `node_types` gives the type of all sources and that of all destinations.
+    `node_types` gives the type of all sources and that of all destinations. `rename_types` maps
+    names in the type columns to others, which joins a type that is spelled two ways.
 
     `nodes` lists the nodes, isolated ones too, in the order of their positions: labels, a dict of
     them by type, or a frame with `id` and `type`, whose other columns become features. Typed
@@ -135,18 +136,23 @@ def from_edgelist(
     table = FrameReader(frame)
     target = table.device if device is None else device_named(device)
     node_types = checked_node_types(node_types)
-    kept = attribute_names(edge_attrs)
+    kept, renames = attribute_names(edge_attrs), checked_renames(rename_types)
+    nodes = with_renamed_types(nodes, renames)
 
     def blueprint() -> Blueprint:
         attributes = {name: table.attribute(name) for name in kept}
-        types = end_types(table, [source_type, destination_type], node_types)
+        types = end_types(table, [source_type, destination_type], node_types, renames)
         ends = [table.labels(source), table.labels(destination)]
         numbered = number_nodes(ends, types, nodes, table.device, parse=False)
-        if not types and len(numbered.labels) == 1 and kinds_in_names([source, destination]):
+        is_untyped = not types and list(numbered.labels) == [DEFAULT_NODE_TYPE]
+        if is_untyped and kinds_in_names([source, destination]):
             alike = lists.of_one_kind([end.values for end in ends], parse=False)
             shared = sum(map(len, alike)) - len(lists.sorted_union(alike))
-            warn_of_shared_labels([source, destination], shared, stacklevel=3)
-        relations = group_rows(table, edge_type, numbered, bool(attributes), parse=False)
+            refuse_shared_labels([source, destination], shared)
+        relations = group_rows(
+            table, edge_type, numbered, bool(attributes), parse=False, renames=renames
+        )
+        refuse_spellings(numbered.labels, relations, renames)
         return Blueprint(
             {name: len(labels.values) for name, labels in numbered.labels.items()},
             relations,
@@ -164,12 +170,10 @@ def from_edgelist(
         "edge_type": edge_type,
     }
     options |= {"source_type": source_type, "destination_type": destination_type}
-    options |= {"edge_attrs": kept, "node_types": node_types}
+    options |= {"edge_attrs": kept, "node_types": node_types, "rename_types": renames}
     recipe = Recipe("frame", options, bool(add_reverse), bool(undirected))
     with table.device.building():
-        result = assemble(blueprint(), recipe)
-        warn_of_spellings(result.schema, stacklevel=2)
-        return Graph(with_node_columns(result, nodes))
+        return Graph(with_node_columns(assemble(blueprint(), recipe), nodes))
 
 
 def from_tables(

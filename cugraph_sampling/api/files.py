@@ -18,6 +18,8 @@ def read_edgelist(
     nodes: object = None,
     node_types: str | Sequence[str | int] | None = None,
     type_separator: str | None = None,
+    rename_types: str | Mapping[str, str] | None = None,
+    skip: str | Sequence[str] | None = None,
     add_reverse: bool = False,
     undirected: bool = False,
     device: str | None = None,
@@ -36,10 +38,13 @@ def read_edgelist(
         paths: One file or several, whose rows are taken in order.
         columns: Each column's role, by position: "source", "destination", "type", "weight",
             "time", "source_type", "destination_type" or "skip". Or a dict from role to header
-            name, which leaves the other columns out. By default the header names them.
-        nodes: The path of a node table (`id`, and `type` or `kind`), or what `from_edgelist` takes.
+            name. By default the header names them. A header's other columns become `edata`.
+        nodes: The path of a node table (`id`, `type` or `kind`, and features), or what
+            `from_edgelist` takes.
         node_types: The node types of all sources and all destinations: ("user", "movie").
         type_separator: Takes each node's type from the start of its label: "::" for "Gene::7".
+        rename_types: Maps type names in the files to others: {"drug": "Drug"}.
+        skip: The names of columns to leave out, in the edge lists or the node table.
         add_reverse: Adds a type "rev_" + name with each type's edges turned round.
         undirected: Appends the reversed edges to the same type.
         device: "cpu" or "cuda".
@@ -62,6 +67,8 @@ def read_edgelist(
         add_reverse,
         undirected,
         node_types,
+        rename_types,
+        skip,
         header=header,
         delimiter=delimiter,
         comments=comments,
@@ -74,9 +81,8 @@ def read_edgelist(
     with target.activate():
         ends = target.put(edges.sources), target.put(edges.destinations)
         target.synchronize()
-    recipe = job.recipe(bool(edges.declared_undirected))
-    graph = edges.layout.graph(ends, edges.attributes, edges.labels, target, recipe=recipe)
-    return Graph(with_node_columns(graph, nodes))
+    graph = edges.layout.graph(ends, edges.attributes, edges.labels, target, recipe=edges.recipe)
+    return Graph(with_node_columns(graph, edges.nodes))
 
 
 def load(path: PathName, verify: bool = False) -> Graph:

@@ -61,7 +61,7 @@ class ReadingFlags:
         ),
     ] = None
     nodes: Annotated[
-        Path | None, _graph(metavar="FILE", help="A node table: id, and type or kind.")
+        Path | None, _graph(metavar="FILE", help="A node table: id, type or kind, and features.")
     ] = None
     node_types: Annotated[
         str | None,
@@ -69,6 +69,12 @@ class ReadingFlags:
     ] = None
     type_separator: Annotated[
         str | None, _graph(metavar="TEXT", help="Take node types from labels: '::' for Gene::7.")
+    ] = None
+    rename_types: Annotated[
+        str | None, _graph(metavar="OLD=NEW,...", help="Rename types, or join two spellings.")
+    ] = None
+    skip: Annotated[
+        str | None, _graph(metavar="NAMES", help="Columns to leave out. Others become features.")
     ] = None
     undirected: Annotated[
         bool, _graph("--undirected", help="Add each edge's reverse to its type.")

@@ -40,7 +40,10 @@ def append(graph: GraphData, data: Any, nodes: Any = None, **options: Any) -> Gr
             raise InvalidTypeError(
                 "This graph was built from an edge list, so append takes a frame or files."
             )
-        this_time = recipe._replace(options={**recipe.options, **options})
+        remembered = dict(recipe.options)
+        if recipe.kind == "files":  # one file may have a header and the next none
+            remembered["headerless"] = remembered.pop("header", None) is False
+        this_time = recipe._replace(options={**remembered, **options})
         found = edge_lists.given_rows(graph, data, nodes, this_time, new)
     _add_with_reverses(graph, found, recipe, new)
     return grown(graph, new, recipe)

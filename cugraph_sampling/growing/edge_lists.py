@@ -1,16 +1,18 @@
 """Read more rows of an edge list, with the options that the graph was built with."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ..core.devices import Array, Device, to_host
 from ..core.errors import InvalidValueError, listing
+from ..core.ids import as_array
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Triple, TypeName
 from ..graphs.build.columns import Coded, FrameReader, is_frame, label_list
 from ..graphs.build.edge_frames import attribute_names, end_types, group_rows
-from ..graphs.build.node_columns import node_columns
+from ..graphs.build.node_columns import leaving_out, node_columns, with_renamed_types
 from ..graphs.build.numbering import (
     Numbered,
     NumberedEnd,
@@ -20,12 +22,21 @@ from ..graphs.build.numbering import (
     type_names,
 )
 from ..graphs.build.recipes import Recipe
+from ..graphs.build.type_checks import (
+    checked_renames,
+    kinds_in_names,
+    refuse_shared_labels,
+    refuse_spellings,
+)
 from ..graphs.contents import GraphData
+from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tensors import gather_rows
 from ..graphs.labels import lists
 from ..graphs.labels.lists import LabelList
 from ..graphs.labels.lookup import Labels
-from ..io.edges.frames import edge_table, listed_nodes
+from ..io.edges.frames import edge_table
+from ..io.edges.rows import read_nodes
+from ..io.errors import option
 from ..io.options import as_paths, graph_options
 from ..io.roles import ATTRIBUTES, END_TYPES, ENDS
 from ..io.tables import read_tables
@@ -34,8 +45,8 @@ from .step import Additions, Columns
 _COLUMNS = "source", "destination", "edge_type", "source_type", "destination_type"
 _TEXT = "header", "delimiter", "comments", "decimal", "date_format", "encoding"
 OPTIONS = {  # by the kind of recipe
-    "frame": (*_COLUMNS, "edge_attrs", "node_types", *_TEXT),
-    "files": ("columns", "node_types", "type_separator", *_TEXT),
+    "frame": (*_COLUMNS, "edge_attrs", "node_types", "rename_types", *_TEXT),
+    "files": ("columns", "node_types", "type_separator", "rename_types", "skip", *_TEXT),
 }
 
 
@@ -44,6 +55,8 @@ class _EdgeRows(NamedTuple):
     names: Sequence[Hashable]  # of the columns that have the roles `_COLUMNS`, or None
     attributes: Sequence[Hashable]
     nodes: object
+    end_names: Sequence[object]  # as the user knows the two ends' columns
+    features: Mapping[str, Array] = {}  # a file's other columns
 
 
 def _read_as_files(
@@ -52,20 +65,50 @@ def _read_as_files(
     given = data if is_frame(data) else None
     stated = {name: options[name] for name in OPTIONS["files"] if name in options}
     job = graph_options(data if given is None else ["the frame"], nodes=nodes, **stated)
-    frame, declared = edge_table(job, given, bool(options.get("declared_undirected")))
+    earlier = tuple(options.get("header_names", ()))
+    job = replace(job, earlier_header=earlier, headerless=bool(options.get("headerless")))
+    only_undirected = bool(options.get("declared_undirected"))
+    frame, features, declared, layout = edge_table(
+        job, given, only_undirected, _text_features(graph.edge_features)
+    )
     roles = frame.column_names
     needed = list(filter(graph.edge_features.has_anywhere, ATTRIBUTES))
+    gained = [role for role in ATTRIBUTES if role in roles and role not in needed]
     if graph.schema.triples and DEFAULT_EDGE_TYPE not in graph.schema.edge_names:
         needed.append("type")
-    absent = [role for role in needed if role not in roles]
+    absent = [role for role in needed if role not in roles and role not in features]
     if absent and len(frame):
         raise InvalidValueError(
             f"The graph's edges have {listing(absent)}, but {job.paths[0]} has no such column. "
             "Add it, or name it in columns=."
         )
+    if gained and graph.snapshot.num_edges:
+        skipped = [layout.header[layout.roles.index(r)] for r in gained if layout.header]
+        raise InvalidValueError(
+            f"{job.paths[0]} has {listing(gained)}, which the graph's edges lack. Assign theirs "
+            f"first, or leave it out with {option('skip', skipped) if skipped else 'columns='}."
+        )
+    is_untyped = list(graph.schema.node_types) == [DEFAULT_NODE_TYPE]
+    if is_untyped and END_TYPES[0] in layout.implied and not (job.node_types or job.type_separator):
+        raise InvalidValueError(
+            f"{job.paths[0]} has node types, but the graph has none. Build it anew from all of its "
+            f"files, or pass {option('node_types', [DEFAULT_NODE_TYPE] * 2)}."
+        )
+    if job.node_file:
+        nodes = read_nodes(job.node_file, job, _text_features(graph.node_features)).rows
     names = [*ENDS, *(role if role in roles else None for role in ("type", *END_TYPES))]
-    listed = declared if nodes is None else listed_nodes(job)
-    return _EdgeRows(frame, names, [role for role in ATTRIBUTES if role in roles], listed)
+    kept = [role for role in ATTRIBUTES if role in roles]
+    listed = declared if nodes is None else nodes
+    return _EdgeRows(frame, names, kept, listed, layout.end_names, features)
+
+
+def _text_features(features: FeatureSet) -> set[Hashable]:
+    return {
+        name
+        for t in range(features.num_types)
+        for name in features.names(t)
+        if features.column(name, t).load().dtype == object
+    }
 
 
 def _read_as_frame(
@@ -79,7 +122,7 @@ def _read_as_frame(
         labels = [name for name in names if name is not None]
         data = read_tables(as_paths(data), labels, kept, features, **text)
     present = [name for name in FrameReader(data).names if name in features]
-    return _EdgeRows(data, names, list(dict.fromkeys([*kept, *present])), nodes)
+    return _EdgeRows(data, names, list(dict.fromkeys([*kept, *present])), nodes, names[:2])
 
 
 def given_rows(
@@ -88,18 +131,32 @@ def given_rows(
     """Return each type's ends and columns, and note in `new` the nodes that they need."""
     from_files, options = recipe.kind == "files", recipe.options
     read = _read_as_files if from_files else _read_as_frame
-    frame, names, kept, nodes = read(graph, data, nodes, options)
+    frame, names, kept, nodes, end_names, features = read(graph, data, nodes, options)
+    renames = checked_renames(options.get("rename_types"))
+    nodes = with_renamed_types(nodes, renames)
+    to_rename = {} if from_files else renames  # the reader of files has done it
     table, parse = FrameReader(frame), from_files or not is_frame(data)
     with table.device.building():
         ends = [table.labels(name) for name in names[:2]]
-        types = end_types(table, names[3:], None if from_files else options.get("node_types"))
+        stated_types = None if from_files else options.get("node_types")
+        types = end_types(table, names[3:], stated_types, to_rename)
         numbered = _numbered(graph, ends, types, nodes, table.device, parse, new)
+        if not types and end_names and kinds_in_names(end_names):
+            refuse_shared_labels(end_names, _count_shared(graph, numbered, recipe.undirected))
         if from_files and ((copies := frame["copies"].to_numpy()) != 1).any():
             mirror = not (recipe.undirected or recipe.add_reverse)
             rows, numbered = _copied(numbered, copies > 0, (copies == 2) & mirror)
             table = FrameReader(frame.take(rows))
-        attributes = {name: table.attribute(name) for name in kept}
-        relations = group_rows(table, names[2], numbered, bool(attributes), parse)
+            features = {name: values[rows] for name, values in features.items()}
+        attributes = {name: table.attribute(name) for name in kept} | dict(features)
+        relations = group_rows(table, names[2], numbered, bool(attributes), parse, to_rename)
+        old = graph.schema
+        refuse_spellings(
+            [*old.node_types, *numbered.labels],
+            [*old.triples, *relations],
+            renames,
+            {*old.node_types, *old.edge_names},
+        )
         known = {str(name): name for name in graph.schema.edge_names}
         return {
             (u, known.get(str(name), name), v): (
@@ -111,6 +168,20 @@ def given_rows(
             )
             for (u, name, v), own in relations.items()
         }
+
+
+def _count_shared(graph: GraphData, numbered: Numbered, undirected: bool) -> int:
+    """Count the untyped nodes that the new rows make both a source and a destination."""
+    if list(numbered.labels) != [DEFAULT_NODE_TYPE]:
+        return 0
+    new, old = np.zeros((2, 2, len(numbered.labels[DEFAULT_NODE_TYPE].values)), bool)
+    for side, end in enumerate(numbered.ends):
+        new[side, to_host(end.positions)] = True
+    for t in () if undirected else graph.filled_edge_types():
+        if t not in graph.mirrors.forward_of:
+            for side, positions in enumerate(graph.ends_of(t)):
+                old[side, to_host(positions)] = True
+    return int(np.count_nonzero((new | old).all(0) & ~old.all(0)))
 
 
 def _copied(numbered: Numbered, kept: Array, turned: Array) -> tuple[Array, Numbered]:
@@ -137,7 +208,7 @@ def _numbered(
     """Give the rows' ends their positions in the grown graph."""
     labels = {name: graph.labels_of(t) for t, name in enumerate(graph.schema.node_types)}
     known = {str(name): name for name in labels}
-    _add_listed(labels, known, nodes, parse, new)
+    _add_listed(graph, labels, known, nodes, parse, new)
     if not types:
         types = [_types_by_label(end, labels, device) for end in ends]
     own = number_nodes(ends, types, None, device, parse) if len(ends[0].codes) else None
@@ -182,6 +253,7 @@ def _by_first_appearance(
 
 
 def _add_listed(
+    graph: GraphData,
     labels: dict[TypeName, Labels],
     known: dict[str, TypeName],
     nodes: object,
@@ -202,16 +274,34 @@ def _add_listed(
         own = columns.get(str(name) if names else None, {})
         name = known.setdefault(str(name), name)
         old, values = labels.get(name, Labels(range(0))).alike(listed, parse)
-        fresh = np.flatnonzero(old.find(values) < 0)
-        if own and len(fresh) < len(values):
-            raise InvalidValueError(
-                f"nodes= has columns for {name!r} nodes that the graph has already. List new nodes "
-                "only, and assign the others' features."
-            )
+        found = old.find(values)
+        fresh, again = np.flatnonzero(found < 0), np.flatnonzero(found >= 0)
+        if len(again):
+            for column, cells in own.items():
+                _require_unchanged(graph, name, column, found[again], gather_rows(cells, again))
+            own = {column: gather_rows(cells, fresh) for column, cells in own.items()}
         labels[name] = new.labels[name] = old.extended(
             distinct_labels(lists.take(values, fresh), "List each node once.").values
         )
         new.counts[name], new.node_columns[name] = len(labels[name].values), own
+
+
+def _require_unchanged(
+    graph: GraphData, node_type: TypeName, name: Hashable, positions: Array, given: Array
+) -> None:
+    """A node table may list old nodes again, with the values that they have."""
+    import pandas as pd
+
+    t, given = graph.schema.node_type(node_type), to_host(given)
+    same = pd.isna(given)
+    if graph.node_features.has(name, t):
+        old = to_host(as_array(gather_rows(graph.node_features.column(name, t).load(), positions)))
+        same = old.shape == given.shape and (old == given) | (same & pd.isna(old))
+    if not np.all(same):
+        raise InvalidValueError(
+            f"nodes= has other values of {name!r} for {node_type!r} nodes that the graph has "
+            f"already. List new nodes only, and assign the others' features. {leaving_out(name)}"
+        )
 
 
 def _types_by_label(end: Coded, labels: Mapping[TypeName, Labels], device: Device) -> Coded:

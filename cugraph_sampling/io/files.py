@@ -12,7 +12,7 @@ from .chunks import Chunk, Column, is_text
 from .errors import MissingFileError, UnreadableFileError
 from .options import FileOptions
 from .parquet import PARQUET_MAGIC, read_parquet
-from .roles import DIRECTION, HeaderNames
+from .roles import DIRECTION, HeaderNames, is_feature
 from .text.delimited import read_delimited
 from .text.lines import read_lines
 from .text.matrix_market import BANNER, read_matrix_market
@@ -22,7 +22,7 @@ from .workspace import Workspace
 def read_rows(
     path: Path, headers: HeaderNames, options: FileOptions, workspace: Workspace
 ) -> Iterator[Chunk]:
-    """Yield at least one chunk, in which no value is missing."""
+    """Yield at least one chunk, in which only features have missing values."""
     for rows in read_chunks(path, headers, options, workspace):
         for column in rows.columns.values():
             refuse_missing(column)
@@ -61,7 +61,7 @@ def _chunks(
 
 def refuse_missing(column: Column) -> None:
     values = column.values
-    if column.role == DIRECTION:
+    if column.role == DIRECTION or is_feature(column.role):
         return
     if pa.types.is_dictionary(values.type):
         may_be_empty = any(pc.index(part.dictionary, "").as_py() >= 0 for part in values.chunks)

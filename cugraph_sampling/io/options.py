@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,8 @@ from typing import Any
 from ..core.errors import InvalidTypeError, InvalidValueError, encoding_text
 from ..core.schema import TypeName
 from ..graphs.build.assembly import check_reverses
-from ..graphs.build.edge_frames import checked_node_types
 from ..graphs.build.recipes import Recipe
+from ..graphs.build.type_checks import checked_node_types, checked_renames
 from .roles import Columns, Stated, stated_roles
 
 PathName = str | os.PathLike[str]
@@ -58,13 +58,20 @@ class GraphOptions:
     add_reverse: bool
     undirected: bool
     node_types: list[TypeName] | None
+    rename_types: dict[str, str]
+    skip: list[str]
+    # For an append: the header of the graph's first file, and whether it was said to have none.
+    earlier_header: tuple[str, ...] = ()
+    headerless: bool = False
 
-    def recipe(self, declared_undirected: bool) -> Recipe:
+    def recipe(self, declared_undirected: bool, header: Sequence[str]) -> Recipe:
         """Return what `append` needs to read more files in the same way."""
         stated = {name: value for name, value in vars(self.files).items() if value is not None}
         if isinstance(self.files.columns, tuple):
             stated["columns"] = list(self.files.columns)
         stated |= {"type_separator": self.type_separator, "node_types": self.node_types}
+        stated |= {"rename_types": self.rename_types, "skip": self.skip}
+        stated["header_names"] = list(header)
         stated["declared_undirected"] = declared_undirected
         undirected = bool(self.undirected or declared_undirected)
         return Recipe("files", stated, bool(self.add_reverse), undirected)
@@ -78,6 +85,8 @@ def graph_options(
     add_reverse: bool = False,
     undirected: bool = False,
     node_types: object = None,
+    rename_types: object = None,
+    skip: object = None,
     **stated: Any,
 ) -> GraphOptions:
     for name in stated.keys() - {field.name for field in fields(FileOptions)}:
@@ -97,7 +106,18 @@ def graph_options(
         add_reverse,
         undirected,
         node_types,
+        checked_renames(rename_types),
+        _column_names(skip),
     )
+
+
+def _column_names(skip: object) -> list[str]:
+    names = [name.strip() for name in skip.split(",")] if isinstance(skip, str) else skip
+    if names is None:
+        return []
+    if not isinstance(names, list | tuple | set) or not all(isinstance(n, str) for n in names):
+        raise InvalidTypeError(f"skip takes a list of column names, not {skip!r}.")
+    return sorted(names)
 
 
 def require_unicode(value: object, what: str) -> None:

@@ -1,18 +1,20 @@
 """Reads Parquet as columns, which keep their types."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..core.threads import get_num_threads
 from .chunks import TEXT, Chunk, Column
 from .conventions.sniffing import SAMPLED_LINES
 from .errors import FileFormatError
-from .roles import TYPES, HeaderNames, Stated, Top
+from .roles import TYPES, HeaderNames, Stated, Top, is_feature
 
 PARQUET_MAGIC = b"PAR1\x15"  # the mark, and the first byte of any page or footer
 CHUNK_ROWS = 1 << 19
@@ -36,23 +38,55 @@ def read_parquet(path: Path, headers: HeaderNames, stated: Stated) -> Iterator[C
                 for role, name in wanted.items()
                 if headers.of_edges and role in TYPES and _holds_text(schema.field(name).type)
             ]
-            file = pq.ParquetFile(
-                source,
-                metadata=file.metadata,
-                read_dictionary=coded,
-                buffer_size=_BUFFER_BYTES,
-                pre_buffer=False,
-            )
             done = 0
-            for table in _tables(file, list(wanted.values())):
-                values = {n: table[n] if n in coded else plain(table[n]) for n in wanted.values()}
-                columns = {r: Column(r, values[n], path, None, done) for r, n in wanted.items()}
-                yield Chunk(columns, layout)
+            for table in read_batches(source, list(wanted.values()), coded):
+                values = {
+                    role: table[name] if name in coded or is_feature(role) else plain(table[name])
+                    for role, name in wanted.items()
+                }
+                yield Chunk({r: Column(r, values[r], path, None, done) for r in values}, layout)
                 done += len(table)
     except (pa.ArrowException, OSError, KeyError) as error:
         raise FileFormatError(
             f"{path} cannot be read as Parquet. Write or copy it again. Arrow says: {error}"
         ) from None
+
+
+def read_batches(
+    source: pa.NativeFile, names: list[str], coded: Sequence[str] = ()
+) -> Iterator[pa.Table]:
+    """Yield at least one table of these columns, with checksums verified and exact times."""
+
+    def tables(names: list[str], int96_unit: str) -> Iterator[pa.Table]:
+        file = pq.ParquetFile(
+            source,
+            read_dictionary=coded,
+            buffer_size=_BUFFER_BYTES,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit=int96_unit,
+            page_checksum_verification=True,
+        )
+        if not file.metadata.num_rows:
+            return iter([file.read(names)])
+        batches = file.iter_batches(CHUNK_ROWS, columns=names, use_threads=get_num_threads() > 1)
+        return map(pa.table, batches)
+
+    schema = pq.ParquetFile(source).schema
+    int96 = [c.path for c in schema if c.physical_type == "INT96" and c.path in names]
+    in_nanoseconds = tables(int96, "ns") if int96 else repeat(pa.table({}))
+    for table, fine in zip(tables(names, "us"), in_nanoseconds, strict=False):
+        for name in int96:
+            times = _exact_times(table[name], fine[name])
+            table = table.set_column(table.column_names.index(name), name, times)
+        yield table
+
+
+def _exact_times(micro: pa.ChunkedArray, nano: pa.ChunkedArray) -> pa.ChunkedArray:
+    """INT96 has nanoseconds of any year. Arrow cuts digits in one unit, and wraps in another."""
+    if pc.multiply(micro.cast(pa.int64()), 1000).equals(nano.cast(pa.int64())):
+        return micro
+    micro.cast(nano.type)  # which raises for a year that nanoseconds cannot hold
+    return nano
 
 
 def _sample(file: pq.ParquetFile, names: list[str], index: int) -> list[str]:
@@ -63,14 +97,6 @@ def _sample(file: pq.ParquetFile, names: list[str], index: int) -> list[str]:
 def as_cells(values: pa.Array) -> list[str]:
     """Return a column's first values as a text file would have them."""
     return ["" if value is None else str(value) for value in values[:SAMPLED_LINES].to_pylist()]
-
-
-def _tables(file: pq.ParquetFile, names: list[str]) -> Iterator[pa.Table]:
-    if not file.metadata.num_rows:
-        yield file.read(names)
-        return
-    for batch in file.iter_batches(CHUNK_ROWS, columns=names, use_threads=get_num_threads() > 1):
-        yield pa.table(batch)
 
 
 def _holds_text(kind: pa.DataType) -> bool:

@@ -17,6 +17,8 @@ END_TYPES = ("source_type", "destination_type")
 TYPES = ("type", *END_TYPES)
 ATTRIBUTES = ("weight", "time")
 DIRECTION = "direction"  # the role of a column that says whether each edge is directed
+GRAPH = "graph_id"  # the role and the name of a column that tells several graphs apart
+FEATURE = "feature "  # starts the role of any other column, before the name that it is kept under
 _SKIP = ("skip", "-", "_")
 _NUMBER = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")  # or a date
 
@@ -54,6 +56,12 @@ class Layout:
     undirected: bool = False
     lists_targets: bool = False  # the last role repeats to the end of a line
     header: tuple[str, ...] = ()
+    ends_in_vector: bool = False  # the last column is the rest of the line: numbers between commas
+    left_out: frozenset[str] = frozenset()  # the names in `skip=` that the file has
+
+    @property
+    def end_names(self) -> list[str]:
+        return [self.header[self.roles.index(end)] for end in ENDS if self.header]
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,7 @@ class HeaderNames:
     required: tuple[str, ...]
     remedy: str
     of_edges: bool = False
+    headerless: bool = False  # the caller has said so of earlier files, which settles a doubt
 
     def role(self, name: str) -> str | None:
         key = re.sub(r"[\s_#%-]", "", name).casefold()
@@ -77,7 +86,7 @@ class HeaderNames:
 
     def is_one_line(self, role: str) -> bool:
         """Tell whether a line break beside a delimiter in this column means an unclosed quote."""
-        return True
+        return not is_feature(role)
 
     def fault(self, roles: Roles) -> str | None:
         for role in self.names:
@@ -113,8 +122,12 @@ EDGE_NAMES = HeaderNames(
 NODE_NAMES = HeaderNames(
     {"id": "id nodeid node", "type": "type nodetype ntype kind"},
     required=("id",),
-    remedy="A node table needs a header with one id column, and may have one type or kind column.",
+    remedy="A node table needs a header with one id column, and at most one type or kind column.",
 )
+
+
+def is_feature(role: str) -> bool:
+    return role.startswith(FEATURE)
 
 
 def is_number(cell: str) -> bool:

@@ -81,7 +81,7 @@ def test_a_seed_is_found_in_whichever_type_holds_it(sample):
 
 def test_labels_are_quoted_only_where_needed(sample):
     content = 'Smith, J\tFièvre aiguë\n007\tsay "[b]hi"\n'
-    assert rows(sample(content, "--fanout 1 --seeds", '"Smith, J", 007')) == [
+    assert rows(sample(content, "--no-header --fanout 1 --seeds", '"Smith, J", 007')) == [
         '"Smith, J",Fièvre aiguë,_E,0,0',
         '007,"say ""[b]hi""",_E,1,0',
     ]

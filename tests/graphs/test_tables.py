@@ -33,13 +33,12 @@ LABELS = st.sampled_from(
         st.sampled_from(["007", "7", "NA", "", "é", "Z", "a b"]),
     ]
 )
-NAMES = st.sampled_from([st.sampled_from([2, 10, -1]), st.sampled_from(["b", "a", "B"])])
+NAMES = st.sampled_from([st.sampled_from([2, 10, -1]), st.sampled_from(["b", "a", "C"])])
 ROWS = st.tuples(LABELS, NAMES, NAMES).flatmap(
     lambda kinds: st.lists(st.tuples(kinds[0], kinds[0], *kinds[1:], kinds[2]), min_size=1)
 )
 
 
-@pytest.mark.filterwarnings("ignore:.* differ only in spelling")
 @given(ROWS)
 def test_a_table_comes_back_grouped_by_type_in_input_order(frame, rows):
     names = "source", "destination", "type", "from", "to"

@@ -56,6 +56,8 @@ def spelled():
     """Write each edge as `type:source name type:destination values`, less the default names."""
 
     def as_list(values):
+        if values.ndim > 1:
+            return [str(row).replace(" ", "") for row in values.tolist()]
         # pandas 2 reads dates as nanoseconds, which NumPy lists as integers.
         return (values.astype("M8[us]") if values.dtype == "M8[ns]" else values).tolist()
 

@@ -9,8 +9,6 @@ import pytest
 
 import cugraph_sampling as cs
 
-pytestmark = pytest.mark.filterwarnings("ignore:The columns .* share")
-
 MATRIX = "%%MatrixMarket matrix coordinate integer "
 TIMED, WEIGHED = "source,target,time\n", "source\ttarget\tweight\n"
 
@@ -20,15 +18,29 @@ BY_OPTION = [
     ("1,2,5,9,x", 0, "1 2 5 9"),
     ("1\n0 1 7", 0, "0 7 1"),
     ("a:b\nb:c", 0, "a b, b c"),
-    ("buyer,the item,price\nann,pen,3", 0, "ann pen"),
-    ("src,from,to\n1,2,3", 0, "1 3"),
-    ("source,target,source_type\n1,2,a", 0, "1 2"),
-    ("source,drug,note\n1,2,a", 0, "1 2"),
+    ("buyer,the item,price\nann,pen,3", 0, "ann pen 3"),
+    ("src,from,to\n1,2,3", 0, "1 3 2"),
+    ("source,target,source_type\n1,2,a", 0, "1 2 a"),
+    ("source,drug,note\n1,2,a", 0, "1 2 a"),
     ("user,item\n1,a\n2,b", 0, "1 a, 2 b"),
     ("user,item\n1,a\n2,b", 1, "user item, 1 a, 2 b"),
     ("arm,hand\nhead,tail", 0, "arm hand, head tail"),
-    ("a,b\n#c,d", 0, "a b"),
-    ("a,b\n#c,d", 1, "a b, #c d"),
+    ("a,b\n#c,b", 0, "a b"),
+    ("a,b\n#c,b", 1, "a b, #c b"),
+    ("drug,disease\naspirin,pain\nibuprofen,fever", 0, "aspirin pain, ibuprofen fever"),
+    ("ann,bo\ncy,dee", 1, "ann bo, cy dee"),
+    ("0,1\nann,bo", 0, "ann bo"),
+    ("New York|Boston\nSan Diego|Boston", 0, "New York Boston, San Diego Boston"),
+    ("Boston|New York", 0, "Boston New York"),
+    ("a|b,c", 1, "a|b c"),
+    ("a;b,c", 1, "a b,c"),
+    ("userId,bookId\n1,1", 0, "user:1 book:1"),
+    ("userId,bookId\n1,1", 1, "1 1"),
+    ("src,type,dst\n1,LIVES_IN,2\n1,livesIn,3", 0, "1 LIVES_IN 2, 1 LIVES_IN 3"),
+    ("src,type,dst\n1,LIVES_IN,2\n1,livesIn,3", 1, "1 LIVES_IN 2, 1 livesIn 3"),
+    ("src,src_type,dst,dst_type\n1,Drug,1,drug", 0, "Drug:1 Drug:1"),
+    ("subject,object,predicate,relation\n1,2,binds,R1", 0, "1 binds 2 R1"),
+    ("source,target,day\na,b,01/02/2024", 1, "a b"),
     ("é,b".encode("cp1252"), 0, "é b"),
     (WEIGHED + "a\tb\t1,234", 0, "a b 1234"),
     (WEIGHED + "a\tb\t1,234", 1, "a b 1.234"),
@@ -57,8 +69,8 @@ def case(advice, wrong, right, edges, before=None, after=None, name="e"):
 
 TABLE = {"nodes": "id,type\n1,user\n1,movie"}
 BY_CHANGE = [
-    case("Put quotes round a label", "a,b\nSmith, J,c", 'a,b\n"Smith, J",c', "a b, Smith, J c"),
-    case("Fill it in, or put", "a,b\nc", "a,b\nc,d", "a b, c d"),
+    case("Put quotes round a label", "a,b\nSmith, J,b", 'a,b\n"Smith, J",b', "a b, Smith, J b"),
+    case("Fill it in, or put", "a,b\nc", "a,b\nc,b", "a b, c b"),
     case("line 1: 'Links' .* put '# ' before", "Links\na,b", "# Links\na,b", "a b"),
     case("line 1: '3 3 2' .* put '# '", "3 3 2\n1 2\n2 3", "# 3 3 2\n1 2\n2 3", "1 2, 2 3"),
     case("Correct the count", "3\n1 2", "1\n1 2", "1 2"),
@@ -66,9 +78,10 @@ BY_CHANGE = [
     case(
         "Put '# ' before each line above", "by,Ann\nfrom,to\na,b", "# by,Ann\nfrom,to\na,b", "a b"
     ),
-    case("double each quote", 'a,b\n"Al" Y,c', 'a,b\n"""Al"" Y",c', 'a b, "Al" Y c'),
-    case("Close its quote", 'a,b\n"c,d\ne",f', 'a,b\n"c",d\ne,f', "a b, c d, e f"),
+    case("double each quote", 'a,b\n"Al" Y,c', 'a,b\n"""Al"" Y",b', 'a b, "Al" Y b'),
+    case("Close its quote", 'a,b\n"c,d\ne",b', 'a,b\n"c",d\ne,b', "a b, c d, e b"),
     case("repeats the header. Remove it", "from,to\na,b\nfrom,to", "from,to\na,b", "a b"),
+    case("name the column", "1,2,\n" * 101 + "1,2,x", "from,to,n\n1,2,x", "1 2 x"),
     case("is missing. Fill it in", "from,to\na,", "from,to\na,b", "a b"),
     case("Copy it again", gzip.compress(b"a,b")[:-9], gzip.compress(b"a,b"), "a b"),
     case("leave the node alone", "a T b\nc T", "a T b\nc", "a T b", name="e.sif"),

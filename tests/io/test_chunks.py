@@ -64,7 +64,7 @@ def test_a_late_row_settles_how_values_are_read(below, first, last, expected):
         ("source,target", "1,2", "source,target", "line 10: .* repeats the header"),
         ("source,target", "a,b", "#c,d", "line 10: .* may be a comment"),
         ("source,target", "a,b", '"c,d\ne,f\ng,h', "line 10: .* has a quote"),
-        ("1,2,", "1,2,", "3,4,5", "line 1: .* has 3 columns"),
+        ("1,2,", "1,2,", "3,4,5", "has 3 columns|line 10: .* stands in column 3"),
         ("source,target,weight", "1,2,3", "1,2,x", "line 10: the weight 'x'"),
         ("source,target,weight", f"1,2,{2**60}", "1,2,.5", "line 2: .* rounded"),
         ("source,target,time", "1,2,01/01/2024", "1,2,01/02/2024", "line 10: .* day or the month"),

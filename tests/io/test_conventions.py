@@ -1,7 +1,6 @@
 """The files of graph tools and data sets give the graph that they mean."""
 
 import gzip
-import warnings
 
 import pandas as pd
 import pytest
@@ -62,7 +61,7 @@ CASES = {
         {"e": ":START_ID,role,:END_ID,:TYPE\nann,Cook,m01,PLAYS\nbo,Guard,m01,PLAYS"},
         {},
         3,
-        "ann PLAYS m01, bo PLAYS m01",
+        "ann PLAYS m01 Cook, bo PLAYS m01 Guard",
     ),
     "Neo4j, with columns": (
         {"e": ":START_ID,role,:END_ID\nann,Cook,m01"},
@@ -74,7 +73,7 @@ CASES = {
         {"e": "who:START_ID(P),source,type,weight:float,time:IGNORE,:END_ID,:TYPE\n1,a,b,.5,x,1,T"},
         {},
         2,
-        "P:1 T 1 0.5",
+        "P:1 T 1 0.5 b a",
     ),
     "Neo4j, header file": (
         {"h": ":END_ID(B),:START_ID(A),:TYPE\n", "e": "1,2,T\n", "f": "1,1,U\n"},
@@ -82,7 +81,7 @@ CASES = {
         3,
         "A:2 T B:1, A:1 U B:1",
     ),
-    "Neptune": ({"e": "~id,~from,~to,~label,weight:Double\ne1,a,b,T,0.5"}, {}, 2, "a T b 0.5"),
+    "Neptune": ({"e": "~id,~from,~to,~label,weight:Double\ne1,a,b,T,0.5"}, {}, 2, "a T b e1 0.5"),
     "Gephi": ({"e": GEPHI}, {}, 3, "ann bo 2, bo cy 1, bo ann 2, cy bo 1"),
     "Gephi, mixed": ({"e": MIXED}, {}, 4, "a x b, b x c, b x a, c y d, d y c"),
     "Gephi, directed": ({"e": "Source;Target;Type;Kind\na;b;Directed;\nb;c;;"}, {}, 3, "a b, b c"),
@@ -106,12 +105,20 @@ CASES = {
     "pandas' header": ({"e": "# mine\n0,1\n1,2"}, {"header": True}, 2, "1 2"),
     "a year as the title": ({"e": "2024\nx,y\na,b"}, {"header": True}, 2, "a b"),
     "pipes": ({"e": "source|target\nann|bo"}, {}, 2, "ann bo"),
-    "MovieLens": ({"e": "1::10::5::900000001"}, {}, 2, "1 10 5 900000001"),
+    "MovieLens": ({"e": "1::10::5::900000001"}, {}, 2, "user:1 movie:10 5 900000001"),
+    "MovieLens, as CSV": ({"e": "userId,movieId,rating\n1,1,4"}, {}, 2, "user:1 movie:1 4"),
+    "DGL, several graphs": (
+        {"e": "graph_id,src_id,dst_id\n0,0,1\n1,1,0"},
+        {},
+        4,
+        "0/0 0/1 0, 1/1 1/0 1",
+    ),
+    "a column left out": ({"e": "src,dst,rel,type,n\n1,2,a,b,c"}, {"skip": "n,rel"}, 2, "1 b 2"),
     "MovieLens, stated": (
         {"e": "1::10::5::900000001"},
         {"delimiter": "::", "columns": "source,destination,weight,skip"},
         2,
-        "1 10 5",
+        "user:1 movie:10 5",
     ),
     "a wide sign": ({"e": "a→b c"}, {"delimiter": "→"}, 2, "a b c"),
     "LDBC": (
@@ -135,7 +142,7 @@ CASES = {
         {"e": "user_id:token\titem_id:token\tshop_id:token\ttimestamp:float\n1\t1\t3\t9"},
         {},
         2,
-        "user:1 item:1 9",
+        "user:1 item:1 9 3",
     ),
     "RecBole, triples": (
         {"e": "head_id:token\trelation_id:token\ttail_id:token\na\tT\tb"},
@@ -148,7 +155,7 @@ CASES = {
         {"e": JODIE + "0,0,0.5,0,0.1,0.3\n1,0,6.0,0,0.2,0.4"},
         {},
         3,
-        "user:0 item:0 0.5, user:1 item:0 6.0",
+        "user:0 item:0 0.5 0 [0.1,0.3], user:1 item:0 6.0 0 [0.2,0.4]",
     ),
     "TGB": ({"e": "ts,head,tail,relation_type\n1999,Q1,Q2,P3"}, {}, 2, "Q1 P3 Q2 1999"),
     "HGB": ({"link.dat": "0\t1\t2\t1.0\n"}, {}, 2, "0 2 1 1.0"),
@@ -198,17 +205,15 @@ def test_a_stored_graph_reads_more_of_its_files_the_same_way(
 ):
     paths = [write(content, name) for name, content in files.items()]
     cs.read_edgelist(paths, **options).save(tmp_path / "store")
-    g = cs.load(tmp_path / "store").append(paths)
+    is_sizes = files == CASES["sizes as the header"][0]  # which is no header that could recur
+    g = cs.load(tmp_path / "store").append(paths, **options if is_sizes else {})
     assert (g.num_nodes(), sorted(spelled(g))) == (nodes, sorted(2 * edges.split(", ")))
 
 
-def test_a_dgl_data_set_keeps_its_names_as_text_and_a_broken_one_is_named(write, spelled):
+def test_a_dgl_data_set_keeps_its_names_as_text(write, spelled):
     path = write("src_id,dst_id\n0,0", "a.csv")
     write("edge_data: [{etype: [no, 'on, off', 007x], file_name: a.csv}]", "meta.yaml")
     assert spelled(cs.read_edgelist(path)) == ["no:0 on, off 007x:0"]
-    write("edge_data: [", "meta.yaml")
-    with pytest.warns(UserWarning, match="meta.yaml is not YAML"):
-        cs.read_edgelist(path)
 
 
 @pytest.mark.parametrize("meta", [FLOW, BLOCK])
@@ -259,43 +264,20 @@ def test_a_lone_node_has_its_type_and_must_be_listed(write):
         cs.read_edgelist(write(SIF, "e.sif"), nodes=list("abcde"))
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("userId,movieId\n1,1\n1,2\n2,1", "share 2 .*--node-types user,movie .node_types="),
-        ("userId,movieId,rating,timestamp\n1,1,4,9", "--node-types user,movie"),
-        ("1::1::5::900000001", "--node-types user,movie"),
-        ("src,src_type,dst,dst_type\n1,PERSON,1,person", "node types 'PERSON', 'person' .* apart"),
-        ("src,type,dst\n1,LIVES_IN,2\n1,livesIn,2", "edge types 'LIVES_IN', 'livesIn'"),
-        ("graph_id,src_id,dst_id\n0,0,1\n1,0,1", "graph_id"),
-        ("New York|Rome\nSan Jose|Oslo", r"--delimiter '\|'"),
-    ],
-)
-def test_a_likely_mistake_is_warned_of(write, build, content, message):
-    with pytest.warns(UserWarning, match=message) as caught:
-        cs.read_edgelist(write(content))
-    with warnings.catch_warnings(action="always"):
-        assert f"Warning: {caught[0].message}" in build([write(content)]).stderr
-
-
 @pytest.mark.parametrize("header", ["user_id,friend_id", "Gene A,Gene B", "u,v", "origin,dest"])
-def test_one_kind_of_node_gives_no_warning(read, header):
+def test_one_kind_of_node_needs_no_types(read, header):
     assert read(f"{header}\n1,2\n2,1", "source,destination", header=True).num_nodes() == 2
 
 
-def test_two_kinds_that_share_no_label_give_no_warning(read):
-    assert read("userId,movieId\n1,7\n2,8").num_nodes() == 4
-
-
-def test_types_that_are_spelled_two_ways_stay_apart(read):
-    with pytest.warns(UserWarning, match="kept apart"):
-        assert read("src,src_type,dst,dst_type\n1,PERSON,1,person").ntypes == ["PERSON", "person"]
+def test_two_kinds_that_share_no_label_need_no_types(read):
+    assert read("userId,bookId\n1,7\n2,8").num_nodes() == 4
 
 
 def test_columns_may_be_chosen_by_name(read, spelled):
     content = "Orders\nid,source,Seller,buyer,paid,weight\n1,web,ann,bo,7,x\n"
     chosen = {"source": "buyer", "destination": "seller", "time": "paid"}
-    assert spelled(read(content, chosen)) == ["bo ann 7"]
+    g = read(content, chosen)
+    assert (spelled(g), set(g.edata)) == (["bo ann x 7 web 1"], {"weight", "time", "source_", "id"})
     with pytest.raises(FileFormatError, match=r"line 2: .*'Seller'.* no column 'cost'"):
         read(content, chosen | {"weight": "cost"})
 

@@ -24,8 +24,6 @@ def make(request, read):
 def test_the_two_id_spaces_stay_apart(make, spelled):
     g = make(node_types=TYPES)
     assert (g.num_nodes(), spelled(g)) == (4, EDGES)
-    with pytest.warns(UserWarning, match=r"node_types=\('user', 'movie'\)"):
-        assert make().num_nodes() == 2
 
 
 def test_one_name_twice_is_one_space_and_integers_stay_integers(make):

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from ..roles import ATTRIBUTES, EDGE_NAMES, ENDS, Roles
 
-JODIE_TAIL = "comma_separated_list_of_features"
+VECTOR = "features"  # the name for the numbers that end a row of JODIE or HGB
+MOVIELENS_TYPES = {0: "user", 1: "movie"}
 _SYSTEM = re.compile(
     r"(?i)(?:[^:]*:(start_id|end_id|type|id|label)|~(from|to|label|id))(?:\((.*)\))?"
 )
@@ -31,6 +32,8 @@ def read_header(names: Sequence[str], delimiter: str | None = None) -> NamedRole
     plain = EDGE_NAMES.roles(names)
     if set(ENDS) <= set(plain):
         return NamedRoles(plain)
+    if list(names[:2]) == ["userId", "movieId"]:  # MovieLens
+        return NamedRoles((*ENDS, *plain[2:]), MOVIELENS_TYPES)
     return _recbole(names) or _jodie(names) or _ldbc(names, delimiter)
 
 
@@ -38,6 +41,20 @@ def system_column(name: str) -> tuple[str, str | None]:
     """Split Neo4j's `who:START_ID(Person)` or Neptune's `~from` into its keyword and id space."""
     found = _SYSTEM.fullmatch(re.sub(r"\{.*\}", "", name))
     return ((found[1] or found[2]).lower(), found[3]) if found else ("", None)
+
+
+def is_jodie(names: Sequence[str]) -> bool:
+    return list(names[4:]) == ["comma_separated_list_of_features"]
+
+
+def property_names(names: Sequence[str]) -> list[str | None]:
+    """Return the names less the types of Neo4j, Neptune and RecBole, or None for `:IGNORE`."""
+    if is_jodie(names):
+        return [*names[:4], VECTOR]
+    if not (any(system_column(name)[0] for name in names) or all(map(_RECBOLE.fullmatch, names))):
+        return list(names)
+    parts = (name.partition(":") for name in names)
+    return [None if kind.lower() == "ignore" else key or kind for key, _, kind in parts]
 
 
 def id_pair(names: Sequence[str]) -> Roles | None:
@@ -89,9 +106,9 @@ def _recbole(names: Sequence[str]) -> NamedRoles | None:
 
 
 def _jodie(names: Sequence[str]) -> NamedRoles | None:
-    if len(names) < 5 or names[4] != JODIE_TAIL:
+    if not is_jodie(names):
         return None
-    return NamedRoles((*ENDS, "time", *[None] * (len(names) - 3)), {0: "user", 1: "item"})
+    return NamedRoles((*ENDS, "time", None, None), {0: "user", 1: "item"})
 
 
 def _ldbc(names: Sequence[str], delimiter: str | None) -> NamedRoles | None:

@@ -4,8 +4,7 @@ What the caller states comes first, then the header, then the file's first line 
 """
 
 import re
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,8 +13,10 @@ from ..errors import option
 from ..roles import (
     DIRECTION,
     EDGE_NAMES,
+    END_TYPES,
     ENDS,
-    NODE_NAMES,
+    FEATURE,
+    GRAPH,
     HeaderNames,
     Layout,
     Roles,
@@ -23,12 +24,20 @@ from ..roles import (
     Top,
     is_number,
 )
-from .headers import JODIE_TAIL, NamedRoles, id_pair, read_header, system_column
-from .places import Names, ldbc_relation, placed_types, plain_name
+from .headers import (
+    MOVIELENS_TYPES,
+    VECTOR,
+    NamedRoles,
+    id_pair,
+    is_jodie,
+    property_names,
+    read_header,
+    system_column,
+)
+from .places import Names, ldbc_relation, plain_name
 
 DIRECTIONS = "", "directed", "mixed", "undirected", "mutual"  # the last two go both ways
 _KONECT = re.compile(r"%\s*(sym|asym|bip)(?:\s+[a-z_]+)?\s*")
-_MOVIELENS = "UserID", "MovieID", "Rating", "Timestamp"
 _TIMED = (*ENDS, "weight", "time")
 _TYPED = (*ENDS, "type", "weight")
 _LISTS: dict[str, Roles] = {".sif": ("source", "type", "destination"), ".adjlist": ENDS}
@@ -39,12 +48,14 @@ class EdgeHeaders(HeaderNames):
     chosen: Mapping[str, str] = field(default_factory=dict)  # `columns=` as a dict
     placed: Mapping[Path, Names] = field(default_factory=dict)
     inherited: tuple[str, ...] = ()  # Neo4j keeps a header in a file of its own
+    earlier: tuple[str, ...] = ()  # the header of the files that an append follows
+    skip: Collection[str] = ()
 
     def is_header(self, cells: Iterable[str]) -> bool:
         cells = list(cells)
         if self.chosen and all(_places_of(self.chosen[end], cells) for end in ENDS):
             return True
-        return read_header(cells) is not None
+        return tuple(cells) == self.earlier or read_header(cells) is not None
 
     def layout(self, top: Top, stated: Stated) -> Layout:
         if self.inherited and not top.named and len(self.inherited) == len(top.names):
@@ -52,7 +63,7 @@ class EdgeHeaders(HeaderNames):
         if listed := _listed_roles(top, stated):
             return Layout(listed, lists_targets=True)
         found = _by_header(top) if top.named else _by_format(top)
-        roles = self._roles(top, stated, found.roles)
+        roles = self._roles(top, stated, _without(found.roles, top, self.skip))
         konect = _KONECT.fullmatch(top.opening)
         spaces, implied = found.spaces, {}
         if placed := self.placed.get(top.path):
@@ -66,9 +77,12 @@ class EdgeHeaders(HeaderNames):
             implied = {"type": relation}
         if any(roles.index(end) in spaces for end in ENDS):
             implied |= {f"{e}_type": spaces.get(roles.index(e), DEFAULT_NODE_TYPE) for e in ENDS}
-        header = tuple(top.names) if top.named else _MOVIELENS * _is_movielens(top)
-        _warn_of_several_graphs(top)
-        return Layout(roles, implied, bool(konect and konect[1] == "sym"), header=header)
+        header = tuple(top.names) if top.named else ()
+        layout = Layout(roles, implied, bool(konect and konect[1] == "sym"), header=header)
+        layout = replace(layout, ends_in_vector=is_jodie(header))
+        if top.named and not isinstance(stated, tuple):
+            return _with_features(layout, top.names, ("type", *ENDS, *END_TYPES), self.skip)
+        return layout
 
     def _roles(self, top: Top, stated: Stated, found: Roles) -> Roles:
         width, fault = len(top.names), None
@@ -90,7 +104,9 @@ class EdgeHeaders(HeaderNames):
 
 
 @dataclass(frozen=True)
-class _NodeHeaders(HeaderNames):
+class NodeHeaders(HeaderNames):
+    skip: Collection[str] = ()
+
     def roles(self, names: Iterable[str]) -> Roles:
         names = list(names)
         own = tuple({"id": "id", "label": "type"}.get(system_column(n)[0]) for n in names)
@@ -98,19 +114,39 @@ class _NodeHeaders(HeaderNames):
 
     def layout(self, top: Top, stated: Stated) -> Layout:
         if _is_hgb_nodes(top):
-            return Layout(("id", None, "type"))
-        roles = super().layout(top, stated).roles
+            layout = Layout(("id", None, "type", None), ends_in_vector=True)
+            return _with_features(layout, ["id", "name", "type", VECTOR], self.names, self.skip)
+        roles = _without(self.roles(top.names), top, self.skip) if top.named else ()
+        if fault := self.fault(roles):
+            raise top.error(fault, self.remedy)
+        layout = Layout(roles)
         if space := system_column(top.names[roles.index("id")])[1]:  # which the edges name too
-            return Layout(tuple(role if role == "id" else None for role in roles), {"type": space})
-        return Layout(roles)
+            layout = Layout(tuple(r if r == "id" else None for r in roles), {"type": space})
+        return _with_features(layout, top.names, self.names, self.skip)
 
 
-NODES = _NodeHeaders(**vars(NODE_NAMES))
+def _without(roles: Roles, top: Top, skip: Collection[str]) -> Roles:
+    pairs = zip(roles, top.names, strict=False)
+    return tuple(None if top.named and name in skip else role for role, name in pairs)
 
 
-def edge_headers(paths: Sequence[Path], stated: Stated) -> EdgeHeaders:
-    chosen = stated if isinstance(stated, dict) else {}
-    return EdgeHeaders(**vars(EDGE_NAMES), chosen=chosen, placed=placed_types(paths))
+def _with_features(
+    layout: Layout, names: Sequence[str], reserved: Iterable[str], skip: Collection[str]
+) -> Layout:
+    """Keep each column that has no role. A name that is taken gets an underscore."""
+    roles, taken, left_out = list(layout.roles), {*reserved, *layout.roles}, set()
+    for index, own in enumerate(property_names(names)):
+        name = own or f"Unnamed: {index}"
+        while name in taken:
+            name += "_"
+        if roles[index]:
+            continue
+        taken.add(name)
+        if skipped := {name, names[index]}.intersection(skip):
+            left_out |= skipped
+        elif own is not None:
+            roles[index] = GRAPH if name == GRAPH else FEATURE + name
+    return replace(layout, roles=tuple(roles), left_out=frozenset(left_out))
 
 
 def prescribed_delimiter(path: Path, opening: str, lines: list[str]) -> str | None:
@@ -129,11 +165,11 @@ def lists_targets(path: Path) -> bool:
     return Path(plain_name(path)).suffix in _LISTS
 
 
-def kept_fields(top: Top, headers: HeaderNames) -> int | None:
-    """Return how many fields count, in a format whose rows end in features of any number."""
-    if headers.of_edges and top.named and top.names[4:5] == [JODIE_TAIL]:
-        return 5
-    return 3 if headers is NODES and _is_hgb_nodes(top) else None
+def is_ragged(top: Top, headers: HeaderNames) -> bool:
+    """Tell whether the format lets rows differ in width."""
+    if not headers.of_edges:
+        return isinstance(headers, NodeHeaders) and _is_hgb_nodes(top)
+    return lists_targets(top.path) or (top.named and is_jodie(top.names))
 
 
 def _by_header(top: Top) -> NamedRoles:
@@ -160,13 +196,11 @@ def _by_format(top: Top) -> NamedRoles:
     width, name = len(top.names), plain_name(top.path)
     is_openke = top.counted and width == 3 and name.endswith("2id.txt")
     is_hgb = width == 4 and name.startswith("link.dat")
-    if (_KONECT.fullmatch(top.opening) and 2 <= width <= 4) or _is_movielens(top):
+    if top.delimiter == "::" and width == 4 and all(map(is_number, top.names)):
+        return NamedRoles(_TIMED, MOVIELENS_TYPES)
+    if _KONECT.fullmatch(top.opening) and 2 <= width <= 4:
         return NamedRoles(_TIMED[:width])
     return NamedRoles(_TYPED[:width] if is_openke or is_hgb else ())
-
-
-def _is_movielens(top: Top) -> bool:
-    return top.delimiter == "::" and len(top.names) == 4 and all(map(is_number, top.names))
 
 
 def _is_hgb_nodes(top: Top) -> bool:
@@ -218,7 +252,10 @@ def _remedy(top: Top, found: Roles) -> str:
         return f"Give the sign between its fields, as in {option('delimiter', ':')}."
     if not top.named or not all(top.names[:2]) or len(set(top.names)) < len(top.names):
         return _in_order(top)
-    example = {role: top.names[found.index(role)] for role in ENDS if role in found}
+    known = [role for role in EDGE_NAMES.names if role in found]
+    if not set(END_TYPES) <= set(known):
+        known = [role for role in known if role not in END_TYPES]
+    example = {role: top.names[found.index(role)] for role in known}
     spare = (name for name, role in zip(top.names, found or top.names, strict=True) if not role)
     for role in ENDS:
         example[role] = example.get(role) or next(spare, "NAME")
@@ -237,12 +274,3 @@ def _in_order(top: Top) -> str:
     example = [*example, *["skip"] * 8][: max(width, 2)]
     spelled = option("columns", example)
     return f"Name every column in order, with skip for one to leave out, as in {spelled}."
-
-
-def _warn_of_several_graphs(top: Top) -> None:
-    if top.named and {"graph_id", "src_id"} <= set(top.names):
-        warnings.warn(
-            f"{top.path} has a graph_id column. Nodes of different graphs that share an id become "
-            "one node. To keep them apart, read one graph at a time.",
-            stacklevel=2,
-        )

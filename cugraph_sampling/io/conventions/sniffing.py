@@ -1,34 +1,28 @@
 """Tells the delimiter, the header and the comments from the first lines of a file."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from statistics import mode
+from string import digits
 
 from ...core.devices import Array
-from ..errors import option
+from ..errors import FileFormatError, option
 from ..options import FileOptions
 from ..roles import ATTRIBUTES, ENDS, HeaderNames, Layout, Top, is_number
 from .headers import id_pair
-from .layouts import kept_fields, lists_targets, prescribed_delimiter
+from .layouts import is_ragged, lists_targets, prescribed_delimiter
 
 SAMPLED_LINES = 100
 MOST_COLUMNS = 1 << 16
 _DELIMITERS = "\t;,"  # the rarer that a sign is inside a label, the earlier
 _OFTEN_IN_LABELS = "|", "::"
+_RIVALS = {" ": _OFTEN_IN_LABELS, ",": ("|",), ";": ("|", ",")}  # which may fit as well
 _WORDS = re.compile(r"[^\W\d]+(?:[ .-][^\W\d]+)*[ _]?[12]?")  # "drug", "Gene A", "protein_2"
-_TRAITS = (
-    r"\d",
-    r"[/:@.]",
-    r"^[A-Z]",
-    r"^[A-Z][^a-z]+$",
-    r"(?:[ _](?i:id|name|label)|[a-z](?:Id|ID|Name))$",
-)
-_FEWEST_TO_COMPARE = 3
+_NAME = re.compile(r"[^\W\d][^\d:@]*\d?")  # what a column may be called: also "Drug (INN)"
 
 Cells = list[list[str]]
 ErrorAt = Callable[[int, str], Exception]  # from a sampled row's index, and what is wrong with it
@@ -70,13 +64,21 @@ def find_delimiter(
         own, rival = _fit(tables[sign], stated), _fit(tables[best], stated)
         if 2 * own[0] >= len(sample) > 0 and own > rival:
             return sign
-        if best == " " and own == rival and own[0] and sign not in tables[best][-1][0]:
-            warnings.warn(
-                f"{path} is split at spaces. If {sign!r} separates its fields, pass "
-                f"{option('delimiter', sign)}.",
-                stacklevel=2,
+    for sign in _RIVALS.get(best, ()) if headers.of_edges else ():
+        if _is_rival(sign, tables[sign], tables[best], stated):
+            raise FileFormatError(
+                f"{path} can be split at {sign!r} or at {best!r}. Pass "
+                f"{option('delimiter', sign)} or {option('delimiter', best)}."
             )
     return best
+
+
+def _is_rival(sign: str, own: Cells, best: Cells, stated: int | None) -> bool:
+    """A sign that stands in both ends, as in `Gene::1 Drug::a`, is a part of the labels."""
+    fit = _fit(own, stated)
+    if not fit[0] or fit != _fit(best, stated) or (sign == "," and len(own[-1]) != len(best[-1])):
+        return False
+    return len(own[-1]) <= len(best[-1]) and not (sign in best[-1][0] and sign in best[-1][-1])
 
 
 def _fit(rows: Cells, stated: int | None) -> tuple[int, bool, bool]:
@@ -143,51 +145,52 @@ def _is_unknown_header(
 ) -> bool:
     """Judge a first row that does not name both ends by the rows below it."""
     first, below = rows[at], [row for row in rows[at + 1 :] if len(row) == len(rows[at])]
-    if any(map(is_number, first)) or isinstance(options.columns, dict):
+    doubt = error(
+        at,
+        f"may be a header or an edge. Pass {option('header', True)} if it names the columns, "
+        f"or {option('header', False)}.",
+    )
+    if headers.headerless or isinstance(options.columns, dict):
+        return False
+    if any(map(is_number, first)):
+        by_pandas = first == list(map(str, range(len(first))))
+        if by_pandas and below and not any(is_number(row[0]) for row in below):
+            raise doubt
         return False
     if headers.of_edges and id_pair(first) and not any(map(id_pair, below)):
         return True
     if options.columns is None and any(first[2:]):  # unusable either way; the caller says why
         return any(headers.roles(first)) or any(any(map(is_number, row)) for row in below)
-    named, over_numbers, apart = set(), set(), set()
+    named, over_numbers, used = set(), set(), []
     for position, role in enumerate((options.columns or ENDS)[: len(first)]):
         column = [row[position] for row in below]
         if role and headers.role(first[position]) == role and first[position] not in column:
             named.add(role)
         if role and column and first[position] and all(map(is_number, column)):
             over_numbers.add(role)
-        if role and _stands_apart(first[position], column):
-            apart.add(role)
+        if role:
+            used.append(first[position])
     if named & set(ATTRIBUTES) or (over_numbers >= set(ENDS) and len(below) > 1):
         return True
-    recurs = any(set(first) & set(row) for row in below)
-    if named or (over_numbers and len(below) > 1) or (apart >= set(ENDS) and not recurs):
-        raise error(
-            at,
-            f"may be a header or an edge. Pass {option('header', True)} if it names the columns, "
-            f"or {option('header', False)}.",
-        )
+    if named or (over_numbers and len(below) > 1):
+        raise doubt
+    if headers.of_edges and _are_only_names(used, [row for row in below if row != first]):
+        raise doubt
     return False
 
 
-def _stands_apart(name: str, column: list[str]) -> bool:
-    """Tell whether a first cell reads as a column's name, and unlike the labels below it."""
-    if not _WORDS.fullmatch(name) or len(column) < _FEWEST_TO_COMPARE:
-        return False
-    return any(
-        {bool(re.search(trait, label)) for label in column} == {not re.search(trait, name)}
-        for trait in _TRAITS
-    )
+def _are_only_names(cells: list[str], below: Cells) -> bool:
+    """Tell whether cells read as names that no row below has, even with another number."""
+    stems = {cell.rstrip(digits) for row in below for cell in row}
+    return bool(below) and all(_NAME.fullmatch(c) and c.rstrip(digits) not in stems for c in cells)
 
 
 def find_layout(
     top: Top, error: ErrorAt, lines: Array, headers: HeaderNames, options: FileOptions
 ) -> Layout:
     """Check the first row's width, and give its columns their roles. `lines` are the sample's."""
-    kept = kept_fields(top, headers)
-    names, widths = top.names[:kept], list(map(len, top.rows))
-    is_ragged = kept or (headers.of_edges and lists_targets(top.path))
-    if not is_ragged:
+    names, widths = list(top.names), list(map(len, top.rows))
+    if not is_ragged(top, headers):
         usual = len(names)
         if not top.named:
             usual = mode(widths) if len(names) > 1 else max(widths)
@@ -195,7 +198,7 @@ def find_layout(
             other = lines[widths.index(usual)] if usual in widths else 0
             raise error(0, misfit(len(names), other, usual))
     least = len(options.columns if isinstance(options.columns, tuple) else headers.required)
-    while len(names) > least and not names[-1]:
+    while len(names) > least and not names[-1] and not any(top.column(len(names) - 1)):
         names.pop()  # left by a delimiter at the end of every row, unless a row below fills it
     return headers.layout(replace(top, names=names), options.columns)
 
@@ -214,8 +217,10 @@ def misfit(fields: int, other_line: int, width: int) -> str:
 def plain_comments(rows: Cells, sign: str) -> str:
     """Return the pattern of the marked lines that cannot be one more of these rows."""
     sign = r" \t" if sign == " " else re.escape(sign)
-    plain = rf"^ *[#%]+[ \r\n]|^ *[^{sign}]*$"
-    if rows and all(is_number(row[0]) for row in rows):
-        # Among numbers, "#1,2" and "#some words" are comments, but "#N/A,2" is a damaged row.
-        plain += rf'|^ *[#%][+-]?\.?\d|^[^{sign}]*(?:[{sign}]+[ "]*[^ "\d+.{sign}-][^{sign}]*)*$'
+    plain = r"^ *[#%]+[ \r\n]"
+    if not rows or len(rows[0]) > 1:
+        plain += rf"|^ *[^{sign}]*$"
+    if rows and all(is_number(row[0]) and is_number(row[-1]) for row in rows):
+        # Among numbers, "#some words" is a comment, but "#1,2" and "#N/A,2" may be rows.
+        plain += rf'|^ *[#%]+[^\d{sign}][^{sign}]*(?:[{sign}]+[ "]*[^ "\d+.{sign}-][^{sign}]*)+$'
     return plain

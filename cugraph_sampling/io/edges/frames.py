@@ -1,30 +1,37 @@
 """Reads an edge list that fits in memory as one table, with a column for each role."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from ...core.devices import Array
+from ...core.errors import InvalidTypeError
 from ..chunks import Chunk, Column
-from ..conventions.layouts import edge_headers
 from ..errors import FileFormatError
 from ..files import refuse_missing
 from ..options import GraphOptions
 from ..parquet import as_cells, plain
-from ..roles import ATTRIBUTES, DIRECTION, Top
+from ..roles import ATTRIBUTES, DIRECTION, Layout, Top, is_feature
 from ..text.values import AttributeValues
 from ..workspace import Workspace
-from .rows import as_edges, read_edges, read_nodes
+from .features import Features
+from .rows import as_edges, edge_headers, read_edges
+
+
+class EdgeTable(NamedTuple):
+    rows: pa.Table  # a column for each role, and "copies": the number of edges that each row gives
+    features: dict[str, Array]
+    declared: dict[str | None, range] | range | None  # the nodes that the files declare
+    layout: Layout  # of the last file
 
 
 def edge_table(
-    job: GraphOptions, frame: object = None, only_undirected: bool = False
-) -> tuple[pa.Table, dict[str | None, range] | range | None]:
-    """Read the job's files, or a frame as if it were one. Also return the nodes that they declare.
-
-    The column "copies" has the number of edges that each row gives.
-    """
+    job: GraphOptions, frame: object, only_undirected: bool, as_text: Collection[object]
+) -> EdgeTable:
+    """Read the job's files, or a frame as if it were one. `as_text` names the text features."""
+    features = Features(job.files, as_text)
     workspace = Workspace()
     labels: dict[str, list[pa.ChunkedArray]] = {}
     declared: dict[str | None, int] = {}
@@ -36,6 +43,7 @@ def edge_table(
             for values in attributes.values():
                 values.end_file()
         current, roles = file, list(rows.columns)
+        features.add(rows, file)
         source = rows.columns["source"]
         copies.append(np.ones(len(source.values), np.int8) if rows.copies is None else rows.copies)
         if only_undirected and DIRECTION in rows.layout.roles and (copies[-1] == 1).any():
@@ -47,6 +55,8 @@ def edge_table(
             name: max(count, declared.get(name, 0)) for name, count in rows.declared.items()
         }
         for role, column in rows.columns.items():
+            if is_feature(role):
+                continue
             if role not in ATTRIBUTES:
                 labels.setdefault(role, []).append(column.values)
             elif len(column.values):
@@ -57,15 +67,8 @@ def edge_table(
         table[role] = pa.chunked_array([attributes[role].empty(), *attributes[role].drain()])
     table["copies"] = np.concatenate(copies)
     nodes = {name: range(1, count + 1) for name, count in declared.items()}
-    return pa.table(table), nodes.get(None, nodes) or None
-
-
-def listed_nodes(job: GraphOptions) -> object:
-    """Return `nodes=`, with a file read."""
-    return (
-        job.nodes
-        if job.node_file is None
-        else read_nodes(job.node_file, job.files, job.type_separator)
+    return EdgeTable(
+        pa.table(table), features.arrays(), nodes.get(None, nodes) or None, rows.layout
     )
 
 
@@ -86,14 +89,23 @@ def _as_chunk(frame: Any, job: GraphOptions) -> Iterator[tuple[int, Chunk]]:
     top = Top(
         path, names, read_column=lambda i: as_cells(own.get_column(own.columns[i]).to_arrow())
     )
-    layout = edge_headers([], job.files.columns).layout(top, job.files.columns)
-    columns = {
-        role: Column(
-            role, plain(pa.chunked_array([own.get_column(name).to_arrow()])), path, None, -1
-        )
-        for role, name in zip(layout.roles, own.columns, strict=True)
-        if role
-    }
+    layout = edge_headers(job, []).layout(top, job.files.columns)
+    columns = {}
+    for role, name in zip(layout.roles, own.columns, strict=True):
+        if role:
+            values = pa.chunked_array([_as_arrow(own.get_column(name))])
+            columns[role] = Column(
+                role, values if is_feature(role) else plain(values), path, None, -1
+            )
     for column in columns.values():
         refuse_missing(column)
     yield 0, as_edges(Chunk(columns, layout), job)
+
+
+def _as_arrow(column: Any) -> pa.Array:
+    try:
+        return column.to_arrow()
+    except pa.ArrowException as error:
+        raise InvalidTypeError(
+            f"The column {column.name!r} cannot be read ({error}). Convert it, or drop it."
+        ) from None

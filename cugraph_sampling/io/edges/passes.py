@@ -10,22 +10,31 @@ import pyarrow as pa
 
 from ...core import grouping
 from ...core.devices import Array
-from ...core.errors import InvalidValueError
-from ...core.schema import DEFAULT_EDGE_TYPE, Triple, TypeName, check_edge_type_count
+from ...core.errors import InvalidValueError, listing
+from ...core.schema import (
+    DEFAULT_EDGE_TYPE,
+    DEFAULT_NODE_TYPE,
+    Triple,
+    TypeName,
+    check_edge_type_count,
+)
 from ...graphs.build.assembly import EdgeLayout, lay_out
 from ...graphs.build.columns import distinct
-from ...graphs.build.edge_frames import warn_of_shared_labels, warn_of_spellings
+from ...graphs.build.node_columns import with_renamed_types
 from ...graphs.build.numbering import type_names
+from ...graphs.build.recipes import Recipe
+from ...graphs.build.type_checks import refuse_shared_labels, refuse_spellings
 from ...graphs.labels.lookup import Labels
 from ..options import GraphOptions
 from ..pipeline import map_ahead, report
-from ..roles import ENDS
+from ..roles import ENDS, GRAPH
 from ..workspace import Spool, Workspace
 from .codebooks import BookKey
 from .nodes import NodesByCode, number_scanned
 from .rows import read_nodes
 from .scan import Scan
 
+_ROW = "row"  # an edge's place in the files, by which it gets its features at the end
 _CodedChunk = tuple[pa.Table, tuple[BookKey, BookKey]]  # a chunk, and the books of its ends' codes
 
 
@@ -38,7 +47,8 @@ class EdgeColumns:
     sources: Array
     destinations: Array
     attributes: dict[Hashable, Array]
-    declared_undirected: bool  # by the files, with the same result as `undirected=True`
+    nodes: object  # `nodes=`, with a file read
+    recipe: Recipe
 
 
 @dataclass(frozen=True)
@@ -50,29 +60,35 @@ class _Segments:
 
 
 def read_columns(job: GraphOptions, workspace: Workspace) -> EdgeColumns:
-    nodes = job.nodes
-    if job.node_file:
-        table = read_nodes(job.node_file, job.files, job.type_separator)
-        nodes = table if "type" in table.column_names else table.select(["id"])
+    nodes, left_out = read_nodes(job.node_file, job) if job.node_file else (job.nodes, frozenset())
+    nodes = with_renamed_types(nodes, job.rename_types)
     scan = Scan(job, workspace, keep_places=nodes is not None)
     scan.read()
+    if unknown := [name for name in job.skip if name not in {*left_out, *scan.left_out, GRAPH}]:
+        raise InvalidValueError(
+            f"skip names {listing(unknown)}, but no header has such a column to leave out. Spell "
+            "it as the header does. A list of columns leaves one out with the role skip."
+        )
     if scan.symmetric_file and job.undirected:
         raise InvalidValueError(
             f"{scan.symmetric_file} is symmetric, so it has both directions. Leave out undirected."
         )
     kinds = {name: attribute.empty().dtype for name, attribute in scan.attributes.items()}
+    if features := scan.features.arrays():
+        kinds[_ROW] = np.dtype(np.int64)
     labels, lookups = number_scanned(scan, nodes, from_file=job.node_file is not None)
     grouped = workspace.spool()
     mirror = 2 in scan.copies and not (job.undirected or job.add_reverse)
-    chunks, sizes = _group(scan, _edges(scan, mirror, workspace), lookups, labels, grouped)
+    coded = _edges(scan, mirror, bool(features), workspace)
+    chunks, sizes = _group(scan, coded, list(kinds), lookups, labels, grouped)
     del lookups
     if not sizes and "type" not in scan.roles and len(labels) == 1:
         sizes[0] = 0
     triples = _triples(scan, list(labels), sizes)
     counts = {name: len(own.values) for name, own in labels.items()}
     by_triple = {triples[key]: size for key, size in sizes.items()}
+    refuse_spellings(labels, by_triple, job.rename_types)
     layout = lay_out(counts, by_triple, job.add_reverse, job.undirected)
-    warn_of_spellings(layout.schema, stacklevel=3)
 
     total, dtype = int(layout.edge_offsets[-1]), grouping.index_dtype(sum(counts.values()))
     sources, destinations = (workspace.array(dtype, (total,)) for _ in ENDS)
@@ -80,18 +96,27 @@ def read_columns(job: GraphOptions, workspace: Workspace) -> EdgeColumns:
         name: workspace.array(kind, (total,)) for name, kind in kinds.items()
     }
     declared = mirror and scan.copies == {2} and all(u == v for u, _, v in by_triple)
-    edges = EdgeColumns(layout, labels, sources, destinations, attributes, declared)
+    recipe = job.recipe(declared, scan.header)
+    edges = EdgeColumns(layout, labels, sources, destinations, attributes, nodes, recipe)
     _place(edges, triples, zip(chunks, grouped.drain(), strict=True), sum(sizes.values()))
+    if features:
+        rows = attributes.pop(_ROW)[:]
+        attributes |= {name: values[rows] for name, values in features.items()}
     return edges
 
 
-def _edges(scan: Scan, mirror: bool, workspace: Workspace) -> Iterator[_CodedChunk]:
+def _edges(
+    scan: Scan, mirror: bool, with_rows: bool, workspace: Workspace
+) -> Iterator[_CodedChunk]:
     """Yield the rows that are edges, and with `mirror` then the undirected ones, turned round."""
     values = [attribute.drain() for attribute in scan.attributes.values()]
-    turned, turned_books = workspace.spool(), []
+    turned, turned_books, done = workspace.spool(), [], 0
     for table, books, *attributes in zip(scan.codes.drain(), scan.books, *values, strict=True):
         for name, column in zip(scan.attributes, attributes, strict=True):
             table = table.append_column(name, pa.array(column))
+        if with_rows:
+            table = table.append_column(_ROW, pa.array(np.arange(done, done + len(table))))
+        done += len(table)
         if "copies" in table.column_names:
             copies = table["copies"].to_numpy()
             if mirror and (copies == 2).any():
@@ -108,19 +133,20 @@ def _edges(scan: Scan, mirror: bool, workspace: Workspace) -> Iterator[_CodedChu
 def _group(
     scan: Scan,
     edges: Iterator[_CodedChunk],
+    carried: list[str],
     lookups: dict[BookKey, NodesByCode],
     labels: dict[TypeName, Labels],
     grouped: Spool,
 ) -> tuple[list[_Segments], Counter[int]]:
     """Turn codes into positions, and sort each chunk by a key that stands for the edge type."""
-    node_types, watch = len(labels), bool(scan.unlike_ends) and len(labels) == 1
+    node_types, watch = len(labels), bool(scan.unlike_ends) and list(labels) == [DEFAULT_NODE_TYPE]
     seen = {end: np.zeros(len(next(iter(labels.values())).values), bool) for end in ENDS if watch}
     key_count = max(len(scan.edge_names), 1) * node_types**2
     key_dtype = grouping.index_dtype(key_count)
 
     def group(chunk: _CodedChunk) -> tuple[_Segments, pa.Table]:
         table, books = chunk
-        columns = {name: table[name].to_numpy() for name in scan.attributes}
+        columns = {name: table[name].to_numpy() for name in carried}
         keys = table["type"].to_numpy() if "type" in scan.roles else None
         for end, book in zip(ENDS, books, strict=True):
             columns[end], types = lookups[book].find(table[end])
@@ -148,7 +174,7 @@ def _group(
             report("Numbering edges", done, max(done, scan.num_edges))
     if watch:
         shared = np.count_nonzero(seen["source"] & seen["destination"])
-        warn_of_shared_labels(scan.unlike_ends, int(shared), stacklevel=4)
+        refuse_shared_labels(scan.unlike_ends, int(shared))
     return chunks, sizes
 
 

@@ -1,8 +1,9 @@
 """Turns the chunks of files into rows of edges or nodes, with their types and directions."""
 
-from collections.abc import Generator
+from collections.abc import Collection, Generator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,41 +11,83 @@ import pyarrow.compute as pc
 
 from ...core.devices import Array
 from ...core.errors import listing
+from ...graphs.build.type_checks import renamed
 from ..chunks import Chunk, Column, constant, is_text
 from ..conventions.headers import system_column
-from ..conventions.layouts import DIRECTIONS, NODES, edge_headers
+from ..conventions.layouts import DIRECTIONS, EdgeHeaders, NodeHeaders
+from ..conventions.places import ogb_graph_ends, placed_types
 from ..errors import FileFormatError
 from ..files import read_rows
-from ..options import FileOptions, GraphOptions
-from ..roles import ATTRIBUTES, DIRECTION, END_TYPES, ENDS
+from ..options import GraphOptions
+from ..roles import (
+    ATTRIBUTES,
+    DIRECTION,
+    EDGE_NAMES,
+    END_TYPES,
+    ENDS,
+    FEATURE,
+    GRAPH,
+    NODE_NAMES,
+    TYPES,
+    is_feature,
+)
 from ..workspace import Workspace
+from .features import Features
 
 
-def read_nodes(path: Path, options: FileOptions, type_separator: str | None) -> pa.Table:
-    """Return a table with the column `id`, and with `type` where types are given."""
-    shared = FileOptions(comments=options.comments, encoding=options.encoding)
-    tables = []
-    for rows in read_rows(path, NODES, shared, Workspace()):
-        table = {role: _labels(column) for role, column in rows.columns.items()}
-        if type_separator and "type" not in table:
-            table["type"] = _prefixes(rows.columns["id"], type_separator)
+class NodeTable(NamedTuple):
+    rows: pa.Table  # `id`, `type` where types are given, and the features
+    left_out: frozenset[str]
+
+
+def read_nodes(path: Path, job: GraphOptions, as_text: Collection[object] = ()) -> NodeTable:
+    """`as_text` names the features that are known to be text."""
+    options = replace(job.files, columns=None, header=None, delimiter=None)
+    headers = NodeHeaders(**vars(NODE_NAMES), skip=job.skip)
+    tables, features = [], Features(options, as_text)
+    for rows in read_rows(path, headers, options, Workspace()):
+        ids = rows.columns["id"]
+        table = {role: _labels(rows.columns[role]) for role in rows.columns.keys() & {"id", "type"}}
+        if job.type_separator and "type" not in table:
+            table["type"] = _prefixes(ids, job.type_separator)
         for role, value in rows.layout.implied.items() if "type" not in table else ():
-            table[role] = constant(role, value, rows.columns["id"]).values.cast(pa.large_string())
+            table[role] = constant(role, value, ids).values.cast(pa.large_string())
+        if GRAPH in rows.columns:
+            table["id"] = _within(rows.columns[GRAPH], table["id"])
+            rows.columns[FEATURE + GRAPH] = rows.columns[GRAPH]
         tables.append(pa.table(table))
-    return pa.concat_tables(tables)
+        features.add(rows)
+    whole = pa.concat_tables(tables)
+    columns = {name: whole[name] for name in whole.column_names} | features.columns()
+    return NodeTable(pa.table(columns), rows.layout.left_out)
+
+
+def edge_headers(job: GraphOptions, paths: Sequence[Path]) -> EdgeHeaders:
+    stated = job.files.columns
+    return EdgeHeaders(
+        **vars(replace(EDGE_NAMES, headerless=job.headerless)),
+        chosen=stated if isinstance(stated, dict) else {},
+        placed=placed_types(paths, bool(job.node_types or job.type_separator)),
+        earlier=job.earlier_header,
+        skip=job.skip,
+    )
 
 
 def read_edges(job: GraphOptions, workspace: Workspace) -> Generator[tuple[int, Chunk], None, None]:
-    """Yield the chunks of all files, each with its file's index. All have the same roles."""
-    headers = edge_headers(job.paths, job.files.columns)
+    """Yield the chunks of all files, each with its file's index. Only their features may differ."""
+    headers = edge_headers(job, job.paths)
     roles: list[str] = []
     for index, path in enumerate(job.paths):
-        for found in read_rows(path, headers, job.files, workspace):
+        chunks = read_rows(path, headers, job.files, workspace)
+        if GRAPH not in job.skip and (graph_ends := ogb_graph_ends(path)) is not None:
+            chunks = _with_graph_ids(chunks, graph_ends)
+        for found in chunks:
             rows = as_edges(found, job)
-            roles = roles or list(rows.columns)
-            if set(rows.columns) != set(roles):
+            own = [role for role in rows.columns if not is_feature(role)]
+            roles = roles or own
+            if set(own) != set(roles):
                 raise FileFormatError(
-                    f"{path} has the columns {listing(rows.columns)}, but {job.paths[0]} has "
+                    f"{path} has the columns {listing(own)}, but {job.paths[0]} has "
                     f"{listing(roles)}. Give every file the same columns."
                 )
             yield index, rows
@@ -52,10 +95,33 @@ def read_edges(job: GraphOptions, workspace: Workspace) -> Generator[tuple[int, 
             headers = replace(headers, inherited=found.layout.header)
 
 
+def _with_graph_ids(chunks: Iterator[Chunk], graph_ends: Array) -> Iterator[Chunk]:
+    done = 0
+    for rows in chunks:
+        source = rows.columns["source"]
+        ids = np.searchsorted(graph_ends, done + np.arange(len(source.values)), "right")
+        done += len(ids)
+        graphs = replace(source, role=GRAPH, values=pa.chunked_array([ids]))
+        yield replace(rows, columns=rows.columns | {GRAPH: graphs})
+    if done != graph_ends[-1]:
+        raise FileFormatError(
+            f"{source.path} has {done:,} edges, but the num-edge-list beside it counts "
+            f"{graph_ends[-1]:,}. Copy both again."
+        )
+
+
+def _within(graphs: Column, labels: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Label node 7 of graph 2 as "2/7", since each graph numbers its nodes anew."""
+    parts = [values.cast(pa.large_string()) for values in (_labels(graphs), labels)]
+    return pc.binary_join_element_wise(*parts, pa.scalar("/", pa.large_string()))
+
+
 def as_edges(rows: Chunk, job: GraphOptions) -> Chunk:
     """Give a chunk the types and directions that its file declares or the caller states."""
     columns = {
-        role: column if role in ATTRIBUTES else replace(column, values=_labels(column))
+        role: column
+        if role in ATTRIBUTES or is_feature(role)
+        else replace(column, values=_labels(column))
         for role, column in rows.columns.items()
         if role != DIRECTION
     }
@@ -69,6 +135,9 @@ def as_edges(rows: Chunk, job: GraphOptions) -> Chunk:
         for end, role in zip(ENDS, END_TYPES, strict=True):
             prefixes = _prefixes(columns[end], job.type_separator)
             columns[role] = replace(columns[end], role=role, values=prefixes)
+    if graphs := columns.pop(GRAPH, None):
+        columns |= {e: replace(columns[e], values=_within(graphs, columns[e].values)) for e in ENDS}
+        columns[FEATURE + GRAPH] = graphs
     if job.node_types:
         stated = dict(zip(END_TYPES, map(str, job.node_types), strict=True))
         sizes = [(declared[implied.get(role)], name) for role, name in stated.items() if declared]
@@ -76,6 +145,10 @@ def as_edges(rows: Chunk, job: GraphOptions) -> Chunk:
     columns |= {
         role: constant(role, implied[role], source) for role in implied if role not in columns
     }
+    for role in columns.keys() & TYPES if job.rename_types else ():
+        columns[role] = replace(
+            columns[role], values=renamed(columns[role].values, job.rename_types)
+        )
     if rows.copies is not None and END_TYPES[0] in columns:  # a lone node has one type
         own, other = (columns[role].values.cast(pa.large_string()) for role in END_TYPES)
         other = pc.if_else(rows.copies == 0, own, other)

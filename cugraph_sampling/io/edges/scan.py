@@ -12,7 +12,7 @@ import pyarrow as pa
 from ...core.devices import Array
 from ...core.schema import MAX_EDGE_TYPES, check_edge_type_count
 from ...graphs.build.columns import Coded
-from ...graphs.build.edge_frames import kinds_in_names
+from ...graphs.build.type_checks import kinds_in_names
 from ..chunks import Chunk, KeptColumns
 from ..options import GraphOptions
 from ..pipeline import read_ahead, report
@@ -20,6 +20,7 @@ from ..roles import ATTRIBUTES, END_TYPES, ENDS
 from ..text.values import AttributeValues
 from ..workspace import Workspace
 from .codebooks import BookKey, Codebooks, TypeNames, as_labels
+from .features import Features
 from .rows import read_edges
 
 
@@ -34,6 +35,9 @@ class Scan:
         self.books: list[tuple[BookKey, BookKey]] = []  # in which those codes are looked up
         self.places = KeptColumns(workspace.spool()) if keep_places else None
         self.attributes: dict[str, AttributeValues] = {}
+        self.features = Features(job.files)
+        self.header: tuple[str, ...] = ()  # of the first file
+        self.left_out: set[str] = set()
         self.roles: list[str] = []
         self.declared: dict[str | None, int] = {}
         self.symmetric_file: Path | None = None
@@ -51,6 +55,7 @@ class Scan:
                     self._end_file()
                 current = file
                 self._note(rows)
+                self.features.add(rows, file)
                 if len(rows.columns["source"].values):
                     self._set_aside(rows)
                     waiting.append(rows)
@@ -81,15 +86,15 @@ class Scan:
 
     def _note(self, rows: Chunk) -> None:
         if not self.roles:
-            self.roles = list(rows.columns)
+            self.roles, self.header = list(rows.columns), rows.layout.header
             kept = [role for role in ATTRIBUTES if role in self.roles]
             self.attributes = {
                 role: AttributeValues(role, self._job.files, self._workspace) for role in kept
             }
+        self.left_out |= rows.layout.left_out
         for name, count in rows.declared.items():
             self.declared[name] = max(count, self.declared.get(name, 0))
-        header, roles = rows.layout.header, rows.layout.roles
-        ends = [header[roles.index(end)] for end in ENDS if header]
+        ends = rows.layout.end_names
         if ends and not self.has_node_types and kinds_in_names(ends):
             self.unlike_ends = ends
         if rows.symmetric:

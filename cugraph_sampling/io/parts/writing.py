@@ -13,11 +13,12 @@ from ...core import grouping
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError
+from ...graphs.build.node_columns import with_node_columns
 from ...graphs.contents import GraphData
 from ...graphs.features.columns import Column, Feature
 from ...graphs.features.sets import FeatureSet
 from ...graphs.features.tensors import Values, gather_rows
-from ..options import GraphOptions, PathName, as_paths, graph_options
+from ..options import PathName, as_paths, graph_options
 from ..pipeline import report
 from ..store import is_store, open_store
 from ..store.arrays import PLAIN_KINDS, ArrayWriter, Record, pieces_of
@@ -73,19 +74,17 @@ def write_parts(
 
         with Workspace(arrays.folder) as by_part:
             with Workspace(arrays.folder) as whole:
-                graph = (
-                    _sliceable_graph(read_columns(job, whole), job) if stored is None else stored
-                )
+                graph = _sliceable_graph(read_columns(job, whole)) if stored is None else stored
                 splits = _split_types(graph, parts, direction, by_part)
             return _write(graph, splits, parts, arrays) | {"direction": direction}
 
     write_store(out, PARTS, fill)
 
 
-def _sliceable_graph(edges: EdgeColumns, job: GraphOptions) -> GraphData:
+def _sliceable_graph(edges: EdgeColumns) -> GraphData:
     """Make a graph over arrays on disk. It can be sliced, but not sampled."""
-    ends, recipe = (edges.sources, edges.destinations), job.recipe(edges.declared_undirected)
-    graph = edges.layout.graph(ends, {}, edges.labels, HOST, recipe=recipe)
+    ends = edges.sources, edges.destinations
+    graph = edges.layout.graph(ends, {}, edges.labels, HOST, recipe=edges.recipe)
     bounds = edges.layout.edge_offsets.tolist()
     for name, values in edges.attributes.items():
         for t in range(len(bounds) - 1):
@@ -93,7 +92,7 @@ def _sliceable_graph(edges: EdgeColumns, job: GraphOptions) -> GraphData:
                 graph.edge_features.assign(
                     name, t, Column(_view(values, slice(*bounds[t : t + 2])))
                 )
-    return graph
+    return with_node_columns(graph, edges.nodes)
 
 
 def _split_types(

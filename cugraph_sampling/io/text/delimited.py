@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ..chunks import Chunk, Column
 from ..conventions import sniffing
-from ..conventions.layouts import kept_fields
+from ..conventions.layouts import is_ragged
 from ..conventions.sniffing import find_delimiter, find_header, find_layout, split
 from ..errors import FileFormatError
 from ..options import FileOptions
@@ -24,7 +24,6 @@ from .records import (
     read_records,
     refuse_marked_rows,
     split_comments,
-    with_line_ends,
 )
 
 _HEAD_BYTES, _SAMPLE_BYTES = 1 << 22, 1 << 18
@@ -36,24 +35,29 @@ def read_delimited(
     head = _read_head(chunks, headers, options, workspace)
     found = 0
     top, layout, delimiter = head.top, head.layout, str(head.top.delimiter)
-    kept = kept_fields(top, headers)
-    first = _first_fields(head.first, kept, delimiter)
     wanted = {role: index for index, role in enumerate(layout.roles) if role}
-    spare = range(len(layout.roles), kept or len(top.names))  # empty in the first row
+    ragged = is_ragged(top, headers)
+    spare = range(len(layout.roles), 0 if ragged else len(top.names))  # empty in the first rows
     for records in head.records:
         marked, body = split_comments(records, options.comments is not False)
         if top.named:
             _refuse_repeat(body, head.first)
         if marked and options.comments is None:
-            refuse_marked_rows(marked, top.rows, delimiter)
+            refuse_marked_rows(marked, top.rows, delimiter, ragged)
         if layout.lists_targets:
             yield _one_row_per_target(body, delimiter, layout)
             continue
         found += len(body)
-        body = _first_fields(body, kept, delimiter)
-        fields = parse(body, first, delimiter, [*wanted.values(), *spare])
-        for index in (i for i in spare if pc.any(pc.not_equal(fields[i], "")).as_py()):
-            headers.layout(replace(top, names=top.names[: index + 1]), options.columns)
+        if layout.ends_in_vector:
+            fields = _fields_and_rest(body, len(layout.roles), delimiter)
+        else:
+            fields = parse(body, head.first, delimiter, [*wanted.values(), *spare])
+        for index in spare:
+            Column("value", fields[index], body.path, body.numbers).refuse(
+                pc.not_equal(fields[index], ""),
+                f"stands in column {index + 1}, which is empty in line {top.line}. Remove it, or "
+                "name the column in a header.",
+            )
         columns = {r: Column(r, fields[i], body.path, body.numbers) for r, i in wanted.items()}
         for role in filter(headers.is_one_line, columns) if body.quoted else ():
             _refuse_swallowed_rows(columns[role], delimiter)
@@ -150,13 +154,15 @@ def _commented_header(
     return None
 
 
-def _first_fields(records: Lines, count: int | None, delimiter: str) -> Lines:
-    if count is None:
-        return records
+def _fields_and_rest(records: Lines, count: int, delimiter: str) -> dict[int, pa.ChunkedArray]:
+    """Split rows without quoting. The last field is the rest of the line, and may be absent."""
     sign = delimiter_byte(delimiter)
-    cells = pc.split_pattern(pc.ascii_rtrim(records.text, "\r\n"), sign, max_splits=count)
-    text = pc.binary_join(pc.list_slice(cells, 0, count), pa.scalar(sign, pa.large_string()))
-    return replace(records, text=with_line_ends(text))
+    closed = pc.binary_join_element_wise(records.text, *pa.array(["", sign], records.text.type))
+    cells = pc.split_pattern(closed, sign, max_splits=count - 1)
+    for index in np.flatnonzero(np.asarray(cells.value_lengths()) < count)[:1]:
+        raise records.error(index, f"has fewer than {count - 1} fields. Fill it in.")
+    fields = (pc.utf8_trim(pc.list_element(cells, i), f"{SPACES}{sign}\r\n") for i in range(count))
+    return {index: pa.chunked_array([field]) for index, field in enumerate(fields)}
 
 
 def _one_row_per_target(records: Lines, delimiter: str, layout: Layout) -> Chunk:

@@ -109,7 +109,7 @@ def _tidy(records: Lines, delimiter: str) -> Lines:
     records = records.without(empty, f"{SPACES}{delimiter_byte(delimiter)}{quote}\r\n")
     text = records.text
     if delimiter == " " and (padded := records.matches(r"^ | [ \r\n]|\t")).any():
-        text = with_line_ends(pc.ascii_trim(pc.replace_substring(text, "\t", " "), " \r\n"))
+        text = _with_line_ends(pc.ascii_trim(pc.replace_substring(text, "\t", " "), " \r\n"))
     elif records.quoted and delimiter != " " and b" " in records.content:
         padded = records.matches(rf'(?:^|{sign}) +"')
     else:
@@ -118,7 +118,7 @@ def _tidy(records: Lines, delimiter: str) -> Lines:
     return replace(records, text=pc.if_else(padded, text, records.text))
 
 
-def with_line_ends(text: pa.LargeStringArray) -> pa.LargeStringArray:
+def _with_line_ends(text: pa.LargeStringArray) -> pa.LargeStringArray:
     return pc.binary_join_element_wise(text, *pa.array(["", "\n"], text.type))
 
 
@@ -129,11 +129,11 @@ def split_comments(records: Lines, comments: bool) -> tuple[Lines, Lines]:
     return records.where(is_marked), records.where(~is_marked)
 
 
-def refuse_marked_rows(marked: Lines, rows: Cells, delimiter: str) -> None:
+def refuse_marked_rows(marked: Lines, rows: Cells, delimiter: str, ragged: bool = False) -> None:
     """Refuse a line that is a comment by its mark, but has the shape of `rows`."""
     doubtful = marked.without(plain_comments(rows, delimiter_byte(delimiter)))
     for index, line in enumerate(doubtful):
-        if not rows or len(split(line, delimiter)) == len(rows[0]):
+        if ragged or not rows or len(split(line, delimiter)) == len(rows[0]):
             raise doubtful.error(
                 index,
                 f"may be a comment or a row. Pass {option('comments', True)} to skip such "

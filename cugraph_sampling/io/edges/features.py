@@ -1,0 +1,98 @@
+"""Collects the columns that have no role. Their values tell their types, as in a table."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...core.devices import Array
+from ...graphs.build.columns import FrameReader
+from ...graphs.build.node_columns import kept_feature, leaving_out
+from ..chunks import Chunk, Column
+from ..errors import FileFormatError
+from ..options import FileOptions
+from ..roles import FEATURE, is_feature
+from ..tables import _typed
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """Holds what one file has of a feature."""
+
+    first_row: int
+    chunks: list[Column]
+    delimiter: str | None  # None if the file has types of its own
+    is_vector: bool
+
+    def whole(self) -> Column:
+        first = self.chunks[0]
+        arrays = [array for chunk in self.chunks for array in chunk.values.chunks]
+        lines = [chunk.lines for chunk in self.chunks if chunk.lines is not None]
+        values = pa.chunked_array(arrays, first.values.type)
+        return replace(first, values=values, lines=np.concatenate(lines) if lines else None)
+
+
+class Features:
+    """Holds the features of all rows in memory. A file that lacks one has nulls there."""
+
+    def __init__(self, options: FileOptions, as_text: Collection[object] = ()) -> None:
+        self._options, self._as_text = options, as_text
+        self._pieces: dict[str, dict[int, _Piece]] = defaultdict(dict)  # by name and file
+        self._rows = 0
+
+    def add(self, rows: Chunk, file: int = 0) -> None:
+        layout = rows.layout
+        for role in filter(is_feature, rows.columns):
+            is_vector = layout.ends_in_vector and role == layout.roles[-1]
+            piece = _Piece(self._rows, [], rows.delimiter, is_vector)
+            piece = self._pieces[role.removeprefix(FEATURE)].setdefault(file, piece)
+            piece.chunks.append(rows.columns[role])
+        self._rows += len(next(iter(rows.columns.values())).values)
+
+    def columns(self) -> dict[str, pa.ChunkedArray]:
+        """Leave out a column that has no value at all, as a delimiter at a row's end makes one."""
+        found = {}
+        for name, pieces in self._pieces.items():
+            try:
+                values = self._column(name, list(pieces.values()))
+            except FileFormatError as error:
+                raise FileFormatError(f"{error} {leaving_out(name)}") from None
+            except pa.ArrowException as error:
+                raise FileFormatError(
+                    f"The column {name!r} does not hold values of one type ({error}). Write them "
+                    f"the same way in every row and file. {leaving_out(name)}"
+                ) from None
+            if values.null_count < len(values):
+                found[name] = values
+        return found
+
+    def arrays(self) -> dict[str, Array]:
+        columns = self.columns()
+        return {n: kept_feature(FrameReader(pa.table({n: own})), n) for n, own in columns.items()}
+
+    def _column(self, name: str, pieces: list[_Piece]) -> pa.ChunkedArray:
+        parts, done = [], 0
+        for piece in pieces:
+            values = self._values(name, piece)
+            parts += [pa.nulls(piece.first_row - done), values]
+            done = piece.first_row + len(values)
+        tables = [pa.table({name: part}) for part in (*parts, pa.nulls(self._rows - done))]
+        return pa.concat_tables(tables, promote_options="permissive")[name]
+
+    def _values(self, name: str, piece: _Piece) -> pa.ChunkedArray:
+        column = piece.whole()
+        if piece.delimiter is None or not pa.types.is_large_string(column.values.type):
+            return column.values
+        if piece.is_vector:
+            filled = pc.take(column.values, _unless_empty(column.values))
+            return pc.split_pattern(filled, ",").cast(pa.list_(pa.float64()))
+        if name in self._as_text:
+            return pc.take(column.values, _unless_empty(column.values))
+        return _typed(column, self._options, piece.delimiter, False)
+
+
+def _unless_empty(text: pa.ChunkedArray) -> pa.Array:
+    return pa.array(np.arange(len(text)), mask=np.asarray(pc.equal(text, "")))
