@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 import cugraph_sampling as cs
 from tests.support.graphs import contents, edges_of
+from tests.support.processes import ROOT
 from tests.support.stores import bytes_in
 
 
@@ -107,6 +110,21 @@ def test_remove_nodes_goes_by_position_as_in_dgl(backend):
     assert {name: x.tolist() for name, x in g.nodes["u"].data.items()} == {"x": [5, 7]}
     with pytest.raises(cs.SamplingError, match="Invalid node 2"):
         g.remove_nodes([2], "u")
+
+
+@pytest.mark.parametrize("name", ["store-1", "store-2", "store-2-reverses", "store-3"])
+def test_a_node_is_removed_from_a_store_of_any_version(tmp_path, name):
+    shutil.copytree(ROOT / "tests" / "fixtures" / name, store := tmp_path / "store")
+    g = cs.load(store)
+    ntype = g.ntypes[0]
+    g.remove({ntype: g.node_labels(ntype)[:1]}).save(store)
+    rest = g.subgraph({t: g.nodes(t)[t == ntype :] for t in g.ntypes})
+    found = cs.load(store, verify=True)
+    assert described(found) == described(rest)
+    for t in g.canonical_etypes:
+        for feature, values in g.edges[t].data.items():
+            kept = rest.edges[t].data[cs.EID].tolist()
+            assert found.edges[t].data[feature].tolist() == values[kept].tolist()
 
 
 def test_all_nodes_or_none_are_removed(tmp_path):

@@ -47,7 +47,7 @@ def _as_array(values: Values, what: str) -> tuple[Array, str | None]:
         try:
             if name in _AS_BITS:
                 values, bits_of = values.detach().view(getattr(torch(), _AS_BITS[name])), name
-            values = values.numpy(force=True)
+            values = values.cpu().numpy(force=True)
         except (TypeError, NotImplementedError) as error:
             raise InvalidTypeError(f"The {what} cannot be saved: {error}") from None
     if values.dtype.kind in PLAIN_KINDS:
