@@ -3,6 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from .api.block import Block, block_data
+from .core.errors import InvalidValueError
+
 __all__ = ["apply_each", "expand_as_pair"]
 
 
@@ -12,6 +15,11 @@ def expand_as_pair(input_: Any, g: Any = None) -> Any:
         return input_
     if g is None or not g.is_block:
         return input_, input_
+    if isinstance(g, Block) and not block_data(g).has_prefix:
+        raise InvalidValueError(
+            "This block's sources do not start with its destinations. Give the pair "
+            "(source rows, destination rows)."
+        )
     if isinstance(input_, Mapping):
         return input_, {ntype: rows[: g.num_dst_nodes(ntype)] for ntype, rows in input_.items()}
     return input_, input_[: g.num_dst_nodes()]

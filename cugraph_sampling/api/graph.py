@@ -354,6 +354,7 @@ def to_simple(
 ) -> Any:
     """With one edge for each pair that a type joins, ordered by source and then destination.
 
+    A reverse type keeps its forward type's order, and so stays its mirror.
     The edge feature `return_counts` says how many edges each stands for. With `copy_edata` it gets
     the first one's features, or their "sum" (int64 for any integers) or "mean". With
     `writeback_mapping`, each old edge's new id follows the graph: one tensor, or a dict by triple.

@@ -151,14 +151,9 @@ def positions_of(graph: Graph, node_type: int, text: pa.LargeStringArray) -> Arr
 
 def _absent(graph: Graph, seeds: NamedSeeds, row: int, wanted: int) -> UnknownNameError:
     where = "the graph" if wanted < 0 else f"type {str(graph.ntypes[wanted])!r}"
-    examples = [
-        str(label)
-        for node_type in (range(len(graph.ntypes))[:3] if wanted < 0 else [wanted])
-        for label in label_lists.as_numpy(data_of(graph).labels_of(node_type).values[:3])
-    ]
     return UnknownNameError(
         f"{seeds.place(row)}The seed {seeds.labels[row].as_py()!r} is not a node of {where}. "
-        f"Labels include {listing(examples)}. {seeds.hint}".rstrip()
+        f"Give its label as the edges spell it. {seeds.hint}".rstrip()
     )
 
 

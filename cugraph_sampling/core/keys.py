@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -123,6 +124,9 @@ class _Thread(threading.local):
 
 _process, _thread, _serials = _Process(), _Thread(), count()
 _seeded: KeySequence | None = None
+_split_keys: Iterator[int] | None = (
+    None  # since the last `seed`. A fork goes on with the same ones.
+)
 
 
 def seed(val: int) -> None:
@@ -131,8 +135,9 @@ def seed(val: int) -> None:
     A loader that exists already follows from its next epoch. Until this is called, each call or
     epoch takes its key from torch's generator, and so follows `torch.manual_seed`.
     """
-    global _seeded
-    _seeded = KeySequence(root_of(val))
+    global _seeded, _split_keys
+    _seeded = KeySequence(root := root_of(val))
+    _split_keys = map(partial(word, word(root, -2)), count())
 
 
 def next_key(own: KeySequence | None = None) -> int:
@@ -154,7 +159,14 @@ def key_for(random_state: object) -> int:
     return next_key() if random_state is None else word(root_of(random_state), 0)
 
 
-def unseeded_key(peek: bool = False) -> int:
+def split_key_for(random_state: object) -> int:
+    """As `key_for`, but the same in forked processes, or one would train on another's test set."""
+    if random_state is not None or _thread.batch_keys:
+        return key_for(random_state)
+    return next(_split_keys) if _seeded and _split_keys else unseeded_key(branch=False)
+
+
+def unseeded_key(peek: bool = False, branch: bool = True) -> int:
     """Take a key from torch's generator, if torch is loaded. `peek` leaves the generator as is."""
     generator = _torch_generator()
     if generator is None:
@@ -169,7 +181,7 @@ def unseeded_key(peek: bool = False) -> int:
     else:
         tensor.random_()
     key: int = array.item()
-    if _process.ancestors and generator.initial_seed() == _process.inherited_torch_seed:
+    if branch and _process.ancestors and generator.initial_seed() == _process.inherited_torch_seed:
         for number in _process.fork_numbers:  # a fork copies torch's generator as it is
             key = word(key, number)
     return key

@@ -101,14 +101,14 @@ class Schema:
         if name is None:
             return _only("edge type", self.triples)
         try:
-            matches = self._edges[name]
+            index = self._edges[name]
         except (KeyError, TypeError):
             known = self.triples if isinstance(name, tuple | list) else self.edge_names
             raise unknown_name("edge type", name, dict.fromkeys(known)) from None
-        if len(matches) > 1:
-            triples = listing([self.triples[t] for t in matches])
+        if index is None:
+            triples = listing([triple for triple in self.triples if triple[1] == name])
             raise InvalidValueError(f"Edge type {name!r} is ambiguous. Use one of: {triples}.")
-        return matches[0]
+        return index
 
     @cached_property
     def edge_names(self) -> tuple[TypeName, ...]:
@@ -119,11 +119,12 @@ class Schema:
         return {name: index for index, name in enumerate(self.node_types)}
 
     @cached_property
-    def _edges(self) -> dict[object, list[int]]:
-        found: dict[object, list[int]] = {}
+    def _edges(self) -> dict[object, int | None]:
+        """None marks an ambiguous name. A list per type would set off the garbage collector."""
+        found: dict[object, int | None] = {}
         for index, triple in enumerate(self.triples):
-            found[triple] = [index]
-            found.setdefault(triple[1], []).append(index)
+            found[triple] = index
+            found[triple[1]] = None if triple[1] in found else index
         return found
 
 

@@ -1,15 +1,14 @@
 """Converts a graph or a block to DGL's."""
 
 import importlib
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.errors import MissingExtraError
+from ..core.errors import InvalidTypeError, MissingExtraError
 from ..core.ids import is_tensor
 from ..graphs.contents import BlockData, Contents
 from ..graphs.features.sets import FeatureSet, unshared
-from ..graphs.features.tensors import torch_device
+from .values import exported
 
 
 def to_dgl(contents: Contents) -> Any:
@@ -42,8 +41,10 @@ def to_dgl(contents: Contents) -> Any:
 def _copy(features: FeatureSet, view: Any, type_names: Sequence[object]) -> None:
     for t, type_name in enumerate(type_names):
         for name in features.names(t):
-            values = unshared(features.read(name, t))
-            if is_tensor(values):
-                view[type_name].data[name] = values.to(torch_device(features.device))
-            else:
-                warnings.warn(f"DGL holds only tensors, so {name!r} is left out.", stacklevel=4)
+            values = exported(unshared(features.read(name, t)), features)
+            if not is_tensor(values):
+                raise InvalidTypeError(
+                    f"DGL holds only tensors, but the {features.noun} feature {name!r} holds "
+                    f"{values.dtype}. Convert it to numbers, or delete it from a clone()."
+                )
+            view[type_name].data[name] = values

@@ -1,6 +1,5 @@
 """Converts a graph to PyG's `Data` or `HeteroData`. The drop-in's batches follow the same rules."""
 
-import warnings
 from collections.abc import Hashable, Mapping
 from itertools import starmap
 from typing import Any
@@ -9,14 +8,11 @@ import numpy as np
 import torch
 from torch_geometric.data import Data, HeteroData
 
-from ..core.devices import Array
 from ..core.errors import InvalidValueError, listing, unknown_name
-from ..core.ids import is_tensor
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Schema
-from ..core.times import lost_in
 from ..graphs.contents import GraphData
 from ..graphs.features.sets import FeatureSet, unshared
-from ..graphs.features.tensors import moved, numbers_as_tensor
+from .values import exported
 
 _PLAIN = ((DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE),)
 _TAKEN = {"edge_index", "num_nodes", "num_edges"}
@@ -68,6 +64,7 @@ def to_pyg(graph: GraphData) -> Data | HeteroData:
     typed, types = is_typed(graph.schema), PygTypes(graph.schema)
     data = HeteroData() if typed else Data()
     nodes, edges = stores_of(data, types, typed)
+    is_guessed = not typed and graph.snapshot.num_nodes == graph.snapshot.num_edges > 0
     for store, count in zip(nodes, graph.snapshot.node_counts, strict=True):
         store.num_nodes = count
     for t, store in enumerate(edges):
@@ -77,14 +74,13 @@ def to_pyg(graph: GraphData) -> Data | HeteroData:
             for name in features.names(t):
                 values = unshared(features.read(name, t))
                 if not (isinstance(values, np.memmap) and values.dtype.kind in "biuf"):
-                    values = for_pyg(values, features)
+                    values = exported(values, features)
                 if not isinstance(values, torch.Tensor | np.memmap):
                     # PyG's loaders fail on a list or an array of text, but pass this on.
                     rows = values if values.ndim == 1 else list(values)
                     values = pd.Index(rows, dtype=object, tupleize_cols=False)
-                store[attribute_name(graph, typed, features, name)] = values
-    if not typed and graph.snapshot.num_nodes == graph.snapshot.num_edges > 0:
-        _warn_of_guesses(graph)
+                key = attribute_name(graph, typed, features, name)
+                store[_unmistakable(graph, features, key) if is_guessed else key] = values
     return data
 
 
@@ -115,34 +111,18 @@ def attribute_name(graph: GraphData, typed: bool, features: FeatureSet, name: Ha
     return key
 
 
-def _warn_of_guesses(graph: GraphData) -> None:
-    for features in graph.node_features, graph.edge_features:
-        for name in features.names(0):
-            key = attribute_name(graph, typed=False, features=features, name=name)
-            if ("edge" in key) != (features.noun == "edge"):
-                warnings.warn(
-                    f"With as many nodes as edges, PyG will misread the {features.noun} "
-                    f"feature {name!r}. Put 'edge' in the names of edge features alone, or "
-                    "give our loaders the graph itself.",
-                    stacklevel=4,
-                )
-
-
-def for_pyg(values: Any, features: FeatureSet) -> Any:
-    """Return numbers and times as a tensor on the graph's device, and text as it is."""
-    if not is_tensor(values) and values.dtype.kind in "biufcmM" and values.dtype.char not in "gG":
-        values = numbers_as_tensor(as_numbers(values))
-    return moved(values, features.device)
-
-
-def as_numbers(values: Array) -> Array:
-    """Datetimes become nanoseconds since 1970, and spans of time nanoseconds."""
-    if values.dtype.kind not in "mM":
-        return values
-    nanoseconds = np.dtype(f"{values.dtype.kind}8[ns]")
-    if len(lost := lost_in(values, nanoseconds)):
+def _unmistakable(graph: GraphData, features: FeatureSet, key: str) -> str:
+    """With as many nodes as edges, PyG gives the edges each attribute with "edge" in its name."""
+    if features is graph.node_features and "edge" in key:
         raise InvalidValueError(
-            f"PyG gets times as 64-bit nanoseconds, which cannot hold {lost[0]}. "
-            "Use a nearer time, or numbers."
+            f"With as many nodes as edges, PyG would take the node feature {key!r} for the edges'. "
+            "Give it a name without 'edge', or give our loaders the graph itself."
         )
-    return values.astype(nanoseconds, copy=False).view(np.int64)
+    if features is graph.node_features or "edge" in key:
+        return key
+    if (renamed := f"edge_{key}") in _TAKEN or features.has(renamed, 0):
+        raise InvalidValueError(
+            f"With as many nodes as edges, the edge feature {key!r} would be PyG's {renamed!r}, "
+            "which is taken. Rename that feature."
+        )
+    return renamed

@@ -35,6 +35,7 @@ class Contents(ABC):
     source_features: FeatureSet
     destination_features: FeatureSet
     edge_features: FeatureSet
+    has_prefix = True  # whether each node type's sources start with its destinations
 
     @abstractmethod
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
@@ -87,7 +88,6 @@ class BlockData(Contents):
     # On the last block: an array on the host, or a dict of them by type.
     input_ids: Any = None
     seed_times: Any = None
-    has_prefix = True  # whether the sources start with the destinations
 
     def __init__(self, schema: Schema, device: Device, picks: Picks, *features: FeatureSet) -> None:
         self.schema, self.device, self.picks = schema, device, picks
@@ -139,6 +139,7 @@ class GraphData(Contents):
         self.plans: dict[Any, Any] = {}
         self.cache = Cache()
         nodes.on_delete = edges.on_delete = partial(_free_tables, self.tables, self.plans)
+        nodes.labels_of = partial(_labels_of, snapshot)
 
     def __reduce__(self) -> tuple[object, ...]:
         return GraphData, (self.snapshot, self.node_features, self.edge_features)
@@ -185,9 +186,7 @@ class GraphData(Contents):
             return super().degrees(edge_type, end)
 
     def labels_of(self, node_type: int) -> Labels:
-        if self.labels is None:
-            return Labels(range(self.snapshot.count_nodes(node_type)))
-        return self.labels.by_type[node_type]
+        return _labels_of(self.snapshot, node_type)
 
     def locate(self, node_type: int, labels: Any, missing: int | None = None) -> Array:
         """Return the positions of labels that a user gave."""
@@ -214,6 +213,11 @@ class GraphData(Contents):
     def local_edges(self, names: Names) -> "GraphData":
         """Return the graph of the edges in this process, with the features `names`."""
         return self
+
+
+def _labels_of(snapshot: Snapshot, node_type: int) -> Labels:
+    labels: NodeLabels | None = snapshot.naming.labels
+    return labels.by_type[node_type] if labels else Labels(range(snapshot.count_nodes(node_type)))
 
 
 def _free_tables(tables: dict[Hashable, Table], plans: dict[Any, Any], name: Hashable) -> None:

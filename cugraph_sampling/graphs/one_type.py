@@ -60,7 +60,7 @@ class OneTypeOfBlock(BlockData):
 
     def __init__(self, whole: BlockData, edge_type: int) -> None:
         (self.schema, node_types), self.device = whole.schema.only(edge_type), whole.device
-        self._whole, self._type = whole, edge_type
+        self._whole, self._type, self.has_prefix = whole, edge_type, whole.has_prefix
         self.source_features = SharedTypes(whole.source_features, node_types)
         self.destination_features = SharedTypes(whole.destination_features, node_types)
         self.edge_features = SharedTypes(whole.edge_features, [edge_type])

@@ -19,7 +19,7 @@ from ..core.sharing import cached_in
 from ..graphs.contents import BlockData, Contents, edge_cache_of
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tensors import copied_ids, numbers_as_tensor, torch_device
-from .segments import Segments, aligned, count_heads
+from .segments import Segments, aligned, count_heads, product
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class Edges:
     num_destinations: int
     neighbors: Segments  # each destination's sources
     order: Tensor | None  # the edge of each entry of `neighbors`, unless that is its index
+    has_prefix: bool  # whether the sources start with the destinations
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -49,7 +50,7 @@ class Edges:
         if count_heads(rows, scales):
             ordered = scales if self.order is None else scales.index_select(0, self.order)
             return self.neighbors.reduce_scaled(rows, ordered, operation)
-        messages = torch.mul(*aligned(rows.index_select(0, self.sources), scales))
+        messages = product(*aligned(rows.index_select(0, self.sources), scales))
         return self.incoming().reduce(messages, operation)
 
 
@@ -60,7 +61,10 @@ def edges_of(contents: Contents, edge_type: int) -> Edges:
         counts = contents.count_ends(edge_type)
         ordered, order = in_order(v)
         indptr = torch.searchsorted(ordered, torch.arange(counts[1] + 1, device=v.device))
-        return Edges(u, v, *counts, Segments(u if order is None else u[order], indptr), order)
+        source_type, _, destination_type = contents.schema.triples[edge_type]
+        has_prefix = contents.has_prefix and source_type == destination_type
+        neighbors = Segments(u if order is None else u[order], indptr)
+        return Edges(u, v, *counts, neighbors, order, has_prefix)
 
 
 def in_order(keys: Tensor) -> tuple[Tensor, Tensor | None]:

@@ -27,12 +27,12 @@ from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tensors import torch_device
 from ..graphs.ops.queries import edges_between
 from .edges import edges_of, feature_tensor
-from .segments import aligned, count_heads, per_row
+from .segments import aligned, count_heads, per_row, product, summable
 from .udf import EdgeBatch, Fields, NodeBatch, call, fields_of, reduce_by_degree
 
 ACROSS_TYPES: dict[str, Callable[[list[Tensor]], Tensor]] = {
-    "sum": lambda parts: reduce(torch.add, parts),
-    "mean": lambda parts: reduce(torch.add, parts) / len(parts),
+    "sum": lambda parts: reduce(torch.add, map(summable, parts)),
+    "mean": lambda parts: reduce(torch.add, map(summable, parts)) / len(parts),
     "max": lambda parts: torch.stack(parts).max(0).values,
     "min": lambda parts: torch.stack(parts).min(0).values,
     "stack": lambda parts: torch.stack(parts, 1),
@@ -149,7 +149,7 @@ def _update(
                 has_edges = rows.new_ones((), dtype=torch.bool)
             reached[target, name] = has_edges | reached.get((target, name), False)
             if not callable(across) and across == "sum" and found[target][name]:
-                rows = found[target][name].pop() + rows  # so that memory does not grow with types
+                rows = found[target][name].pop() + summable(rows)  # memory must not grow by type
             found[target][name].append(rows)
     results = {}
     for target, parts in found.items():
@@ -209,9 +209,9 @@ def _write(features: FeatureSet, group: int, fields: Fields, ids: Tensor | None 
 
 
 _OPERATIONS: dict[str, Any] = {
-    "add": torch.add,
-    "sub": torch.sub,
-    "mul": torch.mul,
+    "add": lambda left, right: summable(left) + summable(right),
+    "sub": lambda left, right: summable(left) - summable(right),
+    "mul": product,
     "div": torch.div,
 }
 
@@ -236,7 +236,7 @@ def make_messages(
         )
     if function.operation != "dot":
         return {function.out: _OPERATIONS[function.operation](left, right)}
-    products = left * right
+    products = product(left, right)
     return {function.out: products.sum(-1, keepdim=True) if left.ndim > 1 else products}
 
 

@@ -74,7 +74,7 @@ class Segments(NamedTuple):
         out = items.new_zeros(len(self.indptr) - 1, *rows.shape[1:])
         kind = "sum" if operation == "sum" else f"a{operation}"
         out.scatter_reduce_(0, segments.expand_as(items), items, kind, include_self=False)
-        return out if rows.dtype == torch.bool and operation == "sum" else out.to(rows.dtype)
+        return out if operation == "sum" else out.to(rows.dtype)
 
     def _per_head(self, heads: int) -> "Segments":
         """Return a copy of the segments for each head, over a matrix that has a row per head."""
@@ -162,6 +162,18 @@ def widened(rows: Tensor) -> Tensor:
     if rows.is_floating_point():
         return rows.float() if rows.dtype in _HALVES else rows
     return rows.double()
+
+
+def summable(rows: Tensor) -> Tensor:
+    """Return integers and truth values as int64, since a narrow sum or product wraps round."""
+    return rows if rows.is_floating_point() or rows.is_complex() else rows.long()
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """Multiply without wrapping round. A truth value only selects, and so widens nothing."""
+    if torch.bool in (left.dtype, right.dtype):
+        return left * right
+    return summable(left) * summable(right)
 
 
 def softmax_within(groups: Tensor, count: int, logits: Tensor) -> Tensor:

@@ -1,13 +1,12 @@
 """Compute every node's output from all of its edges, one layer at a time."""
 
-import contextlib
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..api.block import Block, block_data
 from ..api.graph import Graph, data_of
@@ -28,6 +27,7 @@ from ..graphs.features.tensors import torch_device
 from ..graphs.ops.derived import blocks_of
 from ..messages.edges import checked_rows, feature_tensor
 from ..planning.options import plan_for
+from .evaluation import evaluating
 from .relational import RelationalConv
 
 LayerFunction = Callable[[Block, Any], Any]
@@ -44,8 +44,8 @@ def infer(
     """Return what the layers give on the whole graph, with `batch_size` nodes at a time.
 
     `x` is a feature's name, one tensor, or a dict of them by node type. A layer is any callable
-    `(block, rows) -> rows`, so an activation goes inside it. No gradient is kept. A layer that
-    is a module runs in evaluation mode; call `eval()` yourself on modules inside a function.
+    `(block, rows) -> rows`, so an activation goes inside it. No gradient is kept. Every module
+    that is called runs in evaluation mode, also inside a function, and then gets its mode back.
     Batches run on `device`, and results stay on the graph's.
     """
     graph, size = data_of(g), whole_number(batch_size, "batch_size", least=1)
@@ -56,7 +56,7 @@ def infer(
     for layer in stack:
         _check_layer(layer)
     _check_input(graph, x)
-    with torch.no_grad(), _evaluating(stack):
+    with torch.no_grad(), evaluating(stack):
         for layer in stack:
             x = _whole_layer(graph, layer, x, size, device)
     return x
@@ -151,16 +151,3 @@ def _check_input(graph: GraphData, x: Any) -> None:
         t = graph.schema.node_type(name)
         what = of_type("node", graph.schema.node_types[t])
         checked_rows(rows, graph.snapshot.count_nodes(t), what, rows)
-
-
-@contextlib.contextmanager
-def _evaluating(layers: list[LayerFunction]) -> Iterator[None]:
-    modules = [layer for layer in layers if isinstance(layer, nn.Module)]
-    modes = {part: part.training for module in modules for part in module.modules()}
-    for module in modules:
-        module.eval()
-    try:
-        yield
-    finally:
-        for part, mode in modes.items():
-            part.training = mode

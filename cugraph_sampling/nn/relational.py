@@ -236,7 +236,7 @@ def _widths(schema: Schema, in_feats: int | ByType[int]) -> dict[TypeName, int]:
 
 def _by_side(contents: Contents, x: Any) -> tuple[Any, ...]:
     """Return the sources' input, and then the destinations' unless they are the first sources."""
-    if isinstance(x, tuple) or getattr(contents, "has_prefix", True):
+    if isinstance(x, tuple) or contents.has_prefix:
         return x if isinstance(x, tuple) else (x,)
     if isinstance(x, str | int):
         return x, x

@@ -190,3 +190,14 @@ def test_a_loaded_state_outranks_a_seed_set_before_it_is_resumed():
     second.load_state_dict(first.state_dict())
     cs.seed(9)
     assert epoch(second) == epoch(running)
+
+
+@pytest.mark.parametrize("seed", [cs.seed, torch.manual_seed])
+def test_forks_split_alike(seed, monkeypatch):
+    def splits():
+        return cs.split(100, [0.8, 0.2]), cs.split(100, [0.8, 0.2])
+
+    monkeypatch.setattr(keys, "_seeded", None)
+    seed(0)
+    assert in_a_fork(splits) == in_a_fork(splits) == (own := splits())
+    assert own[0] != own[1]

@@ -6,7 +6,6 @@ The emulated GPU fails a test at any such hazard. On hardware, the values are th
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import pytest
 import torch
@@ -77,9 +76,9 @@ def test_a_caller_that_looks_ahead_reads_its_own_batch(home, options, alternate)
         assert totals(one_late(iter(batches))) == totals(loader(featured()))
 
 
-@dataclass
 class OwnBatch:
-    rows: list
+    def __init__(self, rows):
+        self.rows, self.itself = rows, self
 
 
 @pytest.mark.parametrize("library", ["torch", "cupy"])
@@ -174,3 +173,14 @@ def test_an_inherited_feature_that_threads_share_is_finished_first():
     torch.cuda.synchronize()
     rows = on_two_streams(lambda: part.nodes["a"].data["x"], lambda: part.ndata["x"]["a"].tolist())
     assert rows == [[5] * 3, [3] * 3]
+
+
+def test_results_may_be_read_on_a_torch_stream_of_ones_own():
+    def batches(g):
+        sampler = cs.NeighborSampler([2, 3], random_state=0)
+        return (sampler.sample(g, IDS) for _ in range(4))
+
+    g = featured("cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        assert totals(batches(g)) == totals(batches(featured()))

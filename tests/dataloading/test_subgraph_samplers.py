@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -129,7 +131,41 @@ def test_normalized_sums_average_to_the_full_graphs_and_plain_ones_do_not(mode, 
     assert normalized == pytest.approx(full, rel=0.12)
     assert plain != pytest.approx(full, rel=0.12)
     assert np.mean(losses) == pytest.approx(float(g.ndata["x"]["a"].mean()), rel=0.04)
-    assert "presampling" in capsys.readouterr().err
+    assert ("presampling" in capsys.readouterr().err) == (mode != "node")
+
+
+@pytest.mark.parametrize(("mode", "budget"), [("node", 4), ("edge", 4), ("walk", (4, 1))])
+def test_edge_norms_are_unbiased_where_few_subgraphs_hold_an_edge(mode, budget):
+    g = cs.graph(tuple(np.random.default_rng(0).integers(100, size=(2, 2000))), num_nodes=100)
+    sampler = cs.SAINTSampler(mode, budget, normalize=True, coverage=5, random_state=0)
+    parts = [sampler.sample(g) for _ in range(1500)]
+    sums = sum(float(part.edata["edge_norm"].sum()) for part in parts)
+    degrees = sum(int(g.in_degrees()[part.ndata[cs.NID]].sum()) for part in parts)
+    assert sums == pytest.approx(degrees, rel=0.1)
+
+
+def test_the_norms_of_node_draws_are_exact():
+    g = cs.heterograph({("a", "r", "a"): ([0, 0, 1], [1, 0, 0]), ("b", "s", "a"): ([0], [1])})
+    chances = {("a", 0): 2 / 4, ("a", 1): 1 / 4, ("b", 0): 1 / 4}
+
+    def held(*nodes):
+        draws = itertools.product(chances, repeat=4)
+        return sum(np.prod([chances[x] for x in draw]) for draw in draws if set(nodes) <= set(draw))
+
+    sampler = cs.SAINTSampler("node", 4, normalize=True, random_state=0)
+    whole = next(sub for _ in range(99) if (sub := sampler.sample(g)).num_nodes() == 3)
+    for t in g.ntypes:
+        expected = [1 / held((t, x)) / g.num_nodes(t) for x in whole.ndata[cs.NID][t].tolist()]
+        assert whole.ndata["node_norm"][t].tolist() == pytest.approx(expected)
+    for t in g.canonical_etypes:
+        pairs = g.edge_index(t).T[whole.edata[cs.EID][t]].tolist()
+        expected = [held(("a", v)) / held((t[0], u), ("a", v)) for u, v in pairs]
+        assert whole.edata["edge_norm"][t].tolist() == pytest.approx(expected)
+
+
+def test_norms_are_refused_if_no_subgraph_can_hold_an_edge():
+    with pytest.raises(cs.SamplingError, match="edge_norm would be too low"):
+        cs.SAINTSampler("walk", (1, 0), normalize=True).sample(cs.graph(([0], [1])))
 
 
 def test_saint_in_a_loader_does_not_depend_on_the_workers():

@@ -84,3 +84,14 @@ def test_a_column_of_nodes_that_cannot_be_a_feature_is_refused(values):
     edges = pd.DataFrame({"source": ["a"], "destination": ["b"]})
     with pytest.raises(cs.SamplingError, match="'odd'"):
         cs.from_edgelist(edges, nodes=pd.DataFrame({"id": ["a", "b"], "odd": values}))
+
+
+@pytest.mark.parametrize(("stored", "asked"), [(["ann", "bob"], "new"), ([4711, 4712], 99)])
+@pytest.mark.parametrize("prepare", [None, []])
+def test_the_error_for_an_unknown_label_quotes_no_stored_one(stored, asked, prepare, tmp_path):
+    g = cs.from_edgelist(pd.DataFrame({"source": stored, "destination": stored}))
+    g.save(tmp_path / "store", prepare)
+    for one in g, cs.load(tmp_path / "store"):
+        with pytest.raises(cs.SamplingError, match=str(asked)) as caught:
+            one.node_ids([asked])
+        assert not any(str(label) in str(caught.value) for label in stored)

@@ -60,11 +60,11 @@ def test_long_and_cpu_give_the_object_itself():
 
 
 @pytest.mark.parametrize("row", [list, T])
-def test_a_list_that_could_be_two_edges_warns(row):
-    with pytest.warns(UserWarning, match="DGL reads such a list as two edges") as caught:
-        g = cs.graph([row([0, 1]), row([2, 3])])
-    assert caught[0].filename == __file__
-    assert [end.tolist() for end in g.edges()] == [[0, 1], [2, 3]]
+def test_a_list_that_could_be_two_edges_is_refused(row):
+    with pytest.raises(cs.SamplingError, match="as in DGL, two edges"):
+        cs.graph([row([0, 1]), row([2, 3])])
+    with pytest.raises(cs.SamplingError, match="as in DGL, two edges"):
+        cs.heterograph({("a", "r", "b"): [row([0, 1]), row([2, 3])]})
 
 
 @pytest.mark.parametrize("edges", [([0, 1], [2, 3]), T([[0, 1], [2, 3]]), [[0, 1, 1], [2, 3, 3]]])

@@ -250,3 +250,59 @@ def test_a_mask_that_cannot_reach_the_reverse_type_is_refused(change):
 def test_a_block_carries_the_values_that_were_sampled_by():
     assign(g := built(), "t")
     assert cs.to_block(g).edges["rev_e"].data["t"].tolist() == NEW["t"]
+
+
+def pairs(g, etype=None):
+    return sorted(g.edge_index(etype).T.tolist())
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        lambda g: cs.add_edges(g, [2], [1], {name: T(v[:1]) for name, v in OLD.items()}, "e"),
+        lambda g: g.add_self_loop(etype="e"),
+        lambda g: g.to_simple(),
+        lambda g: g.sample_neighbors([2, 1, 0], -1),
+        lambda g: cs.ShaDowKHopSampler([-1]).sample(g, [0, 2, 1])[2],
+    ],
+)
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_mirror_is_removed_where_ids_no_longer_match(part, is_stored, tmp_path):
+    g = stored(part(built()), tmp_path) if is_stored else part(built())
+    after = cs.remove_edges(g, [g.edge_ids(0, 1, etype="e")], "e")
+    assert (after.num_edges("e"), pairs(after, "rev_e")) == (g.num_edges("e") - 1, [[2, 0]])
+
+
+@pytest.mark.parametrize("part", [cs.to_simple, lambda g: g.sample_neighbors([2, 0, 1], -1)])
+def test_an_undirected_mirror_is_removed_where_ids_no_longer_match(part):
+    g = part(cs.graph(([0, 1], [1, 2]), undirected=True))
+    assert pairs(cs.remove_edges(g, [g.edge_ids(1, 0)])) == [[1, 2], [2, 1]]
+
+
+def test_one_of_several_parallel_edges_is_not_removed_without_knowing_its_mirror():
+    g = cs.heterograph({("n", "e", "n"): ([0, 0], [1, 1])}, add_reverse=True)
+    g = g.add_self_loop(etype="e")
+    with pytest.raises(cs.SamplingError, match="several edges 0 -> 1"):
+        cs.remove_edges(g, [0], "e")
+    assert cs.remove_edges(g, [0, 1], "e").num_edges("rev_e") == 0
+
+
+def test_to_simple_keeps_mirrors():
+    g = cs.heterograph({("n", "e", "n"): ([1, 0, 1], [0, 2, 0])}, add_reverse=True)
+    g.edges["e"].data["w"] = T([1.0, 2.0, 4.0])
+    g = g.to_simple(copy_edata=True, aggregator="sum")
+    assert (columns(g, "w"), columns(g, "count")) == ([[2, 5]] * 2, [[1, 2]] * 2)
+    assign(g, "m")
+    assert (drawn(g, "m"), g.edge_index("rev_e").tolist()) == ([0], [[2, 0], [0, 1]])
+
+
+@pytest.mark.parametrize("change", [assign, write])
+@pytest.mark.parametrize(
+    "copy", [stored, lambda g, _: pickle.loads(pickle.dumps(g)), lambda g, _: g.subgraph([0, 1, 2])]
+)
+def test_a_mask_that_did_not_reach_the_reverse_type_is_refused_in_copies(change, copy, tmp_path):
+    g = cs.edge_subgraph(built(), {"e": [0, 1], "rev_e": [1]})
+    assert len(drawn(copy(g, tmp_path), "m")) == 1
+    change(g, "m")
+    with pytest.raises(cs.SamplingError, match="no longer hold the same edges"):
+        drawn(copy(g, tmp_path), "m")

@@ -55,8 +55,11 @@ def test_node_and_edge_features_of_one_name_stay_apart():
         assert (type(batch), batch.w.tolist(), batch.edge_w.tolist()) == (Data, [1, 0, 2], [14, 15])
     g.edata["cost"] = torch.arange(6)
     assert first_batch(pyg.NeighborLoader(g, [-1], T([1]))).cost.tolist() == [4, 5]
-    with pytest.warns(UserWarning, match="misread the edge feature 'cost'"):
+    assert first_batch(pyg.NeighborLoader(g.to_pyg(), [-1], T([1]))).edge_cost.tolist() == [4, 5]
+    g.ndata["knowledge"] = torch.arange(6)
+    with pytest.raises(cs.SamplingError, match="take the node feature 'knowledge' for the edges'"):
         g.to_pyg()
+    del g.ndata["knowledge"]
     g.edata["edge_w"] = torch.arange(6)
     with pytest.raises(cs.SamplingError, match="'edge_w', which is taken"):
         g.to_pyg()

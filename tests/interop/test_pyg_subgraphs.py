@@ -189,6 +189,18 @@ def test_saint_norms_are_one_over_the_chance_given_the_destination():
     assert torch.equal(batch.edge_norm, loader.edge_norm[batch.edge_id])
 
 
+@pytest.mark.parametrize("kind", [pyg.GraphSAINTNodeSampler, pyg.GraphSAINTEdgeSampler])
+def test_saint_norms_are_unbiased_at_a_low_coverage(kind):
+    torch.manual_seed(0)
+    data = random_data()
+    degrees, batches = (
+        data.edge_index[1].bincount(minlength=30),
+        list(kind(data, 3, 1500, 1, log=False)),
+    )
+    sums = sum(float(batch.edge_norm.sum()) for batch in batches)
+    assert sums == pytest.approx(sum(int(degrees[batch.n_id].sum()) for batch in batches), rel=0.1)
+
+
 def test_saved_norms_serve_only_the_same_graph_and_settings(tmp_path):
     def norms(data, size):
         return pyg.GraphSAINTNodeSampler(data, size, 1, 1, tmp_path / "new", False).node_norm

@@ -1,4 +1,6 @@
 import importlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -69,3 +71,52 @@ def test_a_graph_on_the_host_feeds_layers_on_the_gpu(cuda):
 def test_a_wrong_call_names_the_remedy(layers, x, message):
     with pytest.raises(cs.SamplingError, match=message):
         cs.nn.infer(graph_h(), layers, x, batch_size=1)
+
+
+def test_modules_inside_a_function_are_evaluated_and_get_their_modes_back():
+    g, x = awkward_graph(), rows(10, 3)
+    conv, norm = cs.nn.SAGEConv(3, 2, "mean", feat_drop=0.5), torch.nn.BatchNorm1d(2)
+    conv.fc_self.eval()
+    found = cs.nn.infer(g, [lambda block, h: norm(conv(block, h))], x, batch_size=4)
+    assert (conv.feat_drop.training, norm.training, conv.fc_self.training) == (True, True, False)
+    assert norm.num_batches_tracked == 0
+    torch.testing.assert_close(found, norm.eval()(conv.eval()(g, x)))
+
+
+class Model(torch.nn.Module):
+    def step(self, block, h):
+        return torch.nn.functional.dropout(h[: block.num_dst_nodes()], 0.5, self.training)
+
+
+def test_dropout_in_a_method_is_off_or_refused():
+    g, x, model = awkward_graph(), rows(10, 3), Model()
+    torch.testing.assert_close(cs.nn.infer(g, [model.step], x), x)
+    with pytest.raises(cs.SamplingError, match="dropout with training=True"):
+        cs.nn.infer(g, [lambda block, h: model.step(block, h)], x)
+    assert model.training
+
+
+def test_inference_on_two_threads_shares_a_module_and_leaves_others_training():
+    g, x, shared, other = awkward_graph(), rows(10, 3), torch.nn.Dropout(), torch.nn.Dropout()
+    inside, first_ended = threading.Event(), threading.Event()
+
+    def second(block, h):
+        shared(h)
+        inside.set()
+        assert first_ended.wait(60)
+        return shared(h[: block.num_dst_nodes()])
+
+    def first(block, h):
+        shared(h)
+        results.append(pool.submit(cs.nn.infer, g, [second], x))
+        assert inside.wait(60)
+        return h[: block.num_dst_nodes()]
+
+    with ThreadPoolExecutor(1) as pool:
+        results = []
+        cs.nn.infer(g, [first], x)
+        is_dropping = not other(torch.ones(100)).all()
+        first_ended.set()
+    torch.testing.assert_close(results[0].result(), x)
+    assert is_dropping
+    assert shared.training

@@ -209,3 +209,28 @@ def test_narrower_divisors_cost_the_rows_no_precision(dtype):
     g.ndata["x"], g.edata["w"] = torch.ones(2, 1).double(), torch.tensor([3], dtype=dtype)
     g.update_all(fn.u_div_e("x", "w", "m"), fn.sum("m", "h"))
     assert g.ndata["h"].tolist() == [[0], [1 / 3]]
+
+
+@pytest.mark.parametrize(
+    ("message", "reducer", "expected"),
+    [
+        (fn.copy_u("x", "m"), fn.sum, 300),
+        (fn.u_mul_e("x", "w", "m"), fn.sum, 600),
+        (fn.u_add_v("x", "x", "m"), fn.max, 400),
+        (fn.v_sub_u("x", "x", "m"), fn.sum, 100),
+        (fn.e_sub_u("w", "x", "m"), fn.min, -198),
+    ],
+)
+def test_narrow_integers_do_not_wrap_round(message, reducer, expected):
+    g = cs.graph(([1, 2], [0, 0]))
+    g.ndata["x"], g.edata["w"] = torch.tensor([200, 200, 100]).byte(), torch.tensor([2, 2]).byte()
+    g.update_all(message, reducer("m", "h"))
+    assert g.ndata["h"][0].item() == expected
+
+
+@pytest.mark.parametrize(("across", "expected"), [("sum", 400), ("mean", 200)])
+def test_narrow_integers_do_not_wrap_round_across_types(across, expected):
+    g = cs.heterograph({("n", name, "n"): ([0], [0]) for name in "ab"})
+    g.ndata["x"] = torch.tensor([200]).byte()
+    g.multi_update_all(dict.fromkeys("ab", (fn.copy_u("x", "m"), fn.max("m", "h"))), across)
+    assert g.ndata["h"].tolist() == [expected]

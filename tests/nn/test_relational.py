@@ -244,3 +244,17 @@ def test_float64_edge_weights_suit_a_float32_layer_and_a_bare_activation_is_refu
     torch.testing.assert_close(conv(g, x, torch.ones(6).double()), conv(g, x))
     with pytest.raises(cs.SamplingError, match="activation"):
         cs.nn.infer(g, [conv, torch.nn.ReLU()], x)
+
+
+def test_own_rows_are_the_destinations_where_those_are_not_the_first_sources():
+    g = cs.graph(([2, 3], [0, 1]))
+    g.ndata["x"] = x = torch.arange(4.0)[:, None]
+    block, conv = cs.to_block(g, [0, 1], include_dst_in_src=False), cs.nn.RelationalConv(g, 1, 1)
+    torch.testing.assert_close(conv(block["_E"], "x"), conv(g, "x")[:2])
+    sage = cs.nn.SAGEConv(1, 1, "mean")
+    by_type = cs.nn.HeteroGraphConv({"_E": sage})
+    for layer, sources in (conv, x[2:]), (sage, x[2:]), (by_type, {"_N": x[2:]}):
+        with pytest.raises(cs.SamplingError, match="source rows, destination rows"):
+            layer(block["_E"], sources)
+    listed = cs.to_block(g, [0, 1], src_nodes=[0, 1, 2, 3])
+    torch.testing.assert_close(sage(listed, x), sage(g, x)[:2])

@@ -10,7 +10,7 @@ from ...core.arguments import whole_number
 from ...core.devices import Array, to_host
 from ...core.errors import InvalidValueError
 from ...core.ids import as_array, as_vector, selected_ids
-from ...core.keys import key_for, word
+from ...core.keys import split_key_for, word
 
 
 def split(
@@ -33,7 +33,10 @@ def split(
         raise InvalidValueError(
             f"stratify has {len(codes):,} labels for {len(ids):,} ids. Pass labels[ids]."
         )
-    return [ids[part].tolist() for part in split_positions(codes, fractions, key_for(random_state))]
+    return [
+        ids[part].tolist()
+        for part in split_positions(codes, fractions, split_key_for(random_state))
+    ]
 
 
 def split_positions(codes: Array, fractions: Sequence[float], key: int) -> list[Array]:

@@ -10,7 +10,7 @@ from ...api.graph import Graph, data_of
 from ...core.devices import Array
 from ...core.errors import InvalidValueError
 from ...core.grouping import sorted_distinct
-from ...core.keys import key_for
+from ...core.keys import split_key_for
 from ...core.schema import EdgeType
 from ...graphs.features.tensors import to_tensor
 from ...graphs.ops.pairs import TakenCells, end_counts, host_ends
@@ -59,7 +59,7 @@ def split_edges(
             stacklevel=2,
         )
 
-    parts = split_positions(np.zeros(len(pairs), int), fractions, key_for(random_state))
+    parts = split_positions(np.zeros(len(pairs), int), fractions, split_key_for(random_state))
     hidden = np.delete(pairs, parts[0])
     if edge_type in reverses:
         hidden = np.append(hidden, _turned(hidden, width))

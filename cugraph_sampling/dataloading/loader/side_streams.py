@@ -7,10 +7,10 @@ worker's CuPy arrays take their memory from torch.
 """
 
 import contextlib
-import dataclasses
 import weakref
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
+from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...api.typed_edges import TypedEdges, contents_of
@@ -103,17 +103,26 @@ class SideStreams:
             ) from error
 
 
-def _tensors_in(value: Any) -> Iterator[Tensor]:
-    """Yield the dense tensors in graphs, blocks, collections and dataclasses."""
-    if is_tensor(value):
-        if value.layout == torch().strided:
-            yield value
-    elif isinstance(value, TypedEdges):
-        for features in contents_of(value).feature_sets:
-            for feature in features.features.values():
-                yield from _tensors_in([column.values for column in feature.columns.values()])
-    elif isinstance(value, Mapping | list | tuple):
-        for part in list(value.values() if isinstance(value, Mapping) else value):
-            yield from _tensors_in(part)
-    elif dataclasses.is_dataclass(value):
-        yield from _tensors_in([getattr(value, field.name) for field in dataclasses.fields(value)])
+def _tensors_in(result: object) -> Iterator[Tensor]:
+    """Yield the dense tensors in graphs, blocks, collections and the attributes of objects."""
+    pending: list[Any] = [result]
+    seen: dict[int, object] = {}  # it holds the values, so that no id is used twice
+    while pending:
+        if id(value := pending.pop()) in seen:
+            continue
+        seen[id(value)] = value
+        if is_tensor(value):
+            if value.layout == torch().strided:
+                yield value
+        elif isinstance(value, TypedEdges):
+            for features in contents_of(value).feature_sets:
+                for feature in features.features.values():
+                    pending += [column.values for column in feature.columns.values()]
+        elif isinstance(value, Mapping):
+            pending += value.values()
+        elif isinstance(value, list | tuple | set | frozenset | deque):
+            pending += value
+        elif not isinstance(value, type | ModuleType | FunctionType):
+            pending += getattr(value, "__dict__", {}).values()
+            for kind in type(value).__mro__:
+                pending += [getattr(value, slot, None) for slot in vars(kind).get("__slots__", ())]

@@ -14,7 +14,7 @@ from ...core.aliases import DeviceLike
 from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array, Device, to_host
 from ...core.errors import InvalidValueError
-from ...core.grouping import counts_of, groups_of, offsets_of, spread, to_global
+from ...core.grouping import counts_of, groups_of, offsets_of
 from ...core.keys import next_key, word
 from ...core.settable import Configured, Count
 from ...engine.backends.protocol import Backend
@@ -27,11 +27,7 @@ from ...graphs.ops.derived import induced
 from ...graphs.ops.pairs import home_of
 from ..delivery import FeatureNames
 from .base import SubgraphSampler, edges_among
-
-
-class _Drawn(NamedTuple):
-    nodes: Nodes
-    edges: Picks
+from .saint_norms import Norms, exact_norms, global_edges, global_nodes, presampled_norms
 
 
 class RunningWeights(NamedTuple):
@@ -39,14 +35,6 @@ class RunningWeights(NamedTuple):
 
     sums: Array
     at_types: Array  # on the host, the sums at the types' offsets
-
-
-class Tally(NamedTuple):
-    """How many of the presampled subgraphs held each node and each edge."""
-
-    subgraphs: int
-    nodes: Array
-    edges: Array
 
 
 class SAINTSampler(Configured["SaintDraw"], SubgraphSampler):
@@ -58,8 +46,9 @@ class SAINTSampler(Configured["SaintDraw"], SubgraphSampler):
     `cache` keeps the probabilities with the graph.
 
     `normalize` adds `edata["edge_norm"]`, by which to multiply each message, and
-    `ndata["node_norm"]`, by which to multiply each node's loss before summing. They are estimated
-    once per graph from subgraphs that hold `coverage` times as many nodes as the graph.
+    `ndata["node_norm"]`, by which to multiply each node's loss before summing. For "node" they are
+    exact. The other modes estimate them once per graph, from subgraphs that hold at least
+    `coverage` times as many nodes as the graph, and nearly every edge.
     """
 
     _WATCHED = attrgetter("mode", "budget")
@@ -95,88 +84,27 @@ class SAINTSampler(Configured["SaintDraw"], SubgraphSampler):
             running = (
                 snapshot.derived((RunningWeights, draw.mode), weigh) if self.cache else weigh()
             )
-            nodes_for = partial(draw.nodes, snapshot, backend, running)
-            drawn = _subgraph(backend, nodes_for(next_key(self._keys)))
-            subgraph = induced(graph, drawn.nodes, drawn.edges, backend.snapshot.device)
+            drawn = draw.nodes(snapshot, backend, running, next_key(self._keys))
+            nodes, edges = edges_among(backend, backend.distinct_nodes(drawn))
+            subgraph = induced(graph, nodes, edges, backend.snapshot.device)
             if self.normalize:
-                key = Tally, draw, self.coverage
-                tally = snapshot.derived(
-                    key, lambda: presample(snapshot, backend, nodes_for, self.coverage)
-                )
-                _add_norms(subgraph, snapshot, drawn, tally)
+                compute = partial(draw.norms, snapshot, backend, running, self.coverage)
+                norms = snapshot.derived((Norms, draw, self.coverage), compute)
+                _add_norms(subgraph, snapshot, nodes, edges, norms)
         return self._finish(subgraph, graph)
 
     def _parse(self) -> "SaintDraw":
         return SaintDraw.parse(self.mode, self.budget)
 
 
-def _subgraph(backend: Backend, drawn_ids: Array) -> _Drawn:
-    return _Drawn(*edges_among(backend, backend.distinct_nodes(drawn_ids)))
-
-
-def presample(
-    snapshot: Snapshot,
-    backend: Backend,
-    nodes_for: Callable[[int], Array],
-    coverage: int,
-    shown: bool = True,
-) -> Tally:
-    """Count how often sampled subgraphs hold each node and edge.
-
-    Its random keys are fixed, so that it does not matter which batch or thread runs it.
-    """
-    from rich.console import Console
-    from rich.progress import Progress
-
-    nodes, edges = (
-        snapshot.device.xp.zeros(n, np.int32) for n in (snapshot.num_nodes, snapshot.num_edges)
-    )
-    wanted, seen, subgraphs = coverage * len(nodes), 0, 0
-    with Progress(
-        console=Console(stderr=True), redirect_stdout=False, disable=not shown
-    ) as progress:
-        task = progress.add_task("GraphSAINT presampling", total=wanted)
-        while seen < wanted:
-            drawn = _subgraph(backend, nodes_for(word(0, subgraphs)))
-            nodes[_global_nodes(snapshot, drawn.nodes)] += 1
-            edges[_global_edges(snapshot, drawn.edges)] += 1
-            subgraphs, seen = subgraphs + 1, seen + (len(drawn.nodes.ids) or wanted)
-            progress.update(task, completed=seen)
-    return Tally(subgraphs, nodes, edges)
-
-
-def _global_nodes(snapshot: Snapshot, nodes: Nodes) -> Array:
-    return to_global(
-        snapshot.device.put(nodes.ids), nodes.offsets, snapshot.node_offsets, snapshot.device.xp
-    )
-
-
-def _global_edges(snapshot: Snapshot, edges: Picks) -> Array:
-    ids = snapshot.device.put(edges.edge_ids)
-    return to_global(ids, edges.offsets, snapshot.edge_offsets, snapshot.device.xp)
-
-
-def _add_norms(subgraph: GraphData, snapshot: Snapshot, drawn: _Drawn, tally: Tally) -> None:
-    """Store GraphSAINT's `node_norm` and `edge_norm` on the subgraph.
-
-    It counts as one more presampled subgraph, which removes the bias of 1/count, and zeros.
-    """
-    offsets, rows, xp = (
-        drawn.nodes.offsets,
-        snapshot.device.put(drawn.edges.rows),
-        snapshot.device.xp,
-    )
-    held = tally.nodes[_global_nodes(snapshot, drawn.nodes)].astype(np.float64) + 1
-    sizes = spread(np.diff(snapshot.node_offsets), offsets, len(held), xp)
-    firsts = spread(offsets[snapshot.schema.destination_types], drawn.edges.offsets, len(rows), xp)
-    edge_norms = held[firsts + rows] / (tally.edges[_global_edges(snapshot, drawn.edges)] + 1)
-    for features, name, norms in (
-        (subgraph.node_features, "node_norm", (tally.subgraphs + 1) / (held * sizes)),
-        (subgraph.edge_features, "edge_norm", edge_norms),
+def _add_norms(
+    subgraph: GraphData, snapshot: Snapshot, nodes: Nodes, edges: Picks, norms: Norms
+) -> None:
+    for features, name, values in (
+        (subgraph.node_features, "node_norm", norms.nodes[global_nodes(snapshot, nodes)]),
+        (subgraph.edge_features, "edge_norm", norms.edges[global_edges(snapshot, edges)]),
     ):
-        values = norms.astype(np.float32)
-        values = values if subgraph.device.is_cuda else to_host(values)
-        features.assign_flat(name, values)
+        features.assign_flat(name, values if subgraph.device.is_cuda else to_host(values))
 
 
 @dataclass(frozen=True)
@@ -246,6 +174,22 @@ class SaintDraw:
         any_type, never = np.full(self.length, -1), np.zeros(self.length, np.int64)
         walk = Walk(backend.snapshot.device.put(nodes), 0, any_type, never, word(key, 1))
         return backend.walk(walk, False)[0].reshape(-1)
+
+    def norms(
+        self, snapshot: Snapshot, backend: Backend, running: RunningWeights | None, coverage: int
+    ) -> Norms:
+        if running is None or self.mode != "node":
+            nodes_for = partial(self.nodes, snapshot, backend, running)
+            return presampled_norms(snapshot, backend, nodes_for, coverage)
+        weights, counts = np.diff(to_host(running.sums)), np.zeros(len(snapshot.node_counts), int)
+        if isinstance(self.budget, int):
+            return exact_norms(
+                snapshot, weights / weights.sum(), counts + self.budget, is_pooled=True
+            )
+        for name, count in self.budget:
+            counts[snapshot.schema.node_type(name)] += count
+        totals = np.repeat(np.diff(running.at_types), snapshot.node_counts)
+        return exact_norms(snapshot, weights / totals, counts, is_pooled=False)
 
     def _draw(
         self,

@@ -1,6 +1,5 @@
 """Read one type's edges from arrays: a pair `(u, v)`, or DGL's forms "coo", "csr" and "csc"."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -65,9 +64,8 @@ def checked_relation(triple: Triple, pair: Any, counts: Mapping[TypeName, int]) 
             f"{min(len(u), len(v))} lacks an end. Give columns of equal length."
         )
     if isinstance(pair, list) and len(u) == 2:
-        warnings.warn(
-            f"The {where}edges {pair!r:.80} are read as [sources, destinations], but DGL reads "
-            "such a list as two edges. Pass the tuple (sources, destinations).",
-            stacklevel=4 if triple[1] == DEFAULT_EDGE_TYPE else 3,
+        raise InvalidValueError(
+            f"The {where}edges {pair!r:.80} may be [sources, destinations] or, as in DGL, two "
+            "edges. Pass the tuple (sources, destinations), or tuple(zip(*edges))."
         )
     return Relation(u, v)

@@ -33,6 +33,7 @@ class Column:
     # These two catch a loop that would transform a column once more through its reverse type.
     replaces_read_column = False
     is_used_as_mirror = False
+    was_changed = False  # whether the column that this one was copied or stored from `is_changed`
     _unwritten: tuple[int, int] | None = None
 
     def __init__(self, values: Values, is_assigned: bool = False, is_stored: bool = False) -> None:
@@ -78,7 +79,12 @@ class Column:
         """Whether a user has assigned the column, or written to it."""
         values = self.values
         is_written = is_tensor(values) and not values.is_inference() and values._version > 0
-        return self.is_assigned or is_written
+        return self.is_assigned or self.was_changed or is_written
+
+    def standing_for(self, original: "Column") -> "Column":
+        """Return this copy, marked as changed if the original is."""
+        self.was_changed = original.is_changed
+        return self
 
     @property
     def version(self) -> object:
@@ -121,9 +127,9 @@ class Column:
         if is_parameter or isinstance(values, np.memmap):
             return self
         if self.is_stored or values is None:
-            return View(self, None)
+            return View(self, None).standing_for(self)
         there = moved(values, device)
-        return self if there is values else Column(there, self.is_assigned)
+        return self if there is values else Column(there, self.is_assigned).standing_for(self)
 
 
 class IdColumn(Column):
@@ -179,7 +185,9 @@ class View(Column):
     def shortened(self) -> "View":
         """Return the same rows as a view of their origin, with no views in between."""
         origin, links = self.origin()
-        return View(origin, composed(links))
+        result = View(origin, composed(links))
+        result.was_changed = self.was_changed
+        return result
 
 
 def composed(links: list[Array]) -> Array | None:

@@ -12,10 +12,12 @@ from ...core.devices import Array, Device, device_of, is_cupy
 from ...core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ...core.grouping import offsets_of
 from ...core.ids import is_tensor
+from ..labels.lookup import Labels
+from .alignment import row_order
 from .columns import Column, DerivedFeature, Feature, IdColumn, View
 from .frames import from_series_or_frame
 from .mirrors import NO_MIRRORS, Mirrors
-from .tensors import Values, copied_ids, moved, read_only, torch, torch_device
+from .tensors import Values, copied_ids, gather_rows, moved, read_only, torch, torch_device
 
 NID = EID = "_ID"
 NTYPE = ETYPE = "_TYPE"
@@ -61,6 +63,7 @@ class FeatureSet:
     # What the loader should gather ahead, by name and type. The type None stands for all.
     marks: Mapping[tuple[Hashable, int | None], LazyFeature] = {}
     on_delete: Callable[[Hashable], None] | None = None  # frees the tables of a name that has gone
+    labels_of: Callable[[int], Labels] | None = None  # of a graph's nodes, by type
     # The names whose `Feature` nothing else refers to. None if `features` itself is referred to.
     _private: set[Hashable] | None = None
     _deleted_mirrors: set[tuple[Hashable, int]] | None = None
@@ -82,7 +85,8 @@ class FeatureSet:
         def gathered(column: Column) -> Column:
             values = column.load()
             is_view = column.values is None
-            return Column(moved(values, self.device) if is_view else values, column.is_assigned)
+            values = moved(values, self.device) if is_view else values
+            return Column(values, column.is_assigned).standing_for(column)
 
         own = {}
         for name, feature in self.frozen().items():
@@ -143,8 +147,7 @@ class FeatureSet:
                     continue
                 if self.mirrors.forward_of[group] not in values:
                     _refuse_second_transform(self.column(name, group), name)
-            value = unshared(as_feature(value, what, self.size(group), self.noun))
-            column = columns[group] = Column(value, is_assigned=True)
+            column = columns[group] = Column(self._rows_for(group, value, what), is_assigned=True)
             if group in self.mirrors.reverse_of and self.has(name, group):
                 column.replaces_read_column = self.column(name, group).is_read
         for group, value in values.items():
@@ -152,6 +155,13 @@ class FeatureSet:
                 self.mark(name, group, value)
             elif group in columns:
                 self.assign(name, group, columns[group])
+
+    def _rows_for(self, group: int, given: object, what: str) -> Values:
+        values = as_feature(given, what, self.size(group), self.noun)
+        if values is given:
+            return unshared(values)
+        order = row_order(given, self.labels_of(group) if self.labels_of else None, what)
+        return values if order is None else gather_rows(values, order)
 
     def assign(self, name: Hashable, group: int, column: Column) -> None:
         """Set one type's column. Its reverse type shares it, unless that has one of its own."""
@@ -324,6 +334,7 @@ class Selection(FeatureSet):
         self.noun, self.offsets, self.device, self.ids = parent.noun, offsets, device, ids
         # This is `parent.frozen()`, written out because a batch makes three of these per hop.
         self._inherited, parent._private = parent.features, None  # noqa: SLF001
+        self._parents_mirrors = parent.mirrors
         self._ids_read: dict[int, Tensor] | None = {} if store_ids else None
         self._owners, self.serves_one_batch, self.mirrors = owners, serves_one_batch, mirrors
 
@@ -339,10 +350,14 @@ class Selection(FeatureSet):
 
     def _rows_of(self, parent: Feature) -> Feature:
         ids, offsets = self.ids, self.offsets
+        mirrors = None if self.serves_one_batch else self._parents_mirrors
 
         def view(group: int) -> View:
             rows = None if ids is None else ids[offsets[group] : offsets[group + 1]]
-            return View(parent.column(group), rows)
+            column = View(original := parent.column(group), rows)
+            if mirrors and mirrors.other_type(group) is None:  # a change has not reached a reverse
+                column.standing_for(original)
+            return column
 
         shared = {r: f for r, f in self.mirrors.forward_of.items() if r in parent.shared}
         if parent.depth < _DEEPEST or self.serves_one_batch:

@@ -1,6 +1,8 @@
 """Hand the engine's arrays to torch, which is imported on first use."""
 
 import math
+import sys
+import weakref
 from abc import ABC, abstractmethod
 from functools import cache
 from types import ModuleType
@@ -48,7 +50,18 @@ def to_tensor(array: Array) -> Tensor:
     if not _has_torch_strides(array):  # `from_dlpack` would abort the process
         with device_of(array).activate():
             array = array.copy()
-    return torch().from_dlpack(array)
+    return torch().from_dlpack(_held_for_torchs_stream(array))
+
+
+def _held_for_torchs_stream(array: Array) -> Array:
+    """CuPy reuses freed memory at once on its own stream, so freeing waits for another one."""
+    cuda, index = sys.modules["cupy"].cuda, array.device.id  # type: ignore[attr-defined]
+    own, torchs = cuda.get_current_stream(index), torch().cuda.current_stream(index)
+    if own.ptr == torchs.cuda_stream:
+        return array
+    view = array.view()
+    weakref.finalize(view, torchs.synchronize).atexit = False
+    return view
 
 
 def numbers_as_tensor(array: Array) -> Tensor:

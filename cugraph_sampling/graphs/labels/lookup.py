@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.devices import Array, Device, to_host
-from ...core.errors import InvalidValueError, listing
+from ...core.errors import InvalidValueError
 from ...core.ids import host_ids, is_whole
 from ...core.schema import TypeName
 from ...core.sharing import Cache
@@ -122,13 +122,9 @@ class Labels:
         return {label: position for position, label in enumerate(self.values.to_pylist())}
 
     def _describe(self) -> str:
-        examples = listing(lists.as_numpy(self.values[:3]).tolist())
-        if lists.is_text(self.values):
-            return f"Use one of the graph's text labels, such as {examples}."
-        return (
-            f"Use one of the graph's integer labels, which run from {self.values.min()} "
-            f"to {self.values.max()}, such as {examples}."
-        )
+        """Quote no stored label, since a service may pass the error on to a stranger."""
+        kind = "text" if lists.is_text(self.values) else "integer"
+        return f"Use one of the graph's {kind} labels, which node_labels gives."
 
 
 def _counts_from_zero(values: Array) -> bool:

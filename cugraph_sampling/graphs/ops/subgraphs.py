@@ -61,8 +61,14 @@ def as_block(
     layer = Layer(targets, Picks(offsets, rows, neighbors, ids), reached)
     layer.picks.is_ordered = False
     (block,) = blocks_of(graph, Batch(snapshot, "in", [layer]))
-    block.has_prefix = bool(include_dst_in_src) and src_nodes is None
+    block.has_prefix = bool(include_dst_in_src and src_nodes is None) or _starts(reached, targets)
     return block
+
+
+def _starts(nodes: Nodes, firsts: Nodes) -> bool:
+    """Return whether each type's `nodes` start with its `firsts`."""
+    by_type = (np.split(to_host(one.ids), one.offsets[1:-1]) for one in (nodes, firsts))
+    return all(np.array_equal(ids[: len(own)], own) for ids, own in zip(*by_type, strict=True))
 
 
 def _into_types_of(graph: GraphData, nodes: Nodes) -> Snapshot:

@@ -1,12 +1,12 @@
 """Make a graph with edges removed, with parallel edges merged, or with reverses or loops added."""
 
 import numbers
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
 from ...core.aliases import Tensor
-from ...core.devices import Array
+from ...core.devices import Array, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import counts_of, offsets_of
 from ...core.ids import is_tensor
@@ -22,11 +22,52 @@ from .queries import pair_keys
 
 def without_edges(graph: GraphData, dropped: dict[int, Array], store_ids: bool) -> GraphData:
     kept = [np.arange(count) for count in np.diff(graph.snapshot.edge_offsets)]
-    for edge_type, ids in graph.mirrors.with_mirrors(dropped).items():
+    gone = graph.mirrors.with_mirrors(dropped)
+    for edge_type, ids in list(_parted_mirrors(graph, gone)):
+        gone[edge_type] = np.concatenate([gone.get(edge_type, ids), ids])
+    for edge_type, ids in gone.items():
         kept[edge_type] = np.delete(kept[edge_type], ids)
     ids, offsets = np.concatenate(kept), offsets_of([len(part) for part in kept])
     mirrors = graph.mirrors.among(ids, offsets)
     return with_edges(graph, graph.device.put(ids), offsets, store_ids, mirrors)
+
+
+def _parted_mirrors(graph: GraphData, gone: dict[int, Array]) -> Iterator[tuple[int, Array]]:
+    """Find by their ends the mirrors that ids no longer tell, as in a sampled subgraph."""
+    naming, triples = graph.snapshot.naming, graph.schema.triples
+    is_undirected = naming.recipe is not None and naming.recipe.undirected
+    for t, ids in gone.items():
+        is_own_mirror = is_undirected and triples[t][0] == triples[t][2]
+        partner = naming.reverse_types.get(triples[t], triples[t] if is_own_mirror else None)
+        if partner is None or not len(ids) or graph.mirrors.other_type(t) is not None:
+            continue
+        other, is_going = (
+            graph.schema.edge_type(partner),
+            np.zeros(graph.edge_features.size(t), bool),
+        )
+        is_going[ids] = True
+        own, theirs = _unpaired(graph, t), _unpaired(graph, other)
+        width = graph.count_ends(t)[1]
+        u, v = (to_host(end)[own].astype(np.int64) for end in graph.ends_of(t))
+        back_v, back_u = (to_host(end)[theirs].astype(np.int64) for end in graph.ends_of(other))
+        pairs, turned, is_going = u * width + v, back_u * width + back_v, is_going[own]
+        is_mirror = np.isin(turned, pairs[is_going]) & ((other != t) | (back_u != back_v))
+        if len(unclear := np.intersect1d(turned[is_mirror], pairs[~is_going])):
+            source, destination = divmod(int(unclear[0]), width)
+            raise InvalidValueError(
+                f"{triples[t]!r} has several edges {source} -> {destination}, and their mirrors no "
+                "longer match them id for id. Remove them all, or remove this one from the graph "
+                "that this graph was made from."
+            )
+        yield other, theirs[is_mirror]
+
+
+def _unpaired(graph: GraphData, edge_type: int) -> Array:
+    """Return the type's ids but for those that `undirected` has paired."""
+    is_unpaired = np.ones(graph.edge_features.size(edge_type), bool)
+    for start, stop in graph.mirrors.spans.get(edge_type, ()):
+        is_unpaired[start:stop] = False
+    return np.flatnonzero(is_unpaired)
 
 
 def with_reversed_edges(graph: GraphData, ignore_bipartite: bool, exclude_self: bool) -> GraphData:
@@ -102,18 +143,19 @@ def without_parallel_edges(
     graph: GraphData, return_counts: Hashable | None, aggregator: str
 ) -> tuple[GraphData, list[Array]]:
     """Return the graph with one edge for each pair, and per type each old edge's new id."""
-    xp, triples = graph.device.xp, graph.schema.triples
+    xp, old, forward_of = graph.device.xp, graph.edge_features, graph.mirrors.forward_of
     with graph.device.building():
-        merged = [_merged(graph, t) for t in range(len(triples))]
+        own = {t: _merged(graph, t) for t in range(old.num_types) if t not in forward_of}
+        merged = [own[forward_of.get(t, t)] for t in range(old.num_types)]  # mirrors stay id for id
         firsts = xp.concatenate([xp.empty(0, np.int64), *(first for first, _, _ in merged)])
-    result = with_edges(
-        graph, firsts, offsets_of([len(first) for first, _, _ in merged]), store_ids=False
-    )
+    offsets = offsets_of([len(first) for first, _, _ in merged])
+    result = with_edges(graph, firsts, offsets, store_ids=False, mirrors=Mirrors(forward_of))
     for t, (_, new_ids, counts) in enumerate(merged):
-        for name in graph.edge_features.names(t) if aggregator != "arbitrary" else ():
-            values = _summed(graph.edge_features.read(name, t), name, new_ids, counts, aggregator)
+        names = [name for name in old.names(t) if not old.is_shared(name, t)]
+        for name in names if aggregator != "arbitrary" else ():
+            values = _summed(old.read(name, t), name, new_ids, counts, aggregator)
             result.edge_features.write(name, t, values)
-        if return_counts is not None:
+        if return_counts is not None and (t in own or return_counts in names):
             result.edge_features.write(return_counts, t, counts)
     return result, [new_ids for _, new_ids, _ in merged]
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from ...core.grouping import offsets_of
 from ...core.ids import is_tensor
 from ...core.sharing import cached_in
 from ...dataloading.subgraphs.base import edges_among
-from ...dataloading.subgraphs.saint import SaintDraw, presample
+from ...dataloading.subgraphs.saint import SaintDraw
+from ...dataloading.subgraphs.saint_norms import Norms, exact_norms, presampled_norms
 from ...engine.backends.protocol import Backend
 from ...engine.plan import backend_for
 from ...graphs.contents import GraphData, edge_cache_of
@@ -80,10 +82,10 @@ class _SaintLoader(torch.utils.data.DataLoader[object], ABC):
 
     def _norms(self, graph: GraphData) -> Any:
         if self.save_dir is None:
-            return self._estimate(graph)
+            return self._computed_norms(graph)
         path = files.path_under(self.save_dir, self._file_name(graph))
         if not path.exists():
-            norms = self._estimate(graph)
+            norms = self._computed_norms(graph)
             files.save(norms, path)
             return norms
         norms = files.load(path)
@@ -92,20 +94,14 @@ class _SaintLoader(torch.utils.data.DataLoader[object], ABC):
             raise files.misfit(path, "the norms of this graph")
         return [part.to(self._source.graph.device) for part in norms]
 
-    def _estimate(self, graph: GraphData) -> tuple[Any, Any]:
-        """The batch at hand counts as one more subgraph, which removes the bias of 1/count."""
-        snapshot, backend = graph.snapshot, backend_for(graph.snapshot)
+    def _computed_norms(self, graph: GraphData) -> tuple[Any, ...]:
         with graph.device.activate():
-            tally = presample(
-                snapshot,
-                backend,
-                lambda key: self._nodes(graph, backend, key),
-                self.sample_coverage,
-                shown=self.log,
-            )
-            held = (tally.nodes + 1).astype(np.float32)
-            of_edges = held[snapshot.destinations] / (tally.edges + 1).astype(np.float32)
-            return to_tensor((tally.subgraphs + 1) / self.N / held), to_tensor(of_edges)
+            return tuple(map(to_tensor, self._estimate(graph)))
+
+    def _estimate(self, graph: GraphData) -> Norms:
+        backend = backend_for(graph.snapshot)
+        nodes_for = partial(self._nodes, graph, backend)
+        return presampled_norms(graph.snapshot, backend, nodes_for, self.sample_coverage, self.log)
 
     def _file_name(self, graph: GraphData) -> str:
         """It depends on all that the norms do, so that no stale ones are ever read."""
@@ -132,6 +128,10 @@ class GraphSAINTNodeSampler(_SaintLoader):
         snapshot, xp = graph.snapshot, graph.device.xp
         edges = draws.integers(key, self._draws, snapshot.num_edges, xp)
         return snapshot.sources[edges]
+
+    def _estimate(self, graph: GraphData) -> Norms:
+        chances = to_host(graph.degrees(0, 0)) / self.E
+        return exact_norms(graph.snapshot, chances, np.array([self._draws]), is_pooled=True)
 
 
 class GraphSAINTEdgeSampler(_SaintLoader):

@@ -16,7 +16,7 @@ from .arrays import ArrayReader, ArrayWriter, Record
 from .features import read_features, write_features
 from .labels import read_labels, write_labels
 from .manifest import GRAPH, read_store, write_store
-from .mirrors import describe_mirrors, with_found_mirrors, with_mirrors
+from .mirrors import describe_changes, describe_mirrors, with_found_mirrors, with_mirrors
 from .origins import Origin, origin_of, require_intact, write_graphs
 from .prepared import held_still, needs_to_save, read_prepared, write_prepared
 from .snapshot import read_snapshot, read_types, write_snapshot
@@ -54,7 +54,8 @@ def write_graph(
         **write_snapshot(graph.snapshot, arrays),
         "labels": write_labels(graph.labels, arrays, indexed=needs is not None),
         "reverse_types": reverse_types(graph),
-        "mirrors": describe_mirrors(graph.edge_features),
+        "mirrors": describe_mirrors(graph.edge_features)
+        | {"changed": describe_changes(graph.edge_features, graph.snapshot)},
         "recipe": recipe,
     }
 

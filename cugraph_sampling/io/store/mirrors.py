@@ -32,6 +32,21 @@ def describe_mirrors(edges: FeatureSet) -> Record:
     }
 
 
+def describe_changes(edges: FeatureSet, snapshot: Snapshot) -> list[list[object]]:
+    """List the changed columns of types that have parted from their mirrors.
+
+    Sampling refuses a mask or a time that has reached only one of the two, after loading too.
+    """
+    paired = map(snapshot.schema.edge_type, snapshot.naming.reverse_types)
+    return [
+        [name.item() if isinstance(name, np.generic) else name, t]
+        for t in sorted(paired)
+        if edges.mirrors.other_type(t) is None
+        for name in edges.names(t)
+        if edges.column(name, t).is_changed
+    ]
+
+
 def with_mirrors(edges: FeatureSet, record: Record, arrays: ArrayReader) -> FeatureSet:
     """Return the features that were read, with what `describe_mirrors` recorded of them."""
     mirrors, features = read_mirrors(record, edges.offsets, arrays), dict(edges.features)
@@ -40,6 +55,8 @@ def with_mirrors(edges: FeatureSet, record: Record, arrays: ArrayReader) -> Feat
         if not all(forward in columns for forward in shared.values()):
             raise arrays.damaged(f"a reverse type shares {name!r} with a type that lacks it")
         features[name] = Feature(columns, shared)
+    for name, t in record.get("changed", ()):
+        features[name].columns[t].was_changed = True
     return FeatureSet(edges.noun, edges.offsets, edges.device, features, mirrors)
 
 

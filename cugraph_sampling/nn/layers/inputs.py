@@ -36,6 +36,11 @@ def both_ends(
     checked_rows(sources, edges.num_sources, "source node", edges.sources)
     targets = feat[1] if isinstance(feat, tuple) else sources[: edges.num_destinations]
     if needs_targets:
+        if not (edges.has_prefix or isinstance(feat, tuple)):
+            raise InvalidValueError(
+                "The sources of these edges do not start with their destinations. Give the pair "
+                "(source rows, destination rows)."
+            )
         checked_rows(targets, edges.num_destinations, "destination node", edges.sources)
     return sources, targets
 

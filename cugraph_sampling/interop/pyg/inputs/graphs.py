@@ -17,7 +17,8 @@ from ....core.devices import Array
 from ....core.errors import InvalidTypeError, InvalidValueError, listing
 from ....core.ids import as_array, host_ids, is_tensor, selected_ids
 from ....core.times import read_times
-from ....exports.pyg import PygTypes, as_numbers, attribute_name, for_pyg, is_typed, stores_of
+from ....exports.pyg import PygTypes, attribute_name, is_typed, stores_of
+from ....exports.values import as_numbers, exported
 from ....graphs.features.tensors import copied_ids, gather_rows
 from ....planning.edge_values import time_features
 from ..aliases import GraphInput, Output, PygData
@@ -173,7 +174,7 @@ class GraphSource(Outlined):
                     key = attribute_name(graph, self.typed, features, name)
                     if key in ("n_id", "e_id") or key not in stores[t]:
                         rows = features.column(name, t).load(as_array(ids))
-                        stores[t][key] = for_pyg(rows, features)
+                        stores[t][key] = exported(rows, features)
 
 
 def as_pyg_times(given: Any, what: str, g: Graph | None, name: Any) -> Any:
