@@ -17,10 +17,11 @@ def main() -> None:
         ["source", "destination", "skip", "time"],
         add_reverse=True,
     )
-    # A seed edge carries its own time, and only strictly earlier edges count: nothing to exclude.
+    # A seed edge carries its own time, and only strictly earlier edges count. So nothing need
+    # be hidden, and a rating that the other member gave before stays in sight.
     recent = dgl.NeighborSampler([10], time="time", window=30 * 86_400, temporal_strategy="last")
     sampler = dgl.as_edge_prediction_sampler(
-        recent, negative_sampler=dgl.negative_sampler.DegreeWeighted(1)
+        recent, exclude=None, negative_sampler=dgl.negative_sampler.DegreeWeighted(1)
     )
     in_time_order = g.edges["_E"].data["time"].argsort()
     past, future = in_time_order.tensor_split([int(0.85 * len(in_time_order))])

@@ -17,9 +17,7 @@ def main() -> None:
     whole = public_data.hetionet(options.data)
     g, (drugs, diseases) = dgl.split_edges(whole, TREATS, [0.8, 0.2])
     negatives = dgl.negative_sampler.Uniform(5, filter_true=True)
-    sampler = dgl.as_edge_prediction_sampler(
-        dgl.NeighborSampler([10]), exclude="reverse_types", negative_sampler=negatives
-    )
+    sampler = dgl.as_edge_prediction_sampler(dgl.NeighborSampler([10]), negative_sampler=negatives)
     edges = {TREATS: g.edges("eid", etype=TREATS)}
     loader = dgl.DataLoader(g, edges, sampler, batch_size=128, shuffle=True)
     model = link_model.Encoder(g, width=32, dropout=0.2)

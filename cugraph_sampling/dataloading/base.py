@@ -139,6 +139,18 @@ def require_sampler(sampler: Any, arguments: str) -> None:
         )
 
 
+def require_hiding(sampler: Any) -> None:
+    """Refuse a sampler of blocks that cannot be told which edges to leave out."""
+    if getattr(sampler.sample, "__func__", None) is not BlockSampler.sample:
+        return
+    method = sampler.sample_blocks
+    if not {"exclude_eids", "**"} & _parameters(getattr(method, "__func__", method)):
+        raise InvalidTypeError(
+            f"{type(sampler).__name__} cannot hide the pairs that a link batch asks about. Let its "
+            "sample_blocks take exclude_eids=, or give exclude=None to hide nothing."
+        )
+
+
 def require_options(method: Callable[..., object], options: Mapping[str, object]) -> None:
     declared = _parameters(getattr(method, "__func__", method))
     for name in options:

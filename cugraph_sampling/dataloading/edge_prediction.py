@@ -1,5 +1,6 @@
 """Link prediction as a wrapper round any sampler of nodes, as in DGL."""
 
+import contextlib
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, cast
 
@@ -15,30 +16,42 @@ from ..core.grouping import joined, offsets_of, spread
 from ..core.ids import checked_ids
 from ..core.keys import KeySequence, bound_to, next_key
 from ..core.settable import Setting, options_of
-from ..engine.batch import Nodes
+from ..engine.batch import Nodes, Pairs
 from ..engine.plan import backend_for
+from ..engine.rules import NO_NAMES
 from ..engine.seeds import Seeds, edges_by_type, flatten
 from ..graphs.contents import GraphData
 from ..graphs.features.sets import NID, FeatureSet
 from ..graphs.ops.derived import compacted, with_edges, with_ends
 from ..graphs.ops.pairs import end_counts
 from ..planning.edge_values import time_features
-from ..planning.options import Need, can_share, flat_times, own_times
-from .base import Sampler, own_keys, require_options, require_sampler
+from ..planning.options import PAIR_INDEX, GlobalEdges, Need, can_share, flat_times, own_times
+from .base import Sampler, own_keys, require_hiding, require_options, require_sampler
 from .delivery import FeatureNames, delivered, set_edge_lazy_features
-from .links.exclusion import MODES, exclusions, find_exclude_eids
-from .links.pairs import are_pairs, seed_edges_by_type
+from .links.exclusion import (
+    DEFAULT,
+    MODES,
+    by_triple,
+    check_reverse_eids,
+    find_exclude_eids,
+    hiding,
+    require_hidden,
+)
+from .links.pairs import are_pairs, pairs_of_seeds, seed_edges_by_type
 from .negative_sampler import Negatives, draw_negatives, is_built_in
 from .neighbor import NeighborSampler, in_form_of, is_unmodified
+from .subgraphs.around_seeds import HGTSampler, ShaDowKHopSampler
 
 
 class EdgePredictionSampler(Sampler, UsesTables):
     """Samples round a batch of edges. See `as_edge_prediction_sampler`."""
 
+    _checked_eids: int | None = None  # the identity of the `reverse_eids` that passed on a GPU
+
     def __init__(
         self,
         sampler: Any,
-        exclude: Any = None,
+        exclude: Any = DEFAULT,
         reverse_eids: Any = None,
         reverse_etypes: Mapping[Any, Any] | None = None,
         negative_sampler: Callable[[Graph, Any], Any] | None = None,
@@ -51,6 +64,8 @@ class EdgePredictionSampler(Sampler, UsesTables):
             )
         self.sampler, self.negative_sampler = sampler, negative_sampler
         self.exclude = one_of(exclude, "exclude", MODES) if isinstance(exclude, str) else exclude
+        if exclude is not None:
+            require_hiding(sampler)
         self.reverse_eids, self.reverse_etypes = reverse_eids, reverse_etypes
         self.prefetch_labels = prefetch_labels or []
         self.output_device = getattr(sampler, "output_device", None)
@@ -90,7 +105,7 @@ class EdgePredictionSampler(Sampler, UsesTables):
             graphs = [with_edges(graph, edges.ids, edges.offsets, store_ids=True)]
         name, times = self._times(graph, edges, seed_time)
         with bound_to(next_key(self._keys)):  # one random state covers the negatives too
-            owners = None
+            owners = drawn = None
             if self.negative_sampler and is_built_in(self.negative_sampler):
                 drawn = self._negatives(graph, by_type, edges, name, times)
                 ends, owners = (
@@ -102,15 +117,16 @@ class EdgePredictionSampler(Sampler, UsesTables):
                 )
             elif self.negative_sampler:
                 graphs.append(graph_of_pairs(graph, self.negative_sampler(g, seed_edges)))
-            graphs, nodes, options = _compact(
-                graph, graphs, times, owners, self._shares_time(times)
-            )
-            if isinstance(self.exclude, str):
-                excluded = exclusions(
-                    graph, by_type, self.exclude, self.reverse_eids, self.reverse_etypes
+            with self._hiding(graph, by_type, graphs, drawn) as hidden:
+                graphs, nodes, options = _compact(
+                    graph, graphs, times, owners, self._shares_time(times)
                 )
-            else:
-                excluded = find_exclude_eids(g, seed_edges, self.exclude)
+                if hidden is None:
+                    excluded = find_exclude_eids(g, seed_edges, self.exclude)
+                elif _is_ours(self.sampler):
+                    excluded = GlobalEdges(hidden())
+                else:
+                    excluded = by_triple(graph, hidden())
             pair_graphs = list(map(Graph, graphs))
             if is_unmodified(self.sampler):  # it need not check nodes that were just numbered
                 seeds = Seeds(Nodes(nodes.ids, nodes.offsets), repeats=nodes.owners is not None)
@@ -118,6 +134,8 @@ class EdgePredictionSampler(Sampler, UsesTables):
                 seeds = pair_graphs[0].ndata[NID]
             require_options(self.sampler.sample, options)
             input_nodes, _, blocks = self.sampler.sample(g, seeds, excluded, **options)
+            if hidden and self.exclude == DEFAULT and not _is_ours(self.sampler):
+                require_hidden(graph, excluded, blocks, self.sampler)
         if times is not None and (block := last_block(blocks)):
             parts = np.split(times, edges.offsets[1:-1])
             block.seed_times = in_form_of(asked, parts, graph.schema.edge_type)
@@ -129,8 +147,31 @@ class EdgePredictionSampler(Sampler, UsesTables):
         set_edge_lazy_features(result[1], self.prefetch_labels)
         return result
 
+    def _hiding(
+        self,
+        graph: GraphData,
+        by_type: dict[int, Array],
+        graphs: list[GraphData],
+        drawn: Negatives | None,
+    ) -> contextlib.AbstractContextManager[Callable[[], Array] | None]:
+        """Start to find the edges that a named mode hides, from the pairs of `graphs`."""
+        if not isinstance(self.exclude, str):
+            return contextlib.nullcontext()
+        # The check reads edges back, which on a GPU is worth its wait only once.
+        if self.reverse_eids is not None and self._checked_eids != id(self.reverse_eids):
+            check_reverse_eids(graph, by_type, self.reverse_eids)
+            self._checked_eids = id(self.reverse_eids) if graph.device.is_cuda else None
+        asked = [Pairs(*x.all_ends(), x.snapshot.edge_offsets) for x in graphs]
+        if (home := graph.snapshot.home) is not graph.snapshot:  # the host searches, and has these
+            asked[0] = pairs_of_seeds(home, by_type)
+            if drawn:
+                asked[1] = Pairs(drawn.sources, drawn.destinations, drawn.offsets)
+        return hiding(graph, asked, self.exclude, self.reverse_etypes)
+
     def _needs(self, excludes: bool) -> list[Need]:
-        return needs_of(self.sampler, excludes=self.exclude is not None)
+        needs = needs_of(self.sampler, excludes=self.exclude is not None)
+        by_pair = isinstance(self.exclude, str)
+        return [*needs, Need(NO_NAMES, "in", PAIR_INDEX)] if by_pair else needs
 
     def _count_ids(self, graph: GraphData, type_name: Any) -> int | None:
         (edge_type,) = edges_by_type(graph.snapshot, [] if type_name is None else {type_name: []})
@@ -176,6 +217,12 @@ class EdgePredictionSampler(Sampler, UsesTables):
         return draw_negatives(sampler, graph, by_type, name, own)
 
 
+def _is_ours(sampler: Any) -> bool:
+    """Return whether no user's code stands between the excluded edges and the engine."""
+    gives_subgraphs = type(sampler) in (ShaDowKHopSampler, HGTSampler)
+    return is_unmodified(sampler) or (gives_subgraphs and "sample" not in vars(sampler))
+
+
 def takes_host_ids(sampler: Any) -> bool:
     """Return whether a batch's ids would only be read back, with no user's code to see them."""
     if type(sampler) is not EdgePredictionSampler:
@@ -209,7 +256,7 @@ def _compact(
 
 def as_edge_prediction_sampler(
     sampler: Any,
-    exclude: Any = None,
+    exclude: Any = DEFAULT,
     reverse_eids: Any = None,
     reverse_etypes: Mapping[Any, Any] | None = None,
     negative_sampler: Callable[[Graph, Any], Any] | None = None,
@@ -217,9 +264,13 @@ def as_edge_prediction_sampler(
 ) -> EdgePredictionSampler:
     """Turn a sampler of nodes into one of edges.
 
-    `exclude` keeps edges out of the blocks: "self" the batch's own, "reverse_id" also their
-    `reverse_eids`, and "reverse_types" also the same ids in their `reverse_etypes`, which default
-    to the graph's. It may also be ids, or a function from the batch's ids to ids.
+    `exclude` keeps edges out of the blocks. By default these are all edges that join a pair of the
+    batch, positive or negative: either way round in its type, and in the type's reverses, whether
+    the graph was built with them, `reverse_etypes` names them or they only hold the same pairs.
+
+    DGL's modes hide less, and only for positive pairs: "self" their edges, "reverse_id" also those
+    back, and "reverse_types" also those in their `reverse_etypes`, which default to the graph's.
+    `exclude` may also be ids, a function from the batch's ids to ids, or None to hide nothing.
     """
     return EdgePredictionSampler(
         sampler, exclude, reverse_eids, reverse_etypes, negative_sampler, prefetch_labels

@@ -31,7 +31,7 @@ from ..graphs.features.tables import Watch
 from ..io.options import PathName
 from ..io.parts.reading import Part
 from ..planning.edge_values import edge_values
-from .channel import Channel, tell_all
+from .channel import Channel, Message, tell_all
 from .owner import Owner
 from .remote import Ranks, RemoteEnds, RemoteRows, needs_whole_graph
 
@@ -86,6 +86,20 @@ class _SharedOut(OnRanks):
         from .backend import PartitionedBackend  # it imports Numba
 
         return PartitionedBackend(graph, self._ranks, owners_backend)
+
+    def look_up(self, lookups: dict[str, Array]) -> tuple[Array, Array]:
+        return self._from_all({"ask": "look_up", **lookups})
+
+    def types_holding(self, types: Array, keys: Array) -> tuple[Array, Array]:
+        return self._from_all({"ask": "types_holding", "types": types, "keys": keys})
+
+    def _from_all(self, question: Message) -> tuple[Array, Array]:
+        """Return the two columns of all ranks' answers, end to end."""
+        if not self._ranks.in_batch:
+            raise needs_whole_graph("Finding the edges of pairs outside a sampler")
+        answers = self._ranks.ask([question] * self._ranks.part.count)
+        first, second = (np.concatenate(x) for x in zip(*map(dict.values, answers), strict=True))
+        return first, second
 
 
 class PartitionedGraph(Graph):

@@ -14,6 +14,7 @@ from ..core.sharing import Cache, Lazy, cached_in
 from ..engine.backends.protocol import Backend
 from ..engine.batch import Nodes, Picks
 from ..engine.fanout import HopFanout
+from ..engine.pairs import Lookups, look_up, types_holding
 from ..engine.plan import compiled_backend, exact_backend
 from ..engine.rules import EdgeValues, Frontier, Hop, Names, Rule
 from ..engine.sources import EdgeSource, PrebuiltTable
@@ -105,6 +106,14 @@ class Owner:
     def _ends(self, question: Message) -> Message:
         places, own = self._find(question["ids"])
         return _values(self._edges.ends("out")[question["end"]][own]) | {"places": places}
+
+    def _look_up(self, question: Message) -> Message:
+        rows, own = look_up(self._edges, Lookups(*(question[name] for name in Lookups._fields)))
+        return {"rows": rows, "ids": self.part.edge_ids[own]}
+
+    def _types_holding(self, question: Message) -> Message:
+        types, rows = types_holding(self._edges, question["types"], question["keys"])
+        return {"types": types, "rows": rows}
 
     def _find(self, edges: Array) -> tuple[Array, Array]:
         """Which of the whole graph's `edges` lie here, and their global ids in this part."""

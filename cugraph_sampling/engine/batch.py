@@ -164,3 +164,11 @@ class Batch:
         nodes = self.layers[-1].reached
         assert nodes is not None, "the plan does not number nodes"
         return nodes
+
+
+class Pairs(NamedTuple):
+    """Pairs of nodes, grouped by edge type. The offsets lie on the host."""
+
+    sources: Array
+    destinations: Array
+    offsets: Array

@@ -14,7 +14,7 @@ from ..core.pinning import mapped_constant
 from ..core.schema import Schema, Triple
 from ..core.sharing import Cache, Lazy, cached_in
 from .sources import EdgeSource, Ends, InMemory
-from .tables import EntryTable
+from .tables import EntryTable, PairIndex
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -39,6 +39,7 @@ class Tables:
     def __init__(self) -> None:
         self.in_edges, self.out_edges = Lazy[EntryTable](), Lazy[EntryTable]()
         self.by_neighbor = Lazy[EntryTable]()  # the out-edges, sorted for node2vec's searches
+        self.by_pair = Lazy[PairIndex]()
         self.offsets = Lazy[DeviceOffsets]()
 
     def adjacency(self, direction: str) -> Lazy[EntryTable]:

@@ -1,7 +1,7 @@
 """Where a snapshot's edges lie: in memory, in a store, in pinned host memory or on other ranks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..core.devices import Array
@@ -31,6 +31,9 @@ class PrebuiltTable(NamedTuple):
 
 
 class EdgeSource(ABC):
+    # These give the types, keys and edges of a `PairIndex`, if it need not be built.
+    pair_readers: Sequence[Callable[[], Array]] = ()
+
     @abstractmethod
     def ends(self) -> Ends:
         """Return the edge list, grouped by type. Its ids are all in range."""

@@ -1,7 +1,7 @@
 """The table that kernels read: an adjacency in CSR form, and values for each of its entries."""
 
 from dataclasses import field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.devices import Array
 from ..core.sharing import Cache, Lazy, record
@@ -36,3 +36,22 @@ class EntryTable:
     @property
     def columns(self) -> tuple[Array | None, Array | None, Array | None]:
         return self.times, self.weights, self.alias
+
+
+class PairIndex(NamedTuple):
+    """Some types' edges, sorted by `first_keys[type] + source * widths[type] + destination`."""
+
+    keys: Array
+    edges: Array  # the global id of each key
+    first_keys: Array
+    widths: Array
+    covers: Array  # on the host: whether each type's edges are in it
+
+
+class Searches(NamedTuple):
+    """Where to look for a pair of each edge type, in CSR form."""
+
+    indptr: Array
+    types: Array  # whose edges are searched
+    turned: Array  # 1 where the pair is turned round for that
+    targets: Array  # the type that the ids are taken in: the same, or its mirror id for id

@@ -22,6 +22,7 @@ from .edge_values import edge_values, time_features, times_at
 from .windows import parse_window, resolve_windows
 
 _MOST_PLANS = 32  # kept per graph
+PAIR_INDEX = "pair_types", "pair_keys", "pair_edges"  # as a `Need`'s extras
 
 
 class Timing(NamedTuple):
@@ -29,6 +30,12 @@ class Timing(NamedTuple):
 
     clock: Clock
     seed_times: Array
+
+
+class GlobalEdges(NamedTuple):
+    """Edges to exclude that the package found, and so need no check. They may lie on a GPU."""
+
+    ids: Array
 
 
 class Need(NamedTuple):
@@ -179,6 +186,8 @@ def _joined(times: list[Array]) -> Array:
 
 
 def _global_ids(graph: GraphData, excluded: object) -> Array:
+    if isinstance(excluded, GlobalEdges):
+        return excluded.ids
     offsets = graph.snapshot.edge_offsets
     parts = [ids + offsets[t] for t, ids in edges_by_type(graph.snapshot, excluded).items()]
     return np.concatenate([np.empty(0, np.int64), *parts])

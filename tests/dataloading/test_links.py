@@ -12,8 +12,10 @@ BUYS, BOUGHT = ("user", "buys", "item"), ("item", "bought_by", "user")
 FULL = cs.MultiLayerFullNeighborSampler(1)
 
 
-def shop(bought=((0, 1, 0, 1), (0, 0, 1, 1))):
-    return cs.heterograph({BUYS: ([0, 0, 1, 1], [0, 1, 0, 1]), BOUGHT: bought})
+def shop():
+    return cs.heterograph(
+        {BUYS: ([0, 0, 1, 1], [0, 1, 0, 1]), BOUGHT: ([0, 1, 0, 1], [0, 0, 1, 1])}
+    )
 
 
 def pairs_of(ends):
@@ -45,7 +47,8 @@ def test_reverse_types_are_excluded_both_ways(backend, mapping):
 @pytest.mark.parametrize(
     ("options", "left"),
     [
-        ({}, [0, 2, 3]),
+        ({}, [3]),
+        ({"exclude": None}, [0, 2, 3]),
         ({"exclude": "self"}, [2, 3]),
         ({"exclude": "reverse_id"}, [3]),
         ({"exclude": "reverse_id", "reverse_eids": torch.tensor([2, 3, 0, 1])}, [3]),
@@ -105,6 +108,7 @@ def test_temporal_links_see_only_what_came_before_their_edge(compiled):
     def batch(seed_time=None, **options):
         sampler = cs.as_edge_prediction_sampler(
             cs.NeighborSampler([-1], time="t", **options),
+            exclude=None,
             negative_sampler=lambda g, ids: ([5, 5, 5, 5], [1, 5, 1, 0]),
         )
         _, positive, negative, (block,) = sampler.sample(
@@ -170,15 +174,14 @@ def test_global_negatives_are_uniform_over_the_missing_pairs():
         assert fits([sum(batch.count(pair) for batch in batches) for pair in missing])
 
 
-@pytest.mark.filterwarnings("ignore:Most pairs")  # so dense a graph has many by chance
 @pytest.mark.parametrize("layout", ["add_reverse", "undirected", "by hand", "one way"])
 def test_a_split_leaves_no_trace_of_a_held_out_pair(layout):
-    u, v = np.random.default_rng(0).integers(0, 20, (2, 200))
+    u, v = np.random.default_rng(0).integers(0, 40, (2, 200))
     edges = {("n", "r", "n"): (u, v), ("n", "other", "n"): (u[:50], v[:50])}
     if layout == "by hand":
         edges["n", "back", "n"] = v[::-1], u[::-1]
     g = cs.heterograph(
-        edges, {"n": 25}, **{name: layout == name for name in ("add_reverse", "undirected")}
+        edges, {"n": 45}, **{name: layout == name for name in ("add_reverse", "undirected")}
     )
     train, valid, test = cs.split_edges(g, "r", [0.8, 0.1, 0.1], random_state=0)
     held = set(pairs_of(valid) + pairs_of(test))
@@ -189,7 +192,7 @@ def test_a_split_leaves_no_trace_of_a_held_out_pair(layout):
         assert edges_of(train, name) == [
             e for e in edges_of(g, name) if e not in gone.get(name, ())
         ]
-    assert (train.num_nodes(), train.reverse_etypes) == (25, g.reverse_etypes)
+    assert (train.num_nodes(), train.reverse_etypes) == (45, g.reverse_etypes)
     assert pairs_of(cs.split_edges(g, "r", [0.8, 0.1, 0.1], random_state=0)[1]) == pairs_of(valid)
 
 
@@ -202,11 +205,9 @@ def test_a_symmetric_type_with_a_reverse_type_loses_both_directions_in_both():
         assert not set(pairs_of(test) + pairs_of(test[::-1])) & set(edges_of(train, name))
 
 
-def test_a_nearly_symmetric_type_warns_and_can_be_split_as_unordered():
-    g = cs.graph(([0, 1, 1, 2, 0], [1, 0, 2, 1, 2]))
-    with pytest.warns(UserWarning, match="both ways"):
-        cs.split_edges(g, None, [0.5, 0.5])
-    train, test = cs.split_edges(g, None, [1, 2], reverse_etypes={"_E": "_E"})
+def test_a_directed_type_can_be_split_as_unordered():
+    g = cs.graph(([0, 1, 1, 2, 0], [1, 0, 2, 3, 2]))
+    train, test = cs.split_edges(g, None, [1, 3], reverse_etypes={"_E": "_E"})
     assert not set(pairs_of(test) + pairs_of(test[::-1])) & set(edges_of(train))
 
 
@@ -214,7 +215,7 @@ def test_a_reverse_type_shares_its_twins_times_and_mask():
     g = cs.heterograph({BUYS: ([0, 0, 1], [0, 1, 0])}, add_reverse=True)
     g.edges["buys"].data.update(t=torch.tensor([5, 1, 9]), m=torch.tensor([False, True, False]))
     for options in ({"time": "t"}, {"mask": "m"}):
-        sampler = cs.as_edge_prediction_sampler(cs.NeighborSampler([-1], **options))
+        sampler = cs.as_edge_prediction_sampler(cs.NeighborSampler([-1], **options), exclude=None)
         for name in g.etypes:
             (block,) = sampler.sample(g, {name: [0]})[-1]
             assert (seen(block, "buys"), seen(block, "rev_buys")) == ([], [1])
@@ -226,6 +227,7 @@ def test_a_users_negatives_take_their_own_positives_time(layout):
     g.edata["t"] = torch.tensor([1, 9, 5])
     sampler = cs.as_edge_prediction_sampler(
         cs.NeighborSampler([-1], time="t"),
+        exclude=None,
         negative_sampler=lambda g, ids: (layout(g.find_edges(ids)[0], 2), [5] * 4),
     )
     assert seen(sampler.sample(g, [0, 1])[-1][0]) == []  # node 0 at time 9 would see edge 2
@@ -235,16 +237,13 @@ def link(g, ids, **options):
     return cs.as_edge_prediction_sampler(FULL, **options).sample(g, ids)
 
 
-MIRRORED = {"exclude": "reverse_types", "reverse_etypes": {"buys": "bought_by"}}
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: link(shop(([0, 0, 1, 1], [0, 1, 0, 1])), {BUYS: [0]}, **MIRRORED), "at edge 1"),
-        (lambda: link(shop(([0], [0])), {BUYS: [0]}, **MIRRORED), "1 and 4 edges"),
+        (lambda: link(shop(), {BUYS: [0]}, reverse_etypes={BUYS: BUYS}), "not swapped"),
+        (lambda: link(shop(), {BUYS: [0]}, exclude="reverse_id"), "no reverses within"),
         (lambda: link(shop(), {BUYS: [0]}, exclude="reverse_types"), "Pass reverse_etypes="),
-        (lambda: link(graph_g(), [0], exclude="reverse_id"), "not the reverse of edge 0"),
+        (lambda: link(graph_g(), [0], reverse_eids=[1] * 6), "not the reverse of edge 0"),
         (lambda: link(graph_g(), [0], exclude="reverse_id", reverse_eids=[1]), "each of the 6"),
         (lambda: link(graph_g(), [0], exclude="reverse"), "'self', 'reverse_id'"),
         (lambda: link(graph_g(), [6]), "edge 6 in row 0"),

@@ -41,6 +41,8 @@ def whole_graph():
         ("user", "follows", "user"): edges("user", "user", 200),
         ("item", "like", "item"): edges("item", "item", 1),
     }
+    buyers, items = relations["user", "buys", "item"]
+    relations["item", "sold_to", "user"] = items[:50:-1], buyers[:50:-1]  # a mirror made by hand
     g = cs.heterograph(relations, NODES, add_reverse=True)
     for t in g.canonical_etypes:
         g.edges[t].data["w"] = torch.from_numpy(rng.integers(0, 5, g.num_edges(t)) / 4)
@@ -131,8 +133,11 @@ def check_loaders(graphs, rank):
         assert len(batches) == [4, 0, 2][rank]
     same(graphs, lambda g: epochs(g, uneven, cs.NeighborSampler([2], time="born")))
     negatives = cs.negative_sampler.Uniform(2)
-    for inner in (cs.NeighborSampler([2, 2]), cs.NeighborSampler([2], time="t")):
-        links = cs.as_edge_prediction_sampler(inner, "reverse_types", negative_sampler=negatives)
+    for inner, exclude in [
+        (cs.NeighborSampler([2, 2]), "pairs"),
+        (cs.NeighborSampler([2], time="t"), "reverse_types"),
+    ]:
+        links = cs.as_edge_prediction_sampler(inner, exclude, negative_sampler=negatives)
         ids = {"buys": range(0, 300, 20), "follows": [7, 8]}
         same(graphs, lambda g, ids=ids, links=links: epochs(g, ids, links, use_ddp=True))
 

@@ -56,21 +56,31 @@ def test_the_main_call(work, per_type, distinct):
     )
 
 
-def two_way_graph(types):
-    u, v = np.random.default_rng(0).integers(300, size=(2, 4000))
+def two_way_graph(types, nodes=300):
+    u, v = np.random.default_rng(0).integers(nodes, size=(2, 4000))
     columns = {"source": u, "destination": v, "type": np.arange(4000) % types}
     return cs.from_edgelist(pd.DataFrame(columns), edge_type="type", add_reverse=True).to("cuda")
 
 
-@pytest.mark.parametrize("exclude", ["self", "reverse_types"])
+@pytest.mark.parametrize("exclude", ["pairs", "self", "reverse_id", "reverse_types"])
+@pytest.mark.parametrize("nodes", [300, 9], ids=["sparse", "parallel edges"])
 @pytest.mark.parametrize("types", [1, 40])
-def test_a_link_batch_with_negatives_and_exclusion(work, types, exclude):
-    g, negatives = two_way_graph(types), cs.negative_sampler.Uniform(5)
+def test_a_link_batch_with_negatives_and_exclusion(work, types, nodes, exclude):
+    g, negatives = two_way_graph(types, nodes), cs.negative_sampler.Uniform(5)
     sampler = cs.as_edge_prediction_sampler(
         cs.NeighborSampler(FANOUTS), exclude=exclude, negative_sampler=negatives
     )
     edges = {triple: np.arange(64) for triple in g.canonical_etypes[:types]}
     assert_at_most(Cost(45, 4, 20), work, lambda: sampler.sample(g, edges))
+
+
+def test_a_link_batch_with_given_reverse_ids(work):
+    g = cs.graph(tuple(np.random.default_rng(0).integers(30, size=(2, 2000))), undirected=True)
+    sampler = cs.as_edge_prediction_sampler(
+        cs.NeighborSampler(FANOUTS), "reverse_id", np.roll(np.arange(4000), 2000)
+    )
+    g = g.to("cuda")
+    assert_at_most(Cost(45, 4, 20), work, lambda: sampler.sample(g, np.arange(64)))
 
 
 @pytest.mark.parametrize(("mode", "budget"), [("node", 100), ("edge", 100), ("walk", (30, 3))])

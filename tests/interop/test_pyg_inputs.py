@@ -19,7 +19,7 @@ BUYS = "user", "buys", "item"
 LAYOUTS = torch.sparse_csr, torch.sparse_csc, torch.sparse_coo
 LOADERS = {
     "node": lambda data: pyg.NeighborLoader(data, [-1, -1], batch_size=2),
-    "link": lambda data: pyg.LinkNeighborLoader(data, [-1], batch_size=2),
+    "link": lambda data: pyg.LinkNeighborLoader(data, [-1], batch_size=2, exclude=None),
     "hgt": lambda data: pyg.HGTLoader(data, [9], None, batch_size=2),
     "shadow": lambda data: pyg.ShaDowKHopSampler(data, 1, -1, batch_size=3),
     "saint": lambda data: pyg.GraphSAINTRandomWalkSampler(data, 3, 2),
@@ -70,7 +70,9 @@ def test_a_layer_gives_the_whole_graphs_output_on_adj_t():
 def test_typed_matrices_and_their_values_as_weights():
     dense, data = weights(5, 3), HeteroData(user={"x": torch.arange(5)})
     data[BUYS].adj_t = dense.T.to_sparse_csr()
-    batch = first_batch(pyg.LinkNeighborLoader(data, [-1], ("user", "item"), batch_size=99))
+    batch = first_batch(
+        pyg.LinkNeighborLoader(data, [-1], ("user", "item"), batch_size=99, exclude=None)
+    )
     users, items = batch["user"].n_id, batch["item"].n_id
     assert torch.equal(batch[BUYS].adj_t.to_dense().T, dense[users][:, items])
     assert batch[BUYS].edge_label_index.shape == (2, int(dense.count_nonzero()))

@@ -174,7 +174,7 @@ def test_a_mapped_store_is_not_copied(tmp_path):
 
     def batches(g):
         yield first_batch(pyg.NeighborLoader(g, [3, 3]))
-        yield first_batch(pyg.LinkNeighborLoader(g, [3]))
+        yield first_batch(pyg.LinkNeighborLoader(g, [3], exclude=None))
         yield first_batch(pyg.HGTLoader(g, [3], None))
         yield first_batch(pyg.ShaDowKHopSampler(g, 2, 3))
         yield first_batch(pyg.GraphSAINTNodeSampler(g, 9))

@@ -31,6 +31,9 @@ def launch_everything():
     ):
         sampler.sample(g, seeds, {"buys": [0]})
     cs.NeighborSampler([2], time="x", temporal_strategy="last").sample(g, seeds, seed_time=9)
+    negatives = cs.negative_sampler.Uniform(1)
+    links = cs.as_edge_prediction_sampler(cs.NeighborSampler([1]), negative_sampler=negatives)
+    links.sample(g, {"buys": [0]})
     loop = cs.graph(([0], [0]), device="cuda")
     cs.NeighborSampler([1]).sample(loop, torch.tensor([0]).to("cuda"))
     cs.sampling.random_walk(loop, [0], length=2)

@@ -148,7 +148,8 @@ def test_an_undirected_networkx_graph_has_dgls_edges():
 
 def test_link_batches_equal_dgls():
     rng = np.random.default_rng(0)
-    g = cs.heterograph({("a", "r", "b"): rng.integers(0, 30, (2, 90))}, add_reverse=True)
+    pairs = np.divmod(rng.permutation(900)[:90], 30)  # DGL would leave a parallel edge in sight
+    g = cs.heterograph({("a", "r", "b"): pairs}, add_reverse=True)
     options = {"exclude": "reverse_types", "reverse_etypes": {"r": "rev_r", "rev_r": "r"}}
     ours, theirs = (
         library.dataloading.as_edge_prediction_sampler(

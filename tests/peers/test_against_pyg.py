@@ -32,8 +32,10 @@ def both(kind, data, hops, mode, seeds, times):
     options = {"disjoint": mode == "disjoint", "batch_size": 99}
     if mode in ("nodes", "edges"):
         options |= {"time_attr": "time"} | times
+    as_in_pyg = {"exclude": None} if kind == "LinkNeighborLoader" else {}
     loaders = (
-        getattr(library, kind)(data, [-1] * hops, seeds, **options) for library in (ours, theirs)
+        getattr(ours, kind)(data, [-1] * hops, seeds, **options, **as_in_pyg),
+        getattr(theirs, kind)(data, [-1] * hops, seeds, **options),
     )
     return [unordered(next(iter(loader))) for loader in loaders]
 

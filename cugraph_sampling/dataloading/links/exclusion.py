@@ -1,23 +1,35 @@
-"""Which edges a link batch must not see: its own, and their reverses."""
+"""Which edges a link batch must not see: those that join the pairs that it asks about."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ...api.block import Block
 from ...api.graph import Graph, data_of
 from ...core.arguments import one_of
 from ...core.devices import Array, to_host
-from ...core.errors import InvalidTypeError, InvalidValueError
-from ...core.ids import as_vector, host_ids
+from ...core.errors import InvalidValueError
+from ...core.grouping import offsets_of, sorted_distinct
+from ...core.ids import as_array, as_vector, host_ids
+from ...core.schema import Triple
+from ...core.sharing import cached_in
+from ...engine.batch import Pairs
+from ...engine.pairs import finding_edges
+from ...engine.tables import Searches
 from ...graphs.contents import GraphData
+from ...graphs.features.sets import NID
 from ...graphs.features.tensors import gather_rows, to_tensor
-from ...graphs.ops.pairs import ends_on, mirror_fault
-from ...graphs.ops.queries import edges_between
+from ...graphs.ops.pairs import end_counts, home_of, host_ends
 from ..delivery import on_device
-from .pairs import seed_edges_by_type
+from .pairs import pairs_of_seeds, seed_edges_by_type
+from .reverses import NamePairs, Reverses, all_reverses, declared_reverses, name_pairs
 
-MODES = "self", "reverse_id", "reverse_types"
+DEFAULT = "pairs"
+MODES = DEFAULT, "self", "reverse_id", "reverse_types"
+
+Target = tuple[int, bool]  # an edge type, and whether a pair is turned round in it
 
 
 def find_exclude_eids(
@@ -33,101 +45,137 @@ def find_exclude_eids(
         given = exclude(seed_edges) if callable(exclude) else exclude
         return given if output_device is None else on_device(given, output_device)
     graph = data_of(g)
-    found = exclusions(
-        graph, seed_edges_by_type(graph, seed_edges), exclude, reverse_eids, reverse_etypes
-    )
+    seeds = seed_edges_by_type(graph, seed_edges)
+    check_reverse_eids(graph, seeds, reverse_eids)
+    with hiding(graph, [pairs_of_seeds(home_of(graph), seeds)], exclude, reverse_etypes) as hidden:
+        found = {graph.schema.triples[t]: np.empty(0, np.int64) for t in seeds}
+        found |= by_triple(graph, hidden())
     device = g.device if output_device is None else output_device
     tensors = {triple: to_tensor(ids).to(device) for triple, ids in found.items()}
     return tensors if isinstance(seed_edges, Mapping) else tensors.popitem()[1]
 
 
-def exclusions(
-    graph: GraphData, seeds: dict[int, Array], mode: str, reverse_eids: Any, reverse_etypes: Any
-) -> dict[Any, Array]:
-    """A pair stands for every edge that joins it, and its reverse for every edge back."""
-    found = {t: [edges_between(graph, t, *x.T) if x.ndim == 2 else x] for t, x in seeds.items()}
+def hiding(
+    graph: GraphData,
+    asked: Sequence[Pairs],
+    mode: str,
+    reverse_etypes: Mapping[Any, Any] | None = None,
+) -> contextlib.AbstractContextManager[Callable[[], Array]]:
+    """Start to find the edges that `mode` hides. See `finding_edges`.
+
+    The positive pairs come first. The default hides the negative ones too, or else an edge in
+    sight would tell a model that its pair is a negative.
+    """
+    schema = graph.schema
     if one_of(mode, "exclude", MODES) == "reverse_id":
-        for t, ids in seeds.items():
-            if ids.ndim == 1 or reverse_eids is not None:
-                found[t].append(_reverse_ids(graph, t, found[t][0], reverse_eids))
-            elif (triple := graph.schema.triples[t])[0] == triple[2]:
-                found[t].append(edges_between(graph, t, *ids.T[::-1]))
-            else:
-                raise InvalidValueError(
-                    f"{triple!r} has no reverses within it. Use 'reverse_types'."
-                )
+        is_bipartite = schema.source_types != schema.destination_types
+        for t in np.flatnonzero(np.diff(asked[0].offsets) * is_bipartite):
+            raise InvalidValueError(
+                f"{schema.triples[t]!r} has no reverses within it. Use 'reverse_types'."
+            )
+    searches = _searches(graph, mode, name_pairs(reverse_etypes))
+    return finding_edges(home_of(graph), searches, asked if mode == DEFAULT else asked[:1])
+
+
+def by_triple(graph: GraphData, edges: Array) -> dict[Triple, Array]:
+    """Return global edge ids as ids by type, on the host. Types without any are left out."""
+    edges, offsets = sorted_distinct(to_host(edges)), graph.snapshot.edge_offsets
+    bounds = np.searchsorted(edges, offsets)
+    return {
+        graph.schema.triples[t]: edges[bounds[t] : bounds[t + 1]] - offsets[t]
+        for t in np.flatnonzero(np.diff(bounds))
+    }
+
+
+def targets_of(graph: GraphData, edge_type: int, reverses: Reverses) -> set[Target]:
+    """Return where a type's pair may stand: in the type, in its reverses and in their mirrors."""
+    forward = graph.mirrors.forward_of.get(edge_type, edge_type)
+    is_turned = forward != edge_type
+    found = {(edge_type, False), *((t, True) for t in reverses.get(edge_type, ()))}
+    found |= {(forward, is_turned), *((t, not is_turned) for t in reverses.get(forward, ()))}
+    is_symmetric = (forward, not is_turned) in found
+    found |= {(t, not turned) for t, turned in found if is_symmetric or t in reverses.get(t, ())}
+    mirrors = ((graph.mirrors.other_type(t), not turned) for t, turned in found)
+    return found | {(t, turned) for t, turned in mirrors if t is not None}
+
+
+@cached_in(lambda graph: graph.cache)
+def _searches(graph: GraphData, mode: str, given: NamePairs | None) -> Searches:
+    types = range(len(graph.schema.triples))
+    is_within = (graph.schema.source_types == graph.schema.destination_types).tolist()
+    if mode == DEFAULT:
+        reverses = all_reverses(graph, given, with_own=False)
+        targets = [targets_of(graph, t, reverses) for t in types]
     elif mode == "reverse_types":
-        mirrors = _mirrors(graph, reverse_etypes)
-        for t in seeds:
-            for mirror in mirrors.get(t, ()):
-                found.setdefault(mirror, []).append(found[t][0])
-    return {graph.schema.triples[t]: np.concatenate(parts) for t, parts in found.items()}
-
-
-def type_pairs(graph: GraphData, reverse_etypes: Mapping[Any, Any] | None) -> dict[int, set[int]]:
-    """Each type's reverse types. A pair counts both ways, however it was given."""
-    pairs: dict[int, set[int]] = {}
-    for names in (
-        graph.snapshot.naming.reverse_types
-        if reverse_etypes is None
-        else _as_mapping(reverse_etypes)
-    ).items():
-        one, other = map(graph.schema.edge_type, names)
-        pairs.setdefault(one, set()).add(other)
-        pairs.setdefault(other, set()).add(one)
-    return pairs
-
-
-def _as_mapping(given: Any) -> Mapping[Any, Any]:
-    if not isinstance(given, Mapping):
-        raise InvalidTypeError(f"reverse_etypes must be a dict from type to type, not {given!r}.")
-    return given
-
-
-def _mirrors(graph: GraphData, reverse_etypes: Mapping[Any, Any] | None) -> dict[int, set[int]]:
-    def checked() -> dict[int, set[int]]:
-        pairs, triples = type_pairs(graph, reverse_etypes), graph.schema.triples
-        if not pairs:
+        if not (reverses := declared_reverses(graph, given)):
             raise InvalidValueError(
                 "exclude='reverse_types' needs the types' reverses. "
-                "Pass reverse_etypes=, or build the graph with add_reverse=True."
+                "Pass reverse_etypes=, or leave exclude out."
             )
-        for one, others in pairs.items():
-            for other in others:
-                if one <= other and (fault := mirror_fault(graph, one, other)):
-                    raise InvalidValueError(
-                        f"{triples[one]!r} and {triples[other]!r} do not mirror each other id for "
-                        f"id: {fault}. Build with add_reverse=True, or pass a function as exclude=."
-                    )
-        return pairs
-
-    given = None if reverse_etypes is None else tuple(_as_mapping(reverse_etypes).items())
-    return graph.snapshot.cache.get((_mirrors, given), checked)
-
-
-def _reverse_ids(graph: GraphData, edge_type: int, ids: Array, given: Any) -> Array:
-    triple, count = graph.schema.triples[edge_type], graph.snapshot.count_edges(edge_type)
-    if isinstance(given, Mapping):
-        given = {graph.schema.edge_type(name): v for name, v in given.items()}.get(edge_type)
-    if given is None:  # `undirected=True` puts them behind the edges of a build, or of an append
-        bounds = np.unique([(0, count), *graph.mirrors.spans.get(edge_type, ())])
-        part = np.searchsorted(bounds, ids, side="right") - 1
-        first, size = bounds[part], np.diff(bounds)[part]
-        reverse = first + (ids - first + size // 2) % size
-    elif len(table := as_vector(given, "reverse_eids")) == count:
-        reverse = host_ids(gather_rows(table, ids), count, "reverse edge")
+        targets = [targets_of(graph, t, reverses) for t in types]
     else:
-        raise InvalidValueError(
-            f"reverse_eids has {len(table):,} ids. Give one for each of the {count:,} edges of "
-            f"{triple!r}."
-        )
-    with graph.device.activate():
-        both = ends_on(graph.device, graph, edge_type, np.concatenate([ids, reverse]))
-        (u, v_back), (v, u_back) = (end.reshape(2, -1) for end in both)
-        differs = to_host((u != u_back) | (v != v_back))
-    if len(wrong := np.flatnonzero(differs | (triple[0] != triple[2]))):
-        raise InvalidValueError(
-            f"Edge {reverse[wrong[0]]} of {triple!r} is not the reverse of edge {ids[wrong[0]]}. "
-            "Pass each edge's reverse as reverse_eids=, or build the graph with undirected=True."
-        )
-    return reverse
+        targets = [{(t, False)} for t in types]
+    if mode in (DEFAULT, "reverse_id"):
+        for t in np.flatnonzero(is_within):
+            targets[t] |= {(other, not turned) for other, turned in targets[t]}
+
+    forward_of, rows = graph.mirrors.forward_of, []
+    for own in targets:  # a reverse type has its forward type's ids, and so needs no index
+        rows += [(forward_of.get(t, t), turned != (t in forward_of), t) for t, turned in own]
+    columns = np.array(rows, np.int64).reshape(-1, 3).T.copy()
+    return Searches(offsets_of(list(map(len, targets))), *columns)
+
+
+def check_reverse_eids(graph: GraphData, seeds: Mapping[int, Array], given: Any) -> None:
+    """Refuse `reverse_eids` that name anything but the seeds' reverses, which are found by pair."""
+    if isinstance(given, Mapping):
+        tables = {graph.schema.edge_type(name): table for name, table in given.items()}
+    else:
+        tables = dict.fromkeys(seeds if given is not None else (), given)
+    for t in tables.keys() & seeds.keys():
+        triple, count, ids = graph.schema.triples[t], graph.snapshot.count_edges(t), seeds[t]
+        if len(table := as_vector(tables[t], "reverse_eids")) != count:
+            raise InvalidValueError(
+                f"reverse_eids has {len(table):,} ids. Give one for each of the {count:,} edges of "
+                f"{triple!r}."
+            )
+        if ids.ndim == 2:
+            continue
+        reverse = host_ids(gather_rows(table, ids), count, "reverse edge")
+        (u, v), (v_back, u_back) = host_ends(graph, t, ids), host_ends(graph, t, reverse)
+        for row in np.flatnonzero((u != u_back) | (v != v_back) | (triple[0] != triple[2])):
+            raise InvalidValueError(
+                f"Edge {reverse[row]} of {triple!r} is not the reverse of edge {ids[row]}. "
+                "Fix reverse_eids, or leave it out."
+            )
+
+
+def require_hidden(
+    graph: GraphData, hidden: Mapping[Triple, Array], sampled: Any, sampler: object
+) -> None:
+    """Refuse what a user's sampler gave if it joins a pair that was to be hidden.
+
+    This goes by the nodes, since the edge ids of such blocks are often those of a frontier.
+    """
+    for part in sampled if isinstance(sampled, list | tuple) else [sampled]:
+        if not isinstance(part, Block | Graph):
+            continue
+        sides = (part.srcnodes, part.dstnodes) if isinstance(part, Block) else (part.nodes,) * 2
+        for triple in hidden.keys() & set(part.canonical_etypes):
+            nodes = [side[name].data for side, name in zip(sides, triple[::2], strict=True)]
+            if not all(NID in data for data in nodes):
+                continue
+            u, v = (
+                to_host(as_array(data[NID][rows])).astype(np.int64)
+                for data, rows in zip(nodes, part.edges(etype=triple), strict=True)
+            )
+            t = graph.schema.edge_type(triple)
+            width = end_counts(graph, t)[1]
+            sources, destinations = host_ends(graph, t, hidden[triple])
+            for row in np.flatnonzero(np.isin(u * width + v, sources * width + destinations)):
+                raise InvalidValueError(
+                    f"{type(sampler).__name__} sampled the edge {u[row]} -> {v[row]} of "
+                    f"{triple!r}, which the batch asks about. Pass its exclude_eids on, as in "
+                    "sample_neighbors(..., exclude_edges=exclude_eids), or give exclude=None to "
+                    "hide nothing."
+                )

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...core.devices import HOST, Array, to_host
 from ...core.errors import InvalidValueError
-from ...core.grouping import joined
+from ...core.grouping import joined, offsets_of
 from ...core.ids import as_array, count_pairs, host_ids
+from ...engine.batch import Pairs
 from ...engine.seeds import edges_by_type
 from ...engine.snapshot import Snapshot
 from ...graphs.contents import GraphData
@@ -64,3 +65,11 @@ def ends_of_seeds(graph: Snapshot, seeds: Mapping[int, Array], end: int, rows: A
         return graph.device.put(np.concatenate([part[:, end] for part in seeds.values()])[rows])
     ids = joined([part + graph.edge_offsets[t] for t, part in seeds.items()], HOST)
     return graph.ends("out")[end][graph.device.put(ids[rows])]
+
+
+def pairs_of_seeds(graph: Snapshot, seeds: Mapping[int, Array]) -> Pairs:
+    seeds, sizes = dict(sorted(seeds.items())), np.zeros(len(graph.schema.triples), np.int64)
+    sizes[list(seeds)] = list(map(len, seeds.values()))
+    with graph.device.activate():
+        u, v = (ends_of_seeds(graph, seeds, end, np.arange(sizes.sum())) for end in (0, 1))
+    return Pairs(u, v, offsets_of(sizes))

@@ -60,7 +60,7 @@ class _AroundSeeds(ConfiguredSampler, SubgraphSampler, ABC):
         chosen = self._nodes(plan, seeds, rule, next_key(self._keys))
         nodes, edges = edges_among(plan.backend, chosen)
         if rule.excluded is not None:
-            edges = _without(plan.backend, edges, rule.excluded)
+            edges = without_excluded(plan.backend, edges, rule.excluded)
         subgraph = self._finish(induced(graph, nodes, edges, plan.snapshot.device), graph)
         sizes = dict(zip(g.ntypes, np.diff(seeds.nodes.offsets).tolist(), strict=True))
         if isinstance(seed_nodes, Mapping):
@@ -194,7 +194,7 @@ def _counts(schema: Schema, budget: Budget) -> Array:
     return counts
 
 
-def _without(backend: Backend, edges: Picks, excluded: Array) -> Picks:
+def without_excluded(backend: Backend, edges: Picks, excluded: Array) -> Picks:
     graph, xp = backend.snapshot, backend.snapshot.device.xp
     with graph.device.activate():
         ids = to_global(edges.edge_ids, edges.offsets, graph.edge_offsets, xp)

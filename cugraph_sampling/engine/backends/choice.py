@@ -3,7 +3,7 @@
 from abc import abstractmethod
 
 from ...core.arguments import one_of
-from ...core.devices import HOST, Device, device_named
+from ...core.devices import HOST, Array, Device, device_named
 from ..snapshot import Pinned, Snapshot, per_snapshot
 from ..sources import EdgeSource
 from .protocol import Backend
@@ -17,6 +17,14 @@ class OnRanks(EdgeSource):
     @abstractmethod
     def backend(self, graph: Snapshot, owners_backend: str | None) -> Backend:
         """Return the backend that asks the ranks."""
+
+    @abstractmethod
+    def look_up(self, lookups: dict[str, Array]) -> tuple[Array, Array]:
+        """Do `pairs.look_up` on every rank. The ids count within their types."""
+
+    @abstractmethod
+    def types_holding(self, types: Array, keys: Array) -> tuple[Array, Array]:
+        """Do `pairs.types_holding` on every rank."""
 
 
 def backend_name(name: object) -> str | None:

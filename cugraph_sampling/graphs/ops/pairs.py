@@ -1,7 +1,6 @@
-"""The node pairs that an edge type joins, and which types mirror one another."""
+"""The node pairs that an edge type joins."""
 
 from dataclasses import dataclass
-from operator import attrgetter
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from ...core.errors import InvalidValueError
 from ...core.sharing import cached_in
 from ...engine.snapshot import Snapshot
 from ..contents import Contents, GraphData
-
-_FETCHED = 4096  # edges compared where other ranks hold them
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,20 +82,3 @@ def true_pairs(graph: GraphData, edge_type: int, *, by_source: bool) -> TakenCel
         rows, columns = ends_on(device, graph, edge_type)[::turn]
         width = end_counts(graph, edge_type)[::turn][1]
         return TakenCells.of(width, rows * width + columns, device)
-
-
-@cached_in(attrgetter("cache"))
-def mirror_fault(graph: GraphData, one: int, other: int) -> str | None:
-    """Check a user's claim that two types mirror each other id for id. Return what is wrong."""
-    if graph.mirrors.other_type(one) == other:
-        return None
-    if graph.schema.triples[one][::2] != graph.schema.triples[other][::-2]:
-        return "their node types are not swapped"
-    count, count_back = map(graph.snapshot.count_edges, (one, other))
-    if count != count_back:
-        return f"they have {count:,} and {count_back:,} edges"
-    step = count // _FETCHED + 1 if graph.is_partitioned else 1
-    ids = np.arange(0, count, step) if graph.is_partitioned else None
-    (u, v), (v_back, u_back) = host_ends(graph, one, ids), host_ends(graph, other, ids)
-    differ = np.flatnonzero((u != u_back) | (v != v_back))
-    return f"they differ at edge {step * differ[0]}" if len(differ) else None

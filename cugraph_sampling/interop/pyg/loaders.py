@@ -15,6 +15,7 @@ from torch_geometric.sampler.base import SubgraphType
 from ...core.aliases import Tensor
 from ...core.errors import InvalidValueError
 from ...core.ids import is_tensor
+from ...dataloading.links.exclusion import DEFAULT
 from .aliases import GraphInput, NumNeighbors, Output, PygData
 from .hgt import BudgetSampler
 from .inputs.base import Source
@@ -65,7 +66,11 @@ class NeighborLoader(NodeLoader):  # type: ignore[misc]
 
 
 class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
-    """PyG's `LinkNeighborLoader`, with its arguments and batches. `data` may be our `Graph`."""
+    """PyG's `LinkNeighborLoader`, with its arguments and batches. `data` may be our `Graph`.
+
+    Unlike PyG's, a batch holds no edge between the pairs that it asks about, nor their mirrors.
+    `exclude` takes the named modes of `as_edge_prediction_sampler`, or None to hide nothing.
+    """
 
     def __init__(
         self,
@@ -88,6 +93,8 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
         filter_per_worker: bool | None = None,
         neighbor_sampler: BaseSampler | None = None,
         directed: bool = True,
+        *,
+        exclude: str | None = DEFAULT,
         **kwargs: Any,
     ) -> None:
         if (edge_label_time is None) != (time_attr is None):
@@ -97,8 +104,9 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
             )
         rules = subgraph_type, replace, disjoint, temporal_strategy, time_attr, weight_attr
         sampler = neighbor_sampler or NeighborSampler(
-            data, num_neighbors, *rules, directed=directed
+            data, num_neighbors, *rules, directed=directed, exclude=exclude
         )
+        _require_hiding(sampler, exclude)
         self._source = source = _source_for(data, sampler)
         graph = getattr(source, "graph", None)
         times = as_pyg_times(edge_label_time, "edge_label_time", graph, time_attr)
@@ -108,6 +116,8 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
         super().__init__(source.template(), sampler, *labels, *negatives, *hooks, **kwargs)
         self.data, self.edge_label_index = data, edge_label_index
         _require_one_each(edge_label_time, times, "edge_label_time", len(self.input_data.row))
+        if isinstance(sampler, NeighborSampler):  # builds the index, so that workers share it
+            sampler.hidden_edges(self.input_data[torch.arange(len(self.input_data.row))[:1]])
 
     def filter_fn(self, out: Output) -> PygData:
         return _batch_of(self, self._source, LinkLoader.filter_fn, self.link_sampler, out)
@@ -143,6 +153,22 @@ def _source_for(data: GraphInput, sampler: BaseSampler | None) -> Source:
         return sampler.source
     # With a user's own sampler, a graph store may be too large to read.
     return Source(data, typed=True) if are_stores(data) else source_of(data)
+
+
+def _require_hiding(sampler: BaseSampler, exclude: str | None) -> None:
+    """A sampler that the user made decides what is hidden, so `exclude` must agree with it."""
+    name = type(sampler).__name__
+    if not isinstance(sampler, NeighborSampler):
+        if exclude is not None:
+            raise InvalidValueError(
+                f"The neighbor_sampler, a {name}, cannot hide the pairs that a batch asks about. "
+                "Use this package's NeighborSampler, or give exclude=None to hide nothing."
+            )
+    elif exclude not in (DEFAULT, sampler.exclude):
+        raise InvalidValueError(
+            f"exclude={exclude!r} differs from the neighbor_sampler's {sampler.exclude!r}. "
+            f"Give it to that {name}."
+        )
 
 
 def _require_one_each(given: Any, times: Tensor | None, what: str, seeds: int) -> None:

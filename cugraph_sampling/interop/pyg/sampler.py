@@ -29,7 +29,10 @@ from ...core.ids import as_array, is_tensor
 from ...core.keys import root_of
 from ...core.settable import Configured, Fixed, Setting, freeze
 from ...core.times import read_times
+from ...dataloading.links.exclusion import DEFAULT, MODES, hiding
 from ...dataloading.links.node_times import Existing, existing
+from ...dataloading.links.pairs import checked_pairs, pairs_of_seeds
+from ...dataloading.subgraphs.around_seeds import without_excluded
 from ...engine.batch import Nodes
 from ...engine.fanout import parse_fanouts
 from ...engine.plan import Settings
@@ -37,10 +40,29 @@ from ...engine.rules import Names, NextFrontier
 from ...engine.seeds import parse_seeds
 from ...exports.pyg import PygTypes
 from ...planning.edge_values import edge_values
-from ...planning.options import parse_options, prepare
+from ...planning.options import GlobalEdges, parse_options, prepare
 from .aliases import GraphInput, Output
 from .inputs.choice import source_of
 from .outputs import counts_per_hop, merged_hops, output_of, torch_key
+
+
+class KeptNegatives:
+    """Wraps a `NegativeSampling` and keeps its draws, as PyG tells a sampler only the nodes."""
+
+    def __init__(self, given: Any) -> None:
+        self._given, self._drawn, self.amount = given, dict[str, Tensor](), given.amount
+        self.is_binary, self.is_triplet = given.is_binary, given.is_triplet
+
+    def sample(self, count: int, endpoint: str, num_nodes: int) -> Tensor:
+        self._drawn[endpoint] = self._given.sample(count, endpoint, num_nodes)
+        return self._drawn[endpoint]
+
+    def pairs(self, sources: Tensor, disjoint: bool) -> tuple[Tensor, Tensor]:
+        """Triplets keep the positives' `sources`. PyG deals them in rounds only if `disjoint`."""
+        if self.is_binary():
+            return self._drawn["src"], self._drawn["dst"]
+        repeated = sources.repeat if disjoint else sources.repeat_interleave
+        return repeated(self.amount), self._drawn["dst"]
 
 
 class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: ignore[misc]
@@ -48,7 +70,8 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
 
     `data` may be our `Graph`. It samples where the edges lie. `is_sorted` and `share_memory`
     change nothing.
-    `num_neighbors`, `subgraph_type`, `replace`, `disjoint`, `temporal_strategy` and
+    Unlike PyG's, it hides the pairs that a batch of edges asks about: see `LinkNeighborLoader`.
+    `exclude`, `num_neighbors`, `subgraph_type`, `replace`, `disjoint`, `temporal_strategy` and
     `keep_orig_edges` are attributes that are read at each call.
     """
 
@@ -75,7 +98,10 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
         is_sorted: bool = False,
         share_memory: bool = False,
         directed: bool = True,
+        *,
+        exclude: str | None = DEFAULT,
     ) -> None:
+        self.exclude = exclude
         needed = [name for name in (time_attr, weight_attr) if isinstance(name, str)]
         self.source = source_of(data)
         self._graph, self._typed = self.source.read(needed), self.source.typed
@@ -112,6 +138,10 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
     def disjoint(self, value: bool) -> bool:
         return bool(value) or self._names.time is not None
 
+    @Setting
+    def exclude(self, value: object) -> str | None:
+        return None if value is None else one_of(value, "exclude", MODES)
+
     def sample_from_nodes(self, index: NodeSamplerInput, **kwargs: Any) -> Output:
         """Sample around the nodes of a `NodeSamplerInput`."""
         return self._shaped(node_sample(index, self._sample))
@@ -126,9 +156,30 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
         counts = {str(ntype): graph.num_nodes(ntype) for ntype in graph.ntypes}
         num_nodes = counts if self._typed else graph.num_nodes()
         negatives = neg_sampling and self._in_time(neg_sampling, on_host)
-        out = edge_sample(on_host, self._sample, num_nodes, self.disjoint, None, negatives)
+        negatives = negatives and KeptNegatives(negatives)
+
+        def sample(seed: Any, seed_time: Any) -> Output:
+            return self._sample(seed, seed_time, self.hidden_edges(on_host, negatives))
+
+        out = edge_sample(on_host, sample, num_nodes, self.disjoint, None, negatives)
         out.metadata = tuple(_moved(part, graph.device) for part in out.metadata)
         return self._shaped(out)
+
+    def hidden_edges(
+        self, index: EdgeSamplerInput, negatives: KeptNegatives | None = None
+    ) -> GlobalEdges | None:
+        """The edges that `exclude` hides for these pairs, and for the negatives drawn for them."""
+        if self.exclude is None or (self._types and index.input_type not in self._types.ours):
+            return None  # a type that the graph lacks has no edges to hide
+        graph = data_of(self._graph)
+        name = self._types.ours[index.input_type] if self._types else None
+        ends = [(index.row, index.col)]
+        if negatives:
+            ends.append(negatives.pairs(index.row, self.disjoint))
+        t = graph.schema.edge_type(name)
+        asked = [pairs_of_seeds(graph.snapshot, {t: checked_pairs(graph, t, x)}) for x in ends]
+        with hiding(graph, asked, self.exclude) as hidden:
+            return GlobalEdges(hidden())
 
     def _parse(self) -> tuple[Settings, int]:
         """Return the options and the number of hops."""
@@ -182,21 +233,28 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
         clock = edge_values(data_of(self._graph), self._names, "in")[1]
         return times.cpu().numpy().view("M8[ns]") if clock and clock.dtype.kind == "M" else times
 
-    def _sample(self, seed: Any, seed_time: Any = None) -> Output:
+    def _sample(
+        self, seed: Any, seed_time: Any = None, hidden: GlobalEdges | None = None
+    ) -> Output:
         with torch_key() as random_key:
-            return self._draw(seed, seed_time, random_key)
+            return self._draw(seed, seed_time, random_key, hidden)
 
-    def _draw(self, seed: Any, seed_time: Any, random_key: int) -> Output:
+    def _draw(
+        self, seed: Any, seed_time: Any, random_key: int, hidden: GlobalEdges | None = None
+    ) -> Output:
         graph, seed_time = data_of(self._graph), self._as_graphs(seed_time)
         if self._types:
             seed, seed_time = map(self._types.by_our_names, (seed, seed_time))
         snapshot, seeds = graph.snapshot, parse_seeds(graph.snapshot, seed)
         options, hops = self._options()
-        plan, rule, _ = prepare(graph, options, seeds.nodes, None, seed_time)
+        plan, rule, _ = prepare(graph, options, seeds.nodes, hidden, seed_time)
         batch = plan.run(seeds, random_key, rule)
         nodes, layers = batch.reached, batch.layers
         if self.subgraph_type == "induced":
-            return output_of(self._types, nodes, plan.backend.induce(nodes), (None, None))
+            edges = plan.backend.induce(nodes)
+            if hidden:
+                edges = without_excluded(plan.backend, edges, hidden.ids)
+            return output_of(self._types, nodes, edges, (None, None))
         if self.disjoint and isinstance(seed, Mapping) and len(seed) > 1:
             nodes = self._owners_in_given_order(nodes, seeds.nodes, seed)
         edges, counts = merged_hops(snapshot, layers), counts_per_hop(layers, hops)

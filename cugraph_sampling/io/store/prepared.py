@@ -12,6 +12,7 @@ from ...core.devices import Array, device_of
 from ...core.errors import InvalidTypeError
 from ...core.ids import is_tensor
 from ...core.times import Clock
+from ...engine.pairs import sorted_by_pair
 from ...engine.plan import compiled_backend
 from ...engine.rules import NO_NAMES, EdgeValues, Names
 from ...engine.sources import PrebuiltTable
@@ -19,7 +20,7 @@ from ...graphs.contents import GraphData
 from ...graphs.features.columns import Column, Feature
 from ...graphs.features.tensors import lasting_copy
 from ...planning.edge_values import adopt_values, followed_values, value_table
-from ...planning.options import Need
+from ...planning.options import PAIR_INDEX, Need
 from .arrays import ArrayReader, ArrayWriter, Record
 from .snapshot import StoredEdges
 
@@ -120,9 +121,10 @@ def _write(
     with _same_values(live, source.values if source else None) as values:
         table = backend.table(need.direction, values)
         build = {"positions": backend.positions, "repeats": backend.repeats}
-        record["extras"] = {
-            name: write(name, build[name](need.direction, values)) for name in need.extras
-        }
+        extras = {n: build[n](need.direction, values) for n in need.extras if n not in PAIR_INDEX}
+        if set(PAIR_INDEX) <= set(need.extras):
+            extras |= zip(PAIR_INDEX, _pair_index(graph), strict=True)
+        record["extras"] = {name: write(name, array) for name, array in extras.items()}
         if source is None:
             return record
         by_edge = zip(_BY_EDGE, source.arrays, strict=True)
@@ -133,6 +135,13 @@ def _write(
             "by_entry": {name: write(name, x) for name, x in by_entry.items() if x is not None},
             "run_stops": write("run_stops", table.adjacency.run_stops),
         }
+
+
+def _pair_index(graph: GraphData) -> tuple[Array, Array, Array]:
+    """Index every type but those that share the ids of their forward type."""
+    types = np.setdiff1d(np.arange(len(graph.schema.triples)), list(graph.mirrors.forward_of))
+    index = sorted_by_pair(graph.snapshot, types)
+    return types, index.keys, index.edges
 
 
 def read_prepared(records: Sequence[Record], arrays: ArrayReader, graph: GraphData) -> None:
@@ -146,6 +155,8 @@ def read_prepared(records: Sequence[Record], arrays: ArrayReader, graph: GraphDa
         if need.direction not in source.adjacency or not _can_supply(graph, need):
             raise arrays.damaged("a prepared table does not fit the graph")
         extras = {name: arrays.read_later(own) for name, own in record["extras"].items()}
+        if extras.keys() >= set(PAIR_INDEX):
+            source.pair_readers = [extras[name] for name in PAIR_INDEX]
         table = source.adjacency[need.direction]._replace(
             read_positions=extras.get("positions"), read_repeats=extras.get("repeats")
         )

@@ -6,6 +6,7 @@ is allocated by itself, which is all that happens in a workspace with no `Demand
 """
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -161,6 +162,20 @@ class Workspace:
         self._stream.synchronize()
         self._arrived, words = self._sent, pinned.copy()
         return [words[part] for part in parts]
+
+    def read_later(self, count: Any) -> Callable[[], int]:
+        """Send one count to the host. The function that gives it waits only if it has not come."""
+        pinned, sent = self.pinned(1), self._sent
+        pinned[0] = -1
+        count.data.copy_to_host_async(pinned.ctypes.data, count.nbytes, self._stream)
+
+        def arrived() -> int:
+            if pinned[0] < 0:
+                self._stream.synchronize()
+            self._arrived = max(self._arrived, sent)  # the stream works in order
+            return int(pinned[0])
+
+        return arrived
 
     def pinned(self, words: int) -> Array:
         """Return host memory that the GPU can copy from and to without a wait."""
