@@ -15,6 +15,7 @@ from ..graphs.features.sets import Selection
 from ..graphs.features.tensors import can_be_tensor, to_tensor
 from ..graphs.features.views import AllTypesData
 from ..graphs.one_type import OneTypeOfBlock, edge_type_at
+from ..planning.past import ages_of
 from .typed_edges import TypedEdges
 
 
@@ -68,6 +69,13 @@ class Block(TypedEdges):
         Numbers are tensors, and datetimes are NumPy arrays.
         """
         return self._as_tensors(self._data.seed_times)
+
+    def ages(self, ntype: TypeName | None = None) -> Any:
+        """In a batch by time, each source row's age at its seed's time, for a type with times.
+
+        Numbers give a tensor, and datetimes a NumPy array of timedeltas.
+        """
+        return self._as_tensors(ages_of(self._data, self._data.schema.node_type(ntype)))
 
     def _as_tensors(self, values: Any) -> Any:
         if isinstance(values, dict):

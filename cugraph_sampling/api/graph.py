@@ -45,6 +45,8 @@ from ..growing.removal import require_removable, without_keys, without_nodes
 from ..growing.step import Columns
 from ..io.store import save
 from ..planning.options import parse_options, prepare
+from ..planning.past import graph_until
+from ..planning.timeless import TimelessLike, parse_timeless
 from .needs import needs_of
 from .typed_edges import TypedEdges
 
@@ -192,6 +194,22 @@ class Graph(TypedEdges):
         repeats that row's key. `dependents` is "error", "remove" or "keep".
         """
         return Graph(without_keys(self._data, keys, dependents))
+
+    def until(
+        self,
+        t: object,
+        time: str = "time",
+        *,
+        strict: bool = False,
+        timeless: TimelessLike = None,
+    ) -> "Graph":
+        """The graph at time `t`: all nodes, and the edges that a seed of that time could reach.
+
+        An edge is dropped if it, or either of its ends, is later. `t` is a number, a datetime or
+        text such as "2010-01-31". The other arguments are `NeighborSampler`'s. `edata[EID]` holds
+        the original edge ids.
+        """
+        return Graph(graph_until(self._data, t, time, bool(strict), parse_timeless(timeless)))
 
     def to_pyg(self) -> Any:
         """A PyG `Data` or `HeteroData` that shares the features. Datetimes become nanoseconds."""
@@ -442,6 +460,7 @@ def sample_neighbors(
     strict: bool = False,
     window: object = None,
     temporal_strategy: str = "uniform",
+    timeless: TimelessLike = None,
     random_state: int | None = None,
     backend: str | None = None,
 ) -> Graph:
@@ -453,7 +472,7 @@ def sample_neighbors(
     """
     graph, fanouts, names = data_of(g), (parse_fanout(fanout),), Names(prob, mask, time)
     settings = Settings(fanouts, edge_dir, replace, NextFrontier.EVERY_PICK, backend=backend)
-    options = parse_options(settings, names, strict, window, temporal_strategy)
+    options = parse_options(settings, names, strict, window, temporal_strategy, timeless)
     may_stay = options.names.time is None and options.backend in (None, "cuda")
     seeds = parse_seeds(graph.snapshot, nodes, may_stay=may_stay)
     plan, rule, _ = prepare(graph, options, seeds.nodes, exclude_edges, seed_time)

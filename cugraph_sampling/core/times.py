@@ -33,12 +33,31 @@ def read_times(values: object, what: str) -> Array:
     )
 
 
+def read_moment(value: object, what: str) -> Array:
+    """Return one time, which may be a date in ISO 8601, as an array of one."""
+    if isinstance(value, str):
+        import pandas as pd
+
+        try:
+            value = pd.to_datetime(value, format="ISO8601")
+        except ValueError:
+            raise InvalidValueError(
+                f"{what} is {value!r}. Write a date as 2010-01-31 or 2010-01-31T12:00."
+            ) from None
+    if len(times := read_times(value, what)) != 1:
+        raise InvalidValueError(f"{what} holds {len(times):,} times. Give one.")
+    return times
+
+
 def _from_objects(items: list[Any], what: str) -> Array:
+    import pandas as pd
+
+    if (is_null := pd.Series(items, dtype=object).isna().to_numpy()).any():
+        row = int(is_null.argmax())
+        raise InvalidValueError(f"{what} has {items[row]} in row {row}. Give that row a time.")
     if all(isinstance(item, numbers.Real) and float(item) == item for item in items):
         return np.array(items, np.float64)
     if all(isinstance(item, datetime.date | np.datetime64) for item in items):
-        import pandas as pd
-
         return pd.to_datetime(items, utc=True).tz_localize(None).to_numpy()
     raise InvalidTypeError(
         f"{what} must be all 64-bit integers, all floats or all datetimes, not {items!r:.60}."

@@ -209,9 +209,9 @@ class EdgePredictionSampler(Sampler, UsesTables):
         name: Hashable,
         times: Array,
     ) -> Negatives:
-        """Where nodes have times, only those that exist at each positive edge's time are drawn."""
+        """In time, a negative is drawn from the graph as it was at its positive edge's time."""
         sampler: Any = self.negative_sampler
-        if name is None or graph.node_features not in time_features(graph, name):
+        if name is None:
             return draw_negatives(sampler, graph, by_type)
         own = {t: times[edges.offsets[t] : edges.offsets[t + 1]] for t in by_type}
         return draw_negatives(sampler, graph, by_type, name, own)

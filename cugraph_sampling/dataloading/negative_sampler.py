@@ -9,24 +9,24 @@ import numpy as np
 from ..api.graph import Graph, data_of
 from ..core import draws
 from ..core.arguments import number_up_to, one_of
-from ..core.devices import Array
+from ..core.devices import Array, to_host
+from ..core.errors import InvalidValueError
 from ..core.grouping import joined, offsets_of
 from ..core.keys import next_key, word
+from ..core.schema import Triple
 from ..core.settable import Count, Seeded, Setting
+from ..core.sharing import cached_in
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
-from ..graphs.ops.pairs import TakenCells, ends_on, home_of
+from ..graphs.ops.pairs import TakenCells, end_counts, ends_on, home_of, true_pairs
 from ..sampling.negatives import forbidden_pairs, free_pairs
-from .links.node_times import Existing, existing
+from .links.history import Past
 from .links.pairs import ends_of_seeds, seed_edges_by_type
-from .links.pools import Pool
 
 __all__ = ["DegreeWeighted", "GlobalUniform", "PerSourceUniform", "Uniform"]
 
 _ROUNDS = 16  # of drawing again, before an exact method takes over
 
-# The sources and the destinations that exist for each edge. None stands for all of them.
-_Alive = tuple[Existing | None, Existing | None]
 # Sources, destinations, and the row of each pair's positive edge.
 _Pairs = tuple[Array, Array, Array]
 
@@ -59,22 +59,22 @@ class _NegativeSampler(Seeded, ABC):
         return pairs if isinstance(eids, Mapping) else pairs.popitem()[1]
 
     def _negatives(
-        self, graph: GraphData, edges: Mapping[int, Array], alive: Mapping[int, _Alive]
+        self, graph: GraphData, edges: Mapping[int, Array], pasts: Mapping[int, Past]
     ) -> Negatives:
         key, count = next_key(self._keys), self.k * sum(map(len, edges.values()))
         device = home_of(graph).device
         device.require(100 * count, f"{count:,} negative pairs", "Use a smaller k or batch.")
         with device.activate():
-            return self._draw_all(graph, dict(sorted(edges.items())), key, alive)
+            return self._draw_all(graph, dict(sorted(edges.items())), key, pasts)
 
     def _draw_all(
-        self, graph: GraphData, edges: dict[int, Array], key: int, alive: Mapping[int, _Alive]
+        self, graph: GraphData, edges: dict[int, Array], key: int, pasts: Mapping[int, Past]
     ) -> Negatives:
         device, sizes = home_of(graph).device, np.zeros(len(graph.schema.triples), np.int64)
         columns: tuple[list[Array], ...] = [], [], []
         earlier_edges = 0
         for t, ids in edges.items():
-            u, v, owners = self._draw(graph, t, ids, word(key, t), alive.get(t, (None, None)))
+            u, v, owners = self._draw(graph, t, ids, word(key, t), pasts.get(t))
             for column, part in zip(columns, (u, v, owners + earlier_edges), strict=True):
                 column.append(part)
             sizes[t], earlier_edges = len(u), earlier_edges + len(ids)
@@ -87,7 +87,7 @@ class _NegativeSampler(Seeded, ABC):
 
     @abstractmethod
     def _draw(
-        self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
+        self, graph: GraphData, edge_type: int, ids: Array, key: int, past: Past | None
     ) -> _Pairs:
         """Draw the pairs of one type."""
 
@@ -104,23 +104,16 @@ def draw_negatives(
     name: Hashable = None,
     times: Mapping[int, Array] | None = None,
 ) -> Negatives:
-    """With `times`, draw among the nodes whose feature `name` is no later than each edge's."""
-    sources, destinations = graph.schema.ends("out")
-    alive = {
-        t: (
-            existing(graph, name, int(sources[t]), own),
-            existing(graph, name, int(destinations[t]), own),
-        )
-        for t, own in (times or {}).items()
-    }
-    return sampler._negatives(graph, edges, alive)  # noqa: SLF001
+    """With `times`, draw for each edge from the graph as the feature `name` dates it then."""
+    pasts = {t: Past(graph, t, name, edges[t], own) for t, own in (times or {}).items() if len(own)}
+    return sampler._negatives(graph, edges, pasts)  # noqa: SLF001
 
 
 class Uniform(_NegativeSampler):
     """Exactly `k` pairs per edge, next to each other, with one end replaced at random.
 
     `corrupt` is "destination", "source", or "both" for a fair coin per pair. With `filter_true`,
-    no pair is an edge of that type.
+    no pair is an edge of that type. In a batch by time, later nodes and edges do not count.
     """
 
     corrupt = Setting(lambda _, value: one_of(value, "corrupt", ("destination", "source", "both")))
@@ -137,11 +130,11 @@ class Uniform(_NegativeSampler):
         self.filter_true, self.corrupt = filter_true, corrupt
 
     def _draw_all(
-        self, graph: GraphData, edges: dict[int, Array], key: int, alive: Mapping[int, _Alive]
+        self, graph: GraphData, edges: dict[int, Array], key: int, pasts: Mapping[int, Past]
     ) -> Negatives:
         """Where any node will do, all types are drawn in one step."""
-        if not self._takes_any_node() or any(map(any, alive.values())):
-            return super()._draw_all(graph, edges, key, alive)
+        if not self._takes_any_node() or any(past.dates_nodes for past in pasts.values()):
+            return super()._draw_all(graph, edges, key, pasts)
         home, sizes = home_of(graph), np.zeros(len(graph.schema.triples), np.int64)
         sizes[list(edges)] = [self.k * len(ids) for ids in edges.values()]
         owners, xp = self._owners(sum(map(len, edges.values()))), home.device.xp
@@ -171,36 +164,85 @@ class Uniform(_NegativeSampler):
         return np.full(count, self.corrupt == "destination", np.int64)
 
     def _draw(
-        self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
+        self, graph: GraphData, edge_type: int, ids: Array, key: int, past: Past | None
     ) -> _Pairs:
         device, owners = home_of(graph).device, self._owners(len(ids))
         ends = list(ends_on(device, graph, edge_type, ids[owners]))
         coins = self._coins(word(key, 2), len(owners))
         for end in np.unique(coins).tolist():
             rows = np.flatnonzero(coins == end)
-            pool = Pool(graph, edge_type, end, alive[end], owners[rows])
             own = slice(None) if len(rows) == len(owners) else device.put(rows)
-            ends[end][own] = pool.nodes(self._ranks(pool, ends[1 - end][own], word(key, end)))
+            kept, own_key = ends[1 - end][own], word(key, end)
+            if past:
+                ends[end][own] = self._nodes_in_time(past, end, kept, owners[rows], own_key)
+            else:
+                ends[end][own] = self._nodes(graph, edge_type, end, kept, own_key)
         return ends[0], ends[1], owners
 
-    def _ranks(self, pool: Pool, kept: Array, key: int) -> Array:
-        """Draw a rank in the pool for each pair whose other end is in `kept`."""
-        xp = pool.device.xp
+    def _nodes(self, graph: GraphData, edge_type: int, end: int, kept: Array, key: int) -> Array:
+        """Draw a node for each pair whose other end is in `kept`."""
+        count, xp = end_counts(graph, edge_type)[end], home_of(graph).device.xp
         if not self.filter_true:
-            return draws.integers(key, len(kept), pool.limits(), xp)
-        taken, row_starts = pool.taken(), kept * pool.count
+            return draws.integers(key, len(kept), count, xp)
+        taken, row_starts = true_pairs(graph, edge_type, by_source=bool(end)), kept * count
         first = taken.free_below(row_starts)
-        free = taken.free_below(row_starts + pool.limits()) - first
+        free = taken.free_below(row_starts + count) - first
         if not free.all():
-            raise pool.no_negative(kept, int(free.argmin()))
+            raise _no_negative(int(kept[free.argmin()]), graph.schema.triples[edge_type])
         return taken.nth_free(first + draws.integers(key, len(kept), free, xp)) - row_starts
+
+    def _nodes_in_time(self, past: Past, end: int, kept: Array, owners: Array, key: int) -> Array:
+        """As `_nodes`, where each pair knows only the past of its positive edge in `owners`."""
+        put, xp = past.device.put, past.device.xp
+
+        def are_joined(kept: Array, drawn: Array, owners: Array) -> Array:
+            u, v = (kept, drawn) if end else (drawn, kept)
+            return past.are_joined(u, v, owners)
+
+        owners, rows = put(owners), xp.arange(len(kept))
+        nodes = self._unfiltered(past, end, owners, word(key, 0))
+        if not self.filter_true:
+            return nodes
+        for attempt in range(1, _ROUNDS):
+            rows = rows[are_joined(kept[rows], nodes[rows], owners[rows])]
+            if not len(rows):
+                return nodes
+            nodes[rows] = self._unfiltered(past, end, owners[rows], word(key, attempt))
+        for owner in xp.unique(owners[rows]).tolist():
+            own, candidates = rows[owners[rows] == owner], past.candidates(end, owner)
+            node, size = int(kept[own[0]]), len(candidates)
+            taken = are_joined(xp.full(size, node), put(candidates), xp.full(size, owner))
+            free = candidates[~to_host(taken)]
+            if not len(free):
+                raise _no_negative(node, past.triple, f" at time {past.times[owner]}")
+            sums = draws.running_sums(self._weights(past, end, free, owner))
+            nodes[own] = put(free[draws.weighted(word(key, _ROUNDS + owner), len(own), sums)])
+        return nodes
+
+    def _unfiltered(self, past: Past, end: int, owners: Array, key: int) -> Array:
+        return past.any_nodes(end, owners, key)
+
+    def _weights(self, past: Past, end: int, nodes: Array, owner: int) -> Array:
+        """Return, on the host, the chances of `nodes` as negatives of one positive edge."""
+        return np.ones(len(nodes))
+
+
+def _no_negative(node: int, triple: Triple, when: str = "") -> InvalidValueError:
+    return InvalidValueError(
+        f"Node {node} has an edge of {triple!r} with every candidate{when}, so it has no negative. "
+        "Corrupt the other end, or leave out filter_true or that node's edges."
+    )
 
 
 PerSourceUniform = Uniform
 
 
 class DegreeWeighted(Uniform):
-    """As `Uniform`, with nodes drawn in proportion to `degree ** power` at that end of the type."""
+    """As `Uniform`, with nodes drawn in proportion to `degree ** power` at that end of the type.
+
+    In a batch by time, degrees are as of each edge's time. While no candidate has an edge yet, all
+    are equally likely.
+    """
 
     power = Setting(lambda _, value: number_up_to(value, "power", 10))
 
@@ -211,37 +253,57 @@ class DegreeWeighted(Uniform):
     def _takes_any_node(self) -> bool:
         return False
 
-    def _ranks(self, pool: Pool, kept: Array, key: int) -> Array:
-        xp = pool.device.xp
+    def _nodes(self, graph: GraphData, edge_type: int, end: int, kept: Array, key: int) -> Array:
+        sums, xp = _degree_sums(graph, edge_type, end, self.power), home_of(graph).device.xp
 
-        def build() -> Array:
-            # A GPU may round a power differently, so the host makes this table.
-            weights = pool.host_degrees().astype(np.float64) ** self.power
-            return pool.device.put(draws.cumulative_weights(weights, "The degrees"))
-
-        def draw(attempt: int, sums: Array, rows: Array) -> Array:
-            points = draws.integers(word(key, attempt), len(rows), sums[lasts[rows]], xp)
+        def draw(attempt: int, sums: Array, count: int) -> Array:
+            points = draws.integers(word(key, attempt), count, xp.repeat(sums[-1:], count), xp)
             return xp.searchsorted(sums, points, side="right")
 
-        sums = pool.table(("degree weights", pool.edge_type, pool.end, self.power), build)
-        lasts, rows = pool.limits() - 1, xp.arange(len(kept))
-        pool.require(sums[lasts])
-        ranks = draw(0, sums, rows)
+        nodes, rows = draw(0, sums, len(kept)), xp.arange(len(kept))
         if not self.filter_true:
-            return ranks
-        taken = pool.taken()
+            return nodes
+        taken = true_pairs(graph, edge_type, by_source=bool(end))
         for attempt in range(1, _ROUNDS):
-            rows = rows[taken.contains(kept[rows] * taken.width + ranks[rows])]
+            rows = rows[taken.contains(kept[rows] * taken.width + nodes[rows])]
             if not len(rows):
-                return ranks
-            ranks[rows] = draw(attempt, sums, rows)
+                return nodes
+            nodes[rows] = draw(attempt, sums, len(rows))
         for node in xp.unique(kept[rows]).tolist():
             free = ~taken.contains(node * taken.width + xp.arange(taken.width))
             left, own = xp.cumsum(xp.diff(sums, prepend=0) * free), rows[kept[rows] == node]
-            if not (totals := left[lasts[own]]).all():
-                raise pool.no_negative(kept, int(own[totals.argmin()]))
-            ranks[own] = draw(_ROUNDS + node, left, own)
-        return ranks
+            if not left[-1]:
+                raise _no_negative(node, graph.schema.triples[edge_type])
+            nodes[own] = draw(_ROUNDS + node, left, len(own))
+        return nodes
+
+    def _unfiltered(self, past: Past, end: int, owners: Array, key: int) -> Array:
+        if self.power and past.known_edges.all():
+            return past.nodes_by_degree(end, self.power, owners, key)
+        nodes = past.any_nodes(end, owners, key)
+        if self.power and past.known_edges.any():
+            by_degree = past.nodes_by_degree(end, self.power, owners, key)
+            nodes = past.device.xp.where(
+                past.device.put(past.known_edges > 0)[owners], by_degree, nodes
+            )
+        return nodes
+
+    def _weights(self, past: Past, end: int, nodes: Array, owner: int) -> Array:
+        weights = past.degrees(end, nodes, owner).astype(np.float64) ** self.power
+        return weights if weights.any() else np.ones(len(nodes))
+
+
+@cached_in(lambda graph: home_of(graph).cache)
+def _degree_sums(graph: GraphData, edge_type: int, end: int, power: float) -> Array:
+    """A GPU may round a power differently, so the host makes this table."""
+    home, count = home_of(graph), end_counts(graph, edge_type)[end]
+    if home is graph.snapshot:
+        degrees = to_host(graph.degrees(edge_type, end))
+    else:  # the graph would count them on the GPU
+        degrees = np.bincount(home.ends_of(edge_type)[end], minlength=count)
+    sums = draws.cumulative_weights(degrees.astype(np.float64) ** power, "The degrees")
+    with home.device.building():
+        return home.device.put(sums)
 
 
 class GlobalUniform(_NegativeSampler):
@@ -262,54 +324,61 @@ class GlobalUniform(_NegativeSampler):
         self.exclude_self_loops, self.replace = exclude_self_loops, replace
 
     def _draw(
-        self, graph: GraphData, edge_type: int, ids: Array, key: int, alive: _Alive
+        self, graph: GraphData, edge_type: int, ids: Array, key: int, past: Past | None
     ) -> _Pairs:
-        taken = forbidden_pairs(graph, edge_type, self.exclude_self_loops)
-        xp = taken.device.xp
-        if self.k and any(alive):
-            owners = self._owners(len(ids))
-            sources, destinations = (
-                Pool(graph, edge_type, end, among, owners) for end, among in enumerate(alive)
-            )
-            cells = self._cells_in_time(sources, destinations, taken, key)
+        if past and self.k:
+            owners, xp = past.device.put(self._owners(len(ids))), past.device.xp
+            cells = self._cells_in_time(past, owners, key)
             found = xp.flatnonzero(cells >= 0)
-            return *xp.divmod(cells[found], taken.width), xp.asarray(owners)[found]
+            return *xp.divmod(cells[found], past.counts[1]), owners[found]
+        taken = forbidden_pairs(graph, edge_type, self.exclude_self_loops)
         u, v = free_pairs(graph, edge_type, taken, self.k * len(ids), self.replace, key)
         return u, v, np.arange(len(u)) * len(ids) // max(len(u), 1)
 
-    def _cells_in_time(
-        self, sources: Pool, destinations: Pool, taken: TakenCells, key: int
-    ) -> Array:
-        """Draw a free cell for each row among the nodes that exist for it, or -1 if they run out.
+    def _cells_in_time(self, past: Past, owners: Array, key: int) -> Array:
+        """Draw for each row a pair that is free at its time, as a cell, or -1 if they run out.
 
-        Only rows that see the same nodes are kept distinct, since to avoid an earlier edge's
-        pairs would tilt a later edge's draw towards the newer nodes.
+        Only rows of one time are kept distinct, since to avoid an earlier edge's pairs would tilt
+        a later edge's draw towards the newer nodes.
         """
-        heights, widths, xp = sources.limits(), destinations.limits(), taken.device.xp
-        sizes, cells, rows = heights * widths, xp.zeros_like(heights), xp.arange(len(heights))
+        put, xp = past.device.put, past.device.xp
+        moments, rows = put(past.known_positives)[owners], xp.arange(len(owners))
+        cells, bars_loops = xp.zeros_like(rows), self._bars_loops(past)
         for attempt in range(_ROUNDS):
-            u, v = xp.divmod(
-                draws.integers(word(key, attempt), len(rows), sizes[rows], xp), widths[rows]
+            u, v = (
+                past.any_nodes(end, owners[rows], word(word(key, end), attempt)) for end in (0, 1)
             )
-            cells[rows] = sources.nodes(u) * taken.width + destinations.nodes(v)
-            bad = taken.contains(cells)
-            if not self.replace:  # the sets of nodes are nested, so their size tells them apart
-                order = xp.lexsort(xp.stack([cells, sizes]))
-                bad[order[1:]] |= (xp.diff(cells[order]) == 0) & (xp.diff(sizes[order]) == 0)
+            cells[rows] = u * past.counts[1] + v
+            bad = xp.zeros(len(cells), bool)
+            bad[rows] = past.are_joined(u, v, owners[rows]) | ((u == v) & bars_loops)
+            if not self.replace:
+                order = xp.lexsort(xp.stack([cells, moments]))
+                bad[order[1:]] |= (xp.diff(cells[order]) == 0) & (xp.diff(moments[order]) == 0)
             if not len(rows := xp.flatnonzero(bad)):
                 return cells
-        u, v = xp.divmod(taken.cells, taken.width)
-        u, v = sources.ranks(u), destinations.ranks(v)
-        for size in xp.unique(sizes[rows]).tolist():
-            own = xp.flatnonzero(sizes == size)
-            own = own[xp.argsort(own % self.k, kind="stable")]  # too few pairs are dealt in rounds
-            height, width = int(heights[own[0]]), int(widths[own[0]])
-            inside = TakenCells.of(width, (u * width + v)[(u < height) & (v < width)], taken.device)
-            if not (free := size - len(inside.cells)):
-                raise (sources if sources.alive else destinations).no_candidate(int(own[0]))
-            draw = draws.integers if self.replace else draws.distinct
-            found = inside.nth_free(draw(word(key, _ROUNDS + int(own[0])), len(own), free, xp))
-            cells[own] = -1
-            cells[own[: len(found)]] = sources.nodes(found // width) * taken.width
-            cells[own[: len(found)]] += destinations.nodes(found % width)
+        for moment in xp.unique(moments[rows]).tolist():
+            own = to_host(xp.flatnonzero(moments == moment))
+            own = own[np.argsort(own % self.k, kind="stable")]  # too few pairs are dealt in rounds
+            found = self._scarce_cells(past, own[0] // self.k, len(own), word(key, 2 + moment))
+            cells[put(own)] = put(np.append(found, np.full(len(own) - len(found), -1)))
         return cells
+
+    def _scarce_cells(self, past: Past, owner: int, count: int, key: int) -> Array:
+        """Count off, on the host, the pairs that are free at one positive edge's time."""
+        sources, destinations = (np.sort(past.candidates(end, owner)) for end in (0, 1))
+        (u, v), width = past.joined_pairs(owner), len(destinations)
+        if self._bars_loops(past):
+            u, v = np.append(u, sources), np.append(v, sources)
+        exist = np.isin(u, sources) & np.isin(v, destinations)
+        taken = TakenCells.of(
+            width, sources.searchsorted(u[exist]) * width + destinations.searchsorted(v[exist])
+        )
+        if not (free := len(sources) * width - len(taken.cells)):
+            raise past.no_candidate(owner)
+        found = taken.nth_free(
+            (draws.integers if self.replace else draws.distinct)(key, count, free)
+        )
+        return sources[found // width] * past.counts[1] + destinations[found % width]
+
+    def _bars_loops(self, past: Past) -> bool:
+        return bool(self.exclude_self_loops) and past.triple[0] == past.triple[2]

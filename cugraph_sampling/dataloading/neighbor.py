@@ -23,12 +23,13 @@ from ..graphs.contents import GraphData
 from ..graphs.features.tensors import copied_ids
 from ..graphs.ops.derived import blocks_of
 from ..planning.options import Timing, parse_options, prepare
+from ..planning.timeless import TimelessLike
 from .base import BlockSampler, ConfiguredSampler, MiniBatch
 from .delivery import FeatureNames
 
 _PARSED = (
     *("fanouts", "edge_dir", "prob", "mask", "replace", "backend"),
-    *("time", "strict", "window", "disjoint", "temporal_strategy"),
+    *("time", "strict", "window", "disjoint", "temporal_strategy", "timeless"),
 )
 
 
@@ -38,7 +39,8 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
     `prob` names an edge feature of weights, and `mask` one that is 0 where an edge may not be
     drawn. `time` names a feature of edges, of nodes or of both: only edges no later than the seed's
     time count, or earlier ones if `strict`, and none more than `window` before it, which may be a
-    dict by edge or node type. `temporal_strategy="last"` takes the latest.
+    dict by edge or node type. `temporal_strategy="last"` takes the latest. A type that nothing
+    dates is refused, unless `timeless` lists it among the types that always count, or is True.
 
     `disjoint` gives each seed a private subgraph, and is the default with `time`. With
     `disjoint=False`, seeds that all have the same time share one.
@@ -66,6 +68,7 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
         strict: bool | None = None,
         window: object = None,
         temporal_strategy: str = "uniform",
+        timeless: TimelessLike = None,
         disjoint: bool | None = None,
         random_state: int | None = None,
         backend: str | None = None,
@@ -76,6 +79,7 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
         self.edge_dir, self.prob, self.mask, self.replace = edge_dir, prob, mask, replace
         self.time, self.strict, self.window, self.disjoint = time, strict, window, disjoint
         self.temporal_strategy, self.backend = temporal_strategy, backend
+        self.timeless = list(timeless) if isinstance(timeless, Iterator) else timeless
         self.random_state = random_state
         self._options()
 
@@ -117,6 +121,7 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
             self.strict,
             self.window,
             self.temporal_strategy,
+            self.timeless,
         )
         return options._replace(shares_time=self.disjoint is not None and not disjoint)
 
@@ -131,6 +136,8 @@ def as_minibatch(
             block.edge_features.assign_flat("edge_weights", cast(Array, layer.picks.weights))
     inputs, outputs = _ids_by_type(batch.layers[-1].reached, batch.layers[0].frontier)
     if timing:
+        for block in blocks:
+            block.sampled_at = timing.name, timing.seed_times
         times = np.split(timing.seed_times, batch.layers[0].frontier.offsets[1:-1])
         blocks[-1].seed_times = in_form_of(seed_nodes, times, graph.schema.node_type)
     reached = inputs[0] if len(names) == 1 else dict(zip(names, inputs, strict=True))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from ..core.keys import word
+from ..core.schema import EdgeType
 from .backends.automatic import AutomaticBackend, is_tiny
 from .backends.choice import choose_backend
 from .backends.protocol import Backend
@@ -35,6 +36,7 @@ class Settings(NamedTuple):
     names: Names = NO_NAMES
     strict: bool | None = None
     window: object = None
+    timeless: bool | tuple[EdgeType, ...] = ()  # the types that need no time, or True for all
     shares_time: bool = False  # seeds that have one time need no private subgraphs
 
 

@@ -10,11 +10,13 @@ from torch_geometric.data import Data, HeteroData
 
 from ..core.errors import InvalidValueError, listing, unknown_name
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, Schema
+from ..graphs.build.recipes import linking_tables
 from ..graphs.contents import GraphData
 from ..graphs.features.sets import FeatureSet, unshared
 from .values import exported
 
 _PLAIN = ((DEFAULT_NODE_TYPE, DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE),)
+LINKING_TABLES = "_linking_tables"  # PyG copies a private attribute, and lists it nowhere
 _TAKEN = {"edge_index", "num_nodes", "num_edges"}
 
 
@@ -63,6 +65,8 @@ def to_pyg(graph: GraphData) -> Data | HeteroData:
 
     typed, types = is_typed(graph.schema), PygTypes(graph.schema)
     data = HeteroData() if typed else Data()
+    if tables := linking_tables(graph.snapshot.naming.recipe):
+        setattr(data, LINKING_TABLES, list(map(str, tables)))
     nodes, edges = stores_of(data, types, typed)
     is_guessed = not typed and graph.snapshot.num_nodes == graph.snapshot.num_edges > 0
     for store, count in zip(nodes, graph.snapshot.node_counts, strict=True):

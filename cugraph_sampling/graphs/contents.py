@@ -88,6 +88,8 @@ class BlockData(Contents):
     # On the last block: an array on the host, or a dict of them by type.
     input_ids: Any = None
     seed_times: Any = None
+    # On every block of a batch by time: the time's name, and each seed's time in `SEED`'s order.
+    sampled_at: tuple[Hashable, Array] | None = None
 
     def __init__(self, schema: Schema, device: Device, picks: Picks, *features: FeatureSet) -> None:
         self.schema, self.device, self.picks = schema, device, picks
@@ -107,7 +109,7 @@ class BlockData(Contents):
         """Return a block for the same seeds."""
         result = BlockData(self.schema, device, picks, *features)
         result.input_ids, result.seed_times = self.input_ids, self.seed_times
-        result.has_prefix = self.has_prefix
+        result.has_prefix, result.sampled_at = self.has_prefix, self.sampled_at
         return result
 
     def copy(self) -> "BlockData":

@@ -12,6 +12,7 @@ from ..core.schema import Schema
 from ..core.sharing import Cache, cached_in
 from ..engine.batch import Picks
 from ..engine.snapshot import Snapshot
+from .build.recipes import derived_recipe, linking_tables
 from .contents import BlockData, GraphData, edge_cache_of
 from .features.sets import SharedTypes
 
@@ -45,7 +46,8 @@ def _one_type_snapshot(graph: GraphData, edge_type: int) -> Snapshot:
     node_offsets = offsets_of([whole.count_nodes(t) for t in node_types])
     edge_offsets = offsets_of([whole.count_edges(edge_type)])
     labels = graph.labels and graph.labels.of_types(node_types)
-    naming = whole.naming._replace(labels=labels, reverse_types={}, recipe=None)
+    recipe = derived_recipe(linking_tables(whole.naming.recipe))
+    naming = whole.naming._replace(labels=labels, reverse_types={}, recipe=recipe)
     ends = whole.ends_of(edge_type)
     return Snapshot(schema, node_offsets, edge_offsets, ends, whole.device, naming)
 
@@ -61,6 +63,7 @@ class OneTypeOfBlock(BlockData):
     def __init__(self, whole: BlockData, edge_type: int) -> None:
         (self.schema, node_types), self.device = whole.schema.only(edge_type), whole.device
         self._whole, self._type, self.has_prefix = whole, edge_type, whole.has_prefix
+        self.sampled_at = whole.sampled_at
         self.source_features = SharedTypes(whole.source_features, node_types)
         self.destination_features = SharedTypes(whole.destination_features, node_types)
         self.edge_features = SharedTypes(whole.edge_features, [edge_type])

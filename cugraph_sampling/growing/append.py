@@ -22,7 +22,9 @@ def append(graph: GraphData, data: Any, nodes: Any = None, **options: Any) -> Gr
     require_growable(graph)
     new = Additions()
     recipe: Recipe | None = graph.snapshot.naming.recipe
-    recipe = recipe or _guessed_recipe(graph, data, options.pop("undirected", None))
+    if recipe is None or recipe.kind == "derived":
+        guessed = _guessed_recipe(graph, data, options.pop("undirected", None))
+        recipe = guessed._replace(options={**(recipe.options if recipe else {}), **guessed.options})
     if recipe.kind in ("tables", "arrays") and nodes is not None:
         raise InvalidValueError(
             "nodes= is for graphs of edge lists. Use add_nodes, or append rows to a table."

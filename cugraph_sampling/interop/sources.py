@@ -16,6 +16,7 @@ from ..core.ids import as_array, is_tensor
 from ..core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE
 from ..engine.snapshot import Naming
 from ..graphs.build.columns import label_list
+from ..graphs.build.recipes import derived_recipe
 from ..graphs.labels.lookup import Labels, NodeLabels
 
 
@@ -115,6 +116,8 @@ def read_pyg(data: Any, needed: Collection[str] | None) -> Graph:
             f"Expected a PyG Data or HeteroData, not a {type(data).__name__}. "
             "Feature and graph stores go straight to the loaders of interop.pyg."
         )
+    from ..exports.pyg import LINKING_TABLES
+
     if any("adj_t" in store or "adj" in store for store in data.edge_stores):
         from .pyg.inputs.matrices import with_edge_lists
 
@@ -129,6 +132,9 @@ def read_pyg(data: Any, needed: Collection[str] | None) -> Graph:
         {triple: store.get("edge_index", ((), ())) for triple, store in edges.items()},
         {ntype: count for ntype, count in counts.items() if count is not None},
     )
+    if tables := getattr(data, LINKING_TABLES, None):
+        snapshot = data_of(g).snapshot  # nothing else has seen this graph yet
+        snapshot.naming = snapshot.naming._replace(recipe=derived_recipe(tables))
     places = [
         _Place("node", t, nodes[t], g.nodes[t].data, g.num_nodes(t)) for t in g.ntypes if t in nodes
     ]

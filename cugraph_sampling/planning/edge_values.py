@@ -83,6 +83,8 @@ class ValueTable(Table):
         self._mask: Array | None = mask
         self.clock: Clock | None = None
         self.watches: _Watches | None = None  # None until the arrays are filled
+        # The values of `timeless=` with which every type is known to be covered.
+        self.accepted: set[Hashable] = set()
         self._lock = SharedLock()  # unlike a plain lock, it is free again in a forked child
         self._half_written: list[int] = []  # types whose update a fork or Ctrl-C cut short
 
@@ -127,9 +129,11 @@ class ValueTable(Table):
                 masks = _numbers(graph, new.mask, old.mask, is_mask=True)
             clock = self.clock
             if _differ(old.edge_times, new.edge_times) or _differ(old.node_times, new.node_times):
-                keys, clock = _times(graph, self.values.names.time, direction)
+                keys, clock = edge_time_keys(graph, self.values.names.time, direction)
                 bounds = graph.snapshot.edge_offsets.tolist()
                 times = {t: keys[bounds[t] : bounds[t + 1]] for t in range(len(bounds) - 1)}
+            if self.has_other_columns(graph):
+                self.accepted = set()
             self.watches = None  # so that all is compared again if this is cut short
             self._write(graph, weights, masks, times)
             self.clock, self.watches = clock, new
@@ -175,14 +179,14 @@ def _numbers(graph: GraphData, new: Watch, old: Watch | None, is_mask: bool) -> 
     if not new.columns:
         raise unknown_name("edge feature", name, list(edges.features))
     for t, triple in enumerate(graph.schema.triples):
-        column = _column_for(graph, edges, name, t, hides_edges=is_mask)
+        column = column_for(graph, edges, name, t, hides_edges=is_mask)
         if old and t in new.versions and old.versions.get(t) == new.versions[t]:
             continue
         if column is None:
             if is_mask or old is None or t in old.versions:
                 parts[t] = np.ones((), bool)
             continue
-        values = _flat(column, name)
+        values = one_per_row(column, name)
         if values.dtype.kind not in "biuf":
             raise InvalidTypeError(f"The edge feature {name!r} holds {values.dtype}. Use numbers.")
         if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))):
@@ -208,41 +212,43 @@ def has_times(graph: GraphData, name: Hashable, edge_type: int, direction: str) 
     """Return whether a type's edges, or the nodes that they reach, have the feature `name`."""
     if graph.node_features.has(name, int(graph.schema.ends(direction)[1][edge_type])):
         return True
-    return _column_for(graph, graph.edge_features, name, edge_type) is not None
+    return column_for(graph, graph.edge_features, name, edge_type) is not None
 
 
 def times_at(
     graph: GraphData, features: FeatureSet, name: Hashable, group: int, ids: Array
 ) -> Array:
     """Return the times of some nodes or edges of one type."""
-    column = _column_for(graph, features, name, group)
+    column = column_for(graph, features, name, group)
     if column is None:
         raise InvalidValueError(
             f"{_type_name(graph, features, group)!r} has no feature {name!r}, so its "
             f"{features.noun}s have no time of their own. Pass seed_time=."
         )
-    return _flat(column, name, ids)
+    return one_per_row(column, name, ids)
 
 
-def _times(graph: GraphData, name: Hashable, direction: str) -> tuple[Array, Clock]:
-    """An edge counts from its own time or that of the node that it reaches, whichever is later."""
+def edge_time_keys(graph: GraphData, name: Hashable, *directions: str) -> tuple[Array, Clock]:
+    """An edge counts from its own time, or if later that of a node that it reaches."""
     snapshot, parts = graph.snapshot, dict[tuple[FeatureSet, int], Array]()
     for features in (sets := time_features(graph, name)):
         for group in range(features.num_types):
-            if (column := _column_for(graph, features, name, group)) is not None:
+            if (column := column_for(graph, features, name, group)) is not None:
                 what = f"The {name!r} of {_type_name(graph, features, group)!r}"
-                parts[features, group] = read_times(_flat(column, name), what)
+                parts[features, group] = read_times(one_per_row(column, name), what)
     clock, found = _common_clock(name, list(parts.values())), []
     for features in sets:
         keys = np.full(features.offsets[-1], TIMELESS)
         for (own, group), part in parts.items():
             if own is features and len(part):
                 keys[features.offsets[group] : features.offsets[group + 1]] = clock.floor(part)[0]
-        if features is graph.node_features:
+        if features is graph.edge_features:
+            found.append(keys)
+            continue
+        for direction in directions:
             bases = snapshot.node_offsets[snapshot.schema.ends(direction)[1]]
             reached = to_host(snapshot.ends(direction)[1])
-            keys = keys[np.repeat(bases, np.diff(snapshot.edge_offsets)) + reached]
-        found.append(keys)
+            found.append(keys[np.repeat(bases, np.diff(snapshot.edge_offsets)) + reached])
     return reduce(np.maximum, found), clock
 
 
@@ -256,7 +262,7 @@ def _common_clock(name: Hashable, parts: list[Array]) -> Clock:
     return Clock(np.result_type(*set(dtypes)))
 
 
-def _column_for(
+def column_for(
     graph: GraphData, features: FeatureSet, name: Hashable, group: int, hides_edges: bool = True
 ) -> Column | None:
     """Return the column that a type draws by, if any.
@@ -286,7 +292,7 @@ def _column_for(
     return own
 
 
-def _flat(column: Column, name: Hashable, ids: Array | None = None) -> Array:
+def one_per_row(column: Column, name: Hashable, ids: Array | None = None) -> Array:
     """Return a column's rows on the host, as one value each."""
     array = to_host(as_array(column.load(ids)))
     if array.size != len(array):

@@ -18,7 +18,8 @@ from ..engine.rules import NO_NAMES, EdgeValues, Names, Rule
 from ..engine.seeds import edges_by_type
 from ..graphs.contents import GraphData
 from ..graphs.features.sets import FeatureSet
-from .edge_values import edge_values, time_features, times_at
+from .edge_values import time_features, times_at, value_table
+from .timeless import TimelessLike, parse_timeless, require_covered
 from .windows import parse_window, resolve_windows
 
 _MOST_PLANS = 32  # kept per graph
@@ -26,8 +27,9 @@ PAIR_INDEX = "pair_types", "pair_keys", "pair_edges"  # as a `Need`'s extras
 
 
 class Timing(NamedTuple):
-    """The kind of a batch's times, and those of its seeds."""
+    """The feature that holds a batch's times, their kind, and the times of its seeds."""
 
+    name: Hashable
     clock: Clock
     seed_times: Array
 
@@ -66,7 +68,11 @@ def prepare(
     """Return the plan for one batch, its rule with what the batch may not draw, and its times."""
     values, clock, time = None, None, settings.names.time
     if settings.names != NO_NAMES:
-        values, clock = edge_values(graph, settings.names, settings.direction)
+        table = value_table(graph.local_edges(settings.names), settings.names, settings.direction)
+        if settings.timeless not in table.accepted:
+            require_covered(graph, settings.names, settings.timeless)
+            table.accepted.add(settings.timeless)
+        values, clock = table.values, table.clock
     ids = None if excluded is None else _global_ids(graph, excluded)
     if clock is None:
         if seed_time is not None:
@@ -82,7 +88,7 @@ def prepare(
     earliest = np.stack([clock.earliest(cutoffs, span) for span in spans]) if spans else None
     plan = plan_for(graph, settings, values)
     rule = replace(plan.rule, excluded=ids, earliest=earliest, latest=latest, windows=windows)
-    return plan, rule, Timing(clock, times)
+    return plan, rule, Timing(time, clock, times)
 
 
 def can_share(times: Array) -> bool:
@@ -115,6 +121,7 @@ def parse_options(
     strict: bool | None = None,
     window: object = None,
     temporal_strategy: str = "uniform",
+    timeless: TimelessLike = None,
 ) -> Settings:
     """Check what a user gave. The method and `disjoint` follow from the names."""
     method = one_of(temporal_strategy, "temporal_strategy", ("uniform", "last"))
@@ -124,9 +131,10 @@ def parse_options(
                 f"{option}= takes a feature's name, not a {type(name).__name__}. "
                 f"Store the values first, as in g.edata['{option}'] = values."
             )
-    if names.time is None and (strict or window is not None or method == "last"):
+    declared = parse_timeless(timeless)
+    if names.time is None and (strict or window is not None or method == "last" or declared):
         raise InvalidValueError(
-            "strict, window and temporal_strategy need time=, a feature's name."
+            "strict, window, timeless and temporal_strategy need time=, a feature's name."
         )
     if method == "last" and (settings.replace or names.prob is not None):
         raise InvalidValueError(
@@ -142,6 +150,7 @@ def parse_options(
         names=names,
         strict=strict,
         window=parse_window(window),
+        timeless=declared,
     )
 
 

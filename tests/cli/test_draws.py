@@ -102,6 +102,18 @@ def test_a_store_may_name_its_weights_and_have_node_times(shell):
     assert (row["destination"], row["weight"], row["time"]) == ("2", "1", "2002")
 
 
+def test_a_type_without_times_or_pooled_without_weights_is_refused(shell):
+    graph = cs.heterograph({("n", "a", "n"): ([0], [1]), ("n", 7, "n"): ([0], [2])})
+    graph.edges["a"].data.update(time=np.array([9]), weight=np.array([2.0]))
+    graph.save("g")
+    command = "g --seeds 0 --fanout 3"
+    assert "--timeless" in shell.error(f"sample {command} --seed-time 5")
+    (row,) = shell.sample(f"{command} --seed-time 5 --timeless 7")
+    assert row["destination"] == "2"
+    assert "--per-type" in shell.error(f"sample {command} --weighted")
+    assert len(shell.sample(f"{command} --weighted --per-type")) == 2
+
+
 def test_a_type_takes_its_own_fanout(shell):
     shell.write("e.csv", TYPED)
     for flags, expected in [

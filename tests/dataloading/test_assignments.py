@@ -79,7 +79,7 @@ KINDS = [
 # These do not show in a result on the CPU, or count only under another option.
 UNSEEN = {
     *("fused", "cache", "pin_prefetcher", "num_workers", "backend", "device", "output_device"),
-    *("reverse_eids", "reverse_etypes", "batch_dependency", "options", "ignored"),
+    *("reverse_eids", "reverse_etypes", "batch_dependency", "timeless", "options", "ignored"),
 }
 
 

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import cugraph_sampling as cs
+from cugraph_sampling.dataloading.links import history
 from cugraph_sampling.dataloading.negative_sampler import DegreeWeighted, GlobalUniform, Uniform
 from tests.support.graphs import fits
 
@@ -33,7 +34,9 @@ def negatives(g, negative_sampler, edges, times):
 
 def follow(drawn, weights):
     counts = Counter(drawn)
-    return set(counts) == set(weights) and fits([counts[x] for x in weights], [*weights.values()])
+    if set(counts) != set(weights):
+        return False
+    return len(weights) == 1 or fits([counts[x] for x in weights], [*weights.values()])
 
 
 @pytest.mark.parametrize("kind", [Uniform, DegreeWeighted, GlobalUniform])
@@ -48,8 +51,8 @@ def test_a_product_born_later_is_no_negative(kind):
     [
         (Uniform(2000), {1: 1, 2: 1, 3: 1}, dict.fromkeys(range(5), 1)),
         (Uniform(2000, filter_true=True), {1: 1, 3: 1}, {0: 1, 1: 1, 3: 1, 4: 1}),
-        (DegreeWeighted(2000, 1), {1: 2, 2: 1, 3: 3}, {0: 1, 1: 2, 2: 1, 3: 3}),
-        (DegreeWeighted(2000, 1, filter_true=True), {1: 2, 3: 3}, {0: 1, 1: 2, 3: 3}),
+        (DegreeWeighted(2000, 1), {1: 1, 2: 1, 3: 2}, {0: 1, 1: 2, 2: 1, 3: 3}),
+        (DegreeWeighted(2000, 1, filter_true=True), {1: 1, 3: 2}, {0: 1, 1: 2, 3: 3}),
     ],
 )
 def test_each_edge_draws_from_the_nodes_of_its_own_time(sampler, early, late):
@@ -152,3 +155,72 @@ def test_an_assigned_negative_sampler_brings_its_random_state():
 def test_a_graph_on_the_gpu_gives_the_same_negatives(cuda):
     for sampler in (Uniform(5), DegreeWeighted(5, filter_true=True), GlobalUniform(2)):
         assert negatives(shop().to("cuda"), sampler, [0], 5) == negatives(shop(), sampler, [0], 5)
+
+
+def dated_edges():
+    """By time 2, the products' degrees are 1, 3, 2, 0 and 0, and user 0 has bought product 0."""
+    u, v = [0, 1, 2, 2, 1, 2, 0, 0, 1, 2], [0, 1, 1, 1, 2, 2, 1, 4, 4, 4]
+    g = cs.heterograph({BUYS: (u, v)}, {"user": 3, "product": 5})
+    g.edata["t"] = torch.tensor([2, 1, 1, 1, 0, 2, 9, 9, 9, 9])
+    return g
+
+
+@pytest.mark.parametrize(
+    ("sampler", "early", "late"),
+    [
+        (DegreeWeighted(2000, 2), {0: 1, 1: 9, 2: 4}, {0: 1, 1: 16, 2: 4, 4: 9}),
+        (DegreeWeighted(2000, 0), dict.fromkeys(range(5), 1), dict.fromkeys(range(5), 1)),
+        (DegreeWeighted(2000, 1, filter_true=True), {1: 3, 2: 2}, {2: 1}),
+        (Uniform(2000, filter_true=True), dict.fromkeys(range(1, 5), 1), {2: 1, 3: 1}),
+    ],
+)
+def test_degrees_and_true_edges_are_those_of_each_edges_time(sampler, early, late):
+    drawn = [v for _, v in negatives(dated_edges(), sampler, [0, 7], None)]
+    assert follow(drawn[:2000], early)
+    assert follow(drawn[2000:], late)
+
+
+def test_a_global_pair_may_be_an_edge_of_the_future():
+    past = {(0, 0), (1, 1), (2, 1), (1, 2), (2, 2)}
+    free = {(u, v): 1 for u in range(3) for v in range(5) if (u, v) not in past}
+    assert follow(negatives(dated_edges(), GlobalUniform(3000, replace=True), [0], None), free)
+    assert sorted(negatives(dated_edges(), GlobalUniform(20), [0], None)) == list(free)
+
+
+@pytest.mark.parametrize("sampler", [Uniform(200, filter_true=True), GlobalUniform(200)])
+def test_an_edge_that_is_asked_about_early_is_not_its_own_negative(sampler):
+    assert (0, 4) not in negatives(dated_edges(), sampler, [7], 1)
+
+
+@pytest.mark.parametrize("time", [0, -1])
+def test_the_first_edge_draws_evenly_where_no_free_node_has_a_degree(time):
+    drawn = negatives(dated_edges(), DegreeWeighted(800, filter_true=True), [4], time)
+    assert follow([v for _, v in drawn], {0: 1, 1: 1, 3: 1, 4: 1})
+
+
+def test_a_later_hub_does_not_round_the_early_degrees_away():
+    v = [0, 1, 1] + [2] * 5000
+    g = cs.heterograph({BUYS: ([0] * len(v), v)})
+    g.edata["t"] = torch.tensor(v) // 2
+    assert follow(negatives(g, DegreeWeighted(20_000, 10), [0], None), {(0, 0): 1, (0, 1): 1024})
+
+
+def test_edges_are_sorted_once_and_again_after_an_edit(monkeypatch):
+    built, build = [], history.edge_time_keys
+    monkeypatch.setattr(history, "edge_time_keys", lambda *args: built.append(1) or build(*args))
+    g = dated_edges()
+    for edge in 0, 1, 5:
+        assert 4 not in {v for _, v in negatives(g, DegreeWeighted(99), [edge], None)}
+    g.edata["t"][9] = 0
+    assert 4 in {v for _, v in negatives(g, DegreeWeighted(99), [0], None)}
+    assert len(built) == 2
+
+
+def test_dated_edges_on_the_gpu_give_the_same_negatives(cuda):
+    g, edges, times = dated_edges(), [0, 4, 7, 4], [2, 0, 9, -1]
+    for sampler in (
+        Uniform(5, filter_true=True),
+        DegreeWeighted(5, filter_true=True),
+        GlobalUniform(9),
+    ):
+        assert negatives(g.to("cuda"), sampler, edges, times) == negatives(g, sampler, edges, times)

@@ -78,6 +78,7 @@ def check_samplers(graphs, rank):
     excluded = {"buys": np.arange(rank, 300, 2), "rev_buys": [0, 299]}
     for g in graphs:
         g.edata["kept"] = {"follows": torch.arange(200) % 3 > 0, "rev_follows": torch.ones(200)}
+        g.edata["kept"] = {"buys": torch.ones(300), "like": torch.ones(1)}
     for options, arguments in [
         ({}, {}),
         ({"replace": True}, {"exclude_eids": excluded}),
@@ -102,6 +103,14 @@ def check_samplers(graphs, rank):
     same(graphs, lambda g: plain(cs.LaborSampler([2, 2], **rounds).sample(g, seeds)))
     by_birth = {"time": "born", "random_state": 1}
     same(graphs, lambda g: plain(cs.NeighborSampler([2], **by_birth).sample_blocks(g, seeds)))
+    for g in graphs:  # the one "like" edge lies on one rank, but all ranks refuse
+        g.edata["at"] = {t: torch.zeros(g.num_edges(t)) for t in ("buys", "follows")}
+        with pytest.raises(cs.SamplingError, match=r"'like'.* timeless="):
+            cs.NeighborSampler([2], time="at").sample(g, seeds, seed_time=1)
+        with pytest.raises(cs.SamplingError, match=r"'like'.* Assign one"):
+            cs.NeighborSampler([2], mask="at").sample(g, seeds)
+    declared = {"time": "at", "timeless": ["like"], "random_state": 1}
+    same(graphs, lambda g: plain(cs.NeighborSampler([2], **declared).sample(g, seeds, seed_time=1)))
     main = {"edge_dir": "in", "random_state": 1}
     same(graphs, lambda g: rows_of(cs.uniform_neighbor_sample(g, seeds, [3, 2], **main)))
     distinct = {t: sorted(set(ids)) for t, ids in seeds.items()}

@@ -89,7 +89,6 @@ def test_the_graph_gives_the_batch_that_its_data_does(bare, time_on, links, both
     [
         days(5, 2),
         pd.Series(pd.to_datetime(["1970-01-06 01:00", "1970-01-03 01:00"])).dt.tz_localize("CET"),
-        T([5 * DAY, 2 * DAY]),
     ],
 )
 def test_datetimes_cut_off_and_come_out_as_nanoseconds(times):

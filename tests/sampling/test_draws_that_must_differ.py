@@ -23,7 +23,9 @@ def test_the_latest_edges_of_a_type_without_times_are_drawn_uniformly(backend):
     g.edges[0].data["t"] = torch.tensor([3, 9, 1, 2, 0])
     options = {"time": "t", "temporal_strategy": "last", "random_state": 0, "backend": backend}
     timed, timeless = (
-        picks(g, {"hub": [0] * 500}, cs.NeighborSampler([1], **options), t, seed_time=5)
+        picks(
+            g, {"hub": [0] * 500}, cs.NeighborSampler([1], timeless=[1], **options), t, seed_time=5
+        )
         for t in (0, 1)
     )
     assert set(timed) == {0}

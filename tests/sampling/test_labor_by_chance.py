@@ -112,6 +112,7 @@ def featured_graph():
         g.edges[t].data["w"] = torch.tensor(rng.random(500) ** 4 * (rng.random(500) < 0.9))
         g.edges[t].data["m"] = torch.tensor(rng.random(500) < 0.7)
         g.edges[t].data["t"] = torch.tensor(rng.integers(0, 10, 500))
+    g.edges["r1"].data["m"] = torch.ones(500)
     return g
 
 
@@ -129,7 +130,7 @@ def with_weights(blocks):
         ({"prob": "w"}, {}),
         ({"importance_sampling": -1, "edge_dir": "out", "layer_dependency": True}, {}),
         ({"prob": "w", "mask": "m", "importance_sampling": 2}, {"exclude_eids": {"r0": range(99)}}),
-        ({"prob": "w", "time": "t", "importance_sampling": 1}, {"seed_time": 5}),
+        ({"prob": "w", "time": "t", "timeless": True, "importance_sampling": 1}, {"seed_time": 5}),
     ],
 )
 def test_every_backend_keeps_the_same_edges(compiled, threads, options, call):

@@ -148,6 +148,7 @@ def mixes(draw):
     if method == "last" or draw(st.booleans()):
         options = {
             "time": "t",
+            "timeless": True,
             "strict": draw(st.booleans()),
             "window": draw(st.sampled_from([None, 2])),
         }

@@ -25,6 +25,7 @@ from ...engine.snapshot import Snapshot
 from ...graphs.labels.frames import edge_frame
 from ...io.options import FileOptions, require_unicode
 from ...planning.options import parse_options, prepare
+from ...planning.timeless import require_dated, types_without
 from ...sampling.sample import edge_columns
 from ..messages import note
 from ..options import BackendName, Direction, FilesOrStore, Followed, ReadingFlags
@@ -104,20 +105,24 @@ class BiasFlags:
     time_feature: Annotated[
         str | None, _option(metavar="NAME", help="Edge or node times under another name.")
     ] = None
+    timeless: Annotated[
+        list[str] | None,
+        _option(metavar="TYPE", help="A type without times that always counts. May be repeated."),
+    ] = None
 
     def options(self, settings: Settings, seeds_have_times: bool) -> Settings:
         weights = self.weight_feature or ("weight" if self.weighted else None)
         times = self.time_feature or ("time" if seeds_have_times else None)
-        if times is None and (self.strict or self.window or self.latest):
+        if times is None and (self.strict or self.window or self.latest or self.timeless):
             raise InvalidValueError(
-                "--strict, --window and --latest count from the seeds' time. Pass --seed-time, "
-                "or give the seeds file a time column."
+                "--strict, --window, --latest and --timeless count from the seeds' time. Pass "
+                "--seed-time, or give the seeds file a time column."
             )
         if self.latest and (settings.replace or weights):
             raise InvalidValueError("--latest draws nothing. Leave out --replace and --weighted.")
         window = None if self.window is None else _span(self.window)
         names, method = Names(prob=weights, time=times), "last" if self.latest else "uniform"
-        return parse_options(settings, names, self.strict, window, method)
+        return parse_options(settings, names, self.strict, window, method, self.timeless)
 
 
 def _check_fit(graph: Graph, options: Settings, seed_times: Array | None) -> None:
@@ -133,6 +138,18 @@ def _check_fit(graph: Graph, options: Settings, seed_times: Array | None) -> Non
     if names.time in edges and seed_times is None:
         raise InvalidValueError(
             f"{names.time!r} dates edges, so the seeds need a time. Pass --seed-time."
+        )
+    if names.time is not None:
+        require_dated(data_of(graph), names.time, options.timeless, "--timeless")
+    is_pooled = not options.per_type and not any(isinstance(f, Fanout) for f in options.fanouts)
+    if (
+        names.prob is not None
+        and is_pooled
+        and (lacking := types_without(data_of(graph), names.prob))
+    ):
+        raise InvalidValueError(
+            f"{listing([graph.canonical_etypes[t] for t in lacking])} cannot be weighed against "
+            f"the other types, having no {names.prob!r}. Give them weights, or pass --per-type."
         )
     if seed_times is not None and window is not None:
         dated, has_unit = seed_times.dtype.kind == "M", isinstance(window, np.timedelta64)

@@ -43,13 +43,13 @@ class Existing(NamedTuple):
 
 
 def existing(graph: GraphData, name: Hashable, node_type: int, times: Array) -> Existing | None:
-    """Return the nodes that exist at each time, or None if all of the type always do."""
+    """Return the nodes that exist at each time, or None if the type has no times."""
     count = graph.snapshot.count_nodes(node_type)
     if not (count and len(times) and graph.node_features.has(name, node_type)):
         return None
     node_times = _node_times(graph, name, node_type)
     counts = np.searchsorted(node_times.keys, node_times.clock.floor(times)[0], side="right")
-    return None if counts.min() == count else Existing(node_times, times, counts)
+    return Existing(node_times, times, counts)
 
 
 def _node_times(graph: GraphData, name: Hashable, node_type: int) -> NodeTimes:

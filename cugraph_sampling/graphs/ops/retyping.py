@@ -11,6 +11,7 @@ from ...core.grouping import offsets_of, rows_in_groups, spread
 from ...core.ids import is_tensor
 from ...core.schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, EdgeType, Schema, Triple
 from ...engine.snapshot import Naming, Snapshot
+from ..build.recipes import derived_recipe, linking_tables
 from ..contents import Contents, GraphData
 from ..features.sets import NID, NTYPE, FeatureSet, of_types
 from ..features.tensors import torch
@@ -20,7 +21,9 @@ def reversed_graph(graph: GraphData) -> GraphData:
     naming, types = graph.snapshot.naming, {t[::-1]: n for n, t in enumerate(graph.schema.triples)}
     pairs = {one[::-1]: other[::-1] for one, other in naming.reverse_types.items()}
     schema = Schema.sorted(graph.schema.node_types, types)
-    naming = naming._replace(reverse_types=pairs, recipe=None)
+    naming = naming._replace(
+        reverse_types=pairs, recipe=derived_recipe(linking_tables(naming.recipe))
+    )
     return retyped(graph, schema, types, graph.node_features.copy(), naming, turned=True)
 
 
@@ -33,7 +36,7 @@ def with_edge_types(graph: GraphData, etypes: Sequence[EdgeType]) -> GraphData:
     naming = naming._replace(
         labels=graph.labels and graph.labels.of_types(kept),
         reverse_types={a: b for a, b in naming.reverse_types.items() if a in types and b in types},
-        recipe=None,
+        recipe=derived_recipe(linking_tables(naming.recipe)),
     )
     return retyped(graph, schema, types, of_types(graph.node_features, kept), naming)
 

@@ -16,6 +16,7 @@ from ...core.aliases import Tensor
 from ...core.errors import InvalidValueError
 from ...core.ids import is_tensor
 from ...dataloading.links.exclusion import DEFAULT
+from ...planning.timeless import TimelessLike
 from .aliases import GraphInput, NumNeighbors, Output, PygData
 from .hgt import BudgetSampler
 from .inputs.base import Source
@@ -45,13 +46,15 @@ class NeighborLoader(NodeLoader):  # type: ignore[misc]
         filter_per_worker: bool | None = None,
         neighbor_sampler: BaseSampler | None = None,
         directed: bool = True,
+        *,
+        timeless: TimelessLike = None,
         **kwargs: Any,
     ) -> None:
         if input_time is not None and time_attr is None:
             raise InvalidValueError("input_time needs time_attr, the name of the graph's times.")
         rules = subgraph_type, replace, disjoint, temporal_strategy, time_attr, weight_attr
         sampler = neighbor_sampler or NeighborSampler(
-            data, num_neighbors, *rules, directed=directed
+            data, num_neighbors, *rules, directed=directed, timeless=timeless
         )
         hooks = transform, transform_sampler_output, filter_per_worker
         self._source = source = _source_for(data, sampler)
@@ -95,6 +98,7 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
         directed: bool = True,
         *,
         exclude: str | None = DEFAULT,
+        timeless: TimelessLike = None,
         **kwargs: Any,
     ) -> None:
         if (edge_label_time is None) != (time_attr is None):
@@ -104,7 +108,7 @@ class LinkNeighborLoader(LinkLoader):  # type: ignore[misc]
             )
         rules = subgraph_type, replace, disjoint, temporal_strategy, time_attr, weight_attr
         sampler = neighbor_sampler or NeighborSampler(
-            data, num_neighbors, *rules, directed=directed, exclude=exclude
+            data, num_neighbors, *rules, directed=directed, exclude=exclude, timeless=timeless
         )
         _require_hiding(sampler, exclude)
         self._source = source = _source_for(data, sampler)
@@ -182,6 +186,7 @@ def _batch_of(
     loader: Any, source: Source, filter_fn: Any, sampler: BaseSampler | None, out: Output
 ) -> PygData:
     """Let PyG cut the source's template, and complete the batch before a transform sees it."""
+    is_replaced = loader.data is not source.data
     source, bare = holding(source, loader.data), copy.copy(loader)
     bare.data = source.template(loader.custom_cls)
     bare.transform = bare.transform_sampler_output = None
@@ -191,6 +196,8 @@ def _batch_of(
     is_typed = isinstance(bare.data, HeteroData)
     batch = _filtered(bare, filter_fn, out) if is_ours and is_typed else filter_fn(bare, out)
     source.complete(batch, out)
+    if isinstance(sampler, NeighborSampler) and (is_replaced or source.hides_changes):
+        sampler.require_drawn_by(batch, out)
     return batch if loader.transform is None else loader.transform(batch)
 
 

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Mapping
 from dataclasses import replace as replaced
+from itertools import product
 from operator import attrgetter
 from typing import Any
 
@@ -38,10 +39,13 @@ from ...engine.fanout import parse_fanouts
 from ...engine.plan import Settings
 from ...engine.rules import Names, NextFrontier
 from ...engine.seeds import parse_seeds
-from ...exports.pyg import PygTypes
+from ...exports.pyg import PygTypes, attribute_name
+from ...exports.values import exported
 from ...planning.edge_values import edge_values
 from ...planning.options import GlobalEdges, parse_options, prepare
-from .aliases import GraphInput, Output
+from ...planning.timeless import TimelessLike
+from .aliases import GraphInput, Output, PygData
+from .inputs.base import part_of
 from .inputs.choice import source_of
 from .outputs import counts_per_hop, merged_hops, output_of, torch_key
 
@@ -69,15 +73,15 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
     """Takes the arguments of PyG's `NeighborSampler`, and like it follows `torch.manual_seed`.
 
     `data` may be our `Graph`. It samples where the edges lie. `is_sorted` and `share_memory`
-    change nothing.
+    change nothing. `timeless` names the types that need no `time_attr`, as in our own sampler.
     Unlike PyG's, it hides the pairs that a batch of edges asks about: see `LinkNeighborLoader`.
-    `exclude`, `num_neighbors`, `subgraph_type`, `replace`, `disjoint`, `temporal_strategy` and
-    `keep_orig_edges` are attributes that are read at each call.
+    `exclude`, `num_neighbors`, `subgraph_type`, `replace`, `disjoint`, `temporal_strategy`,
+    `timeless` and `keep_orig_edges` are attributes that are read at each call.
     """
 
     _WATCHED = attrgetter(
         *("num_neighbors.values", "num_neighbors.default", "subgraph_type"),
-        *("replace", "disjoint", "temporal_strategy"),
+        *("replace", "disjoint", "temporal_strategy", "timeless"),
     )
     # PyG reads these at each call too, but they are its own tables, in its own order of edges.
     node_time = Fixed[object]()
@@ -100,28 +104,31 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
         directed: bool = True,
         *,
         exclude: str | None = DEFAULT,
+        timeless: TimelessLike = None,
     ) -> None:
         self.exclude = exclude
-        needed = [name for name in (time_attr, weight_attr) if isinstance(name, str)]
-        self.source = source_of(data)
-        self._graph, self._typed = self.source.read(needed), self.source.typed
-        if (
-            weight_attr
-            and self._graph is not data
-            and not self._typed
-            and weight_attr in self._graph.ndata
-        ):
-            # With as many nodes as edges, PyG takes a name like "weight" for a node feature.
-            self._graph.edata[weight_attr] = self._graph.ndata[weight_attr]
-        schema = data_of(self._graph).schema
-        self._types = PygTypes(schema) if self._typed else None
-        self._names = Names(prob=weight_attr, time=time_attr)
+        self.source, self.timeless = source_of(data), timeless
+        self._names, self._typed = Names(prob=weight_attr, time=time_attr), self.source.typed
+        self._read()
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
         self.subgraph_type = subgraph_type if directed else "induced"
         self.temporal_strategy, self.keep_orig_edges = temporal_strategy, False
         freeze(self)
         # Builds the tables now, so that forked workers share them.
         self._draw({}, {} if time_attr else None, random_key=0)
+
+    def _read(self) -> None:
+        weights, _, times = self._names
+        graph = self.source.read([name for name in (times, weights) if isinstance(name, str)])
+        if weights and graph is not self.source.data and not self._typed and weights in graph.ndata:
+            # With as many nodes as edges, PyG takes a name like "weight" for a node feature.
+            graph.edata[weights] = graph.ndata[weights]
+        self._graph = graph
+        self._types = PygTypes(data_of(graph).schema) if self._typed else None
+
+    def _follow_assignments(self) -> None:
+        if self.source.is_outdated():
+            self._read()
 
     @Setting
     def num_neighbors(self, value: object) -> NumNeighbors:
@@ -144,12 +151,14 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
 
     def sample_from_nodes(self, index: NodeSamplerInput, **kwargs: Any) -> Output:
         """Sample around the nodes of a `NodeSamplerInput`."""
+        self._follow_assignments()
         return self._shaped(node_sample(index, self._sample))
 
     def sample_from_edges(
         self, index: EdgeSamplerInput, neg_sampling: NegativeSampling | None = None
     ) -> Output:
         """Sample around the ends of an `EdgeSamplerInput`'s edges and of their negatives."""
+        self._follow_assignments()
         graph, on_host = self._graph, copy.copy(index)
         for name, value in vars(index).items():  # PyG draws the negatives on the host
             setattr(on_host, name, _moved(value, "cpu"))
@@ -181,6 +190,26 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
         with hiding(graph, asked, self.exclude) as hidden:
             return GlobalEdges(hidden())
 
+    def require_drawn_by(self, batch: PygData, out: Output) -> None:
+        """Refuse a batch that carries other times or weights than those it was drawn by."""
+        graph, types = data_of(self._graph), self._types
+        sides = (
+            (graph.node_features, types.nodes if types else [None], out.node),
+            (graph.edge_features, types.edges if types else [None], out.edge),
+        )
+        for (features, keys, all_ids), name in product(sides, {*self._names} - {None}):
+            for t, key in enumerate(keys):
+                if not features.has(name, t) or (ids := part_of(all_ids, key)) is None:
+                    continue
+                store = batch[key] if types else batch._store
+                carried = store.get(attribute_name(graph, self._typed, features, name))
+                used = exported(features.column(name, t).load(as_array(ids)), features)
+                if is_tensor(carried) and not torch.equal(carried.to(used.device), used):
+                    raise InvalidValueError(
+                        f"{name!r} has changed since the loader read it, so this batch was drawn "
+                        "by other values than it carries. Make a new loader."
+                    )
+
     def _parse(self) -> tuple[Settings, int]:
         """Return the options and the number of hops."""
         hops = self._per_hop()
@@ -189,7 +218,9 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
             fanouts, "in", self.replace, NextFrontier.NEW_NODES, disjoint=self.disjoint
         )
         strategy = "uniform" if self._names.time is None else self.temporal_strategy
-        options = parse_options(settings, self._names, strict=False, temporal_strategy=strategy)
+        options = parse_options(
+            settings, self._names, strict=False, temporal_strategy=strategy, timeless=self.timeless
+        )
         if self.disjoint and self.subgraph_type == "induced":
             raise InvalidValueError(
                 "subgraph_type='induced' cannot be disjoint or temporal. Use 'directional'."

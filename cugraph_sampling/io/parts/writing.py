@@ -14,6 +14,7 @@ from ...core.arguments import one_of, whole_number
 from ...core.devices import HOST, Array
 from ...core.errors import InvalidValueError
 from ...graphs.build.node_columns import with_node_columns
+from ...graphs.build.recipes import derived_recipe, linking_tables
 from ...graphs.contents import GraphData
 from ...graphs.features.columns import Column, Feature
 from ...graphs.features.sets import FeatureSet
@@ -133,11 +134,13 @@ def _write(graph: GraphData, splits: list[SplitEdges], parts: int, arrays: Array
     for part in range(parts):
         records.append(_write_part(graph, splits, part, parts, arrays))
         report("Writing parts", done := done + sum(records[-1]["num_edges"]), snapshot.num_edges)
+    recipe = derived_recipe(linking_tables(snapshot.naming.recipe))
     return {
         **describe_types(snapshot.schema, snapshot.node_offsets, snapshot.edge_offsets),
         "reverse_types": reverse_types(graph),
         "mirrors": describe_mirrors(graph.edge_features),
         "labels": write_labels(graph.labels, arrays),
+        "recipe": recipe and recipe._asdict(),
         "parts": records,
     }
 

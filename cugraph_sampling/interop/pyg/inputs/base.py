@@ -11,6 +11,7 @@ class Source:
     """A loader's input. This base leaves all of it to PyG."""
 
     graph: Graph  # once it has been read
+    hides_changes = False  # whether a feature that `read` needed may change with no sign
 
     def __init__(self, data: Any, typed: bool) -> None:
         self.data: PygData = data
@@ -19,6 +20,10 @@ class Source:
     def read(self, needed: Collection[str] = ()) -> Graph:
         """Return the graph to sample, which has the features `needed`."""
         raise NotImplementedError
+
+    def is_outdated(self) -> bool:
+        """Return whether a feature that `read` needed has been assigned anew since."""
+        return False
 
     def template(self, kind: type | None = None) -> PygData:
         """Return what PyG cuts a batch from. `kind` is a loader's `custom_cls`."""

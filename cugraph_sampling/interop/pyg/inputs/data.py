@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Collection
+from operator import is_
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from torch_geometric.data.storage import BaseStorage
 from ....api.graph import Graph
 from ....core.aliases import Tensor
 from ....core.errors import InvalidValueError
+from ....core.ids import is_tensor
 from ...sources import read_pyg
 from ..aliases import Output, PygData
 from . import matrices
@@ -27,7 +29,17 @@ class DataSource(Source):
         for store, names in self.sparse.values():
             _require_same_edges(store, names)
         self.graph = read_pyg(self.data, needed)
+        self._needed = needed
+        self._as_read = self._needed_values()
+        self.hides_changes = any(map(_hides_writes, self._as_read))
         return self.graph
+
+    def is_outdated(self) -> bool:
+        now = self._needed_values()
+        return len(now) != len(self._as_read) or not all(map(is_, now, self._as_read))
+
+    def _needed_values(self) -> list[object]:
+        return [store._mapping.get(name) for name in self._needed for store in self.data.stores]
 
     def template(self, kind: type | None = None) -> PygData:
         return matrices.with_edge_lists(self.data, blank=True) if self.sparse else self.data
@@ -67,6 +79,11 @@ class DataSource(Source):
             return given
         pairs = _edge_index(*self.sparse[key])
         return (key, pairs) if self.typed else pairs
+
+
+def _hides_writes(values: Any) -> bool:
+    """The graph draws by a copy of these, since nothing counts the writes to them."""
+    return values.is_inference() if is_tensor(values) else values is not None
 
 
 def _edge_index(store: BaseStorage, names: list[str]) -> Tensor:

@@ -179,19 +179,22 @@ class GraphSource(Outlined):
 
 def as_pyg_times(given: Any, what: str, g: Graph | None, name: Any) -> Any:
     """Return seeds' times as a tensor. `name` is the time feature of `g`."""
-    if given is None or is_tensor(given):
-        return given
-    times = read_times(given, what)
-    if times.dtype.kind == "M" and g is not None and _holds_numbers(g, name):
+    if given is None:
+        return None
+    times = given if is_tensor(given) else read_times(given, what)
+    are_numbers = is_tensor(times) or times.dtype.kind != "M"
+    if g is not None and name is not None and len(times) and are_numbers != _holds_numbers(g, name):
+        kinds = ("numbers", "datetimes")[:: 1 if are_numbers else -1]
         raise InvalidTypeError(
-            f"{what} holds datetimes, but the graph's {name!r} holds numbers. Give both as "
+            f"{what} holds {kinds[0]}, but the graph's {name!r} holds {kinds[1]}. Give both as "
             "numbers, or both as datetimes."
         )
-    return torch.from_numpy(as_numbers(times).copy())
+    return times if is_tensor(times) else torch.from_numpy(as_numbers(times).copy())
 
 
 def _holds_numbers(g: Graph, name: Hashable) -> bool:
     features = time_features(data_of(g), name)[0]
     having = [t for t in range(len(features.offsets) - 1) if features.has(name, t)]
-    rows = features.column(name, max(having, key=features.size)).load(np.empty(0, np.int64))
-    return is_tensor(rows) or rows.dtype.kind in "iuf"
+    largest = max(having, key=features.size)
+    rows = features.column(name, largest).load(np.arange(min(features.size(largest), 1)))
+    return bool(read_times(as_array(rows).reshape(-1), f"The feature {name!r}").dtype.kind != "M")

@@ -18,6 +18,8 @@ _LAYOUTS = "csc", "coo", "csr"  # PyG's preference, which decides the edge ids
 
 
 class StoreSource(Outlined):
+    hides_changes = True
+
     def __init__(self, data: tuple[FeatureStore, GraphStore]) -> None:
         self._features, edges = data
         layouts: dict[Any, Any] = {}
