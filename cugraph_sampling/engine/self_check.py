@@ -25,14 +25,17 @@ from ..core.devices import HOST, Array, Device, Gpu, to_host
 from ..core.draws import integers
 from ..core.errors import DeviceError, SamplingError
 from ..core.schema import Schema, Triple
+from . import batch
 from .backends.choice import choose_backend
 from .backends.protocol import Backend
 from .batch import Layer, Nodes
 from .fanout import Fanout, resolve_fanout
 from .hops import sample_layers, sample_together
+from .pairs import finding_edges
 from .rules import EdgeValues, NextFrontier, Rule, Walk
 from .seeds import Seeds
 from .snapshot import Snapshot
+from .tables import Searches
 
 Pairs = Iterator[tuple[Array, Array]]  # what the device gave, and what it should have given
 
@@ -198,6 +201,16 @@ def _hops(method: str, device: Device) -> Pairs:
         yield from _long_runs(method, device)
     if method == "uniform":
         yield from _subgraph(ours, reference)
+        yield _edges_of_pairs(ours.snapshot), _edges_of_pairs(graph)
+
+
+def _edges_of_pairs(graph: Snapshot) -> Array:
+    """Find the edges of the graph's own pairs, in the first type either way round."""
+    types, turned = np.array([0, 0, 1, 2]), np.array([0, 1, 0, 0])
+    searches = Searches(np.array([0, 2, 3, 4]), types, turned, targets=types)
+    asked = batch.Pairs(*graph.ends("out"), graph.edge_offsets)
+    with finding_edges(graph, searches, [asked]) as found:
+        return np.sort(to_host(found()))
 
 
 def _subgraph(ours: Backend, reference: Backend) -> Pairs:
