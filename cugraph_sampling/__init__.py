@@ -43,7 +43,7 @@ from .dataloading.batching.splits import split
 from .dataloading.links.splits import split_edges
 from .engine.fanout import Fanout
 from .graphs.features.sets import EID, ETYPE, NID, NTYPE, SEED
-from .growing.tables import Table
+from .growing.table_rows import Table
 from .interop.sources import from_cugraph, from_dgl, from_networkx, from_pyg, from_scipy
 from .sampling.sample import Sample, to_blocks, uniform_neighbor_sample
 from .utils import apply_each

@@ -29,7 +29,8 @@ from ..graphs.build.type_checks import (
     refuse_spellings,
 )
 from ..graphs.labels import lists
-from ..growing.tables import Table, build_from_tables
+from ..growing.table_rows import Table
+from ..growing.tables import build_from_tables
 from .graph import Graph
 
 
@@ -183,7 +184,8 @@ def from_tables(
 
     A row's position is its row number, and its label is its key, or else that number. A link gives
     the type `(table, column, target)` and its reverse `(target, "rev_" + column, table)`. A null
-    link gives no edge. One that names no row is an error, or with `dangling="skip"` a warning.
+    link gives no edge. One that names no row is an error; with `dangling="skip"` it waits until
+    `append` brings that row.
     The other columns become node features. `device` defaults to where the frames lie.
     """
     return Graph(build_from_tables(tables, dangling, device))

@@ -179,8 +179,8 @@ class Graph(TypedEdges):
 
         `data` is a dict of new rows by table; a frame or files of edges, whose new nodes `nodes`
         may list; or `(u, v)` or `(u, v, features)`, or a dict of those. It is read as at the
-        build, unless `options` give others. Old nodes and edges keep their numbers. The
-        two graphs share the matrices of the types that did not grow, so a write reaches both.
+        build, unless `options` give others. Old nodes and edges keep their numbers. A
+        write to one graph's features never reaches the other's, except in parameters and memmaps.
         """
         return Graph(append(self._data, data, nodes, **options))
 
@@ -345,7 +345,8 @@ def add_self_loop(
 ) -> Graph:
     """With a loop appended for every node of one type, whether it had one or not.
 
-    The loops get `fill_data` in the features `edge_feat_names` (by default all), and 0 in the rest.
+    The loops get `fill_data` in the features `edge_feat_names` (by default all). In the rest
+    they are missing, as in `add_nodes`.
     """
     return Graph(with_loops(data_of(g), etype, edge_feat_names, fill_data))
 
@@ -489,7 +490,11 @@ def sample_neighbors(
 def add_nodes(
     g: Graph, num: int, data: Columns | None = None, ntype: TypeName | None = None
 ) -> Graph:
-    """With `num` more nodes of one type. Their features are `data`, and 0 where that has none."""
+    """With `num` more nodes of one type. Their features are `data`.
+
+    Where that has none, a matrix of floats gets 0, as in DGL. Other features get nulls, and those
+    of integers or truth values, which have no null, are refused.
+    """
     return Graph(with_new_nodes(data_of(g), num, data, ntype))
 
 
@@ -502,7 +507,7 @@ def add_edges(
 ) -> Graph:
     """With more edges of one type, which may be a new triple, and any nodes that they need.
 
-    `u` or `v` may be a single node. The edges' features are `data`, and 0 where that has none. As
-    in DGL, a reverse type gets no edges.
+    `u` or `v` may be a single node. The edges' features are `data`, as in `add_nodes`. As in
+    DGL, a reverse type gets no edges.
     """
     return Graph(with_new_edges(data_of(g), u, v, data, etype))

@@ -1,7 +1,6 @@
 """Give the features of a graph their rows for new nodes or edges."""
 
 import math
-import warnings
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -9,27 +8,25 @@ import numpy as np
 
 from ..core.aliases import Tensor
 from ..core.devices import Array, Device, device_named, device_of, to_host
-from ..core.errors import InvalidValueError, listing
+from ..core.errors import InvalidValueError
 from ..core.ids import as_array, is_tensor
+from ..core.times import lost_in
 from ..graphs.features.columns import Column, Feature, View, composed
 from ..graphs.features.frames import require_exact_floats
 from ..graphs.features.mirrors import NO_MIRRORS, Mirrors
-from ..graphs.features.sets import NID, FeatureSet, as_feature
-from ..graphs.features.tensors import (
-    RowSource,
-    Values,
-    lasting_copy,
-    moved,
-    numbers_as_tensor,
-    torch,
-)
+from ..graphs.features.missing import kind_of, missing_rows, nulls_like
+from ..graphs.features.sets import FeatureSet, as_feature
+from ..graphs.features.tensors import Values, moved, numbers_as_tensor, torch
 
 
 class Filling(NamedTuple):
-    """What becomes of the rows that nobody gave a value."""
+    """What becomes of the new rows' values, and of the rows that nobody gave one."""
 
-    with_zeros: bool  # as in DGL; otherwise they are missing, with a warning
-    times: Collection[Hashable] = ()  # these must be given, as a time of 0 counts at every cutoff
+    as_dgl: bool  # see `missing_rows`
+    owns_columns: bool  # whether no user holds the new values
+    times: Collection[
+        Hashable
+    ]  # these must be given, since the graph is prepared to sample by them
 
 
 def extended(
@@ -43,7 +40,7 @@ def extended(
 ) -> FeatureSet:
     """Return the features of the grown graph, whose new rows are `columns`, by type and name."""
     result = FeatureSet(old.noun, offsets, old.device, mirrors=mirrors)
-    before, unfilled = {name: t for t, name in enumerate(old_types)}, dict[Hashable, None]()
+    before = {name: t for t, name in enumerate(old_types)}
     features = {name: Feature({}) for name in old.features}
     for t, type_name in enumerate(types):
         was, given = before.get(type_name), columns.get(type_name, {})
@@ -62,96 +59,122 @@ def extended(
                 if not gained:
                     feature.columns[t] = _carried_over(old.column(name, was), old.device)
                     continue
+                _refuse_learnable(old.column(name, was).requires_grad, what)
                 first = old.column(name, was).load()
             like = cast(Values, rest if first is None else first)
             _require_room(like, count + gained, what)
-            if rest is None and name == NID and not filling.with_zeros:
-                rest = _blank(like, gained, with_zeros=True) - 1  # a new row has no old position
-            elif rest is None:
+            if rest is None:
                 if name in filling.times:
                     raise InvalidValueError(f"{what} holds times. Give them for the new rows too.")
-                rest, unfilled[name] = _blank(like, gained, filling.with_zeros), None
+                rest = missing_rows(like, gained, name, what, filling.as_dgl)
             elif first is None and count:
-                first = _blank(rest, count, filling.with_zeros)
-            if first is None:  # the user may hold these, and write to them
-                feature.columns[t] = Column(rest, is_assigned=True)
+                first = nulls_like(rest, count)
+                if filling.as_dgl:
+                    first = missing_rows(rest, count, name, f"{what}, which is new,", as_dgl=True)
+            if first is None:
+                feature.columns[t] = Column(rest, is_assigned=not filling.owns_columns)
             else:
-                feature.columns[t] = Column(_one_column(first, rest, what))
-    if unfilled and not filling.with_zeros:
-        warnings.warn(
-            f"The new {old.noun}s have no values for {listing(unfilled)}, so theirs are missing, "
-            "or 0 for integers, which as a time counts at every cutoff. Give those columns, or "
-            "assign the features anew.",
-            stacklevel=6,
-        )
+                _refuse_learnable(is_tensor(rest) and rest.requires_grad, what)
+                feature.columns[t] = Column(one_column(first, rest, what))
     for name, feature in features.items():
         result.replace(name, feature if feature.columns else None)
     return result
 
 
-def _carried_over(column: Column, device: Device) -> Column:
-    """Return the column of a type that gains no rows.
+def _refuse_learnable(is_learnable: bool, what: str) -> None:
+    if is_learnable:
+        raise InvalidValueError(
+            f"{what} is learnable, and a longer column would no longer follow its parameter. "
+            "Delete the feature first, and afterwards assign a parameter that has all rows."
+        )
 
-    One value per row may be a weight, a mask or a time. It is copied, so that a write to one graph
-    never changes the other's draws. Wider rows, stored text and parameters are shared.
-    """
+
+def _carried_over(column: Column, device: Device) -> Column:
+    """Return the column of a type that gains no rows. Only a parameter is common to both graphs."""
     origin, links = column.origin()
-    if column.requires_grad or isinstance(origin.values, RowSource):
+    if column.requires_grad:
         return View(origin, composed(links)) if links else origin
     if links:
         return Column(moved(column.load(), device))
-    values = origin.values
-    if math.prod(values.shape[1:]) != 1:
-        return column if column is origin else View(origin, None)
-    if is_tensor(values):
-        return Column(moved(lasting_copy(values), device))
-    with device_of(values).activate():
-        return Column(moved(values.copy(), device))
+    own = origin.detached()
+    return (own if column is origin else View(own, None)).standing_for(column)
 
 
 def _require_room(like: Values, rows: int, what: str) -> None:
-    device = device_named(like.device) if is_tensor(like) else device_of(like)
+    device = _device_of(like)
     size = rows * math.prod(like.shape[1:]) * like.itemsize
     device.require(size, f"{what}, with {rows:,} rows,", "Add fewer, or delete the feature first.")
 
 
-def _blank(like: Values, count: int, with_zeros: bool = False) -> Values:
-    """Return rows that hold no value: NaN, NaT or None where the type has one, or else 0."""
-    shape, nothing = (count, *like.shape[1:]), 0 if with_zeros else np.nan
-    if is_tensor(like):
-        return like.new_full(shape, nothing if like.is_floating_point() else 0)
-    blanks = {"f": nothing, "M": "NaT", "m": "NaT", "O": None, "U": "", "S": b""}
-    with (device := device_of(like)).activate():
-        return device.xp.full(shape, blanks.get(like.dtype.kind, 0), like.dtype)
-
-
-def _one_column(first: Values, rest: Values, what: str) -> Values:
-    """Join old and new rows in the type that one build would have given them.
+def one_column(first: Values, rest: Values, what: str) -> Values:
+    """Join old and new rows in the type that one build would have given them, or refuse.
 
     A matrix of floats keeps its type, since a model has been trained on it.
     """
-    if _kind(first) != _kind(rest):  # a column with no value at all may have been read as anything
-        if _is_blank(rest):
-            rest = _missing_like(first, len(rest))
-        elif _is_blank(first):
-            first = _missing_like(rest, len(first))
+    if _kind(first) != _kind(rest) or first.shape[1:] != rest.shape[1:]:
+        # A column with no value at all may have been read as anything.
+        if first.ndim == 1 and _is_blank(first) and not _is_blank(rest):
+            first = nulls_like(rest, len(first)) if len(first) else rest[:0]
+        elif rest.ndim == 1 and _is_blank(rest):
+            rest = nulls_like(first, len(rest)) if len(rest) else first[:0]
+        elif not len(first):
+            first = rest[:0]
     if _kind(first) != _kind(rest) or tuple(first.shape[1:]) != tuple(rest.shape[1:]):
         old, new = (f"{x.dtype} rows of the shape {tuple(x.shape[1:])}" for x in (first, rest))
         raise InvalidValueError(f"{what} has {old}, but the new ones are {new}. Convert those.")
-    keeps_type, mixes = _is_float(first) and first.ndim > 1, _is_float(first) != _is_float(rest)
-    if mixes and 0 not in (integers := rest if _is_float(first) else first).shape:
-        with device_of(integers := as_array(integers)).activate():
-            require_exact_floats(integers.min(), integers.max(), what)
-    if not (is_tensor(first) or is_tensor(rest)):
-        with (device := device_of(first)).activate():
-            rest = device.put(rest)
-            return device.xp.concatenate([first, rest.astype(first.dtype) if keeps_type else rest])
-    first, rest = _as_tensor(first), _as_tensor(rest)
-    if keeps_type:
-        rest = rest.to(first.dtype)
-    elif mixes:
-        first, rest = first.double(), rest.double()
-    return torch().cat([first, rest.to(first.device)])
+    if kind_of(first) in "Mm":
+        return _in_one_unit(np.asarray(first), np.asarray(rest), what)
+    if is_tensor(first) or is_tensor(rest):
+        first = _as_tensor(first)
+        rest, join = _as_tensor(rest).to(first.device), torch().cat
+    else:
+        rest, join = (device := device_of(first)).put(rest), device.xp.concatenate
+    with _device_of(first).activate():
+        return join(_in_one_type(first, rest, what))
+
+
+def _in_one_unit(first: Array, rest: Array, what: str) -> Array:
+    """Join times in the finer of their units, or else in the one whose range holds them all."""
+    for dtype in np.promote_types(first.dtype, rest.dtype), first.dtype, rest.dtype:
+        if not (len(lost_in(first, dtype)) or len(lost_in(rest, dtype))):
+            return np.concatenate([first.astype(dtype, copy=False), rest.astype(dtype)])
+    raise InvalidValueError(
+        f"{what} has {first.dtype}, and the new rows have {rest.dtype}, but neither unit holds all "
+        "of these times. Round the new ones to the graph's unit."
+    )
+
+
+def _in_one_type(first: Values, rest: Values, what: str) -> list[Values]:
+    """Return both so that joining them changes no value."""
+    if first.dtype == rest.dtype or _kind(first) != "number":
+        return [first, rest]
+    integers = [part for part in (first, rest) if kind_of(part) in "biu"]
+    has_uint64 = any(str(part.dtype).endswith("uint64") for part in integers)
+    for part in map(as_array, integers if len(integers) == 1 or has_uint64 else ()):
+        if part.size:
+            require_exact_floats(part.min(), part.max(), what)
+    if kind_of(first) == "f" and first.ndim > 1:
+        with np.errstate(over="ignore"):
+            narrow = _cast(rest, first.dtype)
+        if as_array((_cast(narrow, rest.dtype) != rest) & (rest == rest)).any():
+            raise InvalidValueError(
+                f"{what} is a matrix of {first.dtype}, which cannot hold the new rows' "
+                f"{rest.dtype} values. Convert those first, or assign a wider matrix."
+            )
+        return [first, narrow]
+    if len(integers) == 2 and has_uint64:
+        return [_cast(part, torch().int64 if is_tensor(part) else np.int64) for part in integers]
+    if len(integers) == 1 and is_tensor(first):  # torch would take the float's width
+        return [first.double(), _as_tensor(rest).double()]
+    return [first, rest]
+
+
+def _cast(values: Values, dtype: Any) -> Values:
+    return values.to(dtype) if is_tensor(values) else values.astype(dtype)
+
+
+def _device_of(values: Values) -> Device:
+    return device_named(values.device) if is_tensor(values) else device_of(values)
 
 
 def _as_tensor(values: Values) -> Tensor:
@@ -159,17 +182,7 @@ def _as_tensor(values: Values) -> Tensor:
 
 
 def _kind(values: Values) -> str:
-    kind = "f" if is_tensor(values) else values.dtype.kind
-    return "number" if kind in "biufc" else "text" if kind in "OUT" else kind
-
-
-def _is_float(values: Values) -> bool:
-    return bool(values.is_floating_point() if is_tensor(values) else values.dtype.kind == "f")
-
-
-def _missing_like(like: Values, count: int) -> Values:
-    can_be_missing = _is_float(like) or (not is_tensor(like) and like.dtype.kind in "MmO")
-    return _blank(like, count) if can_be_missing else np.full(count, np.nan)
+    return "number" if (kind := kind_of(values)) in "biufc" else kind
 
 
 def _is_blank(values: Values) -> bool:

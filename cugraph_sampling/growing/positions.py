@@ -9,6 +9,7 @@ from ..core.devices import device_of
 from ..core.errors import InvalidTypeError, InvalidValueError
 from ..core.ids import checked_ids, count_pairs
 from ..core.schema import EdgeType, Triple, TypeName, checked_triple
+from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
 from ..graphs.labels import lists
 from .step import Additions, Columns, grown, require_growable
@@ -23,7 +24,7 @@ def with_new_nodes(
     name = graph.schema.node_types[t]
     _reach(graph, new, name, graph.snapshot.count_nodes(t) + whole_number(num, "num", least=0))
     new.node_columns[name] = _columns(data)
-    return grown(graph, new, graph.snapshot.naming.recipe, as_dgl=True)
+    return grown(graph, new, _recipe(graph), as_dgl=True)
 
 
 def with_new_edges(
@@ -35,7 +36,13 @@ def with_new_edges(
     new.add_edges(
         triple, checked_ends(graph, new, triple, u, v), _columns(data), with_reverse=False
     )
-    return grown(graph, new, graph.snapshot.naming.recipe, as_dgl=True)
+    return grown(graph, new, _recipe(graph), as_dgl=True)
+
+
+def _recipe(graph: GraphData) -> Recipe | None:
+    """A new node may get the label of a removed one, and must not get its waiting links."""
+    recipe: Recipe | None = graph.snapshot.naming.recipe
+    return recipe and recipe._replace(waiting=recipe.waiting_among(graph))
 
 
 def given_arrays(graph: GraphData, data: Any, new: Additions) -> dict[Triple, Any]:

@@ -1,7 +1,6 @@
 """The step that `append`, `add_nodes`, `add_edges` and `from_tables` all end with."""
 
 import contextlib
-import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +14,6 @@ from ..engine.sources import Ends
 from ..graphs.build.recipes import Recipe
 from ..graphs.contents import GraphData
 from ..graphs.features.mirrors import Mirrors
-from ..graphs.labels.lists import is_text
 from ..graphs.labels.lookup import Labels, NodeLabels
 from ..planning.edge_values import edge_values, followed_values
 from .features import Filling, extended
@@ -34,6 +32,7 @@ class Additions:
     edge_columns: dict[Triple, Columns] = field(default_factory=dict)
     reverse_types: dict[Triple, Triple] = field(default_factory=dict)
     undirected: bool = False  # whether the second half of each type's new edges mirrors the first
+    owns_columns: bool = False  # whether the columns are copies, which no user holds
 
     def add_edges(self, triple: Triple, ends: Ends, columns: Columns, with_reverse: bool) -> None:
         self.edges[triple], self.edge_columns[triple] = ends, columns
@@ -50,7 +49,7 @@ def require_growable(graph: GraphData) -> None:
 def grown(
     graph: GraphData, new: Additions, recipe: Recipe | None, as_dgl: bool = False
 ) -> GraphData:
-    """Return the graph with `new`. Rows that a feature lacks are 0 `as_dgl`, or else missing."""
+    """Return the graph with `new`. `missing_rows` says what `as_dgl` changes."""
     old, device = graph.snapshot, graph.device
     counts = dict(zip(old.schema.node_types, old.node_counts, strict=True)) | new.counts
     edges = {triple: (device.put(u), device.put(v)) for triple, (u, v) in new.edges.items()}
@@ -59,7 +58,8 @@ def grown(
     naming = old.naming._replace(labels=labels, reverse_types=pairs, recipe=recipe)
     growth = grow(old, counts, edges, naming)
     after, names = growth.new, growth.new.schema
-    filling = Filling(as_dgl, {need.names.time for need in graph.prepared or ()} - {None})
+    times = {need.names.time for need in graph.prepared or ()} - {None}
+    filling = Filling(as_dgl, new.owns_columns, times)
     result = GraphData(
         after,
         extended(
@@ -123,18 +123,6 @@ def _labels(graph: GraphData, new: Additions, counts: Mapping[TypeName, int]) ->
         if graph.labels
         else {}
     )
-    for name, labels in new.labels.items():
-        old = (
-            graph.labels_of(graph.schema.node_type(name))
-            if name in graph.schema.node_types
-            else None
-        )
-        if old and len(old.values) and is_text(labels.values) and not is_text(old.values):
-            warnings.warn(
-                f"A new {name!r} node's label is text, so all of them now are, as in one build. "
-                "Ask for the old ones as text.",
-                stacklevel=6,
-            )
     known = kept | new.labels
     return NodeLabels(
         [known.get(name) or Labels(range(counts[name])) for name in sorted(counts, key=name_order)]

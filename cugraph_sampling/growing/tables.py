@@ -1,8 +1,6 @@
-"""`Table`, and graphs of a database's tables. Building one is appending to an empty graph."""
+"""Graphs of a database's tables. Building one is appending to an empty graph."""
 
-import os
-import warnings
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,90 +10,21 @@ from ..core.aliases import DeviceLike
 from ..core.arguments import one_of
 from ..core.devices import HOST, Array, device_named, to_host
 from ..core.errors import InvalidTypeError, InvalidValueError, SamplingError, listing, unknown_name
+from ..core.ids import as_array
 from ..core.schema import Triple, TypeName, checked_type_name, reverse_triple
-from ..core.times import read_times
 from ..graphs.build.assembly import Blueprint, assemble
-from ..graphs.build.columns import Coded, FrameReader, distinct, is_frame
-from ..graphs.build.recipes import Recipe
+from ..graphs.build.recipes import Recipe, WaitingLinks
 from ..graphs.contents import GraphData
+from ..graphs.features.missing import kind_of
 from ..graphs.labels import lists
-from ..graphs.labels.keys import joined_keys
+from ..graphs.labels.lists import LabelList
 from ..graphs.labels.lookup import Labels
-from ..io.options import FileOptions, as_paths
+from .features import one_column
 from .step import Additions, grown
+from .table_rows import READING, TIME, NewRows, Roles, Table, roles_of
 
-READING = "delimiter", "decimal", "date_format", "encoding"
-
-
-class Table:
-    """Rows that become the nodes of one type, for `from_tables`.
-
-    `data` is a cuDF, pandas, Polars or Arrow frame, or the path of a text or Parquet file, or a
-    list of paths. `key` names the column, or the columns, that tell the rows apart, and `time` the
-    one that becomes the feature "time". `links` maps a column, or a tuple of them, to the table
-    whose key it holds. The other arguments are `read_edgelist`'s, for text files.
-    """
-
-    __slots__ = "data", "date_format", "decimal", "delimiter", "encoding", "key", "links", "time"
-
-    def __init__(
-        self,
-        data: Any,
-        key: Hashable | Sequence[Hashable] | None = None,
-        time: Hashable | None = None,
-        links: Mapping[Any, Any] | None = None,
-        *,
-        delimiter: str | None = None,
-        decimal: str | None = None,
-        date_format: str | None = None,
-        encoding: str | None = None,
-    ) -> None:
-        self.data, self.key, self.time, self.links = data, key, time, links
-        self.delimiter, self.decimal = delimiter, decimal
-        self.date_format, self.encoding = date_format, encoding
-        roles_of(self)  # for its checks
-
-    def __repr__(self) -> str:
-        data = f"{len(self.data):,} rows" if is_frame(self.data) else repr(self.data)
-        return f"Table({data}, key={self.key!r}, time={self.time!r}, links={self.links!r})"
-
-
-def roles_of(table: Table) -> dict[str, Any]:
-    """Return a table's attributes as they are now, checked, in the form that a store keeps."""
-    data, links = table.data, {} if table.links is None else table.links
-    if not is_frame(data):
-        if not isinstance(data, str | os.PathLike | list):
-            raise InvalidTypeError(
-                f"A Table takes a cuDF, pandas, Polars or Arrow frame, or a file's path, not a "
-                f"{type(data).__name__}. Collect a lazy frame first."
-            )
-        as_paths(data)
-    if not isinstance(links, Mapping):
-        raise InvalidTypeError(f"links takes a dict from column to table, not {links!r:.60}.")
-    if isinstance(table.time, list | tuple):
-        raise InvalidValueError(f"time takes one column, not {table.time!r}. Combine them first.")
-    reading = {name: value for name in READING if (value := getattr(table, name)) is not None}
-    FileOptions(**reading)
-    return {
-        "key": [] if table.key is None else _columns(table.key, "key"),
-        "time": table.time,
-        "links": [
-            [_columns(columns, "A link"), checked_type_name(target)]
-            for columns, target in links.items()
-        ],
-        "reading": reading,
-    }
-
-
-def _columns(given: object, what: str) -> list[Hashable]:
-    columns = list(given) if isinstance(given, list | tuple) else [given]
-    are_names = all(isinstance(name, Hashable) for name in columns)
-    if not (columns and are_names) or len(set(columns)) < len(columns):
-        raise InvalidValueError(f"{what} has the columns {given!r}. Name one or more, each once.")
-    return columns
-
-
-TIME = "time"
+_ARGUMENTS = {"only": "features"} | {n: n for n in ("key", "time", "time_from", "links", "text")}
+_DANGLING, _NULL = -1, -2  # in place of the row that a link names
 
 
 def build_from_tables(
@@ -111,7 +40,7 @@ def build_from_tables(
 
 def append_tables(graph: GraphData, tables: object, recipe: Recipe, **options: Any) -> GraphData:
     dangling = options.pop("dangling", recipe.options["dangling"])
-    known = dict(recipe.options["tables"])
+    known = {name: _with_types(graph, name, roles) for name, roles in recipe.options["tables"]}
     if not isinstance(tables, Mapping):
         raise InvalidTypeError(
             f"This graph was built from tables, so append takes a dict by table: {listing(known)}."
@@ -121,67 +50,20 @@ def append_tables(graph: GraphData, tables: object, recipe: Recipe, **options: A
     return _with_rows(graph, _read_all(tables, known, options), recipe, dangling)
 
 
-class _NewRows:
-    """The new rows of one table."""
-
-    def __init__(
-        self,
-        name: TypeName,
-        data: Any,
-        roles: dict[str, Any],
-        reading: Mapping[str, Any],
-    ) -> None:
-        self.name, self.roles, self.is_text = name, roles, False
-        self.reading = {**roles["reading"], **reading}
-        self.keys = [
-            *roles["key"],
-            *(column for columns, _ in roles["links"] for column in columns),
-        ]
-        if not is_frame(data):
-            from ..io.tables import read_tables
-
-            times = [] if roles["time"] is None else [roles["time"]]
-            data = read_tables(
-                as_paths(data),
-                self.keys,
-                times,
-                roles.get("features", ()),
-                **self.reading,
-            )
-            self.is_text = b"text" in (data.schema.metadata or {})
-        self.frame = FrameReader(data)
-
-    def key(self, columns: list[Hashable]) -> Coded:
-        with self.frame.device.building():
-            return read_key(self.frame, columns)
-
-    def features(self) -> dict[Hashable, Any]:
-        time, frame = self.roles["time"], self.frame
-        names = [name for name in frame.names if name not in self.keys and name != time]
-        if absent := [name for name in self.roles.get("features", ()) if name not in names]:
-            raise InvalidValueError(
-                f"The new rows lack {listing(absent)}. Add those columns, with nulls if need be."
-            )
-        self.roles["features"] = names
-        with frame.device.building():
-            columns = {name: frame.feature(name) for name in names}
-            if time is None:
-                return columns
-            if TIME in columns:
-                raise InvalidValueError(
-                    f"{time!r} becomes the feature {TIME!r}, which is a column too. Rename that."
-                )
-            times = frame.feature(time)
-        if times.dtype == object and all(isinstance(item, str | None) for item in times):
-            from ..io.tables import times_from_text
-
-            times = times_from_text(times, time, self.reading.get("date_format"))
-        return columns | {TIME: read_times(times, f"Column {time!r}")}
+def _with_types(graph: GraphData, table: TypeName, roles: Roles) -> Roles:
+    """A store of version 2 has no column types, and may have an undeclared column as "time"."""
+    if "types" in roles:
+        return roles
+    features, t, none = graph.node_features, graph.schema.node_type(table), np.empty(0, np.int64)
+    present = [name for name in roles["features"] if features.has(name, t)]
+    text = [name for name in present if kind_of(features.column(name, t).load(none)) == "O"]
+    found = roles | {"types": [[name, {"kind": "text"}] for name in text]}
+    return found | {"time_as": TIME} if TIME in roles["features"] else found
 
 
 def _read_all(
-    tables: object, known: Mapping[TypeName, Any], reading: Mapping[str, Any] = {}
-) -> list[_NewRows]:
+    tables: object, known: Mapping[TypeName, Roles], reading: Mapping[str, Any] = {}
+) -> list[NewRows]:
     if not isinstance(tables, Mapping) or not (tables or known):
         raise InvalidTypeError(f"Expected a dict from name to Table, not {tables!r:.60}.")
     found = []
@@ -191,62 +73,217 @@ def _read_all(
             error = unknown_name("table", name, known)
             raise type(error)(f"{error} Wrap a new one in Table.")
         table = table if isinstance(table, Table) else Table(table)
-        roles, old = roles_of(table), known.get(name)
-        for role in ("key", "time", "links") if old else ():
-            if roles[role] not in (None, []) and roles[role] != old[role]:  # type: ignore[index]
+        roles, old = roles_of(table), known.get(name, {})
+        for role, argument in _ARGUMENTS.items() if old else ():
+            if getattr(table, argument) not in (None, {}) and roles[role] != old.get(role):
+                if role == "only" and roles[role] == old["features"]:
+                    old = old | {role: roles[role]}  # it leaves out columns that are new
+                    continue
                 raise InvalidValueError(
-                    f"The table {name!r} was built with another {role}. Leave {role}= out."
+                    f"The table {name!r} was built with another {argument}. Leave {argument}= out."
                 )
         with _naming(name):
-            found.append(
-                _NewRows(name, table.data, dict(old or roles), {**roles["reading"], **reading})
-            )
+            stated = {**roles["reading"], **reading}
+            found.append(NewRows(name, table.data, dict(old or roles), stated))
     return found
 
 
-def _with_rows(
-    graph: GraphData, tables: list[_NewRows], recipe: Recipe, dangling: str
-) -> GraphData:
+def _with_rows(graph: GraphData, tables: list[NewRows], recipe: Recipe, dangling: str) -> GraphData:
     one_of(dangling, "dangling", ("error", "skip"))
-    roles = dict(recipe.options["tables"]) | {rows.name: rows.roles for rows in tables}
-    labels = {name: graph.labels_of(t) for t, name in enumerate(graph.schema.node_types)}
-    new, firsts, skipped = Additions(), {}, list[str]()
+    growth = _TableGrowth(graph, tables, recipe)
     for rows in tables:
         with _naming(rows.name):
-            old = labels.get(rows.name, Labels(range(0)))
-            firsts[rows.name], new.node_columns[rows.name] = len(old.values), rows.features()
-            labels[rows.name] = new.labels[rows.name] = _with_keys(old, rows)
-            new.counts[rows.name] = len(old.values) + len(rows.frame)
+            growth.add_nodes(rows)
+    growth.make_waiting_links()
     for rows in tables:
         with _naming(rows.name):
-            for columns, target in rows.roles["links"]:
-                triple = rows.name, "_".join(map(str, columns)), target
-                _check_link(triple, columns, roles, new)
-                own, found, lost = _follow(rows, columns, labels[target], target, dangling)
-                new.add_edges(triple, (own + firsts[rows.name], found), {}, with_reverse=True)
-                if lost:
-                    skipped.append(f"{lost:,} of {rows.name}.{triple[1]}")
-    is_append = bool(recipe.options["tables"])
-    recipe = recipe._replace(options={**recipe.options, "tables": list(map(list, roles.items()))})
-    result = grown(graph, new, recipe)
-    if skipped:
-        warnings.warn(
-            f"Links that name no row were skipped: {', '.join(skipped)}.",
-            stacklevel=5 if is_append else 4,
+            growth.add_links(rows, dangling)
+    for rows in tables:
+        with _naming(rows.name):
+            growth.inherit_times(rows.name)
+    options = {**recipe.options, "tables": list(map(list, growth.roles.items()))}
+    return grown(graph, growth.new, recipe._replace(options=options, waiting=growth.waiting))
+
+
+class _TableGrowth:
+    """Works out the nodes, edges and times that some new rows add to a graph."""
+
+    def __init__(self, graph: GraphData, tables: list[NewRows], recipe: Recipe) -> None:
+        self._graph, self.new = graph, Additions(owns_columns=True)
+        self._old_tables: dict[TypeName, Roles] = dict(recipe.options["tables"])
+        self.roles = self._old_tables | {rows.name: rows.roles for rows in tables}
+        self._labels = {name: graph.labels_of(t) for t, name in enumerate(graph.schema.node_types)}
+        self._old_counts = dict(
+            zip(graph.schema.node_types, graph.snapshot.node_counts, strict=True)
         )
-    return result
+        self.waiting = recipe.waiting_among(graph)
+        self._links: set[Triple] = set()
+        self._dating_rows: dict[TypeName, tuple[TypeName, Array]] = {}
+
+    def add_nodes(self, rows: NewRows) -> None:
+        labels = _with_keys(self._labels.get(rows.name, Labels(range(0))), rows)
+        self._labels[rows.name] = self.new.labels[rows.name] = labels
+        self.new.counts[rows.name] = len(labels.values)
+        self.new.node_columns[rows.name] = rows.features
+
+    def make_waiting_links(self) -> None:
+        """Make the links that were skipped, and whose rows have now arrived."""
+        for triple, links in list(self.waiting.items()):
+            if triple[2] in self.new.counts:
+                found = self._find(triple[2], links.keys.values)
+                made, rest = links.where(found >= 0), links.where(found < 0)
+                sources = self._labels[triple[0]].find_any(made.rows.values)
+                self._add_edges(triple, sources, found[found >= 0])
+                self.waiting[triple] = rest
+
+    def add_links(self, rows: NewRows, dangling: str) -> None:
+        dating, first = rows.roles.get("time_from"), self._old_counts.get(rows.name, 0)
+        if dating and dating not in (links := [columns for columns, _ in rows.roles["links"]]):
+            raise InvalidValueError(
+                f"time_from names {listing(dating)}, which is no link. Add it to links=, or choose "
+                f"from: {listing([own[0] if len(own) == 1 else tuple(own) for own in links])}."
+            )
+        for columns, target in rows.roles["links"]:
+            triple = rows.name, "_".join(map(str, columns)), target
+            self._check_link(triple, columns)
+            link, device = rows.key(columns), rows.frame.device
+            found = self._find(target, link.values)
+            is_word = _spells_null(link.values) if rows.is_text else np.zeros(len(found), bool)
+            if self._has_integer_keys(target):
+                found[is_word] = _NULL
+            with device.building():
+                by_row = device.put(np.append(found, _NULL))[link.codes]
+                own = device.xp.flatnonzero(by_row >= 0)
+                self._add_edges(triple, own + first, by_row[own])
+                lost = device.xp.flatnonzero(by_row == _DANGLING)
+                lost, codes = to_host(lost), to_host(link.codes[lost])
+            # NA may mean no link, so it is no error. It may be a key, so it waits for its row.
+            if (dangling == "error" or columns == dating) and not is_word[codes].all():
+                wrong = np.flatnonzero(~is_word[codes])
+                skip = (
+                    "since they give the time" if columns == dating else 'or pass dangling="skip"'
+                )
+                raise InvalidValueError(
+                    f"Row {lost[wrong[0]]} has {lists.item(link.values, codes[wrong[0]])!r} in "
+                    f"{listing(columns)}, which is no key of {target!r}; {len(wrong):,} rows are "
+                    f"like it. Add the missing rows, {skip}."
+                )
+            if columns == dating:
+                self._dating_rows[rows.name] = target, to_host(by_row)
+            if len(lost):
+                labels = lists.take(self._labels[rows.name].values, lost + first)
+                more = WaitingLinks.of(labels, lists.take(link.values, codes))
+                self.waiting[triple] = more.after(self.waiting.get(triple))
+
+    def inherit_times(self, table: TypeName, chain: tuple[TypeName, ...] = ()) -> None:
+        """Give a table's new rows the times of the rows that their `time_from` link names."""
+        if table in chain:
+            raise InvalidValueError(
+                f"time_from leads in a circle, through {listing(chain)}. Give one of them a time=."
+            )
+        if table not in self._dating_rows:
+            return
+        target, rows = self._dating_rows[table]
+        self.inherit_times(target, (*chain, table))
+        del self._dating_rows[table]
+        if self.roles[target]["time"] is None and not self.roles[target].get("time_from"):
+            raise InvalidValueError(
+                f"time_from leads to {target!r}, which has no time. Give it time= or time_from=."
+            )
+        if (rows < 0).any():
+            raise InvalidValueError(
+                f"Row {(rows < 0).argmax()} of {table!r} links to no row of {target!r}, so it has "
+                "no time. Fill in its link, or drop the row."
+            )
+        self.new.node_columns[table] = {
+            **self.new.node_columns[table],
+            TIME: self._times_at(target, rows),
+        }
+
+    def _times_at(self, table: TypeName, rows: Array) -> Array:
+        count, new = self._old_counts.get(table, 0), self.new.node_columns.get(table, {}).get(TIME)
+        if new is not None and not count:
+            return new[rows]
+        column = self._graph.node_features.column(TIME, self._graph.schema.node_type(table))
+        is_old = rows < count
+        times = to_host(as_array(column.load(rows[is_old])))
+        if new is None or is_old.all():
+            return times
+        joined = one_column(times, new[rows[~is_old] - count], f"The time of {table!r}")
+        return np.asarray(joined)[np.argsort(np.argsort(~is_old, kind="stable"))]
+
+    def _add_edges(self, triple: Triple, sources: Array, destinations: Array) -> None:
+        ends = sources, destinations
+        if triple in self.new.edges:
+            device = self._graph.device
+            with device.activate():
+                pairs = zip(self.new.edges[triple], ends, strict=True)
+                u, v = (device.xp.concatenate(list(map(device.put, pair))) for pair in pairs)
+            ends = u, v
+        self.new.add_edges(triple, ends, {}, with_reverse=True)
+
+    def _has_integer_keys(self, table: TypeName) -> bool:
+        keys = self._labels[table].values
+        return bool(len(keys)) and not lists.is_text(keys)
+
+    def _find(self, table: TypeName, keys: LabelList) -> Array:
+        """Return the rows that have these keys, or `_DANGLING`."""
+        labels = self._labels[table]
+        found = labels.find_any(keys)
+        may_hold_integers = self._has_integer_keys(table) or len(self.roles[table]["key"]) > 1
+        if may_hold_integers and lists.is_text(keys) and len(lost := np.flatnonzero(found < 0)):
+            found[lost] = labels.find_any(_as_integers(keys.take(lost)))
+        return found
+
+    def _check_link(self, triple: Triple, columns: list[Hashable]) -> None:
+        if (target := triple[2]) not in self.roles:
+            raise unknown_name("table", target, self.roles)
+        key = self.roles[target]["key"]
+        if not key and triple[0] not in self._old_tables:  # an older store may link to row numbers
+            raise InvalidValueError(
+                f"The link {listing(columns)} leads to {target!r}, which has no key. "
+                "Give that table key=, with the column whose values the link holds."
+            )
+        if len(columns) != max(len(key), 1):
+            raise InvalidValueError(
+                f"The link {listing(columns)} does not fit the key of {target!r}, which is "
+                f"{listing(key)}. Give a column for each, in that order."
+            )
+        if {triple, reverse_triple(triple)} & self._links:
+            raise InvalidValueError(
+                f"Two links give the edge type {triple!r} or its reverse. Rename a column."
+            )
+        self._links.add(triple)
 
 
-def _with_keys(old: Labels, rows: _NewRows) -> Labels:
+def _as_integers(keys: LabelList) -> LabelList:
+    """Drop the ".0" with which pandas writes integers that have nulls."""
+    import pyarrow.compute as pc
+
+    return pc.replace_substring_regex(keys, r"(\d)\.0(\||$)", r"\1\2")
+
+
+def _spells_null(keys: LabelList) -> Array:
+    from ..io.cells import spells_null
+
+    return spells_null(keys) if lists.is_text(keys) else np.zeros(len(keys), bool)
+
+
+def _with_keys(old: Labels, rows: NewRows) -> Labels:
     if not rows.roles["key"]:
         return old.continued(len(rows.frame))
     key, what = rows.key(rows.roles["key"]), listing(rows.roles["key"])
-    codes = to_host(key.codes)
+    codes, values = to_host(key.codes), key.values
     if len(codes) and codes.min() < 0:
         raise InvalidValueError(
             f"The key {what} has no value in row {codes.argmin()}. Fill or drop that row."
         )
-    old, values = old.alike(key.values, rows.is_text)
+    if rows.is_text and lists.is_text(values) and len(old.values) and not lists.is_text(old.values):
+        (integers,) = lists.of_one_kind([_as_integers(values)], parse=True)
+        if not lists.is_text(integers):
+            values, merged = np.unique(integers, return_inverse=True)
+            codes = merged[codes]
+    old, values = old.alike(values, rows.is_text)
     first_rows = np.empty(len(values), np.int64)
     first_rows[codes[::-1]] = np.arange(len(codes))[::-1]
     earlier = old.find(values)[codes]
@@ -264,46 +301,6 @@ def _with_keys(old: Labels, rows: _NewRows) -> Labels:
     return old.extended(lists.take(values, codes))
 
 
-def _check_link(
-    triple: Triple, columns: list[Hashable], roles: Mapping[TypeName, Any], new: Additions
-) -> None:
-    if (target := triple[2]) not in roles:
-        raise unknown_name("table", target, roles)
-    if len(columns) != max(len(roles[target]["key"]), 1):
-        raise InvalidValueError(
-            f"The link {listing(columns)} does not fit the key of {target!r}, which is "
-            f"{listing(roles[target]['key'])}. Give a column for each, in that order."
-        )
-    if {triple, reverse_triple(triple)} & new.edges.keys():
-        raise InvalidValueError(
-            f"Two links give the edge type {triple!r} or its reverse. Rename a column."
-        )
-
-
-def _follow(
-    rows: _NewRows, columns: list[Hashable], keys: Labels, target: TypeName, dangling: str
-) -> tuple[Array, Array, int]:
-    """Return the rows whose link names a row, those rows, and the number of dangling links."""
-    link, device = rows.key(columns), rows.frame.device
-    found, is_null = keys.find_any(link.values), -2
-    if rows.is_text and lists.is_text(link.values):
-        from ..io.tables import spells_null
-
-        found[(found < 0) & spells_null(link.values)] = is_null
-    with device.building():
-        by_row = device.put(np.append(found, is_null))[link.codes]
-        own, lost = device.xp.flatnonzero(by_row >= 0), int((by_row == -1).sum())
-        if lost and dangling == "error":
-            row = int((by_row == -1).argmax())
-            value = lists.item(link.values, int(link.codes[row]))
-            raise InvalidValueError(
-                f"Row {row} has {value!r} in {listing(columns)}, "
-                f"which is no key of {target!r}; {lost:,} rows are like it. Add the missing rows, "
-                'or pass dangling="skip".'
-            )
-        return own, by_row[own], lost
-
-
 @contextmanager
 def _naming(table: TypeName) -> Iterator[None]:
     """Say in an error which table it is about."""
@@ -312,20 +309,3 @@ def _naming(table: TypeName) -> Iterator[None]:
     except SamplingError as error:
         error.args = (f"Table {table!r}: {error}",)
         raise
-
-
-def read_key(table: FrameReader, names: Sequence[Hashable]) -> Coded:
-    """Several columns become one text label each. A row has none if any of its parts is null."""
-    parts, xp = [table.optional_labels(name) for name in names], table.device.xp
-    if len(parts) == 1:
-        return parts[0]
-    whole = xp.flatnonzero(sum(part.codes < 0 for part in parts) == 0)
-    codes, members = xp.zeros(len(whole), np.int64), list[Array]()
-    for part in parts:
-        size = max(len(part.values), 1)
-        codes, pairs = distinct(codes.astype(np.int64) * size + part.codes[whole], xp)
-        members = [*(earlier[pairs // size] for earlier in members), to_host(pairs % size)]
-    by_row = xp.full(len(table), -1, np.int64)
-    by_row[whole] = codes
-    columns = [lists.take(part.values, own) for part, own in zip(parts, members, strict=True)]
-    return Coded(by_row, joined_keys(columns))

@@ -1,6 +1,8 @@
 """Defines the errors about files, and the wording that they share."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import SamplingError
@@ -22,6 +24,21 @@ class UnwritableFileError(SamplingError, OSError):
 
 class MissingFileError(UnreadableFileError, FileNotFoundError):
     """Nothing lies at a path."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the system's errors about a file into ours."""
+    try:
+        yield
+    except SamplingError:
+        raise
+    except FileNotFoundError:
+        raise MissingFileError(f"There is no file {path}. Check the path.") from None
+    except IsADirectoryError:
+        raise UnreadableFileError(f"{path} is a folder. Name the files in it.") from None
+    except OSError as error:
+        raise UnreadableFileError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
 def line_error(path: Path, line: int, problem: str) -> FileFormatError:

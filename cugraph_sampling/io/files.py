@@ -7,9 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.errors import SamplingError
 from .chunks import Chunk, Column, is_text
-from .errors import MissingFileError, UnreadableFileError
+from .errors import reading
 from .options import FileOptions
 from .parquet import PARQUET_MAGIC, read_parquet
 from .roles import DIRECTION, HeaderNames, is_feature
@@ -32,16 +31,8 @@ def read_rows(
 def read_chunks(
     path: Path, headers: HeaderNames, options: FileOptions, workspace: Workspace
 ) -> Iterator[Chunk]:
-    try:
+    with reading(path):
         yield from _chunks(path, headers, options, workspace)
-    except SamplingError:
-        raise
-    except FileNotFoundError:
-        raise MissingFileError(f"There is no file {path}. Check the path.") from None
-    except IsADirectoryError:
-        raise UnreadableFileError(f"{path} is a folder. Name the files in it.") from None
-    except OSError as error:
-        raise UnreadableFileError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
 def _chunks(

@@ -1,53 +1,25 @@
-"""Reads a table with any columns. In a text file, each column's values tell its type."""
+"""Reads the files of a table, CSV or Parquet, as one Arrow table."""
 
-import re
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from ..core.devices import Array
 from ..core.errors import listing
-from ..graphs.labels.lists import as_text
+from ..graphs.build.recipes import ColumnType, settled
+from .cells import CellReader
 from .chunks import Column
-from .errors import FileFormatError, excerpt
-from .files import read_chunks
+from .csv_tables import folded, read_csv
+from .errors import FileFormatError, option, reading
 from .options import FileOptions
-from .roles import HeaderNames, Roles
-from .text.values import are_dates, are_numbers, read_dates, read_numbers, warn_of_stray_text
-from .workspace import Workspace
+from .parquet import PARQUET_MAGIC, read_batches
 
-_NULLS = pa.array(["", "NA", "N/A", "#N/A", "NULL", "NAN", "NONE", "\\N"])
-_FLOATED = r"^-?\d+\.0$"  # how pandas writes integers that have nulls
-_TRUTHS = pa.array(["FALSE", "TRUE"])
-
-
-@dataclass(frozen=True)
-class _NamedColumns(HeaderNames):
-    """Each column is its own role. A name that the caller knows is found in any letter case."""
-
-    def role(self, name: str) -> str | None:
-        return self.names.get(_folded(name), name.strip() or None)
-
-    def is_header(self, cells: Iterable[str]) -> bool:
-        cells = list(cells)
-        return super().is_header(cells) and bool(
-            self.required or len(list(filter(None, cells))) > 1
-        )
-
-    def is_one_line(self, role: str) -> bool:
-        return role in self.required
-
-    def fault(self, roles: Roles) -> str | None:
-        repeated = (
-            f"more than one column {role!r}" for role in roles if role and roles.count(role) > 1
-        )
-        absent = (f"no column {role!r}" for role in self.required if role not in roles)
-        return next(repeated, None) or next(absent, None)
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_PANDAS_INDEX = "__index_level_"
 
 
 def read_tables(
@@ -55,34 +27,46 @@ def read_tables(
     keys: Sequence[Hashable],
     values: Sequence[Hashable],
     known: Sequence[Hashable] = (),
+    *,
+    time: Hashable | None = None,
+    keeps_others: bool = True,
+    types: dict[Hashable, ColumnType] | None = None,
+    names: Sequence[str] | None = None,
     **stated: Any,
 ) -> pa.Table:
-    """Read files as one table, which must have the columns `keys` and `values`.
+    """Read files as one table, which must have the columns `keys`, `values` and `time`.
 
-    Keys stay text unless they are dates. The table's metadata has "text" if a file was text.
+    Those and the `known` ones are found in any letter case. Keys stay text unless they are dates.
+    `types` has what earlier rows settled, and is brought up to date. The table's metadata has
+    "text" if a file was text.
     """
-    stated.setdefault("header", True)
-    required, options = tuple(map(str, dict.fromkeys([*keys, *values]))), FileOptions(**stated)
-    names = {_folded(name): name for name in map(str, [*known, *required])}
-    headers = _NamedColumns(names, required, "A table needs a header that names each column once.")
-    tables, any_text = [], False
+    options, types = FileOptions(**stated), {} if types is None else types
+    required = [str(name) for name in (*keys, *values, time) if name is not None]
+    given = {str(name): name for name in (*known, *types, *keys, *values, time) if name is not None}
+    tables, any_text = list[pa.Table](), False
     for path in paths:
-        chunks = list(read_chunks(path, headers, options, Workspace()))
-        columns = {
-            role: [rows.columns[role] for rows in chunks if role in rows.columns]
-            for role in chunks[-1].columns
-        }
-        delimiter = chunks[0].delimiter
+        columns, delimiter = _read_file(path, options, required, names)
         any_text |= delimiter is not None
-        typed = {
-            name: _typed(whole, options, delimiter, name in map(str, keys))
-            if delimiter
-            else whole.values
-            for name, whole in zip(columns, map(_joined, columns.values()), strict=True)
-        }
-        tables.append(pa.table(typed))
+        cells, typed = CellReader(options, delimiter), {}
+        for text, column in _by_name(path, columns, given, required).items():
+            if not (keeps_others or text in required):
+                continue
+            name = given.get(text, text)
+            if delimiter is None:
+                typed[text] = _from_parquet(column, types, name)
+                continue
+            read = cells.time if name == time else cells.key if name in keys else cells.feature
+            typed[text], types[name] = read(column, types.get(name, {}))
+        if tables and (differing := typed.keys() ^ set(tables[0].column_names)):
+            raise FileFormatError(
+                f"Only one of {paths[0]} and {path} has {listing(sorted(differing))}. Give all "
+                "files the same columns, or name the common ones in features=."
+            )
+        tables.append(pa.table(typed) if typed else pa.table([columns[0].values], ["_"]).select([]))
     try:
-        table = pa.concat_tables(tables, promote_options="permissive")
+        table = tables[0]
+        if tables[1:]:
+            table = pa.concat_tables(tables, promote_options="permissive")
     except pa.ArrowException as error:
         raise FileFormatError(
             f"The columns of {listing(list(map(str, paths)))} differ in their types. "
@@ -91,67 +75,76 @@ def read_tables(
     return table.replace_schema_metadata({"text": ""} if any_text else None)
 
 
-def spells_null(text: pa.Array) -> Array:
-    return np.asarray(pc.is_in(pc.ascii_upper(text), _NULLS.cast(text.type)))
+def _read_file(
+    path: Path, options: FileOptions, expected: Collection[str], names: Sequence[str] | None
+) -> tuple[list[Column], str | None]:
+    """Return a file's columns, and its delimiter if it is text."""
+    with reading(path), path.open("rb") as file:
+        try:
+            if file.peek().startswith(PARQUET_MAGIC):
+                return _read_parquet(path, file), None
+            content = pa.input_stream(file, compression=_CODECS.get(path.suffix.lower())).read()
+        except (pa.ArrowException, OSError) as error:
+            if getattr(error, "errno", None):  # the system's error, and not the decoder's
+                raise
+            raise FileFormatError(
+                f"{path} is damaged. Write or copy it again. Arrow says: {error}"
+            ) from None
+    try:
+        text = content.decode(options.encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise FileFormatError(
+            f"{path} is not {options.encoding} text ({getattr(error, 'reason', error)}). Give its "
+            f"encoding, as in {option('encoding', 'cp1252')}. If it is compressed, end its name "
+            f"with one of {listing(_CODECS)}."
+        ) from None
+    return read_csv(path, text, options, expected, names)
 
 
-def times_from_text(items: Array, name: Hashable, date_format: str | None) -> Array:
-    column = Column(
-        "time",
-        pa.chunked_array([pa.array(items, pa.string())]),
-        Path(f"Column {excerpt(name)}"),
-        None,
-        -1,
-    )
-    column.refuse(pc.is_null(column.values), "is missing. Give that row a time.")
-    return (
-        next(read_dates([column], date_format)).to_numpy() if len(items) else np.empty(0, "M8[us]")
-    )
+def _read_parquet(path: Path, file: BinaryIO) -> list[Column]:
+    source = pa.PythonFile(file, mode="r")
+    names = pq.ParquetFile(source).schema_arrow.names
+    kept = [name for name in dict.fromkeys(names) if not name.startswith(_PANDAS_INDEX)]
+    table = pa.concat_tables(read_batches(source, kept), promote_options="permissive")
+    columns = []
+    for field, values in zip(table.schema, table.columns, strict=True):
+        if (field.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period":
+            # Until pandas has registered this type, Arrow gives the periods' ordinals.
+            values = table.select([field.name]).to_pandas()[field.name]
+            values = pa.chunked_array([pa.array(values)])
+        columns.append(Column(field.name, values, path, None))
+    return columns
 
 
-def _folded(name: str) -> str:
-    return re.sub(r"\s+", " ", name).strip().casefold()
+def _from_parquet(
+    column: Column, types: dict[Hashable, ColumnType], name: Hashable
+) -> pa.ChunkedArray:
+    """Times lose their zone here, as those of a text file do, so that the files can be joined."""
+    values = column.values
+    if pa.types.is_dictionary(values.type):
+        return values.cast(values.type.value_type)
+    if pa.types.is_timestamp(values.type) and values.null_count < len(values):
+        found: ColumnType = {"kind": "time", "zoned": values.type.tz is not None}
+        types[name] = settled(types.get(name, {}), found, name)
+        return values.cast(pa.timestamp(values.type.unit))
+    return values
 
 
-def _joined(parts: list[Column]) -> Column:
-    values = pa.chunked_array(
-        [chunk for part in parts for chunk in part.values.chunks], parts[0].values.type
-    )
-    lines = None if parts[0].lines is None else np.concatenate([part.lines for part in parts])
-    return replace(parts[0], values=values, lines=lines)
-
-
-def _typed(column: Column, options: FileOptions, delimiter: str, is_key: bool) -> pa.ChunkedArray:
-    """Return numbers, dates or truth values if every value is one, and otherwise the text."""
-    text, has_value = column.values, ~spells_null(column.values)
-    assert column.lines is not None
-    filled = replace(column, values=text.filter(has_value), lines=column.lines[has_value])
-    if len(filled.values):
-        values = _parsed(filled, options, delimiter, is_key)
-    else:
-        values = None if is_key and len(text) else pa.nulls(0, pa.null())
-    if values is not None:
-        return values.take(pa.array(has_value.cumsum() - 1, mask=~has_value))
-    if is_key and pc.all(pc.match_substring_regex(filled.values, _FLOATED)).as_py():
-        text = pc.replace_substring_regex(text, r"\.0$", "")
-    # Not if_else: before Arrow 24 it garbles a slice of text when the other choice is null.
-    is_empty = np.asarray(pc.equal(text, ""))
-    return as_text(text).take(pa.array(np.arange(len(text)), mask=is_empty))
-
-
-def _parsed(
-    column: Column, options: FileOptions, delimiter: str, is_key: bool
-) -> "pa.ChunkedArray | None":
-    """Parse a column that has no nulls, or return None if it is text. A key may only be a date."""
-    text, date_format = column.values, options.date_format
-    if not is_key and are_numbers(text) and not (date_format and are_dates(text, date_format)):
-        return next(read_numbers([column], options.decimal, delimiter))
-    if are_dates(text, date_format):
-        return next(read_dates([column], date_format))
-    if is_key:
-        return None
-    truths = pc.index_in(pc.ascii_upper(text), _TRUTHS)
-    if not truths.null_count:
-        return pc.equal(truths, 1)
-    warn_of_stray_text(column)
-    return None
+def _by_name(
+    path: Path, columns: list[Column], given: Collection[str], required: list[str]
+) -> dict[str, Column]:
+    present = [column.role for column in columns]
+    spellings = {folded(name): name for name in given if name not in present}
+    names = [name if name in given else spellings.get(folded(name), name) for name in present]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise FileFormatError(
+                f"{path} has more than one column {name!r}. Rename one, or give all columns other "
+                "names with Table(names=[...], header=True)."
+            )
+    if absent := [name for name in required if name not in names]:
+        raise FileFormatError(
+            f"{path} has no column {listing(absent)}, only {listing(present)}. If it has no "
+            "header, give Table(names=[...]); if it is split wrongly, give delimiter=."
+        )
+    return {name: replace(own, role=name) for name, own in zip(names, columns, strict=True)}

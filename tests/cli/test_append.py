@@ -24,7 +24,9 @@ def test_a_store_grows_by_files_that_are_read_as_the_first_were(shell):
 def test_a_store_of_tables_takes_each_file_for_the_table_of_its_name(shell):
     shop().save("g", prepare=[cs.NeighborSampler([2], time="time")])
     shell.write("customer.csv", "name,age\ncy,19\n")
-    shell.write("today.csv", "id,buyer,at,total\n5,cy,2024-02-01,1\n6,di,2024-02-02,2\n")
+    shell.write(
+        "today.csv", "id,buyer,at,total\n5,cy,2024-02-01T00:00Z,1\n6,di,2024-02-02T00:00Z,2\n"
+    )
     assert "--table" in shell.error("append g today.csv")
     shell.output("append g customer.csv")
     assert "'di'" in shell.error("append g today.csv --table order")
@@ -32,6 +34,9 @@ def test_a_store_of_tables_takes_each_file_for_the_table_of_its_name(shell):
         "1 of order.buyer" in shell.run("append g today.csv --table order --dangling skip").stderr
     )
     assert edges_of(cs.load("g", verify=True), "buyer")[3:] == [(4, 3)]
+    shell.write("customer.csv", "name,age\ndi,20\n")
+    shell.output("append g customer.csv")
+    assert edges_of(cs.load("g", verify=True), "buyer")[3:] == [(4, 3), (5, 4)]
     assert any(shell.folder.glob("g/data-*/prepared-0-times.npy"))
 
 

@@ -101,8 +101,7 @@ def test_integer_labels_turn_into_text_when_text_arrives():
     assert g.append(
         pd.DataFrame({"source": ["9"], "destination": ["2"]})
     ).node_labels().tolist() == [9, 10, 2]
-    with pytest.warns(UserWarning, match="all of them now are"):
-        later = g.append(pd.DataFrame({"source": ["9"], "destination": ["x"]}))
+    later = g.append(pd.DataFrame({"source": ["9"], "destination": ["x"]}))
     assert later.node_labels().tolist() == ["9", "10", "x"]
 
 
@@ -139,11 +138,10 @@ def test_bad_rows_are_refused_and_the_graph_stays_whole(rows, message):
     assert (g.num_nodes(), g.num_edges()) == (7, 6)
 
 
-def test_a_feature_that_new_rows_lack_is_missing_with_a_warning():
+def test_a_feature_that_new_rows_lack_is_missing():
     g = graph_g()
     g.ndata["x"] = torch.ones(6, 2)
-    with pytest.warns(UserWarning, match="no values for 'x'"):
-        x = g.append(([0], [6])).ndata["x"]
+    x = g.append(([0], [6])).ndata["x"]
     assert x.isnan().tolist() == [[False] * 2] * 6 + [[True] * 2]
 
 
@@ -163,19 +161,19 @@ def test_files_are_read_with_the_options_of_the_build(tmp_path):
 def test_the_reverses_of_undirected_appends_are_excluded():
     g = cs.graph(([0, 1], [1, 2]), undirected=True).append(([2], [3]))
     assert edges_of(g) == [(0, 1), (1, 2), (1, 0), (2, 1), (2, 3), (3, 2)]
-    assert cs.dataloading.find_exclude_eids(g, [1, 5], "reverse_id").tolist() == [1, 5, 3, 4]
+    assert cs.dataloading.find_exclude_eids(g, [1, 5], "reverse_id").tolist() == [1, 3, 4, 5]
 
 
 def test_add_nodes_and_add_edges_are_dgls():
     g = graph_h()
-    g.nodes["user"].data["x"] = torch.ones(3)
+    g.nodes["user"].data["x"] = torch.ones(3, 2)
     more = cs.add_edges(g, [4, 0], 1, {"w": torch.tensor([2.0, 3.0])}, "buys")
     assert (more.num_nodes("user"), more.num_nodes("item"), g.num_nodes("user")) == (5, 2, 3)
-    assert more.nodes["user"].data["x"].tolist() == [1, 1, 1, 0, 0]
-    assert more.edges["buys"].data["w"].tolist() == [0, 0, 0, 2, 3]
-    g.add_nodes(1, {"x": torch.tensor([7.0])}, "user")
+    assert more.nodes["user"].data["x"][:, 0].tolist() == [1, 1, 1, 0, 0]
+    assert more.edges["buys"].data["w"].nan_to_num(-1).tolist() == [-1, -1, -1, 2, 3]
+    g.add_nodes(1, {"x": torch.tensor([[7.0, 7.0]])}, "user")
     g.add_edges(3, 0, etype="views")
-    assert g.nodes["user"].data["x"].tolist() == [1, 1, 1, 7]
+    assert g.nodes["user"].data["x"][:, 0].tolist() == [1, 1, 1, 7]
     assert edges_of(g, "views")[-1] == (3, 0)
     with pytest.raises(cs.SamplingError, match="needs a label"):
         cs.add_nodes(shop(), 1, ntype="customer")

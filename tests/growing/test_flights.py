@@ -5,8 +5,6 @@ import pytest
 import cugraph_sampling as cs
 from tests.support.graphs import contents
 
-pytestmark = pytest.mark.filterwarnings("ignore:Links that name no row")
-
 
 @pytest.fixture
 def flights(data_dir):

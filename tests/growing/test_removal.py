@@ -147,7 +147,6 @@ def test_wrong_keys_are_refused():
         g.remove({"user": ["ann"]}, dependents=True)
 
 
-@pytest.mark.filterwarnings("ignore:Links that name no row")
 def test_no_file_holds_a_removed_key(tmp_path):
     secret, number = "the-secret-name", 0x1122334455667788
     users = users_of(["ann", secret, "bo"], [secret, "a-friend-of-the-secret", "ann"])

@@ -69,16 +69,6 @@ def test_a_link_with_nulls_matches_integer_keys(link, as_file, tmp_path):
     assert g.node_labels("line").tolist() == [0, 1, 2]
 
 
-@pytest.mark.parametrize("stray", ["#DIV/0!", "12 kg"])
-def test_a_stray_cell_that_turns_numbers_into_text_is_named(stray, tmp_path):
-    path = tmp_path / "parcels.csv"
-    path.write_text(f"code,mass\n007,1.5\n008,\n009,2\n010,{stray}\n011,4\n")
-    with pytest.warns(UserWarning, match=f"line 5: the mass '{stray}' is no number") as caught:
-        g = cs.from_tables({"parcel": cs.Table(path)})
-    assert len(caught) == 1
-    assert g.ndata["mass"].tolist() == ["1.5", None, "2", stray, "4"]
-
-
 def test_a_key_of_several_columns_is_found_by_a_tuple():
     day = pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-01"])
     stock = pd.DataFrame({"shop": ["a|b", "a", "a"], "item": ["c", "b|c", "b|c"], "day": day})
@@ -93,14 +83,13 @@ def test_a_key_of_several_columns_is_found_by_a_tuple():
     assert g.node_ids(stock[::-1], "stock").tolist() == [2, 1, 0]
 
 
-def test_a_table_may_link_to_itself_and_to_row_numbers():
-    g = cs.from_tables(
-        {"staff": cs.Table(pd.DataFrame({"boss": [1, None, 1]}), links={"boss": "staff"})}
-    )
+def test_a_table_may_link_to_itself():
+    staff = pd.DataFrame({"id": [3, 1, 2], "boss": [1, None, 1]})
+    g = cs.from_tables({"staff": cs.Table(staff, "id", links={"boss": "staff"})})
     assert edges_of(g, "boss") == [(0, 1), (2, 1)]
 
 
-def test_a_dangling_link_is_an_error_with_its_row_or_a_warning_with_the_count():
+def test_a_dangling_link_is_an_error_with_its_row_unless_it_is_skipped():
     rows = orders().assign(buyer=["ann", None, "cy", "di"])
     tables = {
         "customer": cs.Table(customers(), "name"),
@@ -108,8 +97,7 @@ def test_a_dangling_link_is_an_error_with_its_row_or_a_warning_with_the_count():
     }
     with pytest.raises(cs.SamplingError, match=r"'order': Row 2 has 'cy' in 'buyer'.*dangling"):
         cs.from_tables(tables)
-    with pytest.warns(UserWarning, match="2 of order.buyer"):
-        assert edges_of(cs.from_tables(tables, dangling="skip"), "buyer") == [(0, 1)]
+    assert edges_of(cs.from_tables(tables, dangling="skip"), "buyer") == [(0, 1)]
 
 
 @pytest.mark.parametrize(
@@ -125,7 +113,6 @@ def test_a_dangling_link_is_an_error_with_its_row_or_a_warning_with_the_count():
         (lambda: cs.Table(orders(), links={"buyer": "client"}), "'client'"),
         (lambda: cs.Table(orders(), "id", links={("buyer", "total"): "t"}), "does not fit the key"),
         (lambda: cs.Table(orders().assign(at=[1, None, 2, 3]), time="at"), "row 1"),
-        (lambda: cs.Table(orders().assign(time=1), time="at"), "Rename"),
         (lambda: cs.Table(orders().assign(v=[[1], [1, 2], [1], [1]])), "row 1"),
         (lambda: cs.Table(orders().assign(v=pd.array([2**60, None, 1, 1]))), "cannot hold"),
         (lambda: cs.Table(orders().assign(id=[1, 2.0**53, 3, 4]), "id"), "row 1 may have been"),

@@ -89,6 +89,13 @@ def append(
     _change(store, "Appending to", grow)
 
 
+def _waiting(graph: GraphData) -> str:
+    recipe = graph.snapshot.naming.recipe
+    waiting = recipe.waiting_among(graph) if recipe else {}
+    counts = [f"{len(own.keys.values):,} of {u}.{link}" for (u, link, _), own in waiting.items()]
+    return f". Links that wait for their rows: {', '.join(counts)}" if counts else ""
+
+
 def _data(
     old: Graph, files: list[Path], table: str | None
 ) -> list[Path] | dict[TypeName, list[Path]]:
@@ -151,7 +158,7 @@ def _change(store: Path, doing: str, change: Callable[[GraphData], GraphData]) -
 
     def measured(stored: GraphData) -> GraphData:
         new = change(stored)
-        sizes.append(size_of(Graph(new)))
+        sizes.append(size_of(Graph(new)) + _waiting(new))
         return new
 
     with step(f"{doing} {store}"):

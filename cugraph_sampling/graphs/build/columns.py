@@ -124,7 +124,18 @@ class FrameReader:
             column = column[to_host(xp.where(missing, missing.argmin(), xp.arange(len(self))))]
         with encoding_text(f"Column {name!r}"):
             found = self._key_labels(column, f"Column {name!r}")
-        return Coded(xp.where(missing, -1, found.codes), found.values, found.mixed)
+        codes, values = found.codes, found.values
+        if found.mixed:  # 1 and "1" are one label
+            merged, values = _arrow_factorize(values)
+            codes = merged[codes]
+        return Coded(xp.where(missing, -1, codes), values, found.mixed)
+
+    def has_zone(self, name: Hashable) -> bool:
+        """Return whether a column of times has a zone, which `feature` turns into UTC."""
+        column = self._column(name)
+        if hasattr(column.dtype, "time_zone"):
+            return column.dtype.time_zone is not None
+        return getattr(column.drop_nulls().item(0), "tzinfo", None) is not None
 
     def feature(self, name: Hashable) -> Array:
         return column_values(self._column(name), f"Column {name!r}")
@@ -157,6 +168,8 @@ class FrameReader:
                         "rounded. Read it as nullable integers, or as text."
                     )
                 return Coded(*distinct(numbers.astype(np.int64), self.device.xp))
+        if column.dtype.is_decimal() and (whole := column_values(column, what)).dtype.kind == "i":
+            return Coded(*distinct(self.device.put(whole), self.device.xp))
         if column.dtype.is_temporal() and (times := column_values(column, what)).dtype.kind == "M":
             codes, values = distinct(times.view(np.int64), np)
             text = time_keys(values.view(times.dtype)).tolist()
@@ -175,7 +188,13 @@ class FrameReader:
         if column.dtype.is_temporal() or column.dtype.is_nested():
             raise InvalidTypeError(f"{what} holds {column.dtype}. Use integers or text.")
         if column.implementation.is_pandas_like():
-            codes, values = column.to_native().factorize()
+            try:
+                codes, values = column.to_native().factorize()
+            except TypeError as error:
+                raise InvalidTypeError(
+                    f"{what} holds more than labels ({error}). Give each row one integer or text; "
+                    "a list of links becomes a table of its own, with a row for each."
+                ) from None
         else:
             codes, values = _arrow_factorize(column.to_arrow())
             if values.type in ("string", "large_string", "string_view"):

@@ -1,9 +1,63 @@
 """How a graph was built, so that `append` can read more rows in the same way."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple, TypedDict
 
-from ...core.schema import TypeName
+import numpy as np
+
+from ...core.devices import Array
+from ...core.errors import InvalidValueError
+from ...core.schema import Triple, TypeName
+from ..contents import GraphData
+from ..labels import lists
+from ..labels.lists import LabelList
+from ..labels.lookup import Labels
+
+
+class ColumnType(TypedDict, total=False):
+    """What a table's rows have settled about a column. It is empty while all are null."""
+
+    kind: str  # "number", "time", "truth", "text", or "null words" if it held only the like of NA
+    decimal: str  # the mark of its numbers, in files with this delimiter:
+    delimiter: str | None
+    date_format: str
+    zoned: bool
+
+
+def settled(known: ColumnType, found: ColumnType, name: Hashable) -> ColumnType:
+    """Return the type of a column of times after more rows, which must agree on having a zone."""
+    if known.get("zoned", found["zoned"]) != found["zoned"]:
+        earlier, new = ("a zone", "none") if known["zoned"] else ("no zone", "one")
+        raise InvalidValueError(
+            f"The earlier times in {name!r} have {earlier}, but the new ones have {new}. "
+            "Give a zone to all or to none."
+        )
+    return known | found
+
+
+class WaitingLinks(NamedTuple):
+    """The links of one type that name no row yet, as text.
+
+    A row is known by its label, which stays the same when other rows are removed.
+    """
+
+    rows: Labels
+    keys: Labels
+
+    @staticmethod
+    def of(rows: LabelList, keys: LabelList) -> "WaitingLinks":
+        return WaitingLinks(Labels(lists.as_text(rows)), Labels(lists.as_text(keys)))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return WaitingLinks.of, (self.rows.values, self.keys.values)
+
+    def where(self, keep: Array) -> "WaitingLinks":
+        return WaitingLinks.of(*(part.values.take(np.flatnonzero(keep)) for part in self))
+
+    def after(self, earlier: "WaitingLinks | None") -> "WaitingLinks":
+        if earlier is None:
+            return self
+        return WaitingLinks(*(a.extended(b.values) for a, b in zip(earlier, self, strict=True)))
 
 
 class Recipe(NamedTuple):
@@ -13,6 +67,16 @@ class Recipe(NamedTuple):
     options: Mapping[str, Any] = {}  # the builder's own
     add_reverse: bool = False
     undirected: bool = False
+    waiting: Mapping[Triple, WaitingLinks] = {}  # a store keeps these as arrays
+
+    def waiting_among(self, graph: GraphData) -> dict[Triple, WaitingLinks]:
+        """Return the waiting links of the rows that a graph still has."""
+        found = {}
+        for triple, links in self.waiting.items():
+            labels = graph.labels_of(graph.schema.node_type(triple[0]))
+            if (is_there := labels.find_any(links.rows.values) >= 0).any():
+                found[triple] = links.where(is_there)
+        return found
 
 
 def linking_tables(recipe: Recipe | None) -> list[TypeName]:

@@ -1,6 +1,7 @@
 """A column of values, the lazy view of its rows, and a feature, which has a column per type."""
 
 import math
+import weakref
 from collections.abc import Callable, Mapping
 from typing import cast
 
@@ -34,6 +35,8 @@ class Column:
     replaces_read_column = False
     is_used_as_mirror = False
     was_changed = False  # whether the column that this one was copied or stored from `is_changed`
+    # The unread columns that have the same memory. A user gets a copy while there are others.
+    _sharers: "weakref.WeakSet[Column] | None" = None
     _unwritten: tuple[int, int] | None = None
 
     def __init__(self, values: Values, is_assigned: bool = False, is_stored: bool = False) -> None:
@@ -59,6 +62,9 @@ class Column:
         """Return the values for a user: a tensor where they can be one, and the same each time."""
         if not self.is_read:
             values = self.load()
+            if (sharers := self._sharers) is not None:
+                values = _copied(values) if len(sharers) > 1 else values
+                sharers.discard(self)
             if can_be_tensor(values) and not isinstance(values, np.memmap):
                 values = lasting_tensor(values)
                 self._unwritten = values._version, values.data_ptr()
@@ -120,6 +126,25 @@ class Column:
             self.values = read_only(np.asarray(values)) if is_array else values
         self._is_exposed = False
 
+    def detached(self) -> "Column":
+        """Return a column of the same values that no write to this one reaches, nor the reverse.
+
+        Two matrices share their memory until a user is given either's values.
+        """
+        values = self.values
+        if isinstance(values, RowSource):
+            return Column(values, is_stored=self.is_stored)
+        is_matrix = math.prod(values.shape[1:]) != 1
+        is_read_only = isinstance(values, np.ndarray) and not values.flags.writeable
+        if is_matrix and (isinstance(values, np.memmap) or (is_read_only and not self.is_assigned)):
+            return Column(values, is_stored=self.is_stored)
+        if self.is_read or self.is_assigned or not is_matrix:
+            return Column(_copied(values))
+        other = Column(values, is_stored=self.is_stored)
+        self._sharers = other._sharers = self._sharers or weakref.WeakSet([self])
+        self._sharers.add(other)
+        return other
+
     def to(self, device: Device) -> "Column":
         """Return the column for a graph on another device. Parameters and files stay put."""
         values = self.values
@@ -130,6 +155,13 @@ class Column:
             return View(self, None).standing_for(self)
         there = moved(values, device)
         return self if there is values else Column(there, self.is_assigned).standing_for(self)
+
+
+def _copied(values: Values) -> Values:
+    if is_tensor(values):
+        return lasting_copy(values)
+    with device_of(values).activate():
+        return np.array(values) if isinstance(values, np.ndarray) else values.copy()
 
 
 class IdColumn(Column):

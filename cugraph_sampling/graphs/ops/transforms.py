@@ -14,6 +14,7 @@ from ...core.schema import EdgeType
 from ..contents import GraphData
 from ..features.columns import Column
 from ..features.mirrors import Mirrors
+from ..features.missing import has_null, missing_rows
 from ..features.sets import Selection
 from ..features.tensors import Values, copied_ids, torch
 from .derived import with_edges, with_ends
@@ -98,13 +99,20 @@ def with_loops(
     result = _appended(graph, {edge_type: (nodes, nodes, nodes)})  # these ids are never read
     for name in old.names(edge_type):
         values = old.read(name, edge_type)
-        fill = fill_data if names is None or name in names else 0
         if not is_tensor(values):
             raise InvalidTypeError(
                 f"The edge feature {name!r} holds {values.dtype}, which loops cannot be given. "
                 "Remove it first, or make it a tensor."
             )
-        loops = values.new_full((count, *values.shape[1:]), fill)
+        what = f"The edge feature {name!r}"
+        if names is not None and name not in names:
+            loops = missing_rows(values, count, name, what, as_dgl=True)
+        elif has_null(values) or float(fill_data).is_integer():
+            loops = values.new_full((count, *values.shape[1:]), fill_data)
+        else:
+            raise InvalidValueError(
+                f"{what} holds {values.dtype}, which cannot hold {fill_data}. Make it floats."
+            )
         result.edge_features.assign(name, edge_type, Column(torch().cat([values, loops])))
     return result
 

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from ...core.devices import Array
 from ...graphs.build.columns import FrameReader
 from ...graphs.build.node_columns import kept_feature, leaving_out
+from ..cells import CellReader, with_nulls
 from ..chunks import Chunk, Column
 from ..errors import FileFormatError
 from ..options import FileOptions
 from ..roles import FEATURE, is_feature
-from ..tables import _typed
 
 
 @dataclass(frozen=True)
@@ -86,13 +86,10 @@ class Features:
         column = piece.whole()
         if piece.delimiter is None or not pa.types.is_large_string(column.values.type):
             return column.values
+        text = with_nulls(column.values)
         if piece.is_vector:
-            filled = pc.take(column.values, _unless_empty(column.values))
-            return pc.split_pattern(filled, ",").cast(pa.list_(pa.float64()))
+            return pc.split_pattern(text, ",").cast(pa.list_(pa.float64()))
         if name in self._as_text:
-            return pc.take(column.values, _unless_empty(column.values))
-        return _typed(column, self._options, piece.delimiter, False)
-
-
-def _unless_empty(text: pa.ChunkedArray) -> pa.Array:
-    return pa.array(np.arange(len(text)), mask=np.asarray(pc.equal(text, "")))
+            return text
+        cells = CellReader(self._options, piece.delimiter, remedy="empty the cell")
+        return cells.feature(replace(column, values=text), {})[0]

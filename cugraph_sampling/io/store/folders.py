@@ -13,6 +13,7 @@ DATA = re.compile(r"data-[0-9a-f]{16}")
 _ARRAY = re.compile(
     r"((part|graph)-\d+-)?(sources|destinations|edge_ids|(in|out)-(node_runs|runs|entries)"
     r"|(ndata|edata|labels|labels-graph)-\d+(-offsets|-utf8|-missing|-order)?"
+    r"|waiting-\d+-(rows|keys)-(offsets|utf8)"
     r"|prepared-\d+-[a-z_]+)\.npy"
 )
 _SCRATCH = re.compile(r"tmp\w{8}|\.nfs[0-9a-f]+|\.DS_Store")  # of tempfile, NFS and macOS

@@ -14,12 +14,14 @@ from ...planning.options import Need
 from ..options import PathName
 from .arrays import ArrayReader, ArrayWriter, Record
 from .features import read_features, write_features
-from .labels import read_labels, write_labels
+from .labels import read_labels, read_waiting_links, write_labels, write_waiting_links
 from .manifest import GRAPH, read_store, write_store
 from .mirrors import describe_changes, describe_mirrors, with_found_mirrors, with_mirrors
 from .origins import Origin, origin_of, require_intact, write_graphs
 from .prepared import held_still, needs_to_save, read_prepared, write_prepared
 from .snapshot import read_snapshot, read_types, write_snapshot
+
+_RECIPE_FIELDS = "kind", "options", "add_reverse", "undirected"
 
 
 def save(
@@ -57,6 +59,7 @@ def write_graph(
         "mirrors": describe_mirrors(graph.edge_features)
         | {"changed": describe_changes(graph.edge_features, graph.snapshot)},
         "recipe": recipe,
+        "waiting_links": write_waiting_links(graph, arrays),
     }
 
 
@@ -81,7 +84,8 @@ def read_graph(manifest: Record, arrays: ArrayReader, origin: Origin | None = No
     pairs = {schema.triples[one]: schema.triples[other] for one, other in manifest["reverse_types"]}
     labels = read_labels(manifest["labels"], arrays, node_offsets)
     fields = manifest.get("recipe") or {}
-    recipe = Recipe(*(fields[name] for name in Recipe._fields)) if fields else None
+    waiting = read_waiting_links(manifest.get("waiting_links", ()), arrays, schema)
+    recipe = Recipe(**{n: fields[n] for n in _RECIPE_FIELDS}, waiting=waiting) if fields else None
     naming = Naming(labels, pairs, recipe=recipe, origin=origin)
     snapshot = read_snapshot(manifest, arrays, layout, naming)
     nodes = read_features(manifest["node_features"], arrays, "node", node_offsets)
@@ -105,7 +109,8 @@ def _storable(recipe: Recipe | None) -> object:
                 f"A store cannot keep {value!r}, which this graph was built with and `append` "
                 "would need. Name the columns by text or integers, and build the graph again."
             )
-    return json.loads(json.dumps(recipe._asdict(), default=np.generic.item))
+    fields = {name: getattr(recipe, name) for name in _RECIPE_FIELDS}
+    return json.loads(json.dumps(fields, default=np.generic.item))
 
 
 def _leaves(value: object) -> Iterator[object]:

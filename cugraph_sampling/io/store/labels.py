@@ -1,12 +1,16 @@
 """Writes and reads a store's node labels, and the order by which a label is found."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...core.devices import Array
+from ...core.schema import Schema, Triple
+from ...graphs.build.recipes import WaitingLinks
+from ...graphs.contents import GraphData
 from ...graphs.labels import lists
 from ...graphs.labels.lists import LabelList
 from ...graphs.labels.lookup import Labels, NodeLabels
@@ -49,6 +53,30 @@ def read_labels(records: Any, arrays: ArrayReader, node_offsets: Array) -> NodeL
         return None
     counts = np.diff(node_offsets).tolist()
     return NodeLabels([read(*pair) for pair in zip(records, counts, strict=True)])
+
+
+def write_waiting_links(graph: GraphData, arrays: ArrayWriter) -> list[Record]:
+    recipe, records = graph.snapshot.naming.recipe, []
+    for triple, links in recipe.waiting_among(graph).items() if recipe else ():
+        t = graph.schema.edge_type(triple)
+        parts = {
+            name: write_text(arrays, f"waiting-{t}-{name}", labels.values)
+            for name, labels in links._asdict().items()
+        }
+        records.append({"type": t, "count": len(links.rows.values), **parts})
+    return records
+
+
+def read_waiting_links(
+    records: Sequence[Record], arrays: ArrayReader, schema: Schema
+) -> dict[Triple, WaitingLinks]:
+    def read(record: Record, name: str) -> Labels:
+        return _StoredTextLabels(read_text(arrays, record[name], record["count"]), None)
+
+    return {
+        schema.triples[record["type"]]: WaitingLinks(read(record, "rows"), read(record, "keys"))
+        for record in records
+    }
 
 
 def _checked(order: Array, store: Any) -> Array:

@@ -1,6 +1,5 @@
 """Reads the weight and time columns as numbers or datetimes, and refuses what is ambiguous."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -19,7 +18,6 @@ _GROUPING = {".": ",' \u00a0\u202f", ",": ".' \u00a0\u202f"}  # by decimal mark
 _WHOLE = r"^-?\d+$"
 _EXACT_IN_FLOAT = 2.0**53
 _DIGITS_IN_FLOAT = 17
-_MOSTLY = 0.75
 _ISO = "ISO8601"
 # pandas' `guess_datetime_format` would not do: it finds no format for "1/2/2024 1:05 PM".
 _DAYS = (
@@ -87,7 +85,7 @@ def _read_text(
     chunks: Iterable[Column], options: FileOptions, delimiter: str | None
 ) -> Iterator[pa.ChunkedArray]:
     first = next(iter(chunks))
-    is_number = any(pc.all(_written_with(first.values[:1], mark)).as_py() for mark in ".,")
+    is_number = any(pc.all(written_with(first.values[:1], mark)).as_py() for mark in ".,")
     if first.role == "time" and (options.date_format or not is_number):
         return read_dates(chunks, options.date_format)
     return read_numbers(chunks, options.decimal, delimiter)
@@ -95,29 +93,26 @@ def _read_text(
 
 def are_numbers(text: pa.ChunkedArray) -> bool:
     """Tell whether every value is a number. A code such as 007, or one past 64 bits, is none."""
-    if _holds(text, r"^0\d|^\d{20}"):
+    if _holds(text, r"^0\d|^\d{20,}$"):
         return False
-    if pc.all(pc.ascii_is_decimal(text)).as_py():
+    if pc.all(pc.ascii_is_decimal(text), min_count=0).as_py():
         return _are_integers(text)
-    marks = (mark for mark in ".," if pc.all(_written_with(text[:1], mark)).as_py())
-    return any(pc.all(_written_with(pc.unique(text), mark)).as_py() for mark in marks)
+    marks = (mark for mark in ".," if pc.all(written_with(text[:1], mark)).as_py())
+    return any(pc.all(written_with(pc.unique(text), mark)).as_py() for mark in marks)
 
 
-def warn_of_stray_text(column: Column) -> None:
-    """Name the first cell that keeps a column of numbers from being read as numbers."""
-    distinct, rows = _distinct(column)
-    is_number = pc.take(pc.or_(*(_written_with(distinct, mark) for mark in ".,")), rows)
-    if _MOSTLY <= pc.mean(is_number).as_py() < 1:
-        problem = "is no number, so the whole column stays text. Correct it, or empty the cell."
-        warnings.warn(str(column.error(pc.index(is_number, False).as_py(), problem)), stacklevel=2)
-
-
-def are_dates(text: pa.ChunkedArray, date_format: str | None) -> bool:
+def date_formats(text: pa.ChunkedArray, date_format: str | None) -> list[str]:
+    """Return the formats that fit every value: of the known ones, or only the one given."""
     example, formats = text[:1].combine_chunks(), [date_format] if date_format else _FORMATS
     if not _holds(example, r"\d"):
-        return False
-    fitting = (each for each in formats if not _parse_dates(example, each).null_count)
-    return any(not _parse_dates(pc.unique(text), each).null_count for each in fitting)
+        return []
+    fitting = [each for each in formats if not _parse_dates(example, each).null_count]
+    distinct = pc.unique(text) if fitting else example
+    return [each for each in fitting if not _parse_dates(distinct, each).null_count]
+
+
+def are_zoned(text: pa.ChunkedArray) -> bool:
+    return _holds(text[:1], _ZONED)
 
 
 def _checked_values(column: Column) -> pa.ChunkedArray:
@@ -133,7 +128,7 @@ def _checked_values(column: Column) -> pa.ChunkedArray:
     return values
 
 
-def _written_with(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
+def written_with(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     """Tell which values are numbers if `mark` is the decimal mark."""
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{_GROUPING[mark]}]\d{{3}})+)"
     pattern = rf"^[+-]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?$"
@@ -144,7 +139,7 @@ def read_numbers(
     chunks: Iterable[Column], decimal: str | None, delimiter: str | None
 ) -> Iterator[pa.ChunkedArray]:
     """Read a column as int64 if all of it is whole, else as float64, in several passes."""
-    mark = decimal or _decimal_mark(chunks, delimiter)
+    mark = decimal or decimal_mark(chunks, delimiter)
     whole = all(_are_integers(_plain_digits(column, mark)) for column in chunks)
     for column in chunks:
         text = _plain_digits(column, mark)
@@ -153,10 +148,10 @@ def read_numbers(
 
 def _plain_digits(column: Column, mark: str) -> pa.ChunkedArray:
     text = column.values
-    if pc.all(pc.ascii_is_decimal(text)).as_py():
+    if pc.all(pc.ascii_is_decimal(text), min_count=0).as_py():
         return text
     column.refuse(
-        pc.invert(_written_with(text, mark)),
+        pc.invert(written_with(text, mark)),
         f"is not a number with {mark!r} as its decimal mark. Correct it, or skip the column.",
     )
     if _holds(text, f"[+{_GROUPING[mark]}]"):
@@ -187,14 +182,14 @@ def _floats(column: Column, text: pa.ChunkedArray) -> pa.ChunkedArray:
     return numbers
 
 
-def _decimal_mark(chunks: Iterable[Column], delimiter: str | None) -> str:
+def decimal_mark(chunks: Iterable[Column], delimiter: str | None) -> str:
     # Semicolons separate fields where the comma is the decimal mark, and 1.234 may be 1234.
     marks = "[.,]" if delimiter == ";" else ","
     marked = next((column for column in chunks if _holds(column.values, marks)), None)
     if marked is None:
         return "."
     misfits = {
-        mark: sum(pc.sum(pc.invert(_written_with(each.values, mark))).as_py() for each in chunks)
+        mark: sum(pc.sum(pc.invert(written_with(each.values, mark))).as_py() for each in chunks)
         for mark in ".,"
     }
     if not any(misfits.values()):
