@@ -18,7 +18,7 @@ from ..core.settable import Count, Seeded, Setting
 from ..core.sharing import cached_in
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import to_tensor
-from ..graphs.ops.pairs import TakenCells, end_counts, ends_on, home_of, true_pairs
+from ..graphs.ops.pairs import TakenCells, end_counts, ends_on, true_pairs
 from ..sampling.negatives import forbidden_pairs, free_pairs
 from .links.history import Past
 from .links.pairs import ends_of_seeds, seed_edges_by_type
@@ -62,7 +62,7 @@ class _NegativeSampler(Seeded, ABC):
         self, graph: GraphData, edges: Mapping[int, Array], pasts: Mapping[int, Past]
     ) -> Negatives:
         key, count = next_key(self._keys), self.k * sum(map(len, edges.values()))
-        device = home_of(graph).device
+        device = graph.snapshot.home.device
         device.require(100 * count, f"{count:,} negative pairs", "Use a smaller k or batch.")
         with device.activate():
             return self._draw_all(graph, dict(sorted(edges.items())), key, pasts)
@@ -70,7 +70,7 @@ class _NegativeSampler(Seeded, ABC):
     def _draw_all(
         self, graph: GraphData, edges: dict[int, Array], key: int, pasts: Mapping[int, Past]
     ) -> Negatives:
-        device, sizes = home_of(graph).device, np.zeros(len(graph.schema.triples), np.int64)
+        device, sizes = graph.snapshot.home.device, np.zeros(len(graph.schema.triples), np.int64)
         columns: tuple[list[Array], ...] = [], [], []
         earlier_edges = 0
         for t, ids in edges.items():
@@ -135,7 +135,7 @@ class Uniform(_NegativeSampler):
         """Where any node will do, all types are drawn in one step."""
         if not self._takes_any_node() or any(past.dates_nodes for past in pasts.values()):
             return super()._draw_all(graph, edges, key, pasts)
-        home, sizes = home_of(graph), np.zeros(len(graph.schema.triples), np.int64)
+        home, sizes = graph.snapshot.home, np.zeros(len(graph.schema.triples), np.int64)
         sizes[list(edges)] = [self.k * len(ids) for ids in edges.values()]
         owners, xp = self._owners(sum(map(len, edges.values()))), home.device.xp
         ends, coins = [], self._coins(word(key, 2), len(owners))
@@ -166,7 +166,7 @@ class Uniform(_NegativeSampler):
     def _draw(
         self, graph: GraphData, edge_type: int, ids: Array, key: int, past: Past | None
     ) -> _Pairs:
-        device, owners = home_of(graph).device, self._owners(len(ids))
+        device, owners = graph.snapshot.home.device, self._owners(len(ids))
         ends = list(ends_on(device, graph, edge_type, ids[owners]))
         coins = self._coins(word(key, 2), len(owners))
         for end in np.unique(coins).tolist():
@@ -181,7 +181,7 @@ class Uniform(_NegativeSampler):
 
     def _nodes(self, graph: GraphData, edge_type: int, end: int, kept: Array, key: int) -> Array:
         """Draw a node for each pair whose other end is in `kept`."""
-        count, xp = end_counts(graph, edge_type)[end], home_of(graph).device.xp
+        count, xp = end_counts(graph, edge_type)[end], graph.snapshot.home.device.xp
         if not self.filter_true:
             return draws.integers(key, len(kept), count, xp)
         taken, row_starts = true_pairs(graph, edge_type, by_source=bool(end)), kept * count
@@ -254,7 +254,7 @@ class DegreeWeighted(Uniform):
         return False
 
     def _nodes(self, graph: GraphData, edge_type: int, end: int, kept: Array, key: int) -> Array:
-        sums, xp = _degree_sums(graph, edge_type, end, self.power), home_of(graph).device.xp
+        sums, xp = _degree_sums(graph, edge_type, end, self.power), graph.snapshot.home.device.xp
 
         def draw(attempt: int, sums: Array, count: int) -> Array:
             points = draws.integers(word(key, attempt), count, xp.repeat(sums[-1:], count), xp)
@@ -293,10 +293,10 @@ class DegreeWeighted(Uniform):
         return weights if weights.any() else np.ones(len(nodes))
 
 
-@cached_in(lambda graph: home_of(graph).cache)
+@cached_in(lambda graph: graph.snapshot.home.cache)
 def _degree_sums(graph: GraphData, edge_type: int, end: int, power: float) -> Array:
     """A GPU may round a power differently, so the host makes this table."""
-    home, count = home_of(graph), end_counts(graph, edge_type)[end]
+    home, count = graph.snapshot.home, end_counts(graph, edge_type)[end]
     if home is graph.snapshot:
         degrees = to_host(graph.degrees(edge_type, end))
     else:  # the graph would count them on the GPU

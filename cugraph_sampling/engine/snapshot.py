@@ -1,6 +1,6 @@
 """A graph at one moment: its types, edges and labels, and whatever is derived from them."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, wraps
 from operator import attrgetter
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
@@ -137,7 +137,10 @@ class Snapshot:
 
     @property
     def home(self) -> "Snapshot":
-        """The snapshot that keeps arrays of the graph's size: this one, unless it is pinned."""
+        """The snapshot that keeps tables of the graph's size and draws negatives.
+
+        That is this one, unless a GPU reads the graph from host memory.
+        """
         return self.source.host if isinstance(self.source, Pinned) else self
 
     def pinned_for(self, device: Device) -> "Snapshot":
@@ -155,10 +158,6 @@ class Snapshot:
             return DeviceOffsets(
                 *map(self.device.put, (self.node_offsets, self.edge_offsets, zeros))
             )
-
-    def derived(self, key: Hashable, build: Callable[[], T], cache: Cache | None = None) -> T:
-        """Cache arrays of this device, finished so that any thread's stream may read them."""
-        return (cache or self.cache).get(key, lambda: self.device.build(build))
 
 
 class Pinned(EdgeSource):

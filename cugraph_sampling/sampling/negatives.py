@@ -11,7 +11,7 @@ from ..core.schema import EdgeType
 from ..core.sharing import cached_in
 from ..graphs.contents import GraphData
 from ..graphs.features.tensors import copied_ids
-from ..graphs.ops.pairs import TakenCells, end_counts, home_of, true_pairs
+from ..graphs.ops.pairs import TakenCells, end_counts, true_pairs
 
 
 def global_uniform_negative_sampling(
@@ -30,7 +30,7 @@ def global_uniform_negative_sampling(
     nothing.
     """
     graph, count = data_of(g), whole_number(num_samples, "num_samples", least=0)
-    edge_type, device = graph.schema.edge_type(etype), home_of(graph).device
+    edge_type, device = graph.schema.edge_type(etype), graph.snapshot.home.device
     device.require(100 * count, f"{count:,} negative pairs", "Ask for fewer.")
     with device.activate():
         taken = forbidden_pairs(graph, edge_type, exclude_self_loops)
@@ -45,7 +45,7 @@ def forbidden_pairs(graph: GraphData, edge_type: int, with_loops: bool) -> Taken
     return true_pairs(graph, edge_type, by_source=True)
 
 
-@cached_in(lambda graph: home_of(graph).cache)
+@cached_in(lambda graph: graph.snapshot.home.cache)
 def _edges_and_loops(graph: GraphData, edge_type: int) -> TakenCells:
     edges = true_pairs(graph, edge_type, by_source=True)
     device, width = edges.device, edges.width

@@ -21,7 +21,7 @@ from ...engine.tables import Searches
 from ...graphs.contents import GraphData
 from ...graphs.features.sets import NID
 from ...graphs.features.tensors import gather_rows, to_tensor
-from ...graphs.ops.pairs import end_counts, home_of, host_ends
+from ...graphs.ops.pairs import end_counts, host_ends
 from ..delivery import on_device
 from .pairs import pairs_of_seeds, seed_edges_by_type
 from .reverses import NamePairs, Reverses, all_reverses, declared_reverses, name_pairs
@@ -47,7 +47,9 @@ def find_exclude_eids(
     graph = data_of(g)
     seeds = seed_edges_by_type(graph, seed_edges)
     check_reverse_eids(graph, seeds, reverse_eids)
-    with hiding(graph, [pairs_of_seeds(home_of(graph), seeds)], exclude, reverse_etypes) as hidden:
+    with hiding(
+        graph, [pairs_of_seeds(graph.snapshot.home, seeds)], exclude, reverse_etypes
+    ) as hidden:
         found = {graph.schema.triples[t]: np.empty(0, np.int64) for t in seeds}
         found |= by_triple(graph, hidden())
     device = g.device if output_device is None else output_device
@@ -74,7 +76,7 @@ def hiding(
                 f"{schema.triples[t]!r} has no reverses within it. Use 'reverse_types'."
             )
     searches = _searches(graph, mode, name_pairs(reverse_etypes))
-    return finding_edges(home_of(graph), searches, asked if mode == DEFAULT else asked[:1])
+    return finding_edges(graph.snapshot.home, searches, asked if mode == DEFAULT else asked[:1])
 
 
 def by_triple(graph: GraphData, edges: Array) -> dict[Triple, Array]:

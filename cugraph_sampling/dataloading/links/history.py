@@ -17,7 +17,7 @@ from ...core.grouping import offsets_of
 from ...core.sharing import Cache
 from ...graphs.contents import GraphData
 from ...graphs.features.tables import Table, Watch
-from ...graphs.ops.pairs import end_counts, ends_on, home_of
+from ...graphs.ops.pairs import end_counts, ends_on
 from ...planning.edge_values import edge_time_keys
 from .node_times import existing
 
@@ -64,7 +64,7 @@ class _History:
         edges = slice(*graph.snapshot.edge_offsets[edge_type : edge_type + 2])
         order = np.argsort(all_keys[edges], kind="stable")
         self.keys = all_keys[edges][order]
-        self.ends = [to_host(end)[order] for end in home_of(graph).ends_of(edge_type)]
+        self.ends = [to_host(end)[order] for end in graph.snapshot.home.ends_of(edge_type)]
         self._counts, self.cache = end_counts(graph, edge_type), Cache()
 
     def cells(self, count: int | None = None) -> Array:
@@ -106,7 +106,7 @@ class Past:
         self, graph: GraphData, edge_type: int, name: Hashable, seeds: Array, times: Array
     ) -> None:
         self._graph, self._type, self._name, self._seeds = graph, edge_type, name, seeds
-        self.times, self.device = times, home_of(graph).device
+        self.times, self.device = times, graph.snapshot.home.device
         self.triple, self.counts = graph.schema.triples[edge_type], end_counts(graph, edge_type)
         node_types = (int(types[edge_type]) for types in graph.schema.ends("out"))
         self._existing = [existing(graph, name, t, times) for t in node_types]
@@ -202,4 +202,4 @@ class Past:
         return times.cache.get(self._type, lambda: _History(self._graph, self._type, times.keys))
 
     def _kept(self, cache: Cache, key: Hashable, build: Callable[[], T]) -> T:
-        return home_of(self._graph).derived((key, self.device), build, cache)
+        return cache.get((key, self.device), lambda: self.device.build(build))

@@ -12,7 +12,7 @@ from ...core.grouping import sorted_distinct
 from ...core.sharing import cached_in
 from ...engine.pairs import ranges, types_holding
 from ...graphs.contents import GraphData
-from ...graphs.ops.pairs import end_counts, home_of, host_ends
+from ...graphs.ops.pairs import end_counts, host_ends
 
 Reverses = dict[int, set[int]]  # each type's reverse types; a pair of them counts both ways
 NamePairs = tuple[tuple[Any, Any], ...]
@@ -59,7 +59,7 @@ def all_reverses(graph: GraphData, given: NamePairs | None, with_own: bool) -> R
     return dict(found)
 
 
-@cached_in(lambda graph: home_of(graph).cache)
+@cached_in(lambda graph: graph.snapshot.home.cache)
 def _apparent(graph: GraphData, with_own: bool) -> Reverses:
     """Two types are reverses if most edges of one are in the other, turned round.
 

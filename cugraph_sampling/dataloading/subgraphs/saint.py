@@ -24,7 +24,6 @@ from ...engine.rules import Walk
 from ...engine.snapshot import Snapshot
 from ...graphs.contents import GraphData
 from ...graphs.ops.derived import induced
-from ...graphs.ops.pairs import home_of
 from ..delivery import FeatureNames
 from .base import SubgraphSampler, edges_among
 from .saint_norms import Norms, exact_norms, global_edges, global_nodes, presampled_norms
@@ -78,18 +77,20 @@ class SAINTSampler(Configured["SaintDraw"], SubgraphSampler):
         graph, draw = data_of(g), self._options()
         if draw.mode == "walk":
             backend_for(graph.snapshot, self.backend, "walks")  # a GPU checks those kernels too
-        backend, snapshot = backend_for(graph.snapshot, self.backend), home_of(graph)
-        with snapshot.device.activate():
+        backend, snapshot = backend_for(graph.snapshot, self.backend), graph.snapshot.home
+        device, cache = snapshot.device, snapshot.cache
+        with device.activate():
             weigh = partial(draw.running_weights, snapshot)
-            running = (
-                snapshot.derived((RunningWeights, draw.mode), weigh) if self.cache else weigh()
-            )
+            if self.cache:
+                running = cache.get((RunningWeights, draw.mode), lambda: device.build(weigh))
+            else:
+                running = weigh()
             drawn = draw.nodes(snapshot, backend, running, next_key(self._keys))
             nodes, edges = edges_among(backend, backend.distinct_nodes(drawn))
             subgraph = induced(graph, nodes, edges, backend.snapshot.device)
             if self.normalize:
                 compute = partial(draw.norms, snapshot, backend, running, self.coverage)
-                norms = snapshot.derived((Norms, draw, self.coverage), compute)
+                norms = cache.get((Norms, draw, self.coverage), lambda: device.build(compute))
                 _add_norms(subgraph, snapshot, nodes, edges, norms)
         return self._finish(subgraph, graph)
 

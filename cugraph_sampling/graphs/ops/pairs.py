@@ -8,7 +8,6 @@ from ...core.devices import HOST, Array, Device
 from ...core.draws import without_repeats
 from ...core.errors import InvalidValueError
 from ...core.sharing import cached_in
-from ...engine.snapshot import Snapshot
 from ..contents import Contents, GraphData
 
 
@@ -34,14 +33,6 @@ class TakenCells:
 
     def nth_free(self, ranks: Array) -> Array:
         return ranks + self.device.xp.searchsorted(self.free_before, ranks, side="right")
-
-
-def home_of(graph: GraphData) -> Snapshot:
-    """Return the snapshot that keeps tables of the graph's size, and on whose device draws run.
-
-    That is the graph's own, unless a GPU reads the graph from host memory.
-    """
-    return graph.snapshot.home
 
 
 def ends_on(
@@ -74,10 +65,10 @@ def end_counts(graph: Contents, edge_type: int) -> tuple[int, int]:
     return u, v
 
 
-@cached_in(lambda graph: home_of(graph).cache)
+@cached_in(lambda graph: graph.snapshot.home.cache)
 def true_pairs(graph: GraphData, edge_type: int, *, by_source: bool) -> TakenCells:
     """The type's edges as cells of a matrix with a row per source, or else per destination."""
-    device, turn = home_of(graph).device, 1 if by_source else -1
+    device, turn = graph.snapshot.home.device, 1 if by_source else -1
     with device.building():
         rows, columns = ends_on(device, graph, edge_type)[::turn]
         width = end_counts(graph, edge_type)[::turn][1]

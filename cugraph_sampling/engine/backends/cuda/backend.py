@@ -86,11 +86,11 @@ class CudaBackend(CompiledBackend):
         """The steps share a workspace, which is sized by the last batches of the same `job`."""
         with self.snapshot.device.activate():
             demand = _demand(self.snapshot, job) if job else None
-            steps = object.__new__(type(self))
-            vars(steps).update(vars(self))
-            steps.batch_work = work = Workspace(self.snapshot.device, demand)
+            backend = object.__new__(type(self))
+            vars(backend).update(vars(self))
+            backend.batch_work = work = Workspace(self.snapshot.device, demand)
             try:
-                yield steps
+                yield backend
             finally:
                 work.close()
 
@@ -168,16 +168,16 @@ class CudaBackend(CompiledBackend):
         return regrouping.by_node_type(self.work, self.snapshot, found, direction)
 
     def distinct_nodes(self, global_ids: Array) -> Nodes:
-        with self.active(job=subgraphs.distinct_nodes) as steps:
-            return subgraphs.distinct_nodes(steps.work, self.snapshot, global_ids)
+        with self.active(job=subgraphs.distinct_nodes) as backend:
+            return subgraphs.distinct_nodes(backend.work, self.snapshot, global_ids)
 
     def induce(self, nodes: Nodes) -> Picks:
         rule, every_edge = Rule("in", False), resolve_fanout(-1, self.snapshot.schema, True, False)
-        with self.active(job=subgraphs.inner_edges) as steps:
-            placed = Nodes(steps.work.put(nodes.ids), steps.work.put(nodes.offsets))
-            edges = steps.pick_and_relabel(Frontier(placed), Hop(rule, every_edge, key=0))[0]
+        with self.active(job=subgraphs.inner_edges) as backend:
+            placed = Nodes(backend.work.put(nodes.ids), backend.work.put(nodes.offsets))
+            edges = backend.pick_and_relabel(Frontier(placed), Hop(rule, every_edge, key=0))[0]
             types = self.table_for(rule).adjacency.types
-            return subgraphs.inner_edges(steps.work, types, placed, edges)
+            return subgraphs.inner_edges(backend.work, types, placed, edges)
 
     def for_kernels(self, words: Array) -> Array:
         return self.work.put(words)

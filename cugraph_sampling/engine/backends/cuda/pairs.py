@@ -27,8 +27,8 @@ def finding_on_gpu(
     if not (slots := first_slots[-1]):
         yield lambda: np.empty(0, np.int64)
         return
-    with CudaBackend(graph).active(job=(finding_on_gpu, slots.bit_length())) as steps:
-        work = steps.work
+    with CudaBackend(graph).active(job=(finding_on_gpu, slots.bit_length())) as backend:
+        work = backend.work
         job = kernel.Finding(
             keys=index.keys,
             edges=index.edges,
