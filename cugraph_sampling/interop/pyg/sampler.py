@@ -204,7 +204,9 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
                 store = batch[key] if types else batch._store
                 carried = store.get(attribute_name(graph, self._typed, features, name))
                 used = exported(features.column(name, t).load(as_array(ids)), features)
-                if is_tensor(carried) and not torch.equal(carried.to(used.device), used):
+                if not (is_tensor(carried) and is_tensor(used)):
+                    continue
+                if not torch.equal(carried.to(used.device), used):
                     raise InvalidValueError(
                         f"{name!r} has changed since the loader read it, so this batch was drawn "
                         "by other values than it carries. Make a new loader."
