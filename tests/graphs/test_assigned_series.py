@@ -69,11 +69,13 @@ def test_a_column_without_an_index_is_in_row_order(column):
     assert g.ndata["x"].tolist() == [1, 2]
 
 
-def test_assigning_to_every_type_leaves_the_collector_one_object_for_each():
-    g, weights = cs.heterograph({("n", n, "n"): ([0], [0]) for n in range(2000)}), torch.ones(1)
+@pytest.mark.parametrize("tensors", [1, 2])
+def test_assigning_to_every_type_leaves_the_collector_an_object_per_column(tensors):
+    g = cs.heterograph({("n", n, "n"): ([0], [0]) for n in range(2000)})
+    weights = [*torch.ones(tensors, 1)]
     types = g.canonical_etypes
     gc.collect()
     before = len(gc.get_objects())
     for etype in types:
-        g.edges[etype].data["w"] = weights
-    assert len(gc.get_objects()) - before < 1.1 * len(types)
+        g.edges[etype].data["w"] = weights[etype[1] % tensors]
+    assert len(gc.get_objects()) - before < 100 + (tensors - 1) * len(types)

@@ -179,9 +179,9 @@ def test_a_bad_table_is_refused_with_the_row(frame, source, options, message):
 
 
 @pytest.mark.parametrize("label", [6, 0.5, float("nan"), "5", 2**70])
-def test_an_unknown_label_is_named_with_the_range(label):
+def test_an_unknown_label_is_named_with_the_kind_of_the_labels(label):
     g = cs.from_edgelist(pd.DataFrame({"source": [5], "destination": [9]}))
-    with pytest.raises(ValueError, match=f"{label!r} in row 1.*from 5 to 9"):
+    with pytest.raises(ValueError, match=f"{label!r} in row 1.*integer labels"):
         cs.uniform_neighbor_sample(g, [5, label], [1])
 
 

@@ -1,5 +1,7 @@
 import sys
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import scipy.sparse
 
@@ -41,6 +43,19 @@ def test_from_networkx_changes_no_attribute_and_explains_mistakes():
         cs.from_networkx(source, ["x"])
     with pytest.raises(cs.SamplingError, match="Expected a NetworkX graph"):
         cs.from_networkx(graph_g())
+
+
+def test_to_dgl_leaves_no_feature_out(monkeypatch):
+    nodes = SimpleNamespace(data={})
+    made = SimpleNamespace(nodes={"_N": nodes}, edges={})
+    monkeypatch.setitem(sys.modules, "dgl", SimpleNamespace(heterograph=lambda *_: made))
+    g = cs.graph(([0], [1]))
+    g.ndata["t"], g.ndata["x"] = np.array([1, 2], "M8[us]"), np.arange(2)[::-1]
+    g.to_dgl()
+    assert {name: x.tolist() for name, x in nodes.data.items()} == {"t": [1000, 2000], "x": [1, 0]}
+    g.ndata["name"] = np.array(["ann", "bo"])
+    with pytest.raises(cs.SamplingError, match="only tensors, but the node feature 'name'"):
+        g.to_dgl()
 
 
 def test_to_dgl_says_that_dgl_is_missing(monkeypatch):

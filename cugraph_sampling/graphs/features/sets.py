@@ -147,7 +147,8 @@ class FeatureSet:
                     continue
                 if self.mirrors.forward_of[group] not in values:
                     _refuse_second_transform(self.column(name, group), name)
-            column = columns[group] = Column(self._rows_for(group, value, what), is_assigned=True)
+            rows = self._rows_for(group, value, what)
+            column = columns[group] = self._column_of(name, group, rows)
             if group in self.mirrors.reverse_of and self.has(name, group):
                 column.replaces_read_column = self.column(name, group).is_read
         for group, value in values.items():
@@ -155,6 +156,18 @@ class FeatureSet:
                 self.mark(name, group, value)
             elif group in columns:
                 self.assign(name, group, columns[group])
+
+    def _column_of(self, name: Hashable, group: int, values: Values) -> Column:
+        """Types that get one tensor in turn share a column, which spares the garbage collector.
+
+        Assigning again always makes a new one, since that is how a hidden write is made known.
+        """
+        feature = self.features.get(name)
+        if feature and is_tensor(values) and not (feature.has(group) or self.mirrors.forward_of):
+            last = next(reversed(feature.columns.values()), None)
+            if last and last.is_assigned and last.values is values:
+                return last
+        return Column(values, is_assigned=True)
 
     def _rows_for(self, group: int, given: object, what: str) -> Values:
         values = as_feature(given, what, self.size(group), self.noun)
