@@ -22,7 +22,7 @@ _NULL_WORDS = pa.array(
     ]
 )
 _TRUTHS = pa.array(["FALSE", "TRUE"])
-_INFINITE = r"(?i)^[+-]?inf(inity)?$"
+_INFINITIES = pa.array([sign + word for sign in ("", "+", "-") for word in ("INF", "INFINITY")])
 _MOSTLY = 0.75
 _NOUNS = {"number": "number", "time": "date", "truth": "truth value"}
 
@@ -37,7 +37,14 @@ def with_nulls(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def spells_null(text: pa.Array) -> Array:
-    return np.asarray(pc.is_in(pc.ascii_upper(text), _NULL_WORDS.cast(text.type)))
+    return _is_among(text, _NULL_WORDS)
+
+
+def _is_among(text: pa.ChunkedArray, words: pa.Array) -> Array:
+    """Tell which values are one of some words, in any letter case."""
+    if pc.all(pc.ascii_is_decimal(text)).as_py():  # which is far quicker to tell
+        return np.zeros(len(text), bool)
+    return np.asarray(pc.is_in(pc.ascii_upper(text), words.cast(text.type)), bool)
 
 
 @dataclass(frozen=True)
@@ -167,7 +174,7 @@ def _truths(column: Column, known: ColumnType) -> Typed | None:
 
 
 def _is_infinite(text: pa.ChunkedArray) -> Array:
-    return np.asarray(pc.match_substring_regex(text, _INFINITE), bool)
+    return _is_among(text, _INFINITIES)
 
 
 def _refuse_stray_text(column: Column, as_text: str) -> None:

@@ -26,6 +26,7 @@ _STAND_IN = "\x1f"  # for a delimiter of several bytes, since Arrow takes one
 _SAMPLED_ROWS, _SAMPLED_CHARACTERS = 100, 1 << 22
 _BLOCK_BYTES = 1 << 24  # which is also the longest row
 _SPACES = " \t\u00a0"
+_FOOTER = re.compile(r"(?i)(grand )?totals?:?|sum:?|```")
 _VALUE = re.compile(r"[+-]?\.?\d[\d.,:/ TZ+-]*(?:[eE][+-]?\d+)?")  # a number or a date
 
 
@@ -102,7 +103,18 @@ def read_csv(
     if len(named := [column for column in columns if column.role in names]) > 1:
         repeats = reduce(pc.and_, (pc.equal(own.values, own.role) for own in named))
         named[0].refuse(repeats, "repeats the header. Remove that row, or pass the files apart.")
+    for column in columns[:1]:
+        _refuse_footer(column)
     return columns, stated or top.delimiter
+
+
+def _refuse_footer(column: Column) -> None:
+    """Refuse a last row that starts with the like of "Total" where the others have a number."""
+    last = len(column.values) - 1
+    if last < 1 or not _FOOTER.fullmatch(column.values[last].as_py() or ""):
+        return
+    if pc.all(pc.match_substring_regex(column.values[:last], f"^{_VALUE.pattern}$")).as_py():
+        raise column.error(last, "starts a footer, and not a row. Remove that line.")
 
 
 def _best_top(
@@ -158,14 +170,13 @@ def _below_titles(delimiter: str, rows: list[_Row], expected: set[str]) -> _Top:
     for at, header in enumerate(rows[1:], 1):
         title, has_data = rows[at - 1], any(row.has_values for row in islice(rows, at + 1, None))
         if header.filled > 1 and not header.has_values:
-            is_narrow = all(row.filled == 1 for row in rows[:at])
             is_unlike_names = title.has_values or title.filled < header.filled
             if title.is_set_apart and is_unlike_names:
                 return _Top(delimiter, rows[at:], is_named=False)
-            if is_narrow:
+            if title.filled == 1:
                 is_clear = has_data or len(title.cells) > 1
                 return _Top(delimiter, rows[at:], False, None if is_clear else title)
-        if title.filled >= max(row.filled for row in rows) and not title.has_values:
+        if title.filled > 1:  # only the last line of a title may have several cells
             break
     return _Top(delimiter, rows, is_named=False)
 

@@ -84,10 +84,6 @@ class HeaderNames:
     def is_header(self, cells: Iterable[str]) -> bool:
         return set(self.required) <= set(self.roles(cells))
 
-    def is_one_line(self, role: str) -> bool:
-        """Tell whether a line break beside a delimiter in this column means an unclosed quote."""
-        return not is_feature(role)
-
     def fault(self, roles: Roles) -> str | None:
         for role in self.names:
             if roles.count(role) > 1:

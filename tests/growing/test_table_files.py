@@ -116,6 +116,7 @@ def test_an_errors_advice_gives_the_right_graph(build, texts, advice, options, e
         (["a,b\n1,2\na,b\n"], {}, "line 3.*repeats the header"),
         (["at\n2020-01-01 10:00\n", "at\n2020-01-01 11:00+09:00\n"], {"time": "at"}, "zone"),
         (["at\n2020-01-01\nsoon\n"], {"time": "at"}, "line 3"),
+        (["id,n\n1,2\n2,3\nTotal,5\n"], {}, "line 4.*footer"),
         (["\n\n"], {}, "no rows"),
     ],
 )

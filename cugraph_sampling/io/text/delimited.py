@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, filterfalse
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from ..conventions.layouts import is_ragged
 from ..conventions.sniffing import find_delimiter, find_header, find_layout, split
 from ..errors import FileFormatError
 from ..options import FileOptions
-from ..roles import HeaderNames, Layout, Top
+from ..roles import HeaderNames, Layout, Top, is_feature
 from ..workspace import Workspace
 from .lines import Lines, concat_lines
 from .records import (
@@ -59,7 +59,7 @@ def read_delimited(
                 "name the column in a header.",
             )
         columns = {r: Column(r, fields[i], body.path, body.numbers) for r, i in wanted.items()}
-        for role in filter(headers.is_one_line, columns) if body.quoted else ():
+        for role in filterfalse(is_feature, columns) if body.quoted else ():
             _refuse_swallowed_rows(columns[role], delimiter)
         yield Chunk(columns, layout, delimiter)
     if head.count and (stated := int(next(iter(head.count)))) != found:
