@@ -140,10 +140,15 @@ def read_numbers(
 ) -> Iterator[pa.ChunkedArray]:
     """Read a column as int64 if all of it is whole, else as float64, in several passes."""
     mark = decimal or decimal_mark(chunks, delimiter)
-    whole = all(_are_integers(_plain_digits(column, mark)) for column in chunks)
+    whole = all(_is_whole(column, mark) for column in chunks)
     for column in chunks:
         text = _plain_digits(column, mark)
         yield text.cast(pa.int64()) if whole else _floats(column, text)
+
+
+def _is_whole(column: Column, mark: str) -> bool:
+    has_mark = pc.any(pc.match_substring(column.values, mark)).as_py()  # a cast fails slowly
+    return not has_mark and _are_integers(_plain_digits(column, mark))
 
 
 def _plain_digits(column: Column, mark: str) -> pa.ChunkedArray:
