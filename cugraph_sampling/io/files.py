@@ -57,7 +57,9 @@ def refuse_missing(column: Column) -> None:
     if pa.types.is_dictionary(values.type):
         may_be_empty = any(pc.index(part.dictionary, "").as_py() >= 0 for part in values.chunks)
     else:
-        may_be_empty = is_text(values)
+        may_be_empty = (
+            is_text(values) and not pc.min(pc.binary_length(values), skip_nulls=False).as_py()
+        )
     problem = "is missing. Fill it in, or remove the row."
     if may_be_empty:
         column.refuse(pc.equal(values, "").fill_null(True), problem)

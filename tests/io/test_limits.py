@@ -26,7 +26,9 @@ def test_a_million_fields_are_refused(read, above, line):
 
 
 def test_the_widest_table_is_read(read, pairs):
-    assert pairs(read("x," * 65_534 + "source,target\n" + "0," * 65_534 + "1,2")) == [(1, 2)]
+    assert pairs(read("x," * 65_534 + "source,target\n" + "0," * 65_534 + "1,2", skip="x")) == [
+        (1, 2)
+    ]
 
 
 @pytest.mark.parametrize("sign", [b"a", b"#", b" "])

@@ -42,13 +42,23 @@ def test_features_follow_their_edges_through_types_mirrors_and_chunks(read, spel
 
 
 def test_a_column_without_a_name_or_with_a_taken_one_gets_its_own(read):
-    g = read(",source,target,n,n,\n5,a,b,1,2,x")
-    assert lists(g.edata) == {"Unnamed: 0": [5], "n": [1], "n_": [2], "Unnamed: 5": ["x"]}
+    g = read(",source,target,n,n,,n\n5,a,b,1,2,x,3")
+    assert lists(g.edata) == {
+        "Unnamed: 0": [5],
+        "n": [1],
+        "n_": [2],
+        "Unnamed: 5": ["x"],
+        "n_6": [3],
+    }
 
 
 def test_a_file_that_lacks_a_column_has_nulls_there(write):
     paths = [write("source,target\n1,2"), write("source,target,n\n2,3,7", "b.csv")]
     np.testing.assert_array_equal(cs.read_edgelist(paths).edata["n"], [np.nan, 7])
+    grown = cs.read_edgelist(paths[0]).append(paths[1])
+    np.testing.assert_array_equal(grown.edata["n"], [np.nan, 7])
+    with pytest.raises(cs.SamplingError, match="Give it for the new rows too"):
+        cs.read_edgelist(paths[1]).append(paths[0])
 
 
 def test_columns_are_left_out_by_name(read, write):

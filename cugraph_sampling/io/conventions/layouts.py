@@ -137,10 +137,12 @@ def _with_features(
     roles, taken, left_out = list(layout.roles), {*reserved, *layout.roles}, set()
     for index, own in enumerate(property_names(names)):
         name = own or f"Unnamed: {index}"
-        while name in taken:
-            name += "_"
         if roles[index]:
             continue
+        if name in taken:
+            name += "_"
+        while name in taken:  # the place tells any number of namesakes apart in one step
+            name += str(index)
         taken.add(name)
         if skipped := {name, names[index]}.intersection(skip):
             left_out |= skipped

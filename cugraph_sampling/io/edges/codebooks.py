@@ -15,7 +15,7 @@ from ...core.devices import Array
 from ...core.grouping import index_dtype
 from ...graphs.labels import lists
 from ...graphs.labels.lists import LabelList
-from .packed import PackedBook, can_pack
+from .packed import PackedBook, bytes_of, can_pack
 
 BookKey = tuple[Hashable, ...]  # the caller's prefix, and then the kind of label
 _DIRECT, _PACKED = "direct", "packed"
@@ -114,10 +114,11 @@ def as_labels(values: pa.ChunkedArray) -> LabelList:
     text = (values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()).cast(
         pa.large_string()
     )
-    if pc.all(pc.ascii_is_decimal(text)).as_py():
-        digits = np.asarray(pc.binary_length(text))
-        padded = np.asarray(pc.starts_with(text, "0")) & (digits > 1)
-        if digits.max() <= 18 and not padded.any():
+    content, offsets = bytes_of(text)
+    digits = np.diff(offsets)
+    if digits.max() <= 18 and ord("0") <= content.min() and content.max() <= ord("9"):
+        padded = (content.take(offsets[:-1]) == ord("0")) & (digits > 1)
+        if not padded.any():
             return text.cast(pa.int64()).to_numpy()
     return text
 

@@ -17,7 +17,7 @@ _ODD, _FREE = np.uint64(0x9E3779B97F4A7C15), -1
 
 def can_pack(text: pa.LargeStringArray) -> bool:
     """Zeros fill a packed label up, so it cannot hold one."""
-    content, offsets = _bytes_of(text)
+    content, offsets = bytes_of(text)
     return bool(np.diff(offsets).max() <= LONGEST_PACKED and content.all())
 
 
@@ -104,14 +104,14 @@ class PackedBook:
                 codes, at = codes[lost], (at[lost] + 1) % len(self._slots)
 
 
-def _bytes_of(text: pa.LargeStringArray) -> tuple[Array, Array]:
+def bytes_of(text: pa.LargeStringArray) -> tuple[Array, Array]:
     _, offset_bytes, content = text.buffers()
     offsets = np.frombuffer(offset_bytes, np.int64, len(text) + 1, 8 * text.offset)
     return np.frombuffer(content, np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
 
 
 def _packed(text: pa.LargeStringArray, least_words: int) -> Array:
-    content, offsets = _bytes_of(text)
+    content, offsets = bytes_of(text)
     lengths = np.diff(offsets)
     size = 8 * max(least_words, -(-int(lengths.max()) // 8))
     padded = np.concatenate([content, np.zeros(size, np.uint8)])
