@@ -14,6 +14,7 @@ from .arguments import whole_number
 
 T = TypeVar("T")
 
+_THREADS_WORTH_AT_ONCE = 128  # of work in one share: a few million steps
 _chosen: int | None = None
 
 
@@ -86,14 +87,26 @@ def in_parallel(function: Callable[[int], object], parts: int) -> None:
 
 
 def in_shares(function: Callable[[slice], object], count: int, most_threads: int) -> None:
-    """Call `function` on slices that cover `range(count)`. A free thread takes the next."""
-    threads = min(get_num_threads(), most_threads)
-    if threads <= 1:
+    """Call `function` on slices that cover `range(count)`. A free thread takes the next.
+
+    `most_threads` is how many the work could keep busy. Long work is cut up for one thread too,
+    since Python sees Ctrl-C only between kernels.
+    """
+    if most_threads <= 1:
         function(slice(0, count))
         return
-    parts = 8 * threads
+    threads = min(get_num_threads(), most_threads)
+    parts = max(8 * threads if threads > 1 else 1, most_threads // _THREADS_WORTH_AT_ONCE)
     shares = iter([slice(p * count // parts, (p + 1) * count // parts) for p in range(parts)])
-    in_parallel(lambda _: [function(share) for share in shares], threads)
+
+    def take_shares(_: int) -> None:
+        try:
+            for share in shares:
+                function(share)
+        finally:
+            deque(shares, maxlen=0)  # after an error, the other threads take no more
+
+    in_parallel(take_shares, threads)
 
 
 def run_ahead(pool: Executor, jobs: Iterator[Callable[[], T]], depth: int) -> Generator[T]:

@@ -95,6 +95,7 @@ class HopKernel:
             np.array([fanout.denominator for fanout in fanouts], np.int64),
             bool(rule.replace),
             needs_scratch(rule, self._most),
+            rule.method in ("labor", "weighted"),
             next_frontier in (NextFrontier.ALL_NODES, NextFrontier.NEW_NODES),
             next_frontier is NextFrontier.NEW_NODES,
         )
@@ -115,11 +116,14 @@ class HopKernel:
         own, signed_key = workspace.take(), key - (key >> 63 << 64)
         while True:
             work = own.work(self._graph, dtype, rows, scratch, row_arena)
-            state = np.zeros(hops.state_size(count, id_arena, len(work.nodes)), np.int64)
+            size = hops.state_size(count, settings.scans, id_arena, len(work.nodes))
+            state = np.zeros(size, np.int64)
             empty = np.empty if (is_small := id_arena < 2 * PICKS_PER_THREAD) else memory.empty
             arenas = empty(id_arena, dtype), empty(row_arena, np.int64)
             job = _job((adjacency, limits, settings, work, seeds, signed_key, state, *arenas))
             status = self._run(job, hops.ALONE) if is_small else self._run_with_helpers(job)
+            while status == hops.PAUSED:
+                status = self._run(job, hops.ALONE)
             cells = state[: hops.LAYOUT + hops.LAYOUT_COLUMNS * (count + 1)].tolist()
             if status == hops.DONE:
                 break
@@ -150,7 +154,9 @@ class HopKernel:
         wanted = min(wanted, _MOST_HELPERS) if job.settings.relabels else wanted
         helpers = [threads.submit(join_in) for _ in range(wanted)]
         try:
-            status = self._run(job, hops.LEAD if helpers else hops.ALONE)
+            status = hops.PAUSED
+            while status == hops.PAUSED:
+                status = self._run(job, hops.LEAD if helpers else hops.ALONE)
         finally:
             hops.abandon(job)
         for helper in helpers if status == hops.FAULTY else ():

@@ -6,6 +6,8 @@ chunk, and it picks only while the next chunk is not ready.
 
 The sizes of a batch are not known ahead. Results go into two arenas, and a call that runs out of
 room says how much it needs, so that the caller can start again.
+
+Python sees Ctrl-C only between calls, so the lead pauses now and then, and is called again.
 """
 
 from collections.abc import Callable
@@ -14,7 +16,7 @@ from typing import NamedTuple
 
 from ... import records
 from ...portable import Array, Int, i64, out_of_line, per_item, u64
-from ...records import NEIGHBOR_TYPE, Adjacency, Drawn, FrontierColumns, Limits, Request
+from ...records import DEGREE, NEIGHBOR_TYPE, Adjacency, Drawn, FrontierColumns, Limits, Request
 from ...rng import word
 from ...rules import RULES
 from ...search import count_at_most, group_of
@@ -26,6 +28,9 @@ from .pick import pick, prefetch_nothing, prefetch_tries
 from .relabel import AHEAD, Relabeling, add_known, close_regions, open_regions, relabel_range
 
 CHUNK = 8192  # picks
+_SCANNED_AT_ONCE = 1 << 19  # edges in a chunk, under a rule that may read all edges of a run
+_MOST_SCANNED_CHUNKS = 2048  # in a hop, since each has a flag
+_BETWEEN_PAUSES = 1 << 24  # picks and scanned edges
 _RESTRICTED_AT_ONCE = 1024  # runs
 _LARGEST_WARMED = 1 << 22  # nodes, whose table fits the last cache
 _PATIENCE = 20_000  # times that a helper finds no chunk before it leaves
@@ -33,9 +38,10 @@ _PATIENCE = 20_000  # times that a helper finds no chunk before it leaves
 # A thread's role. One that is alone relabels last, so that gathering does not evict its table.
 HELPER, LEAD, ALONE = range(3)
 # What a call returns.
-DONE, SHORT, FAULTY = range(3)
+DONE, SHORT, FAULTY, PAUSED = range(4)
 # Cells of `Job.state`. The first four say how much the batch has needed of each array.
 ID_ARENA, ROW_ARENA, WORK, SCRATCH, FAULTS, _ENDED, _OPEN, _FIRST, HOP, _RESTRICTING = range(10)
+_FINISHED, _FLOOR, _CHUNK_PICKS, _CHUNK_EFFORT = range(10, 14)
 _CLAIMED, LAYOUT = 16, 24
 # A row of the layout follows for the seeds and for each hop, and then a flag for each chunk.
 EDGE_OFFSETS, RUN_OFFSETS, NODE_OFFSETS, ROWS, STARTS, NODES, RUNS, EDGES, PICKS = range(9)
@@ -49,6 +55,7 @@ class HopSettings(NamedTuple):
     denominators: Array  # per hop
     replace: bool
     needs_scratch: bool
+    scans: bool  # the rule may read all edges of a run
     relabels: bool  # without this there is one hop, and neighbors are positions
     expands_new_only: bool
     derives_keys: bool  # each hop has a key made from `Job.key`, or all have that itself
@@ -77,8 +84,15 @@ def hop_runner(name: str) -> Callable[[Job, int], int]:
         adjacency, limits, settings = job.adjacency, job.limits, job.settings
         work, state = job.work, job.state
         flags = state[LAYOUT + LAYOUT_COLUMNS * (1 + len(settings.fanouts)) :]
-        finished, idle, floor = 0, 0, i64(work.floor[0])
+        if role != HELPER and not state[_FLOOR]:
+            state[_FLOOR] = work.floor[0]
+        finished, floor, idle, effort = state[_FINISHED], state[_FLOOR], 0, 0
         while idle < _PATIENCE or role != HELPER:
+            if load(state, _ENDED):  # the lead has returned, or a thread has raised
+                break
+            if role != HELPER and effort >= _BETWEEN_PAUSES:
+                state[_FINISHED] = finished
+                return PAUSED
             if role != HELPER and finished == state[_OPEN]:
                 status = _advance(job, floor)
                 if status >= 0:
@@ -90,7 +104,7 @@ def hop_runner(name: str) -> Callable[[Job, int], int]:
             if role != HELPER and (role == LEAD or not is_free) and load(flags, finished):
                 if settings.relabels and not state[_RESTRICTING] and not load(state, FAULTS):
                     _relabel_chunk(job, floor, finished - state[_FIRST])
-                finished += 1
+                finished, effort = finished + 1, effort + state[_CHUNK_EFFORT]
             elif is_free and replace_if(state, _CLAIMED, chunk, chunk + 1):
                 frontier, request, listing, drawn = _hop_at(job, state[HOP])
                 part, idle = chunk - state[_FIRST], 0
@@ -98,7 +112,8 @@ def hop_runner(name: str) -> Callable[[Job, int], int]:
                     items = listing.items[part * _RESTRICTED_AT_ONCE :][:_RESTRICTED_AT_ONCE]
                     restrict_items(items, limits, frontier.owners)
                 else:
-                    runs, span = _chunk_at(listing, part)
+                    runs, span = _chunk_at(listing, part, state[_CHUNK_PICKS])
+                    effort += state[_CHUNK_EFFORT]
                     inputs = adjacency, frontier, request, limits
                     pick(rule, look_ahead, in_lanes, inputs, listing, work.nodes, drawn, runs)
                     read_entries(flat(adjacency.entries), drawn.neighbors, drawn.edge_ids, span)
@@ -108,8 +123,6 @@ def hop_runner(name: str) -> Callable[[Job, int], int]:
                     ):
                         fetch_add(state, FAULTS, 1)
                 fetch_add(flags, chunk, 1)
-            elif load(state, _ENDED):  # the lead has returned, or a helper has raised
-                break
             else:
                 idle += 1
                 yield_core()
@@ -124,9 +137,10 @@ def abandon(job: Job) -> None:
     job.state[_ENDED] = 1
 
 
-def state_size(hops: int, id_arena: int, work: int) -> int:
+def state_size(hops: int, scans: bool, id_arena: int, work: int) -> int:
     """Return the cells of `Job.state`, given the sizes of the arena and of the work arrays."""
-    chunks = id_arena // (2 * CHUNK) + hops * (2 + work // _RESTRICTED_AT_ONCE)
+    per_hop = 2 + work // _RESTRICTED_AT_ONCE + scans * _MOST_SCANNED_CHUNKS
+    chunks = id_arena // (2 * CHUNK) + hops * per_hop
     return LAYOUT + LAYOUT_COLUMNS * (1 + hops) + chunks + 1
 
 
@@ -178,10 +192,23 @@ def _relabeling_of(job: Job, floor: Int) -> Relabeling:
 
 
 @per_item
-def _chunk_at(listing: Listing, chunk: Int) -> tuple[tuple[Int, Int], tuple[Int, Int]]:
-    """Return the runs that start in a chunk, and their picks."""
-    first = count_at_most(listing.starts, i64(0), len(listing.rows), chunk * CHUNK - 1)
-    stop = count_at_most(listing.starts, first, len(listing.rows), (chunk + 1) * CHUNK - 1)
+def _cut_into_chunks(job: Job, listing: Listing, picks: Int) -> Int:
+    """Settle how many picks a chunk has, and return the number of chunks."""
+    scanned = 0
+    for j in range(listing.run_offsets[-1] * job.settings.scans):
+        scanned += listing.items[u64(j), DEGREE]
+    fewest = min(scanned // _SCANNED_AT_ONCE + 1, _MOST_SCANNED_CHUNKS)
+    job.state[_CHUNK_PICKS] = size = min(picks // fewest + 1, CHUNK)
+    chunks = -(-picks // size)
+    job.state[_CHUNK_EFFORT] = size + scanned // max(chunks, 1)
+    return chunks
+
+
+@per_item
+def _chunk_at(listing: Listing, chunk: Int, size: Int) -> tuple[tuple[Int, Int], tuple[Int, Int]]:
+    """Return the runs that start in a chunk of `size` picks, and their picks."""
+    first = count_at_most(listing.starts, i64(0), len(listing.rows), chunk * size - 1)
+    stop = count_at_most(listing.starts, first, len(listing.rows), (chunk + 1) * size - 1)
     return (first, stop), (listing.starts[first], listing.starts[stop])
 
 
@@ -232,7 +259,8 @@ def _advance(job: Job, floor: Int) -> Int:
         chunks = -(-at[RUNS] // _RESTRICTED_AT_ONCE)
     else:
         at[PICKS] = picks = place_picks(request, listing)
-        at[EDGES], chunks = _reserve(state, ID_ARENA, 2 * picks), -(-picks // CHUNK)
+        at[EDGES] = _reserve(state, ID_ARENA, 2 * picks)
+        chunks = _cut_into_chunks(job, listing, picks)
         state[SCRATCH] = max(state[SCRATCH], records.SCRATCH * picks * job.settings.needs_scratch)
         relabeling, room = _relabeling_of(job, floor), 0
         if job.settings.relabels:
@@ -280,7 +308,7 @@ def _close_hop(job: Job, floor: Int) -> bool:
 def _relabel_chunk(job: Job, floor: Int, chunk: Int) -> None:
     _, _, listing, drawn = _hop_at(job, job.state[HOP])
     relabeling, nodes = _relabeling_of(job, floor), drawn.neighbors
-    first, stop = _chunk_at(listing, chunk)[1]
+    first, stop = _chunk_at(listing, chunk, job.state[_CHUNK_PICKS])[1]
     known = job.adjacency.node_offsets[-1]
     if chunk == 0 and 8 * len(nodes) > known and known < _LARGEST_WARMED:
         for cell in range(0, known, 16):  # most lines will be needed, and in order they come faster
