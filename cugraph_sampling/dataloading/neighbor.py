@@ -34,7 +34,7 @@ _PARSED = (
 
 
 class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
-    """Sample `fanouts[i]` edges of each type for layer `i`; the last fanout is the seeds'.
+    """Sample `fanouts[i]` edges of each type for block `i`; the last fanout is the seeds'.
 
     `prob` names an edge feature of weights, and `mask` one that is 0 where an edge may not be
     drawn. `time` names a feature of edges, of nodes or of both: only edges no later than the seed's
@@ -98,7 +98,7 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
         sampler was given none.
         """
         graph, options = data_of(g), self._options()
-        if not graph.is_in_batch:
+        if not graph.is_in_batch:  # only a partitioned graph, which keeps its ranks in step
             with graph.batch(self):
                 return NeighborSampler.sample_blocks(
                     self, g, seed_nodes, exclude_eids, seed_time=seed_time, strict=strict

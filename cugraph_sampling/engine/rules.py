@@ -16,7 +16,7 @@ from .tables import EntryTable
 
 
 class NextFrontier(IntEnum):
-    """Which nodes the next hop starts from. The last two number the nodes."""
+    """Which nodes the next hop starts from. `ALL_NODES` and `NEW_NODES` also relabel."""
 
     EVERY_PICK = auto()
     DISTINCT_PICKS = auto()
@@ -50,7 +50,7 @@ class EdgeValues:
         times: Array | None = None,
         names: Names = NO_NAMES,
     ) -> None:
-        self.eligible, self.weights, self.times = eligible, weights, times  # bool, float64, keys
+        self.eligible, self.weights, self.times = eligible, weights, times  # bool, float64, ticks
         self.names = names  # of the features that they are read from
         self.changes, self.changed_at = 0, np.zeros(edge_types, np.int64)
         self.lock = SharedLock()

@@ -54,8 +54,9 @@ def parse_seeds(
     *,
     may_stay: bool = False,
 ) -> Seeds:
-    """`locate(node_type, values)` gives positions. By default the values are positions.
+    """Check the seeds, and return them as one flat array, with whether any repeats.
 
+    `locate(node_type, values)` gives positions. By default the values are positions.
     With `may_stay`, positions that lie on the snapshot's GPU are checked and left there.
     """
     if type(values) is Seeds:  # the package made them

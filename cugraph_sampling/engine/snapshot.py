@@ -30,7 +30,7 @@ class Naming(NamedTuple):
     origin: Any = None  # the `Origin` of a graph that came from a store, or from such a graph
 
 
-class Tables:
+class Indexes:
     """What the engine derives from a snapshot, each on first use. It pickles as empty.
 
     A table of weights, masks or times lies with those values instead, in `EdgeValues`.
@@ -73,7 +73,7 @@ class Snapshot:
         self.source = edges if isinstance(edges, EdgeSource) else InMemory(edges)
         self.device, self.naming = device, naming
         self.num_nodes, self.num_edges = int(node_offsets[-1]), int(edge_offsets[-1])
-        self.tables = Tables()
+        self.tables = Indexes()
         self.cache = Cache()  # for functions that are `per_snapshot`
 
     @cached_property

@@ -53,7 +53,10 @@ class CompiledBackend(Backend):
         return self._build(direction)
 
     def table_for(self, rule: Rule) -> EntryTable:
-        """The CPU's hop checks what it reads, so it need not scan a whole store first."""
+        """Return the rule's table, built or refreshed.
+
+        The CPU's plain hop checks what it reads, so it need not scan a store for damage first.
+        """
         has_weights = rule.values is not None and rule.values.weights is not None
         is_plain = not has_weights and rule.excluded is None and rule.method != "labor"
         if is_plain and not self.snapshot.device.is_cuda:

@@ -31,8 +31,8 @@ class CpuBackend(CompiledBackend):
     def all_hops(
         self, fanouts: Sequence[HopFanout], rule: Rule, next_frontier: NextFrontier
     ) -> AllHops | None:
-        numbers = next_frontier in (NextFrontier.ALL_NODES, NextFrontier.NEW_NODES)
-        if not numbers or rule.disjoint or any(fanout.pooled for fanout in fanouts):
+        relabels = next_frontier in (NextFrontier.ALL_NODES, NextFrontier.NEW_NODES)
+        if not relabels or rule.disjoint or any(fanout.pooled for fanout in fanouts):
             return None
         graph, plain_rule, plain = self.snapshot, rule, list[Any]()
         compiled = hops.HopKernel(graph, fanouts, rule, next_frontier, {})
@@ -40,16 +40,19 @@ class CpuBackend(CompiledBackend):
 
         def run(seeds: Nodes, rule: Rule, key: int, derives_keys: bool) -> list[Layer]:
             if rule is not plain_rule or rule.values:
-                adjacency, limits = self._inputs(rule, pooled=False)
+                adjacency, limits = self._adjacency_and_limits(rule, pooled=False)
             else:
-                adjacency, limits = plain[:] = plain or self._inputs(rule, pooled=False)
+                adjacency, limits = plain[:] = plain or self._adjacency_and_limits(
+                    rule, pooled=False
+                )
             columns = tuple.__new__(kernel.FrontierColumns, (seeds.ids, seeds.offsets, *rest))
             return compiled.run(adjacency, limits, seeds, columns, key, derives_keys)
 
         return run
 
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
-        picks, nodes = self._one_hop(frontier, hop, NextFrontier.EVERY_PICK).picks, frontier.nodes
+        without_relabeling = NextFrontier.EVERY_PICK
+        picks, nodes = self._one_hop(frontier, hop, without_relabeling).picks, frontier.nodes
         graph, direction = self.snapshot, hop.rule.direction
         if hop.fanout.pooled:
             return self._split_by_type(self.table_for(hop.rule), picks, nodes)
@@ -108,12 +111,12 @@ class CpuBackend(CompiledBackend):
 
     def _one_hop(self, frontier: Frontier, hop: Hop, next_frontier: NextFrontier) -> Layer:
         compiled = hops.HopKernel(self.snapshot, [hop.fanout], hop.rule, next_frontier, self._sizes)
-        inputs = self._inputs(hop.rule, hop.fanout.pooled, hop.limits)
+        inputs = self._adjacency_and_limits(hop.rule, hop.fanout.pooled, hop.limits)
         return compiled.run(
             *inputs, frontier.nodes, self.kernel_frontier(frontier), hop.key, False
         )[0]
 
-    def _inputs(
+    def _adjacency_and_limits(
         self, rule: Rule, pooled: bool, limits: kernel.Limits | None = None
     ) -> tuple[kernel.Adjacency, kernel.Limits]:
         table = self.table_for(rule)

@@ -74,7 +74,7 @@ def find_firsts(
 
 @kernel
 def relabel_firsts(relabeling: Relabeling, nodes: Owned, firsts: Array, owners: Array) -> None:
-    """Replace each first place by its pair's label, and list the new pairs."""
+    """Replace each first place by its pair's row, and list the new pairs."""
     for group in range(len(nodes.types)):
         node_type = nodes.types[group]
         region, count = relabeling.regions[node_type], relabeling.counts[node_type]
