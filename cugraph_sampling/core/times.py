@@ -1,4 +1,4 @@
-"""Times of any kind as int64 keys that compare as the times do. Nothing is rounded."""
+"""Times of any kind as int64 ticks that compare as the times do. Nothing is rounded."""
 
 import datetime
 import numbers
@@ -12,7 +12,7 @@ from .devices import Array, to_host
 from .errors import InvalidTypeError, InvalidValueError
 from .ids import as_vector
 
-TIMELESS = -(2**63)  # the key of an edge whose type has no times; it always counts
+TIMELESS = -(2**63)  # the tick of an edge whose type has no times; it always counts
 _LOWEST, _HIGHEST = TIMELESS + 1, 2**63 - 1
 
 
@@ -82,7 +82,7 @@ class Clock:
     dtype: np.dtype
 
     def floor(self, times: Array) -> tuple[Array, Array]:
-        """The key of the latest time of this kind at or before each, and whether they are equal."""
+        """Return the last tick at or before each time, and whether it equals the time."""
         if (times.dtype.kind == "M") != (self.dtype.kind == "M"):
             raise InvalidTypeError(
                 f"The graph's times are {self.dtype}, but the seeds' are {times.dtype}. "
@@ -107,14 +107,14 @@ class Clock:
         return np.where(bits < 0, -(bits & _HIGHEST), bits) - late, exact
 
     def latest(self, seed_times: Array, strict: bool) -> Array:
-        """Return, per seed, the last key that counts."""
-        keys, exact = self.floor(seed_times)
-        return keys - (exact & strict)
+        """Return, per seed, the last tick that counts."""
+        ticks, exact = self.floor(seed_times)
+        return ticks - (exact & strict)
 
     def earliest(self, seed_times: Array, window: Any) -> Array:
-        """Return, per seed, the first key that counts."""
-        keys, exact = self.floor(self._window_starts(seed_times, window))
-        return np.minimum(keys, _HIGHEST - 1) + ~exact
+        """Return, per seed, the first tick that counts."""
+        ticks, exact = self.floor(self._window_starts(seed_times, window))
+        return np.minimum(ticks, _HIGHEST - 1) + ~exact
 
     def _window_starts(self, times: Array, window: Any) -> Array:
         if isinstance(window, np.timedelta64) != (self.dtype.kind == "M"):

@@ -92,7 +92,7 @@ def pair_index(graph: Snapshot, types: Array, searchable: Array) -> PairIndex:
 
     if not len(types):
         return sorted_by_pair(graph, types)
-    return graph.tables.by_pair.refreshed(lambda index: index.covers[types].all(), build)
+    return graph.indexes.by_pair.refreshed(lambda index: index.covers[types].all(), build)
 
 
 def ranges(firsts: Array, sizes: Array) -> tuple[Array, Array]:

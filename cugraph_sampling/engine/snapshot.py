@@ -73,7 +73,7 @@ class Snapshot:
         self.source = edges if isinstance(edges, EdgeSource) else InMemory(edges)
         self.device, self.naming = device, naming
         self.num_nodes, self.num_edges = int(node_offsets[-1]), int(edge_offsets[-1])
-        self.tables = Indexes()
+        self.indexes = Indexes()
         self.cache = Cache()  # for functions that are `per_snapshot`
 
     @cached_property
@@ -133,7 +133,7 @@ class Snapshot:
 
     def has_adjacency(self, direction: str) -> bool:
         """Return whether sampling in that direction would build none."""
-        return self.tables.adjacency(direction).is_built or bool(self.source.prebuilt(direction))
+        return self.indexes.adjacency(direction).is_built or bool(self.source.prebuilt(direction))
 
     @property
     def home(self) -> "Snapshot":
@@ -150,7 +150,7 @@ class Snapshot:
 
     @property
     def on_device(self) -> DeviceOffsets:
-        return self.tables.offsets.get(self._upload_offsets)
+        return self.indexes.offsets.get(self._upload_offsets)
 
     def _upload_offsets(self) -> DeviceOffsets:
         with self.device.building():

@@ -129,9 +129,9 @@ class ValueTable(Table):
                 masks = _numbers(graph, new.mask, old.mask, is_mask=True)
             clock = self.clock
             if _differ(old.edge_times, new.edge_times) or _differ(old.node_times, new.node_times):
-                keys, clock = edge_time_keys(graph, self.values.names.time, direction)
+                ticks, clock = edge_ticks(graph, self.values.names.time, direction)
                 bounds = graph.snapshot.edge_offsets.tolist()
-                times = {t: keys[bounds[t] : bounds[t + 1]] for t in range(len(bounds) - 1)}
+                times = {t: ticks[bounds[t] : bounds[t + 1]] for t in range(len(bounds) - 1)}
             if self.has_other_columns(graph):
                 self.accepted = set()
             self.watches = None  # so that all is compared again if this is cut short
@@ -228,7 +228,7 @@ def times_at(
     return one_per_row(column, name, ids)
 
 
-def edge_time_keys(graph: GraphData, name: Hashable, *directions: str) -> tuple[Array, Clock]:
+def edge_ticks(graph: GraphData, name: Hashable, *directions: str) -> tuple[Array, Clock]:
     """An edge counts from its own time, or if later that of a node that it reaches."""
     snapshot, parts = graph.snapshot, dict[tuple[FeatureSet, int], Array]()
     for features in (sets := time_features(graph, name)):
@@ -238,17 +238,17 @@ def edge_time_keys(graph: GraphData, name: Hashable, *directions: str) -> tuple[
                 parts[features, group] = read_times(one_per_row(column, name), what)
     clock, found = _common_clock(name, list(parts.values())), []
     for features in sets:
-        keys = np.full(features.offsets[-1], TIMELESS)
+        ticks = np.full(features.offsets[-1], TIMELESS)
         for (own, group), part in parts.items():
             if own is features and len(part):
-                keys[features.offsets[group] : features.offsets[group + 1]] = clock.floor(part)[0]
+                ticks[features.offsets[group] : features.offsets[group + 1]] = clock.floor(part)[0]
         if features is graph.edge_features:
-            found.append(keys)
+            found.append(ticks)
             continue
         for direction in directions:
             bases = snapshot.node_offsets[snapshot.schema.ends(direction)[1]]
             reached = to_host(snapshot.ends(direction)[1])
-            found.append(keys[np.repeat(bases, np.diff(snapshot.edge_offsets)) + reached])
+            found.append(ticks[np.repeat(bases, np.diff(snapshot.edge_offsets)) + reached])
     return reduce(np.maximum, found), clock
 
 

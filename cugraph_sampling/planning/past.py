@@ -11,7 +11,7 @@ from ..core.times import read_moment, read_times
 from ..graphs.contents import BlockData, GraphData
 from ..graphs.features.sets import SEED
 from ..graphs.ops.derived import with_edges
-from .edge_values import edge_time_keys, one_per_row
+from .edge_values import edge_ticks, one_per_row
 from .timeless import Timeless, require_dated
 
 
@@ -22,8 +22,8 @@ def graph_until(
     graph.require_whole("until", "Sample with time= and seed_time= instead.")
     cutoff = read_moment(moment, "until's time")
     require_dated(graph, name, timeless)
-    keys, clock = edge_time_keys(graph, name, "in", "out")
-    kept = np.flatnonzero(keys <= clock.latest(cutoff, strict)[0])
+    ticks, clock = edge_ticks(graph, name, "in", "out")
+    kept = np.flatnonzero(ticks <= clock.latest(cutoff, strict)[0])
     ids = rows_in_groups(graph.snapshot.edge_offsets, np)[kept]
     offsets = np.searchsorted(kept, graph.snapshot.edge_offsets)
     mirrors = graph.mirrors.among(ids, offsets)

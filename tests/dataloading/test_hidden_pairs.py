@@ -160,7 +160,7 @@ def test_the_index_covers_the_first_batchs_types_and_then_all():
     sizes = []
     for name in "a", "rev_a", "b", "c":
         link(g, {name: [0]})
-        sizes.append(len(g._data.snapshot.tables.by_pair.get(None).keys))
+        sizes.append(len(g._data.snapshot.indexes.by_pair.get(None).keys))
     assert sizes == [2, 2, 6, 6]
 
 

@@ -206,8 +206,8 @@ def test_a_later_hub_does_not_round_the_early_degrees_away():
 
 
 def test_edges_are_sorted_once_and_again_after_an_edit(monkeypatch):
-    built, build = [], history.edge_time_keys
-    monkeypatch.setattr(history, "edge_time_keys", lambda *args: built.append(1) or build(*args))
+    built, build = [], history.edge_ticks
+    monkeypatch.setattr(history, "edge_ticks", lambda *args: built.append(1) or build(*args))
     g = dated_edges()
     for edge in 0, 1, 5:
         assert 4 not in {v for _, v in negatives(g, DegreeWeighted(99), [edge], None)}

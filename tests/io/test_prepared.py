@@ -30,7 +30,7 @@ def nothing_is_built(monkeypatch):
         for name in "sort_edges", "update_runs":
             monkeypatch.setattr(CpuBackend, name, lambda *_: pytest.fail("a table was built"))
         monkeypatch.setattr(kernels, "mark_repeats", lambda *_: pytest.fail("repeats were built"))
-        monkeypatch.setattr(edge_values, "edge_time_keys", None)
+        monkeypatch.setattr(edge_values, "edge_ticks", None)
         monkeypatch.setattr(StoredText, "checked", None)
 
     return forbid

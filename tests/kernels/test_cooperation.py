@@ -38,7 +38,7 @@ def use_warps(count, values, out):
     out[count + i] = warps.warp_max(value)
     out[2 * count + i] = warps.inclusive_scan(value)
     out[3 * count + i] = warps.from_lane(value, 31 - warps.lane_id())
-    out[4 * count + i] = warps.count_earlier_lanes(positive)
+    out[4 * count + i] = warps.count_lanes(positive)
     out[5 * count + i] = warps.first_lane(positive)
     out[6 * count + i] = cuda.shfl_down_sync(ALL_LANES, value, 3)
     cuda.syncwarp()
@@ -56,7 +56,7 @@ def test_warp_operations_give_what_numpy_does(run):
         rows.max(1, keepdims=True),
         rows.cumsum(1),
         rows[:, ::-1],
-        positive.cumsum(1) - positive,
+        positive.sum(1, keepdims=True),
         positive.argmax(1, keepdims=True),
         rows[:, np.where(lanes + 3 < WARP, lanes + 3, lanes)],
         is_even,

@@ -18,7 +18,7 @@ from ...core.sharing import Cache
 from ...graphs.contents import GraphData
 from ...graphs.features.tables import Table, Watch
 from ...graphs.ops.pairs import end_counts, ends_on
-from ...planning.edge_values import edge_time_keys
+from ...planning.edge_values import edge_ticks
 from .node_times import existing
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ class _EdgeTimes(Table):
     def __init__(self, graph: GraphData, name: Hashable) -> None:
         super().__init__([name])
         self._watches = Watch(graph.node_features, name), Watch(graph.edge_features, name)
-        self.keys, self.clock = edge_time_keys(graph, name, "in", "out")
+        self.ticks, self.clock = edge_ticks(graph, name, "in", "out")
         self.cache = Cache()  # of tables in the order of time, which go when the times change
 
     def is_current(self, graph: GraphData) -> bool:
@@ -60,10 +60,10 @@ class _EdgeTimes(Table):
 class _History:
     """One type's edges in the order of time, on the host."""
 
-    def __init__(self, graph: GraphData, edge_type: int, all_keys: Array) -> None:
+    def __init__(self, graph: GraphData, edge_type: int, all_ticks: Array) -> None:
         edges = slice(*graph.snapshot.edge_offsets[edge_type : edge_type + 2])
-        order = np.argsort(all_keys[edges], kind="stable")
-        self.keys = all_keys[edges][order]
+        order = np.argsort(all_ticks[edges], kind="stable")
+        self.ticks = all_ticks[edges][order]
         self.ends = [to_host(end)[order] for end in graph.snapshot.home.ends_of(edge_type)]
         self._counts, self.cache = end_counts(graph, edge_type), Cache()
 
@@ -84,7 +84,7 @@ class _History:
 
     def degrees(self, end: int, nodes: Array, count: int) -> Array:
         """Return the nodes' degrees among the first `count` edges."""
-        size = len(self.keys)
+        size = len(self.ticks)
 
         def by_node() -> Array:
             return np.sort(self.ends[end].astype(np.int64) * size + np.arange(size))
@@ -168,7 +168,7 @@ class Past:
     def known_edges(self) -> Array:
         """On the host, how many of the type's edges each positive edge knows."""
         latest = self._edge_times.clock.floor(self.times)[0]
-        return np.searchsorted(self._history.keys, latest, side="right")
+        return np.searchsorted(self._history.ticks, latest, side="right")
 
     @cached_property
     def known_positives(self) -> Array:
@@ -199,7 +199,7 @@ class Past:
     @cached_property
     def _history(self) -> _History:
         times = self._edge_times
-        return times.cache.get(self._type, lambda: _History(self._graph, self._type, times.keys))
+        return times.cache.get(self._type, lambda: _History(self._graph, self._type, times.ticks))
 
     def _kept(self, cache: Cache, key: Hashable, build: Callable[[], T]) -> T:
         return cache.get((key, self.device), lambda: self.device.build(build))

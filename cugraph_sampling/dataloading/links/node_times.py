@@ -24,9 +24,9 @@ class NodeTimes(Table):
         times = times_at(graph, graph.node_features, name, node_type, every_node)
         times = read_times(times, f"The feature {name!r}")
         self.clock = Clock(times.dtype)
-        keys = self.clock.floor(times)[0]
-        self.nodes = np.argsort(keys, kind="stable")  # per rank
-        self.keys, self.ranks = keys[self.nodes], np.empty_like(every_node)
+        ticks = self.clock.floor(times)[0]
+        self.nodes = np.argsort(ticks, kind="stable")  # per rank
+        self.ticks, self.ranks = ticks[self.nodes], np.empty_like(every_node)
         self.ranks[self.nodes] = every_node
         self.cache = Cache()  # of tables over the ranks, which go when the times change
 
@@ -48,7 +48,7 @@ def existing(graph: GraphData, name: Hashable, node_type: int, times: Array) -> 
     if not (count and len(times) and graph.node_features.has(name, node_type)):
         return None
     node_times = _node_times(graph, name, node_type)
-    counts = np.searchsorted(node_times.keys, node_times.clock.floor(times)[0], side="right")
+    counts = np.searchsorted(node_times.ticks, node_times.clock.floor(times)[0], side="right")
     return Existing(node_times, times, counts)
 
 

@@ -137,7 +137,7 @@ class CompiledBackend(Backend):
             neighbors = to_host(graph.destinations).astype(np.int64)
             return self.table("out", EdgeValues(len(graph.schema.triples), times=neighbors))
 
-        lookup, factors = graph.tables.by_neighbor.get(by_neighbor), put(np.array(walk.factors))
+        lookup, factors = graph.indexes.by_neighbor.get(by_neighbor), put(np.array(walk.factors))
         return walks, Biases(lookup.adjacency, lookup.times, weights.view(np.float64), factors)
 
     def _unchecked_table(self, direction: str, values: EdgeValues | None) -> EntryTable:
@@ -154,7 +154,7 @@ class CompiledBackend(Backend):
             with graph.device.building():
                 return EntryTable(self._build(direction))
 
-        return graph.tables.adjacency(direction).get(build)
+        return graph.indexes.adjacency(direction).get(build)
 
     def _build(self, direction: str) -> kernel.Adjacency:
         graph = self.snapshot

@@ -18,7 +18,7 @@ from .tables import type_table
 
 def inherit_adjacency(growth: Growth, direction: str) -> None:
     table = _merged(growth, direction, None)[0]
-    growth.new.tables.adjacency(direction).get(lambda: table)
+    growth.new.indexes.adjacency(direction).get(lambda: table)
 
 
 def inherit_values(growth: Growth, direction: str, old: EdgeValues, new: EdgeValues) -> None:

@@ -34,12 +34,6 @@ def count_lanes(lanes: Int) -> Int:
 
 
 @per_item
-def count_earlier_lanes(lanes: Int) -> Int:
-    """How many bits of a ballot belong to lanes before this one."""
-    return count_lanes(lanes & ((1 << lane_id()) - 1))
-
-
-@per_item
 def first_lane(lanes: Int) -> Int:
     """The lowest lane of a ballot, or -1 if it has none."""
     return i64(cuda.ffs(lanes)) - 1
