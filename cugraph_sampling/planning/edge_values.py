@@ -195,7 +195,21 @@ def _numbers(graph: GraphData, new: Watch, old: Watch | None, is_mask: bool) -> 
                 "Use finite numbers of at least 0."
             )
         parts[t] = values > 0 if is_mask else values
+        if parts[t].dtype == bool:
+            _require_hidden_both_ways(graph, name, t, parts[t])
     return parts
+
+
+def _require_hidden_both_ways(graph: GraphData, name: Hashable, t: int, mask: Array) -> None:
+    for start, stop in graph.mirrors.spans.get(t, ()):
+        forward, backward = np.split(mask[start:stop], 2)
+        if len(differing := np.flatnonzero(forward != backward)):
+            edge = start + differing[0]
+            raise InvalidValueError(
+                f"Edges {edge} and {edge + len(forward)} of {graph.schema.triples[t]!r} are one "
+                f"undirected edge, and the mask {name!r} hides only one of them, so it would still "
+                "be sampled. Give both the same value, or hold edges out with cs.split_edges."
+            )
 
 
 def time_features(graph: GraphData, name: Hashable) -> list[FeatureSet]:

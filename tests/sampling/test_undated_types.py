@@ -193,3 +193,14 @@ def test_pygs_loaders_follow_the_same_rule(form):
         assert batch["views"].num_edges == 1
     with pytest.raises(cs.SamplingError, match="time_from="):
         NeighborLoader(form(races()), [-1], "race", time_attr="time")
+
+
+@pytest.mark.parametrize("option", ["mask", "prob"])
+def test_a_mask_that_hides_half_of_an_undirected_edge_is_refused(option):
+    g = cs.graph(([0, 0], [1, 2]), undirected=True)
+    sampler = cs.NeighborSampler([-1], **{option: "train"})
+    g.edata["train"] = train = torch.tensor([True, False, True, True])
+    with pytest.raises(cs.SamplingError, match=r"Edges 1 and 3 .* Give both the same value"):
+        sampler.sample(g, [0])
+    train[3] = False
+    assert sampler.sample(g, [0])[0].tolist() == [0, 1]
