@@ -21,7 +21,7 @@ IDS = torch.arange(21)
 NEIGHBORS = {"fanouts": (2,), "edge_dir": "out", "prob": "w", "random_state": 2}
 IN_TIME = {"strict": True, "window": 1, "temporal_strategy": "last"}
 LABOR = {"importance_sampling": 2, "layer_dependency": True}
-SAINT = {"mode": "edge", "budget": 2, "normalize": False, "coverage": 9, "random_state": 2}
+SAINT = {"mode": "node", "budget": 2, "normalize": False, "coverage": 9, "random_state": 2}
 BATCHES = {"batch_size": 2, "drop_last": True, "random_state": 2}
 WALKS = {"num_traversals": 2, "termination_prob": 0.5, "num_random_walks": 5, "num_neighbors": 3}
 VISITS = {"num_random_walks": 2, "num_neighbors": 1, "weight_column": "w", "random_state": 2}
@@ -43,7 +43,7 @@ KINDS = [
         {"fanouts": [2], "replace": True, "prob": "w", "random_state": 2},
     ),
     (cs.HGTSampler, {"budgets": [3]}, {"budgets": (2,), "fanout": 1, "random_state": 2}),
-    (cs.SAINTSampler, {"mode": "node", "budget": 9, "normalize": True, "coverage": 1}, SAINT),
+    (cs.SAINTSampler, {"mode": "edge", "budget": 9, "normalize": True, "coverage": 1}, SAINT),
     (cs.ClusterGCNSampler, {"g": G, "k": 30, "partition": range(30)}, {}),
     (
         cs.EdgePredictionSampler,

@@ -78,7 +78,7 @@ def check_samplers(graphs, rank):
     excluded = {"buys": np.arange(rank, 300, 2), "rev_buys": [0, 299]}
     for g in graphs:
         g.edata["kept"] = {"follows": torch.arange(200) % 3 > 0, "rev_follows": torch.ones(200)}
-        g.edata["kept"] = {"buys": torch.ones(300), "like": torch.ones(1)}
+        g.edata["kept"] = {t: torch.ones(g.num_edges(t)) for t in ("buys", "like", "sold_to")}
     for options, arguments in [
         ({}, {}),
         ({"replace": True}, {"exclude_eids": excluded}),
@@ -104,7 +104,7 @@ def check_samplers(graphs, rank):
     by_birth = {"time": "born", "random_state": 1}
     same(graphs, lambda g: plain(cs.NeighborSampler([2], **by_birth).sample_blocks(g, seeds)))
     for g in graphs:  # the one "like" edge lies on one rank, but all ranks refuse
-        g.edata["at"] = {t: torch.zeros(g.num_edges(t)) for t in ("buys", "follows")}
+        g.edata["at"] = {t: torch.zeros(g.num_edges(t)) for t in ("buys", "follows", "sold_to")}
         with pytest.raises(cs.SamplingError, match=r"'like'.* timeless="):
             cs.NeighborSampler([2], time="at").sample(g, seeds, seed_time=1)
         with pytest.raises(cs.SamplingError, match=r"'like'.* Assign one"):

@@ -3,8 +3,6 @@
 import gc
 
 import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pytest
 import torch
 
@@ -62,10 +60,13 @@ def test_edges_take_a_filtered_series_and_refuse_a_reordered_one():
     assert g.edata["w"].tolist() == [3, 1, 2]
 
 
-@pytest.mark.parametrize("column", [pl.Series([1, 2]), pa.chunked_array([[1, 2]])])
-def test_a_column_without_an_index_is_in_row_order(column):
+@pytest.mark.parametrize(
+    ("library", "kind", "values"),
+    [("polars", "Series", [1, 2]), ("pyarrow", "chunked_array", [[1, 2]])],
+)
+def test_a_column_without_an_index_is_in_row_order(library, kind, values):
     g = labeled(["b", "a"])
-    g.ndata["x"] = column
+    g.ndata["x"] = getattr(pytest.importorskip(library), kind)(values)
     assert g.ndata["x"].tolist() == [1, 2]
 
 

@@ -106,6 +106,7 @@ g.ndata["h"].sum().backward()
 assert cs.nn.infer(g, [cs.nn.SAGEConv(128, 4, "mean")], "x").shape == (20_000, 4)
 later = cs.add_edges(g, [1], [2])
 assert later.sample_neighbors([2], -1).edata[cs.EID][-1] == 4_000_000
+del g.ndata["x"], g.ndata["h"]  # learnable features take no new rows
 with pytest.raises(cs.SamplingError, match="would need"):
     cs.add_edges(g, [0], [2**30])
 assert g.sample_neighbors([0], 1).num_edges() == 1
