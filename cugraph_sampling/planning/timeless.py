@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from ..core.errors import InvalidTypeError, InvalidValueError, listing, unknown_name
-from ..core.ids import as_array
 from ..core.schema import EdgeType
 from ..engine.rules import Names
 from ..graphs.build.recipes import linking_tables
@@ -48,7 +47,7 @@ def types_without(graph: GraphData, name: Hashable) -> list[int]:
 def _holds_truth_values(graph: GraphData, name: Hashable) -> bool:
     edges, no_rows = graph.edge_features, np.empty(0, np.int64)
     columns = (edges.column(name, t) for t in range(edges.num_types) if edges.has(name, t))
-    return all(as_array(column.load(no_rows)).dtype == bool for column in columns)
+    return all(str(column.load(no_rows).dtype) in ("bool", "torch.bool") for column in columns)
 
 
 def _require_mask(graph: GraphData, name: Hashable) -> None:

@@ -196,7 +196,7 @@ def test_a_mapped_store_is_not_copied(tmp_path):
 def test_a_graph_on_the_gpu_gives_the_same_batches(cuda):
     g = cs.from_pyg(hetero_data(skewed_graph(nodes=9, edges=60)))
     g.nodes["a"].data["time"] = days(*range(9))
-    options = {"time_attr": "time", "batch_size": 3}
+    options = {"time_attr": "time", "timeless": ["b"], "batch_size": 3}
     for make in (
         lambda x: pyg.NeighborLoader(x, [2, 2], ("a", [5, 8]), **options),
         lambda x: pyg.LinkNeighborLoader(x, [2], "r0", edge_label_time=days(*[6] * 12), **options),

@@ -36,6 +36,7 @@ def launch_everything():
     links.sample(g, {"buys": [0]})
     loop = cs.graph(([0], [0]), device="cuda")
     cs.NeighborSampler([1]).sample(loop, torch.tensor([0]).to("cuda"))
+    cs.SAINTSampler("node", 1, output_device=None).sample(loop)
     cs.sampling.random_walk(loop, [0], length=2)
     cs.sampling.node2vec_random_walk(loop, [0], 1, 1, 2)
     host = graph_g()
@@ -73,7 +74,8 @@ def test_every_kernel_assembles_without_spills_or_floats(emulated, request, tmp_
     launch_everything()
     request.getfixturevalue("wide_ids")
     launch_everything()
-    assert {kernel for kernel, _ in emulated.launches} == all_kernels()
+    never_launched = all_kernels() - {kernel for kernel, _ in emulated.launches}
+    assert not [kernel.body.__name__ for kernel in never_launched]
     launches = {
         (kernel, kinds): (kernel.body.__module__, kernel.body.__name__, kinds)
         for kernel, kinds in emulated.launches

@@ -7,7 +7,17 @@ import numpy as np
 import pytest
 
 import cugraph_sampling as cs
-from cugraph_sampling_kernels.cuda import expand, features, long_runs, relabel, runs, seeds
+from cugraph_sampling_kernels.cuda import (
+    expand,
+    features,
+    holes,
+    long_runs,
+    pairs,
+    relabel,
+    runs,
+    scan,
+    seeds,
+)
 from cugraph_sampling_kernels.cuda.frames import Frame
 from cugraph_sampling_kernels.cuda.runtime import Kernel, cuda
 from tests.kernels.test_cuda_compiles import all_kernels
@@ -83,6 +93,28 @@ def a_repeated_seed_is_found():
     return found.tolist() == [0, 1]
 
 
+def each_hole_is_listed_once():
+    """The edges share one bucket, and one of them is named twice."""
+    edges, positions, cells = [3, 3, 1, 2], list(range(8)), ([0] * n for n in (16, 2, 1, 4, 4))
+    job = holes.Holes(cupy.asarray(edges), cupy.asarray(positions), 3, *map(cupy.asarray, cells))
+    holes.list_holes.launch(0, len(edges), Frame(job, cupy.asarray))
+    listed, links, link = [], job.links.tolist(), job.heads.tolist()[0]
+    while link > 0 and len(listed) < len(edges):
+        listed.append(edges[link - 1])
+        link = links[link - 1]
+    return job.hole_index.tolist() == [0, 3] and sorted(listed) == [1, 2, 3]
+
+
+def a_repeated_pair_is_searched_once():
+    """The graph has one edge, from node 0 to itself, and is asked for it twice."""
+    index, searches = ([0], [0], [0], [1]), ([0, 1], [0], [0], [0], [0, 1])
+    slots = [0] * 8, [0, 0], [0, 0], [0, 0]
+    job = pairs.Finding(*map(cupy.asarray, index + searches), 1, *map(cupy.asarray, slots))
+    asked = pairs.Asked(*map(cupy.asarray, ([0, 0], [0, 0], [0, 2])), 0)
+    pairs.find_ranges.launch(0, 2, Frame(job, cupy.asarray), Frame(asked, cupy.asarray))
+    return sorted(job.ends.tolist()) == [0, 1]
+
+
 def cache_counts_are_right():
     """Sixteen slots of eight uses each, and one cell of misses, which all rows share."""
     on_gpu = cupy.asarray
@@ -114,6 +146,8 @@ RACED = {
     expand.PICK["labor"]: a_shared_run_is_right,
     relabel.claim: numbering_is_right,
     seeds.check_seeds: a_repeated_seed_is_found,
+    holes.list_holes: each_hole_is_listed_once,
+    pairs.find_ranges: a_repeated_pair_is_searched_once,
     features.look_up: cache_counts_are_right,
     features.admit: cache_counts_are_right,
 }
@@ -127,7 +161,9 @@ def test_the_kernels_with_atomics_are_those_raced_here():
         helpers = [helper for helper in helpers if hasattr(helper, "__code__")]
         return "atomic" in names or any(has_atomics(helper, seen | names) for helper in helpers)
 
-    assert {kernel for kernel in all_kernels() if has_atomics(kernel.body, set())} == set(RACED)
+    # The scan uses atomics to make its words visible in order, which the emulator does anyway.
+    with_atomics = {kernel for kernel in all_kernels() if has_atomics(kernel.body, set())}
+    assert with_atomics == {*RACED, scan.scan}
 
 
 @pytest.mark.parametrize("kernel", RACED, ids=lambda kernel: kernel.body.__name__)

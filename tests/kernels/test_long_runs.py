@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import cugraph_sampling as cs
 from cugraph_sampling.core.devices import device_named, to_host
 from cugraph_sampling.engine import self_check
+from cugraph_sampling.engine.backends import compiled as backends
 from cugraph_sampling.engine.backends.reference.rules import alias_table
-from cugraph_sampling.engine.backends.tables import EntryTable
 from cugraph_sampling_kernels.cuda import expand, tables
 from cugraph_sampling_kernels.cuda.frames import Frame
 from cugraph_sampling_kernels.cuda.long_runs import LONG_RUN
@@ -69,7 +69,7 @@ def test_labor_keeps_the_edges_of_the_reference(compiled, fanout, limits):
 @pytest.mark.parametrize("fanout", [1, 700, LONG_RUN])
 def test_earlier_edges_win_ties_in_labor(cuda, monkeypatch, fanout):
     """With no edge marked as parallel, all edges from one leaf have the same number."""
-    monkeypatch.setattr(EntryTable, "_repeats", lambda _, g: g.device.xp.empty(0, np.int64))
+    monkeypatch.setattr(backends, "repeats_of", lambda g, _: g.device.xp.empty(0, np.int64))
     ours, right = (
         sample(hubs(leaves=7), cs.LaborSampler, fanout, backend, ["holes"])
         for backend in (cuda, "cpu")

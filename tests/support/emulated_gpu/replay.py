@@ -9,6 +9,7 @@ import contextlib
 import ctypes
 import itertools
 from functools import cache
+from types import SimpleNamespace
 
 import cupy
 import pytest
@@ -35,6 +36,7 @@ def plug_in():
     """Show CuPy a GPU, with none of the emulator's checks, which would be timed too."""
     cupy.cuda.is_available = lambda: True
     torch.from_dlpack = _as_host_tensor
+    torch.cuda.current_stream = lambda device: SimpleNamespace(cuda_stream=0)
 
 
 def _as_host_tensor(array):

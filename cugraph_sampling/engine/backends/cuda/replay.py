@@ -173,10 +173,14 @@ class Replays:
         with device.activate():
             stream, table = device.stream_pointer(), self._backend.table_for(rule)
             recording = self._idle.pop(stream, None)
-            if not (recording and recording.sizes is room and recording.table is table):
-                recording = None  # its memory goes first
-                recording = Recording(self._backend, self._fanouts, rule, most_seeds, room)
-            layers = recording.run(seeds, keys)
+            try:
+                if not (recording and recording.sizes is room and recording.table is table):
+                    recording = None  # its memory goes first
+                    recording = Recording(self._backend, self._fanouts, rule, most_seeds, room)
+                layers = recording.run(seeds, keys)
+            except MemoryError:  # the batch itself may fit, without the room to spare
+                self._room.pop(most_seeds, None)
+                return None
         self._idle[stream] = recording
         return layers
 
