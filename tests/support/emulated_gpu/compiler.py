@@ -138,15 +138,20 @@ def _machine():
     return llvm.Target.from_default_triple().create_target_machine(opt=1)
 
 
+def checking_bounds():
+    """A device function is compiled once per process, so every compilation needs this context."""
+    context = importlib.import_module("numba.cuda.target").CUDATargetContext
+    return mock.patch.object(context, "enable_boundscheck", True)
+
+
 def _translated(body, signature):
-    compiler, dispatcher, target = (
-        importlib.import_module(f"numba.cuda.{name}")
-        for name in ("compiler", "dispatcher", "target")
+    compiler, dispatcher = (
+        importlib.import_module(f"numba.cuda.{name}") for name in ("compiler", "dispatcher")
     )
     device = SimpleNamespace(compute_capability=(9, 0))
     with (
         mock.patch.object(dispatcher, "get_current_device", return_value=device),
-        mock.patch.object(target.CUDATargetContext, "enable_boundscheck", True),
+        checking_bounds(),
     ):
         compiled = compiler.compile_cuda(body, types.void, signature, cc=(9, 0))
     entry, module = re.escape(compiled.fndesc.llvm_func_name), llvm.parse_assembly("")

@@ -12,6 +12,7 @@ from itertools import compress
 
 import cupy
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 
 from cugraph_sampling_kernels.cuda import runtime
 from cugraph_sampling_kernels.cuda.frames import Frame, signature
@@ -131,7 +132,9 @@ def install(patch):
         on_host = HostKernel(compiler.host_ir(kernel.body, signature(kinds)), 1 + len(kinds))
         if not is_real:
             return lambda blocks, stream, arguments: on_host[blocks, runtime.BLOCK](*arguments)
-        return partial(_launch_through_the_driver, compile_for_gpu(kernel, kinds), on_host)
+        with global_compiler_lock, compiler.checking_bounds():
+            on_gpu = compile_for_gpu(kernel, kinds)
+        return partial(_launch_through_the_driver, on_gpu, on_host)
 
     def checked_launch(kernel, handle, count, *arguments):
         if not count:
