@@ -24,9 +24,8 @@ class Filling(NamedTuple):
 
     as_dgl: bool  # see `missing_rows`
     owns_columns: bool  # whether no user holds the new values
-    times: Collection[
-        Hashable
-    ]  # these must be given, since the graph is prepared to sample by them
+    # These must be given, since the graph is prepared to sample by them.
+    times: Collection[Hashable]
 
 
 def extended(

@@ -194,6 +194,11 @@ class CompiledBackend(Backend):
         return EntryTable(adjacency, times, weights, alias, changes=-1, has_values=True)
 
 
+def may_scan(rule: Rule) -> bool:
+    """Return whether a draw may read all edges of a run."""
+    return rule.method in ("labor", "weighted")
+
+
 def needs_scratch(rule: Rule, most: int) -> bool:
     """Return whether the rule needs `Drawn.scratch` for runs of up to `most` picks."""
-    return rule.method in ("labor", "weighted") or (most > FEW and not rule.replace)
+    return may_scan(rule) or (most > FEW and not rule.replace)

@@ -17,16 +17,15 @@ from ...batch import Layer, Nodes, Picks, Segments
 from ...fanout import HopFanout
 from ...rules import NextFrontier, Rule
 from ...snapshot import Snapshot
-from ..compiled import needs_scratch
+from ..compiled import may_scan, needs_scratch
 from ..protocol import require_room
 from . import workspace
 
 PICKS_PER_THREAD = 20_000  # below this, waking a helper costs more than it saves
 _MOST_HELPERS = 3  # relabeling is serial, and three helpers keep it fed
 _LEAST_SIZES = 8192, 8192, 1024, 0  # as the first cells of `Job.state`
-Sizes = dict[
-    Hashable, Sequence[int]
-]  # what earlier batches needed, to spare later ones a second try
+# What earlier batches needed, to spare later ones a second try.
+Sizes = dict[Hashable, Sequence[int]]
 
 
 # These are twice as quick as the classes' own constructors.
@@ -95,7 +94,7 @@ class HopKernel:
             np.array([fanout.denominator for fanout in fanouts], np.int64),
             bool(rule.replace),
             needs_scratch(rule, self._most),
-            rule.method in ("labor", "weighted"),
+            may_scan(rule),
             next_frontier in (NextFrontier.ALL_NODES, NextFrontier.NEW_NODES),
             next_frontier is NextFrontier.NEW_NODES,
         )
