@@ -117,14 +117,20 @@ class HeteroLinear(nn.Module):
 
 
 class HeteroEmbedding(nn.Module):
-    """An embedding table for each type. `num_embeddings` has the types' counts."""
+    """An embedding table for each type. `num_embeddings` has the types' counts.
 
-    def __init__(self, num_embeddings: ByType[int], embedding_dim: int) -> None:
+    With `sparse`, a gradient holds only the rows that were read, so a step costs as much as its
+    batch and not as the tables. Train them with `torch.optim.SparseAdam`, `Adagrad` or `SGD`.
+    """
+
+    def __init__(
+        self, num_embeddings: ByType[int], embedding_dim: int, *, sparse: bool = False
+    ) -> None:
         super().__init__()
         self._types = list(num_embeddings)
         self.embeds = nn.ModuleDict(
             {
-                _key(name): nn.Embedding(count, embedding_dim)
+                _key(name): nn.Embedding(count, embedding_dim, sparse=sparse)
                 for name, count in num_embeddings.items()
             }
         )
