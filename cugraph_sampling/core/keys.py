@@ -197,6 +197,17 @@ def bound_to(root: int) -> Iterator[None]:
         _thread.batch_keys = outer
 
 
+@contextlib.contextmanager
+def seed_kept() -> Iterator[None]:
+    """Undo, on leaving, the calls of `seed` that were made inside."""
+    global _seeded, _split_keys
+    before = _seeded, _split_keys
+    try:
+        yield
+    finally:
+        _seeded, _split_keys = before
+
+
 def _torch_generator() -> "torch.Generator | None":
     return getattr(sys.modules.get("torch"), "default_generator", None)
 

@@ -29,9 +29,13 @@ from .indices import Indices, ReadIds
 from .ranks import Share, own_share
 from .side_streams import SideStreams
 from .uva import PinnedGraph
+from .workers import start_workers
 
 # torch's options for worker processes, which mean nothing to threads.
-_IGNORED = {"persistent_workers", "pin_memory", "multiprocessing_context", "timeout"}
+_IGNORED = {
+    *("persistent_workers", "multiprocessing_context", "timeout", "in_order"),
+    *("pin_memory", "pin_memory_device"),
+}
 
 
 class DataLoader:
@@ -44,7 +48,8 @@ class DataLoader:
 
     `num_workers` threads sample `prefetch_factor` batches each ahead of the caller. With none,
     `use_prefetch_thread` gives one, and is the default when `device` is a GPU. The batches depend
-    on `random_state` alone, not on the workers.
+    on `random_state` alone, not on the workers; a torch `generator` can supply that state. Each
+    worker calls `worker_init_fn` with its number when an epoch starts.
 
     With `use_ddp`, every rank passes the same `indices` and gets its share, in as many batches as
     the others. The order of the ids then follows `ddp_seed` and the epoch alone.
@@ -60,6 +65,7 @@ class DataLoader:
     batch_sampler = Fixed[Iterable[object] | None]()
     seed_time = Fixed[object]()
     random_state = Fixed[int | None]()
+    generator = Fixed[object]()
     use_ddp = Fixed[bool]()
     ddp_seed = Fixed[int]()
     use_uva = Fixed[bool]()
@@ -95,6 +101,8 @@ class DataLoader:
         seed_time: object = None,
         num_workers: int = 0,
         prefetch_factor: int | None = None,
+        worker_init_fn: Callable[[int], object] | None = None,
+        generator: object = None,
         **ignored: object,
     ) -> None:
         for name in {name for name, value in ignored.items() if value is not None} - _IGNORED:
@@ -102,6 +110,9 @@ class DataLoader:
                 f"DataLoader has no option {name}=. Check its spelling, or drop it."
             )
         torch()  # loaded now, so that even the first epoch takes its key from torch
+        if generator is not None:
+            random_state = _state_from(generator, random_state)
+        self.worker_init_fn = worker_init_fn
         self._is_timed = seed_time is not None
         self.graph_sampler, self.graph = graph_sampler, graph
         data = data_of(graph)
@@ -144,6 +155,7 @@ class DataLoader:
             drop_last=drop_last,
             batch_sampler=batch_sampler,
             random_state=random_state,
+            generator=generator,
             use_ddp=use_ddp,
             use_alternate_streams=use_alternate_streams,
             prefetch_factor=prefetch_factor,
@@ -164,6 +176,14 @@ class DataLoader:
     def graph_sampler(self, value: Any) -> Any:
         require_sampler(value, "g, indices")
         require_options(value.sample, {"seed_time": None} if self._is_timed else {})
+        return value
+
+    @Setting
+    def worker_init_fn(
+        self, value: Callable[[int], object] | None
+    ) -> Callable[[int], object] | None:
+        if not (value is None or callable(value)):
+            raise InvalidTypeError(f"worker_init_fn must be a function, not {value!r:.60}.")
         return value
 
     @Setting
@@ -231,6 +251,8 @@ class DataLoader:
         pool = ThreadPoolExecutor(workers, "cugraph-sampling-worker", initializer)
         depth, is_abandoned = workers * self.prefetch_factor, False
         try:
+            if self.worker_init_fn is not None:
+                start_workers(pool, workers, self.worker_init_fn)
             if gpu:
                 side = SideStreams(gpu, alternate=self.use_alternate_streams is not False)
                 on_streams = (partial(side.run, job) for job in jobs)
@@ -260,6 +282,14 @@ class DataLoader:
             if block := last_block(result):
                 self._indices.annotate(block, positions)
             return delivered(result, graph, self.device)
+
+
+def _state_from(generator: object, random_state: int | None) -> int:
+    if random_state is not None:
+        raise InvalidValueError("generator and random_state would each fix the draws. Give one.")
+    if not isinstance(generator, torch().Generator):
+        raise InvalidTypeError(f"generator must be a torch.Generator, not {generator!r:.60}.")
+    return int(torch().randint(2**62, (), generator=generator, device=generator.device))
 
 
 def _reader(sampler: object, graph: GraphData, indices: object) -> ReadIds:
