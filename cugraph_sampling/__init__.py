@@ -34,7 +34,7 @@ from .api.transforms import (
     to_block,
     to_homogeneous,
 )
-from .core.errors import NotOursError as _NotOursError
+from .core import absent as _absent
 from .core.errors import SamplingError
 from .core.keys import seed
 from .core.threads import get_num_threads, set_num_threads
@@ -49,13 +49,15 @@ from .sampling.sample import Sample, to_blocks, uniform_neighbor_sample
 from .utils import apply_each
 
 if _TYPE_CHECKING:
+    from . import multiprocessing as multiprocessing
     from . import nn as nn
     from . import ops as ops
 
-DGLGraph = Graph  # for scripts' annotations and isinstance checks
+DGLGraph = DGLHeteroGraph = Graph  # for scripts' annotations and isinstance checks
+DGLError = SamplingError
 __version__ = "0.1.0"
 
-# `function`, `nn`, `ops`, `random` and `utils` are left out, as `import *` would hide a user's own.
+# Modules such as `nn`, `random` and `utils` are left out, as `import *` would hide a user's own.
 __all__ = [
     "EID",
     "ETYPE",
@@ -63,6 +65,7 @@ __all__ = [
     "NTYPE",
     "SEED",
     "Block",
+    "DGLError",
     "DGLGraph",
     "Fanout",
     "Graph",
@@ -117,8 +120,9 @@ __all__ += dataloading.__all__
 
 
 def __getattr__(name: str) -> object:
-    if name in ("nn", "ops"):  # these import torch
+    if name in ("multiprocessing", "nn", "ops"):  # these import torch
         return _import_module(f"{__name__}.{name}")
-    if name in ("data", "batch", "unbatch"):
-        raise _NotOursError(f"dgl.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    raise _absent.absent_attribute(__name__, name)
+
+
+_absent.stands_in_for_dgl(__name__)

@@ -8,9 +8,11 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .core.absent import stands_in_for_dgl
 from .core.aliases import ByType, Tensor
 
 __all__ = ["copy_e", "copy_u", "max", "mean", "min", "sum"]
+stands_in_for_dgl(__name__)
 
 
 class Message(NamedTuple):

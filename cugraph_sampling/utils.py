@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .api.block import Block, block_data
+from .core.absent import stands_in_for_dgl
 from .core.errors import InvalidValueError
 
-__all__ = ["apply_each", "expand_as_pair"]
+__all__ = ["apply_each", "expand_as_pair", "recursive_apply"]
+stands_in_for_dgl(__name__)
 
 
 def expand_as_pair(input_: Any, g: Any = None) -> Any:
@@ -32,3 +34,11 @@ def apply_each(data: Any, fn: Callable[..., Any], *args: object, **kwargs: objec
     if isinstance(data, Sequence) and not isinstance(data, str):
         return [fn(item, *args, **kwargs) for item in data]
     return fn(data, *args, **kwargs)
+
+
+def recursive_apply(data: Any, fn: Callable[..., Any], *args: object, **kwargs: object) -> Any:
+    """As `apply_each`, through containers of any depth. A tuple stays a tuple."""
+    if isinstance(data, str) or not isinstance(data, Mapping | Sequence):
+        return fn(data, *args, **kwargs)
+    results = apply_each(data, lambda item: recursive_apply(item, fn, *args, **kwargs))
+    return tuple(results) if isinstance(data, tuple) else results

@@ -4,13 +4,14 @@ import contextlib
 from collections.abc import Callable, Hashable, Iterator, MutableMapping, Sequence
 from functools import partial
 from operator import attrgetter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ..core.absent import absent_attribute
 from ..core.aliases import IdsLike, Tensor, TorchDevice, TorchDtype
 from ..core.arguments import one_of
-from ..core.errors import import_extra
+from ..core.errors import InvalidTypeError, import_extra
 from ..core.grouping import offsets_of
 from ..core.ids import ALL, as_array, host_ids
 from ..core.schema import EdgeType, Triple, TypeName
@@ -318,6 +319,27 @@ class TypedEdges:
     def long(self) -> Self:
         """This object: see `idtype`."""
         return self
+
+    def astype(self, idtype: TorchDtype | None) -> Self:
+        """As `int()` for `torch.int32`, and as `long()` for `torch.int64` or None."""
+        if idtype not in (None, torch().int32, torch().int64):
+            raise InvalidTypeError(f"idtype must be torch.int32 or torch.int64, not {idtype!r}.")
+        return self._copy() if idtype == torch().int32 else self
+
+    def is_pinned(self) -> bool:
+        """False: a loader with `use_uva` pins memory for itself, and leaves the graph as it is."""
+        return False
+
+    def unpin_memory_(self) -> Self:
+        """This object: see `is_pinned`. A loader's pins go when the loader goes."""
+        return self
+
+    if not TYPE_CHECKING:  # or the type checker would accept any name
+
+        def __getattr__(self, name: str) -> object:
+            if hasattr(type(self), name):  # a property has failed, and its own error must show
+                return object.__getattribute__(self, name)
+            raise absent_attribute("Block" if self.is_block else "Graph", name)
 
     def _copy(self) -> Self:
         """A new object with the same edges and features, as in DGL. Ids stay int64."""

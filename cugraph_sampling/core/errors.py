@@ -47,14 +47,6 @@ class UnknownNameError(SamplingError, KeyError, ValueError):
         return str(self.args[0])  # KeyError would quote the message
 
 
-class NotOursError(SamplingError, AttributeError):
-    def __str__(self) -> str:
-        return (
-            f"{self.args[0]} is not part of cugraph-sampling, which works on one large graph. "
-            "Build yours with read_edgelist, from_edgelist, from_dgl or from_pyg."
-        )
-
-
 def listing(names: Collection[object]) -> str:
     shown = ", ".join(map(repr, islice(names, _MOST_LISTED))) or "none"
     hidden = len(names) - _MOST_LISTED

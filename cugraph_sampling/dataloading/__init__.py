@@ -1,5 +1,6 @@
 """Samplers and the loader. `cugraph_sampling.dataloading` stands in for `dgl.dataloading`."""
 
+from ..core.absent import stands_in_for_dgl
 from ..graphs.features.sets import LazyFeature
 from . import negative_sampler
 from .base import BlockSampler, Sampler
@@ -52,3 +53,4 @@ __all__ = [
     "set_node_lazy_features",
     "set_src_lazy_features",
 ]
+stands_in_for_dgl(__name__)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..api.graph import Graph, data_of
 from ..core import draws
+from ..core.absent import stands_in_for_dgl
 from ..core.arguments import number_up_to, one_of
 from ..core.devices import Array, to_host
 from ..core.errors import InvalidValueError
@@ -24,6 +25,7 @@ from .links.history import Past
 from .links.pairs import ends_of_seeds, seed_edges_by_type
 
 __all__ = ["DegreeWeighted", "GlobalUniform", "PerSourceUniform", "Uniform"]
+stands_in_for_dgl(__name__)
 
 _ROUNDS = 16  # of drawing again, before an exact method takes over
 
@@ -240,8 +242,8 @@ PerSourceUniform = Uniform
 class DegreeWeighted(Uniform):
     """As `Uniform`, with nodes drawn in proportion to `degree ** power` at that end of the type.
 
-    In a batch by time, degrees are as of each edge's time. While no candidate has an edge yet, all
-    are equally likely.
+    In a batch by time, degrees are as of each edge's time. Where no candidate has an edge, all are
+    equally likely.
     """
 
     power = Setting(lambda _, value: number_up_to(value, "power", 10))
@@ -272,9 +274,9 @@ class DegreeWeighted(Uniform):
         for node in xp.unique(kept[rows]).tolist():
             free = ~taken.contains(node * taken.width + xp.arange(taken.width))
             left, own = xp.cumsum(xp.diff(sums, prepend=0) * free), rows[kept[rows] == node]
-            if not left[-1]:
+            if not free.any():
                 raise _no_negative(node, graph.schema.triples[edge_type])
-            nodes[own] = draw(_ROUNDS + node, left, len(own))
+            nodes[own] = draw(_ROUNDS + node, left if left[-1] else xp.cumsum(free), len(own))
         return nodes
 
     def _unfiltered(self, past: Past, end: int, owners: Array, key: int) -> Array:
@@ -301,7 +303,8 @@ def _degree_sums(graph: GraphData, edge_type: int, end: int, power: float) -> Ar
         degrees = to_host(graph.degrees(edge_type, end))
     else:  # the graph would count them on the GPU
         degrees = np.bincount(home.ends_of(edge_type)[end], minlength=count)
-    sums = draws.cumulative_weights(degrees.astype(np.float64) ** power, "The degrees")
+    weights = degrees.astype(np.float64) ** power if degrees.any() else np.ones(count)
+    sums = draws.cumulative_weights(weights, "The degrees")
     with home.device.building():
         return home.device.put(sums)
 

@@ -3,9 +3,11 @@
 They are built on `messages`. This folder may import `api` and everything below it.
 """
 
+from ..core.absent import stands_in_for_dgl as _stands_in_for_dgl
 from ..core.errors import import_extra as _import_extra
 
 _import_extra("torch", "torch")
+_stands_in_for_dgl(__name__)
 
 from . import functional, pytorch  # noqa: E402, F401
 from .inference import infer  # noqa: E402

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import torch
 
 from ..api.typed_edges import TypedEdges
+from ..core.absent import stands_in_for_dgl
 from ..core.aliases import ByType, IdsLike, Tensor
 from ..core.arguments import one_of
 from ..core.errors import InvalidValueError
@@ -15,6 +16,7 @@ from ..messages.segments import softmax_within
 from .layers.inputs import checked_contents
 
 __all__ = ["edge_softmax"]
+stands_in_for_dgl(__name__)
 
 
 def edge_softmax(

@@ -1,5 +1,6 @@
 """DGL's layers, under the name by which many programs import them."""
 
+from ..core.absent import stands_in_for_dgl
 from .layers.attention import GATConv
 from .layers.by_type import HeteroEmbedding, HeteroGraphConv, HeteroLinear
 from .layers.convolution import GraphConv
@@ -15,3 +16,4 @@ __all__ = [
     "RelGraphConv",
     "SAGEConv",
 ]
+stands_in_for_dgl(__name__)

@@ -1,6 +1,7 @@
 """Sampling as plain functions. `cugraph_sampling.sampling` stands in for `dgl.sampling`."""
 
 from ..api.graph import sample_neighbors
+from ..core.absent import stands_in_for_dgl
 from .negatives import global_uniform_negative_sampling
 from .pinsage import PinSAGESampler, RandomWalkNeighborSampler
 from .top_edges import select_topk
@@ -16,3 +17,4 @@ __all__ = [
     "sample_neighbors",
     "select_topk",
 ]
+stands_in_for_dgl(__name__)

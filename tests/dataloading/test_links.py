@@ -274,3 +274,13 @@ def test_the_power_of_the_degrees_may_be_a_numpy_number():
     samplers = (cs.negative_sampler.DegreeWeighted(9, p, random_state=0) for p in (2, np.int64(2)))
     plain, from_numpy = (sampler(graph_g(), [0])[1].tolist() for sampler in samplers)
     assert plain == from_numpy
+
+
+def test_negatives_by_degree_are_even_where_no_candidate_has_an_edge(compiled):
+    g = cs.graph(([0, 0, 1], [2, 3, 2]), num_nodes=5).to(compiled)
+    sampler = negatives.DegreeWeighted(300, filter_true=True, random_state=0)
+    of_first, of_last = sampler(g, [0, 2])[1].cpu().view(2, -1)
+    assert of_first.bincount().tolist() == pytest.approx([100, 100, 0, 0, 100], rel=0.3)
+    assert set(of_last.tolist()) == {3}
+    empty = cs.graph(([], []), num_nodes=3).to(compiled)
+    assert set(sampler(empty, ([0], [1]))[1].tolist()) == {0, 1, 2}
