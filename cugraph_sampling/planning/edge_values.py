@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -129,9 +130,7 @@ class ValueTable(Table):
                 masks = _numbers(graph, new.mask, old.mask, is_mask=True)
             clock = self.clock
             if _differ(old.edge_times, new.edge_times) or _differ(old.node_times, new.node_times):
-                ticks, clock = edge_ticks(graph, self.values.names.time, direction)
-                bounds = graph.snapshot.edge_offsets.tolist()
-                times = {t: ticks[bounds[t] : bounds[t + 1]] for t in range(len(bounds) - 1)}
+                times, clock = _ticks_by_type(graph, self.values.names.time, direction)
             if self.has_other_columns(graph):
                 self.accepted = set()
             self.watches = None  # so that all is compared again if this is cut short
@@ -244,26 +243,34 @@ def times_at(
 
 def edge_ticks(graph: GraphData, name: Hashable, *directions: str) -> tuple[Array, Clock]:
     """An edge counts from its own time, or if later that of a node that it reaches."""
+    by_type, clock = _ticks_by_type(graph, name, *directions)
+    ticks, bounds = np.empty(graph.snapshot.num_edges, np.int64), graph.snapshot.edge_offsets
+    for t, part in by_type.items():
+        ticks[bounds[t] : bounds[t + 1]] = part
+    return ticks, clock
+
+
+def _ticks_by_type(
+    graph: GraphData, name: Hashable, *directions: str
+) -> tuple[dict[int, Array], Clock]:
+    """Return `edge_ticks` by type. A type without times has a single tick for all its edges."""
     snapshot, parts = graph.snapshot, dict[tuple[FeatureSet, int], Array]()
-    for features in (sets := time_features(graph, name)):
+    for features in time_features(graph, name):
         for group in range(features.num_types):
             if (column := column_for(graph, features, name, group)) is not None:
                 what = f"The {name!r} of {_type_name(graph, features, group)!r}"
                 parts[features, group] = read_times(one_per_row(column, name), what)
-    clock, found = _common_clock(name, list(parts.values())), []
-    for features in sets:
-        ticks = np.full(features.offsets[-1], TIMELESS)
-        for (own, group), part in parts.items():
-            if own is features and len(part):
-                ticks[features.offsets[group] : features.offsets[group + 1]] = clock.floor(part)[0]
-        if features is graph.edge_features:
-            found.append(ticks)
-            continue
-        for direction in directions:
-            bases = snapshot.node_offsets[snapshot.schema.ends(direction)[1]]
-            reached = to_host(snapshot.ends(direction)[1])
-            found.append(ticks[np.repeat(bases, np.diff(snapshot.edge_offsets)) + reached])
-    return reduce(np.maximum, found), clock
+    clock = _common_clock(name, list(parts.values()))
+    ticks = {owner: clock.floor(part)[0] for owner, part in parts.items() if len(part)}
+    ends = [snapshot.schema.ends(direction)[1].tolist() for direction in directions]
+    by_type = {}
+    for t, (start, stop) in enumerate(pairwise(snapshot.edge_offsets.tolist())):
+        found = [ticks[graph.edge_features, t]] if (graph.edge_features, t) in ticks else []
+        for direction, reached_types in zip(directions, ends, strict=True):
+            if (of_nodes := ticks.get((graph.node_features, reached_types[t]))) is not None:
+                found.append(of_nodes[to_host(snapshot.ends(direction)[1][start:stop])])
+        by_type[t] = reduce(np.maximum, found) if found else np.array(TIMELESS)
+    return by_type, clock
 
 
 def _common_clock(name: Hashable, parts: list[Array]) -> Clock:

@@ -66,9 +66,9 @@ def test_a_write_rebuilds_only_its_own_types_table(compiled, monkeypatch, option
         from cugraph_sampling.engine.backends.cuda.backend import CudaBackend as kind
     update = kind.update_runs
 
-    def logged(backend, table, values, runs):
-        rebuilt.append(set(host(table.adjacency.runs)[host(runs), RUN_TYPE].tolist()))
-        update(backend, table, values, runs)
+    def logged(backend, table, values, is_stale):
+        rebuilt.append(set(host(table.adjacency.runs)[:-1][host(is_stale), RUN_TYPE].tolist()))
+        update(backend, table, values, is_stale)
 
     monkeypatch.setattr(kind, "update_runs", logged)
     g, seeds = stars(5, hubs=2, types=4), {"hub": [0, 1]}

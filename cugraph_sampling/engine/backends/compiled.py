@@ -25,8 +25,8 @@ class CompiledBackend(Backend):
         """Build one direction's adjacency."""
 
     @abstractmethod
-    def update_runs(self, table: EntryTable, values: EdgeValues, runs: Array) -> None:
-        """Order and weigh these runs of `table` afresh, in place."""
+    def update_runs(self, table: EntryTable, values: EdgeValues, is_stale: Array) -> None:
+        """Order and weigh afresh, in place, each run of `table` that `is_stale`."""
 
     def build_bytes(self, id_bytes: int) -> int:
         """Return the most memory that `sort_edges` takes."""
@@ -180,7 +180,8 @@ class CompiledBackend(Backend):
                 adjacency = adjacency._replace(run_stops=runs[1:, kernel.RUN_START].copy())
             stale = device.put(values.changed_at > table.changes)
             table = replace(table, adjacency=adjacency, changes=values.changes, prebuilt=None)
-            self.update_runs(table, values, xp.flatnonzero(stale[runs[:-1, kernel.RUN_TYPE]]))
+            is_stale = stale[runs[:-1, kernel.RUN_TYPE]] if old else xp.ones(len(runs) - 1, bool)
+            self.update_runs(table, values, is_stale)
         return table
 
     def _blank_table(self, direction: str, values: EdgeValues) -> EntryTable:

@@ -26,7 +26,7 @@ def inherit_values(growth: Growth, direction: str, old: EdgeValues, new: EdgeVal
 
     So are the types whose old edges have other values now, as when times turn into floats.
     """
-    device, xp = growth.new.device, growth.new.device.xp
+    device = growth.new.device
     with old.lock.reading():
         table, origins, before = _merged(growth, direction, old)
         is_stale = device.put(_changed_types(growth, old, new))
@@ -41,7 +41,7 @@ def inherit_values(growth: Growth, direction: str, old: EdgeValues, new: EdgeVal
             table = replace(
                 table, adjacency=table.adjacency._replace(run_stops=stops), changes=new.changes
             )
-            touched = xp.flatnonzero((origins < 0) | is_stale[runs[:-1, RUN_TYPE]])
+            touched = (origins < 0) | is_stale[runs[:-1, RUN_TYPE]]
             compiled_backend(growth.new).update_runs(table, new, touched)
     new.table(device, direction).get(lambda: table)
 

@@ -11,10 +11,11 @@ from ..portable import Array, Int, u64
 from ..records import EDGE, NEIGHBOR, NEIGHBOR_BASE, OWN_TYPE, RUN_START, RUN_TYPE, Adjacency
 from ..search import group_of
 from .compiler import kernel
-from .intrinsics import prefetch
+from .intrinsics import flat, prefetch, with_columns
 
 # Columns of the per-node tally.
 TALLY_EDGES, TALLY_RUNS, TALLY_LAST_TYPE = 0, 1, 2
+TALLY_COLUMNS = 3
 
 
 class Bucketing(NamedTuple):
@@ -30,7 +31,7 @@ def into_buckets(
 ) -> None:
     """Handle the edges in [first, stop); `ends` has their sampling and reached ends."""
     own, other = ends
-    entries, shift = adjacency.entries, u64(build.shift)
+    entries, shift = with_columns(adjacency.entries, 2), u64(build.shift)
     for t in range(len(adjacency.types)):
         base = adjacency.node_offsets[adjacency.types[t, OWN_TYPE]]
         neighbor_base = adjacency.types[t, NEIGHBOR_BASE]
@@ -51,13 +52,14 @@ def within_buckets(
     build: Bucketing, adjacency: Adjacency, bounds: Array, bucket: Int, tally: Array, copy: Array
 ) -> None:
     """Handle the buckets from `bucket` on, whose entries lie between `bounds`."""
-    entries, runs = adjacency.entries, adjacency.runs
+    entries, runs = with_columns(adjacency.entries, 2), with_columns(adjacency.runs, 2)
+    tally, copy = with_columns(tally, TALLY_COLUMNS), with_columns(copy, 2)
+    entry_cells, copy_cells = flat(entries), flat(copy)
     for b in range(len(bounds) - 1):
         first, size, base = bounds[b], bounds[b + 1] - bounds[b], (bucket + b) << build.shift
         if build.place:
-            for j in range(size):
-                copy[u64(j), NEIGHBOR] = entries[u64(first + j), NEIGHBOR]
-                copy[u64(j), EDGE] = entries[u64(first + j), EDGE]
+            for cell in range(u64(2 * size)):
+                copy_cells[cell] = entry_cells[u64(2 * first) + cell]
         t, type_end = 0, 0
         for j in range(size):
             edge = copy[u64(j), EDGE] if build.place else entries[u64(first + j), EDGE]
@@ -70,6 +72,7 @@ def within_buckets(
             tally[node, TALLY_EDGES], tally[node, TALLY_RUNS] = at + 1, run + opens_run
             tally[node, TALLY_LAST_TYPE] = t + 1
             if build.place:
+                prefetch(entries, at + 8)
                 entries[u64(at), NEIGHBOR], entries[u64(at), EDGE] = copy[u64(j), NEIGHBOR], edge
                 if opens_run:
                     runs[u64(run), RUN_START], runs[u64(run), RUN_TYPE] = at, t

@@ -5,10 +5,10 @@ from ..portable import Array, Int, i64, out_of_line, per_item, u64
 from ..records import EDGE, NEIGHBOR, RUN_START, Adjacency
 from ..search import run_stop
 from .compiler import kernel
-from .intrinsics import prefetch
+from .intrinsics import prefetch, prefetch_far
 
 SORTED_COLUMNS = 3  # of the scratch memory: the time, the edge and the neighbor
-_AHEAD = 32
+_AHEAD, _FAR_AHEAD = 32, 128
 
 
 @kernel
@@ -23,6 +23,10 @@ def order_runs(
     entries, last = adjacency.entries, len(adjacency.entries) - 1
     for run in runs:
         first, stop = i64(adjacency.runs[run, RUN_START]), i64(adjacency.runs[run + 1, RUN_START])
+        if _copy_times_if_ordered(entries, first, stop, eligible, times, out):
+            if len(adjacency.run_stops):
+                adjacency.run_stops[run] = stop
+            continue
         kept, back, in_order = 0, stop - first, True
         for at in range(first, stop):
             soon = entries[u64(min(at + _AHEAD, last)), EDGE]
@@ -43,6 +47,30 @@ def order_runs(
                 out[u64(at)] = scratch[row, 0]
         if len(adjacency.run_stops):
             adjacency.run_stops[run] = first + kept
+
+
+@per_item
+def _copy_times_if_ordered(
+    entries: Array, first: Int, stop: Int, eligible: Array, times: Array, out: Array
+) -> bool:
+    """Write a run's times, and return False at the first edge that would have to move.
+
+    No edge moves where a table's rows are in the order of time, as they usually are.
+    """
+    last, previous_time, previous_edge = len(entries) - 1, i64(0), i64(0)
+    for at in range(first, stop):
+        soon = entries[u64(min(at + _FAR_AHEAD, last)), EDGE]
+        prefetch_far(times, soon * (len(times) > 0))
+        prefetch_far(eligible, soon * (len(eligible) > 0))
+        edge = i64(entries[u64(at), EDGE])
+        time = times[u64(edge)] if len(times) else 0
+        is_earlier = (time < previous_time) | ((time == previous_time) & (edge < previous_edge))
+        if ((at > first) & is_earlier) or (len(eligible) and not eligible[u64(edge)]):
+            return False
+        if len(out):
+            out[u64(at)] = time
+        previous_time, previous_edge = time, edge
+    return True
 
 
 @per_item

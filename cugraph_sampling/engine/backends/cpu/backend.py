@@ -106,8 +106,8 @@ class CpuBackend(CompiledBackend):
     ) -> tuple[EntryTable, Array]:
         return merge.merge_table(growth, old, added, dtype)
 
-    def update_runs(self, table: EntryTable, values: EdgeValues, runs: Array) -> None:
-        build.update_runs(table, values, runs)
+    def update_runs(self, table: EntryTable, values: EdgeValues, is_stale: Array) -> None:
+        build.update_runs(table, values, is_stale)
 
     def _one_hop(self, frontier: Frontier, hop: Hop, next_frontier: NextFrontier) -> Layer:
         compiled = hops.HopKernel(self.snapshot, [hop.fanout], hop.rule, next_frontier, self._sizes)

@@ -17,6 +17,7 @@ from ...tables import EntryTable
 
 EDGES_PER_THREAD = 500_000
 BUCKETS = 1024  # more of them would write to more cache lines at once than the cache holds
+RUNS_AT_ONCE = 1 << 16  # so that the list of them stays in the cache
 
 
 def sort_edges(graph: Snapshot, direction: str, types: Array, dtype: DTypeLike) -> Adjacency:
@@ -57,7 +58,7 @@ def _within_buckets(
 ) -> Adjacency:
     """Each thread takes the buckets that start in its share of the entries."""
     dtype, firsts = adjacency.entries.dtype, np.searchsorted(bounds, shares).tolist()
-    tally = np.zeros((adjacency.node_offsets[-1], 3), dtype)
+    tally = np.zeros((adjacency.node_offsets[-1], build.TALLY_COLUMNS), dtype)
 
     def sweep(job: build.Bucketing, adjacency: Adjacency) -> None:
         def handle(part: int) -> None:
@@ -68,9 +69,11 @@ def _within_buckets(
         threads.in_parallel(handle, len(shares) - 1)
 
     sweep(job, adjacency)
-    node_runs = offsets_of(tally[:, build.TALLY_RUNS]).astype(dtype)
-    tally[:, build.TALLY_EDGES] = offsets_of(tally[:, build.TALLY_EDGES])[:-1]
-    tally[:, build.TALLY_RUNS], tally[:, build.TALLY_LAST_TYPE] = node_runs[:-1], 0
+    node_runs = np.zeros(len(tally) + 1, dtype)
+    for column in build.TALLY_EDGES, build.TALLY_RUNS:  # the counts turn into cursors
+        np.cumsum(tally[:, column], dtype=dtype, out=node_runs[1:])
+        tally[:, column] = node_runs[:-1]
+    tally[:, build.TALLY_LAST_TYPE] = 0
     runs = np.empty((node_runs[-1] + 1, 2), dtype)
     runs[-1] = shares[-1], 0
     adjacency = adjacency._replace(node_runs=node_runs, runs=runs)
@@ -78,19 +81,27 @@ def _within_buckets(
     return adjacency
 
 
-def update_runs(table: EntryTable, values: EdgeValues, runs: Array) -> None:
+def update_runs(table: EntryTable, values: EdgeValues, is_stale: Array) -> None:
     adjacency, nothing = table.adjacency, np.empty(0, np.int64)
-    sizes = adjacency.runs[:, RUN_START][runs + 1] - adjacency.runs[:, RUN_START][runs]
+    starts = adjacency.runs[:, RUN_START]
 
-    def update(share: slice) -> None:
-        own, longest = runs[share], int(sizes[share].max(initial=0))
+    def update(first: int, stop: int) -> None:
+        runs = np.flatnonzero(is_stale[first:stop])
+        if not len(runs):
+            return
+        runs += first
+        longest = int(np.diff(starts[first : stop + 1]).max())
         if values.times is not None or len(adjacency.run_stops):
             eligible = np.empty(0, bool) if values.eligible is None else values.eligible
             times, out = (nothing if x is None else x for x in (values.times, table.times))
             scratch = np.empty((2 * longest, tables.SORTED_COLUMNS), np.int64)
-            tables.order_runs(adjacency, own, eligible, times, out, scratch)
+            tables.order_runs(adjacency, runs, eligible, times, out, scratch)
         if table.weights is not None:
             weights, shares = table.weights.view(np.float64), np.empty(longest, np.int64)
-            tables.weigh_runs(adjacency, own, values.weights, weights, table.alias, shares)
+            tables.weigh_runs(adjacency, runs, values.weights, weights, table.alias, shares)
 
-    threads.in_shares(update, len(runs), int(sizes.sum()) // EDGES_PER_THREAD)
+    def update_share(share: slice) -> None:
+        for first in range(share.start, share.stop, RUNS_AT_ONCE):
+            update(first, min(first + RUNS_AT_ONCE, share.stop))
+
+    threads.in_shares(update_share, len(is_stale), len(adjacency.entries) // EDGES_PER_THREAD)

@@ -234,7 +234,8 @@ class CudaBackend(CompiledBackend):
     ) -> tuple[EntryTable, Array]:
         return merge.merge_table(growth, old, added, dtype)
 
-    def update_runs(self, table: EntryTable, values: EdgeValues, runs: Array) -> None:
+    def update_runs(self, table: EntryTable, values: EdgeValues, is_stale: Array) -> None:
+        runs = self.snapshot.device.xp.flatnonzero(is_stale)
         build.update_runs(self.snapshot, table, values, runs)
 
     def build_bytes(self, id_bytes: int) -> int:
