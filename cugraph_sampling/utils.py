@@ -17,7 +17,7 @@ def expand_as_pair(input_: Any, g: Any = None) -> Any:
         return input_
     if g is None or not g.is_block:
         return input_, input_
-    if isinstance(g, Block) and not block_data(g).has_prefix:
+    if not getattr(block_data(g) if isinstance(g, Block) else g, "has_prefix", True):
         raise InvalidValueError(
             "This block's sources do not start with its destinations. Give the pair "
             "(source rows, destination rows)."

@@ -23,6 +23,9 @@ from ..graphs.features.tensors import copied_ids, to_tensor, torch, torch_device
 from ..graphs.features.views import TypeData, TypesView, data_view
 from ..graphs.ops import queries
 
+if TYPE_CHECKING:
+    from ..messages.tensors import BlockTensors
+
 
 class TypedEdges:
     """Typed edges from source nodes to destination nodes. In a graph the two are the same."""
@@ -170,6 +173,16 @@ class TypedEdges:
     def edge_index(self, etype: EdgeType | None = None) -> Tensor:
         """One type's edges as the `[2, edges]` tensor that PyG's layers take."""
         return torch().stack(self.all_edges(etype=etype))
+
+    def tensors(self, edata: Sequence[Hashable] = ()) -> "BlockTensors":
+        """The edges as a frozen pytree of tensors, which every layer takes in place of this object.
+
+        A model on it compiles as one graph, and exports. It holds the edge features that `edata`
+        names, so that `RelationalConv` can read them by name, and no others.
+        """
+        from ..messages.tensors import tensors_of
+
+        return tensors_of(self._data, edata)
 
     def find_edges(self, eid: IdsLike, etype: EdgeType | None = None) -> tuple[Tensor, Tensor]:
         """The two ends of the edges `eid`."""

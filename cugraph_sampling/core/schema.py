@@ -50,11 +50,11 @@ class Schema:
 
     @cached_property
     def source_types(self) -> Array:
-        return np.array([self._nodes[triple[0]] for triple in self.triples], np.int64)
+        return np.array([self.node_numbers[triple[0]] for triple in self.triples], np.int64)
 
     @cached_property
     def destination_types(self) -> Array:
-        return np.array([self._nodes[triple[2]] for triple in self.triples], np.int64)
+        return np.array([self.node_numbers[triple[2]] for triple in self.triples], np.int64)
 
     @property
     def is_homogeneous(self) -> bool:
@@ -93,7 +93,7 @@ class Schema:
         if name is None:
             return _only("node type", self.node_types)
         try:
-            return self._nodes[name]
+            return self.node_numbers[name]
         except (KeyError, TypeError):
             raise unknown_name("node type", name, self.node_types) from None
 
@@ -101,7 +101,7 @@ class Schema:
         if name is None:
             return _only("edge type", self.triples)
         try:
-            index = self._edges[name]
+            index = self.edge_numbers[name]
         except (KeyError, TypeError):
             known = self.triples if isinstance(name, tuple | list) else self.edge_names
             raise unknown_name("edge type", name, dict.fromkeys(known)) from None
@@ -115,11 +115,11 @@ class Schema:
         return tuple(triple[1] for triple in self.triples)
 
     @cached_property
-    def _nodes(self) -> dict[object, int]:
+    def node_numbers(self) -> dict[object, int]:
         return {name: index for index, name in enumerate(self.node_types)}
 
     @cached_property
-    def _edges(self) -> dict[object, int | None]:
+    def edge_numbers(self) -> dict[object, int | None]:
         """None marks an ambiguous name. A list per type would set off the garbage collector."""
         found: dict[object, int | None] = {}
         for index, triple in enumerate(self.triples):

@@ -36,6 +36,12 @@ class Contents(ABC):
     destination_features: FeatureSet
     edge_features: FeatureSet
     has_prefix = True  # whether each node type's sources start with its destinations
+    has_graphs_degrees = False  # whether a block's out-degrees are those in the whole graph
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether each type's edges are known to be ordered by destination."""
+        return False
 
     @abstractmethod
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
@@ -94,6 +100,10 @@ class BlockData(Contents):
     def __init__(self, schema: Schema, device: Device, picks: Picks, *features: FeatureSet) -> None:
         self.schema, self.device, self.picks = schema, device, picks
         self.source_features, self.destination_features, self.edge_features = features
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.picks.is_ordered
 
     def ends_of(self, edge_type: int) -> tuple[Array, Array]:
         return self.picks.ends_of(edge_type)

@@ -63,7 +63,7 @@ class OneTypeOfBlock(BlockData):
     def __init__(self, whole: BlockData, edge_type: int) -> None:
         (self.schema, node_types), self.device = whole.schema.only(edge_type), whole.device
         self._whole, self._type, self.has_prefix = whole, edge_type, whole.has_prefix
-        self.sampled_at = whole.sampled_at
+        self.sampled_at, self.has_graphs_degrees = whole.sampled_at, whole.has_graphs_degrees
         self.source_features = SharedTypes(whole.source_features, node_types)
         self.destination_features = SharedTypes(whole.destination_features, node_types)
         self.edge_features = SharedTypes(whole.edge_features, [edge_type])
@@ -72,6 +72,10 @@ class OneTypeOfBlock(BlockData):
     def picks(self) -> Picks:  # type: ignore[override]
         first, stop = self._whole.picks.offsets[self._type : self._type + 2].tolist()
         return self._whole.picks.part(slice(first, stop), np.array([0, stop - first]))
+
+    @property
+    def is_ordered(self) -> bool:
+        return self._whole.is_ordered
 
     @property
     def edge_cache(self) -> Cache:

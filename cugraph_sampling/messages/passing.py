@@ -1,7 +1,7 @@
 """DGL's `update_all`, `multi_update_all`, `apply_edges` and `apply_nodes`."""
 
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -26,8 +26,8 @@ from ..graphs.contents import Contents
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tensors import torch_device
 from ..graphs.ops.queries import edges_between
-from .edges import edges_of, feature_tensor
-from .segments import aligned, count_heads, per_row, product, summable
+from .edges import Edges, edges_of, feature_tensor
+from .segments import aligned, count_heads, per_row, product, segment_reduce, summable
 from .udf import EdgeBatch, Fields, NodeBatch, call, fields_of, reduce_by_degree
 
 ACROSS_TYPES: dict[str, Callable[[list[Tensor]], Tensor]] = {
@@ -227,17 +227,22 @@ def make_messages(
     operands = [sides[side][name] for side, name in function.operands]
     if function.operation == "copy":
         return {function.out: operands[0].clone() if ids is None else operands[0]}
+    names = [repr(name) for _, name in function.operands]
+    return {function.out: combined(function.operation, operands, names)}
+
+
+def combined(operation: str, operands: Sequence[Tensor], names: Sequence[str]) -> Tensor:
+    """Return the "add", "sub", "mul", "div" or "dot" of two tensors that have a row per edge."""
     left, right = aligned(*operands)
-    if any(1 != a != b != 1 for a, b in zip(left.shape, right.shape, strict=True)):
-        first, second = (name for _, name in function.operands)
+    if any(1 != a != b != 1 for a, b in zip(left.shape[1:], right.shape[1:], strict=True)):
         raise InvalidValueError(
-            f"Rows of {first!r} have the shape {tuple(operands[0].shape[1:])}, and rows of "
-            f"{second!r} {tuple(operands[1].shape[1:])}. Reshape one so that they broadcast."
+            f"Rows of {names[0]} have the shape {tuple(operands[0].shape[1:])}, and rows of "
+            f"{names[1]} {tuple(operands[1].shape[1:])}. Reshape one so that they broadcast."
         )
-    if function.operation != "dot":
-        return {function.out: _OPERATIONS[function.operation](left, right)}
+    if operation != "dot":
+        return _OPERATIONS[operation](left, right)
     products = product(left, right)
-    return {function.out: products.sum(-1, keepdim=True) if left.ndim > 1 else products}
+    return products.sum(-1, keepdim=True) if left.ndim > 1 else products
 
 
 def pass_messages(
@@ -253,7 +258,8 @@ def pass_messages(
         messages = make_messages(contents, edge_type, message)
         if reducer.message not in messages:
             raise unknown_name("message", reducer.message, messages)
-        return {reducer.out: edges.incoming().reduce(messages[reducer.message], reducer.operation)}
+        rows = messages[reducer.message]
+        return {reducer.out: segment_reduce(rows, edges.incoming(), reducer.operation)}
     target = int(schema.destination_types[edge_type])
 
     def reduce(nodes: Tensor, mailbox: Fields) -> Fields:
@@ -291,13 +297,20 @@ def _without_messages(
         return None
     scales = feature_tensor(contents.edge_features, names["e"], edge_type) if "e" in names else None
     if scales is not None and "u" not in names:
-        return edges.incoming().reduce(scales, reducer.operation)
+        return segment_reduce(scales, edges.incoming(), reducer.operation)
     source_type = int(contents.schema.source_types[edge_type])
     rows = feature_tensor(contents.source_features, names["u"], source_type)
     if scales is None:
         return edges.gather(rows, reducer.operation)
-    if not count_heads(rows, scales):
+    return reduce_scaled(edges, form[0], reducer.operation, rows, scales)
+
+
+def reduce_scaled(
+    edges: Edges, operation: str, reducer: str, rows: Tensor, scales: Tensor
+) -> Tensor | None:
+    """Reduce the sources' rows times or over their edges' values, if that needs no messages."""
+    if operation not in ("mul", "div") or not count_heads(rows, scales):
         return None
-    if form[0] == "div":
+    if operation == "div":
         scales = 1 / scales.to(torch.promote_types(rows.dtype, scales.dtype))
-    return edges.gather(rows, reducer.operation, scales)
+    return edges.gather(rows, reducer, scales)

@@ -9,10 +9,12 @@ from ..core.errors import import_extra as _import_extra
 _import_extra("torch", "torch")
 _stands_in_for_dgl(__name__)
 
+from ..messages.tensors import BlockTensors  # noqa: E402
 from . import functional, pytorch  # noqa: E402, F401
+from .exporting import export, flat_inputs  # noqa: E402
 from .inference import infer  # noqa: E402
 from .pytorch import *  # noqa: E402, F403
 from .relational import RelationalConv  # noqa: E402
 
-__all__ = ["RelationalConv", "infer"]
+__all__ = ["BlockTensors", "RelationalConv", "export", "flat_inputs", "infer"]
 __all__ += pytorch.__all__

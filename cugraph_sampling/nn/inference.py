@@ -66,6 +66,7 @@ class _AllInEdges(BlockData):
     """A block whose sources have the graph's out-degrees, so that a layer may normalize by them."""
 
     graph: GraphData
+    has_graphs_degrees = True
 
     def degrees(self, edge_type: int, end: int) -> Array:
         if end:

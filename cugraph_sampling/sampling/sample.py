@@ -216,4 +216,6 @@ def _with_first_expansions(backend: Backend, direction: str, inner: Layer, layer
         (old.neighbors, new.neighbors[kept]),
         (old.edge_ids, new.edge_ids[kept]),
     )
-    return Picks(to_host(offsets), *(xp.concatenate(parts)[order] for parts in columns))
+    picks = Picks(to_host(offsets), *(xp.concatenate(parts)[order] for parts in columns))
+    picks.is_ordered = False  # a frontier need not list its nodes in the order of their rows
+    return picks

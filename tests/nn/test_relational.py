@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import cugraph_sampling as cs
 from cugraph_sampling.graphs.features import columns
-from cugraph_sampling.nn import relational
+from cugraph_sampling.messages import terms
 from tests.support.graphs import graph_g, graph_h, graphs, seeds_of, stars
 from tests.support.messages import assert_same, awkward_typed_graph, block_of, rows, typed_cases
 
@@ -63,7 +63,7 @@ def test_the_layer_follows_its_definition(case, aggregator, bases, backend, by_n
 @pytest.mark.parametrize("most", [1, 3, 7])
 @pytest.mark.parametrize("learns", [False, True])
 def test_chunks_of_any_size_give_the_same(monkeypatch, most, learns):
-    monkeypatch.setattr(relational, "ROWS_AT_ONCE", most)
+    monkeypatch.setattr(terms, "ROWS_AT_ONCE", most)
     g, conv = (
         featured(awkward_typed_graph(), {"a": 3, "b": 3}),
         cs.nn.RelationalConv(awkward_typed_graph(), 3, 2),

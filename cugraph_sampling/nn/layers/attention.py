@@ -5,10 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from ...api.typed_edges import TypedEdges
 from ...messages.segments import per_row, softmax_within
 from ...utils import expand_as_pair
-from .inputs import NeedsInEdges, both_ends, only_edges, per_edge
+from .inputs import GraphLike, NeedsInEdges, both_ends, destinations_among, only_edges, per_edge
 
 
 class GATConv(NeedsInEdges):
@@ -60,7 +59,7 @@ class GATConv(NeedsInEdges):
 
     def forward(
         self,
-        graph: TypedEdges,
+        graph: GraphLike,
         feat: Tensor | tuple[Tensor, Tensor],
         edge_weight: Tensor | None = None,
         get_attention: bool = False,
@@ -70,21 +69,21 @@ class GATConv(NeedsInEdges):
         self._require_in_edges(edges)
         sources, targets = both_ends(edges, feat)
         is_shared, is_pair = hasattr(self, "fc"), isinstance(feat, tuple)
-        sources = self.feat_drop(sources[:0] if is_pair and not len(edges) else sources)
-        targets = self.feat_drop(targets) if is_pair else sources[: len(targets)]
+        sources = self.feat_drop(sources[:0] if is_pair and edges.can_be_skipped else sources)
+        targets = self.feat_drop(targets) if is_pair else destinations_among(edges, sources)
         values = (self.fc if is_shared else self.fc_src)(sources).unflatten(-1, self._shape)
         if is_shared and not is_pair:
-            queries = values[: len(targets)]
+            queries = destinations_among(edges, values)
         else:
             queries = (self.fc if is_shared else self.fc_dst)(targets).unflatten(-1, self._shape)
         logits = (values * self.attn_l).sum(-1, keepdim=True).index_select(0, edges.sources)
         logits = logits + (queries * self.attn_r).sum(-1, keepdim=True).index_select(
             0, edges.destinations
         )
-        shares = softmax_within(edges.destinations, len(targets), self.leaky_relu(logits))
+        shares = softmax_within(edges.destinations, edges.num_destinations, self.leaky_relu(logits))
         shares = self.attn_drop(shares)
         if (scales := per_edge(edges, edge_weight, sources)) is not None:
-            shares = shares * per_row(scales.reshape(len(edges)), shares)
+            shares = shares * per_row(scales.reshape(edges.num_edges), shares)
         out = edges.gather(values, "sum", shares)
         if self.res_fc is not None:
             out = out + self.res_fc(targets).unflatten(-1, self._shape)

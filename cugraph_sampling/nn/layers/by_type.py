@@ -6,14 +6,14 @@ from urllib.parse import quote
 
 from torch import Tensor, nn
 
-from ...api.typed_edges import TypedEdges
 from ...core.aliases import ByType
 from ...core.arguments import one_of
 from ...core.errors import InvalidTypeError, unknown_name
 from ...core.schema import Triple, TypeName
 from ...messages.passing import ACROSS_TYPES
+from ...messages.tensors import BlockTensors
 from ...utils import expand_as_pair
-from .inputs import checked_contents
+from .inputs import GraphLike, checked_graph
 
 
 class HeteroGraphConv(nn.Module):
@@ -40,7 +40,7 @@ class HeteroGraphConv(nn.Module):
 
     def forward(
         self,
-        g: TypedEdges,
+        g: GraphLike,
         inputs: Any,
         mod_args: Mapping[Any, Any] | None = None,
         mod_kwargs: Mapping[Any, Any] | None = None,
@@ -50,7 +50,7 @@ class HeteroGraphConv(nn.Module):
         An edge type is left out if either end has no rows in `inputs`. `mod_args` and `mod_kwargs`
         have further arguments by edge type.
         """
-        contents, across = checked_contents(g), self._aggregate
+        contents, across = checked_graph(g), self._aggregate
         if not isinstance(inputs[0] if isinstance(inputs, tuple) else inputs, Mapping):
             raise InvalidTypeError(
                 f"Give the inputs as a dict by node type, not as a {type(inputs).__name__}."
@@ -59,18 +59,18 @@ class HeteroGraphConv(nn.Module):
         for name in (*(mod_args or ()), *(mod_kwargs or ())):
             if name not in self._keys and name not in schema.edge_names:
                 schema.edge_type(name)
-        if len(sources) and not sources.keys() & schema.node_types:
+        if len(sources) and not any(name in schema.node_types for name in sources):
             raise unknown_name("node type", next(iter(sources)), schema.node_types)
-        results = {}
+        results, is_traceable = {}, isinstance(g, BlockTensors)
         for target, triples in schema.triples_into.items():
             usable = (t for t in triples if t[0] in sources) if target in targets else ()
-            outputs = list[Tensor]()
+            outputs: list[Tensor] = []
             for triple in usable:
                 ends = sources[triple[0]], targets[target]
                 args, options = _entry(mod_args, triple, ()), _entry(mod_kwargs, triple, {})
                 output = self._layer(triple)(g[triple], ends, *args, **options)
                 outputs.append(outputs.pop() + output if across == "sum" and outputs else output)
-                if not len(output) and across != "stack" and not callable(across):
+                if not (is_traceable or len(output) or across == "stack" or callable(across)):
                     break  # the batch has no such node, and the first layer has given the shape
             if outputs:
                 results[target] = (
@@ -95,11 +95,13 @@ def _entry(by_type: Mapping[Any, Any] | None, triple: Triple, default: Any) -> A
     return by_type.get(triple, by_type.get(triple[1], default)) if by_type else default
 
 
-def _apply_by_type(modules: nn.ModuleDict, inputs: ByType[Tensor]) -> dict[TypeName, Tensor]:
+def _apply_by_type(
+    modules: nn.ModuleDict, keys: ByType[str], inputs: ByType[Tensor]
+) -> dict[TypeName, Tensor]:
     for name in inputs:
-        if _key(name) not in modules:
-            raise unknown_name("type", name, list(modules))
-    return {name: modules[_key(name)](rows) for name, rows in inputs.items()}
+        if name not in keys:
+            raise unknown_name("type", name, keys)
+    return {name: modules[keys[name]](rows) for name, rows in inputs.items()}
 
 
 class HeteroLinear(nn.Module):
@@ -107,13 +109,14 @@ class HeteroLinear(nn.Module):
 
     def __init__(self, in_size: ByType[int], out_size: int, bias: bool = True) -> None:
         super().__init__()
+        self._keys = {name: _key(name) for name in in_size}
         self.linears = nn.ModuleDict(
             {_key(name): nn.Linear(width, out_size, bias) for name, width in in_size.items()}
         )
 
     def forward(self, feat: ByType[Tensor]) -> dict[TypeName, Tensor]:
         """Takes and gives rows by type."""
-        return _apply_by_type(self.linears, feat)
+        return _apply_by_type(self.linears, self._keys, feat)
 
 
 class HeteroEmbedding(nn.Module):
@@ -127,7 +130,7 @@ class HeteroEmbedding(nn.Module):
         self, num_embeddings: ByType[int], embedding_dim: int, *, sparse: bool = False
     ) -> None:
         super().__init__()
-        self._types = list(num_embeddings)
+        self._keys = {name: _key(name) for name in num_embeddings}
         self.embeds = nn.ModuleDict(
             {
                 _key(name): nn.Embedding(count, embedding_dim, sparse=sparse)
@@ -138,7 +141,7 @@ class HeteroEmbedding(nn.Module):
     @property
     def weight(self) -> dict[TypeName, Any]:
         """The tables by type."""
-        return {name: self.embeds[_key(name)].weight for name in self._types}
+        return {name: self.embeds[key].weight for name, key in self._keys.items()}
 
     def reset_parameters(self) -> None:
         """Draw the tables anew, by Glorot's rule."""
@@ -147,4 +150,4 @@ class HeteroEmbedding(nn.Module):
 
     def forward(self, input_ids: ByType[Tensor]) -> dict[TypeName, Tensor]:
         """Takes ids by type, and gives their rows."""
-        return _apply_by_type(self.embeds, input_ids)
+        return _apply_by_type(self.embeds, self._keys, input_ids)

@@ -5,11 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from ...api.typed_edges import TypedEdges
 from ...core.arguments import one_of
 from ...core.errors import InvalidValueError
 from ...messages.segments import per_row
-from .inputs import NeedsInEdges, both_ends, gather_and_map, only_edges, per_edge
+from .inputs import GraphLike, NeedsInEdges, both_ends, gather_and_map, only_edges, per_edge
 
 
 class GraphConv(NeedsInEdges):
@@ -46,7 +45,7 @@ class GraphConv(NeedsInEdges):
 
     def forward(
         self,
-        graph: TypedEdges,
+        graph: GraphLike,
         feat: Tensor | tuple[Tensor, Tensor],
         weight: Tensor | None = None,
         edge_weight: Tensor | None = None,
@@ -62,8 +61,8 @@ class GraphConv(NeedsInEdges):
         rows, _ = both_ends(edges, feat, needs_targets=False)
         power = -0.5 if self._norm == "both" else -1.0
         scales = per_edge(edges, edge_weight, rows)
-        if self._norm in ("left", "both") and len(edges):
-            rows = _normalized(rows, graph.out_degrees(), power)
+        if self._norm in ("left", "both") and not edges.can_be_skipped:
+            rows = _normalized(rows, edges.out_degrees(), power)
         operation = "mean" if self._norm == "right" else "sum"
         if matrix is None:
             out = edges.gather(rows, operation, scales)

@@ -1,17 +1,17 @@
 """R-GCN (Schlichtkrull et al., 2018), on a graph of one type whose edges carry a type number."""
 
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 
-from ...api.typed_edges import TypedEdges
 from ...core.arguments import one_of
 from ...core.errors import InvalidValueError
-from ...messages.edges import checked_rows, group_into_segments
-from ...messages.segments import widened
-from .inputs import both_ends, only_edges, per_edge
+from ...messages.edges import Edges, checked_rows
+from ...messages.products import Spans, Tiles, mixed, spans_at, tiles_for, typed_matmul
+from ...messages.segments import add_rows, segment_reduce, widened
+from ...messages.typed import sort_edges
+from .inputs import GraphLike, both_ends, holds, only_edges, per_edge
 
 
 class TypedMatrices(nn.Module):
@@ -37,15 +37,29 @@ class TypedMatrices(nn.Module):
         if self._kind == "basis":
             nn.init.xavier_uniform_(self.coeff, nn.init.calculate_gain("relu"))
 
-    def forward(self, rows: Tensor, types: list[int], sizes: list[int]) -> Tensor:
-        """Multiply the first `sizes[0]` rows by the matrix of `types[0]`, and so on."""
-        used = torch.tensor(types or [0], device=rows.device)
+    def forward(self, rows: Tensor, layout: Spans | Tiles) -> Tensor:
         if self._kind == "bdd":
-            parts = rows.unflatten(1, self._block[:2]).transpose(0, 1).split(sizes or [0], 1)
-            blocks = self.W[used].unflatten(1, self._block).unbind()
-            return torch.cat(list(map(torch.bmm, parts, blocks)), 1).transpose(0, 1).flatten(1)
-        matrices = torch.tensordot(self.coeff[used], self.W, 1) if self._kind else self.W[used]
-        return torch.cat(list(map(torch.mm, rows.split(list(sizes) or [0]), matrices.unbind())))
+            blocks = self.W.unflatten(1, self._block)
+            return typed_matmul(rows.unflatten(1, self._block[:2]), blocks, layout)
+        if self._kind == "basis":
+            return typed_matmul(rows, *mixed(self.coeff, self.W, layout))
+        return typed_matmul(rows, self.W, layout)
+
+
+class WeightBasis(nn.Module):
+    """`num_outputs` tensors of one `shape`, each a learned mix of `num_bases` shared ones."""
+
+    def __init__(self, shape: Sequence[int], num_bases: int, num_outputs: int) -> None:
+        super().__init__()
+        self.shape, self.num_bases, self.num_outputs = shape, num_bases, num_outputs
+        self.weight = nn.Parameter(torch.empty(num_bases, *shape))
+        self.w_comp = nn.Parameter(torch.empty(num_outputs, num_bases))
+        for parameter in self.weight, self.w_comp:
+            nn.init.xavier_uniform_(parameter, nn.init.calculate_gain("relu"))
+
+    def forward(self) -> Tensor:
+        """All of them, as (num_outputs, *shape)."""
+        return torch.tensordot(self.w_comp, self.weight, 1)
 
 
 class RelGraphConv(nn.Module):
@@ -84,7 +98,7 @@ class RelGraphConv(nn.Module):
 
     def forward(
         self,
-        g: TypedEdges,
+        g: GraphLike,
         feat: Tensor,
         etypes: Tensor,
         norm: Tensor | None = None,
@@ -94,32 +108,54 @@ class RelGraphConv(nn.Module):
         """`etypes` and `norm` have each edge's type and factor. `presorted` changes nothing."""
         edges = only_edges(g)
         sources, targets = both_ends(edges, feat, self.self_loop)
-        numbers = checked_rows(etypes, len(edges), "edge", edges.sources).reshape(len(edges)).long()
-        count, scales = edges.num_destinations, per_edge(edges, norm, sources)
-        segments, order = group_into_segments(edges.sources, edges.destinations, numbers, count)
-        for number in segments.types[:1] + segments.types[-1:]:
-            if not 0 <= number < self._types:
-                raise InvalidValueError(
-                    f"An edge has the type {number}. Use 0 to {self._types - 1}, "
-                    "or a larger num_rels."
-                )
-        if scales is None:
-            sums = segments.neighbors.reduce(sources, "sum")
-        elif scales.numel() == len(edges):
-            scales = scales.flatten() if order is None else scales.flatten()[order]
-            sums = segments.neighbors.reduce_scaled(sources, scales, "sum").to(sources.dtype)
-        else:
+        count, scales = edges.num_edges, per_edge(edges, norm, sources)
+        types = checked_rows(etypes, count, "edge", edges.sources).reshape(count).long()
+        is_known = (types >= 0) & (types < self._types)
+        if not holds(edges, is_known, "An edge's type is out of the range of num_rels."):
+            raise InvalidValueError(
+                f"An edge has the type {int(types[~is_known][0])}. Use 0 to {self._types - 1}, "
+                "or a larger num_rels."
+            )
+        if scales is not None and any(size != 1 for size in scales.shape[1:]):
             raise InvalidValueError(
                 f"norm has the shape {tuple(scales.shape)}. Give one factor for each edge."
             )
-        products = self.linear_r(
-            sums, segments.types, [b - a for a, b in pairwise(segments.segment_offsets)]
-        )
-        out = widened(products)
-        out = (
-            out.new_zeros(count, out.shape[1]).index_add_(0, segments.rows, out).to(products.dtype)
-        )
+        scales = None if scales is None else scales.reshape(count)
+        arrange = _by_tiles if edges.is_traceable or sources.is_cuda else _by_spans
+        rows, layout, destinations = arrange(edges, sources, scales, types, self._types)
+        products = self.linear_r(rows.to(sources.dtype), layout)
+        wide = widened(products)
+        sums = wide.new_zeros(edges.num_destinations + 1, wide.shape[1])  # the last takes padding
+        out = add_rows(sums, destinations, wide).narrow(0, 0, edges.num_destinations)
+        out = out.to(products.dtype)
         out = self.layer_norm_weight(out) if self.layer_norm else out
         out = out + self.h_bias if self.bias else out
         out = out + targets @ self.loop_weight if self.self_loop else out
         return self.dropout(out if self.activation is None else self.activation(out))
+
+
+def _by_spans(
+    edges: Edges, rows: Tensor, scales: Tensor | None, types: Tensor, num_types: int
+) -> tuple[Tensor, Spans | Tiles, Tensor]:
+    """Return a sum for each destination and type, the sums' types, and their destinations."""
+    offsets, destinations, neighbors, order = sort_edges(
+        edges.sources, edges.destinations, types, num_types
+    )
+    scales = scales if scales is None or order is None else scales[order]
+    sums = segment_reduce(rows, neighbors, "sum", scales)
+    return sums, spans_at(offsets), torch.from_numpy(destinations)
+
+
+def _by_tiles(
+    edges: Edges, rows: Tensor, scales: Tensor | None, types: Tensor, num_types: int
+) -> tuple[Tensor, Spans | Tiles, Tensor]:
+    """As `_by_spans`, with a row for each edge, since the host cannot count the sums."""
+    tiles, places = tiles_for(types, num_types)
+    count, messages = (
+        tiles.types.shape[0] * tiles.size,
+        widened(rows).index_select(0, edges.sources),
+    )
+    messages = messages if scales is None else messages * scales[:, None]
+    padded = add_rows(messages.new_zeros(count, rows.shape[1]), places, messages)
+    spare = places.new_full((count,), edges.num_destinations)
+    return padded, tiles, spare.scatter(0, places, edges.destinations)

@@ -6,13 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ...api.typed_edges import TypedEdges
 from ...core.arguments import one_of
+from ...core.errors import InvalidValueError
 from ...messages.edges import Edges
 from ...messages.segments import aligned, per_row
 from ...messages.udf import Fields, reduce_by_degree
 from ...utils import expand_as_pair
-from .inputs import both_ends, gather_and_map, only_edges, per_edge
+from .inputs import GraphLike, both_ends, destinations_among, gather_and_map, only_edges, per_edge
 
 
 class SAGEConv(nn.Module):
@@ -59,7 +59,7 @@ class SAGEConv(nn.Module):
 
     def forward(
         self,
-        graph: TypedEdges,
+        graph: GraphLike,
         feat: Tensor | tuple[Tensor, Tensor],
         edge_weight: Tensor | None = None,
     ) -> Tensor:
@@ -67,7 +67,11 @@ class SAGEConv(nn.Module):
         edges = only_edges(graph)
         sources, targets = both_ends(edges, feat)
         sources, scales = self.feat_drop(sources), per_edge(edges, edge_weight, sources)
-        targets = self.feat_drop(targets) if isinstance(feat, tuple) else sources[: len(targets)]
+        targets = (
+            self.feat_drop(targets)
+            if isinstance(feat, tuple)
+            else destinations_among(edges, sources)
+        )
         out = self._neighbors(edges, sources, scales)
         if self._kind == "gcn":
             out = (out + self.fc_neigh(targets)) / per_row(edges.neighbors.sizes() + 1, out)
@@ -85,9 +89,14 @@ class SAGEConv(nn.Module):
             return gather_and_map(edges, rows, operation, scales, linear, narrows)
         if self._kind == "pool":
             pooled = edges.gather(
-                self.fc_pool(rows if len(edges) else rows[:0]).relu(), "max", scales
+                self.fc_pool(rows[:0] if edges.can_be_skipped else rows).relu(), "max", scales
             )
-        elif len(edges):
+        elif edges.is_traceable and torch.compiler.is_compiling():
+            raise InvalidValueError(
+                "torch compiles and exports no LSTM over neighbors of varying number. Use 'mean', "
+                "'gcn' or 'pool', or keep this layer outside the compiled code."
+            )
+        elif edges.num_edges:
             messages = rows.index_select(0, edges.sources)
             messages = messages if scales is None else torch.mul(*aligned(messages, scales))
             pooled = reduce_by_degree(edges, {"m": messages}, self._last_state)["m"]
