@@ -57,7 +57,8 @@ def test_few_private_attributes_are_read_from_another_file_and_none_from_another
     for module in SOURCES:
         for node in nodes_of(module, ast.Attribute):
             owners = [other for other in SOURCES if node.attr in defined[other]]
-            if is_private(node.attr) and owners and module not in owners:
+            is_torchs = isinstance(node.value, ast.Name) and node.value.id == "torch"
+            if is_private(node.attr) and owners and module not in owners and not is_torchs:
                 foreign.append((module, node.attr))
                 is_inherited = isinstance(node.value, ast.Name) and node.value.id == "self"
                 assert is_inherited or package(module) in map(package, owners), foreign[-1]

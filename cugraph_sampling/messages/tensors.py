@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree  # noqa: PLC2701
 
-from ..core.aliases import DeviceLike
 from ..core.errors import InvalidTypeError, InvalidValueError, unknown_name
 from ..core.schema import EdgeType, Schema, Triple, TypeName
 from ..graphs.contents import BlockData, Contents
@@ -117,12 +116,12 @@ class BlockTensors:
 
     __iter__ = None  # or Python would try tensors[0], tensors[1] and so on
 
-    def to(self, device: DeviceLike, non_blocking: bool = False) -> "BlockTensors":
+    def to(self, device: str | int | torch.device, non_blocking: bool = False) -> "BlockTensors":
         """The same on another device."""
 
         def move(tensor: Tensor) -> Tensor:
             is_offsets = tensor is self.edge_offsets
-            return tensor if is_offsets else tensor.to(device, non_blocking=non_blocking)  # type: ignore[call-overload]
+            return tensor if is_offsets else tensor.to(device, non_blocking=non_blocking)
 
         return _with_free_sizes(pytree.tree_map(move, self))
 

@@ -144,7 +144,7 @@ def edge_features(
     schema = graph.schema
     if given is not None and not wanted:
         raise InvalidValueError("This layer reads no edge_feat. Make it with edge_feats=.")
-    types = {schema.edge_numbers[t]: n for t, n in wanted.items() if t in schema.edge_numbers}
+    types = {schema.edge_type(t): n for t, n in wanted.items() if t in schema.edge_numbers}
     rows, widths = (None, {}) if given is None else _edge_rows(graph, given, types, like)
     if isinstance(given, Mapping) and (extra := [t for t in widths if t not in types]):
         raise InvalidValueError(
@@ -152,7 +152,7 @@ def edge_features(
             "layer's edge_feats omits. Leave them out, or add their widths there."
         )
     for t, width in types.items():
-        if widths.get(cast(int, t)) != width and (t in widths or _may_have_edges(graph, t)):
+        if widths.get(t) != width and (t in widths or _may_have_edges(graph, t)):
             raise InvalidValueError(
                 f"edge_feat has {widths.get(t, 'no')} values for each edge of "
                 f"{schema.triples[t]!r}, but edge_feats says {width}. Make the two agree."
@@ -192,8 +192,8 @@ def _edge_rows(
     """
     schema = graph.schema
     if isinstance(graph, BlockTensors) and isinstance(given, str | int):
-        rows, widths = edge_values_in(graph, given)
-        return rows, {t: width for t, width in enumerate(widths) if width}
+        rows, listed = edge_values_in(graph, given)
+        return rows, {t: width for t, width in enumerate(listed) if width}
     count = graph.num_edges() if isinstance(graph, BlockTensors) else graph.edge_features.size(None)
     if not isinstance(given, str | int | Mapping):
         rows = as_matrix(checked_rows(given, count, "edge", like))

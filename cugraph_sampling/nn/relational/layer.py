@@ -164,7 +164,7 @@ class RelationalConv(nn.Module):
             for t, (name, count) in enumerate(zip(schema.node_types, counts, strict=True))
         ]
         sums = add_terms(own, counts, terms, like)
-        bias = self.bias
+        bias: Tensor | None = self.bias
         if torch.is_grad_enabled():
             names = [schema.node_types[t] for t in destinations]
             for unread in self._unread(names, read, features is not None and bool(groups)):
