@@ -29,6 +29,7 @@ class EntryTable:
     positions: Lazy[Array] = field(default_factory=Lazy, init=False)  # the entry of each edge
     repeats: Lazy[Array] = field(default_factory=Lazy, init=False)  # `Limits.repeats`
     pooled: "Lazy[Adjacency]" = field(default_factory=Lazy, init=False)  # with one run per node
+    for_hops: "Lazy[EntryTable]" = field(default_factory=Lazy, init=False)  # if it is prebuilt
     # Each node's first run and first entry, by which the host sizes a GPU's first hop.
     host_indptr: Lazy[tuple[Array, Array]] = field(default_factory=Lazy, init=False)
     pinned: Cache = field(default_factory=Cache, init=False)  # the table as each GPU sees it

@@ -14,6 +14,7 @@ from ..core.times import Clock, read_times
 from ..engine.backends.choice import backend_name
 from ..engine.batch import Nodes
 from ..engine.plan import Plan, Settings
+from ..engine.read_ahead import new_plan
 from ..engine.rules import NO_NAMES, EdgeValues, Names, Rule
 from ..engine.seeds import edges_by_type
 from ..graphs.contents import GraphData
@@ -54,7 +55,7 @@ def plan_for(graph: GraphData, settings: Settings, values: EdgeValues | None = N
     if plan is None:
         if len(graph.plans) >= _MOST_PLANS:
             graph.plans.clear()
-        plan = graph.plans[settings, values] = Plan(graph.snapshot, settings, values)
+        plan = graph.plans[settings, values] = new_plan(graph.snapshot, settings, values)
     return plan
 
 

@@ -16,7 +16,16 @@ from ..growth import Growth
 from ..rules import EdgeValues, Frontier, Rule, Walk
 from ..tables import EntryTable
 from .protocol import Backend
-from .tables import checked, from_prebuilt, pooled_view, positions_of, repeats_of, type_table
+from .tables import (
+    checked,
+    for_random_reads,
+    for_scans,
+    from_prebuilt,
+    pooled_view,
+    positions_of,
+    repeats_of,
+    type_table,
+)
 
 
 class CompiledBackend(Backend):
@@ -53,6 +62,13 @@ class CompiledBackend(Backend):
         return self._build(direction)
 
     def table_for(self, rule: Rule) -> EntryTable:
+        """Return the rule's table for a hop, which reads a store's pages at random."""
+        table = self.stored_table(rule)
+        if table.prebuilt is None or self.snapshot.device.is_cuda:
+            return table
+        return table.for_hops.get(lambda: for_random_reads(table))
+
+    def stored_table(self, rule: Rule) -> EntryTable:
         """Return the rule's table, built or refreshed.
 
         The CPU's plain hop checks what it reads, so it need not scan a store for damage first.
@@ -113,7 +129,7 @@ class CompiledBackend(Backend):
         )
 
     def pooled_adjacency(self, table: EntryTable, rule: Rule) -> kernel.Adjacency:
-        return table.pooled.get(lambda: pooled_view(self.snapshot, table.adjacency))
+        return table.pooled.get(lambda: pooled_view(self.snapshot, for_scans(table)))
 
     def kernel_frontier(self, frontier: Frontier) -> kernel.FrontierColumns:
         nodes, zeros = frontier.nodes, self.snapshot.on_device.zeros

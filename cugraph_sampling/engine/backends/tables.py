@@ -1,9 +1,12 @@
 """Derive what some rules need from a table, on its own device, and wrap a prebuilt table."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
 
+from ...core import paging
 from ...core.devices import Array, to_host
 from ..snapshot import Snapshot
 from ..sources import PrebuiltTable
@@ -54,6 +57,20 @@ def from_prebuilt(graph: Snapshot, direction: str, given: PrebuiltTable) -> Entr
     adjacency = kernel.Adjacency(*given[:3], types, graph.node_offsets, stops)
     has_values = given.run_stops is not None
     return EntryTable(adjacency, given.times, given.weights, given.alias, 0, has_values, given)
+
+
+def for_random_reads(table: EntryTable) -> EntryTable:
+    """Return a prebuilt table as hops read it: a page that is on disk brings no others along."""
+    adjacency = kernel.Adjacency(*map(paging.for_random_reads, table.adjacency))
+    times, weights, alias = map(paging.for_random_reads, table.columns)
+    return replace(table, adjacency=adjacency, times=times, weights=weights, alias=alias)
+
+
+def for_scans(table: EntryTable) -> kernel.Adjacency:
+    """Return the adjacency of a hop's table, with runs that can be scanned at a disk's speed."""
+    if table.prebuilt is None:
+        return table.adjacency
+    return table.adjacency._replace(node_runs=table.prebuilt.node_runs, runs=table.prebuilt.runs)
 
 
 def checked(graph: Snapshot, table: EntryTable) -> EntryTable:

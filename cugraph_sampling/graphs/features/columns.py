@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.devices import Array, Device, device_of
 from ...core.ids import is_tensor
+from ...core.paging import Pages
 from .tensors import (
     RowSource,
     Values,
@@ -38,9 +39,17 @@ class Column:
     # The unread columns that have the same memory. A user gets a copy while there are others.
     _sharers: "weakref.WeakSet[Column] | None" = None
     _unwritten: tuple[int, int] | None = None
+    pages: Pages | None = None  # where a store's file holds the values
 
-    def __init__(self, values: Values, is_assigned: bool = False, is_stored: bool = False) -> None:
+    def __init__(
+        self,
+        values: Values,
+        is_assigned: bool = False,
+        is_stored: bool = False,
+        pages: Pages | None = None,
+    ) -> None:
         self.values, self.is_assigned, self.is_stored = values, is_assigned, is_stored
+        self.pages = pages
         # Whether a user holds an array over this memory. Nothing counts the writes to an array.
         self._is_exposed = is_assigned and not is_tensor(values)
 
@@ -55,6 +64,8 @@ class Column:
     def load(self, ids: Array | None = None) -> Values:
         """Return all rows, or those of `ids`, for the package's own use. Do not write to them."""
         if ids is not None:
+            if self.pages:
+                return self.pages.gather(gather_rows, self.values, ids)
             return gather_rows(self.values, ids)
         return self.values.gather(None) if isinstance(self.values, RowSource) else self.values
 
@@ -133,14 +144,14 @@ class Column:
         """
         values = self.values
         if isinstance(values, RowSource):
-            return Column(values, is_stored=self.is_stored)
+            return Column(values, is_stored=self.is_stored, pages=self.pages)
         is_matrix = math.prod(values.shape[1:]) != 1
         is_read_only = isinstance(values, np.ndarray) and not values.flags.writeable
         if is_matrix and (isinstance(values, np.memmap) or (is_read_only and not self.is_assigned)):
-            return Column(values, is_stored=self.is_stored)
+            return Column(values, is_stored=self.is_stored, pages=self.pages)
         if self.is_read or self.is_assigned or not is_matrix:
             return Column(_copied(values))
-        other = Column(values, is_stored=self.is_stored)
+        other = Column(values, is_stored=self.is_stored, pages=self.pages)
         self._sharers = other._sharers = self._sharers or weakref.WeakSet([self])
         self._sharers.add(other)
         return other

@@ -22,6 +22,7 @@ from numpy.typing import DTypeLike
 
 from ...core.devices import Array, to_host
 from ...core.errors import StoreError
+from ...core.paging import MANY_ROWS, FileMap, advise, reading_at_random
 from ...graphs.features.tensors import RowSource
 
 Record: TypeAlias = dict[str, Any]
@@ -74,31 +75,36 @@ class ArrayWriter:
         }
 
 
-class MappedFile(mmap.mmap):
+class MappedFile(FileMap):
     """A copy-on-write map of an array's file, which can be checked after the file is deleted."""
 
     _store_path: Path
     _record: Record
     _start: int
-    _addresses: range
-    _unedited: mmap.mmap | None
 
     @classmethod
-    def of(cls, file: BinaryIO, store: Path, record: Record, start: int, editable: bool) -> Self:
+    def of(cls, file: BinaryIO, store: Path, record: Record, start: int, has_twin: bool) -> Self:
         self = cls(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
-        first = np.frombuffer(self, np.uint8).ctypes.data
+        self.address = np.frombuffer(self, np.uint8).ctypes.data
         self._store_path, self._record, self._start = store, record, start
-        self._addresses = range(first, first + len(self))
-        # A second map shows the file without this process's writes, which are no damage.
-        self._unedited = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if editable else None
+        if has_twin:  # it is writable only because kernels are compiled for writable arrays
+            self.twin = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
+            advise(self.twin, "MADV_RANDOM")
         _mapped[id(self)] = self
         return self
 
     def holds(self, address: int) -> bool:
-        return address in self._addresses
+        return 0 <= address - self.address < len(self)
 
     def check(self) -> None:
-        _check(self._store_path, self._record, memoryview(self._unedited or self)[self._start :])
+        """The twin shows the file without this process's writes, which are no damage."""
+        memory = self.twin or self
+        try:
+            advise(memory, "MADV_NORMAL")
+            _check(self._store_path, self._record, memoryview(memory)[self._start :])
+        finally:
+            if self.twin:
+                advise(self.twin, "MADV_RANDOM")
 
 
 _mapped = WeakValueDictionary[int, MappedFile]()
@@ -129,9 +135,9 @@ class ArrayReader:
         record: Record,
         rows: int | None = None,
         kinds: str = PLAIN_KINDS,
-        editable: bool = False,
+        has_twin: bool = False,
     ) -> Array:
-        """Return the array of `record`. It must be `editable` if anything may write to it."""
+        """Return the array of `record`. It needs a twin map if hops read it or users write it."""
         name, dtype, shape = record["file"], np.dtype(record["dtype"]), tuple(record["shape"])
         if not re.fullmatch(r"[\w-]+\.npy", name) or dtype.kind not in kinds:
             raise self.damaged(f"the manifest lists {name!r} with {dtype}")
@@ -154,7 +160,7 @@ class ArrayReader:
                 memory.write(os.pread(file.fileno(), size, 0))
                 _check(self.store, record, memoryview(memory)[start:])
             else:
-                memory = MappedFile.of(file, self.store, record, start, editable)
+                memory = MappedFile.of(file, self.store, record, start, has_twin)
                 self.mapped.append(memory)
                 if self._verify:
                     memory.check()
@@ -170,10 +176,10 @@ class ArrayReader:
         return partial(self.check, record, self.read_ids(record, None))
 
     def read_ids(
-        self, record: Record, rows: int | None, *columns: int, editable: bool = False
+        self, record: Record, rows: int | None, *columns: int, has_twin: bool = False
     ) -> Array:
         """Read signed 32- or 64-bit integers, which is how the kernels take ids."""
-        ids = self.read(record, rows, "i", editable)
+        ids = self.read(record, rows, "i", has_twin)
         if ids.shape[1:] != columns or ids.dtype not in (np.int32, np.int64):
             raise self.damaged(f"{record['file']} holds {ids.dtype} {ids.shape}, not ids")
         return ids
@@ -220,7 +226,12 @@ class StoredText(RowSource):
         if ids is None or len(ids) > _FEW_ITEMS + len(self.offsets) // 100:
             text = self.checked()
             return (text if ids is None else text.take(to_host(ids))).to_numpy(zero_copy_only=False)
-        rows = to_host(ids)
+        if len(ids) >= MANY_ROWS:
+            return self._one_by_one(to_host(ids))
+        with reading_at_random(self.offsets, self.utf8, self.missing):
+            return self._one_by_one(to_host(ids))
+
+    def _one_by_one(self, rows: Array) -> Array:
         try:
             items = np.array([self.bytes_at(row).decode() for row in rows.tolist()], object)
         except UnicodeDecodeError:

@@ -10,6 +10,7 @@ from ...core.devices import HOST, Array
 from ...core.errors import InvalidTypeError, encoding_text
 from ...core.grouping import offsets_of
 from ...core.ids import is_tensor
+from ...core.paging import Pages
 from ...graphs.features.columns import Column, Feature
 from ...graphs.features.sets import FeatureSet
 from ...graphs.features.tensors import Values, to_tensor, torch
@@ -100,15 +101,17 @@ def read_features(
         if any(type(t) is not int or not 0 <= t < len(offsets) - 1 for t in types):
             raise arrays.damaged(f"the feature {record['name']!r} belongs to no type")
         bounds = offsets_of(np.diff(offsets)[types]).tolist()
+        values = None
         if "text" in record:
             rows_at: Callable[[slice], Any] = read_text(arrays, record["text"], bounds[-1]).part
         else:
-            values = arrays.read(record["values"], bounds[-1], editable=True)
+            values = arrays.read(record["values"], bounds[-1], has_twin=True)
             rows_at = values.__getitem__
             if bits_of := record.get("bits_of"):
                 bits = to_tensor(values.view(_AS_BITS[bits_of]))
                 rows_at = bits.view(getattr(torch(), bits_of)).__getitem__
         columns = features.setdefault(record["name"], Feature({})).columns
         for t, start, stop in zip(types, bounds, bounds[1:], strict=False):
-            columns[t] = Column(rows_at(slice(start, stop)), is_stored=True)
+            pages = None if values is None else Pages.of(values[start:stop])
+            columns[t] = Column(rows_at(slice(start, stop)), is_stored=True, pages=pages)
     return FeatureSet(noun, offsets, HOST, features)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.devices import Array
+from ...core.paging import Pages, reading_at_random
 from ...core.schema import Schema, Triple
 from ...graphs.build.recipes import WaitingLinks
 from ...graphs.contents import GraphData
@@ -17,6 +18,7 @@ from ...graphs.labels.lookup import Labels, NodeLabels
 from .arrays import ArrayReader, ArrayWriter, Record, StoredText, damaged, read_text, write_text
 
 _LABELS_PER_SEARCH = 100  # hashing this many takes as long as one search
+_FEW_SEARCHES = 16  # more of them read much of the files, which is quicker in long stretches
 
 
 def write_labels(
@@ -88,6 +90,12 @@ def _checked(order: Array, store: Any) -> Array:
 class _StoredIntegers(Labels):
     def __init__(self, values: Array, order: Array | None, arrays: ArrayReader) -> None:
         self.values, self._order, self._path = values, order, arrays.store
+        self._pages = Pages.of(values)
+
+    def at(self, positions: Array) -> Array:
+        if self._pages is None:
+            return super().at(positions)
+        return self._pages.gather(np.take, self.values, positions)
 
     @cached_property
     def order(self) -> Array | None:
@@ -125,6 +133,12 @@ class _StoredTextLabels(Labels):
         order = self._order
         if order is None or len(asked) > 1000 + len(order) // _LABELS_PER_SEARCH:
             return super()._search(asked)
+        if len(asked) > _FEW_SEARCHES:
+            return self._bisect(asked, order)
+        with reading_at_random(order, self._text.offsets, self._text.utf8):
+            return self._bisect(asked, order)
+
+    def _bisect(self, asked: Array, order: Array) -> Array:
         found = np.full(len(asked), -1, np.int64)
         for row, label in enumerate(asked.tolist()):
             if isinstance(label, str):

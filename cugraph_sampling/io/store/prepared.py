@@ -173,18 +173,18 @@ def _read_values(
     wanted = {"eligible": prob or mask, "weights": prob, "times": time, "mask": mask, "alias": prob}
     edges = snapshot.num_edges
     by_edge = [
-        arrays.read(record["by_edge"][n], edges, kind, editable=True).reshape(edges)
+        arrays.read(record["by_edge"][n], edges, kind, has_twin=True).reshape(edges)
         if wanted[n]
         else None
         for n, kind in _BY_EDGE.items()
     ]
     by_entry = [
-        arrays.read_ids(record["by_entry"][n], edges, editable=True) if wanted[n] else None
+        arrays.read_ids(record["by_entry"][n], edges, has_twin=True) if wanted[n] else None
         for n in _BY_ENTRY
     ]
     entries, stops = (
-        arrays.read_ids(record["by_entry"]["entries"], edges, 2, editable=True),
-        arrays.read_ids(record["run_stops"], None, editable=True),
+        arrays.read_ids(record["by_entry"]["entries"], edges, 2, has_twin=True),
+        arrays.read_ids(record["run_stops"], None, has_twin=True),
     )
     is_wide = all(x is None or x.itemsize == 8 for x in (*by_edge[1:3], *by_entry))
     if not (

@@ -105,9 +105,9 @@ def read_snapshot(
     saved = {}
     for direction, records in manifest["adjacency"].items():
         node_runs, runs, entries = (
-            arrays.read_ids(records["node_runs"], nodes + 1),
-            arrays.read_ids(records["runs"], None, 2),
-            arrays.read_ids(records["entries"], edges, 2),
+            arrays.read_ids(records["node_runs"], nodes + 1, has_twin=True),
+            arrays.read_ids(records["runs"], None, 2, has_twin=True),
+            arrays.read_ids(records["entries"], edges, 2, has_twin=True),
         )
         fits = max(nodes, edges) < np.iinfo(runs.dtype).max
         if not (len(runs) and fits and node_runs.dtype == runs.dtype == entries.dtype):

@@ -119,6 +119,8 @@ def _in_place(
     if values.device != torch_device(features.device):
         return None
     ids = cast(Array, composed(links))
+    if origin.pages:
+        origin.pages.fetch_rows(ids)
     is_ready = not values.is_cuda and isinstance(ids, np.ndarray) and ids.itemsize == 8
     return NodeRows(
         values, torch.from_numpy(ids) if is_ready else copied_ids(ids).to(values.device)
