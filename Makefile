@@ -9,7 +9,7 @@ FROM_SOURCE := PYTHONPATH=.:kernels $(PYTHON)
 TESTING := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1
 ON_A_GPU := gpu or emulated
 
-.PHONY: docs demo test lint test-package test-container peers test-peers test-dgl test-pyg bench
+.PHONY: docs demo test lint test-package test-container peers test-peers test-dgl test-pyg bench bench-page
 .PHONY: test-as-shipped test-cupy test-gpu bench-gpu gpu-report gpu-rehearsal
 
 demo: $(VENV)/run.installed
@@ -59,9 +59,12 @@ test-dgl test-pyg: test-%: $(PEERS)/%-with-ours/installed
 
 peers: $(PEERS)/dgl-with-ours/installed $(PEERS)/pyg-with-ours/installed
 
-bench: $(VENV)/dev.installed
-	benchmarks/peers.sh $(abspath $(PEERS))
+bench: $(VENV)/dev.installed $(PEERS)/installed $(PEERS)/kumo/installed
 	$(BIN)/python -m benchmarks.race --peers $(PEERS) $(ARGS)
+
+# Every figure of docs/explanation/benchmarks.md. ARGS picks parts; `ARGS=--help` lists them.
+bench-page: $(VENV)/dev.installed $(PEERS)/installed $(PEERS)/kumo/installed
+	$(BIN)/python -m benchmarks.page --peers $(PEERS) $(ARGS)
 
 test-gpu:
 	$(FROM_SOURCE) -c "import cugraph_sampling as cs; cs.graph(([0], [0]), device='cuda')"
@@ -88,6 +91,11 @@ $(VENV)/%.installed: requirements-%.txt requirements-run.txt pyproject.toml
 $(PEERS)/installed:
 	benchmarks/peers.sh $(abspath $(PEERS))
 	touch $@
+
+# Only the benchmarks race Kumo's samplers. They do without them where there is no wheel.
+$(PEERS)/kumo/installed: | $(VENV)/dev.installed
+	-$(BIN)/python -m pip install --quiet --no-deps --only-binary :all: --upgrade --target $(@D) \
+		kumo-relational-engine==1.0.2 kumo-engine==1.0.0 && touch $@
 
 $(PEERS)/%-with-ours/installed: requirements-run.txt | $(PEERS)/installed
 	$(PEERS)/$*/bin/python -m venv --system-site-packages $(@D)

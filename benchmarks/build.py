@@ -17,12 +17,15 @@ import numpy as np
 
 from . import edge_files
 from .fresh import measure
+from .markdown import rounded, table
 
 _IMPORTS = (
     "cugraph_sampling.io.edges.passes",
     "cugraph_sampling.engine.backends.cpu.backend",
     "pandas",
 )
+_FILES = {"typed": "With edge types", "untyped": "One type"}
+_HEADS = "File", "Edges", "Read", "Build", "DGL", "Peak, MB", "Save", "Open and first batch"
 
 
 def _imported() -> Any:
@@ -61,7 +64,7 @@ def read(path: str, checkout: str | None = None) -> dict[str, float]:
 
 def against_checkout(kind: str, edges: int, folder: Path, checkout: Path) -> str:
     """The best of three turns each."""
-    edge_files.write(path := folder / "edges", kind, edges)
+    path = edge_files.made_once(folder, kind, edges)
     turns = [[measure("build.read", path, code) for code in (None, checkout)] for _ in range(3)]
     ours, other = (min(own, key=lambda run: run["seconds"]) for own in zip(*turns, strict=True))
     assert ours["edges"] == other["edges"] == edges
@@ -101,21 +104,17 @@ def build_in_dgl(kind: str, edges: int) -> dict[str, float]:
     return {"seconds": time.perf_counter() - start, "edges": g.num_edges()}
 
 
-def compare(kind: str, edges: int, folder: Path, peers: Path | None) -> str:
-    path, store = folder / "edges", folder / "store"
-    edge_files.write(path, kind, edges)
+def compare(path: Path, kind: str, edges: int, store: Path, peers: Path | None) -> list[str]:
     ours, saved = measure("build.build", path), measure("build.save", path, store)
-    opened, against = measure("build.reopen", store), f"{'':>15}"
+    opened, in_dgl = measure("build.reopen", store), None
     assert ours["edges"] == edges
     if peers:
-        dgl = measure("build.build_in_dgl", kind, edges, python=peers / "dgl/bin/python")
+        dgl = measure("build.build_in_dgl", kind, edges, python=peers.resolve() / "dgl/bin/python")
         assert dgl["edges"] == edges
-        against = f"{dgl['seconds']:>8.2f}{ours['seconds'] / dgl['seconds']:>7.2f}"
-    return (
-        f"{kind:<11}{edges:>12,}{ours['read']:>8.2f}{ours['seconds']:>9.2f}{against}"
-        f"{ours['peak'] / 1e6:>9,.0f}{ours['peak'] / edges:>8.1f}{saved['seconds']:>8.2f}"
-        f"{opened['seconds']:>8.2f}{opened['seconds'] / ours['seconds']:>11.2f}"
-    )
+        in_dgl = dgl["seconds"]
+    figures = ours["read"], ours["seconds"], in_dgl, ours["peak"] / 1e6
+    figures_of_store = saved["seconds"], opened["seconds"]
+    return [_FILES.get(kind, kind), f"{edges / 1e6:g} M", *map(rounded, figures + figures_of_store)]
 
 
 def main() -> None:
@@ -127,6 +126,7 @@ def main() -> None:
     parser.add_argument("--millions", nargs="+", type=float, default=[5, 50], help="of edges")
     parser.add_argument("--peers", type=Path, help="the folder that peers.sh filled")
     parser.add_argument("--folder", type=Path, help="for the files; default: the system's")
+    parser.add_argument("--inputs", type=Path, help="keeps the edge lists for later runs")
     parser.add_argument("--against", type=Path, help="time only reading, beside this checkout")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
@@ -137,15 +137,14 @@ def main() -> None:
                     against_checkout(kind, int(millions * 1e6), folder, options.against.resolve())
                 )
             return
-        compare("typed", 100_000, folder, None)  # compiles the kernels, which are cached on disk
-        print(
-            f"{'':<11}{'edges':>12}{'read, s':>8}{'build, s':>9}{'DGL, s':>8}{'ratio':>7}"
-            f"{'peak, MB':>9}{'B/edge':>8}{'save, s':>8}{'open, s':>8}{'open/build':>11}"
-        )
-        for kind in options.kinds:
-            for millions in options.millions:
-                peers = options.peers and options.peers.resolve()
-                print(compare(kind, int(millions * 1e6), folder, peers), flush=True)
+        cases = [(kind, int(n * 1e6)) for kind, n in product(options.kinds, options.millions)]
+        small = edge_files.made_once(folder, "typed", 100_000)
+        compare(small, "typed", 100_000, folder / "store", None)  # compiles the kernels
+        rows = []
+        for kind, edges in cases:
+            path = edge_files.made_once(options.inputs or folder, kind, edges)
+            rows.append(compare(path, kind, edges, folder / "store", options.peers))
+        print(table(_HEADS, rows))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Seeded, heavy-tailed edge lists of any size, with a node for every ten edges."""
 
+import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -70,3 +71,17 @@ def write(path: Path, kind: str, edges: int) -> None:
         writer.write_table(table)
     assert writer
     writer.close()
+
+
+def made_once(folder: Path, kind: str, edges: int) -> Path:
+    """Return such a file, in the page cache. An earlier run may have left it in `folder`."""
+    recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
+    path = folder.resolve() / f"{kind}-{edges}-{recipe}"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        write(partial := path.with_suffix(".partial"), kind, edges)
+        partial.rename(path)
+    with path.open("rb") as file:
+        while file.read(1 << 24):
+            pass
+    return path

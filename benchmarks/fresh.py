@@ -11,6 +11,12 @@ from typing import Any
 ROOT = Path(__file__).parents[1]
 
 
+def environment(*paths: Path) -> dict[str, str]:
+    """Return the variables of a process that runs in `ROOT`, and also imports from `paths`."""
+    search = ["kernels", *map(str, paths), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return os.environ | {"DGLBACKEND": "pytorch", "PYTHONPATH": os.pathsep.join(search)}
+
+
 def measure(function: str, *arguments: object, python: Path | None = None) -> dict[str, Any]:
     """Call `module.function` of this package. Adds "peak", its peak resident bytes."""
     command = [
@@ -24,7 +30,7 @@ def measure(function: str, *arguments: object, python: Path | None = None) -> di
     output = subprocess.check_output(
         [python or sys.executable, *command],
         cwd=ROOT,
-        env=os.environ | {"DGLBACKEND": "pytorch", "PYTHONPATH": "kernels"},
+        env=environment(),
     )
     return dict(json.loads(output.splitlines()[-1]))
 

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .racing.processes import ROOT
+from .fresh import ROOT
 from .racing.schedule import positive
 from .workloads import SHAPES
 

@@ -1,5 +1,6 @@
 """Time an append beside a rebuild, and a serving process's first answer from a prepared store."""
 
+import argparse
 import statistics
 import tempfile
 import time
@@ -10,18 +11,28 @@ import numpy as np
 import pandas as pd
 
 import cugraph_sampling as cs
+from cugraph_sampling.api.graph import data_of
+from cugraph_sampling.engine.plan import compiled_backend
 
 from .fresh import measure
+from .markdown import rounded, table
 from .weights import milliseconds
-from .workloads import generate
+from .workloads import SHAPES, generate
 
-KEYS, EDGES = 1_000_000, 8_000_000
-ROUNDS = 5
+EDGES_PER_KEY, ROUNDS = 8, 5
+SERVED = {  # the store, and whether the process has loaded the kernels
+    ("plain", False): "in the disk cache",
+    ("prepared", False): "in the disk cache, so Numba is imported",
+    ("prepared", True): "loaded",
+}
 
 
-def append_and_rebuild() -> tuple[float, float]:
-    """Return the milliseconds to a first batch of `mag`, whose last 1% of edges are new."""
-    work = generate("mag")
+def append_and_rebuild(workload: str) -> list[float]:
+    """Return the milliseconds to a first batch after an append of 1%, and after a rebuild.
+
+    The third figure is that of a plain copy of the adjacency.
+    """
+    work = generate(workload)
     sampler, seeds = cs.NeighborSampler(work.fanouts[::-1]), {work.seed_type: work.batches[0]}
     cuts = {t: len(u) * 99 // 100 for t, (u, _) in work.edges.items()}
     old = {t: (u[: cuts[t]], v[: cuts[t]]) for t, (u, v) in work.edges.items()}
@@ -32,8 +43,9 @@ def append_and_rebuild() -> tuple[float, float]:
         [milliseconds(lambda step=step: sampler.sample(step(), seeds)) for step in steps]  # type: ignore[misc]
         for _ in range(ROUNDS)
     ]
-    appended, rebuilt = map(statistics.median, zip(*rounds, strict=True))
-    return appended, rebuilt
+    adjacency = compiled_backend(data_of(g).snapshot).built_adjacency("in")
+    copied = milliseconds(lambda: [array.copy() for array in adjacency], ROUNDS)
+    return [*map(statistics.median, zip(*rounds, strict=True)), copied]
 
 
 def timed_graph(keys: int, edges: int) -> cs.Graph:
@@ -68,22 +80,25 @@ def first_answer(store: str, has_kernels: bool) -> dict[str, Any]:
 
 
 def main() -> None:
-    appended, rebuilt = append_and_rebuild()
-    print(f"mag: append 1% {appended:.0f} ms, rebuild {rebuilt:.0f} ms, {rebuilt / appended:.1f}x")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workload", choices=SHAPES, default="mag", help="that is appended to")
+    parser.add_argument("--keys", type=int, default=1_000_000, help="of the store that is served")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of processes that serve")
+    options, rows = parser.parse_args(), []
+    appended, rebuilt, copied = append_and_rebuild(options.workload)
+    print(f"append 1%: {appended:.0f} ms, rebuild: {rebuilt:.0f} ms, copy: {copied:.0f} ms\n")
     with tempfile.TemporaryDirectory(prefix="cugraph-sampling-") as folder:
         timed_graph(10, 100).save(Path(folder, "small"), prepare=[serving_sampler()])
-        (g := timed_graph(KEYS, EDGES)).save(Path(folder, "plain"))
+        (g := timed_graph(options.keys, EDGES_PER_KEY * options.keys)).save(Path(folder, "plain"))
         g.save(Path(folder, "prepared"), prepare=[serving_sampler()])
-        for store, has_kernels in ("plain", False), ("prepared", False), ("prepared", True):
-            path = Path(folder, store)
-            runs = [measure("growth.first_answer", path, has_kernels) for _ in range(ROUNDS)]
+        for (store, has_kernels), kernels in SERVED.items():
+            arguments = Path(folder, store), has_kernels
+            runs = [measure("growth.first_answer", *arguments) for _ in range(options.rounds)]
             seconds, added = (
                 statistics.median(run[n] for run in runs) for n in ("seconds", "added")
             )
-            kernels = "loaded" if has_kernels else "on disk"
-            print(
-                f"{store} store, kernels {kernels}: {seconds:.3f} s, {added / 1e6:.1f} MB private"
-            )
+            rows.append([store.title(), kernels, rounded(seconds), f"{added / 1e6:,.1f} MB"])
+    print(table(["Store", "Kernels", "Seconds", "Private memory added"], rows))
 
 
 if __name__ == "__main__":

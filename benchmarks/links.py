@@ -1,6 +1,6 @@
 """Compare the CPU time of a link batch here with that of another checkout, in turns.
 
-    python -m benchmarks.links OTHER_CHECKOUT
+    python -m benchmarks.links --against OTHER_CHECKOUT
 
 A batch has 1,024 `cites` edges of `mag` and 5 negatives for each, and runs on one thread. This
 checkout hides its pairs by default, and the other has exclude="reverse_types".
@@ -69,13 +69,15 @@ def milliseconds(worker: subprocess.Popen[str], batch: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("other", type=Path, help="the root of the other checkout")
+    parser.add_argument(
+        "--against", type=Path, required=True, help="the root of the other checkout"
+    )
     parser.add_argument("--workload", choices=["mag", "tiny"], default="mag")
     parser.add_argument("--batches", type=int, default=60)
     options = parser.parse_args()
     with (
         started(ROOT, options.workload, "") as here,
-        started(options.other.resolve(), options.workload, "reverse_types") as there,
+        started(options.against.resolve(), options.workload, "reverse_types") as there,
     ):
         first, *turns = [
             (milliseconds(here, batch), milliseconds(there, batch))

@@ -1,11 +1,12 @@
 """Resident memory over 2,000 loader batches on `mag`, with 128 features gathered."""
 
+import argparse
 from pathlib import Path
 
 import cugraph_sampling as cs
 
 from .systems import shuffled_loader, with_node_features
-from .workloads import generate
+from .workloads import SHAPES, generate
 
 
 def resident_gib() -> float:
@@ -13,7 +14,9 @@ def resident_gib() -> float:
 
 
 def main() -> None:
-    work = generate("mag")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workload", choices=SHAPES, default="mag")
+    work = generate(parser.parse_args().workload)
     g = with_node_features(cs.heterograph(work.edges, work.counts), work)
     for number, _ in enumerate(shuffled_loader(cs, g, work, workers=2, batches=2000), start=1):
         if number == 50 or number % 250 == 0:

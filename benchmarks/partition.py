@@ -24,11 +24,12 @@ def main() -> None:
     parser.add_argument("--millions", type=float, default=200, help="of edges")
     parser.add_argument("--parts", type=int, default=4)
     parser.add_argument("--folder", type=Path, help="needs about 40 bytes per edge")
+    parser.add_argument("--inputs", type=Path, help="keeps the edge list for later runs")
     options = parser.parse_args()
     edges = int(options.millions * 1e6)
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
-        path, out = Path(name).resolve() / "edges", Path(name).resolve() / "parts"
-        edge_files.write(path, options.kind, edges)
+        path = edge_files.made_once(options.inputs or Path(name), options.kind, edges)
+        out = Path(name).resolve() / "parts"
         figures = measure("partition.partition", path, out, options.parts)
         sizes = [read_part(out, index).graph.snapshot.num_edges for index in range(options.parts)]
         nodes = read_part(out, 0).graph.snapshot.num_nodes

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from . import startup
+from . import cold_store, startup
+from .fresh import ROOT
 from .racing import schedule
-from .racing.processes import ROOT
 from .racing.tasks import TASKS, WHOLE_RUN
 from .report import conclude
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = schedule.parser_for(__doc__, "race.json", threads=[1, 2])
+    parser = schedule.parser_for(__doc__, "race.json")
     parser.add_argument("--tasks", nargs="+", choices=[*TASKS, "startup"])
     parser.add_argument(
         "--charts",
@@ -26,6 +26,8 @@ def main(arguments: list[str] | None = None) -> None:
         results.write(options.json)
     for_docs = whole and options.peers and not results.problems
     conclude(results, options.charts or (ROOT / "docs" if for_docs else options.json.parent))
+    if whole:
+        cold_store.main([])
     if results.problems:
         raise SystemExit("Some races failed or were unfair; see the problems above.")
 

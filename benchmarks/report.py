@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from .racing.results import Results, Row, title_of
+from .racing.sections import sections
 from .racing.targets import figures, losses
 from .racing.tasks import CURVES
 
@@ -65,6 +66,7 @@ def main() -> None:
     results = Results.read(options.json)
     for row in results.rows:
         print_row(row)
+    print("", *sections(results), sep="\n\n")
     conclude(results, options.charts or options.json[0].parent)
 
 

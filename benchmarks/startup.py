@@ -1,6 +1,6 @@
 """Time first samples in fresh processes, with a cold and a warm cache, beside imports."""
 
-import os
+import argparse
 import re
 import statistics
 import subprocess
@@ -9,7 +9,7 @@ import tempfile
 
 from cugraph_sampling.engine.backends.automatic import ALWAYS_COMPILE
 
-from .racing.processes import ROOT
+from .fresh import ROOT, environment
 from .racing.targets import startup_figures
 
 FIRST_SAMPLE = """
@@ -27,17 +27,18 @@ assert not app(["demo"], standalone_mode=False)
 _LOOP, _EXAMPLE = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "README.md").read_text())
 FIRST_USES = {"README training loop": _LOOP, "README example": _EXAMPLE, "demo": DEMO}
 IMPORTS = "import numba, pandas"
+ROUNDS = 3
 
 
 def seconds_of(code: str, cache: str) -> float:
     """The interpreter's own start and exit are left out."""
     timed = f"import time\nstart = time.perf_counter()\n{code}\nprint(time.perf_counter() - start)"
-    env = os.environ | {"PYTHONPATH": "kernels", "NUMBA_CACHE_DIR": cache, ALWAYS_COMPILE: "0"}
+    env = environment() | {"NUMBA_CACHE_DIR": cache, ALWAYS_COMPILE: "0"}
     output = subprocess.check_output([sys.executable, "-c", timed], cwd=ROOT, env=env)
     return float(output.splitlines()[-1])
 
 
-def measure(rounds: int = 3) -> dict[str, float]:
+def measure(rounds: int = ROUNDS) -> dict[str, float]:
     seconds: dict[str, list[float]] = {"import numba": [], "warm": [], "cold": []}
     for _ in range(rounds):
         for name, code in (FIRST_USES | {IMPORTS: IMPORTS}).items():
@@ -52,7 +53,9 @@ def measure(rounds: int = 3) -> dict[str, float]:
 
 
 def main() -> None:
-    seconds = measure()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    seconds = measure(parser.parse_args().rounds)
     print(", ".join(f"{name}: {value:.2f} s" for name, value in seconds.items()))
     print(*startup_figures(seconds), sep="\n")
 

@@ -9,11 +9,18 @@ import numpy as np
 Triple = tuple[str, str, str]
 BATCHES = 24
 SPAN = 1 << 20  # of the edges' times
+ROW_SPAN = 160_000_000  # of the times of a table's rows, in seconds
+DATED_TABLES = "order", "review"
 
 
 def seed_times(seeds: Any) -> Any:
     """Spread over the later half, so that a seed sees three quarters of the edges on average."""
     return SPAN // 2 + seeds * 7919 % (SPAN // 2)
+
+
+def user_times(users: Any) -> Any:
+    """As `seed_times`, for a graph of tables."""
+    return ROW_SPAN // 2 + users * 7919 % (ROW_SPAN // 2)
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,12 @@ class Workload:
     def times(self) -> dict[Triple, np.ndarray]:
         rng = np.random.default_rng(2)
         return {t: rng.integers(0, SPAN, len(u)) for t, (u, _) in self.edges.items()}
+
+    def row_times(self) -> dict[str, np.ndarray]:
+        """They rise from row to row, so that every system finds the same rows to be the latest."""
+        rng = np.random.default_rng(3)
+        rows = {table: self.counts[table] for table in DATED_TABLES}
+        return {t: rng.integers(1, 2 * ROW_SPAN // n, n).cumsum() for t, n in rows.items()}
 
 
 def zipf_sizes(edges: int, relations: int) -> np.ndarray:
@@ -109,7 +122,11 @@ SHAPES = {
     ),
 }
 TYPE_CURVE = {f"types-{count}": count for count in (1, 4, 16, 64, 256, 1024)}
-WORKLOADS = sorted({*SHAPES, *TYPE_CURVE, "decagon"})
+SHOPS = {  # linked tables, and their rows
+    "shop": {"item": 200_000, "order": 8_000_000, "review": 2_000_000, "user": 500_000},
+    "tiny-shop": {"item": 2_000, "order": 80_000, "review": 20_000, "user": 5_000},
+}
+WORKLOADS = sorted({*SHAPES, *TYPE_CURVE, *SHOPS, "decagon"})
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
@@ -119,6 +136,8 @@ def generate(name: str, data: Path = DATA) -> Workload:
         return _decagon(data / "decagon" / "edges.parquet")
     if name in SHAPES:
         return _of_shape(SHAPES[name])
+    if name in SHOPS:
+        return _shop(SHOPS[name])
     return _dealt_into_types(generate("types-1"), TYPE_CURVE[name])
 
 
@@ -142,16 +161,31 @@ def _decagon(path: Path) -> Workload:
     return Workload({"drug": drugs}, edges, "drug", seeds, 16, [2, 1])
 
 
+def _endpoints(rng: np.random.Generator, count: int, size: int, skew: float) -> np.ndarray:
+    by_popularity = (count * rng.random(size) ** skew).astype(np.int64)
+    return rng.permutation(count)[by_popularity]
+
+
+def _shop(counts: dict[str, int]) -> Workload:
+    """Each order and each review links to an item and a user."""
+    rng, edges = np.random.default_rng(0), {}
+    for table in DATED_TABLES:
+        rows = np.arange(counts[table])
+        for target, skew in ("item", 3), ("user", 2):
+            keys = _endpoints(rng, counts[target], len(rows), skew)
+            edges[table, target, target] = rows, keys
+            edges[target, f"rev_{target}", table] = keys, rows
+    seeds = rng.permutation(counts["user"])
+    return Workload(counts, dict(sorted(edges.items())), "user", seeds, 512, [32, 16, 8])
+
+
 def _of_shape(shape: Shape) -> Workload:
     rng, edges = np.random.default_rng(0), {}
-
-    def endpoints(node_type: str, size: int, skew: float) -> np.ndarray:
-        count = shape.counts[node_type]
-        by_popularity = (count * rng.random(size) ** skew).astype(np.int64)
-        return rng.permutation(count)[by_popularity]
-
     for (source, relation, destination), (size, *skews) in shape.relations.items():
-        pair = endpoints(source, size, skews[0]), endpoints(destination, size, skews[1])
+        pair = (
+            _endpoints(rng, shape.counts[source], size, skews[0]),
+            _endpoints(rng, shape.counts[destination], size, skews[1]),
+        )
         edges[source, relation, destination] = pair
         if shape.mirrored:
             edges[destination, f"rev_{relation}", source] = pair[::-1]

@@ -5,7 +5,7 @@ import os
 import signal
 from pathlib import Path
 
-from ..racing.processes import ROOT
+from ..fresh import ROOT
 from ..racing.schedule import positive
 from .runner import Runner
 from .steps import all_steps

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..racing.processes import ROOT
+from ..fresh import ROOT
 
 _LONGEST_GRACE = 4.0  # seconds
 

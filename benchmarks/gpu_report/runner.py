@@ -7,7 +7,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..racing.processes import EMULATOR, ROOT
+from ..fresh import ROOT
+from ..racing.processes import EMULATOR
 from .limits import run_limited
 from .steps import Step, find_tool
 from .summary import REHEARSAL, Outcome, Status, Summary

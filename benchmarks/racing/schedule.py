@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from ..fresh import ROOT
 from ..report import print_row, print_work
 from ..workloads import DATA, WORKLOADS, generate
 from . import sharing
-from .processes import ROOT, Crew
+from .processes import Crew
 from .results import Results, without_times
 from .tasks import Task
 from .turns import Point, Race, faults
@@ -52,10 +53,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def parser_for(description: str | None, json: str, threads: list[int]) -> argparse.ArgumentParser:
+def parser_for(
+    description: str | None, json: str, threads: list[int] | None = None
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, help="default: the task's")
-    parser.add_argument("--batch-sizes", nargs="+", type=positive, help="for the task batch-size")
+    parser.add_argument("--batch-sizes", nargs="+", type=positive, help="for batch-size and tables")
     parser.add_argument("--threads", nargs="+", type=positive, default=threads)
     parser.add_argument("--peers", type=Path, help="the folder that peers.sh filled")
     parser.add_argument("--data", type=Path, default=DATA, help="holds decagon/edges.parquet")
@@ -77,7 +80,8 @@ def run(
     results, pace = Results(f"{os.cpu_count()} {platform.machine()} cores{device}"), Pace(within)
     plan = races_by_graphs(tasks, options.workloads)
     waiting = [name for names in plan.values() for name in names]
-    crew = Crew(options.peers and options.peers.resolve(), max(options.threads), emulated)
+    threads = options.threads or [count for task in tasks.values() for count in task.threads]
+    crew = Crew(options.peers and options.peers.resolve(), max(threads, default=1), emulated)
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(crew.keep)
         for workloads, names in plan.items():
@@ -144,7 +148,6 @@ def _points(
                 results.skip(f"{workload} has too few nodes for batches of {size:,}.")
                 continue
             place = name, workload, graph.edges, graph.edge_types, size
-            points += [
-                Point(*place, t, size != graph.batch_size) for t in sorted({*options.threads})
-            ]
+            threads = sorted({*(options.threads or task.threads)})
+            points += [Point(*place, count, size != graph.batch_size) for count in threads]
     return points

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .results import Results, Row, lead, title_of
-from .tasks import CURVES, FIELD, FLOOR, LOADERS, PER_TYPE
+from .tasks import CURVES, FLOOR, LOADERS, PER_TYPE, TASKS
 
-LEADS = {"mag": 8, "products": 10, "kg": 35}  # on one thread
+LEADS = {"mag": 10, "products": 10, "kg": 30}  # on one thread
 TRAINING_LEADS = {"mag": 2.5, "products": 2, "kg": 12}
-LEADS_FOR_ONE_SEED = {"mag": 4, "products": 2, "kg": 25}
+LEADS_FOR_ONE_SEED = {"mag": 5, "products": 2.5, "kg": 40}
+LEADS_ON_TABLES = {512: 6, 1: 1}  # by the number of seeds
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def losses(results: Results) -> list[str]:
     """Every point at which a peer is faster."""
     return [
         f"{title_of(row)}: {name} takes {result['ms']:.3f} ms, and ours {ours:.3f}"
-        for row in results.of("neighbors", *CURVES)
+        for row in results.of("neighbors", "tables", *CURVES)
         for name, result in row["systems"].items()
         if result["peer"] and result["ms"] < (ours := row["systems"]["ours"]["ms"])
     ]
@@ -47,16 +48,22 @@ def figures(results: Results) -> Iterator[Figure]:
         yield Figure(
             f"fastest peer / ours, {workload}, threads: 1", next(map(_lead, rows), None), bound
         )
-    for workload, bound in LEADS_FOR_ONE_SEED.items():
+    for workload, factor in LEADS_FOR_ONE_SEED.items():
         rows = results.of("batch-size", workload=workload, threads=1, batch_size=1)
         yield Figure(
-            f"fastest peer / ours, {workload}, one seed", next(map(_lead, rows), None), bound
+            f"fastest peer / ours, {workload}, one seed", next(map(_lead, rows), None), factor
         )
-    for workload in "mag", "products":
+    for size, bound in LEADS_ON_TABLES.items():
+        rows = results.of("tables", workload="shop", threads=1, batch_size=size)
+        yield Figure(
+            f"fastest peer / ours, shop, seeds: {size}", next(map(_lead, rows), None), bound
+        )
+    for task, workload in ("neighbors", "mag"), ("neighbors", "products"), ("tables", "shop"):
         one, two = (
-            _best(results.of("neighbors", workload=workload, threads=t), "ours") for t in (1, 2)
+            _best(results.of(task, workload=workload, threads=t, resized=False), "ours")
+            for t in (1, 2)
         )
-        yield Figure(f"ours, {workload}, 1 thread / 2 threads", _ratio(one, two), 1.5)
+        yield Figure(f"ours, {workload}, 1 thread / 2 threads", _ratio(one, two), 1.6)
     for workload, least_lead in TRAINING_LEADS.items():
         rows = results.of("training", workload=workload, threads=1)
         peers, ours = _best(rows, "DGL", "PyG"), _best(rows, "ours")
@@ -106,7 +113,8 @@ def _at(results: Results, threads: int) -> Iterator[Figure]:
 def _lead(row: Row) -> float | None:
     """None if a peer is absent, since it might have been the fastest."""
     found = lead(row)
-    return found[1] if found and FIELD.keys() <= row["systems"].keys() else None
+    entered = TASKS[row["task"]].systems.keys() - {PER_TYPE, FLOOR}
+    return found[1] if found and entered <= row["systems"].keys() else None
 
 
 def _best(rows: list[Row], *names: str, measure: str = "ms") -> float | None:

@@ -12,6 +12,7 @@ class Task:
     workloads: tuple[str, ...] = ("mag",)
     # Systems that are shown for scale, and are meant to do another amount of work.
     unlike: tuple[str, ...] = ()
+    threads: tuple[int, ...] = (1, 2)  # unless the command names others
     turn: int = 6  # runs; small batches get more
     turns: int = 4
     patience: float = 1.0  # seconds after which a slow system's turn ends early
@@ -37,7 +38,8 @@ LOADERS = {
     },
 }
 CURVES = "batch-size", "edge-types", "graph-size"
-WHOLE_RUN = "neighbors", "training", *CURVES, "loader-threads"
+# Tasks with the same systems follow one another, so that those stay set up.
+WHOLE_RUN = "neighbors", *CURVES, "tables", "training", "loader-threads"
 
 TASKS = {
     "neighbors": Task(
@@ -47,6 +49,7 @@ TASKS = {
     "training": Task(
         {"ours": "ours.training_step", "DGL": "dgl.training_step", "PyG": "pyg.training_step"},
         MAIN_WORKLOADS,
+        threads=(1,),
         turn=4,
         patience=1.5,
     ),
@@ -60,6 +63,16 @@ TASKS = {
     ),
     "edge-types": Task(FIELD, tuple(TYPE_CURVE), turns=3, patience=0.4, together=True),
     "graph-size": Task(FIELD, ("products-tenth", "products-third"), turns=3, patience=0.4),
+    "tables": Task(
+        {
+            "ours": "ours.tables",
+            "pyg-lib": "pyg.tables",
+            "Kumo in memory": "kumo.in_memory",
+            "Kumo on disk": "kumo.on_disk",
+        },
+        ("shop",),
+        batch_sizes=(512, 1),
+    ),
     "loader-threads": Task(
         LOADERS["with features"] | LOADERS["without features"],
         turn=2,

@@ -9,6 +9,8 @@ from functools import cache
 from itertools import chain, repeat
 from typing import Any
 
+from ..workloads import user_times
+
 EPOCH = 48  # batches
 
 
@@ -145,3 +147,21 @@ def pyg_batches(loader_class: Any, work: Any) -> Contender:
     loader = loader_class(pyg_data(work), work.fanouts, seeds, batch_size=work.batch_size)
     batches = chain.from_iterable(repeat(loader))
     return Contender(lambda _: next(batches), lambda batch: int(batch.num_edges))
+
+
+def latest_rows(sampler_class: Any, work: Any) -> Contender:
+    """The same code for PyG's `NeighborSampler` and for ours. The work is the rows reached."""
+    import torch
+    from torch_geometric.sampler import NodeSamplerInput
+
+    data = pyg_data(work)
+    for table, times in work.row_times().items():
+        data[table].time = torch.from_numpy(times)
+    sampler = sampler_class(
+        data, work.fanouts, disjoint=True, temporal_strategy="last", time_attr="time"
+    )
+    return Contender(
+        lambda seeds: sampler.sample_from_nodes(NodeSamplerInput(None, *seeds, work.seed_type)),
+        lambda out: sum(map(len, out.node.values())),
+        prepare=lambda users: (users, user_times(users)),
+    )

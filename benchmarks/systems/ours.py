@@ -19,6 +19,7 @@ from . import (
     block_edges,
     epochs_of,
     finished,
+    latest_rows,
     link_batches,
     pyg_batches,
     random_walks,
@@ -156,6 +157,12 @@ def saint(work: Workload, mode: str) -> Contender:
 
 def walks(work: Workload) -> Contender:
     return random_walks(cs, cs.heterograph(work.edges, work.counts))
+
+
+def tables(work: Workload) -> Contender:
+    from cugraph_sampling.interop.pyg import NeighborSampler
+
+    return latest_rows(NeighborSampler, work)
 
 
 def pyg_loader(work: Workload) -> Contender:

@@ -9,7 +9,7 @@ from torch_geometric.sampler import NeighborSampler, NodeSamplerInput
 from torch_geometric.utils import scatter
 
 from ..workloads import Workload, seed_times
-from . import Contender, pyg_batches, pyg_data, training
+from . import Contender, latest_rows, pyg_batches, pyg_data, training
 
 
 def sampled_edges(out: Any) -> int:
@@ -36,6 +36,10 @@ def weighted(work: Workload) -> Contender:
 
 def temporal(work: Workload) -> Contender:
     return neighbors(work, work.times(), time_attr="value")
+
+
+def tables(work: Workload) -> Contender:
+    return latest_rows(NeighborSampler, work)
 
 
 def loader(work: Workload) -> Contender:

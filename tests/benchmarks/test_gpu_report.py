@@ -11,12 +11,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.fresh import ROOT
 from benchmarks.gpu_report import __main__ as command
 from benchmarks.gpu_report import findings, runner
 from benchmarks.gpu_report.limits import run_limited
 from benchmarks.gpu_report.steps import Step, all_steps
 from benchmarks.gpu_report.summary import REHEARSAL, Status
-from benchmarks.racing.processes import ROOT
 
 PLENTY = 300  # seconds
 

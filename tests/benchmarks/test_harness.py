@@ -4,9 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks import gpu, race
+from benchmarks import edge_files, gpu, race
+from benchmarks.fresh import ROOT
 from benchmarks.racing import sharing, tasks, turns
 from benchmarks.racing.results import Results, without_times
+from benchmarks.racing.sections import sections
 from benchmarks.racing.targets import figures, losses
 from benchmarks.workloads import _dealt_into_types, generate
 
@@ -109,6 +111,62 @@ def test_dealing_into_types_keeps_every_edge():
     dealt = _dealt_into_types(replace(work, edges={"all": ends}), 16).edges
     assert len(dealt) == 16
     np.testing.assert_equal(np.concatenate(list(dealt.values()), axis=1), ends)
+
+
+def timed_row(task, workload, threads=1, batch_size=8, **times):
+    systems = {
+        name: {"ms": ms, "p99_ms": 2 * ms, "work": 1234, "facts": {}}
+        | {"peer": not name.startswith(("ours", "floor"))}
+        for name, ms in times.items()
+    }
+    return row(task, workload, threads) | {"batch_size": batch_size, "systems": systems}
+
+
+def test_figures_are_printed_under_the_heads_of_the_page():
+    with_workers = {"ours, workers": 40, "DGL, workers": 300}
+    rows = [
+        timed_row("neighbors", "mag", ours=2, DGL=50, GraphBolt=9, floor=0.5),
+        timed_row("batch-size", "kg", ours=0.25, DGL=5),
+        timed_row("training", "kg", ours=100, DGL=1500, PyG=900),
+        timed_row("loader", "mag", 1, ours=100, DGL=500),
+        timed_row("loader", "mag", 2, ours=50, DGL=400, **with_workers),
+    ]
+    tables = [
+        part.splitlines()
+        for section in sections(Results(rows=rows))
+        for part in section.split("\n\n")
+        if part.startswith("|")
+    ]
+    page = (ROOT / "docs/explanation/benchmarks.md").read_text()
+    assert all(f"{head}\n{rule}\n" in page for head, rule, _ in tables)
+    assert [body for _, _, body in tables] == [
+        "| `mag` | 1 | 2.0 | 50 | - | 9.0 | - | **4.5** | - | 4.0 |",
+        "| `kg` | 8 | 0.25 | 0.50 | DGL | 5.0 | 10.0 | **20.0** |",
+        "| `kg` | 100 | 1,500 | 900 | **9.0** | - | - |",
+        "| `loader` | an epoch of 48 `mag` batches, with 128 features gathered | 100, 40 "
+        "| DGL or DGL, workers: 500, 300 | 5.0, 7.5 |",
+    ]
+
+
+def test_a_lead_on_tables_needs_all_three_peers():
+    peers = {"pyg-lib": 30, "Kumo in memory": 14}
+    partial = timed_row("tables", "shop", 1, 512, ours=2, **peers)
+    assert measured(partial) == {}
+    one = timed_row("tables", "shop", 1, 512, ours=2, **peers, **{"Kumo on disk": 90})
+    two = timed_row("tables", "shop", 2, 512, ours=1.6)
+    assert measured(one, two) == {
+        "fastest peer / ours, shop, seeds: 512": (7, "met"),
+        "ours, shop, 1 thread / 2 threads": (1.25, "MISSED"),
+    }
+    [section] = sections(Results(rows=[one, two]))
+    assert section.endswith("| 512 | 1,234 | 2.0 | 30 | 14.0 | 90 | **7.0** | 1.6 |")
+
+
+def test_an_edge_list_is_written_once(tmp_path, monkeypatch):
+    first = edge_files.made_once(tmp_path, "csv", 100)
+    monkeypatch.delattr(edge_files, "write")
+    assert edge_files.made_once(tmp_path, "csv", 100) == first
+    assert len(first.read_text().splitlines()) == 101
 
 
 def test_a_dead_peer_and_absent_data_lose_no_other_figure(tmp_path, monkeypatch):
