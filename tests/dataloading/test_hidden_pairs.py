@@ -13,6 +13,7 @@ import cugraph_sampling as cs
 from cugraph_sampling.engine import pairs as search
 from cugraph_sampling.interop import pyg
 from tests.support.graphs import edges_of
+from tests.support.processes import ROOT
 from tests.support.pyg import first_batch, hetero_data
 
 BUYS, BOUGHT = ("user", "buys", "item"), ("item", "bought_by", "user")
@@ -111,6 +112,21 @@ def test_a_prepared_store_hides_its_pairs_and_builds_no_index(tmp_path, monkeypa
     twice().save(tmp_path, prepare=[cs.as_edge_prediction_sampler(cs.NeighborSampler([-1]))])
     monkeypatch.setattr(search, "sorted_by_pair", None)
     assert link(cs.load(tmp_path), {"buys": [1]}) == {"buys": [], "rev_buys": [2]}
+
+
+def test_a_released_stores_index_finds_the_pairs(monkeypatch):
+    """It was prepared for link batches. Neither type's edges are in the order of their pairs."""
+    g = cs.load(ROOT / "tests/fixtures/store-3-pairs", verify=True)
+    monkeypatch.setattr(search, "sorted_by_pair", None)
+    assert edges_of(g, "buys") == [(1, 2), (0, 1), (1, 0), (0, 1), (0, 0)]
+    assert edges_of(g, "views") == [(1, 1), (0, 2), (1, 1), (1, 0)]
+    for name in "buys", "views":
+        pairs = edges_of(g, name)
+        for edge, (u, v) in enumerate(pairs):
+            left = link(g, {name: [edge]})
+            others = [(n, pair) for n, pair in enumerate(pairs) if pair != (u, v)]
+            assert left[name] == [n for n, pair in others if pair[1] == v]
+            assert left[f"rev_{name}"] == [n for n, pair in others if pair[0] == u]
 
 
 @pytest.mark.parametrize("make", [lambda: cs.ShaDowKHopSampler([-1]), lambda: cs.HGTSampler([5])])
