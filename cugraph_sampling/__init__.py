@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from . import dataloading, distributed, sampling
 from . import function as function
 from . import random as random
+from . import transforms as transforms
 from . import utils as utils
 from .api.block import Block
 from .api.build import from_edgelist, from_tables, graph, heterograph
@@ -29,9 +30,15 @@ from .api.graph import (
 from .api.transforms import (
     block_to_graph,
     compact_graphs,
+    metapath_reachable_graph,
     norm_by_dst,
+    to_bfloat16,
     to_bidirected,
     to_block,
+    to_double,
+    to_float,
+    to_half,
+    to_heterogeneous,
     to_homogeneous,
 )
 from .core import absent as _absent
@@ -46,6 +53,7 @@ from .graphs.features.sets import EID, ETYPE, NID, NTYPE, SEED
 from .growing.table_rows import Table
 from .interop.sources import from_cugraph, from_dgl, from_networkx, from_pyg, from_scipy
 from .sampling.sample import Sample, to_blocks, uniform_neighbor_sample
+from .transforms import AddReverse, BaseTransform, Compose, ToSimple
 from .utils import apply_each
 
 if _TYPE_CHECKING:
@@ -64,7 +72,10 @@ __all__ = [
     "NID",
     "NTYPE",
     "SEED",
+    "AddReverse",
+    "BaseTransform",
     "Block",
+    "Compose",
     "DGLError",
     "DGLGraph",
     "Fanout",
@@ -72,6 +83,7 @@ __all__ = [
     "Sample",
     "SamplingError",
     "Table",
+    "ToSimple",
     "add_edges",
     "add_nodes",
     "add_reverse_edges",
@@ -96,6 +108,7 @@ __all__ = [
     "in_subgraph",
     "load",
     "load_graphs",
+    "metapath_reachable_graph",
     "node_subgraph",
     "norm_by_dst",
     "read_edgelist",
@@ -109,9 +122,14 @@ __all__ = [
     "set_num_threads",
     "split",
     "split_edges",
+    "to_bfloat16",
     "to_bidirected",
     "to_block",
     "to_blocks",
+    "to_double",
+    "to_float",
+    "to_half",
+    "to_heterogeneous",
     "to_homogeneous",
     "to_simple",
     "uniform_neighbor_sample",

@@ -12,7 +12,7 @@ ABSENT = [
     *("batch", "data", "graphbolt", "nn.GINConv", "nn.pytorch.conv", "nn.functional.absent"),
     *("ops.absent", "function.src_mul_edge", "sampling.sample_labors", "random.absent"),
     *("dataloading.GraphDataLoader", "dataloading.negative_sampler.absent", "utils.toindex"),
-    *("distributed.DistGraph", "multiprocessing.shared_tensor"),
+    *("distributed.DistGraph", "multiprocessing.shared_tensor", "transforms.DropEdge"),
 ]
 
 

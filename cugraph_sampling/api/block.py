@@ -14,7 +14,8 @@ from ..graphs.contents import BlockData
 from ..graphs.features.sets import Selection
 from ..graphs.features.tensors import can_be_tensor, to_tensor
 from ..graphs.features.views import AllTypesData
-from ..graphs.one_type import OneTypeOfBlock, edge_type_at
+from ..graphs.one_type import OneTypeOfBlock, edge_types_at
+from ..graphs.ops.joining import slice_of_block
 from ..planning.past import ages_of
 from .typed_edges import TypedEdges
 
@@ -86,8 +87,14 @@ class Block(TypedEdges):
         return to_tensor(values).to(self.device) if can_be_tensor(values) else values
 
     def __getitem__(self, etype: EdgeType | tuple[TypeName | slice, ...]) -> "Block":
-        """One edge type and the nodes of its ends. Assignments to its features reach this block."""
-        return _OneTypeBlock(OneTypeOfBlock(self._data, edge_type_at(self._data.schema, etype)))
+        """One edge type and the nodes of its ends. Assignments to its features reach this block.
+
+        Several types that fit are joined into a copy, as in a `Graph`.
+        """
+        types = edge_types_at(self._data.schema, etype)
+        if len(types) > 1:
+            return _OneTypeBlock(slice_of_block(self._data, types))
+        return _OneTypeBlock(OneTypeOfBlock(self._data, types[0]))
 
     def remove_edges(
         self, eids: IdsLike, etype: EdgeType | None = None, store_ids: bool = False

@@ -28,8 +28,9 @@ from ..graphs.features.tensors import copied_ids
 from ..graphs.features.views import TypesView
 from ..graphs.labels import lists
 from ..graphs.labels.frames import edge_frame
-from ..graphs.one_type import edge_type_at, one_type_of_graph
+from ..graphs.one_type import edge_types_at, one_type_of_graph
 from ..graphs.ops.derived import compacted, on_device, with_edges, with_ends, without_features
+from ..graphs.ops.joining import slice_of_graph
 from ..graphs.ops.retyping import reversed_graph, with_edge_types
 from ..graphs.ops.subgraphs import among_nodes
 from ..graphs.ops.transforms import (
@@ -82,7 +83,10 @@ class Graph(TypedEdges):
 
     @property
     def nodes(self) -> TypesView:
-        """`nodes[ntype].data` has one type's features; `nodes(ntype)` its positions."""
+        """`nodes[ntype].data` has one type's features; `nodes(ntype)` its positions.
+
+        `nodes[ids].data` and `nodes[ids, ntype].data` read and assign some nodes' rows.
+        """
         return TypesView(self._data.node_features, self._data.schema.node_type)
 
     @property
@@ -157,8 +161,15 @@ class Graph(TypedEdges):
         return self.to("cpu") if self._data.device.is_cuda else self
 
     def __getitem__(self, etype: EdgeType | tuple[TypeName | slice, ...]) -> "Graph":
-        """One edge type and the nodes of its ends. Assignments to its features reach this graph."""
-        return Graph(one_type_of_graph(self._data, edge_type_at(self._data.schema, etype)))
+        """One edge type and the nodes of its ends. Assignments to its features reach this graph.
+
+        Where several types fit, as in `g["user", :, "item"]`, they are joined into a copy, as are
+        the node types at each end. It has the features that all have, and the old types and ids.
+        """
+        types = edge_types_at(self._data.schema, etype)
+        if len(types) > 1:
+            return Graph(slice_of_graph(self._data, types))
+        return Graph(one_type_of_graph(self._data, types[0]))
 
     def save(
         self, path: str | os.PathLike[str], prepare: object = None, *, overwrite: bool = False
@@ -340,13 +351,14 @@ def add_reverse_edges(
 def add_self_loop(
     g: Graph,
     edge_feat_names: Sequence[Hashable] | None = None,
-    fill_data: float = 1.0,
+    fill_data: float | None = None,
     etype: EdgeType | None = None,
 ) -> Graph:
     """With a loop appended for every node of one type, whether it had one or not.
 
     The loops get `fill_data` in the features `edge_feat_names` (by default all). In the rest
-    they are missing, as in `add_nodes`.
+    they are missing, as in `add_nodes`. Without `fill_data` they get DGL's 1, which is no time:
+    it is missing in text, datetimes and declared times, and sampling by it as a time is refused.
     """
     return Graph(with_loops(data_of(g), etype, edge_feat_names, fill_data))
 

@@ -1,25 +1,31 @@
 """DGL's functions of graphs and blocks that are not also methods of `Graph`."""
 
 from collections.abc import Hashable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from ..core.aliases import NodesLike, Tensor
+from ..core.aliases import NodesLike, Tensor, TorchDtype
 from ..core.errors import InvalidTypeError, InvalidValueError
-from ..core.schema import EdgeType, Schema, Triple
+from ..core.schema import EdgeType, Schema, Triple, TypeName
 from ..engine.batch import Nodes
 from ..engine.hops import relabel_columns
 from ..engine.plan import backend_for
 from ..engine.seeds import parse_nodes
 from ..engine.snapshot import Naming
-from ..graphs.features.sets import FeatureSet, regrouped
+from ..graphs.features.sets import ETYPE, NTYPE, FeatureSet, regrouped
 from ..graphs.features.tensors import torch
+from ..graphs.ops.casting import with_floats_as
 from ..graphs.ops.derived import compacted, without_features
-from ..graphs.ops.retyping import of_one_type, retyped
+from ..graphs.ops.joining import of_one_type, split_by_type
+from ..graphs.ops.metapaths import reachable_by
+from ..graphs.ops.retyping import retyped
 from ..graphs.ops.subgraphs import as_block
 from .block import Block
 from .graph import Graph, add_reverse_edges, data_of, to_simple
 from .typed_edges import TypedEdges, contents_of
+
+Either = TypeVar("Either", bound=TypedEdges)
 
 
 def norm_by_dst(g: TypedEdges, etype: EdgeType | None = None) -> Tensor:
@@ -60,6 +66,58 @@ def to_homogeneous(
     if not return_count:
         return result
     return result, [*graph.snapshot.node_counts], np.diff(graph.snapshot.edge_offsets).tolist()
+
+
+def to_heterogeneous(
+    G: Graph,
+    ntypes: Sequence[TypeName],
+    etypes: Sequence[TypeName],
+    ntype_field: Hashable = NTYPE,
+    etype_field: Hashable = ETYPE,
+    metagraph: object = None,
+) -> Graph:
+    """Split a graph of one type by two features, which index the names `ntypes` and `etypes`.
+
+    `NID` and `EID` hold the ids in `G`. The edge types are those that occur, or else those of
+    `metagraph`, which must cover all edges.
+    """
+    return Graph(split_by_type(data_of(G), ntypes, etypes, (ntype_field, etype_field), metagraph))
+
+
+def metapath_reachable_graph(g: Graph, metapath: Sequence[EdgeType]) -> Graph:
+    """One edge for each pair that the edge types `metapath` connect, and the nodes of both ends.
+
+    It is computed on the host, and follows every edge, whatever its mask or time.
+    """
+    return Graph(reachable_by(data_of(g), metapath))
+
+
+def to_bfloat16(g: Either) -> Either:
+    """The graph or block with its features of floats as `torch.bfloat16`.
+
+    Declared times stay as they are. Sampling by another feature that was rounded, as a time, is
+    refused.
+    """
+    return _with_floats_as(g, torch().bfloat16)
+
+
+def to_half(g: Either) -> Either:
+    """As `to_bfloat16`, with `torch.float16`."""
+    return _with_floats_as(g, torch().float16)
+
+
+def to_float(g: Either) -> Either:
+    """As `to_bfloat16`, with `torch.float32`."""
+    return _with_floats_as(g, torch().float32)
+
+
+def to_double(g: Either) -> Either:
+    """As `to_bfloat16`, with `torch.float64`."""
+    return _with_floats_as(g, torch().float64)
+
+
+def _with_floats_as(g: Either, dtype: TorchDtype) -> Either:
+    return type(g)(with_floats_as(contents_of(g) if isinstance(g, Block) else data_of(g), dtype))
 
 
 def to_bidirected(g: Graph, copy_ndata: bool = False, readonly: object = None) -> Graph:

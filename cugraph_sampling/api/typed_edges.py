@@ -150,8 +150,13 @@ class TypedEdges:
 
     @property
     def edges(self) -> TypesView:
-        """`edges[etype].data` has one type's features; `edges(etype=)` gives `(u, v)`."""
-        return TypesView(self._data.edge_features, self._data.schema.edge_type, self.all_edges)
+        """`edges[etype].data` has one type's features; `edges(etype=)` gives `(u, v)`.
+
+        With one type, `edges[ids].data` and `edges[u, v].data` read and assign some edges' rows.
+        A pair stands for its first edge.
+        """
+        data = self._data
+        return TypesView(data.edge_features, data.schema.edge_type, self.all_edges, self.edge_ids)
 
     def all_edges(
         self, form: str = "uv", order: str | None = "eid", etype: EdgeType | None = None

@@ -110,6 +110,10 @@ class Schema:
             raise InvalidValueError(f"Edge type {name!r} is ambiguous. Use one of: {triples}.")
         return index
 
+    def is_ambiguous(self, name: TypeName) -> bool:
+        """Return whether several edge types have this name."""
+        return self._edges.get(name, 0) is None
+
     @cached_property
     def edge_names(self) -> tuple[TypeName, ...]:
         return tuple(triple[1] for triple in self.triples)

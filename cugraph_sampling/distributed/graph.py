@@ -28,9 +28,10 @@ from ..graphs.features.columns import Column, Feature, View
 from ..graphs.features.mirrors import NO_MIRRORS, Mirrors
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tables import Watch
+from ..graphs.features.tensors import dtype_name
 from ..io.options import PathName
 from ..io.parts.reading import Part
-from ..planning.edge_values import edge_values
+from ..planning.edge_values import column_for, edge_values, one_per_row, require_hidden_both_ways
 from .channel import Channel, Message, tell_all
 from .owner import Owner
 from .remote import Ranks, RemoteEnds, RemoteRows, needs_whole_graph
@@ -135,12 +136,15 @@ class PartitionedData(GraphData):
         snapshot = own.snapshot.with_edges(_SharedOut(self._ranks), part.edge_offsets, HOST)
         nodes = self._remote(part.node_features, snapshot.node_offsets)
         edges = self._remote(own.edge_features, snapshot.edge_offsets, part.mirrors, part.shared)
+        for name, t in part.changed:
+            edges.column(name, t).was_changed = True
         super().__init__(snapshot, nodes, edges)
         # What this rank draws from: its own edges, with the features that samplers have named.
         self._local = GraphData(
             own.snapshot, own.node_features.emptied(), own.edge_features.emptied()
         )
         self._watches: dict[tuple[str, Hashable], Watch] = {}
+        self._checked = set[Names]()  # with the columns as they are now
         nodes.on_delete = edges.on_delete = partial(_forget, self._local, self._watches)
 
     def copy(self) -> GraphData:
@@ -186,7 +190,27 @@ class PartitionedData(GraphData):
             self._follow(name, self.edge_features, local.edge_features, self._own_rows)
         if names.time is not None:
             self._follow(names.time, self.node_features, local.node_features, self._all_rows)
+        if names not in self._checked:
+            self._require_mirrors_follow(names)
+            self._checked.add(names)
         return local
+
+    def _require_mirrors_follow(self, names: Names) -> None:
+        """Refuse what the whole graph would. An edge's mirror may lie on another rank."""
+        edges = self.edge_features
+        for t in range(edges.num_types):
+            for role, name in zip(Names._fields, names, strict=True):
+                column = None if name is None else column_for(self, edges, name, t, role != "prob")
+                if column is None or role == "time" or not self.mirrors.spans.get(t):
+                    continue
+                own = self._local.edge_features.column(name, t)
+                if role == "prob" and dtype_name(own.no_rows().dtype) != "bool":
+                    continue
+                if isinstance(column.values, RemoteRows):
+                    edge = self.part.one_sided.get((column.values.name, t))
+                else:
+                    edge = self.mirrors.first_one_sided(t, one_per_row(column, name))
+                require_hidden_both_ways(self, name, t, edge)
 
     def _follow(
         self,
@@ -199,6 +223,7 @@ class PartitionedData(GraphData):
         old = self._watches.get((whole.noun, name))
         if old and old.is_current(whole):
             return
+        self._checked.clear()
         watch, columns = Watch(whole, name), {}
         for t, column in watch.columns.items():
             is_same = old is not None and old.versions.get(t) == watch.versions[t]

@@ -28,6 +28,7 @@ class Naming(NamedTuple):
     library: str = "pandas"  # of the data frames that are handed out
     recipe: Any = None  # the `Recipe` that it was built by, if that is known
     origin: Any = None  # the `Origin` of a graph that came from a store, or from such a graph
+    false_times: frozenset[tuple[Any, str]] = frozenset()  # features, each with what spoiled it
 
 
 class Indexes:

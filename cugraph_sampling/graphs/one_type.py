@@ -17,21 +17,20 @@ from .contents import BlockData, GraphData, edge_cache_of
 from .features.sets import SharedTypes
 
 
-def edge_type_at(schema: Schema, key: object) -> int:
-    """Read an edge type. As in DGL, `:` in a triple stands for any name."""
+def edge_types_at(schema: Schema, key: object) -> list[int]:
+    """Return the types that a name or a triple fits. As in DGL, `:` stands for any name."""
+    if isinstance(key, slice) or (isinstance(key, str) and schema.is_ambiguous(key)):
+        key = slice(None), key, slice(None)
     if not (isinstance(key, tuple) and len(key) == 3 and slice in map(type, key)):
-        return schema.edge_type(key)
+        return [schema.edge_type(key)]
     fits = [
-        triple
-        for triple in schema.triples
+        t
+        for t, triple in enumerate(schema.triples)
         if all(wanted in (slice(None), name) for wanted, name in zip(key, triple, strict=True))
     ]
-    if len(fits) != 1:
-        raise InvalidValueError(
-            f"{len(fits)} edge types fit that slice: {listing(fits)}. Name one, or join several "
-            "with to_homogeneous(edge_type_subgraph(g, etypes))."
-        )
-    return schema.edge_type(fits[0])
+    if not fits:
+        raise InvalidValueError(f"No edge type fits {key!r}. There are: {listing(schema.triples)}.")
+    return fits
 
 
 def one_type_of_graph(graph: GraphData, edge_type: int) -> GraphData:

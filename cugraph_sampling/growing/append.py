@@ -23,7 +23,12 @@ def append(graph: GraphData, data: Any, nodes: Any = None, **options: Any) -> Gr
     new = Additions()
     recipe: Recipe | None = graph.snapshot.naming.recipe
     if recipe is None or recipe.kind == "derived":
-        guessed = _guessed_recipe(graph, data, options.pop("undirected", None))
+        declared = (
+            recipe.undirected if recipe and (recipe.undirected or recipe.add_reverse) else None
+        )
+        guessed = _guessed_recipe(graph, data, options.pop("undirected", declared))
+        if recipe and recipe.add_reverse:
+            guessed = guessed._replace(add_reverse=True)
         recipe = guessed._replace(options={**(recipe.options if recipe else {}), **guessed.options})
     if recipe.kind in ("tables", "arrays") and nodes is not None:
         raise InvalidValueError(
@@ -60,19 +65,24 @@ def _add_with_reverses(
     graph: GraphData, found: Mapping[Triple, Any], recipe: Recipe, new: Additions
 ) -> None:
     """Note the edges in `new`, with their mirrors."""
-    with_reverses(found, recipe.add_reverse, recipe.undirected)  # it refuses what it cannot turn
-    new.undirected, twins = recipe.undirected, graph.snapshot.naming.reverse_types
+    new.undirected, twins = (
+        set(filter(recipe.is_undirected, found)),
+        graph.snapshot.naming.reverse_types,
+    )
+    # These refuse what they cannot turn.
+    with_reverses(new.undirected, add_reverse=False, undirected=True)
+    with_reverses(found.keys() - new.undirected, recipe.add_reverse, undirected=False)
     for triple, ((u, v), columns) in found.items():
         if triple in twins and triple == reverse_triple(twins[triple]):
             raise InvalidValueError(
                 f"{triple!r} is a type that add_reverse made. Give its edges the other way round."
             )
-        if recipe.undirected:
+        if triple in new.undirected:
             with graph.device.activate():
                 u, v = map(graph.device.put, (u, v))
             u, v = _end_to_end(u, v), _end_to_end(v, u)
             columns = {name: _end_to_end(values, values) for name, values in columns.items()}
-        new.add_edges(triple, (u, v), columns, recipe.add_reverse)
+        new.add_edges(triple, (u, v), columns, recipe.add_reverse and triple not in new.undirected)
 
 
 def _end_to_end(first: Any, second: Any) -> Any:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from ..core.aliases import Tensor
 from ..core.devices import Array, Device, device_named, device_of, to_host
 from ..core.errors import InvalidValueError
 from ..core.ids import as_array, is_tensor
@@ -16,7 +15,7 @@ from ..graphs.features.frames import require_exact_floats
 from ..graphs.features.mirrors import NO_MIRRORS, Mirrors
 from ..graphs.features.missing import kind_of, missing_rows, nulls_like
 from ..graphs.features.sets import FeatureSet, as_feature
-from ..graphs.features.tensors import Values, moved, numbers_as_tensor, torch
+from ..graphs.features.tensors import Values, as_tensor, moved, torch
 
 
 class Filling(NamedTuple):
@@ -54,9 +53,14 @@ def extended(
             what, first, rest = f"The {old.noun} feature {name!r} of {type_name!r}", None, None
             if name in given:
                 rest = moved(as_feature(given[name], what, gained, old.noun), old.device)
+            was_changed = False
             if was is not None and name in names:
+                # Only between types that had parted can a change have missed the reverse type.
+                has_parted = old.mirrors.other_type(was) is None
+                was_changed = has_parted and old.column(name, was).is_changed
                 if not gained:
-                    feature.columns[t] = _carried_over(old.column(name, was), old.device)
+                    column = old.column(name, was)
+                    feature.columns[t] = _carried_over(column, old.device, was_changed)
                     continue
                 _refuse_learnable(old.column(name, was).requires_grad, what)
                 first = old.column(name, was).load()
@@ -75,6 +79,7 @@ def extended(
             else:
                 _refuse_learnable(is_tensor(rest) and rest.requires_grad, what)
                 feature.columns[t] = Column(one_column(first, rest, what))
+            feature.columns[t].was_changed = was_changed
     for name, feature in features.items():
         result.replace(name, feature if feature.columns else None)
     return result
@@ -88,15 +93,19 @@ def _refuse_learnable(is_learnable: bool, what: str) -> None:
         )
 
 
-def _carried_over(column: Column, device: Device) -> Column:
+def _carried_over(column: Column, device: Device, was_changed: bool) -> Column:
     """Return the column of a type that gains no rows. Only a parameter is common to both graphs."""
     origin, links = column.origin()
+    if column.requires_grad and not links:
+        return origin
     if column.requires_grad:
-        return View(origin, composed(links)) if links else origin
-    if links:
-        return Column(moved(column.load(), device))
-    own = origin.detached()
-    return (own if column is origin else View(own, None)).standing_for(column)
+        result: Column = View(origin, composed(links))
+    elif links:
+        result = Column(moved(column.load(), device))
+    else:
+        result = origin.detached() if column is origin else View(origin.detached(), None)
+    result.was_changed = was_changed
+    return result
 
 
 def _require_room(like: Values, rows: int, what: str) -> None:
@@ -124,8 +133,8 @@ def one_column(first: Values, rest: Values, what: str) -> Values:
     if kind_of(first) in "Mm":
         return _in_one_unit(np.asarray(first), np.asarray(rest), what)
     if is_tensor(first) or is_tensor(rest):
-        first = _as_tensor(first)
-        rest, join = _as_tensor(rest).to(first.device), torch().cat
+        first = as_tensor(first)
+        rest, join = as_tensor(rest).to(first.device), torch().cat
     else:
         rest, join = (device := device_of(first)).put(rest), device.xp.concatenate
     with _device_of(first).activate():
@@ -164,7 +173,7 @@ def _in_one_type(first: Values, rest: Values, what: str) -> list[Values]:
     if len(integers) == 2 and has_uint64:
         return [_cast(part, torch().int64 if is_tensor(part) else np.int64) for part in integers]
     if len(integers) == 1 and is_tensor(first):  # torch would take the float's width
-        return [first.double(), _as_tensor(rest).double()]
+        return [first.double(), as_tensor(rest).double()]
     return [first, rest]
 
 
@@ -174,10 +183,6 @@ def _cast(values: Values, dtype: Any) -> Values:
 
 def _device_of(values: Values) -> Device:
     return device_named(values.device) if is_tensor(values) else device_of(values)
-
-
-def _as_tensor(values: Values) -> Tensor:
-    return values if is_tensor(values) else numbers_as_tensor(values)
 
 
 def _kind(values: Values) -> str:

@@ -31,7 +31,7 @@ class Additions:
     node_columns: dict[TypeName, Columns] = field(default_factory=dict)
     edge_columns: dict[Triple, Columns] = field(default_factory=dict)
     reverse_types: dict[Triple, Triple] = field(default_factory=dict)
-    undirected: bool = False  # whether the second half of each type's new edges mirrors the first
+    undirected: set[Triple] = field(default_factory=set)  # the second half mirrors the first
     owns_columns: bool = False  # whether the columns are copies, which no user holds
 
     def add_edges(self, triple: Triple, ends: Ends, columns: Columns, with_reverse: bool) -> None:
@@ -98,7 +98,8 @@ def _mirrors(graph: GraphData, new: Additions, after: Snapshot) -> Mirrors:
             if were_empty or r in old.forward_of:
                 pairs[r] = f
     spans = dict(old.spans)
-    for t, count in gained.items() if new.undirected else ():
+    for t in sorted(gained.keys() & map(index, new.undirected)):
+        count = gained[t]
         spans[t] = [*spans.get(t, ()), (after.count_edges(t) - count, after.count_edges(t))]
     return Mirrors(pairs, spans)
 

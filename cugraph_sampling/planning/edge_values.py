@@ -16,6 +16,7 @@ from ..core.times import TIMELESS, Clock, read_times
 from ..engine.rules import EdgeValues, Names
 from ..graphs.contents import GraphData
 from ..graphs.features.columns import Column
+from ..graphs.features.false_times import require_true_times
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tables import Table, Watch
 
@@ -195,20 +196,19 @@ def _numbers(graph: GraphData, new: Watch, old: Watch | None, is_mask: bool) -> 
             )
         parts[t] = values > 0 if is_mask else values
         if parts[t].dtype == bool:
-            _require_hidden_both_ways(graph, name, t, parts[t])
+            require_hidden_both_ways(graph, name, t, graph.mirrors.first_one_sided(t, parts[t]))
     return parts
 
 
-def _require_hidden_both_ways(graph: GraphData, name: Hashable, t: int, mask: Array) -> None:
-    for start, stop in graph.mirrors.spans.get(t, ()):
-        forward, backward = np.split(mask[start:stop], 2)
-        if len(differing := np.flatnonzero(forward != backward)):
-            edge = start + differing[0]
-            raise InvalidValueError(
-                f"Edges {edge} and {edge + len(forward)} of {graph.schema.triples[t]!r} are one "
-                f"undirected edge, and the mask {name!r} hides only one of them, so it would still "
-                "be sampled. Give both the same value, or hold edges out with cs.split_edges."
-            )
+def require_hidden_both_ways(graph: GraphData, name: Hashable, t: int, edge: int | None) -> None:
+    """`edge` is what `Mirrors.first_one_sided` found in the mask `name`."""
+    if edge is not None:
+        mirror = graph.mirrors.with_mirrors({t: np.array([edge])})[t][-1]
+        raise InvalidValueError(
+            f"Edges {edge} and {mirror} of {graph.schema.triples[t]!r} are one "
+            f"undirected edge, and the mask {name!r} hides only one of them, so it would still "
+            "be sampled. Give both the same value, or hold edges out with cs.split_edges."
+        )
 
 
 def time_features(graph: GraphData, name: Hashable) -> list[FeatureSet]:
@@ -259,7 +259,8 @@ def _ticks_by_type(
         for group in range(features.num_types):
             if (column := column_for(graph, features, name, group)) is not None:
                 what = f"The {name!r} of {_type_name(graph, features, group)!r}"
-                parts[features, group] = read_times(one_per_row(column, name), what)
+                times = parts[features, group] = read_times(one_per_row(column, name), what)
+                require_true_times(graph, features, name, group, column, times)
     clock = _common_clock(name, list(parts.values()))
     ticks = {owner: clock.floor(part)[0] for owner, part in parts.items() if len(part)}
     ends = [snapshot.schema.ends(direction)[1].tolist() for direction in directions]

@@ -220,6 +220,29 @@ def mirrored(folder, rank, ranks):
     assert found["rev_e"] == {cs.EID: [1], "t": [2], "w": [1.0]}
 
 
+def one_sided(folder, rank, ranks):
+    """Each rank refuses a mask that misses a mirror, although the two may lie on other ranks."""
+
+    def count(g, **options):
+        sampler = cs.NeighborSampler([-1], **options)
+        return sampler.sample(g, [0, 1, 2])[2][0].num_edges()
+
+    g = cs.distributed.load(folder / "undirected")
+    assert (count(g, mask="even"), count(g, prob="number")) == (2, 3)
+    g.edata["late"] = torch.tensor([True] * 4)
+    assert count(g, mask="late") == 4
+    g.edata["late"][3] = False
+    for options in {"mask": "flag"}, {"prob": "flag"}, {"mask": "number"}, {"mask": "late"}:
+        with pytest.raises(cs.SamplingError, match=r"Edges 1 and 3 .* only one of them"):
+            count(g, **options)
+    g = cs.distributed.load(folder / "parted")
+    for options in {"mask": "m"}, {"prob": "m"}:
+        with pytest.raises(cs.SamplingError, match="no longer hold the same edges"):
+            count(g, **options)
+    g.edges["rev_e"].data["m"] = torch.tensor([0.0])
+    assert count(g, mask="m") == 1
+
+
 def resumable(folder, rank, ranks):
     """Its first run loses a rank. The second goes on from rank 0's state, and must match."""
     graphs = cs.distributed.load(folder / f"parts-{ranks}"), cs.load(folder / "whole")

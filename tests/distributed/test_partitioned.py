@@ -38,6 +38,21 @@ def test_a_mask_assigned_to_the_forward_type_hides_the_mirrors_on_other_ranks(tm
     assert passing_ranks(2, "mirrored", tmp_path) == 2
 
 
+def test_a_mask_that_misses_a_mirror_is_refused_on_every_rank(tmp_path):
+    undirected = cs.graph(([0, 1], [1, 2]), undirected=True)
+    undirected.edata["even"] = np.array([True, False, True, False])
+    undirected.edata["flag"] = np.array([True, False, True, True])
+    undirected.edata["number"] = np.array([[1.0], [0.0], [2.0], [3.0]])
+    g = cs.heterograph({("n", "e", "n"): ([0, 0], [1, 2])}, add_reverse=True)
+    g.edges["e"].data["m"] = np.ones(2)
+    parted = cs.edge_subgraph(g, {"e": [0, 1], "rev_e": [1]})
+    parted.edges["e"].data["m"] = np.array([1.0, 0.0])
+    for name, one in ("undirected", undirected), ("parted", parted):
+        one.save(tmp_path / f"{name}-whole")
+        write_parts(tmp_path / f"{name}-whole", tmp_path / name, 2)
+    assert passing_ranks(2, "one_sided", tmp_path) == 2
+
+
 def test_a_killed_rank_is_an_error_and_the_job_resumes(folder):
     failed = torchrun(2, JOB, "resumable", folder)
     assert failed.returncode

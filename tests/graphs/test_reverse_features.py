@@ -296,13 +296,43 @@ def test_to_simple_keeps_mirrors():
     assert (drawn(g, "m"), g.edge_index("rev_e").tolist()) == ([0], [[2, 0], [0, 1]])
 
 
+HIDDEN_EDGE = {"source": [2], "destination": [1], "kind": "e", "m": False, "t": 9, "w": 0.0}
+COPIES = {
+    "store": stored,
+    "pickle": lambda g, _: pickle.loads(pickle.dumps(g)),
+    "subgraph": lambda g, _: g.subgraph([0, 1, 2]),
+    "append": lambda g, _: g.append(pd.DataFrame(HIDDEN_EDGE)),
+    "append to a store": lambda g, path: stored(g, path).append(pd.DataFrame(HIDDEN_EDGE)),
+    "add_nodes": lambda g, _: cs.add_nodes(g.subgraph([0, 1, 2]), 1),
+    "add_self_loop": lambda g, _: g.add_self_loop(fill_data=1, etype="e"),
+    "to_simple": lambda g, _: g.to_simple(copy_edata=True, aggregator="sum"),
+    "to_float": lambda g, _: cs.to_float(g),
+}
+
+
 @pytest.mark.parametrize("change", [assign, write])
-@pytest.mark.parametrize(
-    "copy", [stored, lambda g, _: pickle.loads(pickle.dumps(g)), lambda g, _: g.subgraph([0, 1, 2])]
-)
+@pytest.mark.parametrize("copy", COPIES.values(), ids=COPIES)
 def test_a_mask_that_did_not_reach_the_reverse_type_is_refused_in_copies(change, copy, tmp_path):
-    g = cs.edge_subgraph(built(), {"e": [0, 1], "rev_e": [1]})
+    g = cs.edge_subgraph(built(), {"e": [0, 1], "rev_e": [1]}, store_ids=False)
     assert len(drawn(copy(g, tmp_path), "m")) == 1
     change(g, "m")
     with pytest.raises(cs.SamplingError, match="no longer hold the same edges"):
         drawn(copy(g, tmp_path), "m")
+
+
+def test_a_mask_that_was_shared_until_the_types_parted_counts_as_changed_on_neither():
+    assign(g := built(), "m")
+    g = cs.add_edges(g, [2], [1], {name: T(values[:1]) for name, values in OLD.items()}, "e")
+    assert drawn(g, "m") == [0]
+    g.edges["e"].data["m"] = T([False] * 3)
+    with pytest.raises(cs.SamplingError, match="no longer hold the same edges"):
+        drawn(g, "m")
+
+
+@pytest.mark.parametrize(("hidden", "message"), [(0, "Edges 0 and 1"), (3, "Edges 2 and 3")])
+def test_a_mask_must_hide_both_directions_before_and_after_an_append(hidden, message):
+    g = cs.graph(([0], [1]), undirected=True).append(([1], [2]))
+    g.edata["m"] = torch.arange(4) != hidden
+    for one in g, g.append(([2], [0], {"m": T([True])})):
+        with pytest.raises(cs.SamplingError, match=message):
+            drawn(one, "m", None)

@@ -182,3 +182,49 @@ def test_a_store_of_version_2_takes_rows_as_it_read_its_first(tmp_path):
     assert g.nodes["customer"].data["region"].tolist() == ["EU", "NA", "NA"]
     assert g.nodes["order"].data["time"].tolist() == [95, 7]
     assert edges_of(g, "buyer") == [(0, 1), (1, 2)]
+
+
+def test_a_loop_gets_no_declared_time_unless_one_is_given(tmp_path):
+    g = cs.graph(([1], [0]))
+    g.edata["time"], g.edata["w"] = torch.tensor([[100.0], [2.0]])
+    g.edata["day"], g.edata["note"] = np.array(["2020-01-01"], "M8[D]"), np.array(["a"])
+    rows = g.add_self_loop().edges[[1, 2]].data
+    assert (rows["w"].tolist(), rows["time"].isnan().all()) == ([1, 1], True)
+    assert rows["day"].tolist() == rows["note"].tolist() == [None, None]
+    assert g.add_self_loop(["time", "w"], 1).edata["time"].tolist() == [100, 1, 1]
+    g = cs.graph(([1], [0]))
+    g.edata["t"] = torch.tensor([100])
+    g.save(tmp_path, prepare=[cs.NeighborSampler([1], time="t")])
+    with pytest.raises(cs.SamplingError, match=r"'t'.*no null"):
+        cs.load(tmp_path).add_self_loop()
+
+
+def saved(g, path):
+    g.save(path)
+    return cs.load(path)
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        lambda g, _: g,
+        lambda g, _: g.subgraph([0, 1]),
+        lambda g, _: g.append(([0], [1], {"t": torch.tensor([7])})),
+        lambda g, _: cs.to_homogeneous(g, edata=["t"]),
+        saved,
+    ],
+)
+def test_the_default_fill_of_a_loop_never_passes_for_a_time(then, tmp_path):
+    def count(g):
+        return g.sample_neighbors([0], -1, time="t", seed_time=5).num_edges()
+
+    g = cs.graph(([1], [0]))
+    g.edata["t"] = torch.tensor([1])
+    assert count(then(g.add_self_loop(fill_data=1), tmp_path / "given")) == 2
+    looped = then(g.add_self_loop(), tmp_path / "default")
+    for call in count, lambda g: g.until(5, "t"):
+        with pytest.raises(cs.SamplingError, match="loops that add_self_loop made have no time"):
+            call(looped)
+    assert count(looped.remove_self_loop()) == 1
+    looped.edata["t"] = looped.edata["t"] + 1
+    assert count(looped) == 2

@@ -170,7 +170,7 @@ def test_stored_integer_and_read_only_features_are_passed_too():
         (lambda g: g.apply_edges(lambda e: {"m": torch.ones(2)}, etype="buys"), "each edge: 3"),
         (lambda g: g.apply_edges(fn.u_add_v("x", "z", "m"), etype="buys"), "broadcast"),
         (lambda g: g.multi_update_all({}, "median"), "'median' is not known"),
-        (lambda g: g["user", :, "item"], "2 edge types fit"),
+        (lambda g: g["user", :, "shop"], "No edge type fits"),
         (lambda g: cs.ops.edge_softmax(g, torch.ones(3)), "name one of"),
     ],
 )

@@ -69,6 +69,10 @@ class Recipe(NamedTuple):
     undirected: bool = False
     waiting: Mapping[Triple, WaitingLinks] = {}  # a store keeps these as arrays
 
+    def is_undirected(self, triple: Triple) -> bool:
+        """`AddReverse` sets both flags: a type between two node types then gets a reverse type."""
+        return self.undirected and not (self.add_reverse and triple[0] != triple[2])
+
     def waiting_among(self, graph: GraphData) -> dict[Triple, WaitingLinks]:
         """Return the waiting links of the rows that a graph still has."""
         found = {}

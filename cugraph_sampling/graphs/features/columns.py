@@ -69,6 +69,10 @@ class Column:
             return gather_rows(self.values, ids)
         return self.values.gather(None) if isinstance(self.values, RowSource) else self.values
 
+    def no_rows(self) -> Values:
+        """Return an empty selection, which has the column's dtype and its rows' shape."""
+        return self.load(np.empty(0, np.int64))
+
     def read(self, device: Device, for_batch: bool) -> Values:
         """Return the values for a user: a tensor where they can be one, and the same each time."""
         if not self.is_read:

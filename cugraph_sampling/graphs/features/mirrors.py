@@ -8,6 +8,7 @@ import numpy as np
 from ...core.devices import Array, to_host
 
 Span = tuple[int, int]
+_ROWS_AT_ONCE = 1 << 20  # so that a mapped column is never copied whole
 
 
 class Mirrors:
@@ -44,6 +45,17 @@ class Mirrors:
                 rows = ids[(ids >= start) & (ids < stop)] - start
                 found[t].append(start + (rows + (stop - start) // 2) % (stop - start))
         return {t: np.concatenate(parts) for t, parts in found.items()}
+
+    def first_one_sided(self, edge_type: int, mask: Array) -> int | None:
+        """Return the first undirected edge that a mask on the host hides in one direction only."""
+        for start, stop in self.spans.get(edge_type, ()):
+            half = (stop - start) // 2
+            for first in range(start, start + half, _ROWS_AT_ONCE):
+                last = min(first + _ROWS_AT_ONCE, start + half)
+                differs = (mask[first:last] > 0) != (mask[first + half : last + half] > 0)
+                if differs.any():
+                    return first + int(differs.argmax())
+        return None
 
     def among(self, ids: Array, offsets: Array) -> "Mirrors":
         """Return the mirrors of the graph that keeps the edges `ids`, which are grouped by type."""

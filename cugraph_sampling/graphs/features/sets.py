@@ -186,6 +186,13 @@ class FeatureSet:
             feature.shared[reverse] = group
         feature.revision = object()
 
+    def rewrite(self, name: Hashable, group: int, values: Values) -> None:
+        """Replace a column by what a transform made of it, which is no change by the user."""
+        column = Column(values)
+        if self.mirrors.other_type(group) is None:  # a change may not have reached a reverse
+            column.standing_for(self.column(name, group))
+        self.assign(name, group, column)
+
     def assign_flat(self, name: Hashable, values: Array) -> None:
         """Set all types from one array of their rows, at no cost per type.
 

@@ -113,6 +113,15 @@ def _has_torch_strides(array: Array) -> bool:
     return all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
 
 
+def dtype_name(dtype: object) -> str:
+    """Return a name such as "float32", which is the same for torch's type and NumPy's."""
+    return str(dtype).removeprefix("torch.")
+
+
+def as_tensor(values: Values) -> Tensor:
+    return values if is_tensor(values) else numbers_as_tensor(values)
+
+
 def lasting_copy(tensor: Tensor) -> Tensor:
     """Return a copy that counts the writes to it, even in inference mode."""
     with torch().inference_mode(False):

@@ -4,8 +4,12 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, MutableMappin
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...core.aliases import Tensor
-from ...core.errors import InvalidTypeError, listing, unknown_name
+from ...core.errors import InvalidTypeError, UnknownNameError, listing, unknown_name
+from ...core.ids import host_ids
+from .rows import read_rows, write_rows
 from .sets import FeatureSet, LazyFeature
 from .tensors import Values
 
@@ -36,6 +40,20 @@ class TypeData(MutableMapping[Hashable, Values]):
 
     def __repr__(self) -> str:
         return f"<{self._features.noun} features {listing(list(self))}>"
+
+
+class RowsData(TypeData):
+    """The features of some nodes or edges of one type. Reading gives a copy of their rows."""
+
+    def __init__(self, features: FeatureSet, group: int, ids: object) -> None:
+        super().__init__(features, group)
+        self._ids = host_ids(ids, features.size(group), features.noun)
+
+    def __getitem__(self, name: Hashable) -> Values:
+        return read_rows(self._features, name, self._group, self._ids)
+
+    def __setitem__(self, name: Hashable, value: object) -> None:
+        write_rows(self._features, name, self._group, self._ids, value)
 
 
 class AllTypesData(MutableMapping[Hashable, dict[Hashable, Values]]):
@@ -90,19 +108,44 @@ def data_view(
 
 
 class TypesView:
-    """`view[type].data` gives one type's features, and `view(...)` its ids."""
+    """`view[type].data` gives one type's features, `view[ids].data` some rows, `view()` the ids."""
 
     def __init__(
         self,
         features: FeatureSet,
         index: Callable[[Hashable], int],
         ids: Callable[..., Any] | None = None,
+        ids_of_pairs: Callable[[Any, Any], object] | None = None,
     ) -> None:
         self._features, self._index, self._ids = features, index, ids
+        self._ids_of_pairs = ids_of_pairs
 
-    def __getitem__(self, name: Any) -> Any:
-        everything = type(name) is slice and name == slice(None)
-        return _space((TypeData(self._features, self._index(None if everything else name)),))
+    def __getitem__(self, key: Any) -> Any:
+        if type(key) is str or (type(key) is tuple and len(key) == 3):
+            return _space((TypeData(self._features, self._index(key)),))
+        return Space(self._data_at(key))
+
+    def _data_at(self, key: Any) -> TypeData:
+        features, name = self._features, None
+        if isinstance(key, tuple) and len(key) == 2:  # edges' `(u, v)`, or nodes' `(ids, type)`
+            key, name = (self._ids_of_pairs(*key), None) if self._ids_of_pairs else key
+        elif self._is_a_type(key):
+            return TypeData(features, self._index(key))
+        if not isinstance(key, slice):
+            return RowsData(features, self._index(name), key)
+        if key != slice(None):
+            raise InvalidTypeError(f"The only slice is `:`, not {key!r}. Give the ids.")
+        return TypeData(features, self._index(name))
+
+    def _is_a_type(self, key: object) -> bool:
+        """An integer is an id only where there is a single type, which has another name."""
+        if isinstance(key, int | np.integer):
+            try:
+                self._index(key)
+            except UnknownNameError:
+                return self._features.num_types > 1
+            return True
+        return key is None or isinstance(key, str | tuple)
 
     def __call__(self, *args: object, **kwargs: object) -> Any:
         return (self._ids or self._positions)(*args, **kwargs)

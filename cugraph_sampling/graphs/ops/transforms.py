@@ -1,5 +1,6 @@
 """Make a graph with edges removed, with parallel edges merged, or with reverses or loops added."""
 
+import math
 import numbers
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -12,9 +13,9 @@ from ...core.grouping import counts_of, offsets_of
 from ...core.ids import is_tensor
 from ...core.schema import EdgeType
 from ..contents import GraphData
-from ..features.columns import Column
+from ..features.false_times import LOOP_FILL, LOOPS, declared_times, noted
 from ..features.mirrors import Mirrors
-from ..features.missing import has_null, missing_rows
+from ..features.missing import has_null, kind_of, missing_rows
 from ..features.sets import Selection
 from ..features.tensors import Values, copied_ids, torch
 from .derived import with_edges, with_ends
@@ -86,10 +87,13 @@ def with_reversed_edges(graph: GraphData, ignore_bipartite: bool, exclude_self: 
 
 
 def with_loops(
-    graph: GraphData, etype: EdgeType | None, names: Sequence[Hashable] | None, fill_data: float
+    graph: GraphData,
+    etype: EdgeType | None,
+    names: Sequence[Hashable] | None,
+    fill_data: float | None,
 ) -> GraphData:
     edge_type = type_within_one_node_type(graph, etype, "have loops")
-    if not isinstance(fill_data, numbers.Real):
+    if not isinstance(fill_data, numbers.Real | None):
         raise InvalidTypeError(f"fill_data must be a number, not {fill_data!r}.")
     old, count = graph.edge_features, graph.count_ends(edge_type)[0]
     for name in names or ():
@@ -97,24 +101,32 @@ def with_loops(
     with graph.device.activate():
         nodes = graph.device.xp.arange(count)
     result = _appended(graph, {edge_type: (nodes, nodes, nodes)})  # these ids are never read
+    times, defaulted = declared_times(graph), []
     for name in old.names(edge_type):
-        values = old.read(name, edge_type)
-        if not is_tensor(values):
-            raise InvalidTypeError(
-                f"The edge feature {name!r} holds {values.dtype}, which loops cannot be given. "
-                "Remove it first, or make it a tensor."
-            )
-        what = f"The edge feature {name!r}"
-        if names is not None and name not in names:
+        values, what = old.read(name, edge_type), f"The edge feature {name!r}"
+        has_no_default = name in times or kind_of(values) in "MmO"
+        if (names is not None and name not in names) or (fill_data is None and has_no_default):
             loops = missing_rows(values, count, name, what, as_dgl=True)
-        elif has_null(values) or float(fill_data).is_integer():
-            loops = values.new_full((count, *values.shape[1:]), fill_data)
         else:
-            raise InvalidValueError(
-                f"{what} holds {values.dtype}, which cannot hold {fill_data}. Make it floats."
-            )
-        result.edge_features.assign(name, edge_type, Column(torch().cat([values, loops])))
-    return result
+            loops = _filled_rows(values, count, LOOP_FILL if fill_data is None else fill_data, what)
+            if fill_data is None and math.prod(values.shape[1:]) == 1:
+                defaulted.append(name)
+        join = torch().cat if is_tensor(values) else np.concatenate
+        result.edge_features.rewrite(name, edge_type, join([values, loops]))
+    return noted(result, defaulted, LOOPS)
+
+
+def _filled_rows(like: Values, count: int, value: float, what: str) -> Tensor:
+    if not is_tensor(like):
+        raise InvalidTypeError(
+            f"{what} holds {like.dtype}, which loops cannot be given {value} in. "
+            "Leave it out of edge_feat_names, or make it a tensor."
+        )
+    if not (has_null(like) or float(value).is_integer()):
+        raise InvalidValueError(
+            f"{what} holds {like.dtype}, which cannot hold {value}. Make it floats."
+        )
+    return like.new_full((count, *like.shape[1:]), value)
 
 
 def type_within_one_node_type(graph: GraphData, etype: EdgeType | None, wish: str) -> int:
@@ -162,7 +174,7 @@ def without_parallel_edges(
         names = [name for name in old.names(t) if not old.is_shared(name, t)]
         for name in names if aggregator != "arbitrary" else ():
             values = _summed(old.read(name, t), name, new_ids, counts, aggregator)
-            result.edge_features.write(name, t, values)
+            result.edge_features.rewrite(name, t, values)
         if return_counts is not None and (t in own or return_counts in names):
             result.edge_features.write(return_counts, t, counts)
     return result, [new_ids for _, new_ids, _ in merged]

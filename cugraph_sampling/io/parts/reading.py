@@ -37,6 +37,8 @@ class Part:
     node_features: FeatureSet  # the rows of the owned nodes
     mirrors: Mirrors  # of the whole graph
     shared: dict[Hashable, list[int]]  # by edge feature, the reverse types that share it
+    changed: set[tuple[Hashable, int]]  # the columns of parted types that a user had changed
+    one_sided: dict[tuple[Hashable, int], int]  # by column, see `Mirrors.first_one_sided`
     digest: str  # of all the parts together
 
 
@@ -84,6 +86,8 @@ def _read(manifest: Record, arrays: ArrayReader, index: int) -> Part:
         read_features(own["node_features"], arrays, "node", owned),
         mirrors.read_mirrors(declared, edge_offsets, arrays),
         dict(declared["shared"]),
+        {(name, t) for name, t in declared.get("changed", ())},
+        {(name, t): edge for name, t, edge in declared.get("one_sided", ())},
         content_digest(manifest),
     )
     _check_ids(part, arrays)

@@ -24,10 +24,10 @@ from ..pipeline import report
 from ..store import is_store, open_store
 from ..store.arrays import PLAIN_KINDS, ArrayWriter, Record, pieces_of
 from ..store.features import write_features
-from ..store.graphs import reverse_types
+from ..store.graphs import false_times, reverse_types
 from ..store.labels import write_labels
 from ..store.manifest import write_store
-from ..store.mirrors import describe_mirrors
+from ..store.mirrors import describe_mirrors, describe_one_sided
 from ..store.origins import require_intact
 from ..store.snapshot import describe_types
 from .reading import PARTS, owned_offsets
@@ -77,7 +77,10 @@ def write_parts(
             with Workspace(arrays.folder) as whole:
                 graph = _sliceable_graph(read_columns(job, whole)) if stored is None else stored
                 splits = _split_types(graph, parts, direction, by_part)
-            return _write(graph, splits, parts, arrays) | {"direction": direction}
+            manifest = _write(graph, splits, parts, arrays) | {"direction": direction}
+        if stored is not None:  # an edge list gives both directions the same values
+            manifest["mirrors"]["one_sided"] = describe_one_sided(stored.edge_features)
+        return manifest
 
     write_store(out, PARTS, fill)
 
@@ -138,7 +141,8 @@ def _write(graph: GraphData, splits: list[SplitEdges], parts: int, arrays: Array
     return {
         **describe_types(snapshot.schema, snapshot.node_offsets, snapshot.edge_offsets),
         "reverse_types": reverse_types(graph),
-        "mirrors": describe_mirrors(graph.edge_features),
+        "mirrors": describe_mirrors(graph.edge_features, snapshot),
+        "false_times": false_times(graph),
         "labels": write_labels(graph.labels, arrays),
         "recipe": recipe and recipe._asdict(),
         "parts": records,

@@ -16,7 +16,7 @@ from .arrays import ArrayReader, ArrayWriter, Record
 from .features import read_features, write_features
 from .labels import read_labels, read_waiting_links, write_labels, write_waiting_links
 from .manifest import GRAPH, read_store, write_store
-from .mirrors import describe_changes, describe_mirrors, with_found_mirrors, with_mirrors
+from .mirrors import describe_mirrors, plain_name, with_found_mirrors, with_mirrors
 from .origins import Origin, origin_of, require_intact, write_graphs
 from .prepared import held_still, needs_to_save, read_prepared, write_prepared
 from .snapshot import read_snapshot, read_types, write_snapshot
@@ -56,8 +56,8 @@ def write_graph(
         **write_snapshot(graph.snapshot, arrays),
         "labels": write_labels(graph.labels, arrays, indexed=needs is not None),
         "reverse_types": reverse_types(graph),
-        "mirrors": describe_mirrors(graph.edge_features)
-        | {"changed": describe_changes(graph.edge_features, graph.snapshot)},
+        "mirrors": describe_mirrors(graph.edge_features, graph.snapshot),
+        "false_times": false_times(graph),
         "recipe": recipe,
         "waiting_links": write_waiting_links(graph, arrays),
     }
@@ -79,6 +79,12 @@ def reverse_types(graph: GraphData) -> list[list[int]]:
     ]
 
 
+def false_times(graph: GraphData) -> list[list[object]]:
+    names = {*graph.node_features.features, *graph.edge_features.features}
+    notes = sorted(graph.snapshot.naming.false_times, key=repr)
+    return [[plain_name(name), cause] for name, cause in notes if name in names]
+
+
 def read_graph(manifest: Record, arrays: ArrayReader, origin: Origin | None = None) -> GraphData:
     schema, node_offsets, edge_offsets = layout = read_types(manifest, arrays)
     pairs = {schema.triples[one]: schema.triples[other] for one, other in manifest["reverse_types"]}
@@ -86,7 +92,8 @@ def read_graph(manifest: Record, arrays: ArrayReader, origin: Origin | None = No
     fields = manifest.get("recipe") or {}
     waiting = read_waiting_links(manifest.get("waiting_links", ()), arrays, schema)
     recipe = Recipe(**{n: fields[n] for n in _RECIPE_FIELDS}, waiting=waiting) if fields else None
-    naming = Naming(labels, pairs, recipe=recipe, origin=origin)
+    notes = frozenset((name, cause) for name, cause in manifest.get("false_times", ()))
+    naming = Naming(labels, pairs, recipe=recipe, origin=origin, false_times=notes)
     snapshot = read_snapshot(manifest, arrays, layout, naming)
     nodes = read_features(manifest["node_features"], arrays, "node", node_offsets)
     edges = read_features(manifest["edge_features"], arrays, "edge", edge_offsets)

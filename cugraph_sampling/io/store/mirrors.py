@@ -1,5 +1,6 @@
 """Writes and reads what mirrors what, and which columns the reverse types share."""
 
+import math
 from collections.abc import Hashable
 from functools import cached_property
 from itertools import pairwise
@@ -7,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...core.devices import Array
-from ...core.ids import is_tensor
+from ...core.ids import as_array, is_tensor
 from ...core.schema import reverse_triple
 from ...engine.snapshot import Snapshot
 from ...graphs.features.columns import Column, Feature
@@ -19,32 +20,54 @@ from .arrays import ArrayReader, Record, pieces_of
 NONE: Record = {"reverse": [], "undirected": [], "shared": []}
 
 
-def describe_mirrors(edges: FeatureSet) -> Record:
+def plain_name(name: Hashable) -> Hashable:
+    return name.item() if isinstance(name, np.generic) else name
+
+
+def describe_mirrors(edges: FeatureSet, snapshot: Snapshot) -> Record:
     mirrors = edges.mirrors
     return {
         "reverse": sorted(map(list, mirrors.forward_of.items())),
         "undirected": [[t, *span] for t, spans in mirrors.spans.items() for span in spans],
         "shared": [
-            [name.item() if isinstance(name, np.generic) else name, sorted(feature.shared)]
+            [plain_name(name), sorted(feature.shared)]
             for name, feature in edges.features.items()
             if feature.shared
         ],
+        "changed": _describe_changes(edges, snapshot),
     }
 
 
-def describe_changes(edges: FeatureSet, snapshot: Snapshot) -> list[list[object]]:
+def _describe_changes(edges: FeatureSet, snapshot: Snapshot) -> list[list[object]]:
     """List the changed columns of types that have parted from their mirrors.
 
     Sampling refuses a mask or a time that has reached only one of the two, after loading too.
     """
     paired = map(snapshot.schema.edge_type, snapshot.naming.reverse_types)
     return [
-        [name.item() if isinstance(name, np.generic) else name, t]
+        [plain_name(name), t]
         for t in sorted(paired)
         if edges.mirrors.other_type(t) is None
         for name in edges.names(t)
         if edges.column(name, t).is_changed
     ]
+
+
+def describe_one_sided(edges: FeatureSet) -> list[list[object]]:
+    """List the columns that, as masks, would hide an undirected edge in one direction only.
+
+    The two directions may lie in two parts, so no rank could tell that from its own rows.
+    """
+    found: list[list[object]] = []
+    for t in edges.mirrors.spans:
+        for name in edges.names(t):
+            values = edges.column(name, t).load()
+            is_number = is_tensor(values) or getattr(values.dtype, "kind", "O") in "biuf"
+            if is_number and math.prod(values.shape[1:]) == 1:
+                mask = as_array(values) if is_tensor(values) else values
+                if (edge := edges.mirrors.first_one_sided(t, mask)) is not None:
+                    found.append([plain_name(name), t, edge])
+    return found
 
 
 def with_mirrors(edges: FeatureSet, record: Record, arrays: ArrayReader) -> FeatureSet:

@@ -1,0 +1,49 @@
+"""Read and assign the features of chosen nodes or edges: what `g.nodes[ids].data` does."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from ...core.devices import Array, to_host
+from ...core.errors import InvalidValueError
+from ...core.ids import as_array, is_tensor
+from .columns import View
+from .missing import kind_of, missing_rows
+from .sets import FeatureSet, as_feature, unshared
+from .tensors import Values, as_tensor, dtype_name, to_tensor
+
+
+def read_rows(features: FeatureSet, name: Hashable, group: int, ids: Array) -> Values:
+    return View(features.column(name, group), ids).read(features.device, features.serves_one_batch)
+
+
+def write_rows(features: FeatureSet, name: Hashable, group: int, ids: Array, given: object) -> None:
+    """Assign a new column, as DGL does, so gradients flow and other graphs keep the old one."""
+    what, size = f"The {features.noun} feature {name!r}", features.size(group)
+    rows = unshared(as_feature(given, what, len(ids), f"chosen {features.noun}"))
+    if len(np.unique(ids)) < len(ids):
+        raise InvalidValueError(f"{what} is given twice for one {features.noun}. Choose each once.")
+    if features.has(name, group):
+        old = features.read(name, group)
+    elif len(ids) == size:
+        old = rows  # every row is replaced
+    else:
+        old = missing_rows(rows, size, name, f"{what}, which is new,", as_dgl=True)
+    if _form(old) != _form(rows):
+        raise InvalidValueError(
+            f"{what} holds {_form(old)}, but the new ones are {_form(rows)}. Convert those."
+        )
+    features.write(name, group, _replaced(old, ids, rows))
+
+
+def _form(values: Values) -> str:
+    dtype = "text" if kind_of(values) == "O" else dtype_name(values.dtype)
+    return f"{dtype} rows of the shape {tuple(values.shape[1:])}"
+
+
+def _replaced(old: Values, ids: Array, rows: Values) -> Values:
+    if is_tensor(old):
+        return old.index_copy(0, to_tensor(ids).to(old.device), as_tensor(rows).to(old.device))
+    result = np.array(to_host(old), object if kind_of(old) == "O" else None)
+    result[ids] = to_host(as_array(rows))
+    return result
