@@ -65,6 +65,7 @@ class DataLoader:
     batch_sampler = Fixed[Iterable[object] | None]()
     seed_time = Fixed[object]()
     random_state = Fixed[int | None]()
+    worker_init_fn = Fixed[Callable[[int], object] | None]()
     generator = Fixed[object]()
     use_ddp = Fixed[bool]()
     ddp_seed = Fixed[int]()
@@ -112,7 +113,10 @@ class DataLoader:
         torch()  # loaded now, so that even the first epoch takes its key from torch
         if generator is not None:
             random_state = _state_from(generator, random_state)
-        self.worker_init_fn = worker_init_fn
+        if not (worker_init_fn is None or callable(worker_init_fn)):
+            raise InvalidTypeError(
+                f"worker_init_fn must be a function, not {worker_init_fn!r:.60}."
+            )
         self._is_timed = seed_time is not None
         self.graph_sampler, self.graph = graph_sampler, graph
         data = data_of(graph)
@@ -155,6 +159,7 @@ class DataLoader:
             drop_last=drop_last,
             batch_sampler=batch_sampler,
             random_state=random_state,
+            worker_init_fn=worker_init_fn,
             generator=generator,
             use_ddp=use_ddp,
             use_alternate_streams=use_alternate_streams,
@@ -176,14 +181,6 @@ class DataLoader:
     def graph_sampler(self, value: Any) -> Any:
         require_sampler(value, "g, indices")
         require_options(value.sample, {"seed_time": None} if self._is_timed else {})
-        return value
-
-    @Setting
-    def worker_init_fn(
-        self, value: Callable[[int], object] | None
-    ) -> Callable[[int], object] | None:
-        if not (value is None or callable(value)):
-            raise InvalidTypeError(f"worker_init_fn must be a function, not {value!r:.60}.")
         return value
 
     @Setting
