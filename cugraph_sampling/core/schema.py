@@ -112,7 +112,7 @@ class Schema:
 
     def is_ambiguous(self, name: TypeName) -> bool:
         """Return whether several edge types have this name."""
-        return self._edges.get(name, 0) is None
+        return self.edge_numbers.get(name, 0) is None
 
     @cached_property
     def edge_names(self) -> tuple[TypeName, ...]:
