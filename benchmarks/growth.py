@@ -12,6 +12,7 @@ import pandas as pd
 
 import cugraph_sampling as cs
 from cugraph_sampling.api.graph import data_of
+from cugraph_sampling.engine.backends.automatic import LARGEST_GRAPH
 from cugraph_sampling.engine.plan import compiled_backend
 
 from .fresh import measure
@@ -88,7 +89,8 @@ def main() -> None:
     appended, rebuilt, copied = append_and_rebuild(options.workload)
     print(f"append 1%: {appended:.0f} ms, rebuild: {rebuilt:.0f} ms, copy: {copied:.0f} ms\n")
     with tempfile.TemporaryDirectory(prefix="cugraph-sampling-") as folder:
-        timed_graph(10, 100).save(Path(folder, "small"), prepare=[serving_sampler()])
+        small = timed_graph(100, LARGEST_GRAPH)  # a smaller one would be sampled without kernels
+        small.save(Path(folder, "small"), prepare=[serving_sampler()])
         (g := timed_graph(options.keys, EDGES_PER_KEY * options.keys)).save(Path(folder, "plain"))
         g.save(Path(folder, "prepared"), prepare=[serving_sampler()])
         for (store, has_kernels), kernels in SERVED.items():

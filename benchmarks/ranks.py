@@ -36,14 +36,14 @@ def launch(workload: str, ranks: int) -> None:
 
 
 def count_traffic() -> Counter[str]:
-    sent, encode = Counter[str](), vars(channel)["encode"]
+    sent, encode = Counter[str](), vars(channel)["_encode"]
 
     def counted(messages: Any) -> Any:
         data, sizes = encode(messages)
         sent["questions" if any(m and "ask" in m for m in messages) else "answers"] += len(data)
         return data, sizes
 
-    vars(channel)["encode"] = counted
+    vars(channel)["_encode"] = counted
     return sent
 
 

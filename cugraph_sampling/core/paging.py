@@ -96,28 +96,29 @@ class Pages:
 
     def gather(self, take: Callable[[T, Array], T], values: T, ids: Array) -> T:
         """Return `take(values, ids)`, where `values` are these rows, and read no other page."""
-        if len(ids) >= MANY_ROWS and not self.fetch_rows(ids):
-            return take(values, ids)
         try:
             advise(self._file, "MADV_RANDOM")
-            return take(values, ids)
+            if len(ids) < MANY_ROWS or self._fetch_if_on_disk(ids):
+                return take(values, ids)
         finally:
             advise(self._file, "MADV_NORMAL")
+        return take(values, ids)
 
-    def fetch_rows(self, ids: Array) -> bool:
-        """Ask for these rows, unless they seem to be in memory. Return False if they cannot be."""
-        ids = to_host(ids).astype(np.int64, copy=False)
-        return not self.are_on_disk(ids) or self.fetch(ids, ids + 1)
+    def fetch_rows(self, ids: Array) -> None:
+        """Ask for rows that something else will read, unless they seem to be in memory."""
+        with reading_at_random(self._first_bytes):
+            self._fetch_if_on_disk(ids)
 
     def are_on_disk(self, ids: Array) -> bool:
         """Read a few of these rows, and return whether any of them had to be waited for."""
         before = pages_read()
-        try:
-            advise(self._file, "MADV_RANDOM")
-            self._first_bytes[ids[:: len(ids) // _PROBES + 1] % self._rows]
-        finally:
-            advise(self._file, "MADV_NORMAL")
+        self._first_bytes[ids[:: len(ids) // _PROBES + 1] % self._rows]
         return pages_read() > before
+
+    def _fetch_if_on_disk(self, ids: Array) -> bool:
+        """Return False if the rows are on disk, and too many to ask for."""
+        ids = to_host(ids).astype(np.int64, copy=False)
+        return not self.are_on_disk(ids) or self.fetch(ids, ids + 1)
 
     def fetch(self, firsts: Array, stops: Array) -> bool:
         """Have these ranges of rows read, many at a time, without waiting for them.

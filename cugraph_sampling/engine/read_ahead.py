@@ -85,7 +85,8 @@ class StoredPlan(Plan):
 
 def _is_on_disk(entries: Array) -> bool:
     pages = Pages.of(entries)
-    return pages is not None and pages.are_on_disk(np.arange(1, 32) * len(entries) // 32)
+    with paging.reading_at_random(entries):
+        return pages is not None and pages.are_on_disk(np.arange(1, 32) * len(entries) // 32)
 
 
 def _picked_nodes(graph: Snapshot, direction: str, layer: Layer) -> Array:
