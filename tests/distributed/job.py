@@ -208,6 +208,12 @@ def equal(folder, rank, ranks):
         cs.distributed.load(folder / f"parts-{ranks % 3 + 1}")
 
 
+def masked(*arguments):
+    """Two checks share a job, since starting one takes longer than both."""
+    mirrored(*arguments)
+    one_sided(*arguments)
+
+
 def mirrored(folder, rank, ranks):
     """The folder is the fixture `parts-2`, whose reverse type has only times of its own."""
     g = cs.distributed.load(folder / "parts", verify=True)

@@ -33,12 +33,8 @@ def test_batches_equal_those_of_one_process(folder, ranks):
     assert passing_ranks(ranks, "equal", folder) == ranks
 
 
-def test_a_mask_assigned_to_the_forward_type_hides_the_mirrors_on_other_ranks(tmp_path):
+def test_a_mask_hides_the_mirrors_on_other_ranks_or_is_refused_on_all(tmp_path):
     shutil.copytree(JOB.parents[1] / "fixtures" / "parts-2", tmp_path / "parts")
-    assert passing_ranks(2, "mirrored", tmp_path) == 2
-
-
-def test_a_mask_that_misses_a_mirror_is_refused_on_every_rank(tmp_path):
     undirected = cs.graph(([0, 1], [1, 2]), undirected=True)
     undirected.edata["even"] = np.array([True, False, True, False])
     undirected.edata["flag"] = np.array([True, False, True, True])
@@ -50,7 +46,7 @@ def test_a_mask_that_misses_a_mirror_is_refused_on_every_rank(tmp_path):
     for name, one in ("undirected", undirected), ("parted", parted):
         one.save(tmp_path / f"{name}-whole")
         write_parts(tmp_path / f"{name}-whole", tmp_path / name, 2)
-    assert passing_ranks(2, "one_sided", tmp_path) == 2
+    assert passing_ranks(2, "masked", tmp_path) == 2
 
 
 def test_a_killed_rank_is_an_error_and_the_job_resumes(folder):

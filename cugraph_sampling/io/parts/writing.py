@@ -77,10 +77,10 @@ def write_parts(
             with Workspace(arrays.folder) as whole:
                 graph = _sliceable_graph(read_columns(job, whole)) if stored is None else stored
                 splits = _split_types(graph, parts, direction, by_part)
-            manifest = _write(graph, splits, parts, arrays) | {"direction": direction}
+            manifest = _write(graph, splits, parts, arrays)
         if stored is not None:  # an edge list gives both directions the same values
             manifest["mirrors"]["one_sided"] = describe_one_sided(stored.edge_features)
-        return manifest
+        return manifest | {"direction": direction}
 
     write_store(out, PARTS, fill)
 
