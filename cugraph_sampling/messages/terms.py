@@ -6,7 +6,7 @@ works in chunks which fit the cache, and what must be large comes from the pool 
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any, NamedTuple, cast
 
@@ -15,15 +15,16 @@ import torch
 from torch import Tensor
 
 from ..core import memory
+from ..core.devices import Array
 from ..core.grouping import index_dtype
 from .gradients import plain_gradients
 from .products import Spans, Tiles, typed_matmul
 from .segments import Segments, add_rows, segment_reduce, widened
 
-ROWS_AT_ONCE = 2048
+ROWS_AT_ONCE = 4096
 FEW_ROWS = 16  # of a type: up to here, a call of `torch.mm` costs more than its work
 _POOLED = {torch.float32: "f4", torch.float64: "f8"}
-_BAG_MODES = {"sum": 0, "mean": 1, "max": 2}  # as `torch.embedding_bag` numbers them
+_SUM_MODE = 0  # as `torch.embedding_bag` numbers "sum"
 
 
 class Term(NamedTuple):
@@ -43,48 +44,63 @@ class Term(NamedTuple):
         return segment_reduce(self.rows, self.segments, self.operation, self.scales)
 
 
-def add_terms(
-    own: Sequence[Term | None], counts: Sequence[int], terms: Sequence[Term], like: Tensor
-) -> Tensor:
-    """Return `counts[i]` rows of each `own[i]`, or zeros, one after the other, plus `terms`.
+class Sums(NamedTuple):
+    """What to add up: `counts[i]` rows of each `own[i]`, or zeros, and `terms` over all of them."""
 
-    `like` has the products' width and type. The sums are at least float32.
-    """
-    starts = [term for term in own if term is not None]
-    if torch.compiler.is_compiling() or not all(map(_suits_chunks, (*starts, *terms))):
-        return add_plainly(own, counts, terms, like)
-    if not torch.is_grad_enabled():
-        return _add_in_chunks(own, counts, terms, like, None)
-    # The chunks' gradient knows sums under fixed scales. Autograd takes care of the others.
-    terms = [term if _is_linear(term) else _after_reducing(term) for term in terms]
-    tensors = {id(tensor): tensor for term in (*starts, *terms) for tensor in term[:2]}
-    learned = [tensor for tensor in tensors.values() if tensor.requires_grad]
-    if not learned:
-        return _add_in_chunks(own, counts, terms, like, None)
-    sums: Tensor = _Chunks.apply(own, counts, terms, like, *learned)  # type: ignore[no-untyped-call]
-    return sums
+    own: Sequence[Term | None]
+    counts: Sequence[int]
+    terms: Sequence[Term]
+    width: int
+    dtype: torch.dtype  # of the products
+
+    @property
+    def wide_dtype(self) -> torch.dtype:
+        return torch.float64 if self.dtype == torch.float64 else torch.float32
+
+    def placed(self) -> list[tuple[Term, int]]:
+        """Return all terms, each with the row at which its products start if they are own ones."""
+        starts = zip(self.own, accumulate(self.counts, initial=0), strict=False)
+        return [(x, first) for x, first in starts if x] + [(term, 0) for term in self.terms]
 
 
-def add_plainly(
-    own: Sequence[Term | None], counts: Sequence[int], terms: Sequence[Term], like: Tensor
-) -> Tensor:
+def add_terms(sums: Sums, device: torch.device) -> Sequence[Tensor]:
+    """Return a tensor for each of `counts`, in at least float32, that users may write to."""
+    if (
+        torch.compiler.is_compiling()
+        or device.type != "cpu"
+        or not all(map(_suits_chunks, sums.terms))
+    ):
+        total = _add_plainly(sums, device)
+        return [part.clone() for part in total.split(sums.counts)] if len(sums.own) > 1 else [total]
+    if torch.is_grad_enabled():
+        # The chunks' gradient knows sums under fixed scales. Autograd takes care of the others.
+        terms = [term if _is_linear(term) else _after_reducing(term) for term in sums.terms]
+        sums = sums._replace(terms=terms)
+        tensors = {id(tensor): tensor for term, _ in sums.placed() for tensor in term[:2]}
+        if learned := [tensor for tensor in tensors.values() if tensor.requires_grad]:
+            parts: Sequence[Tensor] = _Chunks.apply(sums, *learned)  # type: ignore[no-untyped-call]
+            return parts
+    return _add_in_chunks(sums, None)
+
+
+def _add_plainly(sums: Sums, device: torch.device) -> Tensor:
     def product(rows: Tensor, term: Term) -> Tensor:
-        return widened(typed_matmul(rows.to(like.dtype), term.matrices.to(like.dtype), term.layout))
+        return widened(typed_matmul(rows.to(sums.dtype), term.matrices.to(sums.dtype), term.layout))
 
     parts = [
-        widened(like).new_zeros(count, like.shape[1])
+        torch.zeros(count, sums.width, dtype=sums.wide_dtype, device=device)
         if term is None
         else product(term.reduced().narrow(0, 0, count), term)
-        for term, count in zip(own, counts, strict=True)
+        for term, count in zip(sums.own, sums.counts, strict=True)
     ]
-    sums = parts[0] if len(parts) == 1 else torch.cat(parts)
-    for term in terms:
-        sums = add_rows(sums, cast(Tensor, term.destinations), product(term.reduced(), term))
-    return sums
+    total = parts[0] if len(parts) == 1 else torch.cat(parts)
+    for term in sums.terms:
+        total = add_rows(total, cast(Tensor, term.destinations), product(term.reduced(), term))
+    return total
 
 
 def _suits_chunks(term: Term) -> bool:
-    return isinstance(term.layout, Spans) and term.rows.is_cpu and term.matrices.ndim == 3
+    return isinstance(term.layout, Spans) and term.matrices.ndim == 3
 
 
 def _is_linear(term: Term) -> bool:
@@ -97,109 +113,92 @@ def _after_reducing(term: Term) -> Term:
 
 
 class _Chunks(torch.autograd.Function):
-    """The tensors that need a gradient are passed once each, however many terms read them."""
+    """The tensors that need a gradient are passed once each, however many terms read them.
+
+    They are saved first, then each term's reduced rows, and then the matrices that are frozen.
+    """
 
     @staticmethod
-    def forward(
-        ctx: Any,
-        own: Sequence[Term | None],
-        counts: Sequence[int],
-        terms: Sequence[Term],
-        like: Tensor,
-        *learned: Tensor,
-    ) -> Tensor:
-        factors: list[Tensor] = []
-        sums = _add_in_chunks(own, counts, terms, like, factors)
+    def forward(ctx: Any, sums: Sums, *learned: Tensor) -> tuple[Tensor, ...]:
+        reduced: list[Tensor] = []
+        parts = _add_in_chunks(sums, reduced)
         places = {id(tensor): place for place, tensor in enumerate(learned)}
-        saved = [*learned, *factors]
+        saved = [*learned, *reduced]
 
-        def stripped(term: Term | None) -> Term | None:
+        def stripped(term: Any) -> Any:
             """Put a tensor's place among the saved ones in its stead, so autograd frees it."""
-            if term is None:
-                return None
             if id(term.matrices) not in places:
                 places[id(term.matrices)] = len(saved)
                 saved.append(term.matrices)
-            rows = places.get(id(term.rows))
-            return term._replace(rows=rows, matrices=places[id(term.matrices)])  # type: ignore[arg-type]
+            return term._replace(rows=places.get(id(term.rows)), matrices=places[id(term.matrices)])
 
-        ctx.own, ctx.terms = list(map(stripped, own)), list(map(stripped, terms))
-        ctx.counts, ctx.like, ctx.num_learned = counts, like, len(learned)
+        own, terms = [term and stripped(term) for term in sums.own], list(map(stripped, sums.terms))
+        ctx.sums, ctx.num_learned = sums._replace(own=own, terms=terms), len(learned)
         ctx.save_for_backward(*saved)
-        return sums
+        return tuple(parts)
 
     @staticmethod
-    def backward(ctx: Any, of_sums: Tensor) -> tuple[Tensor | None, ...]:
-        saved, count = ctx.saved_tensors, ctx.num_learned
+    def backward(ctx: Any, *of_parts: Tensor) -> tuple[Tensor | None, ...]:
+        sums, saved, count = ctx.sums, ctx.saved_tensors, ctx.num_learned
         if torch.is_grad_enabled():
-            again = partial(_add_again, ctx, saved[count:])
-            return None, None, None, None, *plain_gradients(again, saved[:count], of_sums)
-        found = [_empty(len(x), widened(x[:0])).zero_() for x in saved[:count]]
-        placed = _placed(ctx.own, ctx.counts, ctx.terms)
-        for (term, first), factor in zip(placed, saved[count:], strict=False):
-            rows, matrices = cast(tuple[int | None, int], term[:2])
+            again = partial(_add_again, sums, saved[count:])
+            return None, *plain_gradients(again, saved[:count], torch.cat(of_parts))
+        of_sums = of_parts[0]
+        if len(of_parts) > 1:
+            of_sums = torch.cat(of_parts, out=_empty((sum(sums.counts), sums.width), of_sums.dtype))
+        found = [_empty(x.shape, widened(x[:0]).dtype).zero_() for x in saved[:count]]
+        for (term, first), reduced in zip(sums.placed(), saved[count:], strict=False):
             _add_gradients(
-                term._replace(rows=factor, matrices=saved[matrices].to(ctx.like.dtype)),
+                term._replace(rows=reduced, matrices=saved[term.matrices].to(sums.dtype)),
                 first,
                 of_sums,
-                of_rows=None if rows is None else found[rows],
-                of_matrices=found[matrices] if matrices < count else None,
+                of_rows=None if term.rows is None else found[term.rows],
+                of_matrices=found[term.matrices] if term.matrices < count else None,
             )
-        return None, None, None, None, *found
+        return None, *found
 
 
-def _add_again(ctx: Any, constants: Sequence[Tensor], *learned: Tensor) -> Tensor:
-    saved, factors = [*learned, *constants], iter(constants)
+def _add_again(sums: Sums, constants: Sequence[Tensor], *learned: Tensor) -> Tensor:
+    saved, all_reduced = [*learned, *constants], iter(constants)
 
-    def restored(term: Any) -> Term:
-        factor, matrices = next(factors), saved[term.matrices]
+    def restored(term: Any) -> Any:
+        reduced, matrices = next(all_reduced), saved[term.matrices]
         if term.rows is None:
-            return Term(factor, matrices, term.layout, term.destinations)
+            return Term(reduced, matrices, term.layout, term.destinations)
         return term._replace(rows=saved[term.rows], matrices=matrices)
 
-    own = [term and restored(term) for term in ctx.own]
-    return add_plainly(own, ctx.counts, list(map(restored, ctx.terms)), ctx.like)
+    own, terms = [term and restored(term) for term in sums.own], list(map(restored, sums.terms))
+    return _add_plainly(sums._replace(own=own, terms=terms), learned[0].device)
 
 
-def _placed(
-    own: Sequence[Term | None], counts: Sequence[int], terms: Sequence[Term]
-) -> list[tuple[Term, int]]:
-    """Return all terms, each with the row at which its products start if they are own ones."""
-    starts = zip(own, accumulate(counts, initial=0), strict=False)
-    return [(term, first) for term, first in starts if term] + [(term, 0) for term in terms]
-
-
-def _add_in_chunks(
-    own: Sequence[Term | None],
-    counts: Sequence[int],
-    terms: Sequence[Term],
-    like: Tensor,
-    factors: list[Tensor] | None,
-) -> Tensor:
-    """`factors` gets, for each term, the rows that its matrices were multiplied with."""
-    sums, dtype = _empty(sum(counts), widened(like)), like.dtype
-    if not all(own):
-        sums.zero_()
-    for term, first in _placed(own, counts, terms):
-        matrices, count = _as(term.matrices, dtype), sum(cast(Spans, term.layout).sizes)
-        kept = None
-        if factors is not None:
-            if term.segments is not None:
-                kept = _empty(count, like.new_empty(0, term.rows.shape[1]))
-            factors.append(term.rows if kept is None else kept)
-        for span, spans in _chunks(cast(Spans, term.layout), count):
-            rows = _read(term, span, count)
-            rows = _as(rows, dtype) if kept is None else kept[span].copy_(rows)
-            places, is_own = _places(term, first, span, spans), term.destinations is None
+def _add_in_chunks(sums: Sums, reduced: list[Tensor] | None) -> list[Tensor]:
+    """`reduced` gets, for each term, the rows that its matrices were multiplied with."""
+    array = memory.empty((sum(sums.counts), sums.width), _POOLED[sums.wide_dtype])
+    if not all(sums.own):
+        array.fill(0)
+    total, dtype = torch.from_numpy(array), sums.dtype
+    for term, first in sums.placed():
+        layout, matrices = cast(Spans, term.layout), _as(term.matrices, dtype)
+        count, kept, is_own = sum(layout.sizes), None, term.destinations is None
+        if reduced is not None:
+            kept = None if term.segments is None else _empty((count, term.rows.shape[1]), dtype)
+            reduced.append(term.rows if kept is None else kept)
+        for span, spans in _chunks(layout, count):
+            rows = _as(_read(term, span, count, None if kept is None else kept[span]), dtype)
+            places = _places(term, first, span, spans)
             if isinstance(places, Tensor):
-                sums.index_add_(0, places, _as(_multiply(rows, matrices, spans), sums.dtype))
-            elif dtype == sums.dtype:
-                sums[places].addmm_(rows, matrices[spans.types[0]], beta=0 if is_own else 1)
+                total.index_add_(0, places, _as(_multiply(rows, matrices, spans), total.dtype))
+            elif dtype == total.dtype:
+                matrix = matrices[spans.types[0]]
+                _rows_at(total, places).addmm_(rows, matrix, beta=0 if is_own else 1)
             elif is_own:
-                sums[places] = _multiply(rows, matrices, spans)
+                total[places] = _multiply(rows, matrices, spans)
             else:
-                sums[places] += _multiply(rows, matrices, spans)
-    return sums
+                total[places] += _multiply(rows, matrices, spans)
+    if len(sums.counts) == 1:
+        return [total]
+    # These share memory but are no views, so a write to one does not count against the others.
+    return list(map(torch.from_numpy, np.split(array, list(accumulate(sums.counts[:-1])))))
 
 
 def _add_gradients(
@@ -231,7 +230,7 @@ def _add_gradients(
             continue
         segments, scales = _part(term, span, count)
         if term.operation == "mean":
-            of_reduced /= segments.sizes().clamp_(min=1)[:, None]
+            of_reduced /= _divisors(segments, of_reduced)
         of_members = of_reduced.index_select(0, segments.segment_of_each())
         if scales is not None:
             of_members *= scales[:, None]
@@ -267,26 +266,37 @@ def _part(term: Term, span: slice, count: int) -> tuple[Segments, Tensor | None]
     return part, None if term.scales is None else term.scales[members]
 
 
-def _read(term: Term, span: slice, count: int) -> Tensor:
+def _read(term: Term, span: slice, count: int, out: Tensor | None) -> Tensor:
+    """Return some of a term's rows, reduced. Given `out`, they are written there."""
     if term.segments is None:
-        return term.rows[span]
+        return _rows_at(term.rows, span)
     segments, scales = _part(term, span, count)
-    if scales is None and term.rows.dtype in _POOLED:  # as `segment_reduce`, less its checks
-        return _bags(term.rows.detach(), segments, term.operation)
-    return segment_reduce(term.rows, segments, term.operation, scales)
+    if term.operation == "max" or term.rows.dtype not in _POOLED:
+        rows = segment_reduce(term.rows, segments, term.operation, scales)
+    else:
+        rows = _sum_bags(term.rows, segments, scales)
+        if term.operation == "mean":
+            return torch.div(rows, _divisors(segments, rows), out=rows if out is None else out)
+    return rows if out is None else out.copy_(rows)
 
 
-def _bags(rows: Tensor, segments: Segments, operation: str, scales: Tensor | None = None) -> Tensor:
-    indices, indptr, _ = segments
-    mode = _BAG_MODES[operation]
-    return torch.embedding_bag(rows, indices, indptr, False, mode, False, scales, True)[0]
+def _divisors(segments: Segments, like: Tensor) -> Tensor:
+    indptr = segments.indptr.numpy()
+    sizes = np.maximum(indptr[1:] - indptr[:-1], 1, dtype=_POOLED[like.dtype])
+    return torch.from_numpy(sizes[:, None])
+
+
+def _sum_bags(rows: Tensor, segments: Segments, scales: Tensor | None) -> Tensor:
+    """Do as `segment_reduce` does, less its checks and its gradient."""
+    rows, (indices, indptr, _) = rows.detach() if rows.requires_grad else rows, segments
+    return torch.embedding_bag(rows, indices, indptr, False, _SUM_MODE, False, scales, True)[0]
 
 
 def _places(term: Term, first: int, span: slice, spans: Spans) -> slice | Tensor:
     """Return the products' destinations, as a slice if they are of one type and have no gap."""
     if term.destinations is None:
         return slice(first + span.start, first + span.stop)
-    places = term.destinations[span]
+    places = _rows_at(term.destinations, span)
     if len(spans.types) > 1:
         return places
     low, high = int(places[0]), int(places[-1])  # they ascend within a type
@@ -298,12 +308,11 @@ def _multiply(rows: Tensor, matrices: Tensor, spans: Spans) -> Tensor:
     is_thin = len(spans.types) > 2 and count <= FEW_ROWS * len(spans.types)
     if is_thin and rows.dtype in _POOLED and matrices.is_contiguous():
         # A product is a weighted sum of its matrix's rows, and so one call serves all types.
-        dtype = index_dtype(max(count, len(matrices)) * width)
-        firsts = (np.array(spans.types, dtype) * width).repeat(spans.sizes)
-        indices = (firsts[:, None] + np.arange(width, dtype=dtype)).ravel()
-        indptr = np.arange(0, count * width + 1, width, dtype=dtype)
+        numbers = _row_numbers(matrices.shape[0], width)
+        indices = numbers.take(spans.types, 0).repeat(spans.sizes, 0).ravel()
+        indptr = np.arange(0, count * width + 1, width, dtype=indices.dtype)
         segments = Segments(torch.from_numpy(indices), torch.from_numpy(indptr))
-        return _bags(matrices.detach().flatten(0, 1), segments, "sum", rows.detach().flatten())
+        return _sum_bags(matrices.flatten(0, 1), segments, rows.flatten())
     products = rows.new_empty(count, matrices.shape[2])
     parts = rows.split_with_sizes(spans.sizes), products.split_with_sizes(spans.sizes)
     for t, part, product in zip(spans.types, *parts, strict=True):
@@ -311,12 +320,21 @@ def _multiply(rows: Tensor, matrices: Tensor, spans: Spans) -> Tensor:
     return products
 
 
-def _empty(count: int, like: Tensor) -> Tensor:
-    """Return memory for `count` rows like those of `like`."""
-    shape = count, *like.shape[1:]
-    if like.dtype not in _POOLED or count <= FEW_ROWS:
-        return like.new_empty(shape)
-    return torch.from_numpy(memory.empty(shape, _POOLED[like.dtype]))
+@lru_cache(maxsize=8)
+def _row_numbers(types: int, width: int) -> Array:
+    dtype = index_dtype(max(types, ROWS_AT_ONCE) * width)
+    return np.arange(types * width, dtype=dtype).reshape(types, width)
+
+
+def _empty(shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+    if dtype not in _POOLED:
+        return torch.empty(shape, dtype=dtype, device="cpu")
+    return torch.from_numpy(memory.empty(tuple(shape), _POOLED[dtype]))
+
+
+def _rows_at(tensor: Tensor, span: slice) -> Tensor:
+    """For one seed, each call of torch counts."""
+    return tensor if span.stop - span.start == tensor.shape[0] else tensor[span]
 
 
 def _as(tensor: Tensor, dtype: torch.dtype) -> Tensor:

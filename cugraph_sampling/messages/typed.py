@@ -38,9 +38,15 @@ class TypedSegments(NamedTuple):
         return by_edge.index_select(0, self.edges)
 
 
-@cached_in(edge_cache_of)
 def segments_of(contents: Contents) -> list[TypedSegments]:
     """Return them in the layout that suits the device."""
+    if contents.is_ordered and not contents.device.is_cuda:
+        return _in_spans(contents)  # as cheap as a look into the cache
+    return _kept_segments(contents)
+
+
+@cached_in(edge_cache_of)
+def _kept_segments(contents: Contents) -> list[TypedSegments]:
     with reusable(contents):
         if not contents.device.is_cuda:
             return _in_spans(contents)

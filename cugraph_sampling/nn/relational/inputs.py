@@ -20,6 +20,8 @@ from ...messages.segments import as_matrix, widened
 from ...messages.tensors import BlockTensors, edge_values_in, joined_by_type
 from ..layers.inputs import node_counts
 
+_IN_NUMPY = torch.float32, torch.float64, torch.int64
+
 
 class NodeRows(NamedTuple):
     """One node type's rows: `table[ids]`, or all of `table`."""
@@ -207,7 +209,14 @@ def _edge_rows(
     if isinstance(given, Mapping):
         by_type = _by_number(schema, given, offsets, like)
     else:
-        by_type = _named(cast(Contents, graph), given, types)
+        features = cast(Contents, graph).edge_features
+        if not features.has_anywhere(given):
+            raise unknown_name("edge feature", given, features.features)
+        filled = cast(Contents, graph).filled_edge_types()
+        wanted = [t for t in filled if features.has(given, t) and (types is None or t in types)]
+        if (numbers := _numbers_on_host(features, given, wanted, offsets)) is not None:
+            return numbers, dict.fromkeys(wanted, 1)
+        by_type = {t: as_matrix(feature_tensor(features, given, t)) for t in wanted}
     widths = {t: rows.shape[1] for t, rows in by_type.items()}
     return joined_by_type(by_type, offsets, count) if by_type else None, widths
 
@@ -224,13 +233,28 @@ def _by_number(
     return by_type
 
 
-def _named(
-    contents: Contents, name: Hashable, types: Mapping[Any, int] | None
-) -> dict[int, Tensor]:
-    features = contents.edge_features
-    if not features.has_anywhere(name):
-        raise unknown_name("edge feature", name, features.features)
-    wanted = [t for t in contents.filled_edge_types() if types is None or t in types]
-    return {
-        t: as_matrix(feature_tensor(features, name, t)) for t in wanted if features.has(name, t)
-    }
+def _numbers_on_host(
+    features: FeatureSet, name: Hashable, types: list[int], offsets: list[int]
+) -> Tensor | None:
+    """Do as `joined_by_type` does, if each edge has one fixed number, but in NumPy.
+
+    Its calls cost a fraction of torch's, and there are several for each type.
+    """
+    if features.device.is_cuda or not types:
+        return None
+    parts, feature, done = [], features.features[name], 0
+    for t in types:
+        origin, links = feature.column(t).origin()
+        values = origin.values
+        if isinstance(values, Tensor) and values.dtype in _IN_NUMPY and not values.requires_grad:
+            values = values.numpy() if values.is_cpu else values
+        if not isinstance(values, np.ndarray) or values.size != len(values):
+            return None
+        if offsets[t] > done:
+            parts.append(np.ones(offsets[t] - done, np.float32))
+        ids, done = composed(links), offsets[t + 1]
+        parts.append(values if ids is None else values[ids])
+    if any(part.dtype.kind not in "biuf" for part in parts):
+        return None
+    joined = np.concatenate([*parts, np.ones(offsets[-1] - done, np.float32)], axis=None)
+    return torch.from_numpy(joined[:, None])

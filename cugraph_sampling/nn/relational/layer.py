@@ -16,7 +16,7 @@ from ...graphs.features.tensors import torch_device
 from ...messages.products import Spans, Tiles, mixed, uploaded
 from ...messages.segments import Segments, softmax_within, widened
 from ...messages.tensors import BlockTensors, segments_in
-from ...messages.terms import Term, add_terms
+from ...messages.terms import Sums, Term, add_terms
 from ...messages.typed import TypedSegments, segments_of
 from ..layers.inputs import GraphLike, checked_graph, node_counts
 from .inputs import NodeRows, edge_features, edge_weights, node_rows, require_known_types
@@ -24,6 +24,7 @@ from .slots import Slots
 
 AGGREGATORS = "mean", "sum", "max", "attention"
 _NEGATIVE_SLOPE = 0.2
+_FEW_TO_GATHER = 256
 
 
 class RelationalConv(nn.Module):
@@ -62,6 +63,7 @@ class RelationalConv(nn.Module):
         bases = None if num_bases is None else whole_number(num_bases, "num_bases", least=1)
         counts, attends = slots.counts_by_width.items(), aggregator == "attention"
         widths = {str(t): width for t, width in enumerate(slots.widths.values()) if width}
+        self._first_key = next(iter(widths))
 
         self.weights = nn.ParameterDict(
             {str(width): torch.empty(bases or count, width, out) for width, count in counts}
@@ -135,7 +137,7 @@ class RelationalConv(nn.Module):
         """
         graph, slots = checked_graph(block), self._slots
         groups = segments_in(graph) if isinstance(graph, BlockTensors) else segments_of(graph)
-        schema, like = graph.schema, self._like_a_product(graph)
+        schema, like = graph.schema, self._first_parameter(graph)
         if schema.triples != slots.triples or schema.node_types != self._schema.node_types:
             require_known_types(graph, slots.widths, slots.of_edge_type)
         counts = node_counts(graph, 1)
@@ -163,18 +165,16 @@ class RelationalConv(nn.Module):
             self._own_term(name, destinations[t], count) if t in destinations else None
             for t, (name, count) in enumerate(zip(schema.node_types, counts, strict=True))
         ]
-        sums = add_terms(own, counts, terms, like)
+        dtype = _product_type(like)
+        parts = add_terms(Sums(own, counts, terms, self._out_feats, dtype), like.device)
         bias: Tensor | None = self.bias
         if torch.is_grad_enabled():
             names = [schema.node_types[t] for t in destinations]
             for unread in self._unread(names, read, features is not None and bool(groups)):
                 bias = unread[:0].sum() if bias is None else bias + unread[:0].sum()
-        sums = sums if bias is None else sums.add_(bias)
-        if len(counts) == 1:
-            return sums.to(like.dtype)
-        # Copies, since a user may write to one type's rows after autograd has saved another's.
-        parts = [part.to(like.dtype, copy=True) for part in sums.split(counts)]
-        return dict(zip(schema.node_types, parts, strict=True))
+        parts = parts if bias is None else [rows.add_(bias) for rows in parts]
+        parts = parts if parts[0].dtype == dtype else [rows.to(dtype) for rows in parts]
+        return parts[0] if len(parts) == 1 else dict(zip(schema.node_types, parts, strict=True))
 
     def get_extra_state(self) -> Tensor:
         """The types' names, since a matrix belongs to its type by its place alone."""
@@ -213,22 +213,23 @@ class RelationalConv(nn.Module):
             )
         return self.aggregator if self.type_terms is None else None
 
-    def _like_a_product(self, graph: Contents | BlockTensors) -> Tensor:
-        """Return no rows of the output, in the type of a product, which autocast may narrow."""
-        first = next(iter(self.own_weights.values()))
+    def _first_parameter(self, graph: Contents | BlockTensors) -> Tensor:
+        first: Tensor = self.own_weights[self._first_key]
         device = graph.device if isinstance(graph, BlockTensors) else torch_device(graph.device)
         if device != first.device:
             raise InvalidValueError(
                 f"The layer is on {first.device}, but the edges are on {device}. "
                 "Move one of them with to(device)."
             )
-        return first.new_empty(0, 0) @ first.new_empty(0, self._out_feats)
+        return first
 
     def _own_term(self, name: TypeName, rows: NodeRows, count: int) -> Term:
         matrices = self.own_weights[str(self._slots.of_node_type[name])].unsqueeze(0)
-        segments = None
-        if rows.ids is not None:  # a reduction reads ahead, and so is quicker than `index_select`
-            segments = Segments(rows.ids[:count], torch.arange(count + 1, device=rows.ids.device))
+        if rows.ids is None or count <= _FEW_TO_GATHER:
+            table = rows.table if rows.ids is None else rows.first(count)
+            return Term(table, matrices, Spans([0], [count]))
+        # A reduction reads ahead, and so gathers many rows faster than `index_select` does.
+        segments = Segments(rows.ids[:count], torch.arange(count + 1, device=rows.ids.device))
         return Term(rows.table, matrices, Spans([0], [count]), segments=segments)
 
     def _neighbor_term(
@@ -332,6 +333,14 @@ class RelationalConv(nn.Module):
         if self.feature_weights is not None and not reads_features:
             unread.append(self.feature_weights)
         return unread
+
+
+def _product_type(parameter: Tensor) -> torch.dtype:
+    """Return the type of the parameter's products, which autocast may narrow."""
+    kind = "cuda" if parameter.is_cuda else "cpu"
+    if torch.is_autocast_enabled(kind) and parameter.dtype != torch.float64:
+        return torch.get_autocast_dtype(kind)
+    return parameter.dtype
 
 
 def _numbers(schema: Schema, slots: Mapping[Triple, int], source_type: int) -> list[int]:
