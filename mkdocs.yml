@@ -33,6 +33,7 @@ nav:
       - how-to/links.md
       - how-to/subgraphs.md
       - how-to/serve.md
+      - how-to/compile.md
       - how-to/gpu.md
       - how-to/scale.md
       - how-to/dgl.md

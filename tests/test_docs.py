@@ -50,6 +50,9 @@ def output_of(command):
     ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
+    if page.name == "compile.md":
+        pytest.importorskip("torch", minversion="2.13")
+        pytest.importorskip("onnxruntime")
     monkeypatch.chdir(tmp_path)
     names = {}
     for example in CODE[page]:

@@ -12,7 +12,7 @@ from ..core.sharing import cached_in
 from ..graphs.contents import BlockData, Contents, edge_cache_of
 from ..graphs.features.sets import FeatureSet
 from ..graphs.features.tensors import copied_ids, numbers_as_tensor, torch_device
-from .segments import Segments, count_members, segment_reduce
+from .segments import AnySegments, Scattered, Segments, count_members, in_turn, segment_reduce
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Edges:
     destinations: Tensor
     num_sources: int
     num_destinations: int
-    neighbors: Segments  # each destination's sources
+    neighbors: AnySegments  # each destination's sources
     order: Tensor | None  # the edge of each entry of `neighbors`, unless that is its index
     has_prefix: bool  # whether the sources start with the destinations
     is_block: bool
@@ -36,7 +36,7 @@ class Edges:
     @property
     def is_traceable(self) -> bool:
         """Whether these come from `tensors()`, so that no branch may depend on a size or value."""
-        return self.neighbors.owners is not None
+        return isinstance(self.neighbors, Scattered)
 
     @property
     def can_be_skipped(self) -> bool:
@@ -47,9 +47,9 @@ class Edges:
             return self.given_out_degrees
         return count_members(self.sources, self.num_sources)
 
-    def incoming(self) -> Segments:
+    def incoming(self) -> AnySegments:
         """Return each destination's edges."""
-        return self.neighbors.in_turn() if self.order is None else self.neighbors.over(self.order)
+        return in_turn(self.neighbors) if self.order is None else self.neighbors.over(self.order)
 
     def gather(self, rows: Tensor, operation: str, scales: Tensor | None = None) -> Tensor:
         """Reduce the rows of each destination's sources, each times its edge's `scales`."""

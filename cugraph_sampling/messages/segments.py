@@ -7,7 +7,7 @@ Code that `torch.export` may trace says `x.shape[0]`, because `len(x)` would fix
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -21,38 +21,59 @@ _MAX_MODE = 2  # as torch.embedding_bag numbers "max"
 
 
 class Segments(NamedTuple):
-    """Groups of row numbers in CSR form.
-
-    With `owners`, each member's segment, the members may lie in any order, and are scattered.
-    """
+    """Groups of row numbers in CSR form."""
 
     indices: Tensor
     indptr: Tensor
-    owners: Tensor | None = None
 
     @property
     def num_segments(self) -> int:
-        return self.indptr.shape[0] - 1
+        return len(self.indptr) - 1
 
     def sizes(self) -> Tensor:
-        return self.indptr[1:] - self.indptr[:-1]
+        return self.indptr.diff()
 
     def segment_of_each(self) -> Tensor:
-        if self.owners is not None:
-            return self.owners
         return torch.repeat_interleave(self.sizes(), output_size=len(self.indices))
 
     def over(self, indices: Tensor) -> "Segments":
         """Return the same groups, with other rows as their members."""
-        return Segments(indices, self.indptr, self.owners)
-
-    def in_turn(self) -> "Segments":
-        """Return the same groups, over rows of which there is one for each member."""
-        return self.over(torch.arange(self.indices.shape[0], device=self.indices.device))
+        return Segments(indices, self.indptr)
 
 
-def scattered_segments(indices: Tensor, owners: Tensor, count: int) -> Segments:
-    return Segments(indices, count_members(owners + 1, count + 1).cumsum(0), owners)
+class Scattered(NamedTuple):
+    """As `Segments`, with the members in any order. Compilers can follow its reduction."""
+
+    indices: Tensor
+    owners: Tensor  # each member's segment
+    counts: Tensor  # each segment's size
+
+    @property
+    def num_segments(self) -> int:
+        return self.counts.shape[0]
+
+    def sizes(self) -> Tensor:
+        return self.counts
+
+    def segment_of_each(self) -> Tensor:
+        return self.owners
+
+    def over(self, indices: Tensor) -> "Scattered":
+        return Scattered(indices, self.owners, self.counts)
+
+    def indptr(self) -> Tensor:
+        """Return that of the members sorted by their segments."""
+        return torch.nn.functional.pad(self.counts.cumsum(0), (1, 0))
+
+
+AnySegments = Segments | Scattered
+S = TypeVar("S", bound=AnySegments)
+
+
+def in_turn(segments: S) -> S:
+    """Return the same groups, over rows of which there is one for each member."""
+    indices = segments.indices
+    return cast(S, segments.over(torch.arange(indices.shape[0], device=indices.device)))
 
 
 def count_members(owners: Tensor, count: int) -> Tensor:
@@ -66,20 +87,20 @@ def add_rows(totals: Tensor, places: Tensor, rows: Tensor) -> Tensor:
 
 
 def segment_reduce(
-    rows: Tensor, segments: Segments, operation: str, scales: Tensor | None = None
+    rows: Tensor, segments: AnySegments, operation: str, scales: Tensor | None = None
 ) -> Tensor:
     """Return each segment's "sum", "mean", "max" or "min", or 0 for an empty one.
 
     `scales` has a row for each member, which broadcasts against the member's row.
     """
     is_exact = not (rows.is_floating_point() or operation == "mean")
-    if segments.owners is not None or (is_exact and scales is None):
+    if isinstance(segments, Scattered) or (is_exact and scales is None):
         return _by_scattering(rows, segments, operation, scales)
     if scales is not None and count_heads(rows, scales):
         return _scaled_bags(rows, segments, operation, scales)
     if scales is not None:
         messages = product(*aligned(rows.index_select(0, segments.indices), scales))
-        return segment_reduce(messages, segments.in_turn(), operation)
+        return segment_reduce(messages, in_turn(segments), operation)
     if operation == "min":
         return 0 - segment_reduce(-widened(rows), segments, "max").to(rows.dtype)
     # `embedding_bag` itself adds bfloat16 in float32, but its gradient does not.
@@ -90,7 +111,7 @@ def segment_reduce(
 
 
 def _by_scattering(
-    rows: Tensor, segments: Segments, operation: str, scales: Tensor | None
+    rows: Tensor, segments: AnySegments, operation: str, scales: Tensor | None
 ) -> Tensor:
     """Integers stay integers here, since a float would round an id or a timestamp."""
     dtype = rows.dtype if scales is None else torch.promote_types(rows.dtype, scales.dtype)
@@ -117,7 +138,7 @@ def _bags(rows: Tensor, segments: Segments, operation: str, scales: Tensor | Non
     if not (len(segments.indices) and rows.shape[1]):  # the sum ties the result to its inputs
         nothing = rows[:0].sum(0) if scales is None else rows[:0].sum(0) + scales.sum()
         return nothing.repeat(segments.num_segments, 1)
-    indices, indptr, _ = segments
+    indices, indptr = segments
     if operation == "max" and rows.requires_grad and torch.is_grad_enabled():
         largest: Tensor = _Largest.apply(rows, indices, indptr)[0]  # type: ignore[no-untyped-call]
         return largest
@@ -160,7 +181,7 @@ def _scaled_extremes(rows: Tensor, segments: Segments, operation: str, scales: T
     """torch scales sums only, so a few columns are multiplied out at a time, and not kept."""
     from torch.utils.checkpoint import checkpoint
 
-    products = segments.in_turn()
+    products = in_turn(segments)
 
     def reduce(columns: Tensor, scales: Tensor) -> Tensor:
         scaled = columns.index_select(0, segments.indices) * scales[:, None]

@@ -6,7 +6,7 @@ A size that changes from batch to batch is never a Python number here, but a ten
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ from ..graphs.contents import BlockData, Contents
 from ..graphs.features.tensors import copied_ids
 from .edges import Edges, feature_tensor, given_out_degrees
 from .products import Tiles, tile_size
-from .segments import Segments, as_matrix, scattered_segments
+from .segments import Scattered, as_matrix, count_members
 from .typed import TypedSegments, in_tiles
 
 
@@ -49,7 +49,7 @@ class BlockTensors:
     destination_rows: tuple[Tensor, ...]
     ends: tuple[Tensor, Tensor]  # of all edges, type after type
     edge_offsets: Tensor  # always on the host, so that reading them waits for no GPU
-    groups: tuple[tuple[Tensor, ...], ...]  # the tensors of a `TypedSegments` each
+    groups: tuple[tuple[Tensor, ...], ...]  # as `_packed` gives them
     edge_values: tuple[Tensor, ...]  # as `joined_by_type` gives them
     out_degrees: tuple[Tensor, ...]  # by edge type, if they are not those of these edges
 
@@ -194,16 +194,32 @@ def tensors_of(contents: Contents, edata: Sequence[Hashable]) -> BlockTensors:
             _ready(schema),
             source_rows,
             destination_rows,
-            ends=(_usual(sources), _usual(destinations)),
+            ends=(sources, destinations),
             edge_offsets=torch.tensor(offsets),
-            groups=tuple(
-                tuple(map(_usual, (*x.neighbors, x.destinations, x.layout.types, x.edges)))
-                for x in groups
-            ),
+            groups=tuple(map(_packed, groups)),
             edge_values=tuple(values for values, _ in features.values()),
             out_degrees=tuple(given_out_degrees(contents, t) for t in types),  # type: ignore[misc]
         )
     )
+
+
+def _packed(group: TypedSegments) -> tuple[Tensor, ...]:
+    """What there is for each segment gets a row for each tile, so no size is a multiple of another.
+
+    ONNX's exporter refuses a saved program that has such sizes.
+    """
+    (indices, owners, counts), tiles = cast(Scattered, group.neighbors), cast(Tiles, group.layout)
+    shape = len(tiles.types), tiles.size
+    by_segment = counts.view(shape).clone(), group.destinations.view(shape).clone()
+    types = tiles.types.clone(memory_format=torch.contiguous_format)  # NumPy's stride may be 0
+    return indices, owners, cast(Tensor, group.edges), types, *by_segment
+
+
+def _unpacked(source_type: int, packed: tuple[Tensor, ...], size: int) -> TypedSegments:
+    indices, owners, edges, types, counts, destinations = packed
+    total = types.shape[0] * size
+    neighbors, tiles = Scattered(indices, owners, counts.reshape(total)), Tiles(types, size)
+    return TypedSegments(source_type, neighbors, destinations.reshape(total), tiles, edges)
 
 
 def _edge_feature(contents: Contents, name: Hashable) -> tuple[Tensor, tuple[int, ...]]:
@@ -234,11 +250,6 @@ def joined_by_type(by_type: Mapping[int, Tensor], offsets: Sequence[int], count:
     return torch.cat(parts)
 
 
-def _usual(ids: Any) -> Tensor:
-    """NumPy's empty arrays have the stride 0, for which torch would compile again."""
-    return ids if len(ids) else ids.new_empty(0)
-
-
 def _with_free_sizes(tensors: BlockTensors) -> BlockTensors:
     """Tell `torch.compile` that the sizes vary, and that counts of edges may be 0 or 1 too.
 
@@ -250,6 +261,8 @@ def _with_free_sizes(tensors: BlockTensors) -> BlockTensors:
         maybe_mark_dynamic(rows, 0)
     for by_edge in pytree.tree_leaves((tensors.ends, tensors.groups, tensors.edge_values)):
         mark_unbacked(by_edge, 0)
+        if by_edge.ndim > 1:
+            mark_static(by_edge, 1)
     mark_static(tensors.edge_offsets)
     return tensors
 
@@ -270,7 +283,7 @@ def edges_in(tensors: BlockTensors, edge_type: int) -> Edges:
         v,
         num_sources=tensors.num_src_nodes(triple[0]),
         num_destinations=count,
-        neighbors=scattered_segments(u, v, count),
+        neighbors=Scattered(u, v, count_members(v, count)),
         order=None,
         has_prefix=tensors.has_prefix and triple[0] == triple[2],
         is_block=tensors.is_block,
@@ -284,12 +297,8 @@ def segments_in(tensors: BlockTensors) -> list[TypedSegments]:
             "This layer takes all edge types at once. For one, pass block[etype].tensors()."
         )
     size = tile_size(len(tensors.description.triples))
-    return [
-        TypedSegments(source_type, Segments(*members), destinations, Tiles(types, size), edges)
-        for source_type, (*members, destinations, types, edges) in zip(
-            tensors.description.source_types, tensors.groups, strict=True
-        )
-    ]
+    groups = zip(tensors.description.source_types, tensors.groups, strict=True)
+    return [_unpacked(source_type, packed, size) for source_type, packed in groups]
 
 
 def edge_values_in(tensors: BlockTensors, name: Hashable) -> tuple[Tensor, tuple[int, ...]]:

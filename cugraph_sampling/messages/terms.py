@@ -19,7 +19,7 @@ from ..core.devices import Array
 from ..core.grouping import index_dtype
 from .gradients import plain_gradients
 from .products import Spans, Tiles, typed_matmul
-from .segments import Segments, add_rows, segment_reduce, widened
+from .segments import AnySegments, Segments, add_rows, segment_reduce, widened
 
 ROWS_AT_ONCE = 4096
 FEW_ROWS = 16  # of a type: up to here, a call of `torch.mm` costs more than its work
@@ -34,7 +34,7 @@ class Term(NamedTuple):
     matrices: Tensor
     layout: Spans | Tiles
     destinations: Tensor | None = None  # of each product. None for the nodes' own terms.
-    segments: Segments | None = None
+    segments: AnySegments | None = None
     operation: str = "sum"
     scales: Tensor | None = None
 
@@ -288,7 +288,7 @@ def _divisors(segments: Segments, like: Tensor) -> Tensor:
 
 def _sum_bags(rows: Tensor, segments: Segments, scales: Tensor | None) -> Tensor:
     """Do as `segment_reduce` does, less its checks and its gradient."""
-    rows, (indices, indptr, _) = rows.detach() if rows.requires_grad else rows, segments
+    rows, (indices, indptr) = rows.detach() if rows.requires_grad else rows, segments
     return torch.embedding_bag(rows, indices, indptr, False, _SUM_MODE, False, scales, True)[0]
 
 

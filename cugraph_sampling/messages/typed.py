@@ -4,7 +4,7 @@ They come in a group for each type of source node, whose rows one reduction can 
 """
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -17,14 +17,14 @@ from ..graphs.contents import BlockData, Contents, edge_cache_of
 from ..graphs.features.tensors import copied_ids
 from .edges import in_order, reusable
 from .products import Spans, Tiles, spans_at, tile_size
-from .segments import Segments
+from .segments import AnySegments, Scattered, Segments, count_members
 
 
 class TypedSegments(NamedTuple):
     """The segments that come from one node type, ordered by edge type and destination."""
 
     source_type: int
-    neighbors: Segments
+    neighbors: AnySegments
     destinations: Tensor  # of each segment, among the destinations of all types
     layout: Spans | Tiles  # each segment's edge type
     edges: Tensor | slice  # where the members stand among the edges of all types
@@ -50,12 +50,12 @@ def _kept_segments(contents: Contents) -> list[TypedSegments]:
     with reusable(contents):
         if not contents.device.is_cuda:
             return _in_spans(contents)
-        groups = in_tiles(contents, *map(copied_ids, contents.all_ends()))
-        return [
-            group._replace(neighbors=group.neighbors._replace(owners=None))
-            for group in groups
-            if len(group.destinations)
-        ]
+        groups = []
+        for group in in_tiles(contents, *map(copied_ids, contents.all_ends())):
+            members = cast(Scattered, group.neighbors)
+            if len(members.indices):
+                groups.append(group._replace(neighbors=Segments(members.indices, members.indptr())))
+        return groups
 
 
 class SortedEdges(NamedTuple):
@@ -149,6 +149,8 @@ def _tiled_group(
     types = np.flatnonzero((schema.source_types == source_type) & (bounds > 0))
     size, sizes = tile_size(len(schema.triples)), np.diff(edge_offsets)[types]
     own_tiles, own_offsets = -(-bounds[types] // size), offsets_of(sizes)
+    if own_tiles.sum() == 1:  # `torch.export` would take a size of 1 for a constant
+        own_tiles += 1
     by_type = (
         own_offsets[:-1],
         edge_offsets[types] - own_offsets[:-1],
@@ -171,12 +173,9 @@ def _tiled_group(
         edges, rows = edges.index_select(0, order), rows.index_select(0, order)
     numbers = (keys != keys.roll(1)).cumsum(0)
     owners = numbers - numbers.index_select(0, first_edge) + first_segment
-    segments = torch.arange(num_segments + 1, device=device)
     # Padding adds zeros, and is spread over all rows so that a GPU's atomic sums do not queue.
-    places = (segments[:-1] % num_rows).scatter_(0, owners, rows)
-    neighbors = Segments(
-        sources.index_select(0, edges), torch.searchsorted(owners, segments), owners
-    )
-    return TypedSegments(
-        source_type, neighbors, places, Tiles(upload(types.repeat(own_tiles)), size), edges
-    )
+    places = (torch.arange(num_segments, device=device) % num_rows).scatter_(0, owners, rows)
+    counts = count_members(owners, num_segments)
+    neighbors = Scattered(sources.index_select(0, edges), owners, counts)
+    tiles = Tiles(upload(types.repeat(own_tiles)), size)
+    return TypedSegments(source_type, neighbors, places, tiles, edges)

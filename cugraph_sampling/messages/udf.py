@@ -10,7 +10,7 @@ from ..core.schema import TypeName
 from ..graphs.contents import Contents
 from ..graphs.features.sets import FeatureSet
 from .edges import Edges, checked_rows, edges_of, feature_tensor
-from .segments import Segments
+from .segments import Scattered, Segments
 
 Fields = Mapping[Hashable, Tensor]
 
@@ -105,8 +105,8 @@ def reduce_by_degree(
 ) -> dict[Hashable, Tensor]:
     """Call `reduce(nodes, mailbox)` once for each in-degree. Nodes without edges get 0."""
     incoming = edges.incoming()
-    if incoming.owners is not None:
-        incoming = Segments(incoming.owners.argsort(stable=True), incoming.indptr)
+    if isinstance(incoming, Scattered):
+        incoming = Segments(incoming.owners.argsort(stable=True), incoming.indptr())
     degrees, by_degree = incoming.sizes().sort(stable=True)
     distinct, counts = degrees.unique_consecutive(return_counts=True)
     done, results = [], []

@@ -12,20 +12,27 @@ from ..core.errors import InvalidTypeError
 def export(model: nn.Module, *inputs: Any) -> torch.export.ExportedProgram:
     """The model's program for batches of any size, traced on `model(*inputs)`.
 
-    `inputs` are tensors and `tensors()`, also in lists and dicts. The program takes
-    `flat_inputs` of such inputs, so loading it needs torch alone, and `torch.onnx.export` takes it.
-    The model is traced in its present mode, so call `eval()` first.
+    `inputs` are `tensors()` and tensors with a row for each node or edge, also in lists and dicts.
+    The program takes `flat_inputs` of such inputs, so loading it needs torch alone, and
+    `torch.onnx.export` takes it. The model is traced in its present mode, so call `eval()` first.
     """
     from torch.fx.experimental import _config as tracing  # noqa: PLC2701
 
     ordered = _with_sorted_keys(inputs)
-    # Copies, since torch would take a tensor that is given twice for one input.
-    example = tuple(tensor.detach().clone() for tensor in flat_inputs(*ordered))
+    example = tuple(map(_stand_in, flat_inputs(*ordered)))
     sizes = tuple({0: torch.export.Dim.AUTO} if tensor.ndim else None for tensor in example)
-    # Without this, a type with one node or none in the example would keep that count for good.
-    with tracing.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
+    with tracing.patch(backed_size_oblivious=True):  # or torch would assume sizes of 2 or more
         flat = _OnFlatInputs(model, pytree.tree_structure(ordered))
         return torch.export.export(flat, example, dynamic_shapes={"inputs": sizes})
+
+
+def _stand_in(tensor: Tensor) -> Tensor:
+    """Return zeros, so that the program's file holds none of the batch.
+
+    They have at least two rows, since torch would build a count of 0 or 1 into the program.
+    """
+    rows = [max(count, 2) for count in tensor.shape[:1]]
+    return tensor.new_zeros(*rows, *tensor.shape[1:]) if rows else torch.zeros_like(tensor)
 
 
 def flat_inputs(*inputs: Any) -> list[Tensor]:

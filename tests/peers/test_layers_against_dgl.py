@@ -230,6 +230,82 @@ def test_the_softmax_over_several_types_equals_dgls():
     )
 
 
+@pytest.mark.parametrize("case", ["graph", "block"])
+@pytest.mark.parametrize(
+    "name", [name for name in cs.ops.__all__ if name[:2] in ("u_", "v_", "e_", "co")]
+)
+def test_every_built_in_operator_equals_dgls(case, name):
+    g = plain_cases()[case]
+    counts = {"u": g.num_src_nodes(), "v": g.num_dst_nodes(), "e": g.num_edges()}
+    sides = [part for part in name.split("_") if part in counts]
+    values = [2 + rows(counts[side], 2, 3, seed=n).tanh() for n, side in enumerate(sides)]
+
+    def theirs():
+        out = getattr(dgl.ops, name)(g.to_dgl(), *values)
+        return out.where(out.isfinite(), 0)  # as its manual says of a node without in-edges
+
+    assert_same(lambda: getattr(cs.ops, name)(g, *values), theirs, values)
+
+
+def test_the_operators_on_segments_and_the_other_layers_equal_dgls():
+    x, matrices, lengths = rows(7, 3), rows(4, 3, 2, seed=1), torch.tensor([2, 0, 4, 1])
+    for call in (
+        *(lambda ops, how=how: ops.segment_reduce(lengths, x, how) for how in ("sum", "mean")),
+        lambda ops: ops.segment_reduce(lengths[lengths > 0], x, "max"),
+        lambda ops: ops.segment_softmax(lengths[lengths > 0], x),
+        lambda ops: ops.segment_mm(x, matrices, lengths),
+        lambda ops: ops.gather_mm(x, matrices, idx_b=torch.tensor([3, 0, 3, 1, 1, 0, 3])),
+    ):
+        assert_same(lambda call=call: call(cs.ops), lambda call=call: call(dgl.ops), [x, matrices])
+    assert_layers_agree(lambda nn: nn.WeightBasis((3, 2), 2, 5), None)
+    assert cs.nn.edge_softmax is cs.ops.edge_softmax
+
+
+def with_penalty(layer, graph, x, *rest):
+    """Return the slope of a loss at `x`, and the gradients of a penalty on that slope."""
+
+    def slope():
+        return torch.autograd.grad(layer(graph, x, *rest).tanh().sum(), x, create_graph=True)
+
+    return with_gradients(slope, [x, dict(layer.named_parameters())])
+
+
+@pytest.mark.parametrize("case", ["graph", "block"])
+@pytest.mark.parametrize(
+    ("name", "arguments", "options"),
+    [
+        *(("SAGEConv", (4, 3, kind), {}) for kind in ("mean", "gcn")),
+        *(("GraphConv", (4, 3, norm), ANY) for norm in ("both", "right")),
+        ("RelGraphConv", (4, 3, 3, "basis", 2), {}),
+    ],
+)
+def test_second_derivatives_equal_dgls(case, name, arguments, options):
+    g = plain_cases()[case]
+    ours, theirs = twins(lambda nn: getattr(nn, name)(*arguments, **options))
+    inputs = [rows(g.num_src_nodes(), 4), torch.arange(g.num_edges()) % 3][: 1 + ("Rel" in name)]
+    expected = with_penalty(theirs, g.to_dgl(), *inputs)
+    torch.testing.assert_close(with_penalty(ours, g, *inputs), expected, atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("case", ["graph", "block"])
+@pytest.mark.parametrize(
+    "layer", [("GATConv", 4, 3, 2, 0, 0, 0.2, False, None, True), ("SAGEConv", 4, 3, "pool")]
+)
+def test_second_derivatives_equal_the_differences_of_dgls_first(case, layer):
+    """DGL has no second derivative of its own for these."""
+    g = plain_cases()[case]
+    ours, theirs = (own.double() for own in twins(lambda nn: getattr(nn, layer[0])(*layer[1:])))
+    x, step = (rows(g.num_src_nodes(), 4, seed=seed).double() for seed in (0, 1))
+
+    def slope(layer, graph, x, **options):
+        x.requires_grad_()
+        return torch.autograd.grad(layer(graph, x).tanh().sum(), x, **options)[0]
+
+    ahead, behind = (slope(theirs, g.to_dgl(), x + size * step) for size in (1e-6, -1e-6))
+    (found,) = torch.autograd.grad(slope(ours, g, x, create_graph=True), x, step)
+    torch.testing.assert_close(found, (ahead - behind) / 2e-6, atol=1e-6, rtol=1e-6)
+
+
 def whole(g):
     """Works on either library's graphs."""
     nodes = {

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 import cugraph_sampling as cs
-from tests.support.messages import awkward_graph, awkward_typed_graph, rows
+from tests.support.messages import awkward_graph, awkward_typed_graph, block_of, rows
 
 WIDTH = 4
 ANY = {"allow_zero_in_degree": True}
@@ -90,3 +90,16 @@ CASES = {
     "RelationalConv max": relational("max", num_bases=2),
     "RelationalConv attention": relational("attention", num_heads=2, by_name=EDGES),
 }
+
+
+def batches_of(g):
+    """The first three have at least two nodes of each type, though some have no edges of a type.
+
+    The others have one node or none of some type.
+    """
+    if len(g.ntypes) == 1:
+        seeds = [0, 1, 2], [0, 9, 0, 3, 5, 6, 7], [8, 9], [8], [1]
+    else:
+        full = {"a": [0, 1, 2], "b": [1, 2]}, {"a": [0, 8, 0, 2, 4], "b": [5, 1, 1]}
+        seeds = *full, {"a": [3, 4], "b": [5, 5]}, {"b": [0, 1]}, {"a": [8]}
+    return [block_of(g, own) for own in seeds]

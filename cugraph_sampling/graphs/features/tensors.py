@@ -85,10 +85,10 @@ def copied_ids(ids: Array) -> Tensor:
 
     On a GPU torch makes the copy, since it frees memory in the order of the stream that reads it.
     """
-    if type(ids) is np.ndarray:
+    if type(ids) is np.ndarray and ids.size:  # NumPy's empty arrays have the stride 0
         return lasting_tensor(int64_copy(ids))
     with torch().inference_mode(False):
-        return to_tensor(ids).to(torch().int64, copy=True)
+        return to_tensor(ids).to(torch().int64, copy=True, memory_format=torch().contiguous_format)
 
 
 def can_be_tensor(value: Values) -> TypeGuard[Array]:

@@ -14,7 +14,7 @@ from ...core.schema import EdgeType, Schema, Triple, TypeName
 from ...graphs.contents import Contents
 from ...graphs.features.tensors import torch_device
 from ...messages.products import Spans, Tiles, mixed, uploaded
-from ...messages.segments import Segments, softmax_within, widened
+from ...messages.segments import AnySegments, Segments, in_turn, softmax_within, widened
 from ...messages.tensors import BlockTensors, segments_in
 from ...messages.terms import Sums, Term, add_terms
 from ...messages.typed import TypedSegments, segments_of
@@ -23,7 +23,6 @@ from .inputs import NodeRows, edge_features, edge_weights, node_rows, require_kn
 from .slots import Slots
 
 AGGREGATORS = "mean", "sum", "max", "attention"
-_NEGATIVE_SLOPE = 0.2
 _FEW_TO_GATHER = 256
 
 
@@ -256,7 +255,7 @@ class RelationalConv(nn.Module):
             is_read = uploaded([triple in slots for triple in schema.triples], rows.device) > 0
             rows = rows.where(is_read.index_select(0, group.types_of_members())[:, None], 0)
         layout = group.layout.renumbered(_numbers(schema, slots, group.source_type))
-        segments = group.neighbors.in_turn()
+        segments = in_turn(group.neighbors)
         return self._term(rows, matrices[:, :width], layout, group.destinations, segments, scales)
 
     def _term(
@@ -265,7 +264,7 @@ class RelationalConv(nn.Module):
         matrices: Tensor,
         layout: Spans | Tiles,
         destinations: Tensor,
-        segments: Segments,
+        segments: AnySegments,
         scales: Tensor | None,
     ) -> Term:
         scales = None if scales is None else scales.to(rows.dtype)
@@ -315,7 +314,7 @@ class RelationalConv(nn.Module):
             logits.append(own)
         target = _joined(targets)
         total = _joined(logits) + of_destinations.index_select(0, target)
-        total = nn.functional.leaky_relu(total, _NEGATIVE_SLOPE)
+        total = nn.functional.leaky_relu(total, negative_slope=0.2)
         shares = softmax_within(target, of_destinations.shape[0], total)
         return shares.split([own.shape[0] for own in targets]) if len(groups) > 1 else [shares]
 
