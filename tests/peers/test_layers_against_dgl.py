@@ -292,7 +292,6 @@ def test_second_derivatives_equal_dgls(case, name, arguments, options):
     "layer", [("GATConv", 4, 3, 2, 0, 0, 0.2, False, None, True), ("SAGEConv", 4, 3, "pool")]
 )
 def test_second_derivatives_equal_the_differences_of_dgls_first(case, layer):
-    """DGL has no second derivative of its own for these."""
     g = plain_cases()[case]
     ours, theirs = (own.double() for own in twins(lambda nn: getattr(nn, layer[0])(*layer[1:])))
     x, step = (rows(g.num_src_nodes(), 4, seed=seed).double() for seed in (0, 1))
