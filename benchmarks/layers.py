@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .racing.processes import ROOT
+from .fresh import ROOT
 from .racing.schedule import positive
 from .workloads import SHAPES, generate
 

@@ -21,7 +21,8 @@ def export(model: nn.Module, *inputs: Any) -> torch.export.ExportedProgram:
     ordered = _with_sorted_keys(inputs)
     example = tuple(map(_stand_in, flat_inputs(*ordered)))
     sizes = tuple({0: torch.export.Dim.AUTO} if tensor.ndim else None for tensor in example)
-    with tracing.patch(backed_size_oblivious=True):  # or torch would assume sizes of 2 or more
+    # Without this, torch would assume sizes of 2 or more.
+    with tracing.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
         flat = _OnFlatInputs(model, pytree.tree_structure(ordered))
         return torch.export.export(flat, example, dynamic_shapes={"inputs": sizes})
 
