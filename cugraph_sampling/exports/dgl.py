@@ -43,8 +43,9 @@ def _copy(features: FeatureSet, view: Any, type_names: Sequence[object]) -> None
         for name in features.names(t):
             values = exported(unshared(features.read(name, t)), features)
             if not is_tensor(values):
+                kind = getattr(values, "dtype", type(values).__name__)
                 raise InvalidTypeError(
                     f"DGL holds only tensors, but the {features.noun} feature {name!r} holds "
-                    f"{values.dtype}. Convert it to numbers, or delete it from a clone()."
+                    f"{kind}. Convert it to numbers, or delete it from a clone()."
                 )
             view[type_name].data[name] = values

@@ -79,7 +79,7 @@ def to_pyg(graph: GraphData) -> Data | HeteroData:
                 values = unshared(features.read(name, t))
                 if not (isinstance(values, np.memmap) and values.dtype.kind in "biuf"):
                     values = exported(values, features)
-                if not isinstance(values, torch.Tensor | np.memmap):
+                if isinstance(values, np.ndarray) and not isinstance(values, np.memmap):
                     # PyG's loaders fail on a list or an array of text, but pass this on.
                     rows = values if values.ndim == 1 else list(values)
                     values = pd.Index(rows, dtype=object, tupleize_cols=False)

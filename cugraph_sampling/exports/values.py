@@ -7,11 +7,13 @@ from ..core.errors import InvalidValueError
 from ..core.ids import is_tensor
 from ..core.times import lost_in
 from ..graphs.features.sets import FeatureSet
-from ..graphs.features.tensors import Values, moved, numbers_as_tensor
+from ..graphs.features.tensors import Values, is_tensor_frame, moved, numbers_as_tensor
 
 
 def exported(values: Values, features: FeatureSet) -> Values:
     """Return numbers and times as a tensor on the graph's device, and text as it is."""
+    if is_tensor_frame(values):
+        return moved(values, features.device)
     if not is_tensor(values) and values.dtype.kind in "biufcmM" and values.dtype.char not in "gG":
         values = numbers_as_tensor(as_numbers(values))
     return moved(values, features.device)

@@ -15,7 +15,7 @@ from ..graphs.features.frames import require_exact_floats
 from ..graphs.features.mirrors import NO_MIRRORS, Mirrors
 from ..graphs.features.missing import kind_of, missing_rows, nulls_like
 from ..graphs.features.sets import FeatureSet, as_feature
-from ..graphs.features.tensors import Values, as_tensor, moved, torch
+from ..graphs.features.tensors import Values, as_tensor, is_tensor_frame, moved, torch
 
 
 class Filling(NamedTuple):
@@ -53,8 +53,10 @@ def extended(
             what, first, rest = f"The {old.noun} feature {name!r} of {type_name!r}", None, None
             if name in given:
                 rest = moved(as_feature(given[name], what, gained, old.noun), old.device)
+                _refuse_tensor_frame(rest, what)
             was_changed = False
             if was is not None and name in names:
+                _refuse_tensor_frame(old.column(name, was).origin()[0].values, what)
                 # Only between types that had parted can a change have missed the reverse type.
                 has_parted = old.mirrors.other_type(was) is None
                 was_changed = has_parted and old.column(name, was).is_changed
@@ -83,6 +85,14 @@ def extended(
     for name, feature in features.items():
         result.replace(name, feature if feature.columns else None)
     return result
+
+
+def _refuse_tensor_frame(values: Values, what: str) -> None:
+    if is_tensor_frame(values):
+        raise InvalidValueError(
+            f"{what} is a TensorFrame, which cannot be carried over. Delete the feature first, and "
+            "afterwards assign one that has all rows."
+        )
 
 
 def _refuse_learnable(is_learnable: bool, what: str) -> None:

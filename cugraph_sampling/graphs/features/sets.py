@@ -17,7 +17,16 @@ from .alignment import row_order
 from .columns import Column, DerivedFeature, Feature, IdColumn, View
 from .frames import from_series_or_frame
 from .mirrors import NO_MIRRORS, Mirrors
-from .tensors import Values, copied_ids, gather_rows, moved, read_only, torch, torch_device
+from .tensors import (
+    Values,
+    copied_ids,
+    gather_rows,
+    is_tensor_frame,
+    moved,
+    read_only,
+    torch,
+    torch_device,
+)
 
 NID = EID = "_ID"
 NTYPE = ETYPE = "_TYPE"
@@ -37,6 +46,12 @@ class LazyFeature:
 
 def as_feature(value: Any, what: str, rows: int, noun: str) -> Values:
     """Return a tensor or an array as it is, and a Series or a frame as a new array."""
+    if is_tensor_frame(value):
+        if len(value) != rows:
+            raise InvalidValueError(
+                f"{what} has {len(value):,} rows. Give one for each of the {rows:,} {noun}s."
+            )
+        return value
     if not (is_tensor(value) or is_cupy(value) or isinstance(value, np.ndarray)):
         given, value = value, from_series_or_frame(value, what)
         if value is None:

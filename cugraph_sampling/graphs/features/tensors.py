@@ -29,6 +29,11 @@ class RowSource(ABC):
         """The rows `ids`, or all of them."""
 
 
+def is_tensor_frame(value: object) -> bool:
+    """Return whether this is PyTorch Frame's table of tensors, which has rows but no shape."""
+    return isinstance(value, getattr(sys.modules.get("torch_frame"), "TensorFrame", ()))
+
+
 @cache
 def torch() -> ModuleType:
     return import_extra("torch", "torch")
@@ -138,6 +143,8 @@ def gather_rows(values: V, ids: Array) -> V:
     """`values[ids]`, where `values` lie."""
     if isinstance(values, RowSource):
         return values.gather(ids)  # type: ignore[return-value]
+    if not hasattr(values, "shape"):  # a `TensorFrame`
+        return values[copied_ids(ids).to(values.device)]
     shape = len(ids), *values.shape[1:]
     if 4 * math.prod(shape) >= WORTHWHILE_BYTES and is_plain(values):
         gathered = gather_bytes(as_bytes(values), to_host(ids))
@@ -177,6 +184,6 @@ def as_bytes(values: Values) -> Array:
 
 def moved(value: Values, device: Device) -> Values:
     """`value` on `device`, unless it is of a kind that only the host can hold."""
-    if is_tensor(value):
-        return value.to(torch_device(device))
+    if is_tensor(value) or is_tensor_frame(value):
+        return value.to(torch_device(device))  # type: ignore[union-attr]
     return device.put(value) if is_cupy(value) or can_be_tensor(value) else value

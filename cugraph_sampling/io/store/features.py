@@ -13,7 +13,7 @@ from ...core.ids import is_tensor
 from ...core.paging import Pages
 from ...graphs.features.columns import Column, Feature
 from ...graphs.features.sets import FeatureSet
-from ...graphs.features.tensors import Values, to_tensor, torch
+from ...graphs.features.tensors import Values, is_tensor_frame, to_tensor, torch
 from .arrays import PLAIN_KINDS, ArrayReader, ArrayWriter, Record, pieces_of, read_text, write_text
 
 # torch's types that NumPy lacks are saved as their bits.
@@ -43,6 +43,11 @@ def write_features(features: FeatureSet, arrays: ArrayWriter, prefix: str) -> li
 
 def _as_array(values: Values, what: str) -> tuple[Array, str | None]:
     bits_of = None
+    if is_tensor_frame(values):
+        raise InvalidTypeError(
+            f"The {what} is a TensorFrame, which a store cannot keep. Delete it, and save it with "
+            "torch_frame.save."
+        )
     if is_tensor(values):
         name = str(values.dtype).removeprefix("torch.")
         try:
