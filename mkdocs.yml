@@ -48,6 +48,7 @@ nav:
       - reference/sampling.md
       - reference/loader.md
       - reference/layers.md
+      - reference/predicting.md
       - reference/files.md
       - reference/store.md
       - reference/command-line.md

@@ -52,6 +52,7 @@ from .engine.fanout import Fanout
 from .graphs.features.sets import EID, ETYPE, NID, NTYPE, SEED
 from .growing.table_rows import Table
 from .interop.sources import from_cugraph, from_dgl, from_networkx, from_pyg, from_scipy
+from .predicting.predictor import Predictor
 from .sampling.sample import Sample, to_blocks, uniform_neighbor_sample
 from .transforms import AddReverse, BaseTransform, Compose, ToSimple
 from .utils import apply_each
@@ -80,6 +81,7 @@ __all__ = [
     "DGLGraph",
     "Fanout",
     "Graph",
+    "Predictor",
     "Sample",
     "SamplingError",
     "Table",

@@ -81,7 +81,6 @@ def test_the_tutorial_ends_with_a_model_that_a_second_process_serves(
 ):
     monkeypatch.chdir(tmp_path)
     (folder := tmp_path / "nycflights13" / "data").mkdir(parents=True)
-    shutil.copy(data_dir / "nycflights13" / "planes.csv", folder)
     shutil.copy(data_dir / "nycflights13" / "airports.csv", folder)
     flights = pd.read_parquet(data_dir / "nycflights13" / "flights.parquet")
     flights[::3].to_csv(folder / "flights.csv.zip", index=False)

@@ -71,6 +71,14 @@ class Block(TypedEdges):
         """
         return self._as_tensors(self._data.seed_times)
 
+    @property
+    def labels(self) -> Any:
+        """On the last block of a batch of `Examples`, each seed's label. Elsewhere it is None.
+
+        Numbers and truth values are a tensor, and other labels a NumPy array.
+        """
+        return self._as_tensors(self._data.labels)
+
     def ages(self, ntype: TypeName | None = None) -> Any:
         """In a batch by time, each source row's age at its seed's time, for a type with times.
 

@@ -16,6 +16,7 @@ from .delivery import (
     set_src_lazy_features,
 )
 from .edge_prediction import EdgePredictionSampler, as_edge_prediction_sampler
+from .examples import Examples
 from .links.exclusion import find_exclude_eids
 from .loader.loader import DataLoader
 from .neighbor import (
@@ -34,6 +35,7 @@ __all__ = [
     "ClusterGCNSampler",
     "DataLoader",
     "EdgePredictionSampler",
+    "Examples",
     "HGTSampler",
     "LaborSampler",
     "LazyFeature",

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -94,6 +94,8 @@ class BlockData(Contents):
     # On the last block: an array on the host, or a dict of them by type.
     input_ids: Any = None
     seed_times: Any = None
+    labels: Array | None = None  # the seeds', in a batch of `Examples`
+    label_names: Sequence[Hashable] = ()  # on every block of such a batch
     # On every block of a batch by time: the time's name, and each seed's time in `SEED`'s order.
     sampled_at: tuple[Hashable, Array] | None = None
 
@@ -119,6 +121,7 @@ class BlockData(Contents):
         """Return a block for the same seeds."""
         result = BlockData(self.schema, device, picks, *features)
         result.input_ids, result.seed_times = self.input_ids, self.seed_times
+        result.labels, result.label_names = self.labels, self.label_names
         result.has_prefix, result.sampled_at = self.has_prefix, self.sampled_at
         return result
 

@@ -11,10 +11,23 @@ _stands_in_for_dgl(__name__)
 
 from ..messages.tensors import BlockTensors  # noqa: E402
 from . import functional, pytorch  # noqa: E402, F401
+from .encoder import TableEncoder  # noqa: E402
 from .exporting import export, flat_inputs  # noqa: E402
+from .gnn import RelationalGNN  # noqa: E402
 from .inference import infer  # noqa: E402
 from .pytorch import *  # noqa: E402, F403
+from .ranking import ranks, top_k  # noqa: E402
 from .relational import RelationalConv  # noqa: E402
 
-__all__ = ["BlockTensors", "RelationalConv", "export", "flat_inputs", "infer"]
+__all__ = [
+    "BlockTensors",
+    "RelationalConv",
+    "RelationalGNN",
+    "TableEncoder",
+    "export",
+    "flat_inputs",
+    "infer",
+    "ranks",
+    "top_k",
+]
 __all__ += pytorch.__all__

@@ -34,13 +34,21 @@ def ages_of(block: BlockData, node_type: int) -> Array:
     """Return, on the host, each source row's seed's time less its own."""
     if block.sampled_at is None:
         raise InvalidValueError("This block was not sampled in time. Give the sampler time=.")
-    (name, seed_times), rows = block.sampled_at, block.source_features
+    name, rows = block.sampled_at[0], block.source_features
     if not rows.has(name, node_type):
         raise InvalidValueError(
             f"The nodes of {block.schema.node_types[node_type]!r} have no {name!r}, so they have "
             "no age. Ask for a type that has one."
         )
     own = read_times(one_per_row(rows.column(name, node_type), name), f"The feature {name!r}")
+    return row_times(block, node_type) - own
+
+
+def row_times(block: BlockData, node_type: int) -> Array | None:
+    """Return, on the host, the time of each source row's seed, if the block was sampled in time."""
+    if block.sampled_at is None:
+        return None
+    seed_times, rows = block.sampled_at[1], block.source_features
     if not rows.has(SEED, node_type):  # the seeds share one subgraph, and so one time
-        return seed_times[:1] - own
-    return seed_times[one_per_row(rows.column(SEED, node_type), SEED)] - own
+        return seed_times[:1].repeat(rows.size(node_type))
+    return seed_times[one_per_row(rows.column(SEED, node_type), SEED)]

@@ -22,6 +22,7 @@ from ..base import count_ids, own_keys, require_options, require_sampler
 from ..batching.samplers import Batching, chosen_batching
 from ..delivery import delivered
 from ..edge_prediction import EdgePredictionSampler, takes_host_ids
+from ..examples import Examples, label_batch, seeds_of
 from ..links.pairs import are_pairs, checked_pairs
 from .epochs import Epoch, Progress
 from .groups import Groups, Shared
@@ -45,6 +46,7 @@ class DataLoader:
     `shuffle` and `drop_last`, or by a `batch_sampler` that yields positions into the ids.
     `seed_time` has a time per id, or one for all, for a temporal sampler. A link sampler also takes
     pairs `(u, v)` in place of edge ids. Each batch's last block has `input_ids` and `seed_times`.
+    `Examples` stand for ids and their times, and give that block its `labels`.
 
     `num_workers` threads sample `prefetch_factor` batches each ahead of the caller. With none,
     `use_prefetch_thread` gives one, and is the default when `device` is a GPU. The batches depend
@@ -117,6 +119,9 @@ class DataLoader:
             raise InvalidTypeError(
                 f"worker_init_fn must be a function, not {worker_init_fn!r:.60}."
             )
+        self._examples = indices if isinstance(indices, Examples) else None
+        if self._examples is not None:
+            indices, seed_time = seeds_of(self._examples, data_of(graph), graph_sampler, seed_time)
         self._is_timed = seed_time is not None
         self.graph_sampler, self.graph = graph_sampler, graph
         data = data_of(graph)
@@ -278,6 +283,8 @@ class DataLoader:
                 result = self.graph_sampler.sample(g, ids, **options)
             if block := last_block(result):
                 self._indices.annotate(block, positions)
+            if self._examples is not None:
+                label_batch(self._examples, result, positions)
             return delivered(result, graph, self.device)
 
 

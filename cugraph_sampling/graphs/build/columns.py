@@ -140,6 +140,10 @@ class FrameReader:
     def feature(self, name: Hashable) -> Array:
         return column_values(self._column(name), f"Column {name!r}")
 
+    def items(self, name: Hashable) -> Array:
+        """Return a column as Python's objects, whatever they are."""
+        return np.fromiter(self._column(name).to_list(), object, len(self))
+
     def attribute(self, name: Hashable) -> Array:
         """Return an edge's column. Unlike `feature`, it refuses integers that have nulls."""
         import narwhals as nw

@@ -90,6 +90,12 @@ def linking_tables(recipe: Recipe | None) -> list[TypeName]:
     return own or list(options.get("linking_tables", ()))
 
 
+def key_columns(recipe: Recipe | None, table: TypeName) -> list[Hashable]:
+    """Return the columns of a table's key and links, which `features=` may have kept."""
+    roles = dict(recipe.options.get("tables", ()) if recipe else ()).get(table)
+    return [*roles["key"], *(name for link, _ in roles["links"] for name in link)] if roles else []
+
+
 def derived_recipe(tables: list[TypeName]) -> Recipe | None:
     """Return the recipe of a graph that is made from another, and has these `linking_tables`."""
     return Recipe("derived", {"linking_tables": tables}) if tables else None

@@ -24,6 +24,9 @@ class Labels:
             values = range(len(values))
         self.values = values
 
+    def __deepcopy__(self, memo: object) -> "Labels":
+        return self  # they never change, and a model that refers to them may be copied
+
     @property
     def are_positions(self) -> bool:
         return isinstance(self.values, range)

@@ -7,7 +7,7 @@ import numpy as np
 from ...core import grouping
 from ...core.devices import Array
 from ...core.errors import InvalidTypeError
-from ...core.schema import EdgeType, Schema, Triple
+from ...core.schema import EdgeType, Schema, Triple, TypeName
 from ...engine.snapshot import Naming, Snapshot
 from ..build.recipes import derived_recipe, linking_tables
 from ..contents import Contents, GraphData
@@ -24,11 +24,14 @@ def reversed_graph(graph: GraphData) -> GraphData:
     return retyped(graph, schema, types, graph.node_features.copy(), naming, turned=True)
 
 
-def with_edge_types(graph: GraphData, etypes: Sequence[EdgeType]) -> GraphData:
+def with_edge_types(
+    graph: GraphData, etypes: Sequence[EdgeType], ntypes: Sequence[TypeName] = ()
+) -> GraphData:
+    """Return the edges of `etypes`, the nodes of their ends, and those of `ntypes`."""
     if isinstance(etypes, str):
         raise InvalidTypeError(f"etypes takes a list of edge types, such as [{etypes!r}].")
     types = {graph.schema.triples[t]: t for t in map(graph.schema.edge_type, etypes)}
-    schema, naming = Schema.sorted((), types), graph.snapshot.naming
+    schema, naming = Schema.sorted(ntypes, types), graph.snapshot.naming
     kept = list(map(graph.schema.node_type, schema.node_types))
     naming = naming._replace(
         labels=graph.labels and graph.labels.of_types(kept),

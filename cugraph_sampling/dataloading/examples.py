@@ -1,0 +1,124 @@
+"""`Examples`: a frame of keys, times and labels, as the seeds of a loader."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..api.block import block_data
+from ..api.graph import Graph, data_of
+from ..core.aliases import Frame
+from ..core.devices import Array, to_host
+from ..core.errors import InvalidTypeError, InvalidValueError
+from ..core.schema import TypeName
+from ..core.times import read_times
+from ..graphs.build.columns import FrameReader
+from ..graphs.contents import GraphData
+from ..graphs.labels import lists
+from ..graphs.labels.keys import joined_keys
+from .base import BlockSampler
+
+ColumnNames = Hashable | Sequence[Hashable]
+
+
+class Examples:
+    """The rows of a frame, each of which asks about one node of the type `ntype`.
+
+    `key` names the column with the node's key, or the columns of a key that has several. `time`
+    names the time of the question, and `label` its answer, or several columns of answers.
+
+    A `DataLoader` takes this in place of ids and `seed_time`. A batch's last block then has its
+    `labels`, and its blocks lack any node feature that has a label's name. `ids`, `times` and
+    `labels` hold the nodes' positions, the times and the labels of all rows, as NumPy arrays.
+    """
+
+    def __init__(
+        self,
+        g: Graph,
+        ntype: TypeName | None,
+        frame: Frame,
+        *,
+        key: ColumnNames,
+        time: Hashable | None = None,
+        label: ColumnNames | None = None,
+    ) -> None:
+        graph, rows = data_of(g), FrameReader(frame)
+        node_type = graph.schema.node_type(ntype)
+        self.ntype, self.label_names = graph.schema.node_types[node_type], column_names(label)
+        self.ids = graph.locate(node_type, _keys(rows, column_names(key)))
+        self.times = None if time is None else read_times(rows.feature(time), f"Column {time!r}")
+        self.labels: Array | None = None
+        if self.label_names:
+            columns = [_labels(rows, name) for name in self.label_names]
+            is_several = isinstance(label, list | tuple)
+            self.labels = np.stack(columns, axis=1) if is_several else columns[0]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"Examples({len(self):,} rows of {self.ntype!r})"
+
+
+def seeds_of(
+    examples: Examples, graph: GraphData, sampler: object, seed_time: object
+) -> tuple[object, Array | None]:
+    """Return the ids and the times that a loader takes the examples for."""
+    if seed_time is not None:
+        raise InvalidValueError("Examples have their own times. Give them time=, not seed_time=.")
+    if not isinstance(sampler, BlockSampler):
+        raise InvalidTypeError(
+            f"Examples need a sampler of blocks, not a {type(sampler).__name__}. Use a "
+            "NeighborSampler, or give the loader their ids and times."
+        )
+    is_one_type = graph.schema.node_types == (examples.ntype,)
+    return examples.ids if is_one_type else {examples.ntype: examples.ids}, examples.times
+
+
+def label_batch(examples: Examples, batch: Any, positions: Array) -> None:
+    """Give a batch its labels, and take the features of their names out of its blocks."""
+    blocks = [block_data(block) for block in batch[-1]]
+    blocks[-1].labels = None if examples.labels is None else examples.labels[positions]
+    for block in blocks:
+        block.label_names = examples.label_names
+        for name in examples.label_names:
+            block.source_features.replace(name, None)
+            block.destination_features.replace(name, None)
+
+
+def column_names(given: ColumnNames | None) -> list[Hashable]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _keys(rows: FrameReader, names: list[Hashable]) -> Array:
+    """Return each row's key, as a `Table` with these key columns would label it."""
+    if not names:
+        raise InvalidValueError("key= names no column. Name the one that holds the nodes' keys.")
+    parts = []
+    for name in names:
+        column = rows.optional_labels(name)
+        _refuse_nulls((codes := to_host(column.codes)) < 0, name)
+        parts.append(lists.take(column.values, codes))
+    return lists.as_numpy(joined_keys(parts) if len(parts) > 1 else parts[0])
+
+
+def _labels(rows: FrameReader, name: Hashable) -> Array:
+    """Lists of numbers become a matrix if they have one length. Other lists stay lists."""
+    import pandas as pd
+
+    items = rows.items(name)
+    _refuse_nulls(pd.isna(items), name)
+    if not (len(items) and all(isinstance(own, list | tuple | set | np.ndarray) for own in items)):
+        return to_host(rows.feature(name))
+    members = [list(own) for own in items]
+    _refuse_nulls(np.array([pd.isna(own).any() for own in members]), name)
+    if len(set(map(len, members))) == 1 and (matrix := np.array(members)).dtype.kind in "biuf":
+        return matrix
+    return np.fromiter(members, object, len(members))
+
+
+def _refuse_nulls(is_null: Array, name: Hashable) -> None:
+    if is_null.any():
+        raise InvalidValueError(
+            f"Column {name!r} has a null in row {int(is_null.argmax())}. Fill or drop that row."
+        )

@@ -1,0 +1,90 @@
+import math
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import cugraph_sampling as cs
+from cugraph_sampling.nn import ranking
+
+LIKES = "user", "likes", "item"
+
+
+def case(seed, users=5, items=7, pairs=40):
+    """Small integers give many ties, and edges repeat."""
+    generator = torch.Generator().manual_seed(seed)
+
+    def draw(high, *shape):
+        return torch.randint(high, shape, generator=generator)
+
+    edges = draw(users, 15), draw(items, 15)
+    g = cs.heterograph({LIKES: edges}, {"user": users, "item": items}, add_reverse=True)
+    return (
+        g,
+        draw(users, pairs),
+        draw(items, pairs),
+        draw(3, pairs, 2) - 1.0,
+        draw(3, items, 2) - 1.0,
+    )
+
+
+@settings(max_examples=25)
+@given(seed=st.integers(0, 1000), k=st.integers(1, 9))
+def test_ranks_and_the_top_equal_a_plain_loops(seed, k):
+    g, u, v, queries, candidates = case(seed)
+    known = set(map(tuple, g.edge_index(LIKES).T.tolist()))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ranking, "SCORES_AT_ONCE", 1)
+        ranks = cs.nn.ranks(g, "likes", (u, v), queries, candidates).tolist()
+        best, places = (x.tolist() for x in cs.nn.top_k(g, "likes", u, queries, candidates, k))
+    for row, (user, item) in enumerate(zip(u.tolist(), v.tolist(), strict=True)):
+        scores = (candidates @ queries[row]).tolist()
+        free = {other: scores[other] for other in range(7) if (user, other) not in known}
+        rivals = [score for other, score in free.items() if other != item]
+        above, tied = sum(s > scores[item] for s in rivals), rivals.count(scores[item])
+        assert ranks[row] == 1 + above + tied / 2
+        assert best[row] == [*sorted(free.values(), reverse=True), *[-math.inf] * k][:k]
+        assert [(free | {-1: -math.inf})[place] for place in places[row]] == best[row]
+        assert len(set(places[row]) - {-1}) == min(k, len(free))
+
+
+def test_only_some_rows_of_scores_exist_at_once(monkeypatch):
+    g, u, v, queries, candidates = case(0, items=100, pairs=500)
+    monkeypatch.setattr(ranking, "SCORES_AT_ONCE", 2000)
+    with torch.profiler.profile(record_shapes=True) as profile:
+        cs.nn.ranks(g, "likes", (u, v), queries, candidates)
+    products = [event.input_shapes[0] for event in profile.events() if event.name == "aten::mm"]
+    assert products == [[20, 2]] * 25
+
+
+def test_half_precision_makes_no_ties():
+    g, rows = cs.graph(([0], [0]), num_nodes=3), torch.tensor([[0, 0], [512, 1], [512, 0]])
+    with torch.autocast("cpu"):
+        ranks = cs.nn.ranks(g, None, ([0], [2]), torch.ones(1, 2).bfloat16(), rows.bfloat16())
+    assert ranks.tolist() == [2]
+
+
+def test_bad_input_is_refused():
+    g, u, v, queries, candidates = case(0)
+    with pytest.raises(ValueError, match=r"queries has the shape \(5, 2\). Give 40 rows"):
+        cs.nn.top_k(g, "likes", u, queries[:5], candidates, 3)
+    with pytest.raises(ValueError, match=r"candidates has the shape \(5, 2\). Give 7 rows"):
+        cs.nn.ranks(g, "likes", (u, v), queries, candidates[:5])
+    with pytest.raises(ValueError, match="Invalid destination"):
+        cs.nn.ranks(g, "likes", (u, v + 7), queries, candidates)
+    queries[33] = torch.nan
+    with pytest.raises(ValueError, match="Query 33 has a score that is NaN"):
+        cs.nn.ranks(g, "likes", (u, v), queries, candidates)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("place", ["cpu", "cuda"])
+def test_a_gpu_gives_the_cpus_results(place):
+    g, u, v, queries, candidates = case(1)
+    rows = queries.cuda(), candidates.cuda()
+    ranks = cs.nn.ranks(g.to(place), "likes", (u.to(place), v.to(place)), *rows)
+    best, _ = cs.nn.top_k(g.to(place), "likes", u, *rows, 6)
+    assert (ranks.is_cuda, best.is_cuda) == (True, True)
+    assert ranks.tolist() == cs.nn.ranks(g, "likes", (u, v), queries, candidates).tolist()
+    assert best.tolist() == cs.nn.top_k(g, "likes", u, queries, candidates, 6)[0].tolist()
