@@ -9,8 +9,8 @@ from ..api.block import block_data
 from ..api.graph import Graph, data_of
 from ..core.aliases import Frame
 from ..core.devices import Array, to_host
-from ..core.errors import InvalidTypeError, InvalidValueError
-from ..core.schema import TypeName
+from ..core.errors import InvalidTypeError, InvalidValueError, listing
+from ..core.schema import Triple, TypeName
 from ..core.times import read_times
 from ..graphs.build.columns import FrameReader
 from ..graphs.contents import GraphData
@@ -71,8 +71,20 @@ def seeds_of(
             f"Examples need a sampler of blocks, not a {type(sampler).__name__}. Use a "
             "NeighborSampler, or give the loader their ids and times."
         )
+    if links := label_links(graph, examples.ntype, examples.label_names):
+        raise InvalidValueError(
+            f"The label is also a link, so the edges {listing(links)} would give it away. Sample "
+            "g.edge_type_subgraph of the other types."
+        )
     is_one_type = graph.schema.node_types == (examples.ntype,)
     return examples.ids if is_one_type else {examples.ntype: examples.ids}, examples.times
+
+
+def label_links(graph: GraphData, ntype: TypeName, names: Sequence[Hashable]) -> list[Triple]:
+    """Return the edge types that the label columns of a table became, and their reverses."""
+    links = [triple for triple in graph.schema.triples if triple[0] == ntype and triple[1] in names]
+    reverses = graph.snapshot.naming.reverse_types
+    return links + [reverses[triple] for triple in links if triple in reverses]
 
 
 def label_batch(examples: Examples, batch: Any, positions: Array) -> None:

@@ -90,6 +90,7 @@ def seeded(key: int, device: torch.device) -> Iterator[None]:
         yield
 
 
+@torch.enable_grad()
 def train(
     network: Network,
     loader: DataLoader,

@@ -16,7 +16,7 @@ from ..core.keys import bound_to, key_for
 from ..core.schema import Schema, TypeName
 from ..core.settable import Fixed, freeze, options_of
 from ..core.times import Clock
-from ..dataloading.examples import ColumnNames, Examples, column_names
+from ..dataloading.examples import ColumnNames, Examples, column_names, label_links
 from ..dataloading.loader.loader import DataLoader
 from ..dataloading.neighbor import LaborSampler, NeighborSampler, is_unmodified
 from ..graphs.features.tensors import to_tensor, torch_device
@@ -38,8 +38,8 @@ class Predictor:
 
     `key`, `time` and `label` name the columns of the frames that it is given, as in `Examples`.
     `task` is "binary", "multiclass", "multilabel" or "regression". With `time`, a row sees only
-    what is earlier than its time. No feature is read that has the label's name, or that
-    `hide` names.
+    what is earlier than its time. It reads no feature or link that has the label's name, and no
+    feature that `hide` names.
 
     `sampler` is a `NeighborSampler`, and the model has a layer of `width` numbers for each of its
     hops. The default takes two hops of 16 edges per type, with `time` the latest. The model runs on
@@ -82,6 +82,10 @@ class Predictor:
         graph.require_whole("Predictor", "Open its store with load.")
         if not column_names(label):
             raise InvalidValueError("label= names no column. Name the one that holds the answers.")
+        ntype = graph.schema.node_types[graph.schema.node_type(ntype)]
+        if links := label_links(graph, ntype, column_names(label)):
+            others = tuple(triple for triple in graph.schema.triples if triple not in links)
+            g = _with_types(g, Schema(graph.schema.node_types, others))
         if sampler is None and time is None:
             sampler = NeighborSampler(FANOUTS)
         elif sampler is None:
@@ -92,7 +96,7 @@ class Predictor:
         freeze(
             self,
             graph=g,
-            ntype=graph.schema.node_types[graph.schema.node_type(ntype)],
+            ntype=ntype,
             key=key,
             time=time,
             label=label,

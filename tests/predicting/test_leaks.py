@@ -50,6 +50,27 @@ def test_a_label_column_in_any_table_is_hidden(model):
     np.testing.assert_array_equal(fitted(g, ROWS).predict(TEST), model.predict(TEST))
 
 
+@pytest.mark.parametrize("links", [{"item": "item"}, {"item": "item", "buyer": "customer"}])
+def test_a_label_that_is_a_link_is_out_of_reach(links, tmp_path):
+    def graph(orders):
+        return cs.from_tables(
+            {
+                "customer": cs.Table(CUSTOMERS, key="name"),
+                "item": cs.Table(pd.DataFrame({"name": ["pen", "cup", "ink"]}), key="name"),
+                "order": cs.Table(orders, links=links),
+            }
+        )
+
+    g, rows = graph(ORDERS), ORDERS[:24].assign(n=range(24))
+    model = cs.Predictor(g, "order", key="n", label="item", task="multiclass", width=8)
+    model.fit(rows[:8], rows[8:], epochs=1, progress=False).save(tmp_path / "model")
+    relinked = cs.Predictor.load(tmp_path / "model", graph(ORDERS.assign(item="ink")))
+    np.testing.assert_array_equal(relinked.predict(rows), model.predict(rows))
+    examples = cs.Examples(g, "order", rows, key="n", label="item")
+    with pytest.raises(ValueError, match="also a link"):
+        cs.DataLoader(g, examples, cs.NeighborSampler([1]))
+
+
 def test_hide_leaves_out_other_columns(model):
     g = build(CUSTOMERS.assign(verdict=TEST.big.to_numpy()), ORDERS)
     np.testing.assert_array_equal(
