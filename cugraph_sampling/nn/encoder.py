@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import count, pairwise
 from typing import Any, cast
 
@@ -16,8 +16,9 @@ from ..api.block import Block, block_data
 from ..api.graph import Graph, data_of
 from ..core.aliases import ByType, IdsLike
 from ..core.arguments import number_up_to, whole_number
-from ..core.devices import Array
+from ..core.devices import Array, to_host
 from ..core.errors import InvalidTypeError, InvalidValueError, unknown_name
+from ..core.ids import as_array
 from ..core.schema import TypeName
 from ..graphs.build.columns import label_list
 from ..graphs.contents import BlockData, GraphData
@@ -121,7 +122,8 @@ class TableEncoder(nn.Module):
 
 def _refuse_future_rows(block: BlockData, t: int) -> None:
     """Only a seed can be later than its own time, and its columns were not known then."""
-    if block.sampled_at and block.source_features.has(block.sampled_at[0], t):
+    rows = block.source_features
+    if block.sampled_at and rows.size(t) and rows.has(block.sampled_at[0], t):
         ages = ages_of(block, t)
         if (ages < np.zeros((), ages.dtype)).any():
             raise InvalidValueError(
@@ -180,54 +182,59 @@ class _TypeEncoder(nn.Module):
         self.number_weight = nn.Parameter(torch.randn(inputs, width) / max(inputs, 1) ** 0.5)
         self.vector_weight = nn.Parameter(torch.randn(len(scale), width) * 0.03)
         self.bias = nn.Parameter(torch.randn(width) / 10)
+        widths = {"numbers": inputs, "vectors": len(scale)}
+        self._no_rows = {"rows": torch.empty(0, 0)}
+        self._no_rows |= {name: torch.empty(0, n).float() for name, n in widths.items() if n}
+        if embedded := len(self._categories) + bool(keys):
+            self._no_rows["codes"] = torch.empty(0, embedded, dtype=torch.int64)
 
     def read(self, block: BlockData, t: int, unread: set[Hashable]) -> dict[str, Tensor]:
-        """Return the arguments of `forward`. Text is looked up on the host."""
+        """Return the inputs of `forward`. Text and times are prepared on the host."""
         features, device = block.source_features, self.bias.device
-        size, asked_at = features.size(t), row_times(block, t)
-        numbers, dates, vectors, codes = list[Tensor](), list[Tensor](), list[Tensor](), []
+        if not (size := features.size(t)):
+            return {name: like.to(device) for name, like in self._no_rows.items()}
+        asked_at = row_times(block, t)
+        numbers, cycles, vectors, codes = list[Values](), list[Array](), list[Values](), []
         for own in self.columns:
             name, kind, width = own["name"], own["kind"], len(own.get("scale", [1]))
-            is_read = size and name not in unread
+            is_read = name not in unread
             values = features.column(name, t).load() if is_read else np.full((size, width), np.nan)
             if kind == "text":
-                codes.append(_look_up(self._categories[name], np.ravel(values), str))
+                codes.append(_look_up(self._categories[name], np.ravel(values)))
                 continue
-            column = _as_tensor(values).to(device).reshape(size, width)
+            column = as_numbers(values).reshape(size, width)
             (vectors if kind == "vector" else numbers).append(column)
-            if kind == "date":
-                dates.append(column)
             if "age_knots" in own:
-                now: Tensor | float = torch.nan
+                times, now = to_host(as_array(column)).astype(np.float64), np.full(1, np.nan)
                 if asked_at is not None and (asked_at.dtype.kind == "M") == (kind == "date"):
-                    now = _as_tensor(asked_at).to(device).view(size, 1)
-                numbers.append(now - column.double())
+                    now = np.asarray(as_numbers(asked_at))
+                numbers.append(now[:, None] - times)
+                if kind == "date":
+                    angles = (math.tau * (times / CYCLES % 1)).astype(np.float32)
+                    cycles += [np.sin(angles), np.cos(angles)]
         if self._nodes is not None:
-            codes.append(_look_up(self._nodes, one_per_row(features.column(NID, t), NID), int))
+            ids = one_per_row(features.column(NID, t), NID).tolist()
+            codes.append([self._nodes.get(position, 0) for position in ids])
 
-        found = {}
+        found = {"rows": torch.empty(size, 0, device=device)}
         if numbers:
-            found["numbers"] = self._spread(numbers, dates)
+            parts = self._filled_bins(_side_by_side(numbers, device, torch.float64))
+            parts += [_side_by_side(cycles, device)] if cycles else []
+            found["numbers"] = torch.cat(parts, 1).nan_to_num_(0)
         if vectors:
-            center, scale = self._scaling = self._scaling.to(device)
-            joined = torch.cat(vectors, 1)
-            exact = torch.promote_types(joined.dtype, torch.float32)
-            scaled = (joined - center.to(exact)).mul_(scale.to(exact))
-            found["vectors"] = scaled.nan_to_num_(0, 0, 0).float()
+            joined = _side_by_side(vectors, device)
+            self._scaling = self._scaling.to(device)
+            center, scale = self._scaling.to(torch.promote_types(joined.dtype, torch.float32))
+            found["vectors"] = (joined - center).mul_(scale).nan_to_num_(0, 0, 0).float()
         if codes:
-            found["codes"] = torch.from_numpy(np.column_stack(codes)).to(device)
-        return found | {"rows": torch.empty(size, 0, device=device)}
+            found["codes"] = torch.from_numpy(np.array(codes).T.copy()).to(device)
+        return found
 
-    def _spread(self, numbers: list[Tensor], dates: list[Tensor]) -> Tensor:
-        """Return each bin's filling, which numbers are null, and each date's place in cycles."""
-        values = torch.cat([column.double() for column in numbers], 1)
-        owners, lows, widths = self._bins = self._bins.to(values.device)
-        filled = values.T.index_select(0, owners.long()).T.sub_(lows).div_(widths).float()
-        parts = [filled.clamp_(0, 1).mul_(2).sub_(1), values.isnan().float()]
-        for date in dates:
-            turns = torch.cat([date / period for period in CYCLES], 1).frac().float()
-            parts += [(math.tau * turns).sin(), (math.tau * turns).cos()]
-        return torch.cat(parts, 1).nan_to_num_(0)
+    def _filled_bins(self, numbers: Tensor) -> list[Tensor]:
+        """Return how far each bin is filled, from -1 to 1, and which numbers are null."""
+        owners, lows, widths = self._bins = self._bins.to(numbers.device)
+        filled = numbers[:, owners.long()].sub_(lows).div_(widths).float()
+        return [filled.clamp_(0, 1).mul_(2).sub_(1), numbers.isnan().float()]
 
     def forward(self, inputs: Mapping[str, Tensor], dropout: float) -> Tensor:
         out = self.bias.expand(inputs["rows"].shape[0], -1)
@@ -244,11 +251,18 @@ class _TypeEncoder(nn.Module):
         return out.relu()
 
 
-def _as_tensor(values: Values) -> Tensor:
-    return as_tensor(as_numbers(values)).detach()
+def _side_by_side(
+    columns: Sequence[Values], device: torch.device, dtype: torch.dtype | None = None
+) -> Tensor:
+    """Columns on the host are joined there, which takes fewer calls and one upload."""
+    if all(isinstance(column, np.ndarray) for column in columns):
+        columns = [np.concatenate(columns, axis=1)]
+    return torch.cat([as_tensor(column).detach().to(device, dtype) for column in columns], 1)
 
 
-def _look_up(rows: Mapping[Any, int], values: Array, kind: type) -> Array:
+def _look_up(rows: Mapping[str | None, int], values: Array) -> list[int]:
     """Return each value's row of the embeddings."""
-    codes, distinct = pd.factorize(values)  # a null gets -1
-    return np.array([*(rows.get(kind(value), 0) for value in distinct), rows.get(None, 0)])[codes]
+    return [
+        rows.get(value if type(value) is str else None if pd.isna(value) else str(value), 0)
+        for value in values.tolist()
+    ]
