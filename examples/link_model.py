@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from sklearn.metrics import roc_auc_score
 from torch import Tensor
 from torch.nn import functional
 
@@ -16,32 +15,39 @@ class Encoder(torch.nn.Module):
 
     def __init__(self, g: dgl.Graph, width: int, dropout: float, aggregator: str = "mean") -> None:
         super().__init__()
-        sizes = [g.num_nodes(ntype) for ntype in g.ntypes]
-        self.embeddings = torch.nn.ParameterList(0.1 * torch.randn(n, width) for n in sizes)
-        for ntype, embedding in zip(g.ntypes, self.embeddings, strict=True):
-            g.nodes[ntype].data["embedding"] = embedding  # gathered on access, with gradients
-        self.conv, self.dropout = (
-            dgl.nn.RelationalConv(g, width, width, aggregator),
-            torch.nn.Dropout(dropout),
-        )
+        sizes = {ntype: g.num_nodes(ntype) for ntype in g.ntypes}
+        self.embeddings = dgl.nn.HeteroEmbedding(sizes, width, sparse=True)
+        for table in self.embeddings.parameters():
+            torch.nn.init.normal_(table, std=0.1)
+        self.conv = dgl.nn.RelationalConv(g, width, width, aggregator)
+        self.dropout = torch.nn.Dropout(dropout)
         self.length = torch.nn.Parameter(torch.ones(width))
 
     def forward(self, block: dgl.Block) -> dict[Any, Tensor]:
-        found = self.conv(block, "embedding")
+        x = self.embeddings(block.ndata[dgl.NID])
+        found = self.conv(block, x)
         return {
-            t: self.dropout(
-                block.dstnodes[t].data["embedding"] + self.length * functional.normalize(rows)
-            )
+            t: self.dropout(x[t][: len(rows)] + self.length * functional.normalize(rows))
             for t, rows in (found if isinstance(found, dict) else {block.ntypes[0]: found}).items()
         }
 
 
-def flat_edges(g: Any, triples: dict[int, Any]) -> tuple[Tensor, Tensor, Tensor]:
-    """The sources, destinations and type numbers of several types' edges."""
-    parts = [g.edge_index(triple) for triple in triples.values()]
-    u, v = torch.cat([torch.empty(2, 0, dtype=torch.long), *parts], dim=1)
-    sizes = torch.tensor([part.shape[1] for part in parts], dtype=torch.long)
-    return u, v, torch.tensor(list(triples), dtype=torch.long).repeat_interleave(sizes)
+class Optimizer:
+    """Adam, which for the embeddings touches only the rows that a batch has read."""
+
+    def __init__(self, model: torch.nn.Module, lr: float) -> None:
+        weights = dict(model.named_parameters())
+        tables = [weights.pop(name) for name in list(weights) if "embeddings." in name]
+        self.parts: list[torch.optim.Optimizer] = [
+            torch.optim.SparseAdam(tables, lr),
+            torch.optim.Adam(weights.values(), lr),
+        ]
+
+    def descend(self, loss: Tensor) -> None:
+        loss.backward()
+        for optimizer in self.parts:
+            optimizer.step()
+            optimizer.zero_grad()
 
 
 def pair_scores(model: Encoder, batch: Any, etype: Any) -> tuple[Tensor, Tensor]:
@@ -52,14 +58,7 @@ def pair_scores(model: Encoder, batch: Any, etype: Any) -> tuple[Tensor, Tensor]
     return (h[source][u] * h[target][v]).sum(1), torch.arange(len(u)) < positive.num_edges(etype)
 
 
-def train_epoch(model: Encoder, optimizer: Any, loader: Iterable[Any], etype: Any) -> None:
+def train_epoch(model: Encoder, optimizer: Optimizer, loader: Iterable[Any], etype: Any) -> None:
     for batch in loader:
         scores, is_positive = pair_scores(model.train(), batch, etype)
-        optimizer.zero_grad()
-        functional.binary_cross_entropy_with_logits(scores, is_positive.float()).backward()
-        optimizer.step()
-
-
-def auroc(scored: Iterable[tuple[Tensor, Tensor]]) -> float:
-    scores, is_positive = map(torch.cat, zip(*scored, strict=True))
-    return float(roc_auc_score(is_positive, scores))
+        optimizer.descend(functional.binary_cross_entropy_with_logits(scores, is_positive.float()))

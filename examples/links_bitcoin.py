@@ -3,6 +3,7 @@
 import link_model
 import public_data
 import torch
+from sklearn.metrics import roc_auc_score
 from tqdm import trange
 
 import cugraph_sampling as dgl
@@ -28,14 +29,15 @@ def main() -> None:
     loader = dgl.DataLoader(g, {"_E": past}, sampler, batch_size=512, shuffle=True)
     model = link_model.Encoder(g, width=32, dropout=0.1, aggregator="sum")
     # Most later members are new, so the model must rely on recent activity and not on who is who.
-    model.embeddings[0].requires_grad_(False).fill_(0.1)
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+    model.embeddings.weight["_N"].requires_grad_(False).fill_(0.1)
+    optimizer = link_model.Optimizer(model, lr=0.01)
     for _ in trange(options.epochs, unit="epoch"):
         link_model.train_epoch(model, optimizer, loader, "_E")
     with torch.no_grad():
         batches = dgl.DataLoader(g, {"_E": future}, sampler, batch_size=2048)
-        score = link_model.auroc(link_model.pair_scores(model.eval(), b, "_E") for b in batches)
-    print(f"test AUROC: {score:.3f}")
+        scored = [link_model.pair_scores(model.eval(), batch, "_E") for batch in batches]
+    scores, is_positive = map(torch.cat, zip(*scored, strict=True))
+    print(f"test AUROC: {roc_auc_score(is_positive, scores):.3f}")
 
 
 if __name__ == "__main__":

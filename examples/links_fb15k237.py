@@ -1,31 +1,16 @@
 """Link prediction on FB15k-237: a relational encoder, DistMult scores, filtered MRR and Hits@10."""
 
-from pathlib import Path
-
 import public_data
 import torch
-from link_model import Encoder, flat_edges
+from link_model import Encoder, Optimizer
 from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
 import cugraph_sampling as dgl
 
-WIDTH = 128
-
-
-def read(folder: Path) -> tuple[dgl.Graph, list[Tensor]]:
-    """The training graph, and each split's facts as rows of (head, tail, relation)."""
-    paths = [next(folder.glob(f"{split}.txt*")) for split in ("train", "valid", "test")]
-    columns = ["source", "type", "destination"]
-    entities = dgl.read_edgelist(paths, columns).node_labels()
-    g = dgl.read_edgelist(paths[0], columns, nodes=entities, add_reverse=True)
-    splits = [dgl.read_edgelist(path, columns, nodes=entities) for path in paths]
-    number = {triple: n for n, triple in enumerate(g.canonical_etypes)}
-    return g, [
-        torch.stack(flat_edges(split, {number[t]: t for t in split.canonical_etypes}), dim=1)
-        for split in splits
-    ]
+WIDTH, COLUMNS = 128, ["source", "type", "destination"]
+SAMPLER = dgl.NeighborSampler([1])  # one neighbor for each of a node's relations
 
 
 class Model(torch.nn.Module):
@@ -35,73 +20,54 @@ class Model(torch.nn.Module):
         # A vector per relation for asking after its tail, and another for its head.
         self.relations = torch.nn.Parameter(torch.randn(2, len(g.etypes), WIDTH))
 
-    def queries(self, h: Tensor, facts: tuple[Tensor, ...], side: int) -> Tensor:
-        return h.index_select(0, facts[side]) * self.relations[side].index_select(0, facts[2])
+
+def flat_edges(g: dgl.Graph) -> tuple[Tensor, Tensor]:
+    """The ends of all edges, as two rows, and the numbers of their types."""
+    parts = [g.edge_index(triple) for triple in g.canonical_etypes]
+    return torch.cat(parts, 1), torch.repeat_interleave(torch.tensor([len(u) for u, _ in parts]))
 
 
-def train_epoch(model: Model, optimizer: torch.optim.Optimizer, loader: dgl.DataLoader) -> None:
-    for _, positive, negative, (block,) in (progress := tqdm(loader, unit="batch")):
-        h, types = model.train().encoder(block)["_N"], dict(enumerate(block.canonical_etypes))
-        facts, rivals = flat_edges(positive, types), h[flat_edges(negative, types)[1]]
-        loss = torch.zeros(())
+def train_epoch(model: Model, optimizer: Optimizer, loader: dgl.DataLoader) -> None:
+    for _, positive, negative, (block,) in tqdm(loader, unit="batch"):
+        h, (ends, types) = model.train().encoder(block)["_N"], flat_edges(positive)
+        rivals, loss = h.index_select(0, flat_edges(negative)[0][1]), torch.zeros(())
         for side in (0, 1):  # every fact is ranked against the whole batch's negatives
-            queries = model.queries(h, facts, side)
-            true = (queries * h.index_select(0, facts[1 - side])).sum(1)
+            queries = h.index_select(0, ends[side]) * model.relations[side].index_select(0, types)
+            true = (queries * h.index_select(0, ends[1 - side])).sum(1)
             loss = loss + functional.softplus((queries @ rivals.T).logsumexp(1) - true).mean()
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        progress.set_postfix(loss=loss.item() / 2)
+        optimizer.descend(loss)
 
 
 @torch.no_grad()
-def evaluate(model: Model, g: dgl.Graph, facts: Tensor, known: Tensor) -> tuple[float, float]:
-    """Ranks of heads and tails among all entities, other true answers left out. Ties count half."""
-    (block,) = sampler().sample(g, g.nodes())[2]
-    h, ranks = model.eval().encoder(block)["_N"], []
-    for side in (0, 1):
-        asked = known[:, side] * len(g.etypes) + known[:, 2]
-        for chunk in facts.split(2048):
-            scores = model.queries(h, tuple(chunk.T), side) @ h.T
-            true = scores.gather(1, chunk[:, [1 - side]])
-            questions, rows = (chunk[:, side] * len(g.etypes) + chunk[:, 2]).unique(
-                return_inverse=True
-            )
-            answered, is_true = (
-                torch.isin(asked, questions),
-                torch.zeros(len(questions), len(h)).bool(),
-            )
-            is_true[torch.searchsorted(questions, asked[answered]), known[answered, 1 - side]] = (
-                True
-            )
-            scores[is_true[rows]] = -torch.inf
-            ranks.append(1 + (scores > true).sum(1) + (scores == true).sum(1) / 2)
-    rank = torch.cat(ranks)
-    return float((1 / rank).mean()), float((rank <= 10).float().mean())
-
-
-def sampler() -> dgl.NeighborSampler:
-    return dgl.NeighborSampler([1])  # one neighbor for each of a node's relations
+def evaluate(model: Model, g: dgl.Graph, facts: dgl.Graph, known: dgl.Graph) -> Tensor:
+    """The ranks of tails and of heads among all entities, with other true answers left out."""
+    h, ranks = model.eval().encoder(SAMPLER.sample(g, g.nodes())[2][0])["_N"], []
+    for triple in facts.canonical_etypes:
+        u, v = facts.edges(etype=triple)
+        for_tails, for_heads = model.relations[:, g.get_etype_id(triple)]
+        ranks.append(dgl.nn.ranks(known, triple, (u, v), h[u] * for_tails, h))
+        ranks.append(dgl.nn.ranks(known, known.reverse_etypes[triple], (v, u), h[v] * for_heads, h))
+    return torch.cat(ranks)
 
 
 def main() -> None:
     options = public_data.arguments(__doc__, "fb15k237", epochs=4)
     torch.manual_seed(0)
-    dgl.seed(0)
-    g, (train, valid, test) = read(options.data)
-    link_sampler = dgl.dataloading.as_edge_prediction_sampler(
-        sampler(), exclude="reverse_types", negative_sampler=dgl.negative_sampler.Uniform(1)
+    paths = [next(options.data.glob(f"{split}.txt*")) for split in ("train", "valid", "test")]
+    known = dgl.read_edgelist(paths, COLUMNS, add_reverse=True)
+    g = dgl.read_edgelist(paths[0], COLUMNS, nodes=known.node_labels(), add_reverse=True)
+    valid, test = (dgl.read_edgelist(path, COLUMNS, nodes=g.node_labels()) for path in paths[1:])
+    sampler = dgl.as_edge_prediction_sampler(
+        SAMPLER, exclude="reverse_types", negative_sampler=dgl.negative_sampler.Uniform(1)
     )
     forward = {t: g.edges("eid", etype=t) for t in g.canonical_etypes if str(t[1])[:4] != "rev_"}
-    loader = dgl.DataLoader(g, forward, link_sampler, batch_size=2048, shuffle=True)
-    model, known = Model(g), torch.cat([train, valid, test])
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+    loader = dgl.DataLoader(g, forward, sampler, batch_size=2048, shuffle=True)
+    optimizer = Optimizer(model := Model(g), lr=0.01)
     for epoch in range(options.epochs):
         train_epoch(model, optimizer, loader)
-        print(
-            f"epoch {epoch}: validation MRR {evaluate(model, g, valid, known)[0]:.3f}", flush=True
-        )
-    print("test MRR: {:.3f}, Hits@10: {:.3f}".format(*evaluate(model, g, test, known)))
+        print(f"epoch {epoch}: validation MRR {(1 / evaluate(model, g, valid, known)).mean():.3f}")
+    ranks = evaluate(model, g, test, known)
+    print(f"test MRR: {(1 / ranks).mean():.3f}, Hits@10: {(ranks <= 10).double().mean():.3f}")
 
 
 if __name__ == "__main__":

@@ -21,22 +21,19 @@ def main() -> None:
     edges = {TREATS: g.edges("eid", etype=TREATS)}
     loader = dgl.DataLoader(g, edges, sampler, batch_size=128, shuffle=True)
     model = link_model.Encoder(g, width=32, dropout=0.2)
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+    optimizer = link_model.Optimizer(model, lr=0.01)
     for _ in trange(options.epochs, unit="epoch"):
         link_model.train_epoch(model, optimizer, loader, TREATS)
 
-    # Each held-out treatment is set against the same drug with diseases that it does not treat.
-    held_out = torch.ones(whole.num_edges(TREATS), dtype=torch.bool)
-    held_out[g.edges[TREATS].data[dgl.EID]] = False
-    others = negatives(whole, {TREATS: held_out})[TREATS]
     with torch.no_grad():
         seeds = {ntype: g.nodes(ntype) for ntype in TREATS[::2]}
         h = model.eval()(dgl.MultiLayerFullNeighborSampler(1).sample(g, seeds)[2][0])
-        scored = [
-            ((h["Compound"][u] * h["Disease"][v]).sum(1), torch.full((len(u),), is_true))
-            for (u, v), is_true in (((drugs, diseases), True), (others, False))
-        ]
-    print(f"test AUROC: {link_model.auroc(scored):.3f}")
+    # Each held-out treatment is set against all diseases that its drug does not treat.
+    ranks = dgl.nn.ranks(whole, TREATS, (drugs, diseases), h["Compound"][drugs], h["Disease"])
+    others = g.num_nodes("Disease") - whole.out_degrees(drugs, TREATS)
+    print(f"test AUROC: {(1 - (ranks - 1) / others).mean():.3f}")
+    _, (best,) = dgl.nn.top_k(g, TREATS, drugs[:1], h["Compound"][drugs[:1]], h["Disease"], 3)
+    print(*g.node_labels("Compound", drugs[:1]), "may also treat", *g.node_labels("Disease", best))
 
 
 if __name__ == "__main__":

@@ -49,6 +49,21 @@ def test_ranks_and_the_top_equal_a_plain_loops(seed, k):
         assert len(set(places[row]) - {-1}) == min(k, len(free))
 
 
+def test_the_ranks_on_fb15k237_equal_a_plain_loops(data_dir):
+    paths = [next(data_dir.glob(f"fb15k237/{part}.txt*")) for part in ("train", "valid", "test")]
+    g = cs.read_edgelist(paths, ["source", "type", "destination"], add_reverse=True)
+    h = torch.randint(5, (g.num_nodes(), 4), generator=torch.Generator().manual_seed(0)).float()
+    for triple in g.canonical_etypes[::40]:
+        u, v = g.edges(etype=triple)
+        asked = u[-20:], v[-20:]
+        ranks = cs.nn.ranks(g, triple, asked, h[asked[0]], h)
+        for head, tail, rank in zip(*asked, ranks, strict=True):
+            scores, is_rival = h @ h[head], torch.ones(len(h), dtype=torch.bool)
+            is_rival[v[u == head]] = False
+            rivals, own = scores[is_rival], scores[tail]
+            assert rank == 1 + (rivals > own).sum() + (rivals == own).sum() / 2
+
+
 def test_only_some_rows_of_scores_exist_at_once(monkeypatch):
     g, u, v, queries, candidates = case(0, items=100, pairs=500)
     monkeypatch.setattr(ranking, "SCORES_AT_ONCE", 2000)
