@@ -41,6 +41,8 @@ def as_array(values: Any) -> Array:
     if isinstance(values, np.ndarray) or is_cupy(values):
         return values
     if is_tensor(values):
+        if values.is_cpu and not (values.is_floating_point() or values.is_complex()):
+            return values.numpy()  # integers need none of the steps below
         tensor = values.detach().resolve_conj().resolve_neg()  # an array has no pending signs
         if str(tensor.dtype).startswith(("torch.bfloat", "torch.float8")):  # nor these types
             tensor = tensor.float()
@@ -142,8 +144,7 @@ def plain_ids(values: Any, count: int) -> Array | None:
         return None
     ids = values.astype(np.int64)
     unsigned = ids.view(np.uint64)  # a negative id becomes too large
-    largest = max(unsigned.tolist(), default=count) if len(ids) < 64 else unsigned.max()
-    return ids if largest < count else None
+    return ids if len(ids) and unsigned.item(unsigned.argmax()) < count else None
 
 
 def host_ids(values: object, count: int | None, what: str) -> Array:

@@ -17,6 +17,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
+from . import threads
+
 
 def free_host_bytes() -> int:
     page = os.sysconf("SC_PAGE_SIZE")
@@ -65,7 +67,9 @@ def _read(path: str) -> str:
 
 
 Array: TypeAlias = np.ndarray  # NumPy on the host, CuPy with the same interface on a GPU
-_SMALLEST = 1 << 17
+_SMALLEST = 1 << 17  # bytes
+SMALL = _SMALLEST // 16  # items that are too few for the pool, whatever their type
+IDS_PER_THREAD = 1 << 17  # in a copy
 _MOST_BYTES, _MOST_BLOCKS = 1 << 30, 64
 # Oldest first. A block is idle once its lease is gone, so nothing runs when a result is dropped:
 # a finalizer would swallow Ctrl-C. The dict's operations are atomic, and no key is used twice.
@@ -88,7 +92,7 @@ class _Lease:
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.int64) -> Array:
     """Do as `numpy.empty` does, for plain numbers."""
-    if type(shape) is int and shape < _SMALLEST // 16:  # most calls of a small batch
+    if type(shape) is int and shape < SMALL:  # most calls of a small batch
         return np.empty(shape, dtype)
     shape, dtype = shape if isinstance(shape, tuple) else (shape,), np.dtype(dtype)
     size = math.prod(shape) * dtype.itemsize
@@ -101,10 +105,14 @@ def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.int64) -> Array:
 
 def int64_copy(ids: Array) -> Array:
     """Return a copy of a vector of integers."""
-    if len(ids) < _SMALLEST // 16:
+    if len(ids) < SMALL:
         return ids.astype(np.int64)
     copy = empty(len(ids))
-    copy[:] = ids
+    threads.in_shares(
+        lambda share: np.copyto(copy[share], ids[share], "unsafe"),
+        len(ids),
+        len(ids) // IDS_PER_THREAD,
+    )
     return copy
 
 

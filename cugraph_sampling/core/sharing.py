@@ -21,6 +21,19 @@ def record(cls: type[T]) -> type[T]:
     return dataclass(cls, eq=False)
 
 
+class on_first_use(Generic[T]):
+    """As `functools.cached_property`, without the lock that all instances share in Python 3.11."""
+
+    def __init__(self, make: Callable[[Any], T]) -> None:
+        self._make, self._name, self.__doc__ = make, make.__name__, make.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        kept: T = vars(instance).setdefault(self._name, self._make(instance))
+        return kept
+
+
 class Lazy(Generic[T]):
     """A value that is built on first use, once however many threads ask. It pickles as unbuilt."""
 
@@ -98,17 +111,20 @@ class SharedLock:
         _shared_locks.add(self)
 
     def reset(self) -> None:
-        self._door, self._idle, self._readers = threading.Lock(), threading.Condition(), 0
+        self._door, self._idle = threading.Lock(), threading.Condition()
+        self._readers: list[None] = []  # a list, because its operations are atomic
 
-    @contextlib.contextmanager
-    def reading(self) -> Iterator[None]:
-        with self._door, self._idle:
-            self._readers += 1
-        try:
-            yield
-        finally:
+    def reading(self) -> contextlib.AbstractContextManager[None]:
+        return self
+
+    def __enter__(self) -> None:
+        with self._door:
+            self._readers.append(None)
+
+    def __exit__(self, *error: object) -> None:
+        self._readers.pop()
+        if self._door.locked():  # a writer may be waiting
             with self._idle:
-                self._readers -= 1
                 self._idle.notify_all()
 
     @contextlib.contextmanager

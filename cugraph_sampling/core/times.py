@@ -24,10 +24,11 @@ def read_times(values: object, what: str) -> Array:
     kind = array.dtype.kind
     if kind not in "iufM":
         raise InvalidTypeError(f"{what} holds {array.dtype}. Use integers, floats or datetimes.")
-    bad = np.isnan(array) if kind in "fM" else (array < _LOWEST) | (array > _HIGHEST)
-    if bad.any():
-        row = int(bad.argmax())
-        raise InvalidValueError(f"{what} has {array[row]} in row {row}. Give that row a time.")
+    if len(array):
+        # NaN and NaT count as the least, and `argmin` is the quickest of the reductions.
+        row = int(array.argmax() if kind == "u" else array.argmin())
+        if np.isnan(array[row]) if kind in "fM" else not _LOWEST <= array.item(row) <= _HIGHEST:
+            raise InvalidValueError(f"{what} has {array[row]} in row {row}. Give that row a time.")
     return (
         array if kind == "M" else array.astype(np.float64 if kind == "f" else np.int64, copy=False)
     )
@@ -108,6 +109,8 @@ class Clock:
 
     def latest(self, seed_times: Array, strict: bool) -> Array:
         """Return, per seed, the last tick that counts."""
+        if seed_times.dtype.kind == self.dtype.kind == "i":
+            return seed_times - 1 if strict else seed_times
         ticks, exact = self.floor(seed_times)
         return ticks - (exact & strict)
 

@@ -94,6 +94,8 @@ class BlockSampler(Sampler):
 
     def sample(self, g: Graph, seed_nodes: Any, exclude_eids: Any = None, **options: Any) -> Any:
         """`sample_blocks`, with features gathered ahead and moved to `output_device`."""
+        if self._only_samples(options):
+            return self.sample_blocks(g, seed_nodes, exclude_eids, **options)
         graph = data_of(g)
         if options or exclude_eids is not None:
             if exclude_eids is not None:
@@ -105,6 +107,10 @@ class BlockSampler(Sampler):
         with graph.batch(self):
             result = self.assign_lazy_features(method(g, seed_nodes, **options))
             return delivered(result, graph, self.output_device)
+
+    def _only_samples(self, options: Mapping[str, object]) -> bool:
+        """Return whether `sample_blocks` is known to take `options`, and to leave nothing to do."""
+        return False
 
     def _count_ids(self, graph: GraphData, type_name: Hashable) -> int | None:
         return count_nodes(graph, type_name)

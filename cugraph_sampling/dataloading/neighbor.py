@@ -1,10 +1,9 @@
 """Multi-hop neighbor sampling into blocks, with DGL's names and meanings."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from operator import attrgetter
+from itertools import pairwise
+from operator import attrgetter, sub
 from typing import Any, cast
-
-import numpy as np
 
 from ..api.block import Block
 from ..api.graph import Graph, data_of
@@ -31,6 +30,12 @@ _PARSED = (
     *("fanouts", "edge_dir", "prob", "mask", "replace", "backend"),
     *("time", "strict", "window", "disjoint", "temporal_strategy", "timeless"),
 )
+_DELIVERY = attrgetter(
+    "prefetch_node_feats", "prefetch_labels", "prefetch_edge_feats", "output_device"
+)
+_NO_DELIVERY: tuple[object, ...] = [], [], [], None
+_HOOKS = "sample", "sample_blocks", "assign_lazy_features"  # which users may replace
+_CALL_OPTIONS = frozenset({"seed_time", "strict"})
 
 
 class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
@@ -112,6 +117,14 @@ class NeighborSampler(ConfiguredSampler, Seeded, BlockSampler):
         batch = plan.run(seeds, next_key(self._keys), rule)
         return as_minibatch(graph, batch, seed_nodes, timing)
 
+    def _only_samples(self, options: Mapping[str, object]) -> bool:
+        return (
+            type(self) is NeighborSampler
+            and _DELIVERY(self) == _NO_DELIVERY
+            and vars(self).keys().isdisjoint(_HOOKS)
+            and _CALL_OPTIONS.issuperset(options)
+        )
+
     def _parse(self) -> Settings:
         fanouts = parse_fanouts(self.fanouts, "fanouts")[::-1]
         disjoint = bool(self.disjoint)
@@ -131,19 +144,20 @@ def as_minibatch(
 ) -> MiniBatch:
     """Return the input nodes, the output nodes in the form of `seed_nodes`, and the blocks."""
     names, blocks = graph.schema.node_types, blocks_of(graph, batch)
+    seeds, reached = batch.layers[0].frontier, batch.layers[-1].reached
+    assert reached is not None
     if batch.layers[0].picks.weights is not None:
         for block, layer in zip(blocks, reversed(batch.layers), strict=True):
             block.edge_features.assign_flat("edge_weights", cast(Array, layer.picks.weights))
-    inputs, outputs = _ids_by_type(batch.layers[-1].reached, batch.layers[0].frontier)
     if timing:
         for block in blocks:
             block.sampled_at = timing.name, timing.seed_times
-        times = np.split(timing.seed_times, batch.layers[0].frontier.offsets[1:-1])
+        times = [timing.seed_times[low:high] for low, high in pairwise(seeds.offsets.tolist())]
         blocks[-1].seed_times = in_form_of(seed_nodes, times, graph.schema.node_type)
-    reached = inputs[0] if len(names) == 1 else dict(zip(names, inputs, strict=True))
+    inputs = _ids_by_type(reached)
     return (
-        reached,
-        in_form_of(seed_nodes, outputs, graph.schema.node_type),
+        inputs[0] if len(names) == 1 else dict(zip(names, inputs, strict=True)),
+        in_form_of(seed_nodes, _ids_by_type(seeds), graph.schema.node_type),
         list(map(Block, blocks)),
     )
 
@@ -155,14 +169,14 @@ def in_form_of(seeds: object, by_type: Sequence[object], index: Callable[[Hashab
     return by_type[0]
 
 
-def _ids_by_type(*sets: Nodes | None) -> list[Sequence[Tensor]]:
-    """Return, for each set of nodes, a copy of each type's ids, which users may write to."""
-    found: list[Sequence[Tensor]] = []
-    for nodes in sets:
-        assert nodes is not None
-        flat, offsets = copied_ids(nodes.ids), nodes.offsets
-        found.append(flat.tensor_split(offsets[1:-1].tolist()) if len(offsets) > 2 else (flat,))
-    return found
+def _ids_by_type(nodes: Nodes) -> Sequence[Tensor]:
+    """Return a copy of each type's ids, which users may write to."""
+    flat, offsets = copied_ids(nodes.ids), nodes.offsets
+    if len(offsets) == 2:
+        return (flat,)
+    bounds = offsets.tolist()
+    parts: Sequence[Tensor] = flat.split_with_sizes([*map(sub, bounds[1:], bounds)])
+    return parts
 
 
 MultiLayerNeighborSampler = NeighborSampler
@@ -252,4 +266,4 @@ class LaborSampler(NeighborSampler):
 def is_unmodified(sampler: object) -> bool:
     """Return whether `sampler` is one of these classes, so that no user's code sees its seeds."""
     is_ours = type(sampler) in (NeighborSampler, MultiLayerFullNeighborSampler, LaborSampler)
-    return is_ours and not {"sample", "sample_blocks", "assign_lazy_features"} & set(vars(sampler))
+    return is_ours and vars(sampler).keys().isdisjoint(_HOOKS)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.devices import Array, Device, device_of, is_cupy, to_host
+from ..core.grouping import group_by, spread
 from ..core.memory import int64_copy
 from ..core.schema import Schema
 from ..core.sharing import Cache, record
@@ -151,19 +152,64 @@ class Layer:
     reached: Nodes | None  # the frontier followed by the new nodes, if nodes are numbered
 
 
-@record
+class Merged(NamedTuple):
+    """A subgraph as one int64 array, in the form that PyG takes.
+
+    Its columns lie end to end: the nodes, their owners, and the edges' neighbors, rows and ids.
+    Each is grouped by type, and within a type the edges are in the order of their hops.
+    """
+
+    columns: Array
+    sizes: list[int]  # of each type of each column
+    has_owners: bool
+    nodes_per_hop: list[list[int]] | None = None  # by type: the seeds, then each hop's new nodes
+    edges_per_hop: list[list[int]] | None = None
+
+    @staticmethod
+    def of(nodes: Nodes, edges: Picks) -> "Merged":
+        device, owners = (
+            device_of(nodes.ids),
+            nodes.ids[:0] if nodes.owners is None else nodes.owners,
+        )
+        per_node, per_edge = np.diff(nodes.offsets), np.diff(edges.offsets).tolist()
+        per_owner = per_node * (nodes.owners is not None)
+        with device.activate():
+            columns = nodes.ids, owners, edges.neighbors, edges.rows, edges.edge_ids
+            flat = device.xp.concatenate([device.put(x) for x in columns], dtype=np.int64)
+        sizes = per_node.tolist() + per_owner.tolist() + 3 * per_edge
+        return Merged(flat, sizes, nodes.owners is not None)
+
+
 class Batch:
     """One layer per hop, from the seeds outward. Its arrays lie on the snapshot's device."""
 
-    snapshot: Snapshot
-    direction: str
-    layers: list[Layer]
+    def __init__(self, snapshot: Snapshot, direction: str, layers: list[Layer]) -> None:
+        self.snapshot, self.direction, self.layers = snapshot, direction, layers
 
     @property
     def reached(self) -> Nodes:
         nodes = self.layers[-1].reached
         assert nodes is not None, "the plan does not number nodes"
         return nodes
+
+    def merged(self) -> Merged:
+        """Return all nodes and the edges of all hops. The caller may write to the result."""
+        xp, hops = self.snapshot.device.xp, [layer.picks for layer in self.layers]
+        types = np.arange(len(self.snapshot.schema.triples), dtype=np.uint16)
+        with self.snapshot.device.activate():
+            per_hop = [(picks.rows, picks.neighbors, picks.edge_ids) for picks in hops]
+            columns = [xp.concatenate(parts) for parts in zip(*per_hop, strict=True)]
+            if len(types) > 1 and len(hops) > 1:
+                keys = xp.concatenate([spread(types, x.offsets, len(x.rows), xp) for x in hops])
+                order = group_by(keys, len(types), xp)[0]
+                columns = [column[order] for column in columns]
+        edges = Picks(np.sum([picks.offsets for picks in hops], axis=0), *columns)
+        reached = [self.layers[0].frontier, *(x.reached for x in self.layers if x.reached)]
+        new_nodes = np.diff([np.diff(nodes.offsets) for nodes in reached], axis=0, prepend=0)
+        return Merged.of(self.reached, edges)._replace(
+            nodes_per_hop=new_nodes.T.tolist(),
+            edges_per_hop=np.array([np.diff(picks.offsets) for picks in hops]).T.tolist(),
+        )
 
 
 class Pairs(NamedTuple):

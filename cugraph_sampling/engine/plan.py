@@ -11,7 +11,7 @@ from .backends.protocol import Backend
 from .batch import Batch
 from .fanout import AnyFanout, resolve_fanout
 from .hops import Follow, sample_layers, sample_together
-from .rules import NO_NAMES, EdgeValues, Names, NextFrontier, Rule
+from .rules import NO_NAMES, EdgeValues, HopLoop, Names, NextFrontier, Rule
 from .seeds import Seeds
 from .snapshot import Snapshot
 
@@ -30,6 +30,7 @@ class Settings(NamedTuple):
     per_type: bool = True  # whether an integer fanout counts each edge type apart
     disjoint: bool = False
     key_per_hop: bool = True  # or else all hops draw with the first one's key
+    merges: bool = False  # as in `HopLoop`
     backend: str | None = None
     importance: int | None = None  # as in `Rule`
     # `planning.options.prepare` reads the rest against a graph's features, for each batch.
@@ -88,20 +89,20 @@ class Plan:
         return lambda index: Batch(self.snapshot, self.rule.direction, layers_of(index))
 
     def _use(self, backend: Backend) -> None:
-        self._all_hops = backend.all_hops(self.fanouts, self.rule, self.settings.next_frontier)
+        settings = self.settings
+        loop = HopLoop(self.fanouts, settings.next_frontier, settings.key_per_hop, settings.merges)
+        by_chance = settings.importance is not None  # which takes a step of its own at each hop
+        self._all_hops = None if by_chance else backend.all_hops(loop, self.rule)
         self.backend: Backend = backend
 
     def _run(self, seeds: Seeds, key: int, rule: Rule, follow: Follow | None) -> Batch:
-        # A repeated seed needs a salt at each hop, and LABOR's chances a step of their own.
-        if self._all_hops and not seeds.repeats and rule.importance is None:
-            per_hop = self.settings.key_per_hop
-            layers = self._all_hops(seeds.nodes, rule, key if per_hop else word(key, 0), per_hop)
-        else:
-            backend, keys = self.backend, self._hop_keys(key)
-            next_frontier = follow or self.settings.next_frontier
-            layers = sample_layers(backend, seeds, self.fanouts, rule, next_frontier, keys)
-            if type(backend) is AutomaticBackend and not is_tiny(self.snapshot):
-                self._use(backend.compiled)
+        if self._all_hops and follow is None:
+            return self._all_hops(seeds, rule, key if self.settings.key_per_hop else word(key, 0))
+        backend, keys = self.backend, self._hop_keys(key)
+        next_frontier = follow or self.settings.next_frontier
+        layers = sample_layers(backend, seeds, self.fanouts, rule, next_frontier, keys)
+        if type(backend) is AutomaticBackend and not is_tiny(self.snapshot):
+            self._use(backend.compiled)
         return Batch(self.snapshot, rule.direction, layers)
 
     def _hop_keys(self, key: int) -> list[int]:

@@ -1,7 +1,7 @@
 """What the hop loop asks of a backend: which nodes draw, by what rule, and from which edges."""
 
 import contextlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from enum import IntEnum, auto
 from typing import Any, NamedTuple, cast
 
@@ -22,6 +22,15 @@ class NextFrontier(IntEnum):
     DISTINCT_PICKS = auto()
     ALL_NODES = auto()
     NEW_NODES = auto()
+
+
+class HopLoop(NamedTuple):
+    """How one hop leads to the next."""
+
+    fanouts: Sequence[HopFanout]
+    next_frontier: NextFrontier
+    key_per_hop: bool  # or else all hops draw with the key that is given
+    merges: bool = False  # the caller will ask for `Batch.merged`
 
 
 class Names(NamedTuple):
@@ -107,6 +116,17 @@ class Rule:
     windows: Array | None = None  # per edge type, its row of `earliest` or -1; by default the first
     disjoint: bool = False
     importance: int | None = None  # if set, LABOR keeps edges by chance, after so many rounds
+
+    def limited(
+        self,
+        excluded: Array | None,
+        earliest: Array | None = None,
+        latest: Array | None = None,
+        windows: Array | None = None,
+    ) -> "Rule":
+        """Return the rule of one batch. `dataclasses.replace` would take longer than one seed."""
+        how = self.direction, self.replace, self.method, self.values
+        return Rule(*how, excluded, earliest, latest, windows, self.disjoint, self.importance)
 
 
 @record

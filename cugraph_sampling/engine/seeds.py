@@ -33,11 +33,10 @@ def by_node_type(schema: Schema, values: object) -> dict[int, Any]:
 
 def flatten(parts: Mapping[int, Array], groups: int) -> tuple[Array, Array]:
     """Host arrays by group, as one array and its offsets."""
-    offsets = np.zeros(groups + 1, np.int64)
     if len(parts) == 1:
         ((group, part),) = parts.items()
-        offsets[group + 1 :] = len(part)
-        return part, offsets
+        return part, np.array([0] * (group + 1) + [len(part)] * (groups - group), np.int64)
+    offsets = np.zeros(groups + 1, np.int64)
     for group, part in parts.items():
         offsets[group + 1] = len(part)
     return np.concatenate([offsets[:0], *map(parts.get, sorted(parts))]), offsets.cumsum()

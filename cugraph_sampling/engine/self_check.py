@@ -32,7 +32,7 @@ from .batch import Layer, Nodes
 from .fanout import Fanout, resolve_fanout
 from .hops import sample_layers, sample_together
 from .pairs import finding_edges
-from .rules import EdgeValues, NextFrontier, Rule, Walk
+from .rules import EdgeValues, HopLoop, NextFrontier, Rule, Walk
 from .seeds import Seeds
 from .snapshot import Snapshot
 from .tables import Searches
@@ -181,12 +181,10 @@ def _hops(method: str, device: Device) -> Pairs:
 
     # Later batches replay the launches of a recording, whose arrays are padded.
     distinct = Seeds(Nodes(np.arange(_NODES), np.array([0, _NODES // 2, _NODES])), repeats=False)
-    if all_hops := ours.all_hops(hops, rule, NextFrontier.ALL_NODES):
-        all_hops(distinct.nodes, rule, 0, False)
+    if all_hops := ours.all_hops(HopLoop(hops, NextFrontier.ALL_NODES, key_per_hop=False), rule):
+        all_hops(distinct, rule, 0)
         right = sample_layers(reference, distinct, hops, rule, NextFrontier.ALL_NODES, [3, 3])
-        yield from zip(
-            _columns(all_hops(distinct.nodes, rule, 3, False)), _columns(right), strict=True
-        )
+        yield from zip(_columns(all_hops(distinct, rule, 3).layers), _columns(right), strict=True)
 
     redraws, excluded = method in ("uniform", "weighted"), np.arange(0, graph.num_edges, 5)
     limited = replace(timed(_SEEDS), replace=redraws, excluded=excluded)

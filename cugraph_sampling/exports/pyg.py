@@ -34,7 +34,7 @@ class PygTypes:
             )
 
     def by_our_names(self, given: Any) -> Any:
-        if not isinstance(given, Mapping):
+        if type(given) is not dict and not isinstance(given, Mapping):
             return given
         return {self.ours.get(name, name): part for name, part in given.items()}
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import replace
+from itertools import compress, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..engine.rules import NO_NAMES, EdgeValues, Names, Rule
 from ..engine.seeds import edges_by_type
 from ..graphs.contents import GraphData
 from ..graphs.features.sets import FeatureSet
-from .edge_values import time_features, times_at, value_table
+from .edge_values import ValueTable, time_features, times_at, value_table
 from .timeless import TimelessLike, parse_timeless, require_covered
 from .windows import parse_window, resolve_windows
 
@@ -65,21 +65,22 @@ def prepare(
     seeds: Nodes,
     excluded: object = None,
     seed_time: object = None,
+    table: ValueTable | None = None,
 ) -> tuple[Plan, Rule, Timing | None]:
-    """Return the plan for one batch, its rule with what the batch may not draw, and its times."""
+    """Return the plan for one batch, its rule with what the batch may not draw, and its times.
+
+    `table` is what `current_table` gives, if the caller has asked for it already.
+    """
     values, clock, time = None, None, settings.names.time
     if settings.names != NO_NAMES:
-        table = value_table(graph.local_edges(settings.names), settings.names, settings.direction)
-        if settings.timeless not in table.accepted:
-            require_covered(graph, settings.names, settings.timeless)
-            table.accepted.add(settings.timeless)
+        table = table or current_table(graph, settings)
         values, clock = table.values, table.clock
     ids = None if excluded is None else _global_ids(graph, excluded)
     if clock is None:
         if seed_time is not None:
             raise InvalidValueError("seed_time needs time=, the name of the graph's time feature.")
         plan = plan_for(graph, settings, values)
-        return plan, plan.rule if ids is None else replace(plan.rule, excluded=ids), None
+        return plan, plan.rule if ids is None else plan.rule.limited(ids), None
     times = _seed_times(graph, time, seeds, seed_time)
     times = cutoffs = times if len(times) else np.empty(0, clock.dtype)
     if settings.shares_time and can_share(times):
@@ -88,8 +89,17 @@ def prepare(
     spans, windows = resolve_windows(graph, settings.window, time, settings.direction)
     earliest = np.stack([clock.earliest(cutoffs, span) for span in spans]) if spans else None
     plan = plan_for(graph, settings, values)
-    rule = replace(plan.rule, excluded=ids, earliest=earliest, latest=latest, windows=windows)
+    rule = plan.rule.limited(ids, earliest, latest, windows)
     return plan, rule, Timing(time, clock, times)
+
+
+def current_table(graph: GraphData, settings: Settings) -> ValueTable:
+    """Return the weights, masks and times that `settings` name, as they are now."""
+    table = value_table(graph.local_edges(settings.names), settings.names, settings.direction)
+    if settings.timeless not in table.accepted:
+        require_covered(graph, settings.names, settings.timeless)
+        table.accepted.add(settings.timeless)
+    return table
 
 
 def can_share(times: Array) -> bool:
@@ -166,9 +176,9 @@ def own_times(graph: GraphData, features: FeatureSet, name: Hashable, ids: Nodes
 
 def flat_times(given: Any, offsets: Array, group_of: Callable[[Hashable], int]) -> Array:
     """Read `seed_time`, which is one time, one per id or a dict of either, for ids in groups."""
-    sizes = np.diff(offsets)
-    groups = np.flatnonzero(sizes).tolist()
-    if isinstance(given, Mapping):
+    sizes = (offsets[1:] - offsets[:-1]).tolist()
+    groups = list(compress(count(), sizes))
+    if type(given) is dict or isinstance(given, Mapping):
         by_group = {group_of(name): part for name, part in given.items()}
     elif len(groups) > 1 and np.ndim(given):
         raise InvalidValueError(
@@ -185,11 +195,13 @@ def flat_times(given: Any, offsets: Array, group_of: Callable[[Hashable], int]) 
                 f"seed_time has {len(times):,} times for {sizes[group]:,} seeds. "
                 "Give one per seed, or a single time for all."
             )
-        parts.append(np.broadcast_to(times, sizes[group]))
+        parts.append(times if len(times) == sizes[group] else times.repeat(sizes[group]))
     return _joined(parts)
 
 
 def _joined(times: list[Array]) -> Array:
+    if len(times) == 1:
+        return times[0].copy()
     if len({part.dtype.kind for part in times}) > 1:
         raise InvalidValueError("The seeds' times mix kinds. Use one kind for all types.")
     return np.concatenate(times) if times else np.empty(0, np.int64)

@@ -5,24 +5,25 @@ import pytest
 
 import cugraph_sampling as cs
 from cugraph_sampling.core import threads as core_threads
+from cugraph_sampling.engine.backends.cpu import hops as caller
 from cugraph_sampling_kernels.cpu.hop import hops
+from cugraph_sampling_kernels.cpu.hop.job import DONE, PAUSED
 
 
 @pytest.fixture
 def statuses(monkeypatch):
     """List what the hop kernel returns to the calling thread."""
-    returned, runner = [], hops.hop_runner
+    returned, code = [], caller.machine_code("labor", np.dtype(np.int32), np.dtype(np.uint32))
+    cs.LaborSampler([1]).sample(cs.graph(([0], [0])), [0])
+    compiled = code.run
 
-    def watched(name):
-        def run(job, role):
-            status = runner(name)(job, role)
-            if role != hops.HELPER:
-                returned.append(status)
-            return status
+    def watched(job, role, budget):
+        status = compiled(job, role, budget)
+        if role != hops.HELPER:
+            returned.append(status)
+        return status
 
-        return run
-
-    monkeypatch.setattr(hops, "hop_runner", watched)
+    monkeypatch.setattr(code, "run", watched)
     return returned
 
 
@@ -38,8 +39,8 @@ def test_a_long_hop_pauses_and_draws_the_same(statuses, threads, fanout):
 
     # LABOR gives every copy of a seed the same neighbors.
     assert sample(seeds, "cpu") == sample(seeds[:1], "numpy") * len(seeds)
-    assert statuses.count(hops.PAUSED) >= 2
-    assert statuses[-1] == hops.DONE
+    assert statuses.count(PAUSED) >= 2
+    assert statuses[-1] == DONE
 
 
 def test_one_thread_takes_long_work_in_shares(threads):

@@ -94,5 +94,5 @@ def test_the_last_fanout_of_a_sampler_is_the_seeds():
 
 def test_what_is_not_ours_points_to_the_way_on():
     for call in (lambda: cs.batch, lambda: cs.data):
-        with pytest.raises(cs.SamplingError, match="from_dgl"):
+        with pytest.raises(cs.SamplingError, match="Move from DGL"):
             call()

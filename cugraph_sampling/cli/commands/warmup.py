@@ -12,7 +12,8 @@ from ...core.devices import Array
 from ...core.errors import MissingExtraError
 from ...engine.backends.cpu.rows import gather_bytes
 from ...engine.growth import grow
-from ...engine.plan import backend_for
+from ...engine.plan import Plan, Settings, backend_for
+from ...engine.seeds import parse_seeds
 from ..modes import MODES, NODES, small_graph
 
 
@@ -21,8 +22,8 @@ def warmup() -> None:
     from ...engine.backends.compiling import listener
 
     listener.announces = False
-    # Public calls reach these two kernels only with much data.
-    modes = MODES | {"append": _append, "feature rows": _feature_rows}
+    # Public calls reach these kernels only with much data, or through PyG.
+    modes = MODES | {"append": _append, "feature rows": _feature_rows, "PyG's output": _merged}
     for backend in ("cpu", "cuda") if devices.gpu_available() else ("cpu",):
         for name, mode in modes.items():
             typer.echo(f"{backend:<6}{name:<16}", nl=False)
@@ -39,6 +40,12 @@ def _append(backend: str) -> list[Array]:
     more = {old.schema.triples[0]: old.ends_of(0)}
     inherit_adjacency(grow(old, {"a": NODES}, more, old.naming), "in")
     return []
+
+
+def _merged(backend: str) -> list[Array]:
+    graph = data_of(small_graph(num_types=1)).snapshot
+    plan = Plan(graph, Settings((1,), merges=True, backend=backend))
+    return [plan.run(parse_seeds(graph, np.arange(NODES)), key=0).merged().columns]
 
 
 def _feature_rows(backend: str) -> list[Array]:

@@ -104,7 +104,7 @@ class _Group:
         for key, positions in self._members:
             ids, extra = self._groups.indices.batch(positions, "cpu")  # no user sees these
             seeds = parse_seeds(graph.snapshot, ids)
-            plan, rule, timing = prepare(graph, options, seeds.nodes, **extra)
+            plan, rule, timing = prepare(graph, options, seeds.nodes, None, extra.get("seed_time"))
             batches.append((seeds, word(key, 0), rule))
             self._asked.append((ids, timing))
             plans.add(plan.settings)  # some batches may share a time, and others not

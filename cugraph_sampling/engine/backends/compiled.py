@@ -97,12 +97,19 @@ class CompiledBackend(Backend):
             positions = self.positions(rule.direction, rule.values)
             holes, index = self.find_holes(positions, rule.excluded, shift)
             limits = limits._replace(holes=holes, hole_index=index, hole_shift=shift)
-        if rule.latest is not None:
-            given = {"earliest": rule.earliest, "latest": rule.latest, "windows": rule.windows}
-            limits = limits._replace(
-                **{name: self.for_kernels(x.ravel()) for name, x in given.items() if x is not None}
-            )
-        return limits
+        return self.with_times(limits, rule)
+
+    def with_times(self, limits: kernel.Limits, rule: Rule) -> kernel.Limits:
+        """Return the limits with a batch's times, if it has any."""
+        if rule.latest is None:
+            return limits
+        times, earliest, _, windows, *others = limits
+        if rule.earliest is not None:
+            earliest = self.for_kernels(rule.earliest.ravel())
+        if rule.windows is not None:
+            windows = self.for_kernels(rule.windows.ravel())
+        latest = self.for_kernels(rule.latest.ravel())
+        return kernel.Limits._make((times, earliest, latest, windows, *others))
 
     def for_kernels(self, words: Array) -> Array:
         """Return an int64 host array where this batch's kernels can read it."""

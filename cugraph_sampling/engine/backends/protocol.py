@@ -2,21 +2,21 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
 from ...core import memory
 from ...core.devices import NOTHING, Array, Device, to_host
 from ...core.grouping import group_by, sorted_distinct, spread
-from ..batch import Layer, Nodes, Picks
-from ..fanout import HopFanout, resolve_fanout
-from ..rules import EdgeValues, Frontier, Hop, NextFrontier, Rule, Walk
+from ..batch import Batch, Layer, Nodes, Picks
+from ..fanout import resolve_fanout
+from ..rules import EdgeValues, Frontier, Hop, HopLoop, Rule, Walk
+from ..seeds import Seeds
 from ..snapshot import Snapshot
 
 _BYTES_PER_PICK = 64  # its columns, the node that it may add, and working memory
-# Takes distinct seeds, the rule, a key, and whether each hop derives its own key from that.
-AllHops = Callable[[Nodes, Rule, int, bool], list[Layer]]
+AllHops = Callable[[Seeds, Rule, int], Batch]  # the integer is a key
 
 
 class Backend(ABC):
@@ -77,9 +77,7 @@ class Backend(ABC):
         """Return the context in which `values` and their tables stay as they are."""
         return values.lock.reading() if values else NOTHING
 
-    def all_hops(
-        self, fanouts: Sequence[HopFanout], rule: Rule, next_frontier: NextFrontier
-    ) -> AllHops | None:
+    def all_hops(self, loop: HopLoop, rule: Rule) -> AllHops | None:
         """Return a function that does the whole hop loop in one step, if there is one."""
         return None
 

@@ -17,7 +17,7 @@ from ...core.errors import InvalidTypeError, InvalidValueError, listing
 from ...core.grouping import spread
 from ...core.keys import word
 from ...dataloading.subgraphs.around_seeds import nodes_by_budget
-from ...engine.batch import Nodes, Picks
+from ...engine.batch import Merged, Nodes, Picks
 from ...engine.fanout import MAX_HOPS
 from ...engine.plan import Settings
 from ...engine.rules import NextFrontier
@@ -27,7 +27,7 @@ from ...graphs.contents import GraphData
 from ...planning.options import plan_for
 from .aliases import GraphInput, NumNeighbors, Output
 from .inputs.choice import source_of
-from .outputs import output_of, torch_key
+from .outputs import in_torch_worker, output_of, torch_key
 
 _FANOUT = 50  # as in PyG, the most in-edges of a type that are read at any node
 
@@ -42,8 +42,8 @@ class BudgetSampler(BaseSampler):  # type: ignore[misc]
         self._draw({}, 0)  # builds the tables now, so that forked workers share them
 
     def sample_from_nodes(self, index: NodeSamplerInput, **kwargs: object) -> Output:
-        with torch_key() as key:
-            return node_sample(index, lambda seed, _: self._draw(seed, key))
+        with in_torch_worker():
+            return node_sample(index, lambda seed, _: self._draw(seed, torch_key()))
 
     def sample_from_edges(
         self, index: EdgeSamplerInput, neg_sampling: NegativeSampling | None = None
@@ -57,7 +57,7 @@ class BudgetSampler(BaseSampler):  # type: ignore[misc]
         nodes = nodes_by_budget(plan, seeds, self._budgets(), plan.rule, word(key, 0))
         edges = _some_edges_among(graph, Seeds(nodes, seeds.repeats), word(key, 1))
         nodes = Nodes(graph.device.put(nodes.ids), nodes.offsets)
-        return output_of(self._types if self.source.typed else None, nodes, edges, (None, None))
+        return output_of(self._types if self.source.typed else None, Merged.of(nodes, edges))
 
     def _budgets(self) -> list[dict[Hashable, int]]:
         """Per hop, a count for each node type."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,10 @@ from torch_geometric.loader.utils import index_select
 from torch_geometric.sampler import HeteroSamplerOutput, SamplerOutput
 
 from ...api.graph import data_of
-from ...core.devices import Array
-from ...core.grouping import group_by, spread
-from ...core.keys import root_of
+from ...core.devices import NOTHING, Array
+from ...core.keys import unseeded_key
 from ...core.threads import without_helpers
-from ...engine.batch import Layer, Nodes, Picks
-from ...engine.snapshot import Snapshot
+from ...engine.batch import Merged, Picks
 from ...exports.pyg import PygTypes
 from ...graphs.features.tensors import to_tensor
 from .aliases import Output, PygData
@@ -32,62 +30,30 @@ def loader_options(given: Mapping[str, object]) -> dict[str, Any]:
 def in_torch_worker() -> contextlib.AbstractContextManager[object]:
     """Return the context of one batch. In a worker process it takes no helper threads."""
     is_worker = torch.utils.data.get_worker_info() is not None
-    return without_helpers() if is_worker else contextlib.nullcontext()
+    return without_helpers() if is_worker else NOTHING
 
 
-@contextlib.contextmanager
-def torch_key() -> Iterator[int]:
-    """Give one batch its random key, from torch's state."""
-    with in_torch_worker():
-        yield root_of(int(torch.randint(2**63 - 1, ())))
+def torch_key() -> int:
+    """Return one batch's random key, from torch's state, which torch makes each worker's own."""
+    return unseeded_key(branch=False)
 
 
-def merged_hops(snapshot: Snapshot, layers: Sequence[Layer]) -> Picks:
-    xp, hops = snapshot.device.xp, [layer.picks for layer in layers]
-    types = np.arange(len(snapshot.schema.triples), dtype=np.uint16)
-    with snapshot.device.activate():
-        columns = [
-            xp.concatenate([getattr(picks, name) for picks in hops])
-            for name in ("rows", "neighbors", "edge_ids")
-        ]
-        if len(types) > 1 and len(hops) > 1:
-            keys = xp.concatenate([spread(types, p.offsets, len(p.rows), xp) for p in hops])
-            order = group_by(keys, len(types), xp)[0]
-            columns = [column[order] for column in columns]
-    return Picks(np.sum([picks.offsets for picks in hops], axis=0), *columns)
-
-
-def counts_per_hop(layers: Sequence[Layer], hops: int) -> tuple[list[list[int]], list[list[int]]]:
-    """Per node type the seeds and each hop's new nodes, and per edge type each hop's edges."""
-    reached = [layers[0].frontier, *(layer.reached for layer in layers[:hops] if layer.reached)]
-    nodes = np.diff([np.diff(part.offsets) for part in reached], axis=0, prepend=0)
-    edges = np.array([np.diff(layer.picks.offsets) for layer in layers])[:hops]
-    return nodes.T.tolist(), edges.T.tolist()
-
-
-def output_of(
-    types: PygTypes | None, nodes: Nodes, edges: Picks, counts: tuple[Any, Any]
-) -> Output:
-    def by_type(values: Any, offsets: Array, names: Sequence[Any]) -> Any:
-        if values is None:
-            return None
-        parts = (
-            values
-            if isinstance(values, list)
-            else to_tensor(values).split(np.diff(offsets).tolist())
-        )
-        return dict(zip(names, parts, strict=True)) if types else parts[0]
-
-    per_node = nodes.offsets, types.nodes if types else ()
-    per_edge = edges.offsets, types.edges if types else ()
-    return (HeteroSamplerOutput if types else SamplerOutput)(
-        node=by_type(nodes.ids, *per_node),
-        row=by_type(edges.neighbors, *per_edge),
-        col=by_type(edges.rows, *per_edge),
-        edge=by_type(edges.edge_ids, *per_edge),
-        batch=by_type(nodes.owners, *per_node),
-        num_sampled_nodes=by_type(counts[0], *per_node),
-        num_sampled_edges=by_type(counts[1], *per_edge),
+def output_of(types: PygTypes | None, merged: Merged) -> Output:
+    # Unlike `split`, this gives each part a version counter of its own, and is quicker.
+    parts = iter(to_tensor(merged.columns).unsafe_split_with_sizes(merged.sizes))
+    _, _, has_owners, nodes_per_hop, edges_per_hop = merged
+    if types is None:
+        node, batch, *edges = parts
+        counts = [per_hop and per_hop[0] for per_hop in (nodes_per_hop, edges_per_hop)]
+        return SamplerOutput(node, *edges, batch if has_owners else None, *counts)
+    columns = types.nodes, types.nodes, types.edges, types.edges, types.edges
+    nodes, owners, *by_type = [dict(zip(names, parts, strict=False)) for names in columns]
+    return HeteroSamplerOutput(
+        nodes,
+        *by_type,
+        owners if has_owners else None,
+        None if nodes_per_hop is None else dict(zip(types.nodes, nodes_per_hop, strict=True)),
+        None if edges_per_hop is None else dict(zip(types.edges, edges_per_hop, strict=True)),
     )
 
 

@@ -26,7 +26,7 @@ from ...graphs.features.tensors import to_tensor
 from . import files
 from .aliases import GraphInput, PygData
 from .inputs.choice import holding, untyped_source
-from .outputs import loader_options, subgraph_data, torch_key
+from .outputs import in_torch_worker, loader_options, subgraph_data, torch_key
 
 _PIECE = 1 << 22  # edges that are read at a time
 
@@ -63,7 +63,8 @@ class _SaintLoader(torch.utils.data.DataLoader[object], ABC):
         return self.num_steps
 
     def __getitem__(self, step: int) -> Any:
-        with torch_key() as key:
+        with in_torch_worker():
+            key = torch_key()
             nodes, edges = self._subgraph(key)
         if self.sample_coverage and not hasattr(self, "node_norm"):  # it was assigned later
             self.node_norm, self.edge_norm = self._norms(data_of(self._source.graph))

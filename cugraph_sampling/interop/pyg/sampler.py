@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Mapping
-from dataclasses import replace as replaced
 from itertools import product
 from operator import attrgetter
 from typing import Any
@@ -29,25 +28,24 @@ from ...core.errors import InvalidValueError
 from ...core.ids import as_array, is_tensor
 from ...core.keys import root_of
 from ...core.settable import Configured, Fixed, Setting, freeze
-from ...core.times import read_times
+from ...core.times import Clock, read_times
 from ...dataloading.links.exclusion import DEFAULT, MODES, hiding
 from ...dataloading.links.node_times import Existing, existing
 from ...dataloading.links.pairs import checked_pairs, pairs_of_seeds
 from ...dataloading.subgraphs.around_seeds import without_excluded
-from ...engine.batch import Nodes
+from ...engine.batch import Merged, Nodes
 from ...engine.fanout import parse_fanouts
 from ...engine.plan import Settings
 from ...engine.rules import Names, NextFrontier
 from ...engine.seeds import parse_seeds
 from ...exports.pyg import PygTypes, attribute_name
 from ...exports.values import exported
-from ...planning.edge_values import edge_values
-from ...planning.options import GlobalEdges, parse_options, prepare
+from ...planning.options import GlobalEdges, current_table, parse_options, prepare
 from ...planning.timeless import TimelessLike
 from .aliases import GraphInput, Output, PygData
 from .inputs.base import part_of
 from .inputs.choice import source_of
-from .outputs import counts_per_hop, merged_hops, output_of, torch_key
+from .outputs import in_torch_worker, output_of, torch_key
 
 
 class KeptNegatives:
@@ -219,6 +217,7 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
         settings = Settings(
             fanouts, "in", self.replace, NextFrontier.NEW_NODES, disjoint=self.disjoint
         )
+        settings = settings._replace(merges=self.subgraph_type != "induced")
         strategy = "uniform" if self._names.time is None else self.temporal_strategy
         options = parse_options(
             settings, self._names, strict=False, temporal_strategy=strategy, timeless=self.timeless
@@ -248,7 +247,11 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
         graph, name = data_of(self._graph), self._names.time
         if name is None or index.time is None:
             return negatives
-        triple, times = index.input_type, read_times(self._as_graphs(index.time), "edge_label_time")
+        clock = current_table(graph, self._options()[0]).clock
+        triple, times = (
+            index.input_type,
+            read_times(_as_graphs(index.time, clock), "edge_label_time"),
+        )
         types = map(self._types.nodes.index, triple[::2]) if self._types else (0, 0)
         by_end = {
             end: existing(graph, name, node_type, times)
@@ -257,56 +260,67 @@ class NeighborSampler(Configured[tuple[Settings, int]], BaseSampler):  # type: i
         }
         return NegativesInTime(negatives, len(times), by_end)
 
-    def _as_graphs(self, times: Tensor) -> Any:
-        """Return PyG's nanoseconds as datetimes, if the graph's times are those."""
-        if isinstance(times, Mapping):
-            return {name: self._as_graphs(part) for name, part in times.items()}
-        if not is_tensor(times) or times.dtype != torch.int64 or self._names.time is None:
-            return times
-        clock = edge_values(data_of(self._graph), self._names, "in")[1]
-        return times.cpu().numpy().view("M8[ns]") if clock and clock.dtype.kind == "M" else times
-
     def _sample(
         self, seed: Any, seed_time: Any = None, hidden: GlobalEdges | None = None
     ) -> Output:
-        with torch_key() as random_key:
-            return self._draw(seed, seed_time, random_key, hidden)
+        with in_torch_worker():
+            return self._draw(seed, seed_time, torch_key(), hidden)
 
     def _draw(
         self, seed: Any, seed_time: Any, random_key: int, hidden: GlobalEdges | None = None
     ) -> Output:
-        graph, seed_time = data_of(self._graph), self._as_graphs(seed_time)
+        graph, (options, hops), table = data_of(self._graph), self._options(), None
+        if options.names.time is not None:
+            table = current_table(graph, options)
+            seed_time = _as_graphs(seed_time, table.clock)
         if self._types:
             seed, seed_time = map(self._types.by_our_names, (seed, seed_time))
-        snapshot, seeds = graph.snapshot, parse_seeds(graph.snapshot, seed)
-        options, hops = self._options()
-        plan, rule, _ = prepare(graph, options, seeds.nodes, hidden, seed_time)
+        seeds = parse_seeds(graph.snapshot, seed)
+        plan, rule, _ = prepare(graph, options, seeds.nodes, hidden, seed_time, table)
         batch = plan.run(seeds, random_key, rule)
-        nodes, layers = batch.reached, batch.layers
-        if self.subgraph_type == "induced":
-            edges = plan.backend.induce(nodes)
+        if not options.merges:
+            edges = plan.backend.induce(batch.reached)
             if hidden:
                 edges = without_excluded(plan.backend, edges, hidden.ids)
-            return output_of(self._types, nodes, edges, (None, None))
-        if self.disjoint and isinstance(seed, Mapping) and len(seed) > 1:
-            nodes = self._owners_in_given_order(nodes, seeds.nodes, seed)
-        edges, counts = merged_hops(snapshot, layers), counts_per_hop(layers, hops)
-        return output_of(self._types, nodes, edges, counts)
+            return output_of(self._types, Merged.of(batch.reached, edges))
+        merged = batch.merged()
+        if options.disjoint and type(seed) is dict and len(seed) > 1:
+            self._put_owners_in_given_order(merged, seeds.nodes, seed)
+        return output_of(self._types, merged if hops else _without_hops(merged))
 
-    def _owners_in_given_order(self, nodes: Nodes, seeds: Nodes, given: Mapping[Any, Any]) -> Nodes:
-        types, device = (
-            map(data_of(self._graph).schema.node_type, given),
-            data_of(self._graph).device,
-        )
+    def _put_owners_in_given_order(
+        self, merged: Merged, seeds: Nodes, given: Mapping[Any, Any]
+    ) -> None:
+        graph, nodes = data_of(self._graph), sum(merged.sizes[: len(seeds.offsets) - 1])
+        types = map(graph.schema.node_type, given)
         order = np.concatenate([np.arange(*seeds.offsets[t : t + 2]) for t in types])
-        with device.activate():
-            return replaced(nodes, owners=device.put(np.argsort(order))[nodes.owners])
+        with graph.device.activate():
+            owners = merged.columns[nodes : 2 * nodes]
+            owners[:] = graph.device.put(np.argsort(order))[owners]
 
     def _shaped(self, out: Output) -> Output:
         if self.subgraph_type != "bidirectional":
             return out
         # Older versions of PyG lack the option.
         return out.to_bidirectional(**({"keep_orig_edges": True} if self.keep_orig_edges else {}))
+
+
+def _as_graphs(times: Any, clock: Clock | None) -> Any:
+    """Return PyG's nanoseconds as datetimes, if the graph's times are those."""
+    if clock is None or clock.dtype.kind != "M":
+        return times
+    if isinstance(times, Mapping):
+        return {name: _as_graphs(part, clock) for name, part in times.items()}
+    is_ticks = is_tensor(times) and times.dtype == torch.int64
+    return times.cpu().numpy().view("M8[ns]") if is_ticks else times
+
+
+def _without_hops(merged: Merged) -> Merged:
+    """The engine takes at least one hop, so one of no edges stands for none."""
+    nodes, edges = merged.nodes_per_hop or [], merged.edges_per_hop or []
+    return merged._replace(
+        nodes_per_hop=[counts[:1] for counts in nodes], edges_per_hop=[[] for _ in edges]
+    )
 
 
 def _moved(value: Any, device: Any) -> Any:

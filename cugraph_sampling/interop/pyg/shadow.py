@@ -15,7 +15,7 @@ from ...engine.fanout import MAX_HOPS
 from ...graphs.features.tensors import to_tensor
 from .aliases import GraphInput, PygData
 from .inputs.choice import holding, untyped_source
-from .outputs import loader_options, subgraph_data, torch_key
+from .outputs import in_torch_worker, loader_options, subgraph_data, torch_key
 
 
 class ShaDowKHopSampler(torch.utils.data.DataLoader[int]):
@@ -44,7 +44,8 @@ class ShaDowKHopSampler(torch.utils.data.DataLoader[int]):
 
     def __collate__(self, n_id: IdsLike) -> PygData:
         source = holding(self._source, self.data)
-        with torch_key() as key:
+        with in_torch_worker():
+            key = torch_key()
             egos = self._egos(n_id, key)
         data = subgraph_data(source, egos.nodes, egos.edges)
         batch = Batch(batch=to_tensor(egos.owners), ptr=to_tensor(egos.offsets))

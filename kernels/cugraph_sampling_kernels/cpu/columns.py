@@ -1,6 +1,6 @@
 """Make the columns that users read: feature rows of any type, and a value per sampled edge."""
 
-from ..portable import Array, u64
+from ..portable import Array, out_of_line, u64
 from .compiler import kernel
 from .intrinsics import prefetch
 
@@ -22,6 +22,11 @@ def copy_rows(source: Array, width: int, ids: Array, out: Array) -> None:
 
 @kernel
 def repeat_by_runs(values: Array, starts: Array, out: Array) -> None:
+    repeat_by_segments(values, starts, out)
+
+
+@out_of_line
+def repeat_by_segments(values: Array, starts: Array, out: Array) -> None:
     """Write each run's value once per pick. Writing past a short run spares a mispredicted loop."""
     base, safe = starts[0], len(out) - 8
     for run in range(u64(len(values))):

@@ -65,6 +65,46 @@ def _replace_if(_: Any, array: Any, index: Any, expected: Any, value: Any) -> An
     return types.boolean(array, index, types.int64, types.int64), emit
 
 
+def _raise_to(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Make an unsigned cell at least `value`, while other threads may do the same."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        narrowed = context.cast(builder, args[2], value, array.dtype)
+        builder.atomic_rmw(
+            "umax", _address(context, builder, signature, args), narrowed, "monotonic"
+        )
+
+    return types.void(array, index, value), emit
+
+
+def _address_of(_: Any, record: Any) -> Any:
+    """A pointer to a copy of the record, which lasts until the calling kernel returns."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = cgutils.alloca_once(builder, context.get_data_type(record))
+        context.pack_value(builder, record, args[0], address)
+        return address
+
+    return types.CPointer(record)(record), emit
+
+
+def _call_at(_: Any, code: Any, address: Any, number: Any) -> Any:
+    """Call the `step` at `code`. Its errors pass on, and its result counts only if it has one."""
+    kinds = address, types.int64
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        calling = context.call_conv
+        function = builder.inttoptr(
+            args[0], calling.get_function_type(types.int64, kinds).as_pointer()
+        )
+        status, result = calling.call_function(builder, function, types.int64, kinds, args[1:])
+        with cgutils.if_unlikely(builder, status.is_error):
+            calling.return_status_propagate(builder, status)
+        return result
+
+    return types.int64(types.int64, *kinds), emit
+
+
 def _yield_core(_: Any) -> Any:
     """Let another thread have this core, in case it is the one that this thread waits for."""
 
@@ -73,6 +113,21 @@ def _yield_core(_: Any) -> Any:
         builder.call(cgutils.get_or_insert_function(builder.module, kind, "sched_yield"), [])
 
     return types.void(), emit
+
+
+def _write_rising(_: Any, array: Any, index: Any, first: Any, count: Any) -> Any:
+    """Write a constant `count` of numbers, rising from `first`, in one store with no checks."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.VectorType(context.get_data_type(array.dtype), count.literal_value)
+        lane = context.cast(builder, args[2], first, array.dtype)
+        one = builder.insert_element(kind(None), lane, ir.IntType(32)(0))
+        every = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), kind.count)(None))
+        address = builder.bitcast(_address(context, builder, signature, args), kind.as_pointer())
+        builder.store(builder.add(every, kind(list(range(kind.count)))), address, align=4)
+
+    is_constant = isinstance(count, types.IntegerLiteral)
+    return (types.void(array, index, first, count), emit) if is_constant else None
 
 
 def _vector(context: Any, builder: Any, kind: Any, data: Any, size: Any) -> Any:
@@ -119,10 +174,14 @@ def _with_columns(_: Any, array: Any, columns: Any) -> Any:
 
 with_columns: Any = intrinsic(_with_columns)
 on_stack: Any = intrinsic(prefer_literal=True)(_on_stack)
+write_rising: Any = intrinsic(prefer_literal=True)(_write_rising)
 flat: Any = intrinsic(_flat)
 prefetch: Any = _prefetcher(3)
 prefetch_far: Any = _prefetcher(2)  # into the second cache, which has room for more misses at once
 fetch_add: Any = intrinsic(_fetch_add)
 load: Any = intrinsic(_load)
 replace_if: Any = intrinsic(_replace_if)
+raise_to: Any = intrinsic(_raise_to)
+address_of: Any = intrinsic(_address_of)
+call_at: Any = intrinsic(_call_at)
 yield_core: Any = intrinsic(_yield_core)

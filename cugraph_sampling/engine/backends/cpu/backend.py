@@ -1,8 +1,5 @@
 """The steps of the hop loop, as kernels on CPU threads."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -11,16 +8,18 @@ from cugraph_sampling_kernels.cpu import walks
 
 from ....core import threads
 from ....core.devices import Array, to_host
-from ....core.grouping import group_by, groups_of, sorted_distinct, spread
-from ...batch import Layer, Nodes, Picks
-from ...fanout import HopFanout
+from ....core.grouping import sorted_distinct
+from ...batch import Batch, Layer, Nodes, Picks
 from ...growth import Growth
-from ...rules import EdgeValues, Frontier, Hop, NextFrontier, Rule, Walk
+from ...rules import EdgeValues, Frontier, Hop, HopLoop, NextFrontier, Rule, Walk
+from ...seeds import Seeds
 from ...snapshot import Snapshot
 from ...tables import EntryTable
 from ..compiled import CompiledBackend
 from ..protocol import AllHops
 from . import build, hops, merge, relabeling
+
+Inputs = tuple[kernel.Adjacency, kernel.Limits]
 
 
 class CpuBackend(CompiledBackend):
@@ -28,44 +27,41 @@ class CpuBackend(CompiledBackend):
         super().__init__(snapshot)
         self._sizes: hops.Sizes = {}
 
-    def all_hops(
-        self, fanouts: Sequence[HopFanout], rule: Rule, next_frontier: NextFrontier
-    ) -> AllHops | None:
-        relabels = next_frontier in (NextFrontier.ALL_NODES, NextFrontier.NEW_NODES)
-        if not relabels or rule.disjoint or any(fanout.pooled for fanout in fanouts):
-            return None
-        graph, plain_rule, plain = self.snapshot, rule, list[Any]()
-        compiled = hops.HopKernel(graph, fanouts, rule, next_frontier, {})
-        rest = self.kernel_frontier(Frontier(Nodes.none(graph.schema)))[2:]
+    def all_hops(self, loop: HopLoop, rule: Rule) -> AllHops:
+        compiled, plain_rule, values = (
+            hops.HopKernel(self.snapshot, loop, rule, {}),
+            rule,
+            rule.values,
+        )
+        # Only a seed's own number tells its draws apart in a private subgraph of distinct nodes.
+        salts_repeats = not rule.disjoint or loop.next_frontier is NextFrontier.EVERY_PICK
+        # What batches without exclusions read, after so many changes of the values.
+        kept: tuple[int, Inputs] | None = None
 
-        def run(seeds: Nodes, rule: Rule, key: int, derives_keys: bool) -> list[Layer]:
-            if rule is not plain_rule or rule.values:
-                adjacency, limits = self._adjacency_and_limits(rule, pooled=False)
+        def run(seeds: Seeds, rule: Rule, key: int) -> Batch:
+            nonlocal kept
+            if rule.excluded is not None:
+                inputs = self._inputs(rule)
             else:
-                adjacency, limits = plain[:] = plain or self._adjacency_and_limits(
-                    rule, pooled=False
-                )
-            columns = tuple.__new__(kernel.FrontierColumns, (seeds.ids, seeds.offsets, *rest))
-            return compiled.run(adjacency, limits, seeds, columns, key, derives_keys)
+                changes = values.changes if values else 0
+                if kept is None or kept[0] != changes:
+                    kept = changes, self._inputs(plain_rule)
+                inputs = kept[1]
+                if rule.latest is not None:
+                    inputs = inputs[0], self.with_times(inputs[1], rule)
+            nodes = seeds.nodes
+            if rule.disjoint:
+                nodes = Nodes(nodes.ids, nodes.offsets, np.arange(len(nodes.ids)))
+            salts = self.occurrences(nodes) if seeds.repeats and salts_repeats else nodes.owners
+            return compiled.run(inputs, nodes, key, salts)
 
         return run
 
     def pick(self, frontier: Frontier, hop: Hop) -> Picks:
         without_relabeling = NextFrontier.EVERY_PICK
-        picks, nodes = self._one_hop(frontier, hop, without_relabeling).picks, frontier.nodes
-        graph, direction = self.snapshot, hop.rule.direction
-        if hop.fanout.pooled:
-            return self._split_by_type(self.table_for(hop.rule), picks, nodes)
-        if hop.rule.disjoint and nodes.owners is not None:
-            assert isinstance(picks, hops.SegmentedPicks)
-            offsets, rows, _ = picks.segments
-            firsts = spread(nodes.offsets[graph.schema.ends(direction)[0]], offsets, len(rows), np)
-            picks.owners = picks.per_pick(nodes.owners[firsts + rows])
-        return picks
+        return self._one_hop(frontier, hop, without_relabeling).picks
 
     def pick_and_relabel(self, frontier: Frontier, hop: Hop) -> tuple[Picks, Nodes]:
-        if hop.fanout.pooled or hop.rule.disjoint:
-            return super().pick_and_relabel(frontier, hop)
         layer = self._one_hop(frontier, hop, NextFrontier.ALL_NODES)
         assert layer.reached is not None
         return layer.picks, layer.reached
@@ -110,34 +106,18 @@ class CpuBackend(CompiledBackend):
         build.update_runs(table, values, is_stale)
 
     def _one_hop(self, frontier: Frontier, hop: Hop, next_frontier: NextFrontier) -> Layer:
-        compiled = hops.HopKernel(self.snapshot, [hop.fanout], hop.rule, next_frontier, self._sizes)
-        inputs = self._adjacency_and_limits(hop.rule, hop.fanout.pooled, hop.limits)
-        return compiled.run(
-            *inputs, frontier.nodes, self.kernel_frontier(frontier), hop.key, False
-        )[0]
+        loop = HopLoop([hop.fanout], next_frontier, key_per_hop=False)
+        compiled = hops.HopKernel(self.snapshot, loop, hop.rule, self._sizes)
+        inputs = self._inputs(hop.rule, hop.limits)
+        batch = compiled.run(inputs, frontier.nodes, hop.key, frontier.salts, frontier.skip)
+        return batch.layers[0]
 
-    def _adjacency_and_limits(
-        self, rule: Rule, pooled: bool, limits: kernel.Limits | None = None
-    ) -> tuple[kernel.Adjacency, kernel.Limits]:
-        table = self.table_for(rule)
+    def _inputs(self, rule: Rule, limits: kernel.Limits | None = None) -> Inputs:
+        table, graph = self.table_for(rule), self.snapshot
         # With one type the pooled view serves too, and saves a cache miss per row.
-        if self.snapshot.schema.is_homogeneous:
-            is_whole = table.times is None and not len(table.adjacency.run_stops)
-            pooled = is_whole and not self.snapshot.source.prebuilt(rule.direction)
-        adjacency = self.pooled_adjacency(table, rule) if pooled else table.adjacency
+        is_whole = table.times is None and not len(table.adjacency.run_stops)
+        pools = (
+            graph.schema.is_homogeneous and is_whole and not graph.source.prebuilt(rule.direction)
+        )
+        adjacency = self.pooled_adjacency(table, rule) if pools else table.adjacency
         return adjacency, limits or self.limits(rule)
-
-    def _split_by_type(self, table: EntryTable, pooled: Picks, nodes: Nodes) -> Picks:
-        """Group a pooled draw by type, and count its ids and rows within their types."""
-        by_type, edge_offsets = table.adjacency.types, self.snapshot.edge_offsets
-        types = groups_of(pooled.edge_ids, edge_offsets, np)
-        order, offsets = group_by(types, len(by_type), np)
-        types, own_types = types[order], by_type[:, kernel.OWN_TYPE]
-        rows = pooled.rows[order] - nodes.offsets[own_types][types]
-        neighbors = pooled.neighbors[order] - by_type[:, kernel.NEIGHBOR_BASE][types]
-        if table.prebuilt:  # the kernel has checked them only against the whole graph
-            counts = np.diff(nodes.offsets)[own_types], by_type[:, kernel.NEIGHBOR_COUNT]
-            for ids, count in zip((rows, neighbors), counts, strict=True):
-                if ((ids < 0) | (ids >= count[types])).any():
-                    raise self.snapshot.source.damage()
-        return Picks(offsets, rows, neighbors, pooled.edge_ids[order] - edge_offsets[types])

@@ -1,200 +1,178 @@
-"""Call the kernel that runs a batch's hops, and view what it wrote as layers."""
+"""Call the kernel that runs a batch's hops, with enough memory and threads."""
 
-from collections.abc import Hashable, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, partial
 
+import numba
 import numpy as np
 from numpy.typing import DTypeLike
 
 from cugraph_sampling_kernels import records as kernel
-from cugraph_sampling_kernels.cpu.columns import repeat_by_runs
+from cugraph_sampling_kernels.cpu.compiler import address_of_step, signature_of
 from cugraph_sampling_kernels.cpu.hop import hops
+from cugraph_sampling_kernels.cpu.hop import job as cell
+from cugraph_sampling_kernels.cpu.hop.job import HopSettings, Job
 
 from ....core import memory, threads
 from ....core.devices import HOST, Array
 from ....core.errors import TooLargeError
-from ...batch import Layer, Nodes, Picks, Segments
+from ...batch import Batch, Nodes
 from ...fanout import HopFanout
-from ...rules import NextFrontier, Rule
+from ...rules import HopLoop, Rule
 from ...snapshot import Snapshot
 from ..compiled import may_scan, needs_scratch
 from ..protocol import require_room
 from . import workspace
+from .results import WrittenBatch
 
 PICKS_PER_THREAD = 20_000  # below this, waking a helper costs more than it saves
-_MOST_HELPERS = 3  # relabeling is serial, and three helpers keep it fed
-_LEAST_SIZES = 8192, 8192, 1024, 0  # as the first cells of `Job.state`
+# Relabeling on all threads is more work in all than on one, which keeps up with fewer than these.
+CROWD = 6
+BETWEEN_PAUSES = 1 << 24  # picks and scanned edges
+_LEAST_SIZES = 8192, 8192, 1024, 8192  # as the first cells of `Job.state`
 # What earlier batches needed, to spare later ones a second try.
 Sizes = dict[Hashable, Sequence[int]]
-
+_NOTHING = np.empty(0, np.int64)
 
 # These are twice as quick as the classes' own constructors.
-_job, _segments = partial(tuple.__new__, hops.Job), partial(tuple.__new__, Segments)
+_job, _columns = partial(tuple.__new__, Job), partial(tuple.__new__, kernel.FrontierColumns)
 
 
-class SegmentedPicks(Picks):
-    """Picks as the CPU writes them: segments in place of rows, and 32-bit ids if they fit."""
+class MachineCode:
+    """The loop and its steps, for one rule and one type each of ids and of labels."""
 
-    def __init__(
-        self, offsets: Array, segments: Segments, neighbors: Array, edge_ids: Array
-    ) -> None:
-        self.offsets, self.segments, self.owners = offsets, segments, None
-        self.stored_neighbors, self.stored_edge_ids = neighbors, edge_ids
+    def __init__(self, method: str) -> None:
+        self._method, self.steps = method, np.zeros(cell.STEPS, np.int64)
+        self.run: Callable[[Job, int, int], int] = self._compile
 
-    def __reduce__(self) -> tuple[type, tuple[Array, ...]]:
-        return Picks, (self.offsets, self.rows, self.neighbors, self.edge_ids)
+    def _compile(self, job: Job, role: int, budget: int) -> int:
+        """Keep the compiled function itself, since Numba's dispatch takes longer than one seed."""
+        signature = signature_of(job), numba.int64, numba.int64
+        self.run = hops.run_hops.compile(signature)  # type: ignore[attr-defined]
+        return self.run(job, role, budget)
 
-    @cached_property
-    def rows(self) -> Array:  # type: ignore[override]
-        return self.per_pick(self.segments.rows)
+    def lead(self, job: Job, role: int) -> int:
+        """Run a job to its end, and return its status."""
+        while (status := self.run(job, role, BETWEEN_PAUSES)) >= cell.PAUSED:
+            if status == cell.UNCOMPILED:
+                number = job.state[cell.STEP]
+                step = hops.step_of(number, self._method)
+                self.steps[number] = address_of_step(step, signature_of(job))
+        return status
 
-    @cached_property
-    def neighbors(self) -> Array:  # type: ignore[override]
-        return memory.int64_copy(self.stored_neighbors)
+    def lead_helpers(self, job: Job) -> int:
+        """As `lead`, with as many helpers as the job can keep busy."""
 
-    @cached_property
-    def edge_ids(self) -> Array:  # type: ignore[override]
-        return memory.int64_copy(self.stored_edge_ids)
-
-    def per_pick(self, per_segment: Array) -> Array:
-        repeat_by_runs(
-            per_segment, self.segments.indptr, out := memory.empty(len(self.stored_neighbors))
-        )
-        return out
-
-    def ends_of(self, edge_type: int) -> tuple[Array, Array]:
-        offsets, rows, indptr = self.segments
-        first, stop = offsets[edge_type : edge_type + 2].tolist()
-        neighbors = memory.int64_copy(self.stored_neighbors[indptr[first] : indptr[stop]])
-        out = memory.empty(len(neighbors))
-        repeat_by_runs(rows[first:stop], indptr[first : stop + 1], out)
-        return neighbors, out
-
-    def with_neighbors(self, neighbors: Array) -> Picks:
-        picks = SegmentedPicks(self.offsets, self.segments, neighbors, self.stored_edge_ids)
-        picks.neighbors, picks.owners = neighbors, self.owners
-        return picks
-
-
-class HopKernel:
-    """The kernel for some hops under one rule, with the arguments that never change."""
-
-    def __init__(
-        self,
-        graph: Snapshot,
-        fanouts: Sequence[HopFanout],
-        rule: Rule,
-        next_frontier: NextFrontier,
-        sizes: Sizes,
-    ) -> None:
-        self._graph, self._run, self._sizes = graph, hops.hop_runner(rule.method), sizes
-        self._most = max(fanout.most for fanout in fanouts)
-        fields = (
-            np.stack([fanout.counts for fanout in fanouts]),
-            np.array([fanout.denominator for fanout in fanouts], np.int64),
-            bool(rule.replace),
-            needs_scratch(rule, self._most),
-            may_scan(rule),
-            next_frontier in (NextFrontier.ALL_NODES, NextFrontier.NEW_NODES),
-            next_frontier is NextFrontier.NEW_NODES,
-        )
-        self._settings = hops.HopSettings(*fields, False), hops.HopSettings(*fields, True)
-
-    def run(
-        self,
-        adjacency: kernel.Adjacency,
-        limits: kernel.Limits,
-        nodes: Nodes,
-        seeds: kernel.FrontierColumns,
-        key: int,
-        derives_keys: bool,
-    ) -> list[Layer]:
-        settings, dtype = self._settings[derives_keys], adjacency.entries.dtype
-        count, kind = len(settings.fanouts), (self._most, len(seeds.ids).bit_length())
-        id_arena, row_arena, rows, scratch = self._sizes.get(kind, _LEAST_SIZES)
-        own, signed_key = workspace.take(), key - (key >> 63 << 64)
-        while True:
-            work = own.work(self._graph, dtype, rows, scratch, row_arena)
-            size = hops.state_size(count, settings.scans, id_arena, len(work.nodes))
-            state = np.zeros(size, np.int64)
-            empty = np.empty if (is_small := id_arena < 2 * PICKS_PER_THREAD) else memory.empty
-            arenas = empty(id_arena, dtype), empty(row_arena, np.int64)
-            job = _job((adjacency, limits, settings, work, seeds, signed_key, state, *arenas))
-            status = self._run(job, hops.ALONE) if is_small else self._run_with_helpers(job)
-            while status == hops.PAUSED:
-                status = self._run(job, hops.ALONE)
-            cells = state[: hops.LAYOUT + hops.LAYOUT_COLUMNS * (count + 1)].tolist()
-            if status == hops.DONE:
-                break
-            if status == hops.FAULTY:
-                raise self._graph.source.damage()
-            id_arena, row_arena, rows, scratch = _grown(
-                (id_arena, row_arena, rows, scratch), cells, dtype
-            )
-        workspace.idle.append(own)
-        # Sizes follow the largest recent batch, and sink slowly.
-        self._sizes[kind] = (
-            max(cells[0] + (cells[0] >> 3), id_arena - (id_arena >> 5), _LEAST_SIZES[0]),
-            max(cells[1] + (cells[1] >> 3), row_arena - (row_arena >> 5), _LEAST_SIZES[1]),
-            cells[2],
-            cells[3],
-        )
-        return _layers(job, cells, nodes)
-
-    def _run_with_helpers(self, job: hops.Job) -> int:
         def join_in() -> None:
             try:
-                self._run(job, hops.HELPER)
+                self.run(job, hops.HELPER, 0)
             except BaseException:
                 hops.abandon(job)
                 raise
 
         wanted = min(len(job.id_arena) // (2 * PICKS_PER_THREAD), threads.get_num_threads() - 1)
-        wanted = min(wanted, _MOST_HELPERS) if job.settings.relabels else wanted
-        helpers = [threads.submit(join_in) for _ in range(wanted)]
+        job.state[cell.CROWDED] = wanted + 1 >= CROWD
         try:
-            status = hops.PAUSED
-            while status == hops.PAUSED:
-                status = self._run(job, hops.LEAD if helpers else hops.ALONE)
+            helpers = [threads.submit(join_in) for _ in range(wanted)]
+            status = self.lead(job, hops.LEAD if helpers else hops.ALONE)
         finally:
             hops.abandon(job)
-        for helper in helpers if status == hops.FAULTY else ():
+        for helper in helpers if status == cell.FAULTY else ():
             helper.result()
         return status
 
 
-def _grown(sizes: Sequence[int], needed: Sequence[int], dtype: DTypeLike) -> list[int]:
+@cache
+def machine_code(method: str, ids: DTypeLike, labels: DTypeLike) -> MachineCode:
+    return MachineCode(method)
+
+
+class HopKernel:
+    """The kernel for some hops under one rule, with the arguments that never change."""
+
+    def __init__(self, graph: Snapshot, loop: HopLoop, rule: Rule, sizes: Sizes) -> None:
+        self._graph, self._method, self._direction = graph, rule.method, rule.direction
+        self._most, self._sizes = max(fanout.most for fanout in loop.fanouts), sizes
+        self._layout_shape = len(loop.fanouts) + 1, cell.LAYOUT_COLUMNS
+        self._no_skip = np.zeros(len(graph.schema.node_types), np.int64)
+        self._settings = HopSettings(
+            fanouts=np.stack([_per_type(graph, fanout) for fanout in loop.fanouts]),
+            denominators=np.array([fanout.denominator for fanout in loop.fanouts], np.int64),
+            pooled=np.array([fanout.most * fanout.pooled for fanout in loop.fanouts], np.int64),
+            replace=int(rule.replace),
+            needs_scratch=int(needs_scratch(rule, self._most)),
+            scans=int(may_scan(rule)),
+            takes_last=int(rule.method == "last"),
+            next_frontier=int(loop.next_frontier),
+            derives_keys=int(loop.key_per_hop),
+            merges=int(loop.merges),
+        )
+
+    def run(
+        self,
+        inputs: tuple[kernel.Adjacency, kernel.Limits],
+        seeds: Nodes,
+        key: int,
+        salts: Array | None,
+        skip: Array | None = None,
+    ) -> Batch:
+        """`key` is the call's, or with the same key for all hops that one."""
+        columns = _columns(
+            (
+                np.ascontiguousarray(seeds.ids, np.int64),
+                np.ascontiguousarray(seeds.offsets, np.int64),
+                self._no_skip if skip is None else np.ascontiguousarray(skip, np.int64),
+                _NOTHING if salts is None else np.ascontiguousarray(salts, np.int64),
+                _NOTHING if seeds.owners is None else np.ascontiguousarray(seeds.owners, np.int64),
+            )
+        )
+        settings, dtype = self._settings, inputs[0].entries.dtype
+        kind, signed_key = (self._most, len(seeds.ids).bit_length()), key - (key >> 63 << 64)
+        sizes, own = self._sizes.get(kind, _LEAST_SIZES), workspace.take()
+        while True:
+            id_arena, row_arena, rows, scratch = sizes
+            labels = len(settings.fanouts) * (id_arena + row_arena)
+            work = own.work(self._graph, dtype, rows, scratch, labels)
+            state = np.zeros(cell.STATE_CELLS, np.int64), np.zeros(self._layout_shape, np.int64)
+            empty = np.empty if (is_small := id_arena < 2 * PICKS_PER_THREAD) else memory.empty
+            arenas = empty(id_arena, dtype), empty(row_arena, np.int64)
+            code = machine_code(self._method, dtype, work.table.dtype)
+            job = _job((*inputs, settings, work, code.steps, columns, signed_key, *state, *arenas))
+            status = code.lead(job, hops.ALONE) if is_small else code.lead_helpers(job)
+            cells = job.state[: cell.ROUND].tolist()
+            if status == cell.DONE:
+                break
+            if status == cell.FAULTY:
+                raise self._graph.source.damage()
+            sizes = _grown(sizes, cells, int(job.layout[:, cell.PICKS].max()), dtype)
+        workspace.idle.append(own)
+        if sizes is not _LEAST_SIZES:
+            self._sizes[kind] = _following(sizes, cells)
+        return WrittenBatch(self._graph, self._direction, seeds, job, cells)
+
+
+def _per_type(graph: Snapshot, fanout: HopFanout) -> Array:
+    return np.full(len(graph.schema.triples), -1, np.int64) if fanout.pooled else fanout.counts
+
+
+def _grown(sizes: Sequence[int], needed: Sequence[int], picks: int, dtype: DTypeLike) -> list[int]:
     """Return sizes that hold what a batch has needed so far, or refuse the batch."""
-    picks = needed[hops.LAYOUT + hops.PICKS :: hops.LAYOUT_COLUMNS]
-    require_room(HOST, max(*picks, needed[hops.WORK]))
-    if needed[hops.WORK] >= np.iinfo(dtype).max:
-        raise TooLargeError(f"A hop of {needed[hops.WORK]:,} runs is too many. Use fewer seeds.")
-    HOST.require(16 * sum(needed[:2]), "The hops so far", "Use fewer seeds or fewer hops.")
+    runs = needed[cell.WORK]
+    require_room(HOST, max(picks, runs))
+    if runs >= np.iinfo(dtype).max:
+        raise TooLargeError(f"A hop of {runs:,} runs is too many. Use fewer seeds.")
+    results = 16 * (needed[cell.ID_ARENA] + needed[cell.ROW_ARENA])
+    HOST.require(results, "The hops so far", "Use fewer seeds or fewer hops.")
     pairs = zip(sizes, needed, strict=False)
     return [size if need < size else max(need + need // 8 + 1, 2 * size) for size, need in pairs]
 
 
-def _layers(job: hops.Job, cells: list[int], frontier: Nodes) -> list[Layer]:
-    # A batch keeps its arenas alive, so one that is mostly empty is copied.
-    id_arena, row_arena, layers = job.id_arena, job.row_arena, []
-    if 4 * cells[hops.ID_ARENA] < len(id_arena):
-        id_arena = id_arena[: cells[hops.ID_ARENA]].copy()
-    if 4 * cells[hops.ROW_ARENA] < len(row_arena):
-        row_arena = row_arena[: cells[hops.ROW_ARENA]].copy()
-    groups, types = job.settings.fanouts.shape[1] + 1, len(job.seeds.offsets)
-    first, reached = hops.LAYOUT + hops.LAYOUT_COLUMNS, None
-    for at in range(first, first + hops.LAYOUT_COLUMNS * cells[hops.HOP], hops.LAYOUT_COLUMNS):
-        by_edge, by_run, by_node, rows, starts, ids, runs, edges, picks = cells[at : at + 9]
-        listed = row_arena[by_run : by_run + groups], row_arena[rows : rows + runs]
-        drawn = SegmentedPicks(
-            row_arena[by_edge : by_edge + groups],
-            _segments((*listed, row_arena[starts : starts + runs + 1])),
-            id_arena[edges : edges + picks],
-            id_arena[edges + picks : edges + 2 * picks],
-        )
-        if job.settings.relabels:
-            offsets = row_arena[by_node : by_node + types]
-            reached = Nodes(row_arena[ids : ids + offsets.item(-1)], offsets)
-        layers.append(Layer(frontier, drawn, reached))
-        frontier = reached or frontier
-    return layers + layers[-1:] * (len(job.settings.fanouts) - len(layers))  # nothing was left
+def _following(sizes: Sequence[int], needed: Sequence[int]) -> Sequence[int]:
+    """Return the next batch's sizes. Arenas follow the largest recent batch, and sink slowly."""
+    ids, rows, runs, scratch = needed[:4]
+    return (
+        max(ids + (ids >> 3), sizes[0] - (sizes[0] >> 5), _LEAST_SIZES[0]),
+        max(rows + (rows >> 3), sizes[1] - (sizes[1] >> 5), _LEAST_SIZES[1]),
+        runs + (runs >> 3),
+        scratch + (scratch >> 3),
+    )

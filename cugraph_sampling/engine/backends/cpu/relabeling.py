@@ -4,7 +4,8 @@ import numpy as np
 
 from cugraph_sampling_kernels import records as kernel
 from cugraph_sampling_kernels.cpu import induce
-from cugraph_sampling_kernels.cpu.hop import count, disjoint, relabel
+from cugraph_sampling_kernels.cpu.hop import disjoint, numbering, relabel
+from cugraph_sampling_kernels.cpu.hop.listing import Listing, list_all_runs
 
 from ....core import memory, threads
 from ....core.devices import HOST, Array
@@ -21,31 +22,28 @@ def relabel_shared(
     graph: Snapshot, known: Nodes, found: Nodes, types: Array
 ) -> tuple[Nodes, Array]:
     """Do `Backend.relabel` for nodes that have no owners."""
+    rows = memory.int64_copy(found.ids)
     with borrowed() as workspace:
-        relabeling = _opened(graph, workspace, known, found.offsets, types)
-        relabel.relabel_groups(
-            relabeling, rows := memory.int64_copy(found.ids), found.offsets, types
-        )
-    return Nodes(*_closed(relabeling, relabeling.ids)), rows
+        relabeling, offsets = _relabeled(graph, workspace, known, (rows, found.offsets, types))
+    return Nodes(relabeling.ids[: offsets[-1]], offsets), rows
 
 
 def relabel_owned(graph: Snapshot, known: Nodes, found: Nodes, types: Array) -> tuple[Nodes, Array]:
     """Do `Backend.relabel` for nodes that are new once per owner."""
-    all_types = np.arange(len(known.offsets) - 1)
-    both = (
-        disjoint.Owned(known.ids, known.owners, known.offsets, all_types, 0),
-        disjoint.Owned(found.ids, found.owners, found.offsets, types, len(known.ids)),
+    assert known.owners is not None
+    assert found.owners is not None
+    places = len(known.ids) + len(found.ids)
+    pieces = numbering.PIECE_COLUMNS * (numbering.count_chunks(places) + len(types))
+    rows, owners = memory.int64_copy(found.ids), memory.int64_copy(found.owners)
+    firsts = memory.empty(len(rows))
+    numbered = numbering.Found(
+        rows, owners, found.offsets, types, known.offsets, firsts, np.empty(pieces, np.int64)
     )
-    seeds = 1 + int(max(nodes.owners.max(initial=0) for nodes in both))
     with borrowed() as workspace:
-        firsts = _first_places(graph, workspace, both, seeds)
-    relabeling = _unopened(graph, np.empty(0, np.uint32), 0, len(firsts))
-    relabel.open_relabeling(relabeling, (known.ids, known.offsets), (found.offsets, types), seeds)
-    owners = memory.empty(len(relabeling.ids))
-    for nodes in both:
-        disjoint.relabel_firsts(relabeling, nodes, firsts, owners)
-    reached = Nodes(*_closed(relabeling, relabeling.ids), _closed(relabeling, owners)[0])
-    return reached, firsts[len(known.ids) :]
+        _find_firsts(graph, workspace, known.ids, known.owners, numbered)
+    ids, offsets, owners = memory.empty(places), np.empty_like(known.offsets), memory.empty(places)
+    disjoint.relabel_firsts(known.ids, known.owners, numbered, (ids, offsets, owners))
+    return Nodes(ids[: offsets[-1]], offsets, owners[: offsets[-1]]), rows
 
 
 def occurrences(graph: Snapshot, nodes: Nodes) -> Array:
@@ -62,7 +60,8 @@ def inner_edges(
     """Do `Backend.induce`."""
     with borrowed() as workspace:
         listing, global_ids = _all_runs(graph, workspace, adjacency, nodes)
-        known = _opened(graph, workspace, Nodes(*nodes[:2]), nodes.offsets[:1], nodes.offsets[:0])
+        nothing = nodes.ids[:0], nodes.offsets[:1], nodes.offsets[:0]
+        known = _relabeled(graph, workspace, Nodes(*nodes[:2]), nothing)[0]
         bits = np.zeros(1 << min(len(nodes.ids), graph.num_nodes >> 6).bit_length(), np.uint64)
         induce.fill_filter(global_ids, bits)
         items, starts, parts = listing.items, listing.starts, dict[tuple[int, int], Array]()
@@ -91,53 +90,46 @@ def _all_runs(
     workspace: Workspace,
     adjacency: kernel.Adjacency,
     nodes: kernel.FrontierColumns,
-) -> tuple[count.Listing, Array]:
+) -> tuple[Listing, Array]:
     """List every run of `nodes`, and return their global ids too."""
     types, runs = len(graph.schema.triples), len(nodes.ids)
     request = kernel.Request(np.full(types, -1), 0, False, np.uint64(0))
     while True:
-        work = workspace.work(graph, adjacency.runs.dtype, runs, 0, 0)
+        work = workspace.work(graph, adjacency.runs.dtype, runs, 2 * types, 0)
         per_run = workspace.array("listing", np.int64, 2, len(work.nodes))
-        listing = count.Listing(work.items, *np.empty((2, types + 1), np.int64), *per_run)
-        if (runs := count.list_all_runs(adjacency, nodes, request, work, listing)) < len(
-            work.nodes
-        ):
+        listing = Listing(work.items, *np.empty((2, types + 1), np.int64), *per_run)
+        if (runs := list_all_runs(adjacency, nodes, request, work, listing)) < len(work.nodes):
             return listing, work.nodes[: len(nodes.ids)]
 
 
-def _first_places(
-    graph: Snapshot, workspace: Workspace, both: tuple[disjoint.Owned, ...], num_seeds: int
-) -> Array:
-    firsts = memory.empty(sum(len(nodes.ids) for nodes in both))
-    seeds = np.zeros((num_seeds, 3), np.int64)
-    stretches, linked = workspace.array("stretches", np.int64, len(firsts) + 1, 4), 0
-    for nodes in both:
-        linked = disjoint.link_stretches(nodes, graph.node_offsets, seeds, stretches, linked)
+def _find_firsts(
+    graph: Snapshot, workspace: Workspace, known: Array, owners: Array, found: numbering.Found
+) -> None:
+    places, bases = len(known) + len(found.ids), graph.node_offsets
+    seeds = 1 + int(max(owners.max(initial=0), found.owners.max(initial=0)))
+    lists = (
+        np.zeros(disjoint.SEED_CELLS * seeds, np.int64),
+        workspace.array("stretches", np.int64, disjoint.STRETCH_CELLS * (places + 1)),
+    )
+    shares = np.empty((numbering.count_chunks(places) + 2, disjoint.SHARE_CELLS), np.int64)
+    count = disjoint.plan_shares(owners, found, bases, bases[found.types], lists, shares.ravel())
+    tables = workspace.array("hash tables", np.int64, int(shares[count, disjoint.TABLE]))
 
-    def find(share: slice) -> None:
-        table = np.empty((8 * seeds[share, disjoint.SIZE].max(initial=1), 2), np.int64)
-        disjoint.find_firsts(both[0].ids, both[1].ids, seeds[share], stretches, table, firsts)
+    def find(some: slice) -> None:
+        own = shares[some.start : some.stop + 1].ravel()
+        disjoint.find_in_shares(known, found, lists, own, tables, graph.num_nodes)
 
-    threads.in_shares(find, num_seeds, len(firsts) // hops.PICKS_PER_THREAD)
-    return firsts
-
-
-def _opened(
-    graph: Snapshot, workspace: Workspace, known: Nodes, found_offsets: Array, found_types: Array
-) -> relabel.Relabeling:
-    most = len(known.ids) + min(int(found_offsets[-1]), graph.num_nodes)
-    relabeling = _unopened(graph, *workspace.table(graph, most), most)
-    relabel.open_relabeling(relabeling, (known.ids, known.offsets), (found_offsets, found_types), 1)
-    return relabeling
+    threads.in_shares(find, count, places // hops.PICKS_PER_THREAD)
 
 
-def _unopened(graph: Snapshot, table: Array, floor: int, most: int) -> relabel.Relabeling:
-    node_types = len(graph.node_offsets) - 1
+def _relabeled(
+    graph: Snapshot, workspace: Workspace, known: Nodes, found: tuple[Array, Array, Array]
+) -> tuple[relabel.Relabeling, Array]:
+    """Return the table with all nodes in it, and their offsets. `found` is as the kernel's."""
+    most, node_types = len(known.ids) + min(len(found[0]), graph.num_nodes), len(graph.node_counts)
     ids, (regions, counts) = memory.empty(most + node_types), np.empty((2, node_types), np.int64)
-    return relabel.Relabeling(table, floor, graph.node_offsets, ids, regions, counts)
-
-
-def _closed(relabeling: relabel.Relabeling, values: Array) -> tuple[Array, Array]:
-    offsets = np.empty(len(relabeling.counts) + 1, np.int64)
-    relabel.close_relabeling(relabeling, values, offsets)
-    return values[: offsets[-1]], offsets
+    table, floor = workspace.table(graph, most)
+    relabeling = relabel.Relabeling(table, floor, graph.node_offsets, ids, regions, counts)
+    offsets = np.empty(node_types + 1, np.int64)
+    relabel.relabel_groups(relabeling, (known.ids, known.offsets), found, offsets)
+    return relabeling, offsets

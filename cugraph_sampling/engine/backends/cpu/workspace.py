@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cugraph_sampling_kernels.cpu.hop.count import WorkArrays
+from cugraph_sampling_kernels.cpu.hop.listing import WorkArrays
 
 from ....core.devices import Array
 from ...snapshot import Snapshot
@@ -39,7 +39,7 @@ class Workspace:
         work, table = self._work.get(dtype), self._table_for(graph, labels)
         node_types = len(graph.node_offsets) - 1
         fits = work and rows < len(work.nodes) and scratch <= len(work.scratch)
-        if work and fits and work.table is table and node_types <= len(work.skip):
+        if work and fits and work.table is table and node_types < len(work.skip):
             return work
         rows = max(rows, len(work.nodes) - 1 if work else 0) + 1
         work = WorkArrays(
@@ -50,7 +50,7 @@ class Workspace:
             self.array("scratch", np.int64, max(scratch, len(work.scratch) if work else 0)),
             table,
             self._floor,
-            *np.empty((3, node_types), np.int64),
+            *np.zeros((4, node_types + 1), np.int64),
         )
         if max(4 * rows, scratch) <= _LARGEST_KEPT:
             self._work[dtype] = work

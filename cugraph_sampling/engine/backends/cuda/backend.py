@@ -1,7 +1,7 @@
 """The backend that runs Numba CUDA kernels on CuPy memory, and waits for the GPU once per hop."""
 
 import contextlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -18,11 +18,11 @@ from ....core.devices import Array, device_of, is_cupy, to_host
 from ....core.grouping import spread
 from ....core.keys import word
 from ....core.sharing import cached_in
-from ...batch import Layer, Nodes, Picks, Segments
-from ...fanout import HopFanout, resolve_fanout
+from ...batch import Batch, Layer, Nodes, Picks, Segments
+from ...fanout import resolve_fanout
 from ...growth import Growth
 from ...hops import sample_layers
-from ...rules import EdgeValues, Frontier, Hop, NextFrontier, Rule, Walk
+from ...rules import EdgeValues, Frontier, Hop, HopLoop, NextFrontier, Rule, Walk
 from ...seeds import Seeds
 from ...snapshot import Snapshot
 from ...tables import EntryTable
@@ -98,25 +98,23 @@ class CudaBackend(CompiledBackend):
     def work(self) -> Workspace:
         return self.batch_work or Workspace(self.snapshot.device)
 
-    def all_hops(
-        self, fanouts: Sequence[HopFanout], rule: Rule, next_frontier: NextFrontier
-    ) -> AllHops | None:
+    def all_hops(self, loop: HopLoop, rule: Rule) -> AllHops | None:
+        fanouts, next_frontier = loop.fanouts, loop.next_frontier
         is_pooled = any(fanout.pooled for fanout in fanouts)
         if next_frontier is not NextFrontier.ALL_NODES or rule.disjoint or is_pooled:
             return None
         replays = Replays(self, fanouts)
 
-        def run(seeds: Nodes, rule: Rule, key: int, derives_keys: bool) -> list[Layer]:
-            keys = [word(key, hop) if derives_keys else key for hop in range(len(fanouts))]
+        def run(seeds: Seeds, rule: Rule, key: int) -> Batch:
+            keys = [word(key, hop) if loop.key_per_hop else key for hop in range(len(fanouts))]
             # A recording takes nothing from a batch but its seeds and keys.
-            can_replay = rule.excluded is None and rule.latest is None and not is_cupy(seeds.ids)
-            if can_replay and (layers := replays.run(seeds, rule, keys)):
-                return layers
-            distinct = Seeds(seeds, repeats=False)
-            layers = sample_layers(self, distinct, fanouts, rule, next_frontier, keys)
-            if can_replay:
-                replays.note(seeds, layers)
-            return layers
+            is_plain = rule.excluded is None and rule.latest is None and not seeds.repeats
+            can_replay = is_plain and not is_cupy(seeds.nodes.ids)
+            if not (can_replay and (layers := replays.run(seeds.nodes, rule, keys))):
+                layers = sample_layers(self, seeds, fanouts, rule, next_frontier, keys)
+                if can_replay:
+                    replays.note(seeds.nodes, layers)
+            return Batch(self.snapshot, rule.direction, layers)
 
         return run
 

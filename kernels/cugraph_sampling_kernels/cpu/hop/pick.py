@@ -19,9 +19,11 @@ from ...records import (
 from ...rng import run_key
 from ...rules import PickRule
 from ...weighted import try_slot
-from ..intrinsics import on_stack, prefetch, with_columns
-from .count import Listing
+from ..intrinsics import on_stack, prefetch, with_columns, write_rising
 from .floyd import GROUP, floyd_in_lanes
+from .listing import Listing
+
+_LANES = 16
 
 
 @out_of_line
@@ -76,10 +78,11 @@ def pick(
 def _take_first(positions: Array, start: Int, at: Int, take: Int, end: Int) -> None:
     """Give a run its first edges. Writing past a short one spares a mispredicted loop."""
     done = 0
-    while done < take and at + done + 16 <= end:
-        for lane in range(16):
-            positions[u64(at + done + lane)] = start + done + lane
-        done += 16
+    while at + done + _LANES <= end:
+        write_rising(positions, at + done, start + done, _LANES)
+        done += _LANES
+        if done >= take:
+            return
     while done < take:
         positions[u64(at + done)] = start + done
         done += 1

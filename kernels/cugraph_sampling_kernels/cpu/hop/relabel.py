@@ -2,13 +2,17 @@
 
 A cell holds `floor + row`. Values below `floor` are left from earlier batches and count as
 unseen, so the table is not cleared between batches.
+
+That takes the nodes in order, on one thread. Many threads instead *claim* cells, with a value that
+is higher the earlier the place, and `numbering` then works from the claims that have won.
 """
 
 from typing import NamedTuple
 
-from ...portable import Array, Int, i64, out_of_line, u64
+from ...portable import Array, Int, i64, out_of_line, per_item, u64
 from ..compiler import kernel
-from ..intrinsics import prefetch_far
+from ..intrinsics import prefetch_far, raise_to
+from .numbering import copy_known, groups_in, part_of
 
 AHEAD = 128
 
@@ -23,29 +27,28 @@ class Relabeling(NamedTuple):
 
 
 @kernel
-def open_relabeling(
-    relabeling: Relabeling, known: tuple[Array, Array], found: tuple[Array, Array], copies: Int
+def relabel_groups(
+    relabeling: Relabeling,
+    known: tuple[Array, Array],
+    found: tuple[Array, Array, Array],
+    offsets: Array,
 ) -> None:
-    """`known` has ids and their offsets, and `found` the offsets and node types of what follows."""
-    open_regions(relabeling, known[1], found[0], found[1], copies)
-    if len(relabeling.table):
-        add_known(relabeling, known[0], known[1], False)
+    """Outside a hop: replace found positions by rows, and write the offsets of all nodes.
 
-
-@kernel
-def close_relabeling(relabeling: Relabeling, values: Array, offsets: Array) -> None:
-    close_regions(relabeling, values, offsets)
+    `known` has ids and their offsets, and `found` ids, offsets and each group's node type.
+    """
+    nodes, found_offsets, types = found
+    open_regions(relabeling, known[1], found_offsets, types)
+    add_known(relabeling, known[0], known[1], False)
+    relabel_span(relabeling, nodes, found_offsets, types, (i64(0), len(nodes)))
+    close_regions(relabeling, offsets)
 
 
 @out_of_line
 def open_regions(
-    relabeling: Relabeling,
-    known_offsets: Array,
-    found_offsets: Array,
-    found_types: Array,
-    copies: Int,
+    relabeling: Relabeling, known_offsets: Array, found_offsets: Array, found_types: Array
 ) -> Int:
-    """Lay out empty regions, for at most `copies` new rows per node, and return their size."""
+    """Lay out empty regions, with room for every found node to be new, and return their size."""
     counts, at = relabeling.counts, 0
     for node_type in range(len(counts)):
         counts[node_type] = 0
@@ -55,7 +58,7 @@ def open_regions(
         nodes = relabeling.node_offsets[node_type + 1] - relabeling.node_offsets[node_type]
         relabeling.regions[node_type] = at
         at += known_offsets[node_type + 1] - known_offsets[node_type]
-        at += min(counts[node_type], copies * nodes) + 1  # relabeling writes before it knows
+        at += min(counts[node_type], nodes) + 1  # relabeling writes before it knows
         counts[node_type] = 0
     return at
 
@@ -63,11 +66,10 @@ def open_regions(
 @out_of_line
 def add_known(relabeling: Relabeling, known: Array, offsets: Array, in_table: bool) -> None:
     """Copy in the known nodes. A repeat keeps its row, and the table points at the first."""
+    copy_known(known, offsets, relabeling.ids, relabeling.regions)
     for node_type in range(len(relabeling.counts)):
         first, base = offsets[node_type], relabeling.node_offsets[node_type]
-        size, region = offsets[node_type + 1] - first, relabeling.regions[node_type]
-        for row in range(size):
-            relabeling.ids[u64(region + row)] = known[u64(first + row)]
+        size = offsets[node_type + 1] - first
         if not in_table:
             for row in range(size - 1, -1, -1):
                 prefetch_far(relabeling.table, base + known[u64(first + max(row - AHEAD, 0))])
@@ -76,14 +78,26 @@ def add_known(relabeling: Relabeling, known: Array, offsets: Array, in_table: bo
 
 
 @out_of_line
-def relabel_range(
-    relabeling: Relabeling, node_type: Int, nodes: Array, first: Int, stop: Int, horizon: Int
+def relabel_span(
+    relabeling: Relabeling, nodes: Array, offsets: Array, types: Array, span: tuple[Int, Int]
 ) -> None:
-    """Replace the global ids in `nodes[first:stop]` by labels. No branch depends on the data."""
-    table, floor, ids = relabeling.table, relabeling.floor, relabeling.ids
-    base, region = relabeling.node_offsets[node_type], relabeling.regions[node_type]
-    count = relabeling.counts[node_type]
-    last = u64(horizon - 1)
+    """Replace a span's positions by rows. Neighboring groups of one node type are taken as one."""
+    first, groups = span[0], groups_in(offsets, span)
+    for group in groups:
+        stop = part_of(offsets, group, span)[1]
+        if first < stop and (stop == span[1] or types[group + 1] != types[group]):
+            _relabel_range(relabeling, types[group], nodes, first, stop)
+            first = stop
+
+
+@out_of_line
+def _relabel_range(
+    relabeling: Relabeling, node_type: Int, nodes: Array, first: Int, stop: Int
+) -> None:
+    """No branch depends on the data."""
+    table, floor = relabeling.table[relabeling.node_offsets[node_type] :], relabeling.floor
+    ids, count = relabeling.ids[relabeling.regions[node_type] :], relabeling.counts[node_type]
+    last = _start_loading(table, nodes, (first, stop))
     for e in range(u64(first), u64(stop)):
         prefetch_far(table, nodes[min(e + u64(AHEAD), last)])
         node = nodes[e]
@@ -92,28 +106,41 @@ def relabel_range(
         label = (count & unseen) | (old & ~unseen)
         table[u64(node)] = floor + label
         nodes[e] = label
-        ids[u64(region + count)] = node - base
+        ids[u64(count)] = node
         count -= unseen
     relabeling.counts[node_type] = count
 
 
-@kernel
-def relabel_groups(relabeling: Relabeling, nodes: Array, offsets: Array, types: Array) -> None:
-    """Replace the positions in `nodes` by labels."""
-    for group in range(len(types)):
-        base = relabeling.node_offsets[types[group]]
-        for e in range(u64(offsets[group]), u64(offsets[group + 1] if base else 0)):
-            nodes[e] += base
-    for group in range(len(types)):
-        relabel_range(
-            relabeling, types[group], nodes, offsets[group], offsets[group + 1], len(nodes)
-        )
+@per_item
+def _start_loading(table: Array, nodes: Array, span: tuple[Int, Int]) -> Int:
+    """Prefetch the cells of a span's first nodes, and return the index of its last."""
+    for e in range(span[0], min(span[0] + AHEAD, span[1])):
+        prefetch_far(table, nodes[u64(e)])
+    return u64(span[1] - 1)
 
 
 @out_of_line
-def close_regions(relabeling: Relabeling, ids: Array, offsets: Array) -> None:
+def claim(table: Array, nodes: Array, span: tuple[Int, Int], top: Int) -> None:
+    """Claim the cell of each node `e` with `top - e`. `table` starts at the nodes' type."""
+    last = _start_loading(table, nodes, span)
+    for e in range(u64(span[0]), u64(span[1])):
+        prefetch_far(table, nodes[min(e + u64(AHEAD), last)])
+        raise_to(table, nodes[e], top - i64(e))
+
+
+@out_of_line
+def read_claims(table: Array, nodes: Array, span: tuple[Int, Int], top: Int, firsts: Array) -> None:
+    """Write the place whose claim has won, where `top` is the claim of place 0."""
+    last = _start_loading(table, nodes, span)
+    for e in range(u64(span[0]), u64(span[1])):
+        prefetch_far(table, nodes[min(e + u64(AHEAD), last)])
+        firsts[e] = top - i64(table[u64(nodes[e])])
+
+
+@out_of_line
+def close_regions(relabeling: Relabeling, offsets: Array) -> None:
     """Move the regions together and write their offsets."""
-    regions, counts, at = relabeling.regions, relabeling.counts, 0
+    ids, regions, counts, at = relabeling.ids, relabeling.regions, relabeling.counts, 0
     for node_type in range(len(counts)):
         offsets[node_type], region = at, regions[node_type]
         if region != at:
