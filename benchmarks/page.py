@@ -39,6 +39,7 @@ class Script(NamedTuple):
 
 
 SCRIPTS = {
+    "steps": Script("steps", "--workloads tiny tiny-shop"),
     "cold-store": Script("cold_store", "--workload products-tenth --rounds 1"),
     "startup": Script("startup", "--rounds 1"),
     "build": Script("build --kinds typed untyped", "--millions 0.2", ("peers", "inputs")),
