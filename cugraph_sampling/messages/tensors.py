@@ -238,9 +238,10 @@ def joined_by_type(by_type: Mapping[int, Tensor], offsets: Sequence[int], count:
 
     Narrower ones are padded with zeros. Other types get ones, which as weights change nothing.
     """
-    widest = max(by_type.values(), key=lambda rows: rows.shape[1])
-    one, width, parts, done = widest.new_ones(1, 1), widest.shape[1], [], 0
-    for t, rows in sorted(by_type.items()):
+    width = max([rows.shape[1] for rows in by_type.values()])
+    one, parts, done = next(iter(by_type.values())).new_ones(1, 1), [], 0
+    for t in sorted(by_type):
+        rows = by_type[t]
         if t > done:
             parts.append(one.expand(offsets[t] - offsets[done], width))
         missing, done = width - rows.shape[1], t + 1

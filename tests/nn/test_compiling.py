@@ -65,6 +65,16 @@ def test_with_the_manuals_switch_one_graph_serves_batches_that_lack_a_node_type(
     assert len(graphs) == 1
 
 
+def test_rows_by_edge_type_compile_too_and_a_block_is_left_to_run_as_it_is(compile_counting):
+    g = with_features(awkward_typed_graph())
+    conv, block = cs.nn.RelationalConv(g, 4, 2, edge_feats={"back": 3}), batches_of(g)[0]
+    weights = {t: block.edges[t].data["w"] for t in ("toward", "loop")}
+    inputs = block.srcdata["x"], weights, {"back": block.edges["back"].data["context"]}
+    expected = conv(block, *inputs)
+    torch.testing.assert_close(compile_counting(conv)[0](block.tensors(), *inputs), expected)
+    torch.testing.assert_close(torch.compile(conv, backend="eager")(block, *inputs), expected)
+
+
 def test_compiled_code_still_refuses_a_node_without_in_edges(compile_counting):
     compiled, _ = compile_counting(cs.nn.GraphConv(2, 2))
     with pytest.raises(RuntimeError, match="no in-edges"):

@@ -196,6 +196,12 @@ def test_a_layer_on_the_gpu_gives_the_cpus_outputs_and_gradients(cuda, name):
             ),
             "Use 0 to 2",
         ),
+        (
+            lambda conv, g: cs.nn.RelGraphConv(2, 2, 3)(
+                cs.graph(([0], [1])), torch.ones(2, 5), torch.tensor([0])
+            ),
+            "in_feat is 2",
+        ),
     ],
 )
 def test_a_wrong_input_names_the_remedy(call, message):

@@ -84,6 +84,7 @@ class RelGraphConv(nn.Module):
     ) -> None:
         super().__init__()
         self._types, self.activation, self.dropout = num_rels, activation, nn.Dropout(dropout)
+        self._width = in_feat
         self.bias, self.self_loop, self.layer_norm = bias, self_loop, layer_norm
         self.linear_r = TypedMatrices(
             in_feat, out_feat, num_rels, regularizer, num_bases or num_rels
@@ -108,6 +109,11 @@ class RelGraphConv(nn.Module):
         """`etypes` and `norm` have each edge's type and factor. `presorted` changes nothing."""
         edges = only_edges(g)
         sources, targets = both_ends(edges, feat, self.self_loop)
+        if sources.ndim != 2 or sources.shape[1] != self._width:
+            raise InvalidValueError(
+                f"Each node has a row of the shape {tuple(sources.shape[1:])}, but in_feat is "
+                f"{self._width}. Make the two agree."
+            )
         count, scales = edges.num_edges, per_edge(edges, norm, sources)
         types = checked_rows(etypes, count, "edge", edges.sources).reshape(count).long()
         is_known = (types >= 0) & (types < self._types)

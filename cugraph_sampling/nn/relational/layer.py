@@ -134,6 +134,12 @@ class RelationalConv(nn.Module):
         row, and `edge_feat` extends it. Each is a feature's name, or rows by edge type. The result
         has rows for every node type: a dict, or one tensor for a graph of one node type.
         """
+        if torch.compiler.is_compiling() and not isinstance(block, BlockTensors):
+            # Tracing a block's lazy arrays would take minutes, and end in many small graphs.
+            return torch.compiler.disable(self._apply_to)(block, x, edge_weight, edge_feat)
+        return self._apply_to(block, x, edge_weight, edge_feat)
+
+    def _apply_to(self, block: GraphLike, x: Any, edge_weight: Any, edge_feat: Any) -> Any:
         graph, slots = checked_graph(block), self._slots
         groups = segments_in(graph) if isinstance(graph, BlockTensors) else segments_of(graph)
         schema, like = graph.schema, self._first_parameter(graph)
