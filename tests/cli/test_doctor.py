@@ -1,6 +1,5 @@
 import re
 import sys
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numba
@@ -8,7 +7,7 @@ import numba
 from cugraph_sampling.core import devices
 from cugraph_sampling.core.devices import gpu_available
 from cugraph_sampling.engine import self_check
-from cugraph_sampling.engine.backends.cpu.backend import CpuBackend
+from cugraph_sampling.engine.backends.cpu.hops import HopKernel
 from cugraph_sampling.graphs.features import tensors
 
 
@@ -19,11 +18,11 @@ def test_it_shows_versions_and_checks_each_backend(shell, cuda):
 
 
 def test_a_wrong_backend_fails_and_an_absent_one_says_how_to_get_it(shell, monkeypatch):
-    def other_key(self, frontier, hop):
-        return pick(self, frontier, replace(hop, key=hop.key ^ 1))
+    def other_key(self, inputs, seeds, key, *others):
+        return run(self, inputs, seeds, key ^ 1, *others)
 
-    pick = CpuBackend.pick
-    monkeypatch.setattr(CpuBackend, "pick", other_key)
+    run = HopKernel.run
+    monkeypatch.setattr(HopKernel, "run", other_key)
     result = shell.run("doctor")
     assert result.exit_code == 1
     assert re.search(r"cpu backend +FAILED.*differs from the reference", result.stdout)

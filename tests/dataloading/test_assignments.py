@@ -133,7 +133,7 @@ def test_the_cases_have_every_public_sampler_and_loader():
     modules = cs.dataloading, cs.sampling, negatives
     public = {getattr(module, name) for module in modules for name in module.__all__}
     left = set(filter(inspect.isclass, public)) - {kind for kind, _, _ in KINDS}
-    assert left == {cs.Sampler, cs.BlockSampler, cs.LazyFeature}
+    assert left == {cs.Sampler, cs.BlockSampler, cs.LazyFeature, cs.Examples}
 
 
 @pytest.mark.parametrize(("kind", "given", "changes", "name"), cases(lambda _, changes: changes))

@@ -2,6 +2,7 @@
 
 import sys
 from importlib import metadata
+from importlib.machinery import PathFinder
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -27,9 +28,18 @@ def with_dependencies(packages):
 
 def hide_other_packages():
     kept = with_dependencies(PACKAGES)
-    for module, packages in metadata.packages_distributions().items():
-        if module not in sys.modules and kept.isdisjoint(map(canonicalize_name, packages)):
-            sys.modules[module] = None  # which makes its import fail
+    hidden = {
+        module
+        for module, packages in metadata.packages_distributions().items()
+        if kept.isdisjoint(map(canonicalize_name, packages))
+    }
+
+    class Finder(PathFinder):
+        @classmethod
+        def find_spec(cls, name, path=None, target=None):
+            return None if name in hidden else super().find_spec(name, path, target)
+
+    sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
 
 
 if __name__ == "__main__":
