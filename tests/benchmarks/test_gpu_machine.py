@@ -18,4 +18,4 @@ def test_the_gpu_tests_are_collected_with_the_packages_of_a_gpu_machine():
 
 def test_the_other_packages_are_hidden(tmp_path):
     (tmp_path / "test_needs_polars.py").write_text("import polars")
-    assert "import of polars halted" in collect(tmp_path).stdout
+    assert "No module named 'polars'" in collect(tmp_path).stdout

@@ -1,10 +1,9 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 import cugraph_sampling as cs
-from tests.support.shops import COLUMNS, build, latest, tables
+from tests.support.shops import COLUMNS, build, latest, polars_frame, tables
 
 CUSTOMERS, ORDERS, ROWS = tables()
 
@@ -23,7 +22,7 @@ def test_each_batch_has_the_nodes_the_times_and_the_labels_of_its_rows(workers):
     assert sorted(seen) == list(range(len(examples)))
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize("frame", [pd.DataFrame, polars_frame])
 def test_integer_keys_are_not_positions_and_a_key_may_have_several_columns(frame):
     visits = pd.DataFrame({"n": [2, 0, 1], "day": pd.to_datetime(["2020-01-01"] * 3), "to": "a|b"})
     places = cs.Table(pd.DataFrame({"name": ["a|b"]}), "name")

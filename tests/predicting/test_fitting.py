@@ -1,12 +1,11 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import torch
 
 import cugraph_sampling as cs
-from tests.support.shops import COLUMNS, build, fitted, latest, split, tables
+from tests.support.shops import COLUMNS, build, fitted, latest, polars_frame, split, tables
 
 CUSTOMERS, ORDERS, ROWS = tables()
 TRAIN, VALID, TEST = split(ROWS)
@@ -23,7 +22,7 @@ def test_it_learns_from_recent_rows_and_answers_each_row_alike_in_any_frame(g):
     assert model.classes == [False, True]
     assert ((chances > 0.5) == TEST.big).mean() > 0.9
     order = [5, 0, 5, 39]
-    for frame in pd.DataFrame, pl.from_pandas, pa.Table.from_pandas:
+    for frame in pd.DataFrame, polars_frame, pa.Table.from_pandas:
         asked = frame(TEST.iloc[order].drop(columns="big"))
         np.testing.assert_allclose(model.predict(asked), chances[order], atol=1e-5)
     assert model.predict(TEST[:0]).shape == (0,)

@@ -59,3 +59,9 @@ def fitted(g, rows, epochs=1, task="binary", **options):
 
 def latest(count, **options):
     return cs.NeighborSampler([count] * 2, time="time", temporal_strategy="last", **options)
+
+
+def polars_frame(frame):
+    import polars  # here, since a GPU machine collects these files without it
+
+    return polars.from_pandas(frame)
