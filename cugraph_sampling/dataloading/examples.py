@@ -13,9 +13,11 @@ from ..core.errors import InvalidTypeError, InvalidValueError, listing
 from ..core.schema import Triple, TypeName
 from ..core.times import read_times
 from ..graphs.build.columns import FrameReader
+from ..graphs.build.recipes import column_roles
 from ..graphs.contents import GraphData
 from ..graphs.labels import lists
 from ..graphs.labels.keys import joined_keys
+from ..growing.table_rows import TIME
 from .base import BlockSampler
 
 ColumnNames = Hashable | Sequence[Hashable]
@@ -28,8 +30,9 @@ class Examples:
     names the time of the question, and `label` its answer, or several columns of answers.
 
     A `DataLoader` takes this in place of ids and `seed_time`. A batch's last block then has its
-    `labels`, and its blocks lack any node feature that has a label's name. `ids`, `times` and
-    `labels` hold the nodes' positions, the times and the labels of all rows, as NumPy arrays.
+    `labels`, and its blocks lack any node feature that has a label's name or was made from
+    one, which `label_features` lists. `ids`, `times` and `labels` hold the nodes' positions, the
+    times and the labels of all rows, as NumPy arrays.
     """
 
     def __init__(
@@ -45,6 +48,7 @@ class Examples:
         graph, rows = data_of(g), FrameReader(frame)
         node_type = graph.schema.node_type(ntype)
         self.ntype, self.label_names = graph.schema.node_types[node_type], column_names(label)
+        self.label_features = _label_features(graph, self.ntype, self.label_names)
         self.ids = graph.locate(node_type, _keys(rows, column_names(key)))
         self.times = None if time is None else read_times(rows.feature(time), f"Column {time!r}")
         self.labels: Array | None = None
@@ -82,9 +86,24 @@ def seeds_of(
 
 def label_links(graph: GraphData, ntype: TypeName, names: Sequence[Hashable]) -> list[Triple]:
     """Return the edge types that the label columns of a table became, and their reverses."""
-    links = [triple for triple in graph.schema.triples if triple[0] == ntype and triple[1] in names]
+    roles = column_roles(graph.snapshot.naming.recipe).get(ntype, {})
+    holding = (columns for columns, _ in roles.get("links", ()) if set(columns) & set(names))
+    etypes = {*names, *("_".join(map(str, columns)) for columns in holding)}
+    links = [
+        triple for triple in graph.schema.triples if triple[0] == ntype and triple[1] in etypes
+    ]
     reverses = graph.snapshot.naming.reverse_types
     return links + [reverses[triple] for triple in links if triple in reverses]
+
+
+def _label_features(graph: GraphData, ntype: TypeName, names: list[Hashable]) -> list[Hashable]:
+    """A table's time column becomes the feature "time", and a column of that name makes way."""
+    tables, found = column_roles(graph.snapshot.naming.recipe), list(names)
+    if ntype in tables and tables[ntype]["time"] in names:
+        found.append(TIME)
+    if TIME in names:
+        found += [roles["time_as"] for roles in tables.values() if "time_as" in roles]
+    return list(dict.fromkeys(found))
 
 
 def label_batch(examples: Examples, batch: Any, positions: Array) -> None:
@@ -92,8 +111,8 @@ def label_batch(examples: Examples, batch: Any, positions: Array) -> None:
     blocks = [block_data(block) for block in batch[-1]]
     blocks[-1].labels = None if examples.labels is None else examples.labels[positions]
     for block in blocks:
-        block.label_names = examples.label_names
-        for name in examples.label_names:
+        block.label_names = examples.label_features
+        for name in examples.label_features:
             block.source_features.replace(name, None)
             block.destination_features.replace(name, None)
 

@@ -1,5 +1,6 @@
 """`Predictor`: checks the rows, and joins `Examples`, a sampler, the encoder and the GNN."""
 
+import copy
 import os
 from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self
@@ -42,8 +43,8 @@ class Predictor:
     feature that `hide` names.
 
     `sampler` is a `NeighborSampler`, and the model has a layer of `width` numbers for each of its
-    hops. The default takes two hops of 16 edges per type, with `time` the latest. The model runs on
-    `device`, by default the graph's.
+    hops. The default takes two hops of 16 edges per type, with `time` the latest. One that leaves
+    `strict` open is made strict. The model runs on `device`, by default the graph's.
 
     After `fit`, `classes` has the classes in order, `history` each epoch's losses, and `network`
     the torch module, with its `encoder` and its `gnn`.
@@ -91,6 +92,9 @@ class Predictor:
         elif sampler is None:
             sampler = NeighborSampler(FANOUTS, time="time", strict=True, temporal_strategy="last")
         _check_sampler(g, sampler, time)
+        if time is not None and sampler.strict is None:  # an event at a row's time may be its label
+            sampler = copy.copy(sampler)
+            sampler.strict = True
         self.history: list[dict[str, float]] = []
         self._network: Network | None = None
         freeze(
@@ -135,8 +139,10 @@ class Predictor:
         g, epochs = self.graph, whole_number(epochs, "epochs", least=1)
         learned, judged = (self._examples(rows, self.label) for rows in (train, valid))
         _check_split(learned, judged)
+        _refuse_shared_rows(learned, judged)
         target, values = encode(self.task, learned, judged)
-        hidden = [*self.hide, *filter(data_of(g).node_features.has_anywhere, learned.label_names)]
+        answers = filter(data_of(g).node_features.has_anywhere, learned.label_features)
+        hidden = [*self.hide, *answers]
         size = min(self.batch_size, -(-len(learned) // _FEWEST_BATCHES))
 
         def validate(network: "Network") -> float:
@@ -171,7 +177,10 @@ class Predictor:
         return network.predictions(self._outputs(network, self._examples(rows, None)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the weights, the statistics and the sampler to one file, in one atomic step."""
+        """Write the weights, the statistics and the sampler to one file, in one atomic step.
+
+        It replaces a saved predictor, and refuses to replace any other file.
+        """
         network, schema = self.network, data_of(self.graph).schema
         arguments = "ntype", "key", "time", "label", "task", "hide", "width", "batch_size"
         manifest = {
@@ -282,4 +291,19 @@ def _check_split(train: Examples, valid: Examples) -> None:
             f"Training row {int(train.times.argmax())} is at {train.times.max()}, which is later "
             f"than validation row {int(valid.times.argmin())} at {valid.times.min()}, so the model "
             "would be judged on its own past. Split the rows by time."
+        )
+
+
+def _refuse_shared_rows(train: Examples, valid: Examples) -> None:
+    """The rows are split by time already, so only those of the last training time can be shared."""
+    learned, judged = np.arange(len(train)), np.arange(len(valid))
+    if train.times is not None and valid.times is not None:
+        last = train.times.max()
+        learned, judged = learned[train.times == last], judged[valid.times == last]
+    if len(shared := judged[np.isin(valid.ids[judged], train.ids[learned])]):
+        twin = learned[train.ids[learned] == valid.ids[shared[0]]][0]
+        what = "key" if train.times is None else "key and time"
+        raise InvalidValueError(
+            f"Validation row {shared[0]} is also training row {twin}, by its {what}, so the model "
+            f"would be judged on what it has learned. Give each {what} to only one of the two."
         )

@@ -20,13 +20,27 @@ from ..planning.windows import WindowsByType
 
 FORMAT, VERSION = "cugraph-sampling predictor", 1
 Record = dict[str, Any]
+# A ZIP file starts with its first member's header, which has that member's name.
+_FIRST_NAME, _FIRST_NAME_AT = b"manifest.npy", 30
 
 
 def write(path: str | os.PathLike[str], manifest: Record, weights: Mapping[str, Array]) -> None:
+    _refuse_other_file(Path(path))
     text = json.dumps({"format": FORMAT, "version": VERSION} | manifest, default=np.generic.item)
     arrays: Record = {"manifest": np.frombuffer(text.encode(), np.uint8), **weights}
     with atomic_write(Path(path)) as file:
         np.savez(file, **arrays)
+
+
+def _refuse_other_file(path: Path) -> None:
+    """Only the start is read, so that a damaged predictor can be saved again."""
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(_FIRST_NAME_AT + len(_FIRST_NAME))
+        if start and start[_FIRST_NAME_AT:] != _FIRST_NAME:
+            raise StoreError(
+                f"{path} exists, and is no saved predictor. Remove it, or save elsewhere."
+            )
 
 
 def read(path: str | os.PathLike[str]) -> tuple[Record, dict[str, Array]]:

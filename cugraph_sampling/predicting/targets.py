@@ -66,6 +66,11 @@ def _multilabel(parts: list[Array], names: list[Any], what: str) -> tuple[Target
         return Target("multilabel", names if is_named else list(range(*widths))), np.array(rows)
     if len(names) > 1:
         raise InvalidValueError(f"{what} has the values {listing(classes)}. Give 0 or 1.")
+    if set(classes) <= {0, 1} and any(len(set(row)) < len(row) for row in rows):
+        raise InvalidValueError(
+            f"{what} has lists of {min(widths)} to {max(widths)} flags. Give every row 0 or 1 for "
+            "each class, or else list each of its classes once."
+        )
     code, values = {name: n for n, name in enumerate(classes)}, np.zeros((len(rows), len(classes)))
     for own, row in zip(values, rows, strict=True):
         own[[code[name] for name in row]] = 1

@@ -73,6 +73,11 @@ def test_multilabel_takes_lists_of_classes_or_of_flags_or_columns(make_labels, l
     np.testing.assert_array_equal(chances > 0.5, kinds[:, None] > [0, 1])
 
 
+def test_flags_of_uneven_lengths_are_not_taken_for_classes():
+    with pytest.raises(ValueError, match="lists of 2 to 3 flags"):
+        fit_on_clubs("multilabel", lambda kind: {"y": [[1, 0, 0][: 2 + k % 2] for k in kind]})
+
+
 def test_it_stops_early_with_the_best_weights_and_shows_its_progress(capsys):
     g, rows = clubs()
     train, valid = rows[:48], rows[48:].assign(kind=lambda rows: (rows.kind + 1) % 3)

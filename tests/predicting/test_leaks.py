@@ -71,6 +71,73 @@ def test_a_label_that_is_a_link_is_out_of_reach(links, tmp_path):
         cs.DataLoader(g, examples, cs.NeighborSampler([1]))
 
 
+def order_columns(g, label, **options):
+    """Fit a label of the orders, and return the predictor and the columns that it reads."""
+    rows = pd.DataFrame({"n": range(4), label: [0, 1] * 2})
+    model = cs.Predictor(g, "order", key="n", label=label, task="binary", width=8, **options)
+    statistics = model.fit(rows[:2], rows[2:], epochs=1, progress=False).network.encoder.statistics
+    (orders,) = (own for own in statistics if own["name"] == "order")
+    return model, [column["name"] for column in orders["columns"]]
+
+
+def shelved(**options):
+    orders = ORDERS[:12].assign(n=range(12), shop=[0, 0, 1] * 4, aisle=[0, 1] * 6, time=range(12))
+    shelves = pd.DataFrame({"shop": [0, 0, 1, 1], "aisle": [0, 1] * 2})
+    links = {("shop", "aisle"): "shelf", "buyer": "customer"}
+    return cs.from_tables(
+        {
+            "customer": cs.Table(CUSTOMERS, key="name"),
+            "shelf": cs.Table(shelves, key=("shop", "aisle")),
+            "order": cs.Table(orders, "n", links=links, **options),
+        }
+    )
+
+
+def test_a_label_that_is_part_of_a_link_is_out_of_reach():
+    model, _ = order_columns(g := shelved(features="total"), "aisle")
+    assert sorted(model.graph.etypes) == ["buyer", "rev_buyer"]
+    examples = cs.Examples(g, "order", pd.DataFrame({"n": [0], "shop": 0}), key="n", label="shop")
+    with pytest.raises(ValueError, match="also a link"):
+        cs.DataLoader(g, examples, cs.NeighborSampler([1]))
+
+
+def test_keys_and_links_stay_unread_once_edge_types_are_dropped(tmp_path):
+    g = shelved(features=["n", "shop", "total"])
+    assert order_columns(g, "buyer")[1] == ["total"]
+    g.edge_type_subgraph(["buyer"]).save(tmp_path / "graph")
+    assert order_columns(cs.load(tmp_path / "graph"), "y")[1] == ["total"]
+
+
+@pytest.mark.parametrize(("label", "feature"), [("day", "time"), ("time", "time_")])
+def test_a_label_is_hidden_where_its_table_renamed_it(label, feature):
+    g = shelved(time="day", features=["total", "time"])
+    read = order_columns(g, label)[1]
+    assert "total" in read
+    assert feature not in read
+    examples = cs.Examples(g, "order", pd.DataFrame({"n": [0], label: 1}), key="n", label=label)
+    ((_, _, (block,)),) = cs.DataLoader(g, examples, cs.NeighborSampler([1]))
+    assert feature not in block.dstdata
+
+
+def test_a_sampler_of_ones_own_leaves_out_the_rows_own_moment_unless_it_asks(tmp_path):
+    at_once = TEST.rename(columns={"name": "buyer", "at": "day"}).assign(item="ink", total=99.0)
+    g = build(CUSTOMERS, ORDERS)
+    grown = g.append({"order": at_once[ORDERS.columns]})
+    for sampler, sees in (latest(2), False), (latest(2, strict=False), True):
+        (own := fitted(g, ROWS[110:], sampler=sampler)).save(tmp_path / "model")
+        later = cs.Predictor.load(tmp_path / "model", grown).predict(TEST)
+        assert (later != own.predict(TEST)).any() == sees
+        assert not sampler.strict
+
+
+def test_without_time_a_node_is_not_both_learned_and_judged():
+    model = cs.Predictor(
+        build(CUSTOMERS, ORDERS), "customer", key="name", label="big", task="binary"
+    )
+    with pytest.raises(ValueError, match="Validation row 0 is also training row 19"):
+        model.fit(TEST[:20], TEST[19:], epochs=1)
+
+
 def test_hide_leaves_out_other_columns(model):
     g = build(CUSTOMERS.assign(verdict=TEST.big.to_numpy()), ORDERS)
     np.testing.assert_array_equal(
@@ -118,6 +185,7 @@ def test_a_node_is_not_asked_about_before_its_own_time():
         (TRAIN.assign(at=[START, pd.NaT] * 80), VALID, "'at' has NaT in row 1"),
         (TEST, VALID, "Training row 0 .* later than validation row 0"),
         (ROWS[::2], ROWS[1::2], "Split the rows by time"),
+        (TRAIN, pd.concat([VALID, TRAIN[-1:]]), "Validation row 40 is also training row 159"),
         (TRAIN, VALID[:0], "0 validation rows"),
         (TRAIN.drop(columns="big"), VALID, "Unknown column 'big'"),
         (TRAIN.assign(big=True), VALID, "True in all training rows"),

@@ -104,11 +104,25 @@ def test_a_failed_save_leaves_the_old_file(model, path, monkeypatch):
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")
 
-    path.write_bytes(b"old")
+    old, model = path.read_bytes(), fitted(model.graph, ROWS[110:])
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match="It is unchanged"):
         model.save(path)
-    assert [own.read_bytes() for own in path.parent.iterdir()] == [b"old"]
+    assert [own.read_bytes() for own in path.parent.iterdir()] == [old]
+
+
+def test_save_replaces_only_a_predictor_or_an_empty_file(model, path):
+    whole, other = path.read_bytes(), path.with_name("other.npz")
+    np.savez(other, weights=[1])
+    for content in b"name,big\n", other.read_bytes():
+        path.write_bytes(content)
+        with pytest.raises(StoreError, match="no saved predictor"):
+            model.save(path)
+        assert path.read_bytes() == content
+    for content in b"", whole[:-30]:
+        path.write_bytes(content)
+        model.save(path)
+        assert cs.Predictor.load(path, model.graph).history == model.history
 
 
 def test_damage_a_pickle_and_a_newer_version_are_refused(model, path):

@@ -90,12 +90,27 @@ def linking_tables(recipe: Recipe | None) -> list[TypeName]:
     return own or list(options.get("linking_tables", ()))
 
 
+def column_roles(recipe: Recipe | None) -> dict[TypeName, Mapping[str, Any]]:
+    """Return each table's `key`, `links` and `time`, and as `time_as` any new name of "time"."""
+    options, kept = recipe.options if recipe else {}, ("key", "links", "time", "time_as")
+    tables = options.get("tables") or options.get("column_roles", ())
+    return {name: {role: own[role] for role in kept if role in own} for name, own in tables}
+
+
 def key_columns(recipe: Recipe | None, table: TypeName) -> list[Hashable]:
     """Return the columns of a table's key and links, which `features=` may have kept."""
-    roles = dict(recipe.options.get("tables", ()) if recipe else ()).get(table)
+    roles = column_roles(recipe).get(table)
     return [*roles["key"], *(name for link, _ in roles["links"] for name in link)] if roles else []
 
 
 def derived_recipe(tables: list[TypeName]) -> Recipe | None:
     """Return the recipe of a graph that is made from another, and has these `linking_tables`."""
     return Recipe("derived", {"linking_tables": tables}) if tables else None
+
+
+def inherited_recipe(recipe: Recipe | None) -> Recipe | None:
+    """As `derived_recipe`, for a graph that keeps the columns of one with this recipe."""
+    if not (tables := linking_tables(recipe)):
+        return None
+    roles = list(map(list, column_roles(recipe).items()))
+    return Recipe("derived", {"linking_tables": tables, "column_roles": roles})

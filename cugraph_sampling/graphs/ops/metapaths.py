@@ -11,7 +11,7 @@ from ...core.devices import HOST, to_host
 from ...core.errors import InvalidTypeError, InvalidValueError
 from ...core.grouping import offsets_of
 from ...core.schema import DEFAULT_EDGE_TYPE, EdgeType, Schema
-from ..build.recipes import derived_recipe, linking_tables
+from ..build.recipes import inherited_recipe
 from ..contents import GraphData
 from ..features.sets import FeatureSet, of_types
 from .retyping import from_ends
@@ -40,7 +40,7 @@ def reachable_by(graph: GraphData, metapath: Sequence[EdgeType]) -> GraphData:
     naming = naming._replace(
         labels=graph.labels and graph.labels.of_types(kept),
         reverse_types={},
-        recipe=derived_recipe(linking_tables(naming.recipe)),
+        recipe=inherited_recipe(naming.recipe),
     )
     edges = FeatureSet("edge", offsets_of([reached.nnz]), graph.device)
     nodes = of_types(graph.node_features, kept)

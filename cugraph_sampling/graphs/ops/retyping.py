@@ -9,7 +9,7 @@ from ...core.devices import Array
 from ...core.errors import InvalidTypeError
 from ...core.schema import EdgeType, Schema, Triple, TypeName
 from ...engine.snapshot import Naming, Snapshot
-from ..build.recipes import derived_recipe, linking_tables
+from ..build.recipes import inherited_recipe
 from ..contents import Contents, GraphData
 from ..features.sets import FeatureSet, of_types
 
@@ -18,9 +18,7 @@ def reversed_graph(graph: GraphData) -> GraphData:
     naming, types = graph.snapshot.naming, {t[::-1]: n for n, t in enumerate(graph.schema.triples)}
     pairs = {one[::-1]: other[::-1] for one, other in naming.reverse_types.items()}
     schema = Schema.sorted(graph.schema.node_types, types)
-    naming = naming._replace(
-        reverse_types=pairs, recipe=derived_recipe(linking_tables(naming.recipe))
-    )
+    naming = naming._replace(reverse_types=pairs, recipe=inherited_recipe(naming.recipe))
     return retyped(graph, schema, types, graph.node_features.copy(), naming, turned=True)
 
 
@@ -36,7 +34,7 @@ def with_edge_types(
     naming = naming._replace(
         labels=graph.labels and graph.labels.of_types(kept),
         reverse_types={a: b for a, b in naming.reverse_types.items() if a in types and b in types},
-        recipe=derived_recipe(linking_tables(naming.recipe)),
+        recipe=inherited_recipe(naming.recipe),
     )
     return retyped(graph, schema, types, of_types(graph.node_features, kept), naming)
 
