@@ -25,12 +25,12 @@ class on_first_use(Generic[T]):
     """As `functools.cached_property`, without the lock that all instances share in Python 3.11."""
 
     def __init__(self, make: Callable[[Any], T]) -> None:
-        self._make, self._name, self.__doc__ = make, make.__name__, make.__doc__
+        self._maker, self._name, self.__doc__ = make, make.__name__, make.__doc__
 
     def __get__(self, instance: object, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
-        kept: T = vars(instance).setdefault(self._name, self._make(instance))
+        kept: T = vars(instance).setdefault(self._name, self._maker(instance))
         return kept
 
 
