@@ -114,6 +114,19 @@ def test_a_type_without_times_or_pooled_without_weights_is_refused(shell):
     assert len(shell.sample(f"{command} --weighted --per-type")) == 2
 
 
+def test_a_type_without_times_lets_no_later_edge_into_a_pool(shell, backend):
+    edges = {("n", "a", "n"): ([0, 0, 0], [1, 2, 3]), ("n", "b", "n"): ([0] * 4, [4, 5, 6, 7])}
+    graph = cs.heterograph(edges)
+    graph.edges["a"].data["time"] = np.array([1, 4, 9])
+    graph.save("g")
+    command = f"g --seeds 0 --fanout 9 --seed-time 5 --timeless b --backend {backend}"
+    times = {row["destination"]: row["time"] for row in shell.sample(command)}
+    assert times == {"1": "1", "2": "4"} | dict.fromkeys("4567", "")
+    for flag in "--window 2", "--latest":
+        assert "--per-type" in shell.error(f"sample {command} {flag}")
+    assert len(shell.sample(f"{command} --window 2 --per-type")) == 5
+
+
 def test_a_type_takes_its_own_fanout(shell):
     shell.write("e.csv", TYPED)
     for flags, expected in [

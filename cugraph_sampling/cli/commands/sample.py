@@ -299,6 +299,7 @@ def _draw(g: Graph, given: GivenSeeds, options: Settings, random_state: int | No
     plan, rule, timing = prepare(graph, options, seeds.nodes, None, times)
     if (values := plan.rule.values) and any(fanout.pooled for fanout in plan.fanouts):
         plan, seeds = _as_one_type(snapshot, plan, values, seeds)
+        rule = plan.rule.limited(None, rule.earliest, rule.latest)
     batch = plan.run(seeds, key_for(random_state), rule)
 
     edges = {name: to_host(column) for name, column in edge_columns(batch).items()}
@@ -327,9 +328,26 @@ def _as_one_type(
     offsets = typed.node_offsets[[0, -1]], typed.edge_offsets[[0, -1]]
     merged = Snapshot(Schema((0,), ((0, 0, 0),)), *offsets, ends, typed.device)
     ids = to_global(seeds.nodes.ids, seeds.nodes.offsets, typed.node_offsets, np)
-    same_values = EdgeValues(1, values.eligible, values.weights, values.times)
+    times = None if values.times is None else _pooled_times(typed, values.times, plan.settings)
+    same_values = EdgeValues(1, values.eligible, values.weights, times)
     merged_seeds = Seeds(Nodes(ids, seeds.nodes.offsets[[0, -1]]), seeds.repeats)
     return Plan(merged, plan.settings, same_values), merged_seeds
+
+
+def _pooled_times(typed: Snapshot, times: Array, options: Settings) -> Array:
+    """Kernels take a run as all dated or all timeless, so among dated edges those are earliest."""
+    filled = np.flatnonzero(np.diff(typed.edge_offsets))
+    is_timeless = times[typed.edge_offsets[filled]] == TIMELESS
+    drawers = typed.schema.ends(options.direction)[0][filled]
+    mixed = filled[is_timeless & np.isin(drawers, drawers[~is_timeless])].tolist()
+    if not mixed:
+        return times
+    if options.window is not None or options.method == "last":
+        raise InvalidValueError(
+            f"{listing([typed.schema.triples[t] for t in mixed])} cannot be pooled with the other "
+            "types under --window or --latest, having no times. Pass --per-type."
+        )
+    return np.maximum(times, TIMELESS + 1)
 
 
 def _by_type(typed: Snapshot, merged: dict[str, Array]) -> dict[str, Array]:
