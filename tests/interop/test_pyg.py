@@ -86,6 +86,17 @@ def test_our_loaders_equal_pygs_own_on_our_sampler(g, subgraph_type, links):
         assert torch.equal(ends, data[triple].edge_index[:, ours[triple].e_id])
 
 
+@pytest.mark.parametrize("is_typed", [False, True])
+def test_a_batchs_ids_hold_no_memory_but_their_own(is_typed):
+    """Pickle writes a tensor's whole storage, and so does `torch.save`."""
+    data, seeds = (skewed_graph(20, 200), "a") if is_typed else (data_g(), None)
+    batch = next(iter(NeighborLoader(data, [2, 2], seeds, disjoint=True, batch_size=3)))
+    names = "n_id", "e_id", "batch"
+    columns = [store[name] for store in batch.stores for name in names if name in store]
+    assert len(columns) == (9 if is_typed else 3)
+    assert [ids.untyped_storage().nbytes() for ids in columns] == [ids.nbytes for ids in columns]
+
+
 def test_subgraph_types():
     def edges(kind):
         batch = first(NeighborLoader, data_g(), [-1], torch.tensor([1]), subgraph_type=kind)

@@ -22,6 +22,7 @@ from .hgt import BudgetSampler
 from .inputs.base import Source
 from .inputs.choice import are_stores, holding, source_of
 from .inputs.graphs import as_pyg_times
+from .outputs import with_own_ids
 from .sampler import NeighborSampler
 
 
@@ -191,7 +192,7 @@ def _batch_of(
     bare.data = source.template(loader.custom_cls)
     bare.transform = bare.transform_sampler_output = None
     hook = loader.transform_sampler_output
-    out = source.ordered(hook(out) if hook else out)
+    out = source.ordered(with_own_ids(hook(out) if hook else out))
     is_ours = isinstance(sampler, NeighborSampler | BudgetSampler) and not hook
     is_typed = isinstance(bare.data, HeteroData)
     batch = _filtered(bare, filter_fn, out) if is_ours and is_typed else filter_fn(bare, out)

@@ -57,6 +57,24 @@ def output_of(types: PygTypes | None, merged: Merged) -> Output:
     )
 
 
+def with_own_ids(out: Output) -> Output:
+    """Copy the columns that a batch keeps, since `output_of` cuts them all from one array.
+
+    Else a user who keeps an `n_id` would hold that array, and pickle would write it once per type.
+    """
+    out = copy.copy(out)
+    for name in "node", "edge", "batch":
+        if isinstance(ids := getattr(out, name, None), dict):
+            setattr(out, name, {key: _own(part) for key, part in ids.items()})
+        elif ids is not None:
+            setattr(out, name, _own(ids))
+    return out
+
+
+def _own(ids: object) -> object:
+    return ids.clone() if isinstance(ids, torch.Tensor) else ids
+
+
 def subgraph_data(
     source: Source,
     nodes: Array,
