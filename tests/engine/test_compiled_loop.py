@@ -8,8 +8,9 @@ import pytest
 
 import cugraph_sampling as cs
 from cugraph_sampling.api.graph import data_of
-from cugraph_sampling.core import memory
-from cugraph_sampling.engine.backends.cpu import hops
+from cugraph_sampling.core import devices, memory
+from cugraph_sampling.core.errors import TooLargeError
+from cugraph_sampling.engine.backends.cpu import hops, workspace
 from cugraph_sampling.engine.plan import Plan, Settings
 from cugraph_sampling.engine.rules import EdgeValues, NextFrontier
 from cugraph_sampling.engine.seeds import parse_seeds
@@ -99,6 +100,19 @@ def test_a_large_pooled_fanout_equals_the_reference(fanout):
     )
     assert len(found) > 200
     assert found.to_frame().equals(expected.to_frame())
+
+
+def test_a_private_subgraph_whose_hash_table_cannot_fit_is_refused(monkeypatch):
+    edges = 17_000
+    g = cs.graph((np.arange(edges), np.zeros(edges, np.int64)))
+    shared, private = (cs.NeighborSampler([-1], disjoint=x, backend="cpu") for x in (False, True))
+    shared.sample(g, [1])  # builds the adjacency
+    monkeypatch.setattr(workspace, "idle", [])
+    monkeypatch.setattr(devices, "ALWAYS_FITS", 0)
+    monkeypatch.setattr(type(devices.HOST), "free_bytes", lambda host: 100 * edges)
+    assert shared.sample(g, [0])[2][0].num_edges() == edges
+    with pytest.raises(TooLargeError, match="fewer seeds"):
+        private.sample(g, [0])
 
 
 def test_the_edges_up_to_each_time_are_found_exactly():

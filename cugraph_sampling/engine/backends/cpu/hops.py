@@ -162,7 +162,8 @@ def _grown(sizes: Sequence[int], needed: Sequence[int], picks: int, dtype: DType
     if runs >= np.iinfo(dtype).max:
         raise TooLargeError(f"A hop of {runs:,} runs is too many. Use fewer seeds.")
     results = 16 * (needed[cell.ID_ARENA] + needed[cell.ROW_ARENA])
-    HOST.require(results, "The hops so far", "Use fewer seeds or fewer hops.")
+    working = 8 * needed[cell.SCRATCH]  # a large private subgraph needs more of this than of those
+    HOST.require(results + working, "The hops so far", "Use fewer seeds or fewer hops.")
     pairs = zip(sizes, needed, strict=False)
     return [size if need < size else max(need + need // 8 + 1, 2 * size) for size, need in pairs]
 
