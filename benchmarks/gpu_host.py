@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from .fresh import ROOT
-from .racing.schedule import positive
+from .racing.schedule import checkout_at, positive
 from .workloads import SHAPES
 
 _BATCHES_PER_TURN = 50
@@ -20,13 +20,12 @@ _BATCHES_PER_TURN = 50
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.gpu_host", description=__doc__)
-    parser.add_argument("--against", type=Path, help="another checkout, to run by turns with this")
+    parser.add_argument(
+        "--against", type=checkout_at, help="another checkout, to run by turns with this"
+    )
     parser.add_argument("--workload", choices=SHAPES, default="tiny")
     parser.add_argument("--turns", type=positive, default=30)
-    options = parser.parse_args(arguments)
-    if options.against and not (options.against / "cugraph_sampling").is_dir():
-        parser.error(f"{options.against} is no checkout: it has no folder cugraph_sampling.")
-    return options
+    return parser.parse_args(arguments)
 
 
 def start(checkout: Path, workload: str) -> subprocess.Popen[str]:

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from .fresh import ROOT
-from .racing.schedule import positive
+from .racing.schedule import checkout_at, positive
 from .workloads import SHAPES, generate
 
 _SEEDS_PER_TURN = 50
@@ -26,14 +26,11 @@ _SEEDS_PER_TURN = 50
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.layers", description=__doc__)
-    parser.add_argument("--against", type=Path, help="another checkout, for the one seed")
+    parser.add_argument("--against", type=checkout_at, help="another checkout, for the one seed")
     parser.add_argument("--workload", choices=SHAPES, default="kg")
     parser.add_argument("--turns", type=positive, default=15)
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
-    options = parser.parse_args(arguments)
-    if options.against and not (options.against / "cugraph_sampling").is_dir():
-        parser.error(f"{options.against} is no checkout: it has no folder cugraph_sampling.")
-    return options
+    return parser.parse_args(arguments)
 
 
 def seconds(call: Callable[[], object]) -> float:

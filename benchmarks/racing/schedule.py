@@ -47,6 +47,13 @@ class Pace:
         return not taken or now + max(taken) <= self._seconds
 
 
+def checkout_at(text: str) -> Path:
+    if not (Path(text) / "cugraph_sampling").is_dir():
+        message = f"{text} is no checkout: it has no folder cugraph_sampling."
+        raise argparse.ArgumentTypeError(message)
+    return Path(text)
+
+
 def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text} is not 1 or more")
