@@ -43,6 +43,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "emulated" in item.fixturenames:
             item.add_marker(pytest.mark.emulated)
+    # These take minutes, so a worker that came to them last would keep the others waiting.
+    items.sort(key=lambda item: item.path.name != "test_gpu_at_full_size.py")
 
 
 @pytest.fixture

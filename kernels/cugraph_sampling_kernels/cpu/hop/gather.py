@@ -21,18 +21,33 @@ def read_entries(
 
     The result is negative if an id is out of range.
     """
-    for e in range(span[0], min(span[0] + _AHEAD, span[1])):
-        prefetch_far(entries, 2 * edges[u64(e)])
-    last, faults = u64(span[1] - 1), i64(0)
+    _read(entries, neighbors, edges, span)
+    faults = 0
     for t in groups_in(offsets, span):
-        first, stop = part_of(offsets, t, span)
-        node_base, last_node = types[t, NEIGHBOR_BASE], types[t, NEIGHBOR_COUNT] - 1
-        edge_base, last_edge = types[t, EDGE_BASE], types[t, EDGE_COUNT] - 1
-        for e in range(u64(first), u64(stop)):
-            prefetch_far(entries, 2 * edges[min(e + u64(_AHEAD), last)])
-            at = u64(2 * edges[e])
-            node = entries[at + u64(NEIGHBOR)] - node_base
-            edge = entries[at + u64(EDGE)] - edge_base
-            neighbors[e], edges[e] = node, edge
-            faults |= node | (last_node - node) | edge | (last_edge - edge)
+        part = part_of(offsets, t, span)
+        if part[0] < part[1]:
+            faults |= _rebase(neighbors, part, types[t, NEIGHBOR_BASE], types[t, NEIGHBOR_COUNT])
+            faults |= _rebase(edges, part, types[t, EDGE_BASE], types[t, EDGE_COUNT])
     return faults
+
+
+@out_of_line
+def _read(entries: Array, neighbors: Array, edges: Array, span: tuple[Int, Int]) -> None:
+    first, stop = span
+    for e in range(first, min(first + _AHEAD, stop)):
+        prefetch_far(entries, 2 * edges[u64(e)])
+    last = u64(stop - 1)
+    for e in range(u64(first), u64(stop)):
+        prefetch_far(entries, 2 * edges[min(e + u64(_AHEAD), last)])
+        at = u64(2 * edges[e])
+        neighbors[e], edges[e] = entries[at + u64(NEIGHBOR)], entries[at + u64(EDGE)]
+
+
+@out_of_line
+def _rebase(ids: Array, span: tuple[Int, Int], base: Int, count: Int) -> Int:
+    """Negative if an id is not among the `count` from `base`. It vectorizes at the ids' width."""
+    least = largest = ids[u64(span[0])]
+    for e in range(u64(span[0]), u64(span[1])):
+        least, largest = min(least, ids[e]), max(largest, ids[e])
+        ids[e] -= base
+    return -i64((least < base) | (largest >= base + count))
