@@ -45,6 +45,7 @@ class CpuBackend(CompiledBackend):
             else:
                 changes = values.changes if values else 0
                 if kept is None or kept[0] != changes:
+                    assert not (values and any(x.pooled for x in loop.fanouts)), "they lie by type"
                     kept = changes, self._inputs(plain_rule)
                 inputs = kept[1]
                 if rule.latest is not None:

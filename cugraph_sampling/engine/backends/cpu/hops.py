@@ -91,7 +91,6 @@ class HopKernel:
     """The kernel for some hops under one rule, with the arguments that never change."""
 
     def __init__(self, graph: Snapshot, loop: HopLoop, rule: Rule, sizes: Sizes) -> None:
-        assert not (rule.values and any(x.pooled for x in loop.fanouts)), "values lie by type"
         self._graph, self._method, self._direction = graph, rule.method, rule.direction
         self._most, self._sizes = max(fanout.most for fanout in loop.fanouts), sizes
         self._layout_shape = len(loop.fanouts) + 1, cell.LAYOUT_COLUMNS
